@@ -1,0 +1,92 @@
+"""What all of Sluice's commands share: exit statuses, JSON, and the choice of company."""
+
+import getpass
+import json
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from django.core.management.base import BaseCommand
+
+from engine.database import unreadiness
+from engine.errors import Refused
+from engine.models import Company
+from formats.errors import FormatError
+
+REFUSED = 1
+NEEDS_ATTENTION = 3
+INTERRUPTED = 130
+
+
+class SluiceCommand(BaseCommand):
+    requires_system_checks = []
+    needs_database = True
+    suppressed_base_arguments = {
+        "--version",
+        "--verbosity",
+        "--settings",
+        "--pythonpath",
+        "--traceback",
+        "--no-color",
+        "--force-color",
+    }
+
+    def execute(self, *args: Any, **options: Any) -> None:
+        try:
+            if self.needs_database and (cause := unreadiness()):
+                raise Refused(cause)
+            super().execute(*args, **options)
+        except (Refused, FormatError) as error:
+            self.say(str(error))
+            sys.exit(REFUSED)
+        except KeyboardInterrupt:
+            self.say("Interrupted.")
+            sys.exit(INTERRUPTED)
+
+    def say(self, message: str) -> None:
+        self.stderr.write(message, style_func=str)
+
+    def print_json(self, document: object) -> None:
+        self.stdout.write(json.dumps(document))
+
+    def company(self, name: str | None) -> Company:
+        """The company to create something in. Call it in the transaction that does so."""
+        if name is None:
+            companies = list(Company.objects.all())
+            if len(companies) > 1:
+                raise Refused(f"Say which company with --company: {', '.join(map(str, companies))}.")
+            if companies:
+                return companies[0]
+            name = "Default"
+        name = checked_name(name, "company's name", 100)
+        company, created = Company.objects.get_or_create(name__iexact=name, defaults={"name": name})
+        if created:
+            self.say(f"Created the company {company}.")
+        return company
+
+
+def checked_name(text: str, what: str, longest: int) -> str:
+    text = text.strip()
+    if not (0 < len(text) <= longest and text.isprintable()):
+        raise Refused(f"The {what} must have 1 to {longest} printable characters.")
+    return text
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON document")
+
+
+def actor() -> str:
+    """Who is running this command, for logs."""
+    try:
+        return f"{getpass.getuser()} (command line)"
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "command line"
+
+
+def open_input(path: Path) -> BinaryIO:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise Refused(f"{path} cannot be read: {error.strerror}.") from error

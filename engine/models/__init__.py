@@ -1,0 +1,18 @@
+from engine.models.companies import AccessEvent, Company
+from engine.models.files import FileChunk, StoredFile
+from engine.models.nodes import Node
+from engine.models.runs import Batch, Guard, Run
+from engine.models.system_settings import SettingChange, SystemSetting
+
+__all__ = [
+    "AccessEvent",
+    "Batch",
+    "Company",
+    "FileChunk",
+    "Guard",
+    "Node",
+    "Run",
+    "SettingChange",
+    "StoredFile",
+    "SystemSetting",
+]

@@ -1,0 +1,27 @@
+from django.db import models
+from django.db.models.functions import Now
+
+
+class StoredFile(models.Model):
+    """Input, exactly as it arrived. `engine.storage` writes and reads it."""
+
+    name = models.CharField(max_length=255)
+    size = models.BigIntegerField(default=0)
+    sha256 = models.CharField("SHA-256", max_length=64, db_index=True, help_text="Empty until the last chunk is in.")
+    stored_at = models.DateTimeField(db_default=Now())
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class FileChunk(models.Model):
+    file = models.ForeignKey(StoredFile, models.CASCADE, related_name="chunks", db_index=False)
+    number = models.IntegerField()
+    data = models.BinaryField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["file", "number"], name="one_chunk_per_place")]
+
+    def __str__(self) -> str:
+        return f"Chunk {self.number}"

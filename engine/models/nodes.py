@@ -1,0 +1,28 @@
+from django.db import models
+from django.db.models.functions import Now
+
+
+class Node(models.Model):
+    """One life of one `sluice worker`, or of the workers that a command starts for itself."""
+
+    class Status(models.TextChoices):
+        ALIVE = "alive"
+        STOPPING = "stopping"
+        STOPPED = "stopped"
+        DEAD = "dead"
+
+    name = models.CharField(max_length=100)
+    host = models.CharField(max_length=255)
+    pid = models.IntegerField("process id")
+    born = models.FloatField(help_text="When the process began, which tells it from a later one with the same id.")
+    workers = models.IntegerField()
+    temporary = models.BooleanField(default=False, help_text="Started by a command for the time of its run.")
+    status = models.CharField(max_length=10, choices=Status, default=Status.ALIVE)
+    started_at = models.DateTimeField(db_default=Now())
+    heartbeat_at = models.DateTimeField("last heartbeat", db_default=Now())
+
+    class Meta:
+        default_permissions = ("view",)
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,102 @@
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from engine.models.companies import Company
+from engine.models.nodes import Node
+
+
+class Run(models.Model):
+    """One piece of work that a person would name. `engine.runs` moves it through its kind's stages."""
+
+    class Status(models.TextChoices):
+        RUNNING = "running"
+        STALLED = "stalled"  # All that is left of its stage has been set aside.
+        HELD = "held"
+        COMPLETED = "completed"
+        REFUSED = "refused"
+        CANCELLED = "cancelled"
+
+    OPEN = (Status.RUNNING, Status.STALLED, Status.HELD)
+
+    company = models.ForeignKey(Company, models.PROTECT, related_name="+")
+    kind = models.CharField(max_length=50)
+    title = models.CharField(max_length=300)
+    receipt = models.BigIntegerField(unique=True, help_text="Its place in the order of arrival.")
+    key = models.CharField(max_length=200, blank=True, help_text="Runs with one key go in order of receipt.")
+    status = models.CharField(max_length=10, choices=Status, default=Status.RUNNING)
+    stage = models.CharField(max_length=50)
+    in_line = models.BooleanField(default=False, help_text="Its stage waits for the earlier runs of its key.")
+    after = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+", help_text="A run that goes first.")
+    counts = models.JSONField(default=dict, help_text="Records by outcome. Their sum is the records received.")
+    message = models.TextField(blank=True, help_text="Why it is held, stalled, refused or cancelled.")
+    started_by = models.CharField(max_length=200)
+    started_at = models.DateTimeField(db_default=Now())
+    served_at = models.DateTimeField("last progress", db_default=Now())
+    ended_at = models.DateTimeField(null=True)
+
+    class Meta:
+        default_permissions = ("view", "change")
+        indexes = [models.Index(fields=["status", "key", "receipt"], name="runs_in_line")]
+
+    def __str__(self) -> str:
+        return f"Run {self.pk}: {self.title}"
+
+
+class Batch(models.Model):
+    """What a worker takes, finishes in seconds and commits whole."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        LEASED = "leased", "Being worked"
+        DONE = "done"
+        HALVED = "halved"
+        SET_ASIDE = "set_aside", "Set aside"
+        DISCARDED = "discarded"
+        DROPPED = "dropped", "Not needed"
+
+    OPEN = (Status.PENDING, Status.LEASED, Status.SET_ASIDE)
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="batches", db_index=False)
+    stage = models.CharField(max_length=50)
+    payload = models.JSONField(default=dict)
+    # The batch is items[skip : skip + size] of those that its payload names, so the engine can halve any batch.
+    skip = models.IntegerField(default=0)
+    size = models.IntegerField(default=1)
+    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    token = models.CharField(max_length=32, blank=True)
+    lease_until = models.DateTimeField(null=True)
+    node = models.ForeignKey(Node, models.SET_NULL, null=True, related_name="+")
+    worker = models.IntegerField(null=True, help_text="The process id of the worker that took it last.")
+    failures = models.IntegerField(default=0, help_text="Attempts that ended in an error.")
+    crashes = models.IntegerField(default=0, help_text="Attempts whose worker died or ran out of time.")
+    error = models.TextField(blank=True)
+    ended_at = models.DateTimeField(null=True)
+
+    class Meta:
+        verbose_name_plural = "batches"
+        default_permissions = ()
+        indexes = [
+            models.Index(fields=["run", "status", "id"], name="batches_by_status"),
+            models.Index(fields=["status"], condition=Q(status="leased"), name="leased_batches"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Batch {self.pk}"
+
+    @property
+    def part(self) -> slice:
+        return slice(self.skip, self.skip + self.size)
+
+
+class Guard(models.Model):
+    """Its version moves whenever what its key stands for is written."""
+
+    key = models.CharField(max_length=200, primary_key=True)
+    version = models.BigIntegerField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.key

@@ -1,0 +1,58 @@
+from django.conf import settings
+from django.db import models
+
+from engine.models import Company
+
+
+class DefinitionType(models.Model):
+    code = models.CharField(max_length=50, unique=True)
+
+    class Meta:
+        ordering = ["code"]
+
+    def __str__(self) -> str:
+        return self.code
+
+
+class IntakeProfileDefinition(models.Model):
+    """A layout, described once. Its drafts belong to whoever has it checked out."""
+
+    company = models.ForeignKey(Company, models.PROTECT, related_name="+")
+    name = models.CharField(max_length=100)
+    type = models.ForeignKey(DefinitionType, models.PROTECT, related_name="+", verbose_name="definition type code")
+    current = models.ForeignKey("DefinitionVersion", models.SET_NULL, null=True, editable=False, related_name="+")
+    checked_out_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, editable=False, related_name="+"
+    )
+    checked_out_at = models.DateTimeField(null=True, editable=False)
+    draft_schema = models.TextField(blank=True)
+    draft_file = models.TextField(blank=True)
+    draft_record = models.TextField(blank=True)
+
+    class Meta:
+        db_table = "ASINTAKEPROFILEDEFINITION"
+        verbose_name = "definition"
+        constraints = [models.UniqueConstraint(fields=["company", "name"], name="one_definition_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class DefinitionVersion(models.Model):
+    """A check-in. It never changes."""
+
+    definition = models.ForeignKey(IntakeProfileDefinition, models.CASCADE, related_name="versions")
+    number = models.IntegerField()
+    schema_xml = models.TextField()
+    file_xml = models.TextField()
+    record_xml = models.TextField()
+    comment = models.CharField(max_length=300, blank=True)
+    actor = models.CharField("who", max_length=200)
+    at = models.DateTimeField("when", auto_now_add=True)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["definition", "number"], name="one_definition_version")]
+
+    def __str__(self) -> str:
+        return f"Version {self.number}"

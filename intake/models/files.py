@@ -1,0 +1,97 @@
+from django.db import models
+from django.db.models import Q
+
+from engine.models import Run, StoredFile
+from intake.models.definitions import DefinitionVersion
+from intake.models.profiles import IntakeProfile, ProfileVersion
+
+
+class IntakeFile(models.Model):
+    """One load of one enrollment file. Its run has its status and counts."""
+
+    class Format(models.TextChoices):
+        XML = "xml", "XML"
+        X12 = "834", "X12 834"
+
+    profile = models.ForeignKey(IntakeProfile, models.PROTECT, related_name="files")
+    profile_version = models.ForeignKey(ProfileVersion, models.PROTECT, related_name="+")
+    definition_version = models.ForeignKey(DefinitionVersion, models.PROTECT, related_name="+")
+    stored = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
+    run = models.OneToOneField(Run, models.PROTECT, related_name="intake_file")
+    format = models.CharField(max_length=5, choices=Format)
+    independent = models.BooleanField(default=False)
+    dry_run = models.BooleanField(default=False)
+    repeats = models.ForeignKey(
+        "self", models.SET_NULL, null=True, related_name="+", help_text="An older file with the same bytes."
+    )
+    released_by = models.CharField(max_length=200, blank=True)
+    values = models.JSONField(default=dict, help_text="The fields of the File definition.")
+    totals = models.JSONField(default=dict, help_text="Running sums of the accepted records, by field path.")
+    notices = models.JSONField(default=list)
+
+    # Versions of the group customer's guard, which tell the gate what happened in which order.
+    planned_at = models.BigIntegerField(default=0)
+    turn = models.BigIntegerField(null=True)
+    admitted_at = models.BigIntegerField(null=True)
+    settled_at = models.BigIntegerField(null=True)
+
+    class Meta:
+        verbose_name = "file"
+        default_permissions = ("view", "add", "change")
+        permissions = [("release_intakefile", "Can release or discard a held file")]
+
+    def __str__(self) -> str:
+        return f"File {self.pk}: {self.stored.name}"
+
+
+class IntakeRecord(models.Model):
+    class Outcome(models.TextChoices):
+        PENDING = "pending"
+        ADDED = "added"
+        CHANGED = "changed"
+        UNCHANGED = "unchanged"
+        REJECTED = "rejected"
+        NOT_APPLIED = "not_applied", "Not applied"
+
+    file = models.ForeignKey(IntakeFile, models.PROTECT, related_name="records", db_index=False)
+    number = models.IntegerField()
+    line = models.IntegerField()
+    member_number = models.TextField(blank=True, help_text="The member id that the record states.")
+    family_number = models.TextField(blank=True, help_text="The family number that the record states.")
+    says_self = models.BooleanField(default=False)
+    unit = models.TextField(help_text="Records with one unit can affect each other, and are planned together.")
+    incoming = models.JSONField(help_text="What the record says, as `intake.rules.records` lays it out.")
+    read_problems = models.JSONField(null=True, help_text="What was wrong with the record on its own.")
+    plan_problems = models.JSONField(null=True, help_text="What was wrong with it beside the members.")
+    outcome = models.CharField(max_length=12, choices=Outcome, default=Outcome.PENDING)
+    member = models.ForeignKey(
+        "Member", models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
+    )
+    values = models.JSONField(null=True, help_text="The fields of the Record definition that processing wrote back.")
+
+    class Meta:
+        verbose_name = "record"
+        default_permissions = ("view", "change")
+        constraints = [models.UniqueConstraint(fields=["file", "number"], name="one_record_per_number")]
+        indexes = [
+            models.Index(fields=["file", "unit"], name="records_by_unit"),
+            models.Index(fields=["file", "number"], condition=Q(outcome="rejected"), name="rejected_records"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Record {self.number}"
+
+
+class RecordEdit(models.Model):
+    """The fields of the Record definition that staff typed. They outlast reading the file again."""
+
+    file = models.ForeignKey(IntakeFile, models.PROTECT, related_name="+", db_index=False)
+    number = models.IntegerField()
+    values = models.JSONField(default=dict)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["file", "number"], name="one_edit_per_record")]
+
+    def __str__(self) -> str:
+        return f"Edits to record {self.number}"

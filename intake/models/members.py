@@ -1,0 +1,85 @@
+"""Members, their families and their history.
+
+A family or member takes the id of the record that adds it. A plan can thus name rows that do not exist yet, and is
+applied by `INSERT … SELECT` alone.
+"""
+
+from django.db import models
+from django.db.models import Q
+
+from intake.models.files import IntakeFile, IntakeRecord
+from intake.models.profiles import GroupCustomer, ProfileVersion
+
+
+class Family(models.Model):
+    id = models.BigIntegerField(primary_key=True)
+    group = models.ForeignKey(GroupCustomer, models.PROTECT, related_name="+", db_index=False)
+    number = models.TextField()
+
+    class Meta:
+        verbose_name_plural = "families"
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["number", "group"], name="one_family_per_number")]
+
+    def __str__(self) -> str:
+        return f"Family {self.pk}"
+
+
+class Member(models.Model):
+    id = models.BigIntegerField(primary_key=True)
+    group = models.ForeignKey(GroupCustomer, models.PROTECT, related_name="members", verbose_name="group customer")
+    number = models.TextField("member id", null=True)  # noqa: DJ001 - Many dependents have none, and NULLs may repeat.
+    family = models.ForeignKey(Family, models.PROTECT, related_name="members")
+    is_subscriber = models.BooleanField()
+    search_name = models.TextField(blank=True, help_text="Last and first name, as `rules.members.folded` gives them.")
+    data = models.JSONField()
+    version = models.IntegerField()
+    layout = models.ForeignKey(
+        ProfileVersion,
+        models.PROTECT,
+        related_name="+",
+        db_index=False,
+        help_text="The record schema of the last file that changed the member.",
+    )
+
+    class Meta:
+        default_permissions = ("view",)
+        constraints = [
+            models.UniqueConstraint(fields=["number", "group"], name="one_member_per_id"),
+            models.UniqueConstraint(fields=["family"], condition=Q(is_subscriber=True), name="one_subscriber"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Member {self.pk}"
+
+
+class MemberChange(models.Model):
+    """One member as one record leaves it: a line of the file's plan, and once applied, of the member's history."""
+
+    file = models.ForeignKey(IntakeFile, models.PROTECT, related_name="changes", db_index=False)
+    record = models.ForeignKey(IntakeRecord, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
+    unit = models.TextField()
+    step = models.SmallIntegerField(help_text="1 with the subscribers, 2 with the dependents.")
+    last_of_step = models.BooleanField(help_text="No later change of this step has the same member.")
+    member = models.ForeignKey(Member, models.DO_NOTHING, related_name="changes", db_index=False, db_constraint=False)
+    version = models.IntegerField(help_text="The member's version after the change.")
+    member_number = models.TextField(null=True)  # noqa: DJ001 - Copied to the member.
+    family = models.ForeignKey(Family, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
+    family_number = models.TextField()
+    left_family_number = models.TextField(blank=True)
+    is_subscriber = models.BooleanField()
+    search_name = models.TextField(blank=True)
+    before = models.JSONField(null=True, help_text="Empty for a member that is added.")
+    after = models.JSONField()
+    applied = models.BooleanField(default=False)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            # Two changes to the same version of a member cannot both apply, so no update is ever lost.
+            models.UniqueConstraint(fields=["member", "version"], condition=Q(applied=True), name="one_change_each")
+        ]
+        indexes = [models.Index(fields=["file", "step", "unit"], name="changes_by_unit")]
+
+    def __str__(self) -> str:
+        return f"Version {self.version}"

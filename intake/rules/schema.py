@@ -1,0 +1,113 @@
+"""A record schema and the File and Record definitions, as values. `definitions.py` reads them from XML."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+
+
+class DataType(StrEnum):
+    TEXT = "Text"
+    INTEGER = "Integer"
+    DECIMAL = "Decimal"
+    PERCENT = "Percent"
+    MONEY = "Money"
+    DATE = "Date"
+
+
+class Meaning(StrEnum):
+    MEMBER_ID = "MemberId"
+    SUBSCRIBER_ID = "SubscriberId"
+    RELATIONSHIP = "Relationship"
+    FIRST_NAME = "FirstName"
+    MIDDLE_NAME = "MiddleName"
+    LAST_NAME = "LastName"
+    BIRTH_DATE = "BirthDate"
+    GENDER = "Gender"
+    STREET = "Street"
+    STREET_2 = "Street2"
+    CITY = "City"
+    STATE = "State"
+    POSTAL_CODE = "PostalCode"
+    PLAN_CODE = "PlanCode"
+    COVERAGE_START = "CoverageStart"
+    COVERAGE_END = "CoverageEnd"
+
+
+class Severity(StrEnum):
+    ERROR = "Error"
+    WARNING = "Warning"
+
+
+class Invalid(ValueError):
+    """A value that its field refuses. The message completes "The value …", and never quotes it."""
+
+
+@dataclass(frozen=True)
+class WriteBack:
+    function: str  # In a File definition Count or Sum; in a Record definition Copy, ChangedFields or WarningCount.
+    argument: str  # A field's path, or for Count: records, accepted, added, changed, unchanged or rejected.
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    name: str
+    path: str  # Member/Person/Fields/TaxId. A field of a File or Record definition has its bare name.
+    entities: tuple[str, ...]  # The names of the entities that hold it, outermost first.
+    display: str
+    type: DataType
+    # Takes stripped text that is not empty, and gives its canonical form or raises Invalid.
+    # What a constraint of SEVERITY="Warning" has to say is appended to the list.
+    clean: Callable[[str, list[str]], str]
+    required: Severity | None = None
+    default: str = ""  # Canonical.
+    meaning: Meaning | None = None
+    sensitive: bool = False
+    aliases: tuple[str, ...] = ()
+    valid_values: tuple[str, ...] = ()
+    write_back: WriteBack | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Entity:
+    name: str
+    path: str  # Member/Person
+    fields: Mapping[str, Field] = field(default_factory=dict)
+    entities: Mapping[str, "Entity"] = field(default_factory=dict)
+    key: tuple[str, ...] = ()  # With a key, the entity repeats.
+
+    def walk(self) -> Iterator["Entity"]:
+        yield self
+        for entity in self.entities.values():
+            yield from entity.walk()
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """It has a MemberId, and no meaning twice.
+
+    The coverage meanings stand in one top-level entity whose key is the plan and the start. No other meaning
+    stands in or under an entity that repeats.
+    """
+
+    root: Entity  # Named Member, with no fields of its own.
+
+    @cached_property
+    def fields(self) -> dict[str, Field]:
+        """By path, in the schema's order."""
+        return {field.path: field for entity in self.root.walk() for field in entity.fields.values()}
+
+    @cached_property
+    def by_meaning(self) -> dict[Meaning, Field]:
+        return {field.meaning: field for field in self.fields.values() if field.meaning}
+
+    @cached_property
+    def coverage(self) -> Entity | None:
+        plan = self.by_meaning.get(Meaning.PLAN_CODE)
+        return self.root.entities[plan.entities[0]] if plan else None
+
+    @cached_property
+    def self_code(self) -> str:
+        """How this schema spells the relationship of a subscriber."""
+        relationship = self.by_meaning.get(Meaning.RELATIONSHIP)
+        return relationship.clean("Self", []) if relationship else "Self"

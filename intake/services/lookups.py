@@ -1,0 +1,36 @@
+"""Groups and profiles by the names that people and files give them."""
+
+from django.db.models import QuerySet
+
+from engine.errors import Refused
+from engine.models import Company
+from intake.models import GroupCustomer, IntakeProfile
+
+
+def companies_named(name: str | None) -> QuerySet[Company]:
+    """The company of `--company`, or all of them."""
+    if name is None:
+        return Company.objects.all()
+    companies = Company.objects.filter(name__iexact=name.strip())
+    if not companies.exists():
+        raise Refused(f'There is no company "{name}".')
+    return companies
+
+
+def find_group(number: str, companies: QuerySet[Company]) -> GroupCustomer:
+    groups = GroupCustomer.objects.filter(company__in=companies, number__iexact=number.strip())
+    found = list(groups.select_related("company"))
+    if not found:
+        raise Refused(f'There is no group customer "{number}", so no profile of it either.')
+    if len(found) > 1:
+        owners = ", ".join(sorted(group.company.name for group in found))
+        raise Refused(f"Several companies have a group customer {number}: {owners}. Say which, with --company.")
+    return found[0]
+
+
+def find_profile(name: str, group: GroupCustomer) -> IntakeProfile:
+    profile = group.profiles.filter(name__iexact=name.strip()).first()
+    if profile is None:
+        known = ", ".join(group.profiles.order_by("name").values_list("name", flat=True)) or "none"
+        raise Refused(f'Group customer {group.number} has no profile "{name}". It has: {known}.')
+    return profile

@@ -1,0 +1,17 @@
+import atexit
+import os
+import shutil
+import tempfile
+
+_home = tempfile.mkdtemp(prefix="sluice-test-")
+atexit.register(shutil.rmtree, _home, ignore_errors=True)
+os.environ["SLUICE_HOME"] = _home
+# A DATABASE_URL in the developer's shell names real data, so the tests have a variable of their own.
+os.environ["DATABASE_URL"] = os.environ.get("SLUICE_TEST_DATABASE_URL", "")
+
+from sluice.settings import *  # noqa: E402, F403
+from sluice.settings import DATABASES  # noqa: E402
+
+if not os.environ["DATABASE_URL"]:
+    DATABASES["default"]["TEST"] = {"NAME": f"{_home}/test.sqlite3"}  # A file, which worker processes can share.
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
