@@ -1,4 +1,6 @@
+from django.core.exceptions import ValidationError
 from django.db import models
+from django.db.models.functions import Lower
 
 from engine.models import Company
 from intake.models.definitions import DefinitionVersion, IntakeProfileDefinition
@@ -13,7 +15,14 @@ class GroupCustomer(models.Model):
 
     class Meta:
         ordering = ["number"]
-        constraints = [models.UniqueConstraint(fields=["company", "number"], name="one_group_per_number")]
+        constraints = [
+            models.UniqueConstraint(
+                "company",
+                Lower("number"),
+                name="one_group_per_number",
+                violation_error_message="The company already has a group customer with this number.",
+            )
+        ]
 
     def __str__(self) -> str:
         return f"{self.number} {self.name}".strip()
@@ -35,15 +44,31 @@ class IntakeProfile(models.Model):
         related_name="+",
         help_text="The definition's version that the profile was made from or last merged with.",
     )
+    removed = models.JSONField(
+        default=list, editable=False, help_text="The paths that staff removed, which Merge never brings back."
+    )
 
     class Meta:
         db_table = "ASINTAKEPROFILE"
         verbose_name = "profile"
         permissions = [("merge_intakeprofile", "Can merge the profile")]
-        constraints = [models.UniqueConstraint(fields=["group", "name"], name="one_profile_per_name")]
+        constraints = [
+            models.UniqueConstraint(
+                "group",
+                Lower("name"),
+                name="one_profile_per_name",
+                violation_error_message="The group customer already has a profile with this name.",
+            )
+        ]
 
     def __str__(self) -> str:
         return f"{self.name} ({self.group})"
+
+    def clean(self) -> None:
+        if self.effective_from and self.effective_to and self.effective_to < self.effective_from:
+            raise ValidationError(f"The profile cannot end on {self.effective_to}, before {self.effective_from}.")
+        if self.group_id and self.definition_id and self.group.company_id != self.definition.company_id:
+            raise ValidationError("The group customer and the definition must belong to the same company.")
 
 
 class ProfileVersion(models.Model):
@@ -62,3 +87,23 @@ class ProfileVersion(models.Model):
 
     def __str__(self) -> str:
         return f"Version {self.number}"
+
+
+class ProfileMerge(models.Model):
+    """The log of one merge. It never changes."""
+
+    profile = models.ForeignKey(IntakeProfile, models.CASCADE, related_name="merges")
+    source = models.ForeignKey(DefinitionVersion, models.PROTECT, related_name="+")
+    result = models.OneToOneField(
+        ProfileVersion, models.CASCADE, null=True, related_name="merge", help_text="Empty if nothing was added."
+    )
+    added = models.JSONField(help_text="Paths.")
+    by_hand = models.JSONField(help_text="The differences left to staff, each with a path, a kind and a detail.")
+    actor = models.CharField("who", max_length=200)
+    at = models.DateTimeField("when", auto_now_add=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Merge {self.pk}"
