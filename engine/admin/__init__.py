@@ -1,0 +1,3 @@
+from engine.admin import companies
+
+__all__ = ["companies"]

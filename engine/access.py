@@ -1,0 +1,65 @@
+"""Where a user may work. Django's model permissions say what a user may do; rights on a company say where."""
+
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from django.contrib.auth.models import AnonymousUser, Group, User
+from django.db import transaction
+from django.db.models import Model, QuerySet
+from guardian.shortcuts import assign_perm, get_group_perms, get_objects_for_user, get_user_perms, remove_perm
+
+from engine.models import AccessEvent, Company
+
+ACCESS = "engine.access_company"
+REVEAL = "engine.reveal_sensitive"
+MERGE = "engine.merge_profiles"
+COMPANY_RIGHTS = (ACCESS, REVEAL, MERGE)
+
+M = TypeVar("M", bound=Model)
+
+
+def held_by(user: User | AnonymousUser, permissions: Iterable[str], objects: QuerySet[M]) -> QuerySet[M]:
+    """The objects on which the user has one of these rights. A model permission of the same name does not count."""
+    if not user.is_active:
+        return objects.none()
+    held: QuerySet[M] = get_objects_for_user(user, list(permissions), objects, any_perm=True, accept_global_perms=False)
+    return held
+
+
+def companies_of(user: User | AnonymousUser) -> QuerySet[Company]:
+    return held_by(user, [ACCESS], Company.objects.all())
+
+
+@transaction.atomic
+def grant(permission: str, holder: User | Group, obj: Model, company: Company, actor: str) -> None:
+    if not _has_directly(permission, holder, obj):
+        assign_perm(permission, holder, obj)
+        log(AccessEvent.Action.GRANT, f"{_right(permission, obj)} to {label(holder)}", company, actor)
+
+
+@transaction.atomic
+def revoke(permission: str, holder: User | Group, obj: Model, company: Company, actor: str) -> None:
+    if _has_directly(permission, holder, obj):
+        remove_perm(permission, holder, obj)
+        log(AccessEvent.Action.REVOKE, f"{_right(permission, obj)} from {label(holder)}", company, actor)
+
+
+def log(action: AccessEvent.Action, subject: str, company: Company, actor: str) -> None:
+    AccessEvent.objects.create(company=company, actor=actor, action=action, subject=subject)
+
+
+def label(obj: Model) -> str:
+    return f"{obj._meta.verbose_name} “{obj}”"
+
+
+def codename(permission: str) -> str:
+    return permission.rpartition(".")[2]
+
+
+def _right(permission: str, obj: Model) -> str:
+    return f"{codename(permission)} on {label(obj)}"
+
+
+def _has_directly(permission: str, holder: User | Group, obj: Model) -> bool:
+    rights: Any = get_group_perms(holder, obj) if isinstance(holder, Group) else get_user_perms(holder, obj)
+    return codename(permission) in rights

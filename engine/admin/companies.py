@@ -1,0 +1,32 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.http import HttpRequest
+
+from engine import access
+from engine.admin.scoping import CompanyScoped
+from engine.models import Company
+
+
+class CompanyForm(forms.ModelForm[Company]):
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        if Company.objects.filter(name__iexact=name).exclude(pk=self.instance.pk).exists():
+            raise forms.ValidationError("A company has this name already. Commands ignore the case of its letters.")
+        return name
+
+
+@admin.register(Company)
+class CompanyAdmin(CompanyScoped[Company]):
+    company_path = ""
+    object_permissions = access.COMPANY_RIGHTS
+    form = CompanyForm
+    search_fields = ["name"]
+
+    def save_model(self, request: HttpRequest, obj: Company, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        if not change and isinstance(request.user, User) and not request.user.is_superuser:
+            access.grant(access.ACCESS, request.user, obj, obj, request.user.get_username())
+            vars(request).pop("company_ids", None)
