@@ -7,6 +7,8 @@ from django.db.models import Model
 from django.http import HttpRequest
 from django.template.response import TemplateResponse
 from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
 
 
 def url_of(obj: Model, view: str = "change") -> str:
@@ -19,3 +21,19 @@ def render_page(request: HttpRequest, template: str, about: Model | type[Model],
     original = about if isinstance(about, Model) else None
     frame = {"opts": about._meta, "original": original, "title": str(about), "is_subpage": "title" in context}
     return TemplateResponse(request, template, admin.site.each_context(request) | frame | context)
+
+
+def link(request: HttpRequest, obj: Model, text: object = None) -> SafeString:
+    """A link to an object of the page's own company, or plain text for a user who may not follow it."""
+    text = obj if text is None else text
+    if admin.site.is_registered(type(obj)) and admin.site.get_model_admin(type(obj)).has_view_permission(request):
+        return format_html('<a href="{}">{}</a>', url_of(obj), text)
+    return format_html("{}", text)
+
+
+def badge(status: str, label: str = "") -> SafeString:
+    return format_html('<span class="badge is-{}">{}</span>', status, label or in_words(status))
+
+
+def in_words(code: str) -> str:
+    return code.replace("_", " ").capitalize()

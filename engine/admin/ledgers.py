@@ -1,0 +1,97 @@
+"""The admin of rows that processing writes: there may be millions, and staff neither add nor delete them."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from django.contrib import admin, messages
+from django.contrib.admin.views.main import ChangeList
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.urls import URLPattern
+from django.views.decorators.http import require_POST
+
+from engine.admin.pages import url_of
+from engine.admin.scoping import CompanyScoped, M
+
+
+class CappedPaginator(Paginator[Any]):
+    cap = 10_000
+
+    @cached_property
+    def count(self) -> int:
+        rows: Any = self.object_list
+        return int(rows.order_by().values("pk")[: self.cap].count())
+
+
+class LedgerList(ChangeList):
+    def get_ordering(self, request: HttpRequest, queryset: Any) -> list[Any]:
+        """Never by `?o=`, which could ask for a sort that has no index."""
+        return list(self.model_admin.get_ordering(request))
+
+    def get_results(self, request: HttpRequest) -> None:
+        super().get_results(request)
+        self.result_list = list(self.result_list)
+        assert isinstance(self.model_admin, Ledger)
+        self.model_admin.prepare_rows(request, self.result_list)
+
+
+class Ledger(CompanyScoped[M]):
+    actions = None
+    change_list_template = "admin/ledger_list.html"
+    list_per_page = 50
+    list_select_related: Any = ()
+    ordering = ["-id"]
+    paginator = CappedPaginator
+    preserve_filters = False
+    show_facets = admin.ShowFacets.NEVER
+    show_full_result_count = False
+    sortable_by = ()
+    lookups: tuple[str, ...] = ()  # What a list's address may filter by, beside `list_filter`.
+
+    def prepare_rows(self, request: HttpRequest, rows: list[M]) -> None:
+        """Fetch what the columns need, for the whole page at once."""
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
+        return LedgerList
+
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
+        changelist = super().get_changelist_instance(request)
+        changelist.title = str(self.opts.verbose_name_plural).capitalize()
+        return changelist
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        """Django allows any field of the model, so `?number__startswith=9` would spell out a masked value."""
+        fields = [item for item in self.list_filter if isinstance(item, str)]
+        return lookup in self.lookups or lookup.removesuffix("__exact").removesuffix("__id") in fields
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
+        return False
+
+
+class LedgerWithPages(Ledger[M]):
+    """Each row has a page of its own in place of Django's form."""
+
+    def page(self, request: HttpRequest, obj: M, /) -> HttpResponse:
+        raise NotImplementedError
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
+        return self.object_view(self.page)(request, object_id)
+
+    def button_url(self, name: str, service: Callable[[M, str], object], permission: str, done: str) -> URLPattern:
+        """The URL of a button that calls `service(obj, actor)`."""
+
+        @require_POST
+        def view(request: HttpRequest, obj: M) -> HttpResponse:
+            if not request.user.has_perm(permission):
+                raise PermissionDenied
+            service(obj, request.user.get_username())
+            self.log_change(request, obj, done)
+            messages.success(request, done)
+            return HttpResponseRedirect(url_of(obj))
+
+        return self.object_url(name, view)
