@@ -1,0 +1,96 @@
+"""Reading a large file a block at a time."""
+
+import io
+import re
+from collections.abc import Callable, Iterator
+from typing import BinaryIO
+
+from formats.errors import FormatError
+
+MAX_FILE = 1 << 30
+BLOCK = 1 << 21  # Even, so that no block ends inside a unit of UTF-16.
+
+Tick = Callable[[], object]  # Called once for each block, so that the caller can show that it is alive.
+
+_MARKS = {b"\xef\xbb\xbf": "utf-8", b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
+_UNMARKED = {rb"[^\0]\0[^\0]\0": "utf-16-le", rb"\0[^\0]\0[^\0]": "utf-16-be"}
+_TOP_BIT_UNLESS_ZERO = b"\0" + b"\x80" * 255
+_LONE_RETURN = re.compile(rb"\r(?=[^\n])")
+
+
+def no_tick() -> None:
+    pass
+
+
+def read_at(stream: BinaryIO, offset: int, length: int) -> bytes:
+    stream.seek(offset)
+    return stream.read(length)
+
+
+def blocks(stream: BinaryIO, offset: int, tick: Tick) -> Iterator[bytes]:
+    """Others may move the stream between blocks."""
+    if stream.seek(0, io.SEEK_END) > MAX_FILE:
+        raise FormatError("The file is larger than the limit of 1 GiB. Send it as several files.")
+    while block := read_at(stream, offset, BLOCK):
+        tick()
+        offset += len(block)
+        yield block
+
+
+def unicode_form(stream: BinaryIO) -> tuple[str, int]:
+    """The encoding that the first bytes prove, or "", and the length of the byte order mark."""
+    head = read_at(stream, 0, 4)
+    for mark, encoding in _MARKS.items():
+        if head.startswith(mark):
+            return encoding, len(mark)
+    return next((encoding for pattern, encoding in _UNMARKED.items() if re.match(pattern, head)), ""), 0
+
+
+def _narrow(block: bytes, encoding: str) -> bytes:
+    """UTF-16 as one byte for each unit. ASCII stays itself, and nothing else becomes ASCII."""
+    low, high = (block[::2], block[1::2]) if encoding == "utf-16-le" else (block[1::2], block[::2])
+    count = len(block) // 2
+    masked = int.from_bytes(low[:count]) | int.from_bytes(high[:count].translate(_TOP_BIT_UNLESS_ZERO))
+    return masked.to_bytes(count)
+
+
+class Window:
+    """A view that slides over a file, for finding ASCII markup without decoding, and knows its line and offset.
+
+    Every line in `data` ends in a line feed, however the file ends its lines.
+    """
+
+    def __init__(self, stream: BinaryIO, tick: Tick = no_tick, line: int = 1) -> None:
+        self.encoding, self._base = unicode_form(stream)
+        self.width = 2 if self.encoding.startswith("utf-16") else 1
+        self._blocks = blocks(stream, self._base, tick)
+        self.data = b""
+        self.at = 0
+        self.line = line
+
+    @property
+    def offset(self) -> int:
+        """In the file, in bytes."""
+        return self._base + self.at * self.width
+
+    def advance(self, to: int) -> None:
+        self.line += self.data.count(b"\n", self.at, to)
+        self.at = to
+
+    def look(self, length: int) -> int:
+        """Bring the next `length` characters into `data`, and give their end. This may move `at`."""
+        # One more is needed to tell a lone carriage return from half of a pair.
+        while len(self.data) - self.at <= length and (block := next(self._blocks, b"")):
+            data = self.data[self.at :] + (block if self.width == 1 else _narrow(block, self.encoding))
+            self._base, self.at = self.offset, 0
+            self.data = _LONE_RETURN.sub(b"\n", data) if b"\r" in data else data
+        return min(self.at + length, len(self.data))
+
+    def skip(self, pattern: re.Pattern[bytes], longest: int) -> None:
+        """Pass whatever matches, again and again."""
+        while True:
+            stop = self.look(longest)
+            match = pattern.match(self.data, self.at, stop)
+            if not match:
+                return
+            self.advance(match.end())

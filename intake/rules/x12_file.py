@@ -1,0 +1,99 @@
+"""Enrollment files in X12 834: their envelopes, and where the INS loops are."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+from formats import x12
+from formats.blocks import Tick, no_tick
+from formats.x12 import Segment
+from formats.x12_envelopes import checked, fault
+from intake.rules.records import Header, Piece, Record
+from intake.rules.schema import Schema
+from intake.rules.x12_records import read_loop
+
+GUIDE = "005010X220"
+MAX_RECORD = 1 << 20
+MAX_PIECE = 1 << 22  # Bytes, after which a piece takes no more records.
+
+_MEMBER_TAGS = {"NM1", "DMG", "HD"}
+
+
+def read_header(stream: BinaryIO) -> Header:
+    header = Header()
+    next(_loops(stream, header, no_tick), None)
+    return header
+
+
+def check(stream: BinaryIO, tick: Tick) -> None:
+    """`split` proves all that there is to prove."""
+
+
+def split(stream: BinaryIO, size: int, tick: Tick) -> tuple[Header, list[Piece]]:
+    header = Header()
+    pieces: list[Piece] = []
+    first, count, end = None, 0, 0
+    for ins, loop_end in _loops(stream, header, tick):
+        if first and (count == size or loop_end - first.offset > MAX_PIECE):
+            pieces.append(_piece(first, count, end))
+            first, count = None, 0
+        first, count, end = first or ins, count + 1, loop_end
+    if first:
+        pieces.append(_piece(first, count, end))
+    return header, pieces
+
+
+def read(stream: BinaryIO, place: dict[str, Any], schema: Schema) -> list[Record]:
+    delimiters = x12.Delimiters(*place["delimiters"])
+    records = []
+    loop: list[Segment] = []
+    for segment in x12.segments_at(stream, place["offset"], place["length"], place["line"], delimiters):
+        if loop and segment.tag in ("INS", "SE"):
+            records.append(read_loop(loop, schema))
+            loop = []
+        if loop or segment.tag == "INS":
+            loop.append(segment)
+    return [*records, read_loop(loop, schema)]
+
+
+def _piece(first: Segment, count: int, end: int) -> Piece:
+    place = {"offset": first.offset, "length": end - first.offset, "line": first.line}
+    return Piece(count, {**place, "delimiters": list(first.delimiters)})
+
+
+def _loops(stream: BinaryIO, header: Header, tick: Tick) -> Iterator[tuple[Segment, int]]:
+    """Each INS with the offset at which its loop ends. The header is filled in on the way."""
+    ins = group = None
+    purposes = set()
+    for segment in checked(x12.segments(stream, tick, skim="INS")):
+        tag = segment.tag
+        if ins:
+            if segment.offset - ins.offset > MAX_RECORD:
+                raise fault(ins, "This member's loop is longer than the limit of 1 MiB.")
+            if tag in ("INS", "SE"):
+                yield ins, segment.offset
+                ins = segment if tag == "INS" else None
+        elif tag == "INS":
+            ins = segment
+        elif tag == "GS":
+            group = segment
+        elif tag == "ST" and group:
+            _check_kind(group, segment)
+        elif tag == "BGN":
+            header.full = segment.value(8).upper() in ("4", "RX")
+            purposes.add(header.full)
+            if len(purposes) > 1:
+                raise fault(segment, "BGN08 makes one set a full file and another a changes file.")
+        elif tag in _MEMBER_TAGS:
+            raise fault(segment, f"A member's {tag} segment has no INS before it.")
+
+
+def _check_kind(group: Segment, start: Segment) -> None:
+    kind = start.value(1)
+    if kind != "834":
+        named = f"an X12 {kind}" if re.fullmatch(r"[0-9]{3}", kind) else "another kind of X12"
+        raise fault(start, f"This is {named}, and enrollment needs an 834.")
+    for segment, version in ((group, group.value(8)), (start, start.value(3) or GUIDE)):
+        if not version.upper().startswith(GUIDE):
+            named = version if re.fullmatch(r"00[0-9]{4}(X\w{3,5})?", version) else "unknown"
+            raise fault(segment, f"The version of this 834 is {named}, and only {GUIDE}A1 can be read.")

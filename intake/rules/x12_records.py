@@ -1,0 +1,161 @@
+"""An 834's INS loop as a record. docs/file-formats.md has the mapping."""
+
+import re
+from datetime import date
+
+from formats.x12 import UNREADABLE, Segment
+from intake.rules.problems import about_value, as_typed
+from intake.rules.records import LINE, Data, Maintenance, PlanEvent, Problem, Record
+from intake.rules.schema import Field, Invalid, Meaning, Schema
+
+_RELATIONSHIPS = {"18": "Self", "01": "Spouse", "53": "Partner", "19": "Child"}
+_MEMBER_ACTIONS = {"021": "add", "001": "change", "024": "end", "025": "reinstate", "030": "audit"}
+_PLAN_ACTIONS = {**_MEMBER_ACTIONS, "026": "change", "002": "delete"}
+_NOT_ENROLLED = "032"  # Says what the member could have chosen.
+
+# The segments of the member's own name loop, by element.
+_PERSON = {
+    "NM1": {3: Meaning.LAST_NAME, 4: Meaning.FIRST_NAME, 5: Meaning.MIDDLE_NAME, 9: Meaning.MEMBER_ID},
+    "N3": {1: Meaning.STREET, 2: Meaning.STREET_2},
+    "N4": {1: Meaning.CITY, 2: Meaning.STATE, 3: Meaning.POSTAL_CODE},
+    "DMG": {2: Meaning.BIRTH_DATE, 3: Meaning.GENDER},
+}
+_MEMBER_DATES = ("356", "357", "303")
+_PLAN_DATES = ("348", "349", "303")
+_END_DATES = ("357", "349")
+_LOOP_TAGS = {"NM1", "DSB", "HD", "LX", "COB", "LS"}
+_TAG = re.compile(r"[A-Z][A-Z0-9]{1,2}")
+
+
+def read_loop(segments: list[Segment], schema: Schema) -> Record:
+    return _LoopReader(schema, segments[0].line).read(segments)
+
+
+def _inner_loops(segments: list[Segment]) -> list[list[Segment]]:
+    """The member's own segments, then each loop within. LS to LE is one loop, whatever it holds."""
+    loops: list[list[Segment]] = [[]]
+    reporting = False
+    for segment in segments:
+        # No reporting loop has these tags, so they end one whose LE is missing.
+        if segment.tag in _LOOP_TAGS and not (reporting and segment.tag == "LX"):
+            loops.append([])
+            reporting = segment.tag == "LS"
+        loops[-1].append(segment)
+    return loops
+
+
+class _LoopReader:
+    def __init__(self, schema: Schema, line: int) -> None:
+        self._fields = schema.by_meaning
+        self._values: Data = {LINE: line}
+        self._problems: list[Problem] = []
+
+    def read(self, segments: list[Segment]) -> Record:
+        own, *loops = _inner_loops(segments)
+        ins = own[0]
+        self._read_relationship(ins)
+        action = self._action(ins, 3, _MEMBER_ACTIONS)
+        start, end, effective = self._dates(own, _MEMBER_DATES)
+        maintenance = Maintenance(action=action, start=start, end=end, effective=effective, plans=[])
+        for segment in own:
+            if segment.tag == "REF" and segment.value(1) == "0F":
+                self._put(Meaning.SUBSCRIBER_ID, segment.value(2), segment.line)
+            elif segment.tag in _PERSON:
+                self._complain(segment, f"{segment.tag} comes before the member's NM1*IL. It must follow it.")
+        self._read_person(ins, [loop for loop in loops if loop[0].tag == "NM1" and loop[0].value(1) in ("IL", "74")])
+        for loop in loops:
+            if loop[0].tag == "HD" and loop[0].value(1) != _NOT_ENROLLED:
+                self._read_plan(loop, maintenance["plans"])
+        if damaged := next((segment for segment in segments if not _TAG.fullmatch(segment.tag)), None):
+            self._complain(damaged, "A segment has no valid tag. A value may hold a delimiter or a line break.")
+        return Record(ins.line, {"values": self._values, "maintenance": maintenance}, self._problems)
+
+    def _read_relationship(self, ins: Segment) -> None:
+        subscriber, code = ins.value(1), ins.value(2)
+        if code:
+            self._put(Meaning.RELATIONSHIP, _RELATIONSHIPS.get(code, "Other"), ins.line)
+        if not code or subscriber != ("Y" if code == "18" else "N"):
+            message = "INS01 and INS02 must be Y and 18 for a subscriber, or N and another code for a dependent."
+            self._complain(ins, message, Meaning.RELATIONSHIP)
+
+    def _read_person(self, ins: Segment, loops: list[list[Segment]]) -> None:
+        if not loops:
+            self._complain(ins, "The member has no NM1*IL segment, which gives the name and id.")
+            return
+        if len(loops) > 1:
+            self._complain(loops[1][0], "The member has a second NM1*IL segment. Give each member an INS.")
+        for segment in loops[0]:
+            for number, meaning in _PERSON.get(segment.tag, {}).items():
+                self._put(meaning, segment.value(number), segment.line)
+
+    def _read_plan(self, loop: list[Segment], plans: list[PlanEvent]) -> None:
+        hd = loop[0]
+        field = self._fields.get(Meaning.PLAN_CODE)
+        if field is None:
+            self._complain(hd, "HD gives a coverage, and the profile's schema has no entity for coverage. Add one.")
+            return
+        action = self._action(hd, 1, _PLAN_ACTIONS)
+        if plan := hd.value(4) or hd.value(3):
+            plan = self._clean(field, plan, hd.line)
+        else:
+            self._complain(hd, "HD names no plan. Give it in HD04 or HD03.", Meaning.PLAN_CODE)
+        start, end, effective = self._dates(loop, _PLAN_DATES)
+        plans.append(PlanEvent(action=action, line=hd.line, plan=plan, start=start, end=end, effective=effective))
+
+    def _action(self, segment: Segment, number: int, actions: dict[str, str]) -> str:
+        if segment.value(number) not in actions:
+            self._complain(segment, f"{segment.tag}{number:02} must be one of {', '.join(sorted(actions))}.")
+        return actions.get(segment.value(number), "change")
+
+    def _dates(self, loop: list[Segment], qualifiers: tuple[str, ...]) -> list[str]:
+        dates = dict.fromkeys(qualifiers, "")
+        for segment in loop:
+            if segment.tag == "DTP" and (qualifier := segment.value(1)) in dates:
+                meaning = Meaning.COVERAGE_END if qualifier in _END_DATES else Meaning.COVERAGE_START
+                value = self._date(segment, meaning)
+                if dates[qualifier] not in ("", value):
+                    self._complain(segment, f"DTP*{qualifier} is given twice, with different dates. Keep one.", meaning)
+                dates[qualifier] = dates[qualifier] or value
+        return list(dates.values())
+
+    def _date(self, dtp: Segment, meaning: Meaning) -> str:
+        text, field = dtp.value(3), self._fields.get(meaning)
+        # Only a plan's own dates answer to the coverage's constraints: a member may have been eligible long before.
+        if field and text and dtp.value(1) in ("348", "349"):
+            return self._clean(field, text, dtp.line)
+        try:
+            return date.fromisoformat(text).isoformat()
+        except ValueError:
+            self._complain(dtp, f"DTP*{dtp.value(1)} does not hold a date. Use a form such as 20260131.", meaning)
+            return ""
+
+    def _put(self, meaning: Meaning, text: str, line: int) -> None:
+        """X12 cannot tell an empty element from one that is not sent, so it is not carried."""
+        field = self._fields.get(meaning)
+        if field is None or not text:
+            return
+        data = self._values
+        for name in field.entities:
+            data = data.setdefault(name, {LINE: line})
+        if field.name in data:
+            self._problems.append(Problem(line, field.path, "The field is given twice. Keep one."))
+            return
+        data[field.name] = self._clean(field, text, line)
+        if line != data[LINE]:
+            data[LINE + field.name] = line
+
+    def _clean(self, field: Field, text: str, line: int) -> str:
+        warnings: list[str] = []
+        try:
+            if UNREADABLE in text or "\0" in text:
+                raise Invalid("holds bytes that are not text. Save the file as UTF-8.")
+            value = field.clean(text, warnings)
+        except Invalid as invalid:
+            self._problems.append(about_value(field, text, line, invalid))
+            return as_typed(text)
+        self._problems += [about_value(field, text, line, warning, True) for warning in warnings]
+        return value
+
+    def _complain(self, segment: Segment, message: str, meaning: Meaning | None = None) -> None:
+        field = self._fields.get(meaning) if meaning else None
+        self._problems.append(Problem(segment.line, field.path if field else "", message))

@@ -1,0 +1,154 @@
+"""A <testRecord> as a record. A load spends most of its time in `_read_fields`, so measure any change to it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from formats.xml_scan import local_name
+from intake.rules.problems import about_value, as_typed, shortened
+from intake.rules.records import LINE, Data, Problem, Record
+from intake.rules.schema import Entity, Field, Invalid, Schema
+
+MAX_PROBLEMS = 100  # Of one record's layout. The rest would only repeat them.
+
+# lxml's types allow for comments and for elements without a line, and a parsed span has neither.
+Element = Any
+# A field's name, its `clean`, the key of its line if it has a meaning, and itself.
+_Slot = tuple[str, Callable[[str, list[str]], str], str, Field]
+
+
+class _Layout:
+    """An entity's fields and entities by tag. Other spellings of a tag are added as they are met."""
+
+    def __init__(self, entity: Entity) -> None:
+        self.entity = entity
+        self.name = entity.name
+        self.repeats = bool(entity.key)
+        self.slots: dict[str, _Slot] = {
+            name: (name, field.clean, LINE + name if field.meaning else "", field)
+            for name, field in entity.fields.items()
+        }
+        self.inner = {name: _Layout(inner) for name, inner in entity.entities.items()}
+
+
+class RecordReader:
+    def __init__(self, schema: Schema, first_line: int) -> None:
+        self._root = _Layout(schema.root)
+        self._shift = first_line - 1
+        self._problems: list[Problem] = []
+        self._warnings: list[str] = []
+
+    def record(self, element: Element) -> Record:
+        self._problems = []
+        line = element.sourceline + self._shift
+        members = list(self._members(element))
+        if not members:
+            self._problems.append(Problem(line, "", "The record has no <Member>. Add one, or remove the record."))
+        for extra in members[1:]:
+            self._complain(extra, "", "The record has a second <Member>. Give each a <testRecord> of its own.")
+        values = self._read_entity(members[0], self._root) if members else {LINE: line}
+        return Record(line, {"values": values}, self._problems)
+
+    def _members(self, wrapper: Element) -> Iterator[Element]:
+        if wrapper.text:
+            self._check_blank(wrapper.text, wrapper, "")
+        for child in wrapper:
+            name = child.tag.rpartition("}")[2].lower()
+            if name == "member":
+                yield child
+            elif name == "groupmemberintakerecord":
+                yield from self._members(child)
+            else:
+                self._complain(child, "", f"<{shortened(local_name(child))}> is outside <Member>. Move or remove it.")
+            if child.tail:
+                self._check_blank(child.tail, child, "")
+
+    def _read_entity(self, element: Element, layout: _Layout) -> Data:
+        data: Data = {LINE: element.sourceline + self._shift}
+        if element.text:
+            self._check_blank(element.text, element, layout.entity.path)
+        for child in element:
+            tag = child.tag
+            if tag == "Fields":
+                self._read_fields(child, layout, data)
+            elif inner := layout.inner.get(tag) or self._find_entity(child, layout, data):
+                if inner.repeats:
+                    data.setdefault(inner.name, []).append(self._read_entity(child, inner))
+                elif inner.name in data:
+                    self._complain(child, inner.entity.path, f"{inner.name} is given twice. Keep one.")
+                else:
+                    data[inner.name] = self._read_entity(child, inner)
+            if child.tail:
+                self._check_blank(child.tail, child, layout.entity.path)
+        return data
+
+    def _read_fields(self, fields: Element, layout: _Layout, data: Data) -> None:
+        slots, warnings, shift = layout.slots, self._warnings, self._shift
+        entity_line = data[LINE] - shift
+        if fields.text:
+            self._check_blank(fields.text, fields, layout.entity.path)
+        for element in fields:
+            if element.tail:
+                self._check_blank(element.tail, element, layout.entity.path)
+            slot = slots.get(element.tag) or self._find_field(element, layout)
+            if not slot:
+                continue
+            name, clean, line_key, field = slot
+            if name in data:
+                self._complain(element, field.path, "The field is given twice. Keep one.")
+                continue
+            text = element.text
+            if len(element):
+                self._complain(element, field.path, "The field holds elements. It may hold only text.")
+                data[name] = as_typed("".join(element.itertext()).strip())
+            elif text and (text := text.strip()):
+                try:
+                    data[name] = clean(text, warnings)
+                except Invalid as invalid:
+                    data[name] = as_typed(text)
+                    self._problems.append(about_value(field, text, element.sourceline + shift, invalid))
+                if warnings:
+                    line = element.sourceline + shift
+                    self._problems += [about_value(field, text, line, warning, True) for warning in warnings]
+                    warnings.clear()
+            else:
+                data[name], line_key = "", LINE + name
+            if line_key and element.sourceline != entity_line:
+                data[line_key] = element.sourceline + shift
+
+    def _find_entity(self, element: Element, layout: _Layout, data: Data) -> _Layout | None:
+        """Deals with whatever else the element turns out to be."""
+        entity, typed = layout.entity, local_name(element)
+        if name := _match(typed, entity.entities):
+            return layout.inner.setdefault(element.tag, layout.inner[name])
+        path = f"{entity.path}/{shortened(typed)}"
+        if typed.lower() == "fields":
+            self._read_fields(element, layout, data)
+        elif _match(typed, entity.fields):
+            self._complain(element, path, "A field must be inside <Fields>. Move it there.")
+        else:
+            self._complain(element, path, "The profile's schema has no such entity. Remove it, or add it there.")
+        return None
+
+    def _find_field(self, element: Element, layout: _Layout) -> _Slot | None:
+        typed = local_name(element)
+        if name := _match(typed, layout.entity.fields):
+            return layout.slots.setdefault(element.tag, layout.slots[name])
+        path = f"{layout.entity.path}/Fields/{shortened(typed)}"
+        self._complain(element, path, "The profile's schema has no such field. Remove it, or add it there.")
+        return None
+
+    def _check_blank(self, text: str, near: Element, path: str) -> None:
+        if not text.isspace():
+            self._complain(near, path, "There is text outside any field. Put it in a field, or remove it.")
+
+    def _complain(self, element: Element, path: str, message: str) -> None:
+        if len(self._problems) < MAX_PROBLEMS or all(problem.warning for problem in self._problems):
+            self._problems.append(Problem(element.sourceline + self._shift, path, message))
+
+
+def _match(typed: str, names: Iterable[str]) -> str | None:
+    """The name as typed, or the only one that differs in letter case alone."""
+    alike = [name for name in names if name.lower() == typed.lower()]
+    if typed in alike:
+        return typed
+    return alike[0] if len(alike) == 1 else None
