@@ -1,14 +1,20 @@
 from django.conf import settings
 from django.db import models
+from django.db.models.functions import Lower
 
 from engine.models import Company
 
 
 class DefinitionType(models.Model):
-    code = models.CharField(max_length=50, unique=True)
+    code = models.CharField(max_length=50)
 
     class Meta:
         ordering = ["code"]
+        constraints = [
+            models.UniqueConstraint(
+                Lower("code"), name="one_type_per_code", violation_error_message="This code exists already."
+            )
+        ]
 
     def __str__(self) -> str:
         return self.code
@@ -32,7 +38,14 @@ class IntakeProfileDefinition(models.Model):
     class Meta:
         db_table = "ASINTAKEPROFILEDEFINITION"
         verbose_name = "definition"
-        constraints = [models.UniqueConstraint(fields=["company", "name"], name="one_definition_per_name")]
+        constraints = [
+            models.UniqueConstraint(
+                "company",
+                Lower("name"),
+                name="one_definition_per_name",
+                violation_error_message="The company has a definition of this name already.",
+            )
+        ]
 
     def __str__(self) -> str:
         return self.name
@@ -56,3 +69,29 @@ class DefinitionVersion(models.Model):
 
     def __str__(self) -> str:
         return f"Version {self.number}"
+
+
+class DefinitionEvent(models.Model):
+    """A line of a definition's history."""
+
+    class Action(models.TextChoices):
+        CREATE = "create", "Created"
+        RELABEL = "relabel", "Relabelled"
+        CHECK_OUT = "check_out", "Checked out"
+        SAVE_DRAFT = "save_draft", "Saved a draft"
+        CHECK_IN = "check_in", "Checked in"
+        UNDO = "undo", "Undid the check-out"
+        BREAK = "break", "Broke the check-out"
+
+    definition = models.ForeignKey(IntakeProfileDefinition, models.CASCADE, related_name="events")
+    action = models.CharField(max_length=10, choices=Action)
+    version = models.OneToOneField(DefinitionVersion, models.CASCADE, null=True, related_name="+")
+    note = models.TextField(blank=True)
+    actor = models.CharField("who", max_length=200)
+    at = models.DateTimeField("when", auto_now_add=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.get_action_display()

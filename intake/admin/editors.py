@@ -1,0 +1,83 @@
+"""The XML editor and the diff, which definitions and profiles share."""
+
+import json
+from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
+from typing import Any
+
+from django import forms
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+from django_ace import AceWidget
+
+from intake.rules.definitions import Mistake
+
+
+class XmlEditor(AceWidget):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(
+            mode="xml",
+            theme="cloud_editor",
+            width=None,
+            height=None,
+            tabsize=2,
+            toolbar=False,
+            showprintmargin=False,
+            useworker=False,  # It would replace the server's marks in the gutter with its own.
+            extensions=["searchbox"],
+            attrs={"autocomplete": "off"},
+        )
+
+    @property
+    def media(self) -> forms.Media:
+        scripts = ["django_ace/widget.js", "django_ace/ace/theme-cloud_editor_dark.js", "intake/editors.js"]
+        ours = forms.Media(js=scripts, css={"screen": ["django_ace/widget.css", "intake/editors.css"]})
+        media: forms.Media = super().media + ours
+        return media
+
+    def use_required_attribute(self, initial: Any) -> bool:
+        return False  # The browser cannot point at a textarea that the editor hides.
+
+
+class XmlField(forms.CharField):
+    """Its page needs the form's media."""
+
+    widget = XmlEditor
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{"strip": False, **kwargs})  # Stripping would move the lines that mistakes point at.
+
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+    def mark(self, mistakes: Iterable[Mistake]) -> None:
+        """Show these in the gutter."""
+        self.widget.attrs["data-mistakes"] = json.dumps(list(mistakes))
+
+    def lock(self) -> None:
+        self.widget.readonly = self.widget.attrs["readonly"] = True
+
+
+def render_diff(old: str, new: str) -> SafeString:
+    """The changed lines among their neighbours, or "" if there are none. Its page needs intake/editors.css."""
+    before, after = old.rstrip().splitlines(), new.rstrip().splitlines()
+    row = '<tr class="{}"><td>{}</td><td>{}</td><td>{}</td><td>{}</td></tr>'
+    hunks = [
+        [format_html_join("", row, _rows(before, after, group))]
+        for group in SequenceMatcher(None, before, after).get_grouped_opcodes()
+    ]
+    if not hunks:
+        return SafeString()
+    return format_html('<table class="diff">{}</table>', format_html_join("", "<tbody>{}</tbody>", hunks))
+
+
+def _rows(
+    before: list[str], after: list[str], group: Iterable[tuple[str, int, int, int, int]]
+) -> Iterator[tuple[str, int | str, int | str, str, str]]:
+    for change, old_start, old_end, new_start, new_end in group:
+        olds, news = range(old_start, old_end), range(new_start, new_end)
+        if change == "equal":
+            yield from (("same", old + 1, new + 1, "", after[new]) for old, new in zip(olds, news, strict=True))
+        else:
+            yield from (("removed", old + 1, "", "-", before[old]) for old in olds)
+            yield from (("added", "", new + 1, "+", after[new]) for new in news)

@@ -1,0 +1,64 @@
+"""Makes a definition, or checks in a new version of one."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+
+from engine.commands import SluiceCommand, actor, open_input
+from engine.errors import Refused
+from engine.models import Company
+from formats.errors import FormatError
+from formats.text import decode
+from intake.models import DefinitionVersion
+from intake.rules.definition_xml import LONGEST_DEFINITION
+from intake.rules.definitions import Texts
+from intake.services.definitions import TABS, Mistaken, check_new, define
+
+MOST_BYTES = 4 * LONGEST_DEFINITION
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME")
+    parser.add_argument("--company", help="created if it is new")
+    parser.add_argument("--type", required=True, metavar="CODE", help="a definition type code, such as Enrollment")
+    parser.add_argument("--schema", required=True, type=Path, metavar="FILE", help="the record schema")
+    parser.add_argument("--file", type=Path, metavar="FILE", help="the File definition (default: the current one)")
+    parser.add_argument("--record", type=Path, metavar="FILE", help="the Record definition (default: the current one)")
+
+
+def run(command: SluiceCommand, options: dict[str, Any]) -> None:
+    given = {text: _read(options[text]) for text in TABS if options[text]}
+    name, type_code = options["name"], options["type"]
+    try:
+        with transaction.atomic():
+            if _is_new(options["company"]):  # Refuse before saying that it was created.
+                check_new(name, type_code, Texts(*(given.get(text, "") for text in TABS)))
+            company = command.company(options["company"])
+            versions = DefinitionVersion.objects.filter(definition__company=company)
+            earlier = set(versions.values_list("pk", flat=True))
+            version = define(company, name, type_code, given["schema"], given.get("file"), given.get("record"), actor())
+    except Mistaken as error:
+        sources = {text: str(options[text] or f"The current {tab} definition") for text, tab in TABS.items()}
+        raise Refused(f"{error.listed(sources)}\nNothing was checked in.") from error
+    label = f"{version.definition} ({version.definition.type})"
+    if version.pk in earlier:
+        command.say(f"Version {version.number} of {label} has the same content, so no new version was made.")
+    else:
+        command.say(f"Checked in version {version.number} of {label}.")
+
+
+def _is_new(company: str | None) -> bool:
+    return not (Company.objects.filter(name__iexact=company.strip()) if company else Company.objects).exists()
+
+
+def _read(path: Path) -> str:
+    with open_input(path) as stream:
+        data = stream.read(MOST_BYTES + 1)
+    if len(data) > MOST_BYTES:
+        raise Refused(f"{path} has more than {LONGEST_DEFINITION:,} characters, the limit of a definition.")
+    try:
+        return decode(data)
+    except FormatError as error:
+        raise Refused(f"{path}: {error}") from error
