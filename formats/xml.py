@@ -1,5 +1,7 @@
 """XML without DTDs, entities or network."""
 
+import re
+
 from lxml import etree
 
 from formats.errors import FormatError
@@ -21,9 +23,13 @@ def parse(text: str) -> etree._Element:
     try:
         root = etree.fromstring(text.encode(errors="replace"), parser)
     except etree.XMLSyntaxError as error:
-        raise FormatError(f"This is not well-formed XML: {error.msg}.", error.lineno) from None
+        raise FormatError(f"This is not well-formed XML: {_cause(error)}.", error.lineno) from None
     if root.getroottree().docinfo.doctype:
         raise FormatError(DTD_REFUSAL, text.count("\n", 0, text.find("<!DOCTYPE")) + 1)
     for deep in root.iterfind("/".join("*" * MAX_DEPTH)):
         raise FormatError(f"Elements are nested deeper than the limit of {MAX_DEPTH}.", deep.sourceline)
     return root
+
+
+def _cause(error: etree.XMLSyntaxError) -> str:
+    return re.sub(r"\s*, line \d+, column (\d+)$", r" (column \1)", error.msg)

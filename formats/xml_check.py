@@ -16,6 +16,7 @@ from formats.xml import DTD_REFUSAL
 MAX_DEPTH = 256  # libxml2's own limit.
 CUT_SHORT = "The file ends before its elements are closed, so it seems to be cut short. Ask the sender for a new file."
 
+_TAIL = 1 << 16
 _DECLARED = re.compile(rb"""\s*<\?xml\s[^>]*?encoding\s*=\s*["']([A-Za-z][\w.-]{0,40})["']""")
 _BLANKS_AND_DECLARATION = re.compile(r"\A[ \t\n]+<\?xml\s[^<>]*\?>")
 _BAD_MARKUP = "a tag or other markup is not written as XML requires"
@@ -32,11 +33,12 @@ _CAUSES = {
     "ERR_ATTRIBUTE_REDEFINED": "an attribute is given twice",
     "ERR_ATTRIBUTE_NOT_STARTED": "an attribute's value is not in straight quotes",
     "ERR_HYPHEN_IN_COMMENT": 'a comment holds "--"',
+    "ERR_COMMENT_NOT_FINISHED": "a comment is not closed",
+    "ERR_CDATA_NOT_FINISHED": "a CDATA section is not closed",
     "ERR_RESERVED_XML_NAME": "the XML declaration is not at the very start",
     "ERR_RESOURCE_LIMIT": f"elements are nested deeper than the limit of {MAX_DEPTH}, or a text is too long",
     "NS_ERR_UNDEFINED_NAMESPACE": "a namespace prefix is not declared",
 }
-_UNFINISHED = {"ERR_TAG_NOT_FINISHED", "ERR_COMMENT_NOT_FINISHED", "ERR_CDATA_NOT_FINISHED"}
 
 
 def encoding_of(stream: BinaryIO) -> str:
@@ -77,14 +79,24 @@ def wrong_encoding(error: UnicodeDecodeError, encoding: str, first_line: int) ->
 def raise_first_error(parser: "etree.XMLParser[Any]", first_line: int = 1) -> None:
     for error in parser.error_log.filter_from_errors():
         line = first_line + max(error.line - 1, 0)
-        if error.type_name in _UNFINISHED:
-            raise FormatError(CUT_SHORT, line) from None
         cause = _CAUSES.get(error.type_name, _BAD_MARKUP)
         raise FormatError(f"This is not well-formed XML: {cause}. Correct it and send the file again.", line) from None
 
 
-def check(stream: BinaryIO, tick: Tick) -> None:
-    parser = etree.XMLParser(target=cast(Any, _NoTree()), encoding="utf-8", resolve_entities=False, no_network=True)
+def check(stream: BinaryIO, root: bytes, tick: Tick) -> None:
+    """`root` is the name of the outermost element, as written."""
+    try:
+        _parse(stream, tick)
+    except FormatError as error:
+        # To libxml2, a cut within a tag or a character is a broken one.
+        tail = read_at(stream, max(stream.seek(0, io.SEEK_END) - _TAIL, 0), _TAIL).replace(b"\0", b"")
+        if not re.search(rb"</%s\s*>" % re.escape(root), tail):
+            raise FormatError(CUT_SHORT, error.line) from None
+        raise
+
+
+def _parse(stream: BinaryIO, tick: Tick) -> None:
+    parser: Any = etree.XMLParser(target=cast(Any, _NoTree()), encoding="utf-8", resolve_entities=False)
     # A parser that is fed has no limit of depth, so this one pulls.
     source = _Source(_as_utf8(stream, tick), parser)
     try:
@@ -125,7 +137,7 @@ def _as_utf8(stream: BinaryIO, tick: Tick) -> Iterator[bytes]:
         try:
             text = decoder.decode(block, final=not block)
         except UnicodeDecodeError as error:
-            raise (wrong_encoding(error, encoding, line) if block else FormatError(CUT_SHORT, line)) from None
+            raise wrong_encoding(error, encoding, line) from None
         line += text.count("\n")
         if not number:  # Blank lines before the declaration do no harm.
             text = _BLANKS_AND_DECLARATION.sub(lambda match: "\n" * match[0].count("\n"), text)

@@ -25,7 +25,7 @@ _ATTRIBUTES = rb"""(?:\s[^<>"']*(?:(?:"[^<"]*"|'[^<']*')[^<>"']*)*)?"""
 _START_TAG = re.compile(rb"<(%s)%s/?>" % (_NAME, _ATTRIBUTES))
 _END_TAG = re.compile(rb"</(%s)\s*>" % _NAME)
 _NO_CONTENT = re.compile(rb"(?:\s+|<!--.*?-->|<\?.*?\?>){1,1000}", re.DOTALL)
-_PREFIX = re.compile(r"""\sxmlns:([\w.-]+)\s*=|"[^"]*"|'[^']*'""")
+_PREFIX = re.compile(r"""\sxmlns:([^\s="']+)\s*=|"[^"]*"|'[^']*'""")
 _OPAQUE = {b"<!--": b"-->", b"<![CDATA[": b"]]>", b"<?": b"?>"}
 _TOO_LONG = f"An element or comment is not closed within the limit of 1 MiB and {MAX_LINES:,} lines."
 

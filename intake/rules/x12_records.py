@@ -20,6 +20,8 @@ _PERSON = {
     "N4": {1: Meaning.CITY, 2: Meaning.STATE, 3: Meaning.POSTAL_CODE},
     "DMG": {2: Meaning.BIRTH_DATE, 3: Meaning.GENDER},
 }
+# A name or a street is sent whole, so these parts are known to be empty. Any other empty element is just not sent.
+_MAY_BE_EMPTY = {Meaning.MIDDLE_NAME, Meaning.STREET_2}
 _MEMBER_DATES = ("356", "357", "303")
 _PLAN_DATES = ("348", "349", "303")
 _END_DATES = ("357", "349")
@@ -32,14 +34,11 @@ def read_loop(segments: list[Segment], schema: Schema) -> Record:
 
 
 def _inner_loops(segments: list[Segment]) -> list[list[Segment]]:
-    """The member's own segments, then each loop within. LS to LE is one loop, whatever it holds."""
+    """The member's own segments, then those of each loop within, however deep."""
     loops: list[list[Segment]] = [[]]
-    reporting = False
     for segment in segments:
-        # No reporting loop has these tags, so they end one whose LE is missing.
-        if segment.tag in _LOOP_TAGS and not (reporting and segment.tag == "LX"):
+        if segment.tag in _LOOP_TAGS:
             loops.append([])
-            reporting = segment.tag == "LS"
         loops[-1].append(segment)
     return loops
 
@@ -130,9 +129,8 @@ class _LoopReader:
             return ""
 
     def _put(self, meaning: Meaning, text: str, line: int) -> None:
-        """X12 cannot tell an empty element from one that is not sent, so it is not carried."""
         field = self._fields.get(meaning)
-        if field is None or not text:
+        if field is None or not (text or meaning in _MAY_BE_EMPTY):
             return
         data = self._values
         for name in field.entities:
@@ -140,7 +138,7 @@ class _LoopReader:
         if field.name in data:
             self._problems.append(Problem(line, field.path, "The field is given twice. Keep one."))
             return
-        data[field.name] = self._clean(field, text, line)
+        data[field.name] = text and self._clean(field, text, line)
         if line != data[LINE]:
             data[LINE + field.name] = line
 

@@ -31,8 +31,8 @@ def read_header(stream: BinaryIO) -> Header:
 
 
 def check(stream: BinaryIO, tick: Tick) -> None:
-    Scanner(stream, no_tick).root()  # It refuses a DTD with its line, before libxml2 sees it.
-    xml_check.check(stream, tick)
+    root = Scanner(stream, no_tick).root()  # It refuses a DTD with its line, before libxml2 sees it.
+    xml_check.check(stream, root.raw_name, tick)
 
 
 def split(stream: BinaryIO, size: int, tick: Tick) -> tuple[Header, list[Piece]]:

@@ -1,6 +1,6 @@
 """A <testRecord> as a record. A load spends most of its time in `_read_fields`, so measure any change to it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from formats.xml_scan import local_name
@@ -12,8 +12,8 @@ MAX_PROBLEMS = 100  # Of one record's layout. The rest would only repeat them.
 
 # lxml's types allow for comments and for elements without a line, and a parsed span has neither.
 Element = Any
-# A field's name, its `clean`, the key of its line if it has a meaning, and itself.
-_Slot = tuple[str, Callable[[str, list[str]], str], str, Field]
+# A field's name, the values that it has accepted by their text, the key of its line if it has a meaning, and itself.
+_Slot = tuple[str, dict[str, str], str, Field]
 
 
 class _Layout:
@@ -24,8 +24,7 @@ class _Layout:
         self.name = entity.name
         self.repeats = bool(entity.key)
         self.slots: dict[str, _Slot] = {
-            name: (name, field.clean, LINE + name if field.meaning else "", field)
-            for name, field in entity.fields.items()
+            name: (name, {}, LINE + name if field.meaning else "", field) for name, field in entity.fields.items()
         }
         self.inner = {name: _Layout(inner) for name, inner in entity.entities.items()}
 
@@ -35,7 +34,6 @@ class RecordReader:
         self._root = _Layout(schema.root)
         self._shift = first_line - 1
         self._problems: list[Problem] = []
-        self._warnings: list[str] = []
 
     def record(self, element: Element) -> Record:
         self._problems = []
@@ -51,7 +49,7 @@ class RecordReader:
     def _members(self, wrapper: Element) -> Iterator[Element]:
         if wrapper.text:
             self._check_blank(wrapper.text, wrapper, "")
-        for child in wrapper:
+        for child in wrapper[:]:
             name = child.tag.rpartition("}")[2].lower()
             if name == "member":
                 yield child
@@ -66,7 +64,7 @@ class RecordReader:
         data: Data = {LINE: element.sourceline + self._shift}
         if element.text:
             self._check_blank(element.text, element, layout.entity.path)
-        for child in element:
+        for child in element[:]:
             tag = child.tag
             if tag == "Fields":
                 self._read_fields(child, layout, data)
@@ -82,38 +80,43 @@ class RecordReader:
         return data
 
     def _read_fields(self, fields: Element, layout: _Layout, data: Data) -> None:
-        slots, warnings, shift = layout.slots, self._warnings, self._shift
+        slots, shift = layout.slots, self._shift
         entity_line = data[LINE] - shift
         if fields.text:
             self._check_blank(fields.text, fields, layout.entity.path)
-        for element in fields:
+        for element in fields[:]:  # A slice is cheaper to make than lxml's iterator.
             if element.tail:
                 self._check_blank(element.tail, element, layout.entity.path)
             slot = slots.get(element.tag) or self._find_field(element, layout)
             if not slot:
                 continue
-            name, clean, line_key, field = slot
+            name, known, line_key, field = slot
             if name in data:
                 self._complain(element, field.path, "The field is given twice. Keep one.")
                 continue
-            text = element.text
             if len(element):
                 self._complain(element, field.path, "The field holds elements. It may hold only text.")
-                data[name] = as_typed("".join(element.itertext()).strip())
-            elif text and (text := text.strip()):
-                try:
-                    data[name] = clean(text, warnings)
-                except Invalid as invalid:
-                    data[name] = as_typed(text)
-                    self._problems.append(about_value(field, text, element.sourceline + shift, invalid))
-                if warnings:
-                    line = element.sourceline + shift
-                    self._problems += [about_value(field, text, line, warning, True) for warning in warnings]
-                    warnings.clear()
+                value = as_typed("".join(element.itertext()).strip())
             else:
-                data[name], line_key = "", LINE + name
-            if line_key and element.sourceline != entity_line:
-                data[line_key] = element.sourceline + shift
+                value = known.get(typed := element.text) or self._clean(typed, element, field, known)
+            data[name] = value
+            if (line_key or not value) and element.sourceline != entity_line:
+                data[line_key or LINE + name] = element.sourceline + shift
+
+    def _clean(self, typed: str | None, element: Element, field: Field, known: dict[str, str]) -> str:
+        if not typed or not (text := typed.strip()):
+            return ""
+        warnings: list[str] = []
+        try:
+            value = field.clean(text, warnings)
+        except Invalid as invalid:
+            self._problems.append(about_value(field, text, element.sourceline + self._shift, invalid))
+            return as_typed(text)
+        if not warnings:
+            known[typed] = value
+        for warning in warnings:
+            self._problems.append(about_value(field, text, element.sourceline + self._shift, warning, True))
+        return value
 
     def _find_entity(self, element: Element, layout: _Layout, data: Data) -> _Layout | None:
         """Deals with whatever else the element turns out to be."""
