@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple
 
 from formats.blocks import Tick, Window, no_tick, read_at, unicode_form
 from formats.errors import FormatError
-from formats.text import decode
+from formats.text import decode_value
 
 MAX_SEGMENT = 1 << 14
 UNREADABLE = "\ufffd"  # Stands in an element for bytes that are not text.
@@ -122,12 +122,7 @@ class _Tokenizer:
 
 def _text(element: bytes) -> str:
     """Each element is decoded alone, so the result cannot depend on where a file is split or was joined."""
-    if element.isascii():
-        return element.decode()
-    try:
-        return decode(element)
-    except FormatError:
-        return element.decode("ascii", "replace")
+    return element.decode() if element.isascii() else decode_value(element)
 
 
 def _read_delimiters(ahead: bytes, line: int) -> Delimiters:

@@ -1,7 +1,7 @@
 import pytest
 
 from formats.errors import FormatError
-from formats.text import decode
+from formats.text import decode, decode_value
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -13,3 +13,13 @@ def test_text_is_the_same_however_it_was_saved(encoding):
 def test_bytes_that_are_not_text_are_refused():
     with pytest.raises(FormatError, match="Save it as UTF-8"):
         decode(bytes(range(255)))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_short_value_full_of_accents_is_read_as_it_was_written(encoding):
+    values = ["PEÑA-NÚÑEZ", "IBÁÑEZ", "CONCEIÇÃO", "Apt 3½", "Ó", "D’Angelo"]
+    assert [decode_value(value.encode(encoding)) for value in values] == values
+
+
+def test_bytes_of_a_value_that_are_not_text_are_marked():
+    assert decode_value(b"A\x81B") == "A\ufffdB"

@@ -167,7 +167,7 @@ def wrapped(text, width):
     return "\n".join(flat[start : start + width] for start in range(0, len(flat), width))
 
 
-names = st.sampled_from(["ISA", "INS", "IEA", "Peña", "ZOË", "O’Brien", "MUÑOZ", "É", "Lin"])
+names = st.sampled_from(["ISA", "INS", "IEA", "Peña", "ZOË", "O’Brien", "PEÑA-NÚÑEZ", "É", "Lin"])
 layouts = st.sampled_from(
     [
         lambda text: text,
