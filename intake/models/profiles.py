@@ -27,6 +27,12 @@ class GroupCustomer(models.Model):
     def __str__(self) -> str:
         return f"{self.number} {self.name}".strip()
 
+    def clean(self) -> None:
+        # A form skips the constraint when the company is read-only.
+        others = GroupCustomer.objects.exclude(pk=self.pk)
+        if self.company_id and others.filter(company=self.company_id, number__iexact=self.number).exists():
+            raise ValidationError({"number": f"The company already has a group customer {self.number}."})
+
 
 class IntakeProfile(models.Model):
     """A definition as one group customer uses it, with a record schema of its own."""
@@ -69,6 +75,10 @@ class IntakeProfile(models.Model):
             raise ValidationError(f"The profile cannot end on {self.effective_to}, before {self.effective_from}.")
         if self.group_id and self.definition_id and self.group.company_id != self.definition.company_id:
             raise ValidationError("The group customer and the definition must belong to the same company.")
+        # A form skips the constraint when the group customer is read-only.
+        others = IntakeProfile.objects.exclude(pk=self.pk)
+        if self.group_id and others.filter(group=self.group_id, name__iexact=self.name).exists():
+            raise ValidationError({"name": f"Group customer {self.group} already has a profile {self.name}."})
 
 
 class ProfileVersion(models.Model):

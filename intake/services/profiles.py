@@ -4,9 +4,16 @@ from datetime import date
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.utils import timezone
 
 from engine.errors import Refused
 from intake.models import GroupCustomer, IntakeProfile, IntakeProfileDefinition, ProfileVersion
+from intake.rules.definitions import read_schema
+from intake.rules.outline import paths_of
+
+
+class Outdated(Refused):
+    """The request was made from a version that is no longer the current one."""
 
 
 @transaction.atomic
@@ -43,3 +50,36 @@ def create_profile(
     )
     profile.save(update_fields=["current"])
     return profile
+
+
+def current_of(profile: IntakeProfile) -> ProfileVersion:
+    assert profile.current is not None, "A profile is made with its first version."
+    return profile.current
+
+
+@transaction.atomic
+def edit_schema(profile: IntakeProfile, xml: str, seen: int, actor: str, comment: str) -> ProfileVersion | None:
+    """`seen` is the number of the version that was edited. None if nothing changed. Raises DefinitionError too."""
+    profile = locked(profile)
+    current = current_of(profile)
+    if current.number != seen:
+        raise Outdated(f"{current.actor} saved version {current.number} while you were editing, so nothing was saved.")
+    if xml.strip().splitlines() == current.schema_xml.strip().splitlines():
+        return None
+    return add_version(profile, xml, actor, comment)
+
+
+def locked(profile: IntakeProfile) -> IntakeProfile:
+    """The profile as it is now, and as it stays until the transaction ends. Loads may still refer to it meanwhile."""
+    return IntakeProfile.objects.select_for_update(no_key=True).get(pk=profile.pk)
+
+
+def add_version(profile: IntakeProfile, xml: str, actor: str, comment: str) -> ProfileVersion:
+    """The profile must be `locked`."""
+    read_schema(xml, timezone.localdate())
+    before = current_of(profile)
+    profile.removed = sorted((set(profile.removed) | paths_of(before.schema_xml)) - paths_of(xml))
+    version = profile.versions.create(number=before.number + 1, schema_xml=xml, comment=comment, actor=actor)
+    profile.current = version
+    profile.save(update_fields=["current", "removed"])
+    return version

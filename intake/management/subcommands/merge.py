@@ -1,0 +1,39 @@
+"""Copies the fields and entities that are new in a profile's definition into the profile."""
+
+from argparse import ArgumentParser
+from typing import Any
+
+from django.contrib.auth.models import User
+
+from engine.commands import SluiceCommand, add_json
+from engine.errors import Refused
+from intake.services.lookups import companies_named, find_group, find_profile
+from intake.services.merges import merge_profile
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("profile", metavar="PROFILE", help="the profile's name")
+    parser.add_argument("--group", required=True, metavar="NUMBER", help="its group customer")
+    parser.add_argument("--user", required=True, metavar="USERNAME", help="a user who may merge the profile")
+    parser.add_argument("--company", help="needed if several companies have that group customer")
+    add_json(parser)
+
+
+def run(command: SluiceCommand, options: dict[str, Any]) -> None:
+    profile = find_profile(options["profile"], find_group(options["group"], companies_named(options["company"])))
+    user = User.objects.filter(username=options["user"]).first()
+    if user is None:
+        raise Refused(f'There is no user "{options["user"]}". Name one who has the permission to merge {profile}.')
+    merge = merge_profile(profile, user)
+    added, by_hand = (merge.added, merge.by_hand) if merge else ([], [])
+    if options["json"]:
+        command.print_json({"added": added} | ({"by_hand": by_hand} if by_hand else {}))
+    else:
+        for path in added:
+            command.stdout.write(f"Added {path}")
+        for difference in by_hand:
+            command.stdout.write(f"To apply by hand: {difference['path']}. {difference['detail']}")
+    if merge:
+        command.say(f"Merged version {merge.source.number} of {profile.definition} into {profile}.")
+    else:
+        command.say(f"Nothing to merge: {profile} is up to date with {profile.definition}.")

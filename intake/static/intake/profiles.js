@@ -1,0 +1,26 @@
+"use strict";
+window.addEventListener("load", () => {
+  const form = document.querySelector(".profile-form");
+  if (!form) return;
+  const editor = form.querySelector(".django-ace-widget")?.editor;
+
+  for (const link of form.querySelectorAll("[data-line]")) {
+    link.addEventListener("click", (event) => {
+      event.preventDefault();
+      editor.gotoLine(Number(link.dataset.line), 0, false);
+      editor.focus();
+    });
+  }
+
+  // The tabs are links, so one click would lose what was typed.
+  let unsaved = "unsaved" in form.dataset;
+  editor?.on("change", () => (unsaved = true));
+  form.addEventListener("input", () => (unsaved = true));
+  form.querySelector(".closelink")?.addEventListener("click", () => (unsaved = false));
+  window.addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
+  form.addEventListener("submit", (event) => {
+    const question = event.submitter?.dataset.confirm;
+    if (question && !confirm(question)) event.preventDefault();
+    else unsaved = false;
+  });
+});

@@ -1,0 +1,32 @@
+from django.contrib.auth.models import Permission, User
+from guardian.shortcuts import assign_perm
+
+from intake.models import IntakeProfile
+from intake.services.definitions import define
+from tests.builders import EXAMPLES
+
+V1 = (EXAMPLES / "schema.xml").read_text()
+V2 = (EXAMPLES / "schema-v2.xml").read_text()
+ADDED = ["Member/Person/Fields/Email", "Member/Employment"]
+
+
+def check_in(profile, schema, file_xml=None):
+    return define(profile.group.company, profile.definition.name, "Enrollment", schema, file_xml, None, "dee")
+
+
+def current(profile):
+    return IntakeProfile.objects.get(pk=profile.pk).current
+
+
+def staff(name, company=None, *permissions):
+    user = User.objects.create(username=name, is_staff=True)
+    user.user_permissions.set(Permission.objects.filter(codename__in=permissions))
+    if company:
+        assign_perm("engine.access_company", user, company)
+    return user
+
+
+def merger(profile, name="mia"):
+    user = staff(name)
+    assign_perm("intake.merge_intakeprofile", user, profile)
+    return user
