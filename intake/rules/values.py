@@ -45,15 +45,19 @@ DATE_FORM = "Use a form such as 1984-02-28."
 
 
 def canonical_text(text: str, longest: int = LONGEST_TEXT) -> str:
-    if len(text) <= LONGEST_TEXT and not (text.isascii() and text.isprintable()):
-        if CONTROL.search(text):
-            raise Invalid("has a control character. Remove it, or save the file as UTF-8.")
-        text = WHITE_SPACE.sub(lambda run: " " if run[0].strip(" ") else run[0], INVISIBLE.sub("", text))
-        text = unicodedata.normalize("NFC", text).strip()
-        if not text:
-            raise Invalid("has only invisible characters. Remove them.")
+    if len(text) <= LONGEST_TEXT:
+        text = unicodedata.normalize("NFC", text if text.isprintable() else _visible(text))
     if len(text) > longest:
         raise Invalid(f"has more than {longest:,} characters, which is the limit. Shorten it.")
+    return text
+
+
+def _visible(text: str) -> str:
+    if CONTROL.search(text):
+        raise Invalid("has a control character. Remove it, or save the file as UTF-8.")
+    text = WHITE_SPACE.sub(lambda run: " " if run[0].strip(" ") else run[0], INVISIBLE.sub("", text)).strip()
+    if not text:
+        raise Invalid("has only invisible characters. Remove them.")
     return text
 
 

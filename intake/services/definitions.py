@@ -147,7 +147,7 @@ def break_check_out(definition: IntakeProfileDefinition, holder: str, user: User
         raise Refused("Only an administrator can break a check-out.")
     definition = _locked(definition)
     if definition.checked_out_by is None or definition.checked_out_by.get_username() != holder:
-        raise Refused(f"{holder} no longer has {definition} checked out, so nothing was broken.")
+        raise Refused(f"{definition} is no longer checked out by {holder}, so nothing was broken.")
     _release(definition)
     _log(definition, Action.BREAK, user.get_username(), f"It was checked out by {holder}.")
 
@@ -181,7 +181,7 @@ def _held(definition: IntakeProfileDefinition, user: User, seen: int | None = No
         raise Refused(f"{_holding(definition)} Wait for the check-in, or ask an administrator to break the check-out.")
     if seen is not None and definition.current and seen != definition.current.number:
         raise Refused(
-            f"{definition.current.actor} checked in version {definition.current.number} after this text was opened, "
+            f"After this text was opened, {definition.current.actor} checked in version {definition.current.number}, "
             "so nothing was saved. See the history for what changed. Saving again replaces it with this text."
         )
     return definition
@@ -189,7 +189,7 @@ def _held(definition: IntakeProfileDefinition, user: User, seen: int | None = No
 
 def _holding(definition: IntakeProfileDefinition) -> str:
     since = timezone.localtime(definition.checked_out_at)
-    return f"{definition.checked_out_by} has had {definition} checked out since {since:%Y-%m-%d %H:%M %Z}."
+    return f"{definition} has been checked out by {definition.checked_out_by} since {since:%Y-%m-%d %H:%M %Z}."
 
 
 def _check(texts: Texts, earlier_schemas: list[str]) -> None:
