@@ -25,6 +25,10 @@ class ProfileForm(forms.ModelForm[IntakeProfile]):
         super().__init__(*args, **kwargs)
         for name in self.fields.keys() & CHANGEABLE:
             self.fields[name].show_hidden_initial = bool(self.instance.pk)
+        if "definition" in self.fields:  # A definition needs its editor and a check-in, which no pop-up can give.
+            widget = self.fields["definition"].widget
+            widget.can_add_related = widget.can_change_related = widget.can_delete_related = False
+            widget.can_view_related = False
 
     def clean_definition(self) -> IntakeProfileDefinition:
         definition: IntakeProfileDefinition = self.cleaned_data["definition"]
@@ -64,7 +68,7 @@ class ProfileAdmin(CompanyScoped[IntakeProfile]):
     form = ProfileForm
     fields = ["group", "name", "definition", "effective_from", "effective_to"]
     actions = ["merge_selected"]
-    list_display = ["name", "group", "group__company", "definition", "effective_from", "effective_to", "merge"]
+    list_display = ["name", "group", "company", "definition", "effective_from", "effective_to", "merge"]
     list_filter = [MergeFilter, "group__company", "definition"]
     list_select_related = ["group__company", "definition"]
     ordering = ["group__number", "name"]
@@ -113,6 +117,10 @@ class ProfileAdmin(CompanyScoped[IntakeProfile]):
             return
         actor = request.user.get_username()
         obj.pk = create_profile(obj.group, obj.name, obj.definition, actor, obj.effective_from, obj.effective_to).pk
+
+    @admin.display(ordering="group__company")
+    def company(self, profile: IntakeProfile) -> str:
+        return profile.group.company.name
 
     @admin.display(description="Merge", ordering="behind")
     def merge(self, profile: Any) -> str:

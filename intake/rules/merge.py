@@ -131,7 +131,7 @@ class _Merger:
         before = aspects(self.base[path]) if path in self.base else ours
         for name in theirs | before:
             if theirs.get(name, "") not in (before.get(name, ""), ours.get(name, "")):
-                yield f"{name}: {_quoted(theirs.get(name))} in the definition, {_quoted(ours.get(name))} here."
+                yield f"{name}: the definition has {_quoted(theirs.get(name))}, the profile {_quoted(ours.get(name))}."
 
     def _dropped(self) -> Iterator[ByHand]:
         gone = self.base.keys() - self.definition.keys()

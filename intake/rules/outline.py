@@ -80,5 +80,8 @@ def _terms(constraint: Element) -> str:
     ]
     limits = [f"{words} {constraint.get(name)}" for name, words in _LIMITS if name in constraint.attrib]
     padded = "padded with zeros" if constraint.get("PAD", "").strip().title() in YES else ""
-    terms = ", ".join(filter(None, [own_text(constraint), *values, *limits, padded]))
+    text = own_text(constraint)
+    if kind_of(constraint) == "digits":
+        text = " or ".join(text.replace(",", " ").split())
+    terms = ", ".join(filter(None, [text, *values, *limits, padded]))
     return f"{terms} (warning)".strip() if warns(constraint) else terms

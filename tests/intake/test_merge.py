@@ -54,7 +54,7 @@ def test_the_example_gains_email_and_employment_and_keeps_the_rest():
     assert list(read_schema(result.xml, TODAY).root.entities["Person"].fields)[-3:] == ["Gender", "Email", "Salary"]
     assert 'MAX="60"' in result.xml
     assert kinds(result) == [("Member/Person/Fields/LastName", "changed"), ("Member/Person/Fields/Salary", "removed")]
-    assert result.by_hand[0].detail == "Length: “at most 20” in the definition, “at most 60” here."
+    assert result.by_hand[0].detail == "Length: the definition has “at most 20”, the profile “at most 60”."
 
 
 def test_a_new_field_follows_its_nearest_preceding_sibling_that_the_profile_has_or_goes_first():

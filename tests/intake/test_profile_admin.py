@@ -11,6 +11,7 @@ from engine.admin.pages import url_of
 from engine.models import Company
 from intake.models import GroupCustomer, IntakeProfile
 from intake.rules.editing import remove_field
+from intake.services.merges import merge_profile
 from intake.services.profiles import create_profile, edit_schema
 from tests.intake.profile_helpers import ADDED, V1, V2, check_in, current, merger, staff
 
@@ -228,3 +229,10 @@ def test_the_list_takes_as_many_queries_for_many_profiles_as_for_one(client, pro
         create_profile(GroupCustomer.objects.create(company=company, number=number), "A", profile.definition, "ann")
     check_in(profile, V1)
     assert queries() == for_one
+
+
+def test_a_profile_with_no_files_can_be_deleted_with_its_history(client, admin_user, profile):
+    check_in(profile, V2)
+    merge_profile(profile, merger(profile))
+    as_user(client, admin_user).post(url_of(profile, "delete"), {"post": "yes"})
+    assert not IntakeProfile.objects.exists()

@@ -27,7 +27,7 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
     merge = merge_profile(profile, user)
     added, by_hand = (merge.added, merge.by_hand) if merge else ([], [])
     if options["json"]:
-        command.print_json({"added": added} | ({"by_hand": by_hand} if by_hand else {}))
+        command.print_json({"added": added} | ({"by_hand": by_hand} if merge else {}))
     else:
         for path in added:
             command.stdout.write(f"Added {path}")
