@@ -63,8 +63,8 @@ class Ledger(CompanyScoped[M]):
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         """Django allows any field of the model, so `?number__startswith=9` would spell out a masked value."""
-        fields = [item for item in self.list_filter if isinstance(item, str)]
-        return lookup in self.lookups or lookup.removesuffix("__exact").removesuffix("__id") in fields
+        filters = [getattr(item, "parameter_name", item) for item in self.list_filter]
+        return lookup in self.lookups or lookup.removesuffix("__exact").removesuffix("__id") in filters
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

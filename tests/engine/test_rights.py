@@ -1,8 +1,47 @@
 import pytest
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 
-from engine.access import companies_of
-from engine.models import Company
+from engine.access import COMPANY_RIGHTS, companies_of
+from engine.models import AccessEvent, Company
+from tests.staff import staff
+
+
+def test_each_right_given_or_taken_is_logged_once(admin_client, company):
+    team = Group.objects.create(name="Team")
+    url, form = (
+        f"/admin/engine/company/{company.pk}/rights/",
+        {"holder": f"group-{team.pk}", "rights": "reveal_sensitive"},
+    )
+    for extra in ({}, {}, {"revoke": ""}, {"revoke": ""}):
+        admin_client.post(url, form | extra)
+    assert list(AccessEvent.objects.order_by("id").values_list("actor", "action", "subject")) == [
+        ("admin", "grant", "reveal_sensitive on company “Prototype” to group “Team”"),
+        ("admin", "revoke", "reveal_sensitive on company “Prototype” from group “Team”"),
+    ]
+
+
+def test_the_rights_page_gives_no_right_that_it_does_not_offer(admin_client, company):
+    form = {"holder": f"user-{staff().user.pk}", "rights": "delete_company"}
+    assert "Select a valid choice" in admin_client.post(f"/admin/engine/company/{company.pk}/rights/", form).text
+    assert not AccessEvent.objects.exists()
+
+
+def test_only_superusers_have_the_rights_page(company):
+    client = staff("*", of=[company], rights=COMPANY_RIGHTS)
+    assert "/rights/" not in client.get(f"/admin/engine/company/{company.pk}/change/").text
+    form = {"holder": f"user-{staff().user.pk}", "rights": "access_company"}
+    assert client.post(f"/admin/engine/company/{company.pk}/rights/", form).status_code == 403
+
+
+def test_whoever_creates_a_company_has_access_to_it(company):
+    client = staff("add_company", "view_company")
+    client.post("/admin/engine/company/add/", {"name": "Acme"})
+    assert [each.name for each in companies_of(client.user)] == ["Acme"]
+    assert AccessEvent.objects.get().actor == client.user.username
+
+
+def test_two_companies_cannot_differ_by_case_alone(admin_client, company):
+    assert "has this name already" in admin_client.post("/admin/engine/company/add/", {"name": "PROTOTYPE"}).text
 
 
 @pytest.mark.browser

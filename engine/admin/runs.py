@@ -1,0 +1,102 @@
+from collections.abc import Iterable
+from typing import Any
+
+from django.contrib import admin
+from django.core.paginator import Paginator
+from django.db.models import Case, F, QuerySet, When
+from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern
+
+from engine import nodes, runs
+from engine.admin.ledgers import LedgerWithPages
+from engine.admin.pages import badge, in_words, link, render_page
+from engine.kinds import kind_of
+from engine.models import Batch, Run
+from engine.progress import blocker, progress, with_waiting
+
+BATCHES_PER_PAGE = 25
+
+
+def run_context(request: HttpRequest, run: Run, outcomes: Iterable[str]) -> dict[str, Any]:
+    """What the templates under admin/engine/run/ need, on a run's page or on that of its subject."""
+    running = run.status == Run.Status.RUNNING
+    ahead = blocker(run)
+    return {
+        "run": run,
+        "refreshes": running,
+        "blocker": ahead and {"link": link(request, ahead), "status": ahead.status},
+        "no_node": running and not nodes.alive().exists(),
+        "stages": progress(run),
+        "received": sum(run.counts.values()),
+        "counts": [{"outcome": name, "label": in_words(name), "count": run.counts.get(name, 0)} for name in outcomes],
+    }
+
+
+class StatusFilter(admin.SimpleListFilter):
+    title = parameter_name = "status"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        running, *others = Run.Status.choices
+        return [running, ("waiting", "Waiting"), *others]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        status = self.value()
+        if status in ("running", "waiting"):
+            return queryset.filter(status=Run.Status.RUNNING, waiting=status == "waiting")
+        return queryset.filter(status=status) if status else queryset
+
+
+@admin.register(Run)
+class RunAdmin(LedgerWithPages[Run]):
+    company_path = "company"
+    list_display = ["run", "state", "records", "company", "started_by", "started_at", "ended_at"]
+    list_filter = [StatusFilter, "company"]
+    list_select_related = ["company"]
+    search_fields = ["title"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
+        return with_waiting(super().get_queryset(request))
+
+    def run(self, run: Run) -> str:
+        return str(run)
+
+    @admin.display(description="status")
+    def state(self, run: Run) -> str:
+        return badge("waiting" if vars(run)["waiting"] else run.status)
+
+    def records(self, run: Run) -> str:
+        return f"{sum(run.counts.values()):,}"
+
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            self.button_url("cancel", runs.cancel, "engine.change_run", "Cancelled the run."),
+            self.button_url("retry", runs.retry, "engine.change_run", "Queued the run again."),
+            self.button_url("discard", runs.discard_set_aside, "engine.change_run", "Discarded the set-aside records."),
+            *super().get_urls(),
+        ]
+
+    def page(self, request: HttpRequest, run: Run) -> HttpResponse:
+        kind = kind_of(run)
+        return render_page(
+            request,
+            "admin/engine/run/page.html",
+            run,
+            **run_context(request, run, sorted(run.counts)),
+            status=self.state(run),
+            is_open=run.status in Run.OPEN,
+            kind=kind.label,
+            subject=link(request, kind.subject(run)),
+            batches=Paginator(_problems_first(run), BATCHES_PER_PAGE).get_page(request.GET.get("batches")),
+        )
+
+
+def _problems_first(run: Run) -> QuerySet[Batch]:
+    urgency = Case(
+        When(status=Batch.Status.SET_ASIDE, then=0),
+        When(error__gt="", then=1),
+        When(status=Batch.Status.LEASED, then=2),
+        default=3,
+    )
+    finished = Case(When(status__in=[Batch.Status.DONE, Batch.Status.LEASED], then=1), default=0)
+    batches = run.batches.annotate(attempts=F("failures") + F("crashes") + finished)
+    return batches.select_related("node").defer("payload").order_by(urgency, "id")

@@ -1,0 +1,65 @@
+"""The dynamic fields on the page of a file or a record."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest
+
+from intake.rules.schema import Invalid, Severity
+from intake.services.annotations import Annotation
+from intake.services.masking import MASK
+
+
+class DynamicFieldsForm(forms.Form):
+    """It carries what it showed, so only what was typed is saved: not a masked value's blank, nor a stale value."""
+
+    def __init__(self, request: HttpRequest, annotations: Sequence[Annotation], editable: bool, revealed: bool) -> None:
+        submitted = request.method == "POST" and not revealed
+        if submitted and not editable:
+            raise PermissionDenied
+        super().__init__(request.POST if submitted else None, prefix="field")
+        self.annotations = {annotation.field.name: annotation for annotation in annotations}
+        self.masked = {
+            name for name, each in self.annotations.items() if each.sensitive and each.value and not revealed
+        }
+        self.changes: dict[str, str] = {}
+        self.warnings: list[str] = []
+        for name, (field, value, _) in self.annotations.items():
+            if editable and not field.write_back:
+                self.fields[name] = forms.CharField(
+                    required=False,
+                    initial="" if name in self.masked else value,
+                    show_hidden_initial=True,
+                    widget=forms.TextInput({"placeholder": MASK if name in self.masked else "", "autocomplete": "off"}),
+                )
+
+    def clean(self) -> None:
+        for name in [name for name in self.changed_data if name in self.cleaned_data]:
+            field, text = self.annotations[name].field, self.cleaned_data[name]
+            warnings: list[str] = []
+            try:
+                self.changes[name] = text and field.clean(text, warnings)
+            except Invalid as error:
+                self.add_error(name, f"The value {error}")
+            if not text and field.required is Severity.ERROR:
+                self.add_error(name, f"{field.display} is required.")
+            self.warnings += [f"{field.display}: the value {warning}" for warning in warnings]
+
+    def rows(self) -> list[tuple[str, str, Any]]:
+        return [
+            (field.display, MASK if name in self.masked else value, self[name] if name in self.fields else None)
+            for name, (field, value, _) in self.annotations.items()
+        ]
+
+    @property
+    def summary(self) -> str:
+        """For the log, which gets no value."""
+        return f"Changed {', '.join(self.changes)}."
+
+    def report(self, request: HttpRequest) -> None:
+        messages.success(request, self.summary if self.changes else "Nothing was changed.")
+        for warning in self.warnings:
+            messages.warning(request, warning)

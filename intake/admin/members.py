@@ -1,0 +1,123 @@
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import Q, QuerySet, prefetch_related_objects
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+
+from engine.admin.pages import link
+from intake.admin.member_data import described, sections
+from intake.admin.revealing import MaskedPages
+from intake.models import Family, Member
+from intake.rules.members import folded
+from intake.rules.schema import Meaning
+from intake.rules.values import canonical_id
+from intake.services.masking import Mask, mask_of, masks_of
+
+MOST_FOUND_BY_ID = 500  # Their keys must fit in an address.
+MOST_WORDS = 10
+
+
+@admin.register(Member)
+class MemberAdmin(MaskedPages[Member]):
+    company_path = "group__company"
+    list_display = ["name", "member_id", "relationship", "group_customer"]
+    list_filter = ["group"]
+    lookups = ("id__in",)
+    search_fields = ["search_name"]
+    search_help_text = "A whole member id or family number, or any parts of a name."
+
+    def prepare_rows(self, request: HttpRequest, rows: list[Member]) -> None:
+        prefetch_related_objects(rows, "group__company")
+        masks = masks_of(member.group_id for member in rows)
+        for member in rows:
+            vars(member)["mask"] = masks[member.group_id]
+
+    def name(self, member: Any) -> str:
+        return str(member.mask.name(member.data) or member)
+
+    def member_id(self, member: Any) -> str:
+        return str(member.mask.id(member.number))
+
+    def relationship(self, member: Any) -> str:
+        return _relationship(member, member.mask)
+
+    def group_customer(self, member: Member) -> str:
+        return f"{member.group} ({member.group.company})"
+
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet[Member], search_term: str) -> Any:
+        if search_term and (found := _by_id(queryset, search_term)).exists():
+            return found, False
+        words = folded(search_term).replace(",", " ").split()[:MOST_WORDS]
+        return queryset.filter(*(Q(search_name__contains=word) for word in words)), False
+
+    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        if request.method != "POST":
+            return super().changelist_view(request, extra_context)
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        kept = {name: value for name, value in request.GET.items() if name == "group__id__exact"}
+        return HttpResponseRedirect(f"{request.path}?{urlencode(kept | self._search(request))}")
+
+    def _search(self, request: HttpRequest) -> dict[str, str]:
+        """The list's parameters for what was typed, with no id among them."""
+        text = request.POST.get("q", "").replace("\0", "").strip()
+        found = _by_id(self.get_queryset(request), text).values_list("pk", flat=True)[:MOST_FOUND_BY_ID]
+        if found:
+            return {"id__in": ",".join(map(str, found))}
+        if any(map(str.isdigit, text)):
+            messages.warning(request, "No member has that member id or family number.")
+            return {"id__in": "0"}
+        return {"q": text[:200]}
+
+    def page(self, request: HttpRequest, member: Member, /, revealed: bool = False) -> HttpResponse:
+        mask = mask_of(member.group_id, revealed)
+        return self.render(
+            request,
+            member,
+            revealed,
+            has_secrets=bool(mask.sensitive),
+            name=mask.name(member.data),
+            group=link(request, member.group),
+            sections=sections(member.data, mask),
+            family_number=mask.id(member.family.number),
+            family=_family(request, member, mask),
+            history=_history(request, member, mask),
+        )
+
+
+def _by_id(members: QuerySet[Member], text: str) -> QuerySet[Member]:
+    number = canonical_id(text.strip())
+    # Each half has an index, which one condition with an OR would keep PostgreSQL from using.
+    with_number = Member.objects.filter(number=number).values("pk")
+    in_family = Member.objects.filter(family__in=Family.objects.filter(number=number)).values("pk")
+    return members.filter(pk__in=with_number.union(in_family))
+
+
+def _relationship(member: Member, mask: Mask) -> str:
+    return mask.meant(Meaning.RELATIONSHIP, member.data) or ("Subscriber" if member.is_subscriber else "Dependent")
+
+
+def _family(request: HttpRequest, member: Member, mask: Mask) -> list[dict[str, str]]:
+    def name(relative: Member) -> str:
+        text = mask.name(relative.data) or str(relative)
+        return text if relative == member else link(request, relative, text)
+
+    return [
+        {"name": name(relative), "relationship": _relationship(relative, mask), "number": mask.id(relative.number)}
+        for relative in member.family.members.order_by("-is_subscriber", "id")
+    ]
+
+
+def _history(request: HttpRequest, member: Member, mask: Mask) -> list[dict[str, Any]]:
+    changes = member.changes.filter(applied=True).select_related("record", "file__stored", "file__run")
+    return [
+        described(change, mask)
+        | {
+            "record": link(request, change.record, f"record {change.record.number}"),
+            "file": link(request, change.file),
+            "received": change.file.run.started_at,
+        }
+        for change in changes.order_by("-version")
+    ]

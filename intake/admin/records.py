@@ -1,0 +1,144 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+
+from engine.admin.pages import badge, link, url_of
+from engine.admin.scoping import choices_for
+from intake.admin.dynamic_fields import DynamicFieldsForm
+from intake.admin.member_data import described, maintenance_sections, sections
+from intake.admin.revealing import MaskedPages
+from intake.models import IntakeFile, IntakeRecord, Member, MemberChange
+from intake.services import annotations
+from intake.services.masking import Mask, mask_of
+from intake.services.reports import problems_of, status_of
+
+FILES_OFFERED = 15
+UNFINISHED = "The file has not finished, so an outcome is only planned and may still change."
+CAVEATS = {
+    "checked": "The file is a dry run, so an outcome is only planned. No member has changed.",
+    "held": "The file is held, so an outcome is only planned. No member has changed.",
+    "running": UNFINISHED,
+    "waiting": UNFINISHED,
+    "stalled": UNFINISHED,
+    "refused": "The file was refused. No member has changed.",
+    "cancelled": "The file was cancelled. Only what had been applied by then stands.",
+}
+
+
+class FileFilter(admin.SimpleListFilter):
+    """The list is always of one file, the latest unless another is chosen, so that it always has an index."""
+
+    title = parameter_name = "file"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        files = choices_for(request, IntakeFile).select_related("stored").order_by("-id")
+        offered = list(files[:FILES_OFFERED])
+        chosen = self.used_parameters.setdefault("file", str(offered[0].pk) if offered else "")
+        if isinstance(chosen, str) and chosen.isdecimal():
+            offered += [file for file in files.filter(pk=int(chosen[:18])) if file not in offered]
+        return [(str(file.pk), str(file)) for file in offered]
+
+    def choices(self, changelist: Any) -> Any:
+        _all, *files = super().choices(changelist)
+        return files
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(file=self.value()) if self.value() in dict(self.lookup_choices) else queryset.none()
+
+
+@admin.register(IntakeRecord)
+class RecordAdmin(MaskedPages[IntakeRecord]):
+    company_path = "file__profile__group__company"
+    change_list_template = "admin/intake/intakerecord/list.html"
+    list_display = ["record", "line", "result", "name", "member_id", "problem"]
+    list_filter = ["outcome", FileFilter]
+    ordering = ["file_id", "number"]
+
+    def describe(self, record: IntakeRecord) -> str:
+        return f"{record} of {record.file}"
+
+    def prepare_rows(self, request: HttpRequest, rows: list[IntakeRecord]) -> None:
+        if rows:
+            file = rows[0].file
+            shared = {"mask": mask_of(file.profile.group_id), "caveat": _caveat(file), "file_link": link(request, file)}
+            for record in rows:
+                vars(record).update(shared)
+
+    def record(self, record: IntakeRecord) -> str:
+        return str(record)
+
+    @admin.display(description="outcome")
+    def result(self, record: IntakeRecord) -> str:
+        return badge(record.outcome)
+
+    def name(self, record: Any) -> str:
+        return str(record.mask.name(record.incoming["values"]))
+
+    def member_id(self, record: Any) -> str:
+        return str(record.mask.id(record.member_number))
+
+    def problem(self, record: Any) -> str:
+        problems = sorted(map(record.mask.problem, problems_of(record)), key=lambda problem: problem.warning)
+        if not problems:
+            return ""
+        text = ": ".join(filter(None, [problems[0].field.rpartition("/")[2], problems[0].message]))
+        return f"{text} (And {len(problems) - 1} more.)" if problems[1:] else text
+
+    def page(self, request: HttpRequest, record: IntakeRecord, /, revealed: bool = False) -> HttpResponse:
+        mask = mask_of(record.file.profile.group_id, revealed)
+        found = annotations.of_record(record, mask)
+        fields = DynamicFieldsForm(request, found, self.has_change_permission(request, record), revealed)
+        if fields.is_valid():
+            self._save(request, record, fields)
+            return HttpResponseRedirect(url_of(record))
+        said = sections(record.incoming["values"], mask)
+        if "maintenance" in record.incoming:
+            said += maintenance_sections(record.incoming["maintenance"], mask)
+        return self.render(
+            request,
+            record,
+            revealed,
+            has_secrets=bool(mask.sensitive) or any(each.sensitive for each in found),
+            badge=badge(record.outcome),
+            caveat=_caveat(record.file),
+            problems=[mask.problem(problem) for problem in problems_of(record)],
+            facts=_facts(request, record, mask),
+            fields=fields,
+            sections=said,
+            changes=_changes(record, mask),
+        )
+
+    def _save(self, request: HttpRequest, record: IntakeRecord, fields: DynamicFieldsForm) -> None:
+        if fields.changes:
+            with transaction.atomic():
+                annotations.edit_record(record, fields.changes)
+                # In the file's history, since reading the file again makes its records anew.
+                self.log_change(request, record.file, f"{record}: {fields.summary}")
+        fields.report(request)
+
+
+def _caveat(file: IntakeFile) -> str:
+    return CAVEATS.get(status_of(file), "")
+
+
+def _facts(request: HttpRequest, record: IntakeRecord, mask: Mask) -> dict[str, object]:
+    member = Member.objects.filter(pk=record.member_id).first() if record.member_id else None
+    return {
+        "File": link(request, record.file),
+        "Line": record.line,
+        "Member": member and link(request, member),
+        "Member id": mask.id(record.member_number),
+        "Family number": mask.id(record.family_number),
+    }
+
+
+def _changes(record: IntakeRecord, mask: Mask) -> list[dict[str, Any]]:
+    # The index is on file, step and unit.
+    changes = MemberChange.objects.filter(file=record.file_id, step__in=(1, 2), unit=record.unit, record=record)
+    return [
+        described(change, mask) | {"name": mask.name(change.after) or f"Member {change.member_id}"}
+        for change in sorted(changes, key=lambda change: change.pk)
+    ]

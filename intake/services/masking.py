@@ -1,0 +1,99 @@
+"""What staff may see of a group customer's data without asking to reveal it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from intake.models import ProfileVersion
+from intake.rules.members import value_of
+from intake.rules.problems import MAX_QUOTED
+from intake.rules.records import Data, Problem
+from intake.rules.schema import Entity, Field, Meaning, Schema
+from intake.services.layouts import schema_of
+
+MASK = "••••••"
+IDS = (Meaning.MEMBER_ID, Meaning.SUBSCRIBER_ID)
+QUOTED_VALUE = re.compile(f'^The value ".{{0,{MAX_QUOTED + 1}}}"')
+
+
+@dataclass(frozen=True)
+class Mask:
+    """It knows every schema that the group has had, since all of them wrote to the same members."""
+
+    schemas: Sequence[Schema]  # Newest first.
+    revealed: bool = False
+
+    @cached_property
+    def root(self) -> Entity:
+        """Every entity and field that any of the schemas has."""
+        return _union([schema.root for schema in self.schemas])
+
+    @cached_property
+    def sensitive(self) -> set[str]:
+        marked = {path for schema in self.schemas for path, field in schema.fields.items() if field.sensitive}
+        ids = {field.path for meaning in IDS for field in self._fields_of(meaning)}
+        return marked | ids if marked & ids else marked  # A family's number is usually its subscriber's own id.
+
+    def hides(self, path: str) -> bool:
+        return not self.revealed and path in self.sensitive
+
+    def value(self, field: Field, text: str) -> str:
+        return MASK if text and self.hides(field.path) else text
+
+    def copy(self, meaning: Meaning, text: str | None) -> str:
+        """A value that is kept outside the data too, such as `Member.number`."""
+        return MASK if text and any(self.hides(field.path) for field in self._fields_of(meaning)) else text or ""
+
+    def id(self, text: str | None) -> str:
+        """A member id or a family number."""
+        return self.copy(Meaning.MEMBER_ID, text)
+
+    def key_label(self, field: Field, label: str) -> str:
+        """The keys of the repeating entities that hold a field."""
+        entity = self.root
+        for name in field.entities:
+            entity = entity.entities[name]
+            if label and any(self.hides(entity.fields[key].path) for key in entity.key):
+                return MASK
+        return label
+
+    def meant(self, meaning: Meaning, data: Data) -> str:
+        return next(filter(None, (self.value(field, value_of(data, field)) for field in self._fields_of(meaning))), "")
+
+    def name(self, data: Data) -> str:
+        return f"{self.meant(Meaning.FIRST_NAME, data)} {self.meant(Meaning.LAST_NAME, data)}".strip()
+
+    def problem(self, problem: Problem) -> Problem:
+        """A message may quote a value that only another version of the schema marks as sensitive."""
+        if not self.hides(problem.field):
+            return problem
+        return problem._replace(message=QUOTED_VALUE.sub("The value", problem.message))
+
+    def _fields_of(self, meaning: Meaning) -> list[Field]:
+        return [schema.by_meaning[meaning] for schema in self.schemas if meaning in schema.by_meaning]
+
+
+def masks_of(group_ids: Iterable[int], revealed: bool = False) -> dict[int, Mask]:
+    versions = ProfileVersion.objects.filter(profile__group__in=set(group_ids)).select_related("profile")
+    schemas = defaultdict(list)
+    for version in versions.order_by("-id"):
+        schemas[version.profile.group_id].append(schema_of(version))
+    return {group_id: Mask(found, revealed) for group_id, found in schemas.items()}
+
+
+def mask_of(group_id: int, revealed: bool = False) -> Mask:
+    return masks_of([group_id], revealed)[group_id]
+
+
+def _union(versions: Sequence[Entity]) -> Entity:
+    fields: dict[str, Field] = {}
+    inner = defaultdict(list)
+    for version in versions:
+        fields |= {name: field for name, field in version.fields.items() if name not in fields}
+        for name, entity in version.entities.items():
+            inner[name].append(entity)
+    key = tuple(dict.fromkeys(name for version in versions for name in version.key))
+    entities = {name: _union(found) for name, found in inner.items()}
+    return Entity(versions[0].name, versions[0].path, fields, entities, key)

@@ -1,0 +1,169 @@
+from datetime import date
+
+import pytest
+from django.contrib.admin.models import LogEntry
+
+from engine import access
+from engine.admin.pages import url_of
+from engine.models import AccessEvent
+from intake.models import IntakeFile, IntakeProfileDefinition, Member, RecordEdit
+from intake.rules.definitions import read_schema
+from intake.services.definitions import define
+from intake.services.masking import MASK, Mask
+from intake.services.profiles import create_profile
+from tests.builders import EXAMPLES, change, insured, subscriber, x12_file, xml_file
+from tests.staff import said, staff
+
+FAMILIES = EXAMPLES / "families.xml"
+SCHEMA = (EXAMPLES / "schema.xml").read_text()
+MEMBERS = "/admin/intake/member/"
+SENSITIVE = "<Sensitive>Yes</Sensitive>"
+
+
+def marking(*names):
+    schema = SCHEMA
+    for name in names:
+        schema = schema.replace(f"<Name>{name}</Name>", f"<Name>{name}</Name>{SENSITIVE}")
+    return schema
+
+
+@pytest.fixture
+def second_profile(profile, company):
+    def second_profile(schema, record_xml=""):
+        define(company, "Second", "Enrollment", schema, "", record_xml, "tester")
+        return create_profile(profile.group, "Second", IntakeProfileDefinition.objects.get(name="Second"), "tester")
+
+    return second_profile
+
+
+def every_page(client):
+    pages = [client.get(MEMBERS), *(client.get(url_of(member)) for member in Member.objects.all())]
+    for file in IntakeFile.objects.all():
+        pages += [client.get(url_of(obj)) for obj in (file, file.run, *file.records.all())]
+        pages.append(client.get("/admin/intake/intakerecord/", {"file": file.pk}))
+    assert {page.status_code for page in pages} == {200}
+    return "".join(page.text for page in pages)
+
+
+@pytest.mark.parametrize(
+    ("query", "names"),
+    [
+        ("900110003", ["Zoë"]),
+        (" 900-11-0003 ", ["Zoë"]),
+        ("900110001", ["Ada", "Amara", "Chidi", "Zoë"]),
+        ("ZOE okafor", ["Zoë"]),
+        ("O'Brien, Isaac", ["Isaac"]),
+        ("90011", []),
+        ("%", []),
+    ],
+)
+def test_members_are_found_by_a_whole_id_or_by_name_and_no_id_reaches_the_address(admin_client, load, query, names):
+    load(FAMILIES)
+    posted = admin_client.post(MEMBERS, {"q": query}, follow=True)
+    for response in (posted, admin_client.get(MEMBERS, {"q": query})):
+        assert sorted(member.data["Person"]["FirstName"] for member in response.context["cl"].result_list) == names
+    assert "9001" not in posted.redirect_chain[0][0] + posted.text
+
+
+def test_a_search_for_an_unknown_id_says_so(admin_client, profile):
+    response = admin_client.post(MEMBERS, {"q": "900999999"}, follow=True)
+    assert said(response) == ["No member has that member id or family number."]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        f"{MEMBERS}?number__startswith=9",
+        f"{MEMBERS}?data__Person__BirthDate__gt=1980",
+        "/admin/intake/intakerecord/?unit__startswith=9",
+        "/admin/intake/intakefile/?values__Payroll__gt=1",
+    ],
+)
+def test_a_list_cannot_be_filtered_by_a_masked_value(admin_client, url):
+    assert admin_client.get(url).status_code == 400
+
+
+def test_a_members_page_has_family_coverage_and_which_file_changed_what(admin_client, load):
+    first = load(FAMILIES)
+    second = load(xml_file(change(110001, [("HLT", "2026-01-01", "2026-09-30")], Salary="75000")))
+    load(xml_file(change(110001, Salary="1")), dry_run=True)
+    response = admin_client.get(url_of(Member.objects.get(number="900110001")))
+    newest, oldest = response.context["history"]
+    assert [tuple(row.values()) for row in newest["differences"]] == [
+        ("Annual Salary", "Person ", "72000.00", "75000.00"),
+        ("Coverage End", "Coverage HLT 2026-01-01", "", "2026-09-30"),
+    ]
+    assert url_of(second) in newest["file"]
+    assert url_of(first.records.get(number=2)) in oldest["record"]
+    assert "<td>HLT</td><td>2026-01-01</td><td>2026-09-30</td>" in response.text
+    assert f'<a href="{url_of(Member.objects.get(number="900110003"))}">Zoë Okafor</a>' in response.text
+
+
+def test_a_members_page_shows_the_fields_of_every_profile(admin_client, load, second_profile):
+    second_profile((EXAMPLES / "schema-v2.xml").read_text())  # It has Email, and no Salary.
+    load(xml_file(subscriber(1, Salary="51000")))
+    load(xml_file(change(1, Email="pat@example.com"), profile="Second"))
+    person = admin_client.get(url_of(Member.objects.get())).context["sections"][0]
+    assert {"51000.00", "pat@example.com"} <= set(person.rows[0])
+
+
+def test_sensitive_values_are_masked_on_every_page_even_for_a_superuser(admin_client, load):
+    load(FAMILIES)
+    text = every_page(admin_client)
+    assert [secret for secret in ("90011000", "1980-03-14", "1984-02-31") if secret in text] == []
+    assert "Okafor" in text
+    assert MASK in text
+
+
+def test_what_another_profile_marks_is_masked_in_copies_sums_keys_and_messages(admin_client, load, second_profile):
+    load(FAMILIES)
+    load(xml_file(subscriber(2, Salary="lots")))
+    load(x12_file(insured(1, "021", "HD*021**VIS", "DTP*348*D8*20260505")))
+    secrets = ["Okafor", "72000", "163500", "lots", "HLT", "VIS", "2026-05-05"]
+    text = every_page(admin_client)
+    assert [secret for secret in secrets if secret not in text] == []
+    second_profile(marking("LastName", "Salary", "PlanCode", "StartDate"))
+    text = every_page(admin_client)
+    assert [secret for secret in secrets if secret in text] == []
+
+
+def test_a_family_number_is_masked_when_only_the_member_id_is_marked():
+    schema = SCHEMA.replace(f"<Meaning>SubscriberId</Meaning>{SENSITIVE}", "<Meaning>SubscriberId</Meaning>")
+    mask = Mask([read_schema(schema, date(2026, 1, 1))])
+    assert mask.hides("Member/Person/Fields/SubscriberId")
+
+
+def test_reveal_shows_one_page_once_and_is_logged(load, company):
+    record = load(FAMILIES).records.get(number=2)
+    client = staff("view_member", "view_intakerecord", of=[company], rights=[access.ACCESS, access.REVEAL])
+    member = Member.objects.get(number="900110001")
+    for obj in (member, record):
+        assert "1980-03-14" not in client.get(url_of(obj, "reveal"), follow=True).text
+        response = client.post(url_of(obj, "reveal"))
+        assert "1980-03-14" in response.text
+        assert "no-store" in response["Cache-Control"]
+        assert "1980-03-14" not in client.get(url_of(obj)).text
+    assert list(AccessEvent.objects.filter(action="reveal").order_by("id").values_list("actor", "subject")) == [
+        (client.user.username, f"Member {member.pk}"),
+        (client.user.username, f"Record 2 of {record.file}"),
+    ]
+
+
+def test_reveal_needs_the_right_on_that_company(load, company):
+    load(FAMILIES)
+    client, member = staff("*", of=[company]), Member.objects.first()
+    assert url_of(member, "reveal") not in client.get(url_of(member)).text
+    assert client.post(url_of(member, "reveal")).status_code == 403
+    assert not AccessEvent.objects.filter(action="reveal").exists()
+
+
+def test_a_sensitive_note_is_masked_kept_while_masked_and_never_logged(admin_client, load, second_profile):
+    fields = f"<Field><Name>Note</Name><DataType>Text</DataType>{SENSITIVE}</Field>"
+    second_profile(SCHEMA, f"<RecordDefinition><Fields>{fields}</Fields></RecordDefinition>")
+    record = load(xml_file(subscriber(1), profile="Second")).records.get()
+    assert "On leave" not in admin_client.post(url_of(record), {"field-Note": "On leave"}, follow=True).text
+    admin_client.post(url_of(record), {"field-Note": "", "initial-field-Note": ""})
+    assert 'value="On leave"' in admin_client.post(url_of(record, "reveal")).text
+    assert LogEntry.objects.get().change_message == "Record 1: Changed Note."
+    admin_client.post(url_of(record), {"field-Note": "", "initial-field-Note": "On leave"})
+    assert RecordEdit.objects.get().values == {"Note": ""}

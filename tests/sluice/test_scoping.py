@@ -1,0 +1,153 @@
+"""Every URL of every registered model, as someone who should see nothing of the company behind it."""
+
+import re
+
+import pytest
+from django.apps import apps
+from django.contrib import admin
+from django.contrib.admin.models import LogEntry
+from django.contrib.auth.models import Group
+from django.core import serializers
+from django.urls import reverse
+
+from engine import access
+from engine.admin.scoping import CompanyScoped
+from engine.models import AccessEvent, Company
+from intake.models import GroupCustomer, IntakeProfileDefinition, Member
+from intake.services.definitions import define
+from intake.services.profiles import create_profile
+from tests.builders import EXAMPLES, subscriber, xml_file
+from tests.staff import staff
+
+SECRET = "Zebulon"
+PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
+
+
+def belongs_to_a_company(model, seen=()):
+    parents = {field.related_model for field in model._meta.fields if field.is_relation} - {model, *seen}
+    return model is Company or any(belongs_to_a_company(parent, (model, *seen)) for parent in parents)
+
+
+def owned_admins():
+    return [model_admin for model, model_admin in admin.site._registry.items() if belongs_to_a_company(model)]
+
+
+@pytest.fixture
+def theirs(profile, load, admin_user):
+    """One object of each company-owned model, with the secret in every name."""
+    company = Company.objects.create(name=f"{SECRET} Inc")
+    access.grant(access.ACCESS, admin_user, company, company, SECRET)
+    texts = [(EXAMPLES / name).read_text() for name in ("schema.xml", "file.xml", "record.xml")]
+    define(company, SECRET, "Enrollment", *texts, SECRET)
+    group = GroupCustomer.objects.create(company=company, number=SECRET, name=SECRET)
+    create_profile(group, SECRET, IntakeProfileDefinition.objects.get(name=SECRET), SECRET)
+    load(xml_file(subscriber(1, LastName=SECRET), profile=SECRET, group=SECRET), actor=SECRET)
+    load(EXAMPLES / "families.xml")
+    return {
+        each.model: each.model.objects.filter(**{each.company_path or "pk": company.pk}).latest("pk")
+        for each in owned_admins()
+    }
+
+
+def urls_of(model_admin, obj):
+    """Each with whether it names the object."""
+    base = reverse(f"admin:{model_admin.opts.app_label}_{model_admin.opts.model_name}_changelist")
+    for pattern in model_admin.get_urls():
+        route = str(pattern.pattern)
+        yield base + PARAMETER.sub(lambda found: str(obj.pk) if "id" in found[1] else "1", route), "<" in route
+
+
+def everything():
+    models = [model for label in ("engine", "intake", "guardian") for model in apps.get_app_config(label).get_models()]
+    return [serializers.serialize("json", model.objects.order_by("pk")) for model in [*models, LogEntry]]
+
+
+def test_every_model_that_belongs_to_a_company_is_registered_with_the_mixin():
+    assert len(owned_admins()) >= 9
+    assert [each for each in owned_admins() if not isinstance(each, CompanyScoped)] == []
+
+
+@pytest.mark.parametrize("who", ["all rights in another company", "no rights", "access but no permission"])
+def test_no_url_shows_or_changes_what_is_not_the_users(theirs, company, who):
+    client = {
+        "all rights in another company": lambda: staff("*", of=[company], rights=access.COMPANY_RIGHTS),
+        "no rights": staff,
+        "access but no permission": lambda: staff(of=[theirs[Company]]),
+    }[who]()
+    if who == "access but no permission":
+        del theirs[Company]  # Whoever has a right on a company may see its name.
+    before = everything()
+    for model, obj in theirs.items():
+        for url, names_it in urls_of(admin.site.get_model_admin(model), obj):
+            form = {"action": "delete_selected", "_selected_action": obj.pk, "post": "yes"}
+            for response in (client.get(url, follow=True), client.post(url, form, follow=True)):
+                assert SECRET not in response.text, url
+                assert response.status_code in (200, 403, 404), url
+                assert not names_it or response.status_code != 200 or response.redirect_chain, url
+    assert everything() == before
+
+
+def test_the_same_walk_shows_everything_to_a_user_of_that_company(theirs):
+    client = staff("*", of=[theirs[Company]])
+    for model, obj in theirs.items():
+        name = f"admin:{model._meta.app_label}_{model._meta.model_name}"
+        assert SECRET in client.get(reverse(f"{name}_changelist")).text, model
+        assert SECRET in client.get(reverse(f"{name}_change", args=[obj.pk])).text, model
+        for url, _ in urls_of(admin.site.get_model_admin(model), obj):
+            assert client.get(url, follow=True).status_code in (200, 403, 404, 405), url
+
+
+def test_searches_filters_and_autocompletes_offer_nothing_of_another_company(theirs, company):
+    client = staff("*", of=[company])
+    urls = [
+        f"/admin/intake/intakerecord/?file={theirs[apps.get_model('intake.IntakeFile')].pk}",
+        f"/admin/intake/member/?id__in={theirs[Member].pk}",
+        f"/admin/intake/member/?group__id__exact={theirs[GroupCustomer].pk}",
+        "/admin/intake/member/?q=900000001",
+        "/admin/intake/member/?q=zebu",
+        "/admin/autocomplete/?app_label=intake&model_name=groupcustomer&field_name=company",
+        "/admin/autocomplete/?app_label=intake&model_name=intakeprofile&field_name=group",
+        "/admin/autocomplete/?app_label=intake&model_name=intakefile&field_name=profile",
+        "/admin/",
+    ]
+    for url in urls:
+        response = client.get(url)
+        assert (response.status_code, SECRET in response.text) == (200, False), url
+
+
+def test_a_form_refuses_another_companys_object_in_a_drop_down(theirs, company):
+    response = staff("*", of=[company]).post(
+        "/admin/intake/groupcustomer/add/", {"company": theirs[Company].pk, "number": "7"}
+    )
+    assert "Select a valid choice" in response.text
+    assert not GroupCustomer.objects.filter(number="7").exists()
+
+
+def test_access_can_come_through_a_group(theirs):
+    client, team = staff("view_member"), Group.objects.create(name="Team")
+    client.user.groups.add(team)
+    assert SECRET not in client.get("/admin/intake/member/").text
+    access.grant(access.ACCESS, team, theirs[Company], theirs[Company], "tester")
+    assert SECRET in client.get("/admin/intake/member/").text
+
+
+def test_a_right_on_one_object_shows_that_object_alone_and_read_only(theirs, profile, company):
+    client = staff("change_intakeprofile")
+    access.grant("intake.merge_intakeprofile", client.user, profile, company, "tester")
+    page = f"/admin/intake/intakeprofile/{profile.pk}/change/"
+    assert list(client.get("/admin/intake/intakeprofile/").context["cl"].result_list) == [profile]
+    assert client.get(page).status_code == 200
+    assert client.post(page, {"name": "Mine"}).status_code == 403
+
+
+def test_the_deletion_page_says_what_is_in_the_way_without_listing_it(theirs):
+    client = staff("delete_groupcustomer", "view_groupcustomer", of=[theirs[Company]])
+    text = client.get(f"/admin/intake/groupcustomer/{theirs[GroupCustomer].pk}/delete/").text
+    assert "Its members" in text
+    assert str(theirs[Member]) not in text
+
+
+def test_not_even_a_superuser_can_change_the_log_of_access(theirs, admin_client):
+    base = f"/admin/engine/accessevent/{theirs[AccessEvent].pk}"
+    urls = [f"{base}/change/", f"{base}/delete/", "/admin/engine/accessevent/add/"]
+    assert [admin_client.post(url, {"post": "yes"}).status_code for url in urls] == [403] * 3

@@ -1,0 +1,33 @@
+"""Signed-in staff, for tests of the admin."""
+
+from itertools import count
+
+from django.contrib.auth.models import Permission, User
+from django.test import Client
+
+from engine import access
+
+_numbers = count(1)
+
+
+def staff(*permissions, of=(), rights=(access.ACCESS,)):
+    """A client whose `.user` has these model permissions ("*" for all), and these rights on the companies `of`."""
+    user = User.objects.create_user(f"clerk{next(_numbers)}", is_staff=True)
+    chosen = Permission.objects.all() if "*" in permissions else Permission.objects.filter(codename__in=permissions)
+    user.user_permissions.set(chosen)
+    for company in of:
+        for right in rights:
+            access.grant(right, user, company, company, "tester")
+    return signed_in(user)
+
+
+def signed_in(user):
+    client = Client()
+    client.force_login(user, backend="django.contrib.auth.backends.ModelBackend")
+    client.user = user
+    return client
+
+
+def said(response):
+    """The messages on a page."""
+    return [str(message) for message in response.context["messages"]]
