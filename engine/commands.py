@@ -3,14 +3,15 @@
 import getpass
 import json
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from django.core.management.base import BaseCommand
 
 from engine.database import unreadiness
-from engine.errors import Refused
+from engine.errors import Interrupted, Refused
 from engine.models import Company
 from formats.errors import FormatError
 
@@ -40,15 +41,18 @@ class SluiceCommand(BaseCommand):
         except (Refused, FormatError) as error:
             self.say(str(error))
             sys.exit(REFUSED)
-        except KeyboardInterrupt:
-            self.say("Interrupted.")
+        except (Interrupted, KeyboardInterrupt) as error:
+            self.say(str(error) or "Stopped.")
             sys.exit(INTERRUPTED)
 
     def say(self, message: str) -> None:
         self.stderr.write(message, style_func=str)
 
     def print_json(self, document: object) -> None:
-        self.stdout.write(json.dumps(document))
+        """An iterator in it is written as a list, item by item, so that it need not fit in memory."""
+        for text in _json_texts(document):
+            self.stdout.write(text, ending="")
+        self.stdout.write("")
 
     def company(self, name: str | None) -> Company:
         """The company to create something in. Call it in the transaction that does so."""
@@ -66,6 +70,22 @@ class SluiceCommand(BaseCommand):
         return company
 
 
+def _json_texts(value: object) -> Iterator[str]:
+    if isinstance(value, Iterator):
+        yield "["
+        for place, item in enumerate(value):
+            yield f"{',' if place else ''}\n {json.dumps(item)}"
+        yield "]"
+    elif isinstance(value, dict):
+        yield "{"
+        for place, (key, item) in enumerate(value.items()):
+            yield f"{', ' if place else ''}{json.dumps(key)}: "
+            yield from _json_texts(item)
+        yield "}"
+    else:
+        yield json.dumps(value)
+
+
 def checked_name(text: str, what: str, longest: int) -> str:
     text = text.strip()
     if not (0 < len(text) <= longest and text.isprintable()):
@@ -73,8 +93,21 @@ def checked_name(text: str, what: str, longest: int) -> str:
     return text
 
 
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isdecimal() and least <= int(text) <= most):
+            raise ArgumentTypeError(f"must be a whole number from {least} to {most}")
+        return int(text)
+
+    return parse
+
+
 def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON document")
+
+
+def add_no_wait(parser: ArgumentParser) -> None:
+    parser.add_argument("--no-wait", action="store_true", help="only queue the work, for a node to do")
 
 
 def actor() -> str:

@@ -3,3 +3,7 @@ class Refused(Exception):
 
     The message is shown to people and stored, so it names the cause and never holds a sensitive value.
     """
+
+
+class Interrupted(Exception):
+    """Ctrl-C or SIGTERM ended a command's wait."""

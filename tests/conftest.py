@@ -1,1 +1,107 @@
+import io
+import json
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from django.core.management import get_commands, load_command_class
+
+from engine import points, work
+from engine.models import Company
+from intake.models import DefinitionType, GroupCustomer, IntakeFile
+from intake.services.definitions import define
+from intake.services.loads import submit
+from intake.services.profiles import create_profile
+from tests.builders import EXAMPLES
+
 pytest_plugins = ["tests.browser"]
+
+
+@pytest.fixture
+def company(db):
+    return Company.objects.create(name="Prototype")
+
+
+@pytest.fixture
+def profile(company):
+    DefinitionType.objects.get_or_create(code="Enrollment")  # Tests that commit leave the database empty.
+    texts = [(EXAMPLES / name).read_text() for name in ("schema.xml", "file.xml", "record.xml")]
+    definition = define(company, "Members", "Enrollment", *texts, "tester").definition
+    definition.refresh_from_db()
+    group = GroupCustomer.objects.create(company=company, number="2012")
+    return create_profile(group, "Enrollment", definition, "tester")
+
+
+@pytest.fixture
+def queue(profile):
+    def queue(source, **options):
+        name, data = (source.name, source.read_bytes()) if isinstance(source, Path) else ("roster", source)
+        if data.startswith(b"ISA"):
+            options.setdefault("profile", profile)
+        return submit(io.BytesIO(data), name, **{"actor": "tester", "companies": Company.objects.all(), **options}).file
+
+    return queue
+
+
+@pytest.fixture
+def load(queue):
+    def load(source, **options):
+        file = queue(source, **options)
+        work.drain()
+        return IntakeFile.objects.get(pk=file.pk)
+
+    return load
+
+
+@dataclass
+class Finished:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def sluice(db, capsys, monkeypatch):
+    """Runs a command in this process, which also stands in for its workers."""
+
+    def wait_for(run):
+        work.drain()
+        run.refresh_from_db()
+
+    monkeypatch.setattr("intake.management.outcomes.wait_for", wait_for)
+    monkeypatch.setattr("django.db.connections.close_all", lambda: None)
+
+    def run(name, *arguments):
+        capsys.readouterr()
+        try:
+            load_command_class(get_commands()[name], name).run_from_argv(["sluice", name, *map(str, arguments)])
+            status = 0
+        except SystemExit as stop:
+            status = stop.code
+        return Finished(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def at():
+    """`with at("computed", action):` calls `action(lease)` whenever a worker reaches that point."""
+
+    @contextmanager
+    def at(point, action):
+        def receiver(sender, lease=None, **signal):
+            if sender == point:
+                action(lease)
+
+        points.reached.connect(receiver)
+        try:
+            yield
+        finally:
+            points.reached.disconnect(receiver)
+
+    return at

@@ -1,7 +1,7 @@
 from intake.models.definitions import DefinitionType, DefinitionVersion, IntakeProfileDefinition
 from intake.models.files import IntakeFile, IntakeRecord, RecordEdit
 from intake.models.members import Family, Member, MemberChange
-from intake.models.profiles import GroupCustomer, IntakeProfile, ProfileVersion
+from intake.models.profiles import GroupCustomer, IntakeProfile, ProfileMerge, ProfileVersion
 
 __all__ = [
     "DefinitionType",
@@ -14,6 +14,7 @@ __all__ = [
     "IntakeRecord",
     "Member",
     "MemberChange",
+    "ProfileMerge",
     "ProfileVersion",
     "RecordEdit",
 ]

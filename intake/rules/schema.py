@@ -76,6 +76,11 @@ class Entity:
     entities: Mapping[str, "Entity"] = field(default_factory=dict)
     key: tuple[str, ...] = ()  # With a key, the entity repeats.
 
+    @cached_property
+    def gaps(self) -> tuple[Field, ...]:
+        """The fields for which having no value matters."""
+        return tuple(field for field in self.fields.values() if field.required or field.default)
+
     def walk(self) -> Iterator["Entity"]:
         yield self
         for entity in self.entities.values():

@@ -1,10 +1,10 @@
-"""Groups and profiles by the names that people and files give them."""
+"""Groups, profiles and files by the names that people and files give them."""
 
 from django.db.models import QuerySet
 
 from engine.errors import Refused
 from engine.models import Company
-from intake.models import GroupCustomer, IntakeProfile
+from intake.models import GroupCustomer, IntakeFile, IntakeProfile
 
 
 def companies_named(name: str | None) -> QuerySet[Company]:
@@ -34,3 +34,10 @@ def find_profile(name: str, group: GroupCustomer) -> IntakeProfile:
         known = ", ".join(group.profiles.order_by("name").values_list("name", flat=True)) or "none"
         raise Refused(f'Group customer {group.number} has no profile "{name}". It has: {known}.')
     return profile
+
+
+def find_file(file_id: int) -> IntakeFile:
+    file = IntakeFile.objects.filter(pk=file_id).first()
+    if file is None:
+        raise Refused(f"There is no file {file_id}.")
+    return file

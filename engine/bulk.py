@@ -1,0 +1,62 @@
+"""Rows in bulk, for the hot paths where the ORM's cost per row is too high."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import orjson
+from django.db import connection
+from django.db.models import Model
+
+Row = Sequence[Any]
+
+
+def as_json(value: object) -> str:
+    return orjson.dumps(value, default=list).decode()
+
+
+def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Row]) -> None:
+    quote = connection.ops.quote_name
+    target = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        if connection.vendor == "postgresql":
+            with cursor.copy(f"COPY {target} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        else:
+            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", list(rows))
+
+
+def update(model: type[Model], columns: Sequence[str], rows: Iterable[Row]) -> None:
+    """Each row has the values of `columns`, then its id."""
+    quote = connection.ops.quote_name
+    assignments = ", ".join(f"{quote(column)} = %s" for column in columns)
+    execute_many(f"UPDATE {quote(model._meta.db_table)} SET {assignments} WHERE id = %s", rows)
+
+
+def one_of(values: Collection[str] | Collection[int]) -> tuple[str, object]:
+    """SQL to follow a column, and its one parameter. Unlike `IN (…)`, it takes any number of values."""
+    if connection.vendor == "postgresql":
+        return "= ANY(%s)", list(values)
+    return "IN (SELECT value FROM json_each(%s))", as_json(list(values))
+
+
+def select(sql: str, *parameters: Any) -> list[Any]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, parameters)
+        return list(cursor.fetchall())
+
+
+def execute(sql: str, *parameters: Any) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, parameters)
+
+
+def execute_many(sql: str, rows: Iterable[Row]) -> None:
+    with connection.cursor() as cursor:
+        cursor.executemany(sql, list(rows))
+
+
+def refresh_statistics(model: type[Model]) -> None:
+    """After a large insert. Until PostgreSQL has seen the new rows, it may read all of them for every batch."""
+    if connection.vendor == "postgresql":
+        execute(f"ANALYZE (SKIP_LOCKED) {connection.ops.quote_name(model._meta.db_table)}")

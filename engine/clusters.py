@@ -1,0 +1,40 @@
+"""One django-q cluster, seen from outside."""
+
+import gc
+import uuid
+
+import psutil
+from django_q.brokers import get_broker
+from django_q.cluster import Sentinel
+from django_q.conf import Conf
+from django_q.tasks import async_task
+
+from engine.children import Child, has_ended
+from engine.shifts import Shift
+
+
+class Cluster:
+    def __init__(self, node_id: int, workers: int) -> None:
+        self.workers = workers
+        self.shift = Shift(node_id)
+        self._members: list[psutil.Process] = []
+        self.wake()
+        self.sentinel = Child(self._run)
+
+    def _run(self) -> None:
+        self.shift.enter()
+        gc.freeze()  # Django's many objects never die, so workers need not scan them for garbage.
+        gc.set_threshold(20_000)
+        Conf.WORKERS = self.workers
+        Sentinel(self.shift.over, self.shift.begun, uuid.uuid4())
+
+    def wake(self) -> None:
+        if get_broker().queue_size() == 0:
+            for _ in range(self.workers):
+                async_task("engine.work.task")
+
+    def casualties(self) -> list[int]:
+        """The ids of its processes that have died. django-q replaces them, but one may have died holding a lock."""
+        if not self._members and self.shift.begun.is_set():
+            self._members = self.sentinel.descendants()
+        return [process.pid for process in self._members if has_ended(process)]

@@ -1,0 +1,73 @@
+"""Which nodes are alive, and taking work back from those that are not."""
+
+import os
+import socket
+from datetime import timedelta
+
+import psutil
+from django.db import connection
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Now
+
+from engine import leases
+from engine.children import has_ended
+from engine.models import Batch, Node
+from engine.system_settings import CPU_SHARE, NODE_TIMEOUT
+
+MOST_WORKERS_ON_SQLITE = 4  # It has one writer, and more only wait for it.
+PRESENT = (Node.Status.ALIVE, Node.Status.STOPPING)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def worker_count(asked: int | None = None) -> int:
+    count = asked or max(1, round(CPU_SHARE.get() * usable_cores() / 100))
+    return min(count, MOST_WORKERS_ON_SQLITE) if connection.vendor == "sqlite" else count
+
+
+def join(name: str | None, workers: int, temporary: bool) -> Node:
+    host = socket.gethostname()
+    born = _born(psutil.Process())
+    return Node.objects.create(
+        name=(name or host)[:100], host=host, pid=os.getpid(), born=born, workers=workers, temporary=temporary
+    )
+
+
+def report(node: Node, status: Node.Status) -> None:
+    """A heartbeat. It also brings back a node that was taken for dead while it was frozen."""
+    Node.objects.filter(pk=node.pk).update(status=status, workers=node.workers, heartbeat_at=Now())
+
+
+def alive() -> QuerySet[Node]:
+    return Node.objects.filter(status=Node.Status.ALIVE).exclude(_dead())
+
+
+def sweep() -> None:
+    dead = Node.objects.filter(_dead(), status__in=PRESENT)
+    if dead.exists():
+        dead.update(status=Node.Status.DEAD)
+    gone = Node.objects.filter(status__in=[Node.Status.DEAD, Node.Status.STOPPED])
+    leases.give_back(Batch.objects.filter(node__in=gone))
+    leases.fail(Batch.objects.filter(lease_until__lt=Now()), "Its lease ran out.", crashed=True)
+
+
+def _dead() -> Q:
+    """Silent for too long or, on this machine, without a process."""
+    here = Node.objects.filter(status__in=PRESENT, host=socket.gethostname())
+    vanished = [node.pk for node in here if not _is_running(node)]
+    return Q(heartbeat_at__lt=Now() - timedelta(seconds=NODE_TIMEOUT.get())) | Q(pk__in=vanished)
+
+
+def _is_running(node: Node) -> bool:
+    try:
+        process = psutil.Process(node.pid)
+        return not has_ended(process) and abs(_born(process) - node.born) < 2
+    except psutil.NoSuchProcess:
+        return False
+
+
+def _born(process: psutil.Process) -> float:
+    """Counted from boot, so that setting the clock does not change it."""
+    return process.create_time() - psutil.boot_time()

@@ -1,0 +1,51 @@
+"""The memory that a node shares with its workers. It has no locks, so no death can leave one held."""
+
+import time
+from ctypes import c_bool, c_double
+from multiprocessing.sharedctypes import RawValue
+from typing import ClassVar
+
+
+class Flag:
+    """Stands in for `multiprocessing.Event`, whose `set` hangs if a waiter has been killed."""
+
+    def __init__(self) -> None:
+        self._shared = RawValue(c_bool)
+
+    def set(self) -> None:
+        self._shared.value = True
+
+    def is_set(self) -> bool:
+        return bool(self._shared.value)
+
+    def wait(self, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while not self.is_set() and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return self.is_set()
+
+
+class Shift:
+    """The life of one cluster."""
+
+    _current: ClassVar["Shift"]
+
+    def __init__(self, node_id: int) -> None:
+        self.node_id = node_id
+        self.begun, self.over = Flag(), Flag()
+        self._heartbeat = RawValue(c_double, time.monotonic())
+
+    @classmethod
+    def current(cls) -> "Shift":
+        return cls._current
+
+    def enter(self) -> None:
+        """Make it the shift of this process and of those that it forks."""
+        Shift._current = self
+
+    def beat(self) -> float:
+        self._heartbeat.value = now = time.monotonic()
+        return now
+
+    def silence(self) -> float:
+        return time.monotonic() - float(self._heartbeat.value)

@@ -1,0 +1,82 @@
+"""Files kept whole in the database, in chunks, so that it is the only thing to share and to back up."""
+
+import hashlib
+import io
+from datetime import timedelta
+from itertools import count
+from typing import Any, BinaryIO, cast
+
+from django.db.models.functions import Now
+
+from engine import bulk, points
+from engine.errors import Refused
+from engine.models import FileChunk, StoredFile
+
+CHUNK_SIZE = 256 * 1024
+CHUNKS_PER_COMMIT = 32
+
+
+def store(stream: BinaryIO, name: str, limit: int) -> StoredFile:
+    """Store a seekable stream, or find the file that has its name and bytes."""
+    size = stream.seek(0, io.SEEK_END)
+    if size > limit:
+        raise Refused(f"The file has {size:,} bytes, and the limit is {limit:,}. Send it in parts.")
+    name = "".join(letter if letter.isprintable() else "?" for letter in name)[:255]
+    if twins := StoredFile.objects.filter(name=name, size=size).exclude(sha256="").only("sha256"):
+        stream.seek(0)
+        if twin := twins.filter(sha256=hashlib.file_digest(cast(Any, stream), "sha256").hexdigest()).first():
+            return twin
+    stream.seek(0)
+    return _write(stream, StoredFile.objects.create(name=name), size)
+
+
+def _write(stream: BinaryIO, file: StoredFile, size: int) -> StoredFile:
+    digest, numbers = hashlib.sha256(), count()
+    while chunks := [chunk for _ in range(CHUNKS_PER_COMMIT) if (chunk := stream.read(CHUNK_SIZE))]:
+        for chunk in chunks:
+            digest.update(chunk)
+            file.size += len(chunk)
+        FileChunk.objects.bulk_create(FileChunk(file=file, number=next(numbers), data=chunk) for chunk in chunks)
+        points.reach("chunks stored")
+    if file.size != size:
+        file.delete()
+        raise Refused("The file changed while it was being read. Load it once it is complete.")
+    file.sha256 = digest.hexdigest()
+    file.save(update_fields=["size", "sha256"])
+    return file
+
+
+def remove_abandoned() -> None:
+    """What a killed command or a broken upload left half stored."""
+    StoredFile.objects.filter(sha256="", stored_at__lt=Now() - timedelta(days=1)).delete()
+
+
+def open_stored(file: StoredFile) -> BinaryIO:
+    return io.BufferedReader(_Chunks(file.pk, file.size), CHUNK_SIZE)
+
+
+class _Chunks(io.RawIOBase):
+    def __init__(self, file_id: int, size: int) -> None:
+        self.file_id, self.size, self.position = file_id, size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self.position = offset + {io.SEEK_SET: 0, io.SEEK_CUR: self.position, io.SEEK_END: self.size}[whence]
+        return self.position
+
+    def readinto(self, buffer: Any) -> int:
+        if self.position >= self.size:
+            return 0
+        number, start = divmod(self.position, CHUNK_SIZE)
+        [(data,)] = bulk.select(
+            "SELECT data FROM engine_filechunk WHERE file_id = %s AND number = %s", self.file_id, number
+        )
+        part = memoryview(data)[start : start + len(buffer)]
+        buffer[: len(part)] = part
+        self.position += len(part)
+        return len(part)

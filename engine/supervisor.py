@@ -1,0 +1,127 @@
+"""A node: it keeps one cluster of the right size alive and awake, and tells the others that it is there."""
+
+import logging
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import TracebackType
+
+from django.db import connection
+from django.db.models import QuerySet
+
+from engine import leases, nodes, storage
+from engine.clusters import Cluster
+from engine.database import is_outage
+from engine.errors import Refused
+from engine.models import Batch, Node
+
+TICK_SECONDS = 0.1
+HEARTBEAT_SECONDS = 2
+HUNG_SECONDS = 15
+GRACE_SECONDS = 20
+logger = logging.getLogger(__name__)
+
+
+class StopRequests:
+    """Counts Ctrl-C and SIGTERM within its block, where they would otherwise end the process anywhere."""
+
+    def __enter__(self) -> "StopRequests":
+        self.count = 0
+        self._before = {number: signal.signal(number, self._note) for number in (signal.SIGINT, signal.SIGTERM)}
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for number, handler in self._before.items():
+            signal.signal(number, handler)
+
+    def _note(self, *signal: object) -> None:
+        self.count += 1
+
+
+@contextmanager
+def riding_out_outages() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not is_outage(error):
+            raise
+        logger.warning("The database does not answer. Waiting for it.")
+        connection.close()
+        time.sleep(1)
+
+
+class Supervisor:
+    def __init__(
+        self, stops: StopRequests, name: str | None = None, workers: int | None = None, temporary: bool = False
+    ) -> None:
+        self.stops, self.asked = stops, workers
+        self.node = nodes.join(name, nodes.worker_count(workers), temporary)
+        self.cluster: Cluster | None = None
+        self.casualties: list[int] = []
+        self.reported = time.monotonic()
+
+    def __enter__(self) -> "Supervisor":
+        storage.remove_abandoned()
+        nodes.sweep()
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        with riding_out_outages():
+            nodes.report(self.node, Node.Status.STOPPING)
+        self._end_cluster(GRACE_SECONDS)
+        with riding_out_outages():
+            self._take_back_batches()
+            nodes.report(self.node, Node.Status.STOPPED)
+
+    def tick(self) -> None:
+        """Call it about every `TICK_SECONDS`."""
+        with riding_out_outages():
+            if self.cluster:
+                self._watch(self.cluster)
+            if time.monotonic() - self.reported > HEARTBEAT_SECONDS:
+                self._report()
+            if self.cluster is None:
+                self._take_back_batches()
+                self.cluster = Cluster(self.node.pk, self.node.workers)
+
+    def _report(self) -> None:
+        self.node.workers = nodes.worker_count(self.asked)
+        nodes.report(self.node, Node.Status.ALIVE)
+        nodes.sweep()
+        self.reported = time.monotonic()
+        if self.cluster and self.cluster.workers != self.node.workers:
+            self._end_cluster(GRACE_SECONDS)
+
+    def _watch(self, cluster: Cluster) -> None:
+        self.casualties = cluster.casualties()
+        if (cluster.sentinel.exit_status or 0) > 0 and not cluster.shift.begun.is_set():
+            raise Refused("The workers could not be started.")
+        if self.casualties or not cluster.sentinel.is_alive():
+            if not self.stops.count:  # A service manager sends SIGTERM to all of them at once.
+                logger.warning("A worker process died. Starting the workers again.")
+            self._end_cluster(0)
+        elif leases.next_batch_id() is None:
+            cluster.shift.beat()  # With nothing to do, silence is no sign of a hang.
+        elif cluster.shift.silence() > HUNG_SECONDS and not self._batches().exists():
+            logger.warning("The workers have stopped taking batches. Starting them again.")
+            self._end_cluster(0)
+        else:
+            cluster.wake()
+
+    def _end_cluster(self, grace: float) -> None:
+        """Workers may finish their batches, unless a second Ctrl-C says not to wait."""
+        if cluster := self.cluster:
+            cluster.shift.over.set()
+            deadline = time.monotonic() + grace
+            while cluster.sentinel.is_alive() and time.monotonic() < deadline and self.stops.count < 2:
+                cluster.sentinel.wait(TICK_SECONDS)
+            cluster.sentinel.kill()
+            self.cluster = None
+
+    def _take_back_batches(self) -> None:
+        leases.fail(self._batches().filter(worker__in=self.casualties), "Its worker died.", crashed=True)
+        leases.give_back(self._batches())
+
+    def _batches(self) -> QuerySet[Batch]:
+        return Batch.objects.filter(node=self.node, status=Batch.Status.LEASED)

@@ -1,0 +1,105 @@
+"""What a worker does: take the next eligible batch, compute it, store it, and go on."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from django.db import connection
+
+from engine import leases, points, runs
+from engine.database import is_outage
+from engine.errors import Refused
+from engine.failures import describe
+from engine.leases import Lease, LeaseLost, Stale
+from engine.models import Run
+from engine.shifts import Shift
+
+TASK_SECONDS = 60  # Far below the cluster's time-out, which the last batch must fit in as well.
+LINGER_SECONDS = 2  # The end of a stage brings new batches, and a new task would take longer to arrive.
+logger = logging.getLogger(__name__)
+
+
+def task() -> None:
+    """The one django-q task. It only wakes a worker, so it may be lost, late or delivered twice."""
+    shift = Shift.current()
+    started = worked = time.monotonic()
+    while not shift.over.is_set() and (now := shift.beat()) - started < TASK_SECONDS and now - worked < LINGER_SECONDS:
+        if _despite_outage(lambda: work_one(shift.node_id)):
+            worked = time.monotonic()
+        else:
+            time.sleep(0.01)
+
+
+def drain() -> None:
+    """Work in this process until no batch is eligible."""
+    while work_one():
+        pass
+
+
+def work_one(node_id: int | None = None) -> bool:
+    lease = leases.claim(node_id)
+    if lease is None:
+        return False
+    try:
+        _attempt(lease)
+    except Exception as error:
+        if is_outage(error):
+            _wait_to_give_back(lease)
+        else:
+            logger.exception("Run %s, batch %s failed.", lease.run.pk, lease.batch.pk)
+            leases.fail(lease.held, describe(error))
+    return True
+
+
+def _attempt(lease: Lease) -> None:
+    try:
+        points.reach("claimed", lease=lease)
+        while not _compute_and_store(lease):
+            lease.renew()
+        points.reach("committed", lease=lease)
+    except LeaseLost:
+        leases.give_back(lease.held)
+    except Refused as refusal:
+        _refuse(lease, str(refusal))
+
+
+def _compute_and_store(lease: Lease) -> bool:
+    result = lease.stage.compute(lease)
+    points.reach("computed", lease=lease)
+    try:
+        lease.finish(result)
+    except Stale:
+        return False
+    return True
+
+
+def _refuse(lease: Lease, cause: str) -> None:
+    if lease.held.exists():
+        with runs.stopped(lease.run):
+            if lease.run.status == Run.Status.RUNNING:
+                runs.abandon(lease.run, Run.Status.REFUSED, cause)
+
+
+def _wait_to_give_back(lease: Lease) -> None:
+    """Left to run out, the lease would count against the batch."""
+
+    def give_back() -> bool:
+        leases.give_back(lease.held)
+        return True
+
+    logger.warning(
+        "Run %s, batch %s: the database did not answer. It will be tried again.", lease.run.pk, lease.batch.pk
+    )
+    while not _despite_outage(give_back):
+        pass
+
+
+def _despite_outage(step: Callable[[], bool]) -> bool:
+    try:
+        return step()
+    except Exception as error:
+        if not is_outage(error):
+            raise
+        connection.close()
+        time.sleep(0.5)
+        return False

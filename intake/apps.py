@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+
+
+class IntakeConfig(AppConfig):
+    name = "intake"
+
+    def ready(self) -> None:
+        from engine.kinds import register
+        from intake.services.loading.kind import LOAD
+
+        register(LOAD)

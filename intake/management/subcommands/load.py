@@ -1,0 +1,59 @@
+"""Loads an enrollment file: XML or an X12 834."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from engine.commands import SluiceCommand, actor, add_json, add_no_wait, open_input
+from engine.errors import Refused
+from intake.management.outcomes import counts_of, follow
+from intake.models import IntakeFile
+from intake.services.loads import submit
+from intake.services.lookups import companies_named, find_group, find_profile
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument("--profile", metavar="NAME", help="needed for an 834; an XML file names its own")
+    parser.add_argument("--group", metavar="NUMBER", help="the profile's group customer")
+    parser.add_argument("--company", metavar="NAME", help="needed if several companies have this group customer")
+    parser.add_argument("--independent", action="store_true", help="start at once, and need no subscribers")
+    parser.add_argument("--dry-run", action="store_true", help="stop after the plan; `release` applies it")
+    add_no_wait(parser)
+    add_json(parser)
+    parser.set_defaults(usage_error=parser.error)
+
+
+def run(command: SluiceCommand, options: dict[str, Any]) -> None:
+    if (options["profile"] is None) != (options["group"] is None):
+        options["usage_error"]("--profile and --group go together")
+    companies, path = companies_named(options["company"]), options["file"]
+    profile = None
+    if options["profile"] is not None:
+        profile = find_profile(options["profile"], find_group(options["group"], companies))
+    with open_input(path) as stream:
+        if not stream.seekable():
+            raise Refused(f"{path} is a pipe. Save it as a file first.")
+        submission = submit(
+            stream,
+            path.name,
+            actor=actor(),
+            companies=companies,
+            profile=profile,
+            independent=options["independent"],
+            dry_run=options["dry_run"],
+        )
+    if submission.already_loaded:
+        _tell_already_loaded(command, submission.file, options["json"])
+        return
+    if submission.resumed:
+        command.say(f"These are the bytes of file {submission.file.pk}, which has not finished.")
+    follow(command, submission.file, options)
+
+
+def _tell_already_loaded(command: SluiceCommand, file: IntakeFile, as_json: bool) -> None:
+    if as_json:
+        nothing = {**counts_of(None), "errors": [], "warnings": []}
+        command.print_json({"file": file.pk, "status": "already_loaded", **nothing, "earlier": counts_of(file.run)})
+    else:
+        command.stdout.write(f"File {file.pk}: already loaded, on {file.run.started_at:%Y-%m-%d}. Nothing has changed.")

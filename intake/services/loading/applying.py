@@ -1,0 +1,95 @@
+"""Apply: copy an admitted plan to the members, subscribers first."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from django.db.models import QuerySet
+
+from engine import bulk, guards
+from engine.kinds import Counts, Done, Stage, Work
+from engine.leases import Lease
+from engine.models import Batch, Run
+from intake.models import IntakeRecord, MemberChange
+from intake.rules import units, write_backs
+from intake.rules.planning import REJECTED, SUBSCRIBERS
+from intake.services.layouts import file_fields
+from intake.services.loading.context import Load, group_guard
+from intake.services.loading.linking import batches_of_units, unit_range
+from intake.services.loading.planning import reject_set_aside
+
+OF_BATCH = "file_id = %s AND step = %s AND unit BETWEEN %s AND %s"
+# A family that is new has the id of the record that brings it.
+ADD_FAMILIES = f"""INSERT INTO intake_family (id, group_id, number)
+    SELECT DISTINCT family_id, %s, family_number FROM intake_memberchange WHERE {OF_BATCH} AND family_id = record_id"""
+# One subscriber may leave a family and another take it over. The index that allows only one is checked row by row.
+STAND_DOWN = f"""UPDATE intake_member SET is_subscriber = FALSE
+    WHERE id IN (SELECT member_id FROM intake_memberchange WHERE {OF_BATCH} AND version > 1)"""
+WRITE_MEMBERS = f"""INSERT INTO intake_member
+    (id, group_id, layout_id, number, family_id, is_subscriber, search_name, data, version)
+    SELECT member_id, %s, %s, member_number, family_id, is_subscriber, search_name, "after", version
+    FROM intake_memberchange WHERE {OF_BATCH} AND last_of_step
+    ON CONFLICT (id) DO UPDATE SET layout_id = excluded.layout_id, number = excluded.number,
+        family_id = excluded.family_id, is_subscriber = excluded.is_subscriber, search_name = excluded.search_name,
+        data = excluded.data, version = excluded.version"""
+MARK_APPLIED = f"UPDATE intake_memberchange SET applied = TRUE WHERE {OF_BATCH}"
+
+
+class Apply(Stage[Load]):
+    def __init__(self, step: int, whom: str) -> None:
+        self.step, self.name, self.label = step, whom, f"Applying {whom}"
+
+    def batches(self, run: Run) -> Iterable[Work]:
+        if self.step == SUBSCRIBERS and sum(run.counts.values()) > units.MOST_RECORDS:
+            bulk.refresh_statistics(MemberChange)
+        return batches_of_units(MemberChange.objects.filter(file=run.intake_file, step=self.step))
+
+    def compute(self, lease: Lease) -> Load:
+        return Load.of(lease.run)
+
+    def store(self, lease: Lease, result: Load) -> Done:
+        of_batch = (result.file.pk, self.step, *unit_range(lease.batch))
+        bulk.execute(MARK_APPLIED, *of_batch)
+        bulk.execute(ADD_FAMILIES, result.group_id, *of_batch)
+        if self.step == SUBSCRIBERS:
+            bulk.execute(STAND_DOWN, *of_batch)
+        bulk.execute(WRITE_MEMBERS, result.group_id, result.file.profile_version_id, *of_batch)
+        return Done()
+
+    def discard(self, batch: Batch) -> Counts:
+        """The unit's dependents go too if its subscribers do."""
+        load, names = Load.of(batch.run), unit_range(batch)
+        changes = load.file.changes.filter(unit__range=names, step__gte=self.step)
+        records = load.file.records.filter(unit__range=names, pk__in=changes.values("record"))
+        counts = _take_out_of_totals(load, records)
+        counts[REJECTED] += reject_set_aside(records.values_list("pk", "line"))
+        changes.delete()
+        return counts
+
+
+def _take_out_of_totals(load: Load, records: QuerySet[IntakeRecord]) -> Counter[str]:
+    values = [record.incoming["values"] for record in records]
+    totals = write_backs.totals(load.schema, file_fields(load.file.definition_version), values)
+    less = {path: total.copy_negate() for path, total in totals.items()}
+    load.note(totals=write_backs.added_up(load.locked_file().totals, less))
+    counts: Counter[str] = Counter()
+    counts.subtract(record.outcome for record in records)
+    return counts
+
+
+class Finish(Stage[Load]):
+    name, label = "finish", "Finishing"
+
+    def compute(self, lease: Lease) -> Load:
+        return Load.of(lease.run)
+
+    def store(self, lease: Lease, result: Load) -> Done:
+        guard = group_guard(result.group_id)
+        result.note(settled_at=guards.take([guard])[guard])
+        write_back(result)
+        return Done()
+
+
+def write_back(load: Load) -> None:
+    file = load.locked_file()
+    written = write_backs.file_values(file_fields(load.file.definition_version), load.run.counts, file.totals)
+    load.note(values=file.values | written)

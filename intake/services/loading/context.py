@@ -1,0 +1,65 @@
+"""What every stage of a load starts from."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from django.utils import timezone
+
+from engine.kinds import Counts
+from engine.models import Run
+from engine.storage import open_stored
+from engine.system_settings import Setting
+from intake.models import IntakeFile, IntakeRecord
+from intake.rules.readers import READERS, Reader
+from intake.rules.schema import Schema
+from intake.services.layouts import schema_of
+
+BATCH_SIZE = Setting("IntakeBatchSize", 1000, 1, 10_000, "Enrollment records in one batch.")
+PENDING = IntakeRecord.Outcome.PENDING.value
+SET_ASIDE = "Working on it kept failing, and staff discarded it. The run's page has the error."
+
+
+def group_guard(group_id: int) -> str:
+    """Guards the order of a group customer's files, and which of them may change its members."""
+    return f"intake group {group_id}"
+
+
+@dataclass
+class Load:
+    run: Run
+    file: IntakeFile
+
+    @classmethod
+    def of(cls, run: Run) -> "Load":
+        related = IntakeFile.objects.select_related("profile", "profile_version", "definition_version", "stored")
+        return cls(run, related.get(run=run))
+
+    @property
+    def group_id(self) -> int:
+        return self.file.profile.group_id
+
+    @property
+    def schema(self) -> Schema:
+        """A range's "today" is the day of receipt, however long the load takes."""
+        return schema_of(self.file.profile_version, timezone.localdate(self.run.started_at))
+
+    @property
+    def reader(self) -> Reader:
+        return READERS[self.file.format]
+
+    def open(self) -> BinaryIO:
+        return open_stored(self.file.stored)
+
+    def locked_file(self) -> IntakeFile:
+        return IntakeFile.objects.select_for_update(no_key=True).get(pk=self.file.pk)
+
+    def note(self, **values: object) -> None:
+        IntakeFile.objects.filter(pk=self.file.pk).update(**values)
+
+
+def all_pending(run: Run, records: int) -> Counts:
+    """What to add to a run's counts so that they say only this."""
+    counts = Counter({PENDING: records})
+    counts.subtract(run.counts)
+    return counts

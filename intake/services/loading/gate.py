@@ -1,0 +1,88 @@
+"""The gate: a planned file stops here, waits, is planned again, or is admitted to change members.
+
+A file is admitted only while its plan is true, and no file is admitted whose records touch what an admitted one has
+yet to change. So an admitted plan is applied exactly as it stands, and files have the effect of going one by one.
+"""
+
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from engine import bulk
+from engine.kinds import Done, Stage
+from engine.leases import Lease
+from engine.progress import UNDER_WAY
+from intake.models import IntakeFile
+from intake.services.loading.applying import write_back
+from intake.services.loading.context import Load, group_guard
+from intake.services.loading.linking import Link
+
+# The member ids and family numbers that one file's records rest on, and those that another's changes touch.
+OVERLAP = """SELECT 1 FROM (
+    SELECT name FROM (
+        SELECT member_number AS name FROM intake_intakerecord WHERE file_id = %s
+        UNION ALL SELECT family_number FROM intake_intakerecord WHERE file_id = %s
+        UNION ALL SELECT f.number FROM intake_intakerecord r
+            JOIN intake_member m ON m.number = r.member_number AND m.group_id = %s
+            JOIN intake_family f ON f.id = m.family_id WHERE r.file_id = %s
+    ) AS read_by_one
+    INTERSECT SELECT name FROM (
+        SELECT member_number AS name FROM intake_memberchange WHERE file_id = %s
+        UNION ALL SELECT family_number FROM intake_memberchange WHERE file_id = %s
+        UNION ALL SELECT left_family_number FROM intake_memberchange WHERE file_id = %s
+    ) AS written_by_other
+) AS shared WHERE name <> '' LIMIT 1"""
+
+
+class Verdict(NamedTuple):
+    load: Load
+    done: Done
+    turn: int | None = None
+    admitted_at: int | None = None
+
+
+class Gate(Stage[Verdict]):
+    name, label = "gate", "At the gate"
+
+    def compute(self, lease: Lease) -> Verdict:
+        now = lease.guard(group_guard(Load.of(lease.run).group_id)) + 1
+        load = Load.of(lease.run)
+        if load.file.dry_run:
+            return Verdict(load, Done(complete=True))
+        if reason := _reason_to_hold(load.file):
+            return Verdict(load, Done(hold=reason))
+        # A file that has to wait or plan again keeps its turn, so later ones cannot overtake it for ever.
+        turn = load.file.turn or now
+        others = other_files(load).select_related("run")
+        for other in others.filter(turn__lt=turn, run__status__in=UNDER_WAY).order_by("-turn"):
+            if other.admitted_at is None or _overlaps(load, other):
+                return Verdict(load, Done(back_to=self.name, after=other.run), turn)
+        for other in others.filter(settled_at__gt=load.file.planned_at):
+            lease.renew()
+            if _overlaps(load, other):
+                return Verdict(load, Done(back_to=Link.name), turn)
+        return Verdict(load, Done(), turn, admitted_at=now)
+
+    def store(self, lease: Lease, result: Verdict) -> Done:
+        result.load.note(turn=result.turn, admitted_at=result.admitted_at)
+        if result.done.complete:
+            write_back(result.load)
+        return result.done
+
+
+def other_files(load: Load) -> QuerySet[IntakeFile]:
+    return IntakeFile.objects.filter(profile__group=load.group_id).exclude(pk=load.file.pk)
+
+
+def _reason_to_hold(file: IntakeFile) -> str:
+    if file.repeats_id and not file.released_by:
+        return (
+            f"It has the same bytes as the older file {file.repeats_id}, so it would undo newer changes."
+            " Release it to apply it all the same, or discard it."
+        )
+    return ""
+
+
+def _overlaps(load: Load, other: IntakeFile) -> bool:
+    mine = load.file.pk
+    return bool(bulk.select(OVERLAP, mine, mine, load.group_id, mine, other.pk, other.pk, other.pk))

@@ -1,0 +1,78 @@
+"""A load as a kind of run, and what becomes of one that is stopped."""
+
+from collections import Counter
+
+from django.db.models import Count, Q
+
+from engine import guards
+from engine.errors import Refused
+from engine.kinds import Counts, Done, Kind
+from engine.models import Run
+from intake.models import IntakeFile, IntakeRecord
+from intake.rules.planning import DEPENDENTS, SUBSCRIBERS
+from intake.services.loading.applying import Apply, Finish
+from intake.services.loading.context import Load, group_guard
+from intake.services.loading.gate import Gate, other_files
+from intake.services.loading.linking import Link
+from intake.services.loading.planning import Plan
+from intake.services.loading.reading import Parse, Split
+
+Outcome = IntakeRecord.Outcome
+
+
+class LoadKind(Kind):
+    name, label = "intake", "Enrollment file"
+    stages = (
+        Split(),
+        Parse(),
+        Link(),
+        Plan(),
+        Gate(),
+        Apply(SUBSCRIBERS, "subscribers"),
+        Apply(DEPENDENTS, "dependents"),
+        Finish(),
+    )
+
+    def subject(self, run: Run) -> IntakeFile:
+        return IntakeFile.objects.get(run=run)
+
+    def guards(self, run: Run) -> list[str]:
+        return [group_guard(Load.of(run).group_id)]
+
+    def abandon(self, run: Run) -> Counts:
+        """What has been applied stays, and the counts say how much that is."""
+        load = Load.of(run)
+        records = load.file.records.exclude(outcome=Outcome.REJECTED)
+        if load.file.admitted_at is None:
+            load.note(turn=None)
+        else:
+            load.note(settled_at=guards.version(group_guard(load.group_id)))
+            records = records.filter(pk__in=load.file.changes.filter(applied=False).values("record"))
+        records.update(outcome=Outcome.NOT_APPLIED)
+        counts = _recount(load)
+        counts[Outcome.NOT_APPLIED] += sum(run.counts.values()) - counts.total()  # Those that were never read.
+        return +counts
+
+    def resume(self, run: Run) -> Done:
+        load = Load.of(run)
+        since = Q(run__receipt__gt=run.receipt, turn__isnull=False)
+        if load.file.admitted_at is not None:
+            since |= Q(admitted_at__gt=load.file.settled_at)
+        if later := other_files(load).filter(since).first():
+            raise Refused(f"File {later.pk} has been loaded since, and this one could undo it. Load it as a new file.")
+        if load.file.admitted_at is None:
+            return Done(back_to=Split.name)
+        left = load.file.records.filter(outcome=Outcome.NOT_APPLIED)
+        left.filter(pk__in=load.file.changes.filter(version=1).values("record")).update(outcome=Outcome.ADDED)
+        left.update(outcome=Outcome.CHANGED)
+        load.note(settled_at=None)
+        counts = _recount(load)
+        counts.subtract(run.counts)
+        return Done(counts)
+
+
+def _recount(load: Load) -> Counter[str]:
+    return Counter(dict(load.file.records.values_list("outcome").annotate(Count("pk"))))
+
+
+LOAD = LoadKind()

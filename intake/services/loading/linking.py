@@ -1,0 +1,89 @@
+"""The start of a plan: put each record in its unit, by the members as they now stand."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from django.db.models import Count, QuerySet
+
+from engine import bulk, guards
+from engine.kinds import Done, Stage, Work
+from engine.leases import Lease
+from engine.models import Batch
+from intake.models import IntakeRecord, MemberChange
+from intake.rules import units
+from intake.services.loading.context import BATCH_SIZE, PENDING, Load, all_pending, group_guard
+
+# A record's unit on its own: the family that it names, or else the one that its member is in, or else its member.
+OWN_UNIT = """CASE WHEN r.family_number <> '' THEN r.family_number WHEN r.member_number = '' THEN r.unit ELSE COALESCE(
+    (SELECT f.number FROM intake_member m JOIN intake_family f ON f.id = m.family_id
+     WHERE m.number = r.member_number AND m.group_id = %s), r.member_number) END"""
+
+# Members who may change family: the file puts them in another than their own, or has them more than once.
+# Their id joins in, since it becomes the family's number if they are made a subscriber without one.
+MOVERS = """SELECT r.member_number, COALESCE(NULLIF(r.family_number, ''), f.number), f.number
+    FROM intake_intakerecord r JOIN intake_member m ON m.number = r.member_number AND m.group_id = %s
+    JOIN intake_family f ON f.id = m.family_id
+    WHERE r.file_id = %s AND (r.family_number NOT IN ('', f.number)
+        OR r.family_number = '' AND r.says_self AND NOT m.is_subscriber)"""
+REPEATED = """SELECT member_number FROM intake_intakerecord WHERE file_id = %s AND member_number <> ''
+    GROUP BY member_number HAVING COUNT(*) > 1 AND (MIN(family_number) <> MAX(family_number)
+        OR MAX(CASE WHEN says_self AND family_number = '' THEN 1 ELSE 0 END) = 1)"""
+
+
+class Links(NamedTuple):
+    guard_version: int
+    joined: dict[str, str]
+
+
+class Link(Stage[Links]):
+    name, label = "link", "Finding families"
+    ordered = True
+
+    def compute(self, lease: Lease) -> Links:
+        load = Load.of(lease.run)
+        version = guards.version(group_guard(load.group_id))  # Before any member is read.
+        if sum(lease.run.counts.values()) > units.MOST_RECORDS:
+            bulk.refresh_statistics(IntakeRecord)
+        return Links(version, units.joined(_links(load)))
+
+    def store(self, lease: Lease, result: Links) -> Done:
+        load = Load.of(lease.run)
+        file_id, group_id = load.file.pk, load.group_id
+        planned_before = PENDING not in lease.run.counts
+        if planned_before:
+            load.file.changes.all().delete()
+            load.file.records.update(outcome=PENDING, plan_problems=None, member=None, values=None)
+        bulk.execute(
+            f"UPDATE intake_intakerecord AS r SET unit = {OWN_UNIT} WHERE file_id = %s AND unit <> {OWN_UNIT}",
+            *(group_id, file_id, group_id),
+        )
+        bulk.execute_many(
+            "UPDATE intake_intakerecord SET unit = %s WHERE file_id = %s AND unit = %s",
+            [(root, file_id, unit) for unit, root in result.joined.items()],
+        )
+        load.note(planned_at=result.guard_version, totals={})
+        return Done(all_pending(lease.run, sum(lease.run.counts.values())))
+
+
+def _links(load: Load) -> Iterator[tuple[str, str]]:
+    for member, stated, stored in bulk.select(MOVERS, load.group_id, load.file.pk):
+        yield from [(member, stated), (member, stored)]
+    if repeated := [number for (number,) in bulk.select(REPEATED, load.file.pk)]:
+        among, numbers = bulk.one_of(repeated)
+        yield from bulk.select(
+            f"SELECT DISTINCT member_number, {OWN_UNIT} FROM intake_intakerecord r"
+            f" WHERE file_id = %s AND member_number {among}",
+            *(load.group_id, load.file.pk, numbers),
+        )
+
+
+def batches_of_units(rows: QuerySet[IntakeRecord] | QuerySet[MemberChange]) -> Iterator[Work]:
+    """Each names its units in the database's order, so that a batch or a half of one is a range of the index."""
+    sizes = rows.order_by("unit").values_list("unit").annotate(Count("pk"))
+    for names in units.packed(sizes.iterator(), BATCH_SIZE.get()):
+        yield Work(len(names), {"units": names})
+
+
+def unit_range(batch: Batch) -> tuple[str, str]:
+    names = batch.payload["units"][batch.part]
+    return names[0], names[-1]

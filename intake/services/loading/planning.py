@@ -1,0 +1,140 @@
+"""Plan: give each record its outcome, and write down each change that it would make."""
+
+from collections import Counter
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import NamedTuple
+
+import orjson
+
+from engine import bulk
+from engine.errors import Refused
+from engine.kinds import Counts, Done, Stage, Work
+from engine.leases import Lease
+from engine.models import Batch, Run
+from intake.models import IntakeRecord, MemberChange
+from intake.rules import units, write_backs
+from intake.rules.families import Families, Person
+from intake.rules.planning import REJECTED, Change, Entry, Planner
+from intake.rules.records import Problem
+from intake.services.layouts import file_fields, record_fields
+from intake.services.loading.context import PENDING, SET_ASIDE, Load
+from intake.services.loading.linking import batches_of_units, unit_range
+
+OUTCOME_COLUMNS = ["outcome", "plan_problems", "member_id", "values"]
+CHANGE_COLUMNS = [*Change._fields, "file_id", "last_of_step", "applied"]
+
+
+class Planned(NamedTuple):
+    load: Load
+    outcomes: list[bulk.Row]
+    changes: list[bulk.Row]
+    counts: Counts
+    totals: dict[str, Decimal]
+
+
+class Plan(Stage[Planned]):
+    name, label = "plan", "Planning"
+
+    def batches(self, run: Run) -> Iterable[Work]:
+        return batches_of_units(IntakeRecord.objects.filter(file__run=run))
+
+    def compute(self, lease: Lease) -> Planned:
+        load = Load.of(lease.run)
+        schema, definition = load.schema, load.file.definition_version
+        entries = _entries(load, lease.batch)
+        planner = Planner(schema, _stored_families(load.group_id, entries), load.file.independent)
+        planner.plan(entries)
+
+        written_back = write_backs.record_writer(schema, record_fields(definition))
+        outcomes: list[bulk.Row] = [
+            (
+                entry.outcome,
+                bulk.as_json(entry.problems) if entry.problems else None,
+                entry.member_id,
+                None if entry.outcome == REJECTED else bulk.as_json(written_back(entry)),
+                entry.id,
+            )
+            for entry in entries
+        ]
+        accepted = [entry.incoming["values"] for entry in entries if entry.outcome != REJECTED]
+        counts = Counter(entry.outcome for entry in entries)
+        counts[PENDING] = -len(entries)
+        totals = write_backs.totals(schema, file_fields(definition), accepted)
+        return Planned(load, outcomes, _change_rows(load.file.pk, planner.changes), counts, totals)
+
+    def store(self, lease: Lease, result: Planned) -> Done:
+        bulk.update(IntakeRecord, OUTCOME_COLUMNS, result.outcomes)
+        bulk.insert(MemberChange, CHANGE_COLUMNS, result.changes)
+        if result.totals:
+            result.load.note(totals=write_backs.added_up(result.load.locked_file().totals, result.totals))
+        return Done(result.counts)
+
+    def discard(self, batch: Batch) -> Counts:
+        records = IntakeRecord.objects.filter(file__run=batch.run, unit__range=unit_range(batch))
+        rejected = reject_set_aside(records.values_list("pk", "line"))
+        return {PENDING: -rejected, REJECTED: rejected}
+
+
+def reject_set_aside(records: Iterable[tuple[int, int]]) -> int:
+    rows = [(REJECTED, bulk.as_json([Problem(line, "", SET_ASIDE)]), None, None, pk) for pk, line in records]
+    bulk.update(IntakeRecord, OUTCOME_COLUMNS, rows)
+    return len(rows)
+
+
+def _entries(load: Load, batch: Batch) -> list[Entry]:
+    first, last = unit_range(batch)
+    rows = bulk.select(
+        "SELECT id, number, line, unit, member_number, family_number, says_self, incoming, read_problems"
+        " FROM intake_intakerecord WHERE file_id = %s AND unit BETWEEN %s AND %s ORDER BY unit LIMIT %s",
+        *(load.file.pk, first, last, units.MOST_RECORDS + 1),
+    )
+    if len(rows) > units.MOST_RECORDS:  # No batch is larger, unless it is a single unit.
+        raise Refused(
+            f"{load.file.stored.name}: more than {units.MOST_RECORDS:,} records, record {rows[0][1]} among them, are of"
+            " one family, which is the limit. Does the field for the family's number hold something else?"
+        )
+    return [
+        Entry(*row[:7], orjson.loads(row[7]), [Problem(*found) for found in orjson.loads(row[8])] if row[8] else [])  # type: ignore[call-arg]
+        for row in rows
+    ]
+
+
+def _stored_families(group_id: int, entries: list[Entry]) -> Families:
+    """Every family that the records name, or that a member they name is in."""
+    among, members = bulk.one_of({entry.member_number for entry in entries})
+    _, named = bulk.one_of({entry.family_number or entry.member_number for entry in entries})
+    found = bulk.select(
+        f"SELECT id FROM intake_family WHERE group_id = %s AND number {among}"
+        f" UNION SELECT family_id FROM intake_member WHERE +group_id = %s AND number {among}",
+        *(group_id, named, group_id, members),
+    )
+    families = Families()
+    if not found:
+        return families
+    among, ids = bulk.one_of([family_id for (family_id,) in found])
+    rows = bulk.select(
+        "SELECT f.id, f.number, m.id, m.number, m.is_subscriber, m.data, m.version, m.search_name"
+        f" FROM intake_family f LEFT JOIN intake_member m ON m.family_id = f.id WHERE f.id {among}",
+        ids,
+    )
+    for family_id, family_number, pk, number, is_subscriber, data, version, name in rows:
+        family = families.family(family_number, family_id)
+        if pk is not None:
+            families.add(Person(pk, number, family, is_subscriber, orjson.loads(data), version, name, family_number))
+    return families
+
+
+def _change_rows(file_id: int, changes: list[Change]) -> list[bulk.Row]:
+    last = {(change.member_id, change.step): change.version for change in changes}
+    return [
+        (
+            *change[:-2],
+            None if change.before is None else bulk.as_json(change.before),
+            bulk.as_json(change.after),
+            file_id,
+            last[change.member_id, change.step] == change.version,
+            False,
+        )
+        for change in changes
+    ]

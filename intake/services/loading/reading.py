@@ -1,0 +1,109 @@
+"""Parse: prove the file whole, cut it into pieces, and make a row of each record."""
+
+from typing import NamedTuple
+
+from engine import bulk, stages
+from engine.errors import Refused
+from engine.kinds import Counts, Done, Stage, Work
+from engine.leases import Lease
+from engine.models import Batch, Run
+from formats.errors import FormatError
+from intake.models import IntakeRecord
+from intake.rules import headers
+from intake.rules.planning import identity
+from intake.rules.records import Piece, Problem, Record
+from intake.services.layouts import file_fields
+from intake.services.loading.context import BATCH_SIZE, PENDING, SET_ASIDE, Load, all_pending
+
+COLUMNS = "file_id number line member_number family_number says_self unit incoming read_problems outcome".split()  # noqa: SIM905
+
+
+class Outline(NamedTuple):
+    pieces: list[Piece]
+    values: dict[str, str]
+    notices: list[str]
+
+
+def refusal(name: str, error: FormatError) -> Refused:
+    return Refused(f"{name}: {error}" if error.line is None else f"{name}, {error}")
+
+
+class Split(Stage[Outline | None]):
+    name, label = "split", "Checking the file"
+
+    def batches(self, run: Run) -> list[Work]:
+        return [Work(1, {"job": "check"}), Work(1, {"job": "split"})]
+
+    def compute(self, lease: Lease) -> Outline | None:
+        load = Load.of(lease.run)
+        try:
+            if lease.batch.payload["job"] == "split":
+                return self._outline(load, lease)
+            load.reader.check(load.open(), lease.renew)
+        except FormatError as error:
+            raise refusal(load.file.stored.name, error) from None
+        return None
+
+    def _outline(self, load: Load, lease: Lease) -> Outline:
+        try:
+            header, pieces = load.reader.split(load.open(), BATCH_SIZE.get(), lease.renew)
+            headers.check_paths(header, load.schema)
+            headers.check_count(header, sum(piece.records for piece in pieces))
+            return Outline(pieces, *headers.header_values(header, file_fields(load.file.definition_version)))
+        except FormatError:
+            load.reader.check(load.open(), lease.renew)  # If the file is malformed, that is the cause to name.
+            raise
+
+    def store(self, lease: Lease, result: Outline | None) -> Done:
+        if result is None:
+            return Done()
+        file = Load.of(lease.run).locked_file()
+        file.changes.all().delete()  # A released file is read afresh.
+        file.records.all().delete()
+        file.values, file.notices = result.values | file.values, result.notices
+        file.save(update_fields=["values", "notices"])
+        work, records = [], 0
+        for piece in result.pieces:
+            work.append(Work(piece.records, {"first": records + 1, "place": piece.place}))
+            records += piece.records
+        stages.add_batches(lease.run, Parse.name, work)
+        return Done(all_pending(lease.run, records))
+
+
+class Parse(Stage[list[bulk.Row]]):
+    name, label = "parse", "Reading records"
+
+    def batches(self, run: Run) -> list[Work]:
+        return []  # The split has made them.
+
+    def compute(self, lease: Lease) -> list[bulk.Row]:
+        load = Load.of(lease.run)
+        try:
+            records = load.reader.read(load.open(), lease.batch.payload["place"], load.schema)[lease.batch.part]
+        except FormatError as error:
+            raise refusal(load.file.stored.name, error) from None
+        if len(records) != lease.batch.size:
+            raise AssertionError("The piece has other records than the split counted.")
+        return _rows(load, lease.batch, records)
+
+    def store(self, lease: Lease, result: list[bulk.Row]) -> Done:
+        bulk.insert(IntakeRecord, COLUMNS, result)
+        return Done()
+
+    def discard(self, batch: Batch) -> Counts:
+        line = batch.payload["place"].get("line", 0)
+        problem = Problem(line, "", f"The record, at or after this line, was never read. {SET_ASIDE}")
+        bulk.insert(IntakeRecord, COLUMNS, _rows(Load.of(batch.run), batch, [Record(line, {"values": {}}, [problem])]))
+        return {}
+
+
+def _rows(load: Load, batch: Batch, records: list[Record]) -> list[bulk.Row]:
+    schema, file_id = load.schema, load.file.pk
+    rows: list[bulk.Row] = []
+    for number, record in enumerate(records, batch.payload["first"] + batch.skip):
+        member, family, says_self = identity(schema, record)
+        unit = family or member or f"record {number}"
+        problems = bulk.as_json(record.problems) if record.problems else None
+        incoming = bulk.as_json(record.incoming)
+        rows.append((file_id, number, record.line, member, family, says_self, unit, incoming, problems, PENDING))
+    return rows

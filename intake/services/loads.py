@@ -1,0 +1,152 @@
+"""Taking in an enrollment file, and releasing or discarding one that has stopped at the gate."""
+
+from typing import BinaryIO, NamedTuple
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from engine import guards, runs, storage
+from engine.errors import Refused
+from engine.kinds import Done
+from engine.models import Company, Run
+from formats.blocks import MAX_FILE
+from formats.errors import FormatError
+from intake.models import IntakeFile, IntakeProfile
+from intake.rules.headers import check_paths
+from intake.rules.readers import READERS, format_of
+from intake.rules.records import Header
+from intake.services.layouts import schema_of
+from intake.services.loading.context import group_guard
+from intake.services.loading.kind import LOAD
+from intake.services.loading.reading import Split, refusal
+from intake.services.lookups import find_group, find_profile
+from intake.services.profiles import current_of
+
+
+class Submission(NamedTuple):
+    file: IntakeFile
+    already_loaded: bool = False
+    resumed: bool = False
+
+
+def submit(
+    stream: BinaryIO,
+    name: str,
+    *,
+    actor: str,
+    companies: QuerySet[Company],
+    profile: IntakeProfile | None = None,
+    independent: bool = False,
+    dry_run: bool = False,
+) -> Submission:
+    """Store the file and queue its load. Only its header is read here."""
+    try:
+        file_format = format_of(stream)
+        header = READERS[file_format].read_header(stream)
+        profile = _profile_for(header, profile, companies)
+        check_paths(header, schema_of(current_of(profile)))
+        _check_in_effect(profile)
+        stored = storage.store(stream, name, MAX_FILE)
+    except FormatError as error:
+        raise refusal(name, error) from None
+    except Refused as error:
+        raise Refused(f"{name}: {error}") from None
+    file = IntakeFile(
+        profile=profile,
+        stored=stored,
+        format=file_format,
+        independent=independent or bool(header.independent),
+        dry_run=dry_run,
+    )
+    _pin_versions(file)
+    return _queue(file, actor)
+
+
+def _profile_for(header: Header, chosen: IntakeProfile | None, companies: QuerySet[Company]) -> IntakeProfile:
+    if chosen is None:
+        if not (header.group and header.profile):
+            raise Refused("The file does not name its profile and group customer. Give them (--profile and --group).")
+        return find_profile(header.profile, find_group(header.group, companies))
+    for stated, given in [(header.group, chosen.group.number), (header.profile, chosen.name)]:
+        if stated and stated.casefold() != given.casefold():
+            raise Refused(f'The file\'s header says "{stated}", but "{given}" was chosen.')
+    return IntakeProfile.objects.get(pk=chosen.pk)
+
+
+def _check_in_effect(profile: IntakeProfile) -> None:
+    today = timezone.localdate()
+    if profile.effective_from and today < profile.effective_from:
+        raise Refused(f"The profile {profile} is not effective until {profile.effective_from}.")
+    if profile.effective_to and today > profile.effective_to:
+        raise Refused(f"The profile {profile} was effective only until {profile.effective_to}.")
+
+
+def _pin_versions(file: IntakeFile) -> None:
+    file.profile_version = current_of(file.profile)
+    file.definition_version = file.profile.definition.current or file.profile.merged
+
+
+def _queue(file: IntakeFile, actor: str) -> Submission:
+    with transaction.atomic():
+        guard = group_guard(file.profile.group_id)
+        guards.take([guard])  # Two people may send the same file at once.
+        standing = _standing_files(file)
+        latest = standing.first()
+        if latest and _is_same_load(latest, file):
+            if latest.run.status == Run.Status.COMPLETED:
+                return Submission(latest, already_loaded=True)
+            if latest.run.status != Run.Status.CANCELLED or _resumed(latest, actor):
+                return Submission(latest, resumed=True)
+        if latest and latest.stored.sha256 != file.stored.sha256 and not file.dry_run:
+            file.repeats = standing.filter(stored__sha256=file.stored.sha256).first()
+        title = f"{file.stored.name} for {file.profile}"[:300]
+        file.run = runs.start(LOAD, file.profile.group.company, title, actor, "" if file.independent else guard)
+        file.save()
+    return Submission(file)
+
+
+def _standing_files(file: IntakeFile) -> QuerySet[IntakeFile]:
+    """The profile's files that have changed members or may yet, latest first. For a dry run, those under way."""
+    files = file.profile.files.filter(dry_run=file.dry_run).select_related("run", "stored").order_by("-run__receipt")
+    return files.filter(Q(run__status__in=Run.OPEN) | Q(admitted_at__isnull=False))
+
+
+def _is_same_load(one: IntakeFile, other: IntakeFile) -> bool:
+    def terms(file: IntakeFile) -> tuple[object, ...]:
+        return file.stored.sha256, file.independent, file.profile_version_id
+
+    return terms(one) == terms(other)
+
+
+def _resumed(file: IntakeFile, actor: str) -> bool:
+    try:
+        runs.retry(file.run, actor)
+    except Refused:
+        return False
+    return True
+
+
+def release(file: IntakeFile, actor: str) -> None:
+    """Plan a held file or a dry run again, by its profile as that now stands, and apply it."""
+    run = file.run
+    with runs.stopped(run):
+        file.refresh_from_db(from_queryset=IntakeFile.objects.select_for_update(no_key=True))
+        if file.dry_run and run.status == Run.Status.COMPLETED:
+            # It held no place in the line, so it arrives now.
+            run.receipt, run.started_at = runs.next_receipt(), timezone.now()
+        elif run.status != Run.Status.HELD:
+            raise Refused(f"File {file.pk} is {run.status}. Only a held file or a finished dry run can be released.")
+        file.profile.refresh_from_db()
+        _check_in_effect(file.profile)
+        _pin_versions(file)
+        file.dry_run, file.released_by = False, actor
+        file.save()
+        runs.reopen(run, Done(back_to=Split.name), f"Released by {actor}.")
+
+
+def discard(file: IntakeFile, actor: str) -> None:
+    with runs.stopped(file.run):
+        if file.run.status != Run.Status.HELD:
+            raise Refused(f"File {file.pk} is {file.run.status}. Only a held file can be discarded.")
+        runs.abandon(file.run, Run.Status.CANCELLED, f"Discarded by {actor}.")

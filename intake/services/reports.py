@@ -1,0 +1,36 @@
+"""What became of a file and its records."""
+
+from collections.abc import Iterator
+
+from django.db.models import Q
+
+from engine.models import Run
+from engine.progress import blocker
+from intake.models import IntakeFile, IntakeRecord
+from intake.rules.planning import REJECTED
+from intake.rules.records import Problem
+
+
+def status_of(file: IntakeFile) -> str:
+    run = file.run
+    if run.status == Run.Status.RUNNING:
+        waiting = file.waiting if hasattr(file, "waiting") else blocker(run)
+        return "waiting" if waiting else "running"
+    if run.status != Run.Status.COMPLETED:
+        return run.status
+    if file.dry_run:
+        return "checked"
+    return "completed_with_errors" if run.counts.get(REJECTED) else "completed"
+
+
+def problems_of(record: IntakeRecord) -> list[Problem]:
+    problems = (Problem(*found) for found in (record.read_problems or []) + (record.plan_problems or []))
+    return sorted(problems, key=lambda problem: problem.line)
+
+
+def problems_in(file: IntakeFile, *, warnings: bool = False) -> Iterator[tuple[int, Problem]]:
+    """The file's errors or its warnings, each with its record's number."""
+    records = IntakeRecord.objects.filter(file=file).only("number", "read_problems", "plan_problems")
+    flawed = Q(read_problems__isnull=False) | Q(plan_problems__isnull=False) if warnings else Q(outcome=REJECTED)
+    for record in records.filter(flawed).order_by("number").iterator():
+        yield from ((record.number, problem) for problem in problems_of(record) if problem.warning == warnings)
