@@ -33,6 +33,8 @@ class LedgerList(ChangeList):
     def get_results(self, request: HttpRequest) -> None:
         super().get_results(request)
         self.result_list = list(self.result_list)
+        if not (self.query or self.has_active_filters):
+            self.full_result_count = self.result_count  # Or the search bar offers to show all.
         assert isinstance(self.model_admin, Ledger)
         self.model_admin.prepare_rows(request, self.result_list)
 
@@ -41,7 +43,6 @@ class Ledger(CompanyScoped[M]):
     actions = None
     change_list_template = "admin/ledger_list.html"
     list_per_page = 50
-    list_select_related: Any = ()
     ordering = ["-id"]
     paginator = CappedPaginator
     preserve_filters = False

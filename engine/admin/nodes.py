@@ -9,7 +9,8 @@ from engine.nodes import alive
 
 @admin.register(Node)
 class NodeAdmin(admin.ModelAdmin[Node]):
-    fields = list_display = ("name", "state", "host", "pid", "workers", "temporary", "started_at", "heartbeat_at")
+    fields = ["name", "state", "host", "pid", "workers", "temporary", "started_at", "heartbeat_at"]
+    list_display = ["name", "state", "host", "workers", "started_at", "heartbeat_at"]
     list_filter = ["status", "temporary"]
     ordering = ["-id"]
 

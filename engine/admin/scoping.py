@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from django.contrib import admin, messages
 from django.contrib.admin.utils import get_fields_from_path, unquote
 from django.core.exceptions import PermissionDenied
-from django.db.models import PROTECT, Field, ForeignObjectRel, Model, Q, QuerySet
+from django.db.models import PROTECT, ForeignObjectRel, Model, Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.http.response import HttpResponseBase
 from django.urls import URLPattern, path
@@ -98,10 +98,9 @@ class CompanyScoped(admin.ModelAdmin[M]):
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[Any, Any, Any, Any]:
         """Django would list every row that stands in the way: perhaps a million, and not the user's to view."""
+        relations = [each for each in self.opts.get_fields(include_hidden=True) if isinstance(each, ForeignObjectRel)]
         in_the_way = {
-            f"Its {relation.related_model._meta.verbose_name_plural}"
-            for relation in self.opts.get_fields(include_hidden=True)
-            if _protects(relation, objs)
+            f"Its {each.field.model._meta.verbose_name_plural}" for each in relations if _protects(each, objs)
         }
         return ([], {}, set(), sorted(in_the_way)) if in_the_way else super().get_deleted_objects(objs, request)
 
@@ -140,8 +139,6 @@ class CompanyScoped(admin.ModelAdmin[M]):
         return super().render_change_form(request, context, *args, **kwargs)
 
 
-def _protects(relation: "Field[Any, Any] | ForeignObjectRel | Any", objs: Any) -> bool:
-    if not isinstance(relation, ForeignObjectRel) or relation.on_delete is not PROTECT:
-        return False
+def _protects(relation: ForeignObjectRel, objs: Any) -> bool:
     rows: QuerySet[Any] = relation.field.model._default_manager.filter(**{f"{relation.field.name}__in": objs})
-    return rows.exists()
+    return relation.on_delete is PROTECT and rows.exists()

@@ -57,12 +57,11 @@ class FileAdmin(MaskedPages[IntakeFile]):
     list_display = ["file", "status", "records", "outcomes", "profile", "received"]
     list_filter = [StatusFilter, "profile__group__company", "profile__group", "format"]
     list_select_related = ["stored", "run", "profile__group"]
-    lookups = ("profile__id__exact",)
     search_fields = ["stored__name", "profile__name"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[IntakeFile]:
-        waiting = with_waiting(Run.objects.filter(pk=OuterRef("run"))).values("waiting")
-        return super().get_queryset(request).annotate(waiting=Subquery(waiting))
+        its_run: QuerySet[Any] = with_waiting(Run.objects.filter(pk=OuterRef("run")))
+        return super().get_queryset(request).annotate(waiting=Subquery(its_run.values("waiting")))
 
     def file(self, file: IntakeFile) -> str:
         return str(file)

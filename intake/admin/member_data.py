@@ -44,8 +44,11 @@ def _instances(outer: Entity, data: Data, outer_keys: Cells) -> Iterator[tuple[E
 
 
 def _section(entity: Entity, repeats: bool, rows: list[Cells], mask: Mask) -> Section:
+    shown = {field for cells in rows for field in cells}
+    if repeats:  # An empty column tells something too, such as that no coverage has ended.
+        shown.update(entity.fields.values())
     every = [field for each in mask.root.walk() for field in each.fields.values()]
-    fields = [field for field in every if any(field in cells for cells in rows)]
+    fields = [field for field in every if field in shown]
     values = [[mask.value(field, cells.get(field, "")) for field in fields] for cells in rows]
     return Section(entity.path.removeprefix("Member/"), [field.display for field in fields], values, repeats)
 

@@ -7,9 +7,10 @@ from django.db.models import Q, QuerySet, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from engine.admin.pages import link
+from engine.admin.scoping import choices_for
 from intake.admin.member_data import described, sections
 from intake.admin.revealing import MaskedPages
-from intake.models import Family, Member
+from intake.models import Family, GroupCustomer, Member
 from intake.rules.members import folded
 from intake.rules.schema import Meaning
 from intake.rules.values import canonical_id
@@ -25,8 +26,18 @@ class MemberAdmin(MaskedPages[Member]):
     list_display = ["name", "member_id", "relationship", "group_customer"]
     list_filter = ["group"]
     lookups = ("id__in",)
+    ordering = ["id"]
     search_fields = ["search_name"]
     search_help_text = "A whole member id or family number, or any parts of a name."
+
+    def in_reach(self, request: HttpRequest) -> Q:
+        """By the groups' ids: through a join, the database cannot tell a small company from a large one."""
+        if request.user.is_superuser:
+            return Q()
+        return Q(group__in=list(choices_for(request, GroupCustomer).values_list("pk", flat=True)))
+
+    def has_change_permission(self, request: HttpRequest, obj: Member | None = None) -> bool:
+        return False
 
     def prepare_rows(self, request: HttpRequest, rows: list[Member]) -> None:
         prefetch_related_objects(rows, "group__company")
@@ -47,8 +58,8 @@ class MemberAdmin(MaskedPages[Member]):
         return f"{member.group} ({member.group.company})"
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet[Member], search_term: str) -> Any:
-        if search_term and (found := _by_id(queryset, search_term)).exists():
-            return found, False
+        if search_term and (found := _by_id(request, search_term)):
+            return queryset.filter(pk__in=found), False
         words = folded(search_term).replace(",", " ").split()[:MOST_WORDS]
         return queryset.filter(*(Q(search_name__contains=word) for word in words)), False
 
@@ -63,8 +74,7 @@ class MemberAdmin(MaskedPages[Member]):
     def _search(self, request: HttpRequest) -> dict[str, str]:
         """The list's parameters for what was typed, with no id among them."""
         text = request.POST.get("q", "").replace("\0", "").strip()
-        found = _by_id(self.get_queryset(request), text).values_list("pk", flat=True)[:MOST_FOUND_BY_ID]
-        if found:
+        if found := _by_id(request, text):
             return {"id__in": ",".join(map(str, found))}
         if any(map(str.isdigit, text)):
             messages.warning(request, "No member has that member id or family number.")
@@ -87,12 +97,12 @@ class MemberAdmin(MaskedPages[Member]):
         )
 
 
-def _by_id(members: QuerySet[Member], text: str) -> QuerySet[Member]:
-    number = canonical_id(text.strip())
-    # Each half has an index, which one condition with an OR would keep PostgreSQL from using.
-    with_number = Member.objects.filter(number=number).values("pk")
-    in_family = Member.objects.filter(family__in=Family.objects.filter(number=number)).values("pk")
-    return members.filter(pk__in=with_number.union(in_family))
+def _by_id(request: HttpRequest, text: str) -> list[int]:
+    """The members with this id or family number. Each query is by number alone, to be sure of its index."""
+    number, groups = canonical_id(text.strip()), set(choices_for(request, GroupCustomer).values_list("pk", flat=True))
+    searches = [Q(number=number), Q(family__in=Family.objects.filter(number=number))]
+    rows = [row for search in searches for row in Member.objects.filter(search).values_list("pk", "group")]
+    return sorted({pk for pk, group in rows if group in groups})[:MOST_FOUND_BY_ID]
 
 
 def _relationship(member: Member, mask: Mask) -> str:

@@ -41,6 +41,9 @@ class FileFilter(admin.SimpleListFilter):
             offered += [file for file in files.filter(pk=int(chosen[:18])) if file not in offered]
         return [(str(file.pk), str(file)) for file in offered]
 
+    def has_output(self) -> bool:
+        return True  # Or, for a user who has no file, Django would leave the filter out and search every record.
+
     def choices(self, changelist: Any) -> Any:
         _all, *files = super().choices(changelist)
         return files
@@ -116,7 +119,9 @@ class RecordAdmin(MaskedPages[IntakeRecord]):
             with transaction.atomic():
                 annotations.edit_record(record, fields.changes)
                 # In the file's history, since reading the file again makes its records anew.
-                self.log_change(request, record.file, f"{record}: {fields.summary}")
+                self.admin_site.get_model_admin(IntakeFile).log_change(
+                    request, record.file, f"{record}: {fields.summary}"
+                )
         fields.report(request)
 
 

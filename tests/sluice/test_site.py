@@ -89,3 +89,16 @@ def test_error_pages_look_like_the_admin(db):
     for title, html in pages.items():
         assert f"<h1>{title}</h1>" in html
         assert "admin/css/base.css" in html
+
+
+@pytest.mark.browser
+def test_a_lock_out_in_the_browser(page, shot, admin_user):
+    page.goto("/")
+    shot("sign-in")
+    for _ in range(5):
+        page.get_by_label("Username").fill("admin")
+        page.get_by_label("Password").fill("guess")
+        with page.expect_navigation():
+            page.get_by_role("button", name="Log in").click()
+    shot("locked-out")
+    assert page.get_by_role("heading").inner_text() == "Locked out"
