@@ -156,23 +156,26 @@ class Scanner:
         return f"This is not well-formed XML: a tag is broken, or longer than the limit of {MAX_TAG:,} characters."
 
 
-def parse_span(stream: BinaryIO, span: Span) -> etree._Element:
-    """An element that holds the span's, without comments. Line 1 is the span's first. Namespaces are not kept true."""
+def text_of(stream: BinaryIO, span: Span) -> str:
+    """With every line ending in a line feed."""
     try:
         text = read_at(stream, span.offset, span.length).decode(span.encoding)
     except UnicodeDecodeError as error:
         raise wrong_encoding(error, span.encoding, span.line) from None
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    declarations = "".join(f' xmlns:{prefix}="urn:{number}"' for number, prefix in enumerate(span.prefixes.split()))
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def parse_elements(text: str, line: int, prefixes: str) -> etree._Element:
+    """An element that holds the text's, without comments. Its line 1 is `line`. Namespaces are not kept true."""
+    declarations = "".join(f' xmlns:{prefix}="urn:{number}"' for number, prefix in enumerate(prefixes.split()))
     parser = etree.XMLParser(
         remove_comments=True, remove_pis=True, remove_blank_text=True, resolve_entities=False, collect_ids=False
     )
     try:
         return etree.fromstring(f"<span{declarations}>{text}</span>".encode(), parser)
     except etree.XMLSyntaxError:
-        raise_first_error(parser, span.line)
-        raise FormatError("This is not well-formed XML.", span.line) from None
+        raise_first_error(parser, line)
+        raise FormatError("This is not well-formed XML.", line) from None
 
 
 def local_name(element: etree._Element) -> str:

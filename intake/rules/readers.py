@@ -21,7 +21,7 @@ class Reader(Protocol):
         """The whole header, and pieces of `size` records. The last has fewer, and so may one that is very long."""
 
     def read(self, stream: BinaryIO, place: dict[str, Any], schema: Schema) -> list[Record]:
-        """The records of one piece."""
+        """The records of one piece. Call it only once `check` has passed the whole file."""
 
 
 READERS: dict[str, Reader] = {"xml": xml_file, "834": x12_file}

@@ -8,10 +8,10 @@ from lxml import etree
 from formats import xml_check
 from formats.blocks import Tick, no_tick
 from formats.errors import FormatError
-from formats.xml_scan import MAX_LINES, Scanner, Span, Tag, local_name, parse_span
+from formats.xml_scan import MAX_LINES, Scanner, Span, Tag, local_name, parse_elements, text_of
 from intake.rules.records import Header, Piece, Record, Stated
 from intake.rules.schema import Schema
-from intake.rules.xml_records import RecordReader
+from intake.rules.xml_shapes import read_records
 
 MAX_PIECE = 1 << 22  # Bytes, after which a piece takes no more records.
 MAX_HEADER_ELEMENTS = 1000
@@ -59,8 +59,7 @@ def split(stream: BinaryIO, size: int, tick: Tick) -> tuple[Header, list[Piece]]
 
 def read(stream: BinaryIO, place: dict[str, Any], schema: Schema) -> list[Record]:
     span = Span(**place)
-    reader = RecordReader(schema, span.line)
-    return [reader.record(element) for element in parse_span(stream, span)]
+    return read_records(text_of(stream, span), span.line, span.prefixes, schema)
 
 
 class _Outline:
@@ -123,7 +122,8 @@ class _Outline:
 
     def _parse(self, tag: Tag) -> etree._Element:
         self.scanner.skip(tag)
-        return parse_span(self._stream, self.scanner.span(tag))[0]
+        span = self.scanner.span(tag)
+        return parse_elements(text_of(self._stream, span), span.line, span.prefixes)[0]
 
     def _read_setting(self, tag: Tag, late: bool) -> None:
         name = _SETTINGS.get(tag.name)

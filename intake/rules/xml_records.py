@@ -1,4 +1,4 @@
-"""A <testRecord> as a record. A load spends most of its time in `_read_fields`, so measure any change to it."""
+"""A <testRecord> as a record. This is the only authority on what one means: `xml_shapes` learns from it."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -30,13 +30,14 @@ class _Layout:
 
 
 class RecordReader:
-    def __init__(self, schema: Schema, first_line: int) -> None:
+    def __init__(self, schema: Schema) -> None:
         self._root = _Layout(schema.root)
-        self._shift = first_line - 1
+        self._shift = 0
         self._problems: list[Problem] = []
 
-    def record(self, element: Element) -> Record:
-        self._problems = []
+    def record(self, element: Element, first_line: int) -> Record:
+        """`first_line` is where the parsed text starts in the file."""
+        self._shift, self._problems = first_line - 1, []
         line = element.sourceline + self._shift
         members = list(self._members(element))
         if not members:
@@ -147,6 +148,20 @@ class RecordReader:
     def _complain(self, element: Element, path: str, message: str) -> None:
         if len(self._problems) < MAX_PROBLEMS or all(problem.warning for problem in self._problems):
             self._problems.append(Problem(element.sourceline + self._shift, path, message))
+
+
+class Tracer(RecordReader):
+    """Shows where values go. It notes each in `found`, and puts its index there, as text, in the record."""
+
+    def __init__(self, schema: Schema) -> None:
+        super().__init__(schema)
+        self.found: list[tuple[str, Field]] = []
+
+    def _clean(self, typed: str | None, element: Element, field: Field, known: dict[str, str]) -> str:
+        if not typed or typed.isspace():
+            return ""
+        self.found.append((typed, field))
+        return str(len(self.found) - 1)
 
 
 def _match(typed: str, names: Iterable[str]) -> str | None:

@@ -1,4 +1,6 @@
 import io
+import json
+import random
 import re
 from contextlib import suppress
 from unittest.mock import patch
@@ -10,11 +12,15 @@ from lxml import etree
 
 from formats import blocks, xml_scan
 from formats.errors import FormatError
-from intake.rules import xml_file
+from intake.rules import xml_file, xml_shapes
+from intake.rules.definitions import read_schema
 from intake.rules.records import Header, Stated
+from intake.rules.xml_records import RecordReader
 from tests.formats.reading import (
     EXAMPLES,
     SCHEMA,
+    SCHEMA_XML,
+    TODAY,
     block_sizes,
     contents_of,
     damaged,
@@ -249,6 +255,126 @@ def test_any_piece_and_block_size_gives_the_records_of_a_whole_parse(text, newli
     assert [line_and_name(each) for each in records] == parsed_whole(text)
 
 
+RIDER = """<Entity TYPE="SEGMENT" NAME="Rider" KEY="Code"><Fields>
+    <Field><Name>Code</Name><DataType>Text</DataType></Field></Fields>
+  <Entity TYPE="SEGMENT" NAME="Step" KEY="Amount"><Fields>
+    <Field><Name>Amount</Name><DataType>Money</DataType></Field></Fields></Entity></Entity>"""
+NESTED_XML = SCHEMA_XML.replace("</RecordSchema>", RIDER + "</RecordSchema>")
+LAYOUT = {
+    "Member": ([], ["Person", "Coverage", "Coverage", "Rider", "Rider"]),
+    "Person": (["TaxId", "FirstName", "LastName", "Gender", "Salary"], []),
+    "Coverage": (["PlanCode", "StartDate"], []),
+    "Rider": (["Code"], ["Step", "Step"]),
+    "Step": (["Amount"], []),
+}
+GOOD = {
+    "TaxId": ["900-11-0001", "900110002"],
+    "Gender": ["F", "male "],
+    "Salary": ["1", "$2,000.50"] * 4 + ["2000000"],
+    "Amount": ["1", "2.5"],
+    "StartDate": ["2026-01-01", "1 Feb 2026"],
+}
+TEXTS = ["Ada", "Zoë", "F", "1", "a > b", 'x">y', "Who?!", "Lin  "]
+ODD = ["", " ", "\n", " F", "\xa01", "1\n", "a\nb", "\n>1", "a&amp;b", "&#49;", "Q", "\u200b", "<b>1</b>"]
+ATTRIBUTES = [" a='>'", ' a=">1"', ' a="/>"', " a='&amp;'", "\n", " a='1'\n"]
+STRAYS = [
+    "x",
+    "<Shoe/>",
+    "<Pet/>",
+    "<Shoe>9</Shoe>",
+    "<Gender>F</Gender>",
+    "<testRecord/>",
+    "<!-- > -->",
+    "<![CDATA[ ]]>",
+]
+
+
+def varied_document(chance):
+    """Records of a few skeletons, with values that are mostly good."""
+
+    def rarely(choices, usual="", odds=0.02):
+        return chance.choice(choices) if chance.random() < odds else usual
+
+    def element(name, content):
+        name = rarely([f"p:{name}", name.lower()], name, 0.1)
+        start = name + rarely(ATTRIBUTES)
+        return rarely([f"<{start}/>"], f"<{start}>{content}</{name}{rarely([' '])}>")
+
+    def joined(children, gap):
+        return "".join(gap + child + rarely(STRAYS, odds=0.005) for child in children) + gap
+
+    def entity(name, gap):
+        fields, inner = (chance.sample(names, chance.randint(len(names) // 2, len(names))) for names in LAYOUT[name])
+        held = element("Fields", joined([element(field, f"[[{field}]]") for field in fields], gap))
+        return element(name, joined([held, *(entity(each, gap) for each in inner)], gap))
+
+    def value(slot):
+        return rarely(ODD, chance.choice(GOOD.get(slot[1], TEXTS)))
+
+    skeletons = [gap + element("testRecord", entity("Member", gap)) for gap in chance.choices(["", " ", "\n  "], k=3)]
+    records = re.sub(r"\[\[(\w+)]]", value, "".join(chance.choices(skeletons, k=40)))
+    text = document(records).replace("<testFile>", '<testFile xmlns:p="urn:p">')
+    return text.replace("\n", chance.choice(["\n", "\r\n", "\r"]))
+
+
+def read_and_count(text, **options):
+    """The records as they would be stored, and how many of them the general reader took."""
+    taken = []
+
+    class Counted(RecordReader):
+        def record(self, element, first_line):
+            taken.append(first_line)
+            return super().record(element, first_line)
+
+    with patch.object(xml_shapes, "RecordReader", Counted):
+        return [json.dumps(each) for each in records_of(text, **options)], len(taken)
+
+
+def test_records_of_a_known_skeleton_are_exactly_those_of_the_general_reader():
+    schema, total, quick = read_schema(NESTED_XML, TODAY), 0, 0
+    for seed in range(100):
+        chance = random.Random(seed)
+        text, size = varied_document(chance), chance.choice([1, 7, 1000])
+        with patch.object(xml_shapes, "PATIENCE", -1):
+            expected, general = read_and_count(text, schema=schema)
+        assert general == len(expected) == 40
+        found, general = read_and_count(text, schema=schema, size=size)
+        assert found == expected, seed
+        total, quick = total + len(found), quick + len(found) - general
+    assert quick > total / 4
+
+
+@pytest.mark.parametrize("gap", ["", "\r\n    "])
+def test_a_skeleton_is_parsed_once_for_all_pieces_until_memory_is_full(gap):
+    records = "".join(record(f"<TaxId>{900110000 + number}</TaxId>") for number in range(50))
+    text, schema = document(records.replace("><", f">{gap}<")), read_schema.__wrapped__(SCHEMA_XML, TODAY)
+    found, general = read_and_count(text, schema=schema, size=10)
+    assert general == (2 if gap else 1)  # The first of a piece has no blank space before it.
+    with patch.object(xml_shapes, "MAX_MEMORY", 0):
+        assert read_and_count(text, schema=schema, size=10) == (found, 5 * general)
+
+
+def test_an_end_tag_like_the_first_records_does_not_end_another_record():
+    odd = f"<TESTRECORD>{record()}</TESTRECORD>"
+    assert [len(found.problems) for found in records_of(document(record() + odd + record()))] == [0, 2, 0]
+
+
+def test_a_record_with_no_values_is_not_lost_behind_one_with_a_padded_end_tag():
+    pair = record().replace("</testRecord>", "</testRecord >") + "<testRecord></testRecord>"
+    assert [len(found.problems) for found in records_of(document(pair * 3))] == [0, 1] * 3
+
+
+def test_changing_a_record_changes_no_other():
+    text = document(record(entities="<Coverage><Fields><PlanCode>HLT</PlanCode></Fields></Coverage>") * 3)
+    expected = contents_of(text)
+    for found in records_of(text):
+        found.incoming["values"]["Person"].clear()
+        found.incoming["values"]["Coverage"].pop().clear()
+        found.problems.append("changed")
+    assert contents_of(text) == expected
+    assert [found.problems for found in records_of(text)] == [[]] * 3
+
+
 SPLINTERS = [b"<", b">", b"<!--", b"<![CDATA[", b"<?", b"</testRecord>", b"<testRecord>", b"<x/>", b"&", b'"', b"\r"]
 
 
@@ -256,7 +382,7 @@ SPLINTERS = [b"<", b">", b"<!--", b"<![CDATA[", b"<?", b"</testRecord>", b"<test
 @given(damaged(FAMILIES.encode(), SPLINTERS) | damaged(FAMILIES.encode("utf-16"), SPLINTERS) | st.binary())
 def test_damaged_bytes_are_refused_or_give_every_record(data):
     stream = io.BytesIO(data)
-    with suppress(FormatError):  # Pieces may be read before `check` has spoken.
+    with suppress(FormatError):  # Even out of turn, `read` fails in no other way.
         for piece in xml_file.split(stream, 2, blocks.no_tick)[1]:
             xml_file.read(stream, piece.place, SCHEMA)
     try:
