@@ -1,5 +1,6 @@
 """Rows in bulk, for the hot paths where the ORM's cost per row is too high."""
 
+import sqlite3
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
@@ -8,6 +9,10 @@ from django.db import connection
 from django.db.models import Model
 
 Row = Sequence[Any]
+
+# For a type with no adapter, sqlite3 first tries and fails in two other ways. That costs more than the rest of the row.
+sqlite3.register_adapter(bool, int)
+sqlite3.register_adapter(type(None), lambda nothing: nothing)
 
 
 def as_json(value: object) -> str:

@@ -11,15 +11,12 @@ from django.db.models.functions import Now
 
 from engine import leases
 from engine.children import has_ended
+from engine.cores import usable_cores
 from engine.models import Batch, Node
 from engine.system_settings import CPU_SHARE, NODE_TIMEOUT
 
 MOST_WORKERS_ON_SQLITE = 4  # It has one writer, and more only wait for it.
 PRESENT = (Node.Status.ALIVE, Node.Status.STOPPING)
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def worker_count(asked: int | None = None) -> int:

@@ -7,8 +7,6 @@ from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Sum, When
 from engine.kinds import kind_of
 from engine.models import Batch, Run
 
-UNDER_WAY = (Run.Status.RUNNING, Run.Status.STALLED)
-
 
 class StageProgress(NamedTuple):
     name: str
@@ -39,7 +37,7 @@ def progress(run: Run) -> list[StageProgress]:
 def with_waiting(runs: QuerySet[Run]) -> QuerySet[Run]:
     """Waiting is worked out, never stored, so nothing has to remember to wake a run."""
     earlier = Run.objects.filter(status__in=Run.OPEN, key=OuterRef("key"), receipt__lt=OuterRef("receipt"))
-    waits = Q(Exists(earlier), in_line=True) | Q(after__status__in=UNDER_WAY)
+    waits = Q(Exists(earlier), in_line=True) | Q(after__status__in=Run.UNDER_WAY)
     return runs.annotate(waiting=Case(When(waits, status=Run.Status.RUNNING, then=True), default=False))
 
 
@@ -47,7 +45,7 @@ def blocker(run: Run) -> Run | None:
     """The run that this one waits for. Of several, one that needs a person, or else the first."""
     if run.status != Run.Status.RUNNING:
         return None
-    ahead = Q(pk=run.after_id, status__in=UNDER_WAY)
+    ahead = Q(pk=run.after_id, status__in=Run.UNDER_WAY)
     if run.in_line:
         ahead |= Q(status__in=Run.OPEN, key=run.key, receipt__lt=run.receipt)
     needs_nobody = Case(When(status=Run.Status.RUNNING, then=1), default=0)

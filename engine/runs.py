@@ -45,7 +45,7 @@ def stopped(run: Run) -> Iterator[None]:
 
 def cancel(run: Run, actor: str) -> None:
     with stopped(run):
-        _expect(run, "cancelled", *Run.OPEN)
+        _expect(run, "cancelled", *Run.UNDER_WAY)  # A held one is released or discarded, which takes another right.
         abandon(run, Run.Status.CANCELLED, f"Cancelled by {actor}.")
 
 

@@ -66,9 +66,8 @@ def _pass_finished_stages(run: Run) -> None:
         batches = Batch.objects.filter(run=run, stage=run.stage)
         if batches.filter(status__in=[Batch.Status.PENDING, Batch.Status.LEASED]).exists():
             return
-        if aside := batches.filter(status=Batch.Status.SET_ASIDE).count():
-            run.status = Run.Status.STALLED
-            run.message = f"{aside} of its batches kept failing and were set aside. Retry or discard them."
+        if batches.filter(status=Batch.Status.SET_ASIDE).exists():
+            run.status, run.message = Run.Status.STALLED, "Work that kept failing was set aside. Retry or discard it."
         elif run.stage == names[-1]:
             end(run, Run.Status.COMPLETED)
         else:

@@ -16,18 +16,22 @@ CHUNK_SIZE = 256 * 1024
 CHUNKS_PER_COMMIT = 32
 
 
-def store(stream: BinaryIO, name: str, limit: int) -> StoredFile:
-    """Store a seekable stream, or find the file that has its name and bytes."""
+def printable(name: str) -> str:
+    """A file's name, fit to be stored and shown."""
+    return "".join(letter if letter.isprintable() else "?" for letter in name)[:255]
+
+
+def store(stream: BinaryIO, limit: int) -> StoredFile:
+    """Store a seekable stream, or find the file that has its bytes."""
     size = stream.seek(0, io.SEEK_END)
     if size > limit:
         raise Refused(f"The file has {size:,} bytes, and the limit is {limit:,}. Send it in parts.")
-    name = "".join(letter if letter.isprintable() else "?" for letter in name)[:255]
-    if twins := StoredFile.objects.filter(name=name, size=size).exclude(sha256="").only("sha256"):
+    if twins := StoredFile.objects.filter(size=size).exclude(sha256=""):
         stream.seek(0)
         if twin := twins.filter(sha256=hashlib.file_digest(cast(Any, stream), "sha256").hexdigest()).first():
             return twin
     stream.seek(0)
-    return _write(stream, StoredFile.objects.create(name=name), size)
+    return _write(stream, StoredFile.objects.create(), size)
 
 
 def _write(stream: BinaryIO, file: StoredFile, size: int) -> StoredFile:

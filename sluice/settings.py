@@ -76,7 +76,9 @@ if env.str("DATABASE_URL", ""):
 else:
     database = {"ENGINE": "django.db.backends.sqlite3", "NAME": home.private_database(SLUICE_HOME)}
 if database["ENGINE"] == "django.db.backends.sqlite3":
-    options = {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": "PRAGMA journal_mode=WAL"}
+    # Large pages halve the cost of committing a batch. The size only takes effect in a new database.
+    pragmas = "PRAGMA page_size=16384; PRAGMA journal_mode=WAL; PRAGMA cache_size=-8000"
+    options = {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": pragmas}
 else:
     # Both are below the shortest lease, or a frozen node would block the others.
     options = {"options": "-c lock_timeout=20s -c idle_in_transaction_session_timeout=25s", "connect_timeout": 10}

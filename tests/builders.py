@@ -1,7 +1,14 @@
-"""Inputs for tests. All people in them are invented."""
+"""Inputs for tests, and short views of the results. All people in them are invented."""
 
+import io
+import json
 from pathlib import Path
 from xml.sax.saxutils import escape
+
+from django.core.management import call_command
+
+from intake.models import IntakeFile
+from intake.services.reports import problems_in, status_of
 
 EXAMPLES = Path(__file__).parent.parent / "examples" / "intake"
 ENTITIES = {
@@ -81,3 +88,33 @@ def x12_file(*loops, purpose="2"):
         "IEA*1*000000001",
     ]
     return "".join(f"{segment}~\n" for segment in segments).encode()
+
+
+def members(group="2012"):
+    """What `sluice intake members --json` lists."""
+    out = io.StringIO()
+    call_command("intake", "members", "--group", group, "--json", stdout=out)
+    return json.loads(out.getvalue())
+
+
+def member(number):
+    return next(found for found in members() if found["id"] == tax_id(number))
+
+
+def spans(number):
+    return [
+        tuple(span[name] for name in ("PlanCode", "StartDate", "EndDate") if name in span)
+        for span in member(number)["data"].get("Coverage", [])
+    ]
+
+
+def outcomes(file):
+    return list(file.records.order_by("number").values_list("outcome", flat=True))
+
+
+def errors(file):
+    return [(number, problem.field.rpartition("/")[2], problem.message) for number, problem in problems_in(file)]
+
+
+def status(file):
+    return status_of(IntakeFile.objects.get(pk=file.pk))

@@ -7,15 +7,15 @@ from pathlib import Path
 import pytest
 from django.core.management import get_commands, load_command_class
 
-from engine import points, work
-from engine.models import Company
+from engine import points, system_settings, work
+from engine.models import Company, Run
 from intake.models import DefinitionType, GroupCustomer, IntakeFile
 from intake.services.definitions import define
 from intake.services.loads import submit
 from intake.services.profiles import create_profile
 from tests.builders import EXAMPLES
 
-pytest_plugins = ["tests.browser"]
+pytest_plugins = ["tests.browser", "tests.processes"]
 
 
 @pytest.fixture
@@ -86,6 +86,24 @@ def sluice(db, capsys, monkeypatch):
         return Finished(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def work_until():
+    """Works batch by batch until a file's run is in that stage, and then `more` batches."""
+
+    def work_until(file, stage, more=0):
+        while Run.objects.get(pk=file.run_id).stage != stage:
+            assert work.work_one()
+        for _ in range(more):
+            assert work.work_one()
+
+    return work_until
+
+
+@pytest.fixture
+def batch_size(db):
+    return lambda size: system_settings.change("IntakeBatchSize", str(size), "tester")
 
 
 @pytest.fixture

@@ -83,7 +83,7 @@ class RunAdmin(LedgerWithPages[Run]):
             run,
             **run_context(request, run, sorted(run.counts)),
             status=self.state(run),
-            is_open=run.status in Run.OPEN,
+            under_way=run.status in Run.UNDER_WAY,
             kind=kind.label,
             subject=link(request, kind.subject(run)),
             batches=Paginator(_problems_first(run), BATCHES_PER_PAGE).get_page(request.GET.get("batches")),

@@ -3,15 +3,14 @@ from django.db.models.functions import Now
 
 
 class StoredFile(models.Model):
-    """Input, exactly as it arrived. `engine.storage` writes and reads it."""
+    """Input, exactly as it arrived. The same bytes are kept once. `engine.storage` writes and reads it."""
 
-    name = models.CharField(max_length=255)
-    size = models.BigIntegerField(default=0)
-    sha256 = models.CharField("SHA-256", max_length=64, db_index=True, help_text="Empty until the last chunk is in.")
+    size = models.BigIntegerField(default=0, db_index=True)
+    sha256 = models.CharField("SHA-256", max_length=64, help_text="Empty until the last chunk is in.")
     stored_at = models.DateTimeField(db_default=Now())
 
     def __str__(self) -> str:
-        return self.name
+        return f"Stored file {self.pk}"
 
 
 class FileChunk(models.Model):

@@ -17,7 +17,8 @@ class Run(models.Model):
         REFUSED = "refused"
         CANCELLED = "cancelled"
 
-    OPEN = (Status.RUNNING, Status.STALLED, Status.HELD)
+    UNDER_WAY = (Status.RUNNING, Status.STALLED)
+    OPEN = (*UNDER_WAY, Status.HELD)
 
     company = models.ForeignKey(Company, models.PROTECT, related_name="+")
     kind = models.CharField(max_length=50)
@@ -53,9 +54,6 @@ class Batch(models.Model):
         HALVED = "halved"
         SET_ASIDE = "set_aside", "Set aside"
         DISCARDED = "discarded"
-        DROPPED = "dropped", "Not needed"
-
-    OPEN = (Status.PENDING, Status.LEASED, Status.SET_ASIDE)
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="batches", db_index=False)
     stage = models.CharField(max_length=50)

@@ -56,8 +56,8 @@ class FileAdmin(MaskedPages[IntakeFile]):
     company_path = "profile__group__company"
     list_display = ["file", "status", "records", "outcomes", "profile", "received"]
     list_filter = [StatusFilter, "profile__group__company", "profile__group", "format"]
-    list_select_related = ["stored", "run", "profile__group"]
-    search_fields = ["stored__name", "profile__name"]
+    list_select_related = ["run", "profile__group"]
+    search_fields = ["name", "profile__name"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[IntakeFile]:
         its_run: QuerySet[Any] = with_waiting(Run.objects.filter(pk=OuterRef("run")))
@@ -105,7 +105,7 @@ class FileAdmin(MaskedPages[IntakeFile]):
         headers = {
             "Content-Type": "application/octet-stream",
             "Content-Length": file.stored.size,
-            "Content-Disposition": content_disposition_header(True, file.stored.name),
+            "Content-Disposition": content_disposition_header(True, file.name),
         }
         # Given a FileResponse, waitress would read from the database in the one thread that serves all sockets.
         return StreamingHttpResponse(iter(lambda: stream.read(CHUNK_SIZE), b""), headers=headers)

@@ -121,7 +121,7 @@ def _family(request: HttpRequest, member: Member, mask: Mask) -> list[dict[str, 
 
 
 def _history(request: HttpRequest, member: Member, mask: Mask) -> list[dict[str, Any]]:
-    changes = member.changes.filter(applied=True).select_related("record", "file__stored", "file__run")
+    changes = member.changes.filter(applied=True).select_related("record", "file__run")
     return [
         described(change, mask)
         | {

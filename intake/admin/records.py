@@ -34,7 +34,7 @@ class FileFilter(admin.SimpleListFilter):
     title = parameter_name = "file"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        files = choices_for(request, IntakeFile).select_related("stored").order_by("-id")
+        files = choices_for(request, IntakeFile).order_by("-id")
         offered = list(files[:FILES_OFFERED])
         chosen = self.used_parameters.setdefault("file", str(offered[0].pk) if offered else "")
         if isinstance(chosen, str) and chosen.isdecimal():

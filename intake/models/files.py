@@ -2,6 +2,7 @@ from django.db import models
 from django.db.models import Q
 
 from engine.models import Run, StoredFile
+from engine.models.fields import BulkJSONField
 from intake.models.definitions import DefinitionVersion
 from intake.models.profiles import IntakeProfile, ProfileVersion
 
@@ -16,6 +17,7 @@ class IntakeFile(models.Model):
     profile = models.ForeignKey(IntakeProfile, models.PROTECT, related_name="files")
     profile_version = models.ForeignKey(ProfileVersion, models.PROTECT, related_name="+")
     definition_version = models.ForeignKey(DefinitionVersion, models.PROTECT, related_name="+")
+    name = models.CharField(max_length=255)
     stored = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
     run = models.OneToOneField(Run, models.PROTECT, related_name="intake_file")
     format = models.CharField(max_length=5, choices=Format)
@@ -41,7 +43,7 @@ class IntakeFile(models.Model):
         permissions = [("release_intakefile", "Can release or discard a held file")]
 
     def __str__(self) -> str:
-        return f"File {self.pk}: {self.stored.name}"
+        return f"File {self.pk}: {self.name}"
 
 
 class IntakeRecord(models.Model):
@@ -60,14 +62,14 @@ class IntakeRecord(models.Model):
     family_number = models.TextField(blank=True, help_text="The family number that the record states.")
     says_self = models.BooleanField(default=False)
     unit = models.TextField(help_text="Records with one unit can affect each other, and are planned together.")
-    incoming = models.JSONField(help_text="What the record says, as `intake.rules.records` lays it out.")
-    read_problems = models.JSONField(null=True, help_text="What was wrong with the record on its own.")
-    plan_problems = models.JSONField(null=True, help_text="What was wrong with it beside the members.")
+    incoming = BulkJSONField(help_text="What the record says, as `intake.rules.records` lays it out.")
+    read_problems = BulkJSONField(null=True, help_text="What was wrong with the record on its own.")
+    plan_problems = BulkJSONField(null=True, help_text="What was wrong with it beside the members.")
     outcome = models.CharField(max_length=12, choices=Outcome, default=Outcome.PENDING)
     member = models.ForeignKey(
         "Member", models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
     )
-    values = models.JSONField(null=True, help_text="The fields of the Record definition that processing wrote back.")
+    values = BulkJSONField(null=True, help_text="The fields of the Record definition that processing wrote back.")
 
     class Meta:
         verbose_name = "record"

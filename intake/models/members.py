@@ -7,6 +7,7 @@ applied by `INSERT … SELECT` alone.
 from django.db import models
 from django.db.models import Q
 
+from engine.models.fields import BulkJSONField
 from intake.models.files import IntakeFile, IntakeRecord
 from intake.models.profiles import GroupCustomer, ProfileVersion
 
@@ -27,12 +28,14 @@ class Family(models.Model):
 
 class Member(models.Model):
     id = models.BigIntegerField(primary_key=True)
-    group = models.ForeignKey(GroupCustomer, models.PROTECT, related_name="members", verbose_name="group customer")
+    group = models.ForeignKey(
+        GroupCustomer, models.PROTECT, related_name="members", verbose_name="group customer", db_index=False
+    )
     number = models.TextField("member id", null=True)  # noqa: DJ001 - Many dependents have none, and NULLs may repeat.
     family = models.ForeignKey(Family, models.PROTECT, related_name="members")
     is_subscriber = models.BooleanField()
     search_name = models.TextField(blank=True, help_text="Last and first name, as `rules.members.folded` gives them.")
-    data = models.JSONField()
+    data = BulkJSONField()
     version = models.IntegerField()
     layout = models.ForeignKey(
         ProfileVersion,
@@ -48,6 +51,7 @@ class Member(models.Model):
             models.UniqueConstraint(fields=["number", "group"], name="one_member_per_id"),
             models.UniqueConstraint(fields=["family"], condition=Q(is_subscriber=True), name="one_subscriber"),
         ]
+        indexes = [models.Index(fields=["group", "id"], name="members_by_group")]
 
     def __str__(self) -> str:
         return f"Member {self.pk}"
@@ -69,8 +73,8 @@ class MemberChange(models.Model):
     left_family_number = models.TextField(blank=True)
     is_subscriber = models.BooleanField()
     search_name = models.TextField(blank=True)
-    before = models.JSONField(null=True, help_text="Empty for a member that is added.")
-    after = models.JSONField()
+    before = BulkJSONField(null=True, help_text="Empty for a member that is added.")
+    after = BulkJSONField()
     applied = models.BooleanField(default=False)
 
     class Meta:

@@ -20,7 +20,7 @@ class Coverage:
         self.data, self.entity = data, schema.coverage.name
         self.plan = schema.by_meaning[Meaning.PLAN_CODE].name
         self.start = schema.by_meaning[Meaning.COVERAGE_START].name
-        self._end = schema.by_meaning.get(Meaning.COVERAGE_END)
+        self._end = schema.coverage_end
         self.spans = [dict(span) for span in as_rows(data.get(self.entity))]
 
     @property
@@ -81,7 +81,7 @@ class Coverage:
 
 
 def ended(schema: Schema, data: Data, day: str) -> Data:
-    if Meaning.COVERAGE_END not in schema.by_meaning:
+    if schema.coverage_end is None:
         return data
     coverage = Coverage(schema, data)
     coverage.end_on(day, coverage.plans())
@@ -140,7 +140,7 @@ def _apply(coverage: Coverage, event: PlanEvent, maintenance: Maintenance) -> No
 
 def check_spans(schema: Schema, data: Data, values: Data, line: int, problems: list[Problem]) -> None:
     """Coverage that a record's values touch must not end before it starts."""
-    end = schema.by_meaning.get(Meaning.COVERAGE_END)
+    end = schema.coverage_end
     if end is None:
         return
     for span in as_rows(data.get(end.entities[0])):

@@ -6,7 +6,7 @@ from decimal import Decimal, InvalidOperation
 from typing import NamedTuple
 
 from intake.rules.records import LINE, Data, Problem
-from intake.rules.schema import DataType, Entity, Field, Severity
+from intake.rules.schema import Entity, Field, Severity
 
 NOTHING: Data = {}
 
@@ -58,18 +58,22 @@ def updated(entity: Entity, stored: Data, values: Data, line: int, problems: lis
     """Stored data under a record's values. A field that is left out or empty keeps what it had."""
     line = values.get(LINE, line)
     fields = entity.fields
-    data = stored | {name: value for name, value in values.items() if value and name in fields}
+    data = stored.copy()
+    if fields:
+        for name, value in values.items():
+            if value and name in fields:
+                data[name] = value
     for field in entity.gaps:
         if field.name in data:
             continue
         if field.default:
             data[field.name] = field.default
         else:
-            where = values.get(LINE + field.name, line)
+            where = values.get(LINE + field.name) or line
             warning = field.required is Severity.WARNING
             needed = "expected" if warning else "required"
             problems.append(Problem(where, field.path, f"{field.display} is {needed}, and has no value.", warning))
-    for name, inner in entity.entities.items():
+    for name, inner in entity.entities.items() if entity.entities else ():
         kept = stored.get(name, NOTHING)
         part: Data | list[Data]
         if inner.key and type(kept) is not str:
@@ -96,7 +100,9 @@ def _updated_rows(
     entity: Entity, stored: list[Data], incoming: list[Data], line: int, problems: list[Problem]
 ) -> list[Data]:
     if not stored and len(incoming) == 1:  # By far the most common.
-        return [updated(entity, NOTHING, incoming[0], line, problems)] if _has_value(incoming[0]) else []
+        values = incoming[0]
+        filled = values.get(entity.key[0]) or _has_value(values)
+        return [updated(entity, NOTHING, values, line, problems)] if filled else []
     rows = list(stored)
     places = {_key(entity, row): place for place, row in enumerate(rows)}
     checked: dict[int, list[Problem]] = {}  # Of several instances with one key, what the last one leaves counts.
@@ -111,7 +117,7 @@ def _updated_rows(
             problems += checked[place]
         else:
             rows[place] = updated(entity, row, NOTHING, line, problems)
-    return sorted(rows, key=lambda row: _order(entity, row))
+    return sorted(rows, key=lambda row: _order(entity, row)) if len(rows) > 1 else rows
 
 
 def _has_value(values: Data) -> bool:
@@ -122,14 +128,15 @@ def _key(entity: Entity, row: Data) -> tuple[str, ...]:
     return tuple([row.get(name) or entity.fields[name].default for name in entity.key])
 
 
-def _order(entity: Entity, row: Data) -> list[tuple[Decimal | int, str]]:
-    return [
-        (_number(entity.fields[name], text), text) for name, text in zip(entity.key, _key(entity, row), strict=True)
-    ]
+def _order(entity: Entity, row: Data) -> tuple[object, ...]:
+    if not entity.has_numeric_key:
+        return _key(entity, row)
+    key = zip(entity.key, _key(entity, row), strict=True)
+    return tuple((_number(entity.fields[name], text), text) for name, text in key)
 
 
 def _number(field: Field, text: str) -> Decimal | int:
-    if field.type is DataType.TEXT or field.type is DataType.DATE:
+    if not field.type.is_numeric:
         return 0
     try:
         return Decimal(text)

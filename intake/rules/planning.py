@@ -15,12 +15,6 @@ SUBSCRIBERS, DEPENDENTS = 1, 2
 ADDED, CHANGED, UNCHANGED, REJECTED = "added", "changed", "unchanged", "rejected"
 
 
-class Identity(NamedTuple):
-    member_number: str
-    family_number: str
-    says_self: bool
-
-
 @dataclass(slots=True)
 class Entry:
     """A record, and what the plan makes of it."""
@@ -62,21 +56,19 @@ class Rejection(Exception):
         self.meaning, self.message = meaning, message
 
 
-def identity(schema: Schema, record: Record) -> Identity:
-    """Whom a record says it is about. An id that its field refused names nobody."""
-    values, meanings = record.incoming["values"], schema.by_meaning
-    member_id = meanings[Meaning.MEMBER_ID]
+def identity(schema: Schema, record: Record) -> tuple[str, str, bool]:
+    """A record's member id, its family number, and whether it says Self. An id that its field refused names nobody."""
+    values, member_id = record.incoming["values"], schema.member_id
     refused = record.problems and any(p.field == member_id.path and not p.warning for p in record.problems)
-    relationship = meanings.get(Meaning.RELATIONSHIP)
-    return Identity(
+    return (
         "" if refused else value_of(values, member_id),
-        value_of(values, meanings.get(Meaning.SUBSCRIBER_ID)),
-        relationship is None or value_of(values, relationship) == schema.self_code,
+        value_of(values, schema.subscriber_id),
+        schema.relationship is None or value_of(values, schema.relationship) == schema.self_code,
     )
 
 
 def has_error(problems: list[Problem]) -> bool:
-    return bool(problems) and not all(problem.warning for problem in problems)
+    return not all(problem.warning for problem in problems)
 
 
 class Planner:
@@ -87,7 +79,7 @@ class Planner:
         self.changes: list[Change] = []
         self.step = SUBSCRIBERS
         meaning = schema.by_meaning.get
-        self.family_field, self.relationship = meaning(Meaning.SUBSCRIBER_ID), meaning(Meaning.RELATIONSHIP)
+        self.family_field, self.relationship = schema.subscriber_id, schema.relationship
         self.first_name, self.last_name = meaning(Meaning.FIRST_NAME), meaning(Meaning.LAST_NAME)
         self.birth_date = meaning(Meaning.BIRTH_DATE)
         self.rejected_members: dict[str, Entry] = {}
@@ -121,11 +113,12 @@ class Planner:
         early = set()
         for entry in entries:
             number = entry.member_number
-            if has_error(entry.read_problems):
+            if entry.read_problems and has_error(entry.read_problems):
                 early.add(entry.number)
                 continue
             person = self.families.people.get(number)
-            roles[number] = self._is_subscriber(entry, roles.get(number, person and person.is_subscriber))
+            stored = person.is_subscriber if person else None
+            roles[number] = self._is_subscriber(entry, roles.get(number, stored))
             if number and roles[number]:
                 last[number] = entry.number
         return early.union([entry.number for entry in entries if entry.number <= last.get(entry.member_number, 0)])
@@ -138,11 +131,11 @@ class Planner:
         return self.relationship.default == self.schema.self_code if was is None else was
 
     def _plan(self, entry: Entry) -> None:
-        if not has_error(entry.read_problems):
+        if not (entry.read_problems and has_error(entry.read_problems)):
             try:
                 self._try(entry)
             except Rejection as rejection:
-                field = self.schema.by_meaning.get(rejection.meaning) or self.schema.by_meaning[Meaning.MEMBER_ID]
+                field = self.schema.by_meaning.get(rejection.meaning) or self.schema.member_id
                 line = line_of(entry.incoming["values"], field, entry.line)
                 entry.problems.append(Problem(line, field.path, rejection.message))
         if entry.outcome == REJECTED and self.step == SUBSCRIBERS and entry.member_number:
@@ -173,7 +166,7 @@ class Planner:
             data = coverage.maintained(self.schema, data, maintenance, entry.line, entry.problems)
         data = updated(self.schema.root, data, values, entry.line, entry.problems)
         coverage.check_spans(self.schema, data, values, entry.line, entry.problems)
-        if has_error(entry.problems):
+        if entry.problems and has_error(entry.problems):
             return
 
         person = self._accept(

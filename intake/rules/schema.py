@@ -14,6 +14,10 @@ class DataType(StrEnum):
     MONEY = "Money"
     DATE = "Date"
 
+    @property
+    def is_numeric(self) -> bool:
+        return self not in (DataType.TEXT, DataType.DATE)
+
 
 class Meaning(StrEnum):
     MEMBER_ID = "MemberId"
@@ -81,6 +85,10 @@ class Entity:
         """The fields for which having no value matters."""
         return tuple(field for field in self.fields.values() if field.required or field.default)
 
+    @cached_property
+    def has_numeric_key(self) -> bool:
+        return any(self.fields[name].type.is_numeric for name in self.key)
+
     def walk(self) -> Iterator["Entity"]:
         yield self
         for entity in self.entities.values():
@@ -106,6 +114,25 @@ class Schema:
     def by_meaning(self) -> dict[Meaning, Field]:
         return {field.meaning: field for field in self.fields.values() if field.meaning}
 
+    def repeats(self, field: Field) -> bool:
+        return any(entity.key and field.path.startswith(f"{entity.path}/") for entity in self.root.walk())
+
+    @cached_property
+    def member_id(self) -> Field:
+        return self.by_meaning[Meaning.MEMBER_ID]
+
+    @cached_property
+    def subscriber_id(self) -> Field | None:
+        return self.by_meaning.get(Meaning.SUBSCRIBER_ID)
+
+    @cached_property
+    def relationship(self) -> Field | None:
+        return self.by_meaning.get(Meaning.RELATIONSHIP)
+
+    @cached_property
+    def coverage_end(self) -> Field | None:
+        return self.by_meaning.get(Meaning.COVERAGE_END)
+
     @cached_property
     def coverage(self) -> Entity | None:
         plan = self.by_meaning.get(Meaning.PLAN_CODE)
@@ -114,5 +141,4 @@ class Schema:
     @cached_property
     def self_code(self) -> str:
         """How this schema spells the relationship of a subscriber."""
-        relationship = self.by_meaning.get(Meaning.RELATIONSHIP)
-        return relationship.clean("Self", []) if relationship else "Self"
+        return self.relationship.clean("Self", []) if self.relationship else "Self"

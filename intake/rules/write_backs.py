@@ -1,40 +1,45 @@
 """The fields that processing writes back to a file and its records. They read accepted records only."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from decimal import MAX_PREC, Context, Decimal
+from functools import reduce
 
-from intake.rules.members import as_rows, differences
+from intake.rules.members import differences, value_of
 from intake.rules.planning import ADDED, CHANGED, UNCHANGED, Entry
 from intake.rules.records import Data
-from intake.rules.schema import DataType, Field, Schema
+from intake.rules.schema import DataType, Field, Schema, WriteBack
 
 EXACT = Context(prec=MAX_PREC)
 
 
-def values_at(values: Data, field: Field) -> list[str]:
-    """What a record says for a field: one value for each instance of a repeating entity."""
-    holders = [values]
+def _all_values(holders: list[Data], field: Field) -> list[str]:
+    """What records say for a field: one value for each instance of a repeating entity."""
     for name in field.entities:
-        holders = [row for holder in holders for row in as_rows(holder.get(name))]
+        parts = [holder[name] for holder in holders if name in holder]
+        holders = [row for part in parts for row in part] if parts and type(parts[0]) is list else parts
     return [value for holder in holders if (value := holder.get(field.name))]
 
 
-def record_writer(schema: Schema, fields: Mapping[str, Field]) -> Callable[[Entry], dict[str, str]]:
-    def getter(function: str, path: str) -> Callable[[Entry], str]:
-        if function == "WarningCount":
-            return lambda entry: str(len(entry.read_problems) + len(entry.problems))
-        if function == "ChangedFields":
-            return lambda entry: _changed_fields(schema, entry) if entry.outcome == CHANGED else ""
-        source = schema.fields.get(path)  # A profile may have dropped it.
-        return lambda entry: ", ".join(values_at(entry.incoming["values"], source)) if source else ""
-
-    getters = [
-        (name, getter(field.write_back.function, field.write_back.argument))
-        for name, field in fields.items()
-        if field.write_back
-    ]
+def record_values(schema: Schema, fields: Mapping[str, Field], accepted: list[Entry]) -> list[dict[str, str]]:
     defaults = {name: field.default for name, field in fields.items() if field.default}
-    return lambda entry: defaults | {name: value for name, get in getters if (value := get(entry))}
+    records = [defaults.copy() for _ in accepted]
+    for name, field in fields.items():
+        if field.write_back:
+            for record, value in zip(records, _column(schema, field.write_back, accepted), strict=True):
+                if value:
+                    record[name] = value
+    return records
+
+
+def _column(schema: Schema, write_back: WriteBack, entries: list[Entry]) -> list[str]:
+    if write_back.function == "WarningCount":
+        return [str(len(entry.read_problems) + len(entry.problems)) for entry in entries]
+    if write_back.function == "ChangedFields":
+        return [_changed_fields(schema, entry) if entry.outcome == CHANGED else "" for entry in entries]
+    source = schema.fields.get(write_back.argument)  # A profile may have dropped it.
+    if source and schema.repeats(source):
+        return [", ".join(_all_values([entry.incoming["values"]], source)) for entry in entries]
+    return [value_of(entry.incoming["values"], source) for entry in entries]
 
 
 def _changed_fields(schema: Schema, entry: Entry) -> str:
@@ -47,9 +52,9 @@ def totals(schema: Schema, fields: Mapping[str, Field], accepted: list[Data]) ->
     paths = {field.write_back.argument for field in fields.values() if field.write_back}
     sources = [schema.fields[path] for path in paths if path in schema.fields]
     return {
-        source.path: _sum(Decimal(value) for values in accepted for value in values_at(values, source))
+        source.path: _sum(map(Decimal, _all_values(accepted, source)))
         for source in sources
-        if source.type not in (DataType.TEXT, DataType.DATE)  # A profile may have changed its type.
+        if source.type.is_numeric  # A profile may have changed its type.
     }
 
 
@@ -58,10 +63,7 @@ def added_up(so_far: Mapping[str, str], more: Mapping[str, Decimal]) -> dict[str
 
 
 def _sum(numbers: Iterable[Decimal]) -> Decimal:
-    total = Decimal()
-    for number in numbers:
-        total = EXACT.add(total, number)
-    return total
+    return reduce(EXACT.add, numbers, Decimal())
 
 
 def file_values(fields: Mapping[str, Field], counts: Mapping[str, int], sums: Mapping[str, str]) -> dict[str, str]:

@@ -23,6 +23,8 @@ from intake.services.loading.reading import Split, refusal
 from intake.services.lookups import find_group, find_profile
 from intake.services.profiles import current_of
 
+STANDING = Q(run__status__in=Run.OPEN) | Q(admitted_at__isnull=False)  # It has changed members, or may yet.
+
 
 class Submission(NamedTuple):
     file: IntakeFile
@@ -41,19 +43,21 @@ def submit(
     dry_run: bool = False,
 ) -> Submission:
     """Store the file and queue its load. Only its header is read here."""
+    name = storage.printable(name)
     try:
         file_format = format_of(stream)
         header = READERS[file_format].read_header(stream)
         profile = _profile_for(header, profile, companies)
         check_paths(header, schema_of(current_of(profile)))
         _check_in_effect(profile)
-        stored = storage.store(stream, name, MAX_FILE)
+        stored = storage.store(stream, MAX_FILE)
     except FormatError as error:
         raise refusal(name, error) from None
     except Refused as error:
         raise Refused(f"{name}: {error}") from None
     file = IntakeFile(
         profile=profile,
+        name=name,
         stored=stored,
         format=file_format,
         independent=independent or bool(header.independent),
@@ -66,7 +70,7 @@ def submit(
 def _profile_for(header: Header, chosen: IntakeProfile | None, companies: QuerySet[Company]) -> IntakeProfile:
     if chosen is None:
         if not (header.group and header.profile):
-            raise Refused("The file does not name its profile and group customer. Give them (--profile and --group).")
+            raise Refused("The file names no profile. Choose one (on the command line, with --profile and --group).")
         return find_profile(header.profile, find_group(header.group, companies))
     for stated, given in [(header.group, chosen.group.number), (header.profile, chosen.name)]:
         if stated and stated.casefold() != given.casefold():
@@ -91,25 +95,34 @@ def _queue(file: IntakeFile, actor: str) -> Submission:
     with transaction.atomic():
         guard = group_guard(file.profile.group_id)
         guards.take([guard])  # Two people may send the same file at once.
-        standing = _standing_files(file)
-        latest = standing.first()
-        if latest and _is_same_load(latest, file):
-            if latest.run.status == Run.Status.COMPLETED:
-                return Submission(latest, already_loaded=True)
-            if latest.run.status != Run.Status.CANCELLED or _resumed(latest, actor):
-                return Submission(latest, resumed=True)
-        if latest and latest.stored.sha256 != file.stored.sha256 and not file.dry_run:
-            file.repeats = standing.filter(stored__sha256=file.stored.sha256).first()
-        title = f"{file.stored.name} for {file.profile}"[:300]
+        earlier = file.profile.files.select_related("run", "stored").order_by("-run__receipt")
+        if repeat := _as_repeat(file, earlier.filter(dry_run=file.dry_run), actor):
+            return repeat
+        if not file.dry_run:
+            file.repeats = _older_twin(file, earlier.filter(STANDING, dry_run=False))
+        title = f"{file.name} for {file.profile}"[:300]
         file.run = runs.start(LOAD, file.profile.group.company, title, actor, "" if file.independent else guard)
         file.save()
     return Submission(file)
 
 
-def _standing_files(file: IntakeFile) -> QuerySet[IntakeFile]:
-    """The profile's files that have changed members or may yet, latest first. For a dry run, those under way."""
-    files = file.profile.files.filter(dry_run=file.dry_run).select_related("run", "stored").order_by("-run__receipt")
-    return files.filter(Q(run__status__in=Run.OPEN) | Q(admitted_at__isnull=False))
+def _as_repeat(file: IntakeFile, earlier: QuerySet[IntakeFile], actor: str) -> Submission | None:
+    """The latest file, if this one would only do the same."""
+    latest = earlier.exclude(run__status=Run.Status.REFUSED).first()
+    if latest and latest.run.status == Run.Status.CANCELLED and _is_same_load(latest, file) and _resumed(latest, actor):
+        return Submission(latest, resumed=True)
+    latest = earlier.filter(STANDING).first()
+    if latest is None or latest.run.status == Run.Status.CANCELLED or not _is_same_load(latest, file):
+        return None
+    finished = latest.run.status == Run.Status.COMPLETED
+    return Submission(latest, already_loaded=finished, resumed=not finished)
+
+
+def _older_twin(file: IntakeFile, standing: QuerySet[IntakeFile]) -> IntakeFile | None:
+    """A file with these bytes that other bytes have followed. One that is itself held for that does not count."""
+    standing = standing.exclude(repeats__isnull=False, released_by="")
+    twin = standing.filter(stored__sha256=file.stored.sha256).first()
+    return twin if twin and twin != standing.first() else None
 
 
 def _is_same_load(one: IntakeFile, other: IntakeFile) -> bool:

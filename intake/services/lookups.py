@@ -24,7 +24,7 @@ def find_group(number: str, companies: QuerySet[Company]) -> GroupCustomer:
         raise Refused(f'There is no group customer "{number}", so no profile of it either.')
     if len(found) > 1:
         owners = ", ".join(sorted(group.company.name for group in found))
-        raise Refused(f"Several companies have a group customer {number}: {owners}. Say which, with --company.")
+        raise Refused(f"Several companies have a group customer {number}: {owners}. Choose one (--company).")
     return found[0]
 
 

@@ -91,7 +91,7 @@ def at_once(*jobs):
 
 def test_the_migration_gives_three_type_codes_and_staff_add_more(root):
     DefinitionType.objects.exclude(code="Enrollment").delete()
-    import_module("intake.migrations.0004_definition_types").add_codes(apps, None)
+    import_module("intake.migrations.0002_definition_types").add_codes(apps, None)
     add = reverse("admin:intake_definitiontype_add")
     root.client.post(add, {"code": "Payroll"})
     assert "This code exists already." in root.client.post(add, {"code": "BILLING"}).text

@@ -83,7 +83,7 @@ def test_the_upload_of_an_older_file_says_that_it_will_be_held(clerk, load):
         (b"", "empty"),
         (b"hello", "The file was refused."),
         (xml_file(subscriber(1), profile="Dental"), "has no profile"),
-        (x12_file(insured(1, "021")), "does not name its profile"),
+        (x12_file(insured(1, "021")), "names no profile"),
     ],
 )
 def test_a_refused_upload_says_why_and_leaves_no_file(clerk, data, cause):

@@ -20,7 +20,8 @@ from intake.services.loading.planning import reject_set_aside
 OF_BATCH = "file_id = %s AND step = %s AND unit BETWEEN %s AND %s"
 # A family that is new has the id of the record that brings it.
 ADD_FAMILIES = f"""INSERT INTO intake_family (id, group_id, number)
-    SELECT DISTINCT family_id, %s, family_number FROM intake_memberchange WHERE {OF_BATCH} AND family_id = record_id"""
+    SELECT family_id, %s, family_number FROM intake_memberchange WHERE {OF_BATCH} AND family_id = record_id
+    ON CONFLICT (id) DO NOTHING"""
 # One subscriber may leave a family and another take it over. The index that allows only one is checked row by row.
 STAND_DOWN = f"""UPDATE intake_member SET is_subscriber = FALSE
     WHERE id IN (SELECT member_id FROM intake_memberchange WHERE {OF_BATCH} AND version > 1)"""

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from engine import bulk
 from engine.kinds import Done, Stage
 from engine.leases import Lease
-from engine.progress import UNDER_WAY
+from engine.models import Run
 from intake.models import IntakeFile
 from intake.services.loading.applying import write_back
 from intake.services.loading.context import Load, group_guard
@@ -54,7 +54,7 @@ class Gate(Stage[Verdict]):
         # A file that has to wait or plan again keeps its turn, so later ones cannot overtake it for ever.
         turn = load.file.turn or now
         others = other_files(load).select_related("run")
-        for other in others.filter(turn__lt=turn, run__status__in=UNDER_WAY).order_by("-turn"):
+        for other in others.filter(turn__lt=turn, run__status__in=Run.UNDER_WAY).order_by("-turn"):
             if other.admitted_at is None or _overlaps(load, other):
                 return Verdict(load, Done(back_to=self.name, after=other.run), turn)
         for other in others.filter(settled_at__gt=load.file.planned_at):

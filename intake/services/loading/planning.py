@@ -8,6 +8,7 @@ from typing import NamedTuple
 import orjson
 
 from engine import bulk
+from engine.bulk import as_json
 from engine.errors import Refused
 from engine.kinds import Counts, Done, Stage, Work
 from engine.leases import Lease
@@ -46,21 +47,22 @@ class Plan(Stage[Planned]):
         planner = Planner(schema, _stored_families(load.group_id, entries), load.file.independent)
         planner.plan(entries)
 
-        written_back = write_backs.record_writer(schema, record_fields(definition))
+        accepted = [entry for entry in entries if entry.outcome != REJECTED]
+        written_back = write_backs.record_values(schema, record_fields(definition), accepted)
         outcomes: list[bulk.Row] = [
             (
                 entry.outcome,
-                bulk.as_json(entry.problems) if entry.problems else None,
+                as_json(entry.problems) if entry.problems else None,
                 entry.member_id,
-                None if entry.outcome == REJECTED else bulk.as_json(written_back(entry)),
+                as_json(values),
                 entry.id,
             )
-            for entry in entries
+            for entry, values in zip(accepted, written_back, strict=True)
         ]
-        accepted = [entry.incoming["values"] for entry in entries if entry.outcome != REJECTED]
+        outcomes += [_rejection(entry.id, entry.problems) for entry in entries if entry.outcome == REJECTED]
         counts = Counter(entry.outcome for entry in entries)
         counts[PENDING] = -len(entries)
-        totals = write_backs.totals(schema, file_fields(definition), accepted)
+        totals = write_backs.totals(schema, file_fields(definition), [entry.incoming["values"] for entry in accepted])
         return Planned(load, outcomes, _change_rows(load.file.pk, planner.changes), counts, totals)
 
     def store(self, lease: Lease, result: Planned) -> Done:
@@ -76,8 +78,12 @@ class Plan(Stage[Planned]):
         return {PENDING: -rejected, REJECTED: rejected}
 
 
+def _rejection(record_id: int, problems: list[Problem]) -> bulk.Row:
+    return REJECTED, as_json(problems) if problems else None, None, None, record_id
+
+
 def reject_set_aside(records: Iterable[tuple[int, int]]) -> int:
-    rows = [(REJECTED, bulk.as_json([Problem(line, "", SET_ASIDE)]), None, None, pk) for pk, line in records]
+    rows = [_rejection(pk, [Problem(line, "", SET_ASIDE)]) for pk, line in records]
     bulk.update(IntakeRecord, OUTCOME_COLUMNS, rows)
     return len(rows)
 
@@ -91,7 +97,7 @@ def _entries(load: Load, batch: Batch) -> list[Entry]:
     )
     if len(rows) > units.MOST_RECORDS:  # No batch is larger, unless it is a single unit.
         raise Refused(
-            f"{load.file.stored.name}: more than {units.MOST_RECORDS:,} records, record {rows[0][1]} among them, are of"
+            f"{load.file.name}: more than {units.MOST_RECORDS:,} records, record {rows[0][1]} among them, are of"
             " one family, which is the limit. Does the field for the family's number hold something else?"
         )
     return [
@@ -130,8 +136,8 @@ def _change_rows(file_id: int, changes: list[Change]) -> list[bulk.Row]:
     return [
         (
             *change[:-2],
-            None if change.before is None else bulk.as_json(change.before),
-            bulk.as_json(change.after),
+            None if change.before is None else as_json(change.before),
+            as_json(change.after),
             file_id,
             last[change.member_id, change.step] == change.version,
             False,

@@ -41,7 +41,7 @@ class Split(Stage[Outline | None]):
                 return self._outline(load, lease)
             load.reader.check(load.open(), lease.renew)
         except FormatError as error:
-            raise refusal(load.file.stored.name, error) from None
+            raise refusal(load.file.name, error) from None
         return None
 
     def _outline(self, load: Load, lease: Lease) -> Outline:
@@ -81,7 +81,7 @@ class Parse(Stage[list[bulk.Row]]):
         try:
             records = load.reader.read(load.open(), lease.batch.payload["place"], load.schema)[lease.batch.part]
         except FormatError as error:
-            raise refusal(load.file.stored.name, error) from None
+            raise refusal(load.file.name, error) from None
         if len(records) != lease.batch.size:
             raise AssertionError("The piece has other records than the split counted.")
         return _rows(load, lease.batch, records)

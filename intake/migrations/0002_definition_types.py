@@ -9,5 +9,5 @@ def add_codes(apps: Apps, schema_editor: object) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("intake", "0003_definition_events")]
+    dependencies = [("intake", "0001_initial")]
     operations = [migrations.RunPython(add_codes, migrations.RunPython.noop)]

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+# Checks import the settings, which would otherwise create the real data folder.
+SCRATCH := SLUICE_HOME=.scratch DATABASE_URL=
+
+.PHONY: help demo test test-postgres lint bench pin
+
+help:  ## List these tasks
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 15
+
+demo: $(READY)  ## Load sample files and serve the admin (PORT=8000)
+	@$(SCRATCH) exec $(BIN)/sluice demo --port $(or $(PORT),8000)
+
+test: $(READY)  ## Run the tests on SQLite
+	$(BIN)/pytest $(ARGS)
+
+test-postgres: $(READY)  ## Run the tests on a throw-away PostgreSQL server
+	scripts/with-postgres $(BIN)/pytest $(ARGS)
+
+lint: $(READY)  ## Check style, types, imports and migrations
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(SCRATCH) $(BIN)/mypy
+	$(BIN)/lint-imports
+	$(SCRATCH) $(BIN)/sluice makemigrations --check --dry-run
+
+bench: $(READY)  ## Measure speed and memory against their targets
+	$(BIN)/python -m benchmarks.intake $(ARGS)
+
+pin:  ## Pin the newest dependencies that pyproject.toml allows
+	rm -rf .scratch/pin && $(PYTHON) -m venv .scratch/pin && .scratch/pin/bin/pip install --quiet '.[dev]'
+	.scratch/pin/bin/pip freeze --exclude sluice >requirements.txt
+
+$(READY): requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Sluice needs Python 3.11 or newer. Try: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement requirements.txt --editable .
+	@touch $@

@@ -1,0 +1,67 @@
+"""Large, repeatable enrollment files for examples/intake/schema.xml. All people in them are invented."""
+
+import random
+from collections.abc import Iterator
+from datetime import date, timedelta
+from itertools import islice
+from pathlib import Path
+from xml.sax.saxutils import escape
+
+FIRST_NAMES = ["Amara", "Ben", "Chloe", "Dev", "Elena", "Farid", "Grace", "Hugo", "Isaac", "Jun", "Kofi", "Lena"]
+LAST_NAMES = ["Abbott", "Baptiste", "Chen", "Dubois", "Eze", "Fischer", "Garcia", "Ito", "Kowalski", "O'Brien"]
+TOWNS = [("Boston", "MA", "02134"), ("Austin", "TX", "73301"), ("Fresno", "CA", "93650")]
+HEAD = """<?xml version="1.0" encoding="UTF-8"?>
+<dataIntakeScenario>
+  <pathToMemberId>Member/Person/Fields/TaxId</pathToMemberId>
+  <pathToRecordGroupId>Member/Person/Fields/SubscriberId</pathToRecordGroupId>
+  <groupCustomerNumber>2012</groupCustomerNumber>
+  <profileName>Enrollment</profileName>
+  <independent>No</independent>
+  <testFile>
+    <fields><field NAME="ExpectedRecordCount" TYPE="INTEGER">{count}</field></fields>
+"""
+RECORD = """    <testRecord><oipa:GroupMemberIntakeRecord xmlns:oipa="http://xmlns.oracle.com/insurance/oipa/v1"><Member>
+{entities}    </Member></oipa:GroupMemberIntakeRecord></testRecord>
+"""
+
+
+def write_xml(path: Path, count: int) -> None:
+    with path.open("w", encoding="utf-8") as out:
+        out.write(HEAD.format(count=count))
+        out.writelines(RECORD.format(entities=entities) for entities in islice(_members(), count))
+        out.write("  </testFile>\n</dataIntakeScenario>\n")
+
+
+def _members() -> Iterator[str]:
+    rng, number = random.Random(1), 910_000_000
+    while True:
+        family, last = str(number), rng.choice(LAST_NAMES)
+        city, state, postal_code = rng.choice(TOWNS)
+        shared = _entity(
+            "Address", Street=f"{rng.randint(1, 999)} Elm St", City=city, State=state, PostalCode=postal_code
+        )
+        start = "2026-04-01" if rng.random() < 0.1 else "2026-01-01"
+        if rng.random() < 0.2:
+            shared += _entity("Coverage", PlanCode="DEN", StartDate=start)
+        end = "2026-06-30" if rng.random() < 0.1 else ""
+        shared += _entity("Coverage", PlanCode=rng.choice(["HLT", "HLT", "HDP"]), StartDate=start, EndDate=end)
+        for place, first in enumerate(rng.sample(FIRST_NAMES, rng.choice([1, 1, 2, 3, 4, 5]))):
+            year = rng.randint(1960, 1998) if place < 2 else rng.randint(2004, 2024)
+            person = _entity(
+                "Person",
+                TaxId=str(number),
+                SubscriberId=family,
+                Relationship=["Self", "Spouse", "Child"][min(place, 2)],
+                FirstName=first,
+                LastName=last,
+                BirthDate=str(date(year, 1, 1) + timedelta(rng.randrange(365))),
+                Gender=rng.choice("FM"),
+                Salary="" if place else f"{rng.randrange(30_000, 180_000, 250)}.00",
+            )
+            yield person + shared
+            number += 1
+
+
+def _entity(name: str, **fields: str) -> str:
+    body = "".join(f"<{field}>{escape(text)}</{field}>" for field, text in fields.items() if text)
+    return f"      <{name}><Fields>{body}</Fields></{name}>\n"

@@ -1,0 +1,43 @@
+"""The demo's data: the example files, loaded as staff would load them."""
+
+import secrets
+from collections.abc import Callable
+
+from django.conf import settings
+from django.contrib.auth.models import User
+
+from engine import work
+from engine.models import Company
+from intake.models import GroupCustomer, IntakeFile, IntakeProfile
+from intake.services.definitions import define
+from intake.services.loads import submit
+from intake.services.profiles import create_profile
+from intake.services.reports import status_of
+
+USER = "demo"
+EXAMPLES = settings.ASSETS / "examples" / "intake"
+
+
+def create(say: Callable[[str], None]) -> str:
+    """Gives the password of its user."""
+    password = secrets.token_urlsafe(12)
+    User.objects.create_superuser(USER, password=password)
+    company = Company.objects.create(name="Prototype")
+    schema, second_schema, file, record = (
+        (EXAMPLES / f"{name}.xml").read_text(encoding="utf-8") for name in ("schema", "schema-v2", "file", "record")
+    )
+    definition = define(company, "Members", "Enrollment", schema, file, record, USER).definition
+    group = GroupCustomer.objects.create(company=company, number="2012", name="Harbor Works")
+    profile = create_profile(group, "Enrollment", definition, USER)
+    for name in ("families.xml", "changes.834", "families.xml"):  # Coming again, the first would undo the second.
+        loaded = _load(name, profile)
+        say(f"{name}: {status_of(loaded).replace('_', ' ')}")
+    define(company, "Members", "Enrollment", second_schema, None, None, USER)  # Gives the profile something to merge.
+    return password
+
+
+def _load(name: str, profile: IntakeProfile) -> IntakeFile:
+    with (EXAMPLES / name).open("rb") as stream:
+        file = submit(stream, name, actor=USER, companies=Company.objects.all(), profile=profile).file
+    work.drain()
+    return IntakeFile.objects.get(pk=file.pk)

@@ -1,0 +1,69 @@
+"""A pytest plugin for real commands, which share the test's database."""
+
+import os
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psutil
+import pytest
+from django.db import connection
+
+ROOT = Path(__file__).parent.parent
+PATIENCE = 90
+
+
+def eventually(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "It did not come about."
+        time.sleep(0.05)
+    return found
+
+
+class Commands:
+    def __init__(self, **environment):
+        self.mark = uuid.uuid4().hex
+        inherited = {name: value for name, value in os.environ.items() if name != "DJANGO_SETTINGS_MODULE"}
+        self.environment = inherited | environment | {"SLUICE_TEST_MARK": self.mark}
+
+    def start(self, *arguments, module="sluice", cwd=ROOT):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        command = [sys.executable, "-m", module, *map(str, arguments)]
+        return subprocess.Popen(command, env=self.environment, cwd=cwd, start_new_session=True, **pipes)
+
+    def run(self, *arguments, **options):
+        process = self.start(*arguments, **options)
+        out, err = process.communicate(timeout=PATIENCE)
+        return subprocess.CompletedProcess(arguments, process.returncode, out, err)
+
+    def living(self):
+        """Every process that descends from one of these commands, orphans included."""
+        found = psutil.process_iter(["environ"])
+        return [each for each in found if (each.info["environ"] or {}).get("SLUICE_TEST_MARK") == self.mark]
+
+    def end(self):
+        for process in self.living():
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+
+
+@pytest.fixture
+def commands(transactional_db):
+    name = connection.settings_dict["NAME"]
+    url = os.environ["DATABASE_URL"]
+    started = Commands(DATABASE_URL=urlsplit(url)._replace(path=name).geturl() if url else f"sqlite:///{name}")
+    yield started
+    started.end()
+
+
+@pytest.fixture
+def newcomer(tmp_path):
+    """Commands on a machine where Sluice has never run."""
+    started = Commands(SLUICE_HOME=str(tmp_path / "home"), DATABASE_URL="", TMPDIR=str(tmp_path))
+    yield started
+    started.end()

@@ -1,0 +1,103 @@
+"""The real `sluice`, as a newcomer meets it."""
+
+import os
+import re
+import signal
+import socket
+import stat
+import subprocess
+import sys
+import zipfile
+from urllib.request import urlopen
+
+import pytest
+
+from engine import system_settings
+from engine.models import Node
+from tests.processes import ROOT, eventually
+
+pytestmark = pytest.mark.processes
+
+
+def said_until_ready(process):
+    said = ""
+    while "Ctrl-C" not in said:
+        line = process.stdout.readline()
+        assert line, process.stderr.read()
+        said += line
+    return said
+
+
+def address_in(said):
+    return re.search(r"http://127\.0\.0\.1:\d+", said)[0]
+
+
+@pytest.mark.parametrize("arguments", [("setting",), ("intake", "members", "--group", "1"), ("changepassword", "ada")])
+def test_a_command_on_a_new_database_says_to_migrate(newcomer, arguments):
+    done = newcomer.run(*arguments)
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+    assert "Run `sluice migrate`" in done.stderr
+
+
+@pytest.mark.parametrize("arguments", [("nonsense",), ("intake",), ("intake", "load"), ("worker", "--workers", "0")])
+def test_wrong_usage_exits_2(newcomer, arguments):
+    assert newcomer.run(*arguments).returncode == 2
+
+
+def test_data_and_the_secret_key_are_private(newcomer, tmp_path):
+    assert newcomer.run("migrate").returncode == 0
+    modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in [tmp_path / "home", *tmp_path.glob("home/*")]}
+    assert modes == {"home": 0o700, "secret_key": 0o600, "sluice.sqlite3": 0o600}
+
+
+@pytest.mark.parametrize(
+    "stop",
+    [
+        lambda pid: os.killpg(pid, signal.SIGINT),
+        lambda pid: os.kill(pid, signal.SIGTERM),
+        lambda pid: os.killpg(pid, signal.SIGTERM),
+    ],
+    ids=["ctrl-c", "sigterm", "sigterm-to-all"],
+)
+def test_serve_stops_cleanly(commands, stop):
+    server = commands.start("serve", "--port", "0")
+    assert b"Sluice" in urlopen(address_in(said_until_ready(server))).read()
+    stop(server.pid)
+    _, err = server.communicate()
+    assert (server.returncode, err, Node.objects.get().status) == (0, "Stopped.\n", "stopped")
+    eventually(lambda: not commands.living())
+
+
+def test_serve_refuses_a_port_that_is_taken(newcomer):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = newcomer.run("serve", "--port", taken.getsockname()[1])
+    assert done.returncode == 1
+    assert "Choose another with --port" in done.stderr
+
+
+def test_a_node_follows_the_cpu_share_without_a_restart_and_stops_cleanly(commands):
+    system_settings.change("CpuSharePercent", "100", "tester")
+    node = commands.start("worker", "--node", "one")
+    eventually(Node.objects.exists)
+    system_settings.change("CpuSharePercent", "1", "tester")
+    eventually(lambda: Node.objects.get().workers == 1 and len(commands.living()) == 5)  # With django-q's three.
+    node.terminate()
+    assert (node.wait(), Node.objects.get().status, commands.living()) == (0, "stopped", [])
+
+
+def test_the_demo_runs_from_a_wheel_outside_the_checkout(newcomer, tmp_path):
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
+    subprocess.run(build, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+    where = newcomer.run("shell", "-v0", "-c", "from sluice import demo; print(demo.EXAMPLES)", cwd=tmp_path / "site")
+    assert where.stdout.startswith(str(tmp_path / "site"))
+
+    demo = newcomer.start("demo", "--port", "0", cwd=tmp_path / "site")
+    said = said_until_ready(demo)
+    assert re.search(r"Password: \S{12}", said)
+    assert b"sluice.css" in urlopen(address_in(said)).read()
+    assert urlopen(f"{address_in(said)}/static/engine/sluice.css").status == 200
+    demo.terminate()
+    assert "families.xml: completed with errors\nchanges.834: completed\nfamilies.xml: held" in demo.communicate()[1]
+    assert not list(tmp_path.glob("sluice-demo-*"))
