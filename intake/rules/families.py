@@ -31,6 +31,15 @@ class Families:
         self.by_number: dict[str, Family] = {}
         self.people: dict[str, Person] = {}
 
+    def __enter__(self) -> "Families":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        """People and families refer to each other, and would otherwise wait for the garbage collector."""
+        for family in self.by_number.values():
+            family.subscriber = None
+            family.dependents.clear()
+
     def family(self, number: str, id_if_new: int) -> Family:
         family = self.by_number.get(number)
         if family is None:

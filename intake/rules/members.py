@@ -57,27 +57,36 @@ def line_of(values: Data, field: Field, line: int) -> int:
 def updated(entity: Entity, stored: Data, values: Data, line: int, problems: list[Problem]) -> Data:
     """Stored data under a record's values. A field that is left out or empty keeps what it had."""
     line = values.get(LINE, line)
-    fields = entity.fields
-    data = stored.copy()
-    if fields:
-        for name, value in values.items():
-            if value and name in fields:
-                data[name] = value
+    if not entity.fields:
+        data = stored.copy()
+    elif values.keys() <= entity.plain_keys and all(values.values()):  # The usual case needs no loop.
+        data = stored | values
+        data.pop(LINE, None)
+    else:
+        data = stored | {name: value for name, value in values.items() if value and name in entity.fields}
     for field in entity.gaps:
-        if field.name in data:
-            continue
-        if field.default:
-            data[field.name] = field.default
-        else:
-            where = values.get(LINE + field.name) or line
-            warning = field.required is Severity.WARNING
-            needed = "expected" if warning else "required"
-            problems.append(Problem(where, field.path, f"{field.display} is {needed}, and has no value.", warning))
-    for name, inner in entity.entities.items() if entity.entities else ():
-        kept = stored.get(name, NOTHING)
-        part: Data | list[Data]
+        if field.name not in data:
+            _fill_gap(data, field, values.get(LINE + field.name) or line, problems)
+    if entity.entities:
+        _update_inner(entity, data, values, line, problems)
+    return data
+
+
+def _fill_gap(data: Data, field: Field, line: int, problems: list[Problem]) -> None:
+    if field.default:
+        data[field.name] = field.default
+    else:
+        warning = field.required is Severity.WARNING
+        needed = "expected" if warning else "required"
+        problems.append(Problem(line, field.path, f"{field.display} is {needed}, and has no value.", warning))
+
+
+def _update_inner(entity: Entity, data: Data, values: Data, line: int, problems: list[Problem]) -> None:
+    part: Data | list[Data]
+    for name, inner in entity.entities.items():
+        kept = data.get(name, NOTHING)
         if inner.key and type(kept) is not str:
-            part = _updated_rows(inner, as_rows(kept), values.get(name, []), line, problems)
+            part = _updated_rows(inner, as_rows(kept) if kept else [], values.get(name, []), line, problems)
         elif type(kept) is dict:
             part = updated(inner, kept, values.get(name, NOTHING), line, problems)
         else:
@@ -86,7 +95,6 @@ def updated(entity: Entity, stored: Data, values: Data, line: int, problems: lis
             continue
         if part:
             data[name] = part
-    return data
 
 
 def as_rows(part: object) -> list[Data]:
@@ -99,14 +107,13 @@ def as_rows(part: object) -> list[Data]:
 def _updated_rows(
     entity: Entity, stored: list[Data], incoming: list[Data], line: int, problems: list[Problem]
 ) -> list[Data]:
+    incoming = [values for values in incoming if values.get(entity.key[0]) or _has_value(values)]
     if not stored and len(incoming) == 1:  # By far the most common.
-        values = incoming[0]
-        filled = values.get(entity.key[0]) or _has_value(values)
-        return [updated(entity, NOTHING, values, line, problems)] if filled else []
+        return [updated(entity, NOTHING, incoming[0], line, problems)]
     rows = list(stored)
     places = {_key(entity, row): place for place, row in enumerate(rows)}
     checked: dict[int, list[Problem]] = {}  # Of several instances with one key, what the last one leaves counts.
-    for values in filter(_has_value, incoming):
+    for values in incoming:
         place = places.setdefault(_key(entity, values), len(rows))
         if place == len(rows):
             rows.append(NOTHING)

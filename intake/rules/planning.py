@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import NamedTuple
 
 from intake.rules import coverage
 from intake.rules.families import Families, Family, Person
@@ -19,6 +18,8 @@ ADDED, CHANGED, UNCHANGED, REJECTED = "added", "changed", "unchanged", "rejected
 class Entry:
     """A record, and what the plan makes of it."""
 
+    incoming: Incoming
+    read_problems: list[Problem]
     id: int
     number: int
     line: int
@@ -26,8 +27,6 @@ class Entry:
     member_number: str
     family_number: str
     says_self: bool
-    incoming: Incoming
-    read_problems: list[Problem]
     outcome: str = REJECTED
     problems: list[Problem] = field(default_factory=list)
     member_id: int | None = None
@@ -35,7 +34,8 @@ class Entry:
     after: Data | None = None
 
 
-class Change(NamedTuple):
+@dataclass(slots=True)
+class Change:
     record_id: int
     unit: str
     step: int

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
+from intake.rules.records import LINE
+
 
 class DataType(StrEnum):
     TEXT = "Text"
@@ -84,6 +86,11 @@ class Entity:
     def gaps(self) -> tuple[Field, ...]:
         """The fields for which having no value matters."""
         return tuple(field for field in self.fields.values() if field.required or field.default)
+
+    @cached_property
+    def plain_keys(self) -> frozenset[str]:
+        """What a record's values for it hold when they stand on one line and have no entities."""
+        return frozenset([*self.fields, LINE])
 
     @cached_property
     def has_numeric_key(self) -> bool:

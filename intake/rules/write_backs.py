@@ -58,8 +58,11 @@ def totals(schema: Schema, fields: Mapping[str, Field], accepted: list[Data]) ->
     }
 
 
-def added_up(so_far: Mapping[str, str], more: Mapping[str, Decimal]) -> dict[str, str]:
-    return {**so_far, **{path: f"{_sum([Decimal(so_far.get(path, 0)), part]):f}" for path, part in more.items()}}
+def added_up(so_far: Mapping[str, str], more: Mapping[str, Decimal | str]) -> dict[str, str]:
+    return {
+        **so_far,
+        **{path: f"{_sum([Decimal(so_far.get(path, 0)), Decimal(part)]):f}" for path, part in more.items()},
+    }
 
 
 def _sum(numbers: Iterable[Decimal]) -> Decimal:

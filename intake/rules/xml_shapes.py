@@ -14,7 +14,7 @@ from intake.rules.records import Data, Record
 from intake.rules.schema import Field, Invalid, Schema
 from intake.rules.xml_records import Element, RecordReader, Tracer
 
-MAX_MEMORY = 1 << 25  # Roughly in bytes, for one schema. Once past it, the next piece starts afresh.
+MAX_MEMORY = 1 << 22  # Roughly in bytes, for one schema. Once past it, the next piece starts afresh.
 # An odd record loses about what twelve known ones gain. This many more, and the piece's rest is parsed in one go.
 PATIENCE = 10
 

@@ -12,7 +12,6 @@ from engine.models import Batch, Run
 from intake.models import IntakeRecord, MemberChange
 from intake.rules import units, write_backs
 from intake.rules.planning import REJECTED, SUBSCRIBERS
-from intake.services.layouts import file_fields
 from intake.services.loading.context import Load, group_guard
 from intake.services.loading.linking import batches_of_units, unit_range
 from intake.services.loading.planning import reject_set_aside
@@ -69,7 +68,7 @@ class Apply(Stage[Load]):
 
 def _take_out_of_totals(load: Load, records: QuerySet[IntakeRecord]) -> Counter[str]:
     values = [record.incoming["values"] for record in records]
-    totals = write_backs.totals(load.schema, file_fields(load.file.definition_version), values)
+    totals = write_backs.totals(load.schema, load.file_fields, values)
     less = {path: total.copy_negate() for path, total in totals.items()}
     load.note(totals=write_backs.added_up(load.locked_file().totals, less))
     counts: Counter[str] = Counter()
@@ -92,5 +91,5 @@ class Finish(Stage[Load]):
 
 def write_back(load: Load) -> None:
     file = load.locked_file()
-    written = write_backs.file_values(file_fields(load.file.definition_version), load.run.counts, file.totals)
+    written = write_backs.file_values(load.file_fields, load.run.counts, file.totals)
     load.note(values=file.values | written)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import BinaryIO
 
 from django.utils import timezone
@@ -12,10 +13,10 @@ from engine.storage import open_stored
 from engine.system_settings import Setting
 from intake.models import IntakeFile, IntakeRecord
 from intake.rules.readers import READERS, Reader
-from intake.rules.schema import Schema
-from intake.services.layouts import schema_of
+from intake.rules.schema import Field, Schema
+from intake.services import layouts
 
-BATCH_SIZE = Setting("IntakeBatchSize", 1000, 1, 10_000, "Enrollment records in one batch.")
+BATCH_SIZE = Setting("IntakeBatchSize", 2000, 1, 10_000, "Enrollment records in one batch.")
 PENDING = IntakeRecord.Outcome.PENDING.value
 SET_ASIDE = "Working on it kept failing, and staff discarded it. The run's page has the error."
 
@@ -39,10 +40,18 @@ class Load:
     def group_id(self) -> int:
         return self.file.profile.group_id
 
-    @property
+    @cached_property
+    def file_fields(self) -> dict[str, Field]:
+        return layouts.file_fields(self.file.definition_version)
+
+    @cached_property
+    def record_fields(self) -> dict[str, Field]:
+        return layouts.record_fields(self.file.definition_version)
+
+    @cached_property
     def schema(self) -> Schema:
         """A range's "today" is the day of receipt, however long the load takes."""
-        return schema_of(self.file.profile_version, timezone.localdate(self.run.started_at))
+        return layouts.schema_of(self.file.profile_version, timezone.localdate(self.run.started_at))
 
     @property
     def reader(self) -> Reader:

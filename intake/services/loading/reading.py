@@ -12,7 +12,6 @@ from intake.models import IntakeRecord
 from intake.rules import headers
 from intake.rules.planning import identity
 from intake.rules.records import Piece, Problem, Record
-from intake.services.layouts import file_fields
 from intake.services.loading.context import BATCH_SIZE, PENDING, SET_ASIDE, Load, all_pending
 
 COLUMNS = "file_id number line member_number family_number says_self unit incoming read_problems outcome".split()  # noqa: SIM905
@@ -49,7 +48,7 @@ class Split(Stage[Outline | None]):
             header, pieces = load.reader.split(load.open(), BATCH_SIZE.get(), lease.renew)
             headers.check_paths(header, load.schema)
             headers.check_count(header, sum(piece.records for piece in pieces))
-            return Outline(pieces, *headers.header_values(header, file_fields(load.file.definition_version)))
+            return Outline(pieces, *headers.header_values(header, load.file_fields))
         except FormatError:
             load.reader.check(load.open(), lease.renew)  # If the file is malformed, that is the cause to name.
             raise
