@@ -31,11 +31,20 @@ def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Row]) -> N
             cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", list(rows))
 
 
-def update(model: type[Model], columns: Sequence[str], rows: Iterable[Row]) -> None:
+def update(model: type[Model], columns: Sequence[str], rows: Sequence[Row]) -> None:
     """Each row has the values of `columns`, then its id."""
     quote = connection.ops.quote_name
-    assignments = ", ".join(f"{quote(column)} = %s" for column in columns)
-    execute_many(f"UPDATE {quote(model._meta.db_table)} SET {assignments} WHERE id = %s", rows)
+    table, names = quote(model._meta.db_table), [quote(column) for column in columns]
+    if connection.vendor != "postgresql":
+        execute_many(f"UPDATE {table} SET {', '.join(f'{name} = %s' for name in names)} WHERE id = %s", rows)
+    elif rows:  # One statement, since a round trip costs more than a row.
+        types = {field.column: field.db_type(connection) for field in model._meta.concrete_fields}
+        values = (f"{names[at]} = (new ->> {at})::{types[column]}" for at, column in enumerate(columns))
+        execute(
+            f"UPDATE {table} SET {', '.join(values)} FROM jsonb_array_elements(%s::jsonb) AS new"
+            f" WHERE id = (new ->> {len(columns)})::bigint",
+            as_json(rows),
+        )
 
 
 def one_of(values: Collection[str] | Collection[int]) -> tuple[str, object]:
@@ -61,7 +70,7 @@ def execute_many(sql: str, rows: Iterable[Row]) -> None:
         cursor.executemany(sql, list(rows))
 
 
-def refresh_statistics(model: type[Model]) -> None:
+def refresh_statistics(*models: type[Model]) -> None:
     """After a large insert. Until PostgreSQL has seen the new rows, it may read all of them for every batch."""
     if connection.vendor == "postgresql":
-        execute(f"ANALYZE (SKIP_LOCKED) {connection.ops.quote_name(model._meta.db_table)}")
+        execute(f"ANALYZE (SKIP_LOCKED) {', '.join(connection.ops.quote_name(each._meta.db_table) for each in models)}")

@@ -9,7 +9,7 @@ from engine import bulk, guards
 from engine.kinds import Done, Stage, Work
 from engine.leases import Lease
 from engine.models import Batch
-from intake.models import IntakeRecord, MemberChange
+from intake.models import Family, IntakeRecord, Member, MemberChange
 from intake.rules import units
 from intake.services.loading.context import BATCH_SIZE, PENDING, Load, all_pending, group_guard
 
@@ -43,7 +43,7 @@ class Link(Stage[Links]):
         load = Load.of(lease.run)
         version = guards.version(group_guard(load.group_id))  # Before any member is read.
         if sum(lease.run.counts.values()) > units.MOST_RECORDS:
-            bulk.refresh_statistics(IntakeRecord)
+            bulk.refresh_statistics(IntakeRecord, Member, Family)
         return Links(version, units.joined(_links(load)))
 
     def store(self, lease: Lease, result: Links) -> Done:

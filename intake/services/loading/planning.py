@@ -131,7 +131,7 @@ def _stored_families(group_id: int, entries: list[Entry]) -> Families:
     _, named = bulk.one_of({entry.family_number or entry.member_number for entry in entries})
     found = bulk.select(
         f"SELECT id FROM intake_family WHERE group_id = %s AND number {among}"
-        f" UNION SELECT family_id FROM intake_member WHERE +group_id = %s AND number {among}",
+        f" UNION SELECT family_id FROM intake_member WHERE group_id = %s AND number {among}",
         *(group_id, named, group_id, members),
     )
     families = Families()
