@@ -2,13 +2,16 @@
 
 import getpass
 import json
+import pkgutil
 import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any, BinaryIO
 
-from django.core.management.base import BaseCommand
+from django.core.management.base import BaseCommand, CommandParser
 
 from engine.database import unreadiness
 from engine.errors import Interrupted, Refused
@@ -70,6 +73,27 @@ class SluiceCommand(BaseCommand):
         return company
 
 
+class AppCommand(SluiceCommand):
+    """Each module of `subcommands` is one, with its help as its docstring, `add_arguments` and `run`."""
+
+    subcommands: ModuleType
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        choices = parser.add_subparsers(required=True, metavar="SUBCOMMAND")
+        for found in pkgutil.iter_modules(self.subcommands.__path__):
+            module = import_module(f"{self.subcommands.__name__}.{found.name}")
+            subparser = choices.add_parser(found.name, help=module.__doc__, description=module.__doc__)
+            module.add_arguments(subparser)
+            subparser.set_defaults(subcommand=module)
+
+    def execute(self, *args: Any, **options: Any) -> None:
+        self.needs_database = getattr(options["subcommand"], "NEEDS_DATABASE", True)
+        super().execute(*args, **options)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        options["subcommand"].run(self, options)
+
+
 def _json_texts(value: object) -> Iterator[str]:
     if isinstance(value, Iterator):
         yield "["
@@ -120,6 +144,10 @@ def actor() -> str:
 
 def open_input(path: Path) -> BinaryIO:
     try:
-        return path.open("rb")
+        stream = path.open("rb")
     except OSError as error:
         raise Refused(f"{path} cannot be read: {error.strerror}.") from error
+    if not stream.seekable():
+        stream.close()
+        raise Refused(f"{path} is a pipe. Save it as a file first.")
+    return stream

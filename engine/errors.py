@@ -1,3 +1,6 @@
+from formats.errors import FormatError
+
+
 class Refused(Exception):
     """A request that cannot be met, and that changed nothing.
 
@@ -7,3 +10,8 @@ class Refused(Exception):
 
 class Interrupted(Exception):
     """Ctrl-C or SIGTERM ended a command's wait."""
+
+
+def refusal(name: str, error: FormatError) -> Refused:
+    """Of the file with that name."""
+    return Refused(f"{name}: {error}" if error.line is None else f"{name}, {error}")

@@ -24,6 +24,7 @@ ALLOWED_HOSTS: list[str] = env.list("ALLOWED_HOSTS", default=["localhost", "127.
 INSTALLED_APPS = [
     "sluice",
     "intake",
+    "claims",
     "engine",
     "sluice.apps.AdminConfig",
     "django.contrib.auth",

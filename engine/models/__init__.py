@@ -1,5 +1,6 @@
 from engine.models.companies import AccessEvent, Company
 from engine.models.files import FileChunk, StoredFile
+from engine.models.jobs import DecisionRow, DecisionTable, Job
 from engine.models.nodes import Node
 from engine.models.runs import Batch, Guard, Run
 from engine.models.system_settings import SettingChange, SystemSetting
@@ -8,8 +9,11 @@ __all__ = [
     "AccessEvent",
     "Batch",
     "Company",
+    "DecisionRow",
+    "DecisionTable",
     "FileChunk",
     "Guard",
+    "Job",
     "Node",
     "Run",
     "SettingChange",

@@ -3,6 +3,7 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from engine.models.companies import Company
+from engine.models.jobs import Job
 from engine.models.nodes import Node
 
 
@@ -71,12 +72,25 @@ class Batch(models.Model):
     error = models.TextField(blank=True)
     ended_at = models.DateTimeField(null=True)
 
+    # A job's batch is routed: `facts` and `turn` are fixed, and `engine.routing` works out the rest from them.
+    job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="batches", db_index=False)
+    facts = models.JSONField(null=True, help_text="What the decision table's conditions are held against.")
+    turn = models.BigIntegerField(null=True)
+    agent = models.IntegerField(null=True)
+    nodes = models.TextField(blank=True, help_text="Those that may take it, as `,east,west,`. Empty for any.")
+    stranded_at = models.DateTimeField(null=True, help_text="Since when all of its own nodes have been down.")
+
     class Meta:
         verbose_name_plural = "batches"
         default_permissions = ()
         indexes = [
             models.Index(fields=["run", "status", "id"], name="batches_by_status"),
             models.Index(fields=["status"], condition=Q(status="leased"), name="leased_batches"),
+            models.Index(fields=["status", "id"], condition=Q(job__isnull=False), name="routed_batches"),
+            models.Index(fields=["job", "ended_at"], condition=Q(job__isnull=False), name="batches_by_job"),
+        ]
+        constraints = [
+            models.UniqueConstraint(fields=["job", "agent"], condition=Q(status="leased"), name="one_batch_per_agent")
         ]
 
     def __str__(self) -> str:

@@ -10,12 +10,12 @@ from django.urls import URLPattern, reverse
 from django.utils.http import content_disposition_header
 
 from engine.admin.pages import badge, in_words, link, render_page, url_of
+from engine.admin.revealing import MaskedPages
 from engine.admin.runs import run_context
 from engine.models import AccessEvent, Run
 from engine.progress import with_waiting
 from engine.storage import CHUNK_SIZE, open_stored
 from intake.admin.dynamic_fields import DynamicFieldsForm
-from intake.admin.revealing import MaskedPages
 from intake.admin.uploads import UploadForm, announce
 from intake.models import IntakeFile, IntakeRecord
 from intake.rules.records import Problem

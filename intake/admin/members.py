@@ -7,9 +7,9 @@ from django.db.models import Q, QuerySet, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from engine.admin.pages import link
+from engine.admin.revealing import MaskedPages
 from engine.admin.scoping import choices_for
 from intake.admin.member_data import described, sections
-from intake.admin.revealing import MaskedPages
 from intake.models import Family, GroupCustomer, Member
 from intake.rules.members import folded
 from intake.rules.schema import Meaning

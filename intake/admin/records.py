@@ -6,10 +6,10 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from engine.admin.pages import badge, link, url_of
+from engine.admin.revealing import MaskedPages
 from engine.admin.scoping import choices_for
 from intake.admin.dynamic_fields import DynamicFieldsForm
 from intake.admin.member_data import described, maintenance_sections, sections
-from intake.admin.revealing import MaskedPages
 from intake.models import IntakeFile, IntakeRecord, Member, MemberChange
 from intake.services import annotations
 from intake.services.masking import Mask, mask_of

@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from engine import guards, runs, storage
-from engine.errors import Refused
+from engine.errors import Refused, refusal
 from engine.kinds import Done
 from engine.models import Company, Run
 from formats.blocks import MAX_FILE
@@ -19,7 +19,7 @@ from intake.rules.records import Header
 from intake.services.layouts import schema_of
 from intake.services.loading.context import group_guard
 from intake.services.loading.kind import LOAD
-from intake.services.loading.reading import Split, refusal
+from intake.services.loading.reading import Split
 from intake.services.lookups import find_group, find_profile
 from intake.services.profiles import current_of
 

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from engine.commands import SluiceCommand, actor, add_json, add_no_wait, open_input
-from engine.errors import Refused
 from intake.management.outcomes import counts_of, follow
 from intake.models import IntakeFile
 from intake.services.loads import submit
@@ -32,8 +31,6 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
     if options["profile"] is not None:
         profile = find_profile(options["profile"], find_group(options["group"], companies))
     with open_input(path) as stream:
-        if not stream.seekable():
-            raise Refused(f"{path} is a pipe. Save it as a file first.")
         submission = submit(
             stream,
             path.name,

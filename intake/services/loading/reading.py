@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from engine import bulk, stages
-from engine.errors import Refused
+from engine.errors import refusal
 from engine.kinds import Counts, Done, Stage, Work
 from engine.leases import Lease
 from engine.models import Batch, Run
@@ -21,10 +21,6 @@ class Outline(NamedTuple):
     pieces: list[Piece]
     values: dict[str, str]
     notices: list[str]
-
-
-def refusal(name: str, error: FormatError) -> Refused:
-    return Refused(f"{name}: {error}" if error.line is None else f"{name}, {error}")
 
 
 class Split(Stage[Outline | None]):

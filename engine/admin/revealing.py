@@ -25,7 +25,7 @@ class MaskedPages(LedgerWithPages[M]):
         context |= {"revealed": revealed, "may_reveal": self.may_reveal(request, obj)}
         if revealed:
             context["refreshes"] = False
-        return render_page(request, f"admin/intake/{self.opts.model_name}/page.html", obj, **context)
+        return render_page(request, f"admin/{self.opts.app_label}/{self.opts.model_name}/page.html", obj, **context)
 
     def may_reveal(self, request: HttpRequest, obj: M) -> bool:
         return request.user.has_perm(access.REVEAL, self.company_of(obj))

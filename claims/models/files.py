@@ -1,0 +1,159 @@
+"""A claim file and its parts. Envelopes, blocks, fields and faults are laid out in `claims.rules.values`."""
+
+from django.db import models
+from django.db.models import Q
+
+from engine.models import Company, Run, StoredFile
+from engine.models.fields import BulkJSONField
+
+
+class ClaimFile(models.Model):
+    """One 837 file. Its run has its status, and counts its claims as pending, accepted, rejected or not_loaded."""
+
+    company = models.ForeignKey(Company, models.PROTECT, related_name="+")
+    name = models.CharField(max_length=255)
+    stored = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
+    run = models.OneToOneField(Run, models.PROTECT, related_name="claim_file")
+    received = models.DateField()
+    released_by = models.CharField(max_length=200, blank=True)
+    charged = models.BigIntegerField(default=0, help_text="In cents, rejected claims too.")
+    service_lines = models.BigIntegerField(default=0)
+    conversion = models.ForeignKey(
+        Run, models.SET_NULL, null=True, related_name="converted_files", help_text="The latest run to convert its rows."
+    )
+
+    class Meta:
+        verbose_name = "claim file"
+        default_permissions = ("view", "add")
+        permissions = [("release_claimfile", "Can release or discard a held claim file")]
+
+    def __str__(self) -> str:
+        return f"Claim file {self.pk}: {self.name}"
+
+
+class Interchange(models.Model):
+    file = models.ForeignKey(ClaimFile, models.PROTECT, related_name="interchanges")
+    company = models.ForeignKey(Company, models.PROTECT, related_name="+", db_index=False)
+    sender = models.TextField(help_text="ISA05 and ISA06.")
+    control = models.TextField(help_text="ISA13.")
+    digest = models.CharField(max_length=64)
+    envelope = models.JSONField()
+    taken = models.BooleanField(default=False, help_text="Its claims are loaded from this file.")
+    repeats = models.ForeignKey(
+        "self", models.SET_NULL, null=True, related_name="+", help_text="The same one, which came before."
+    )
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(
+                fields=["company", "sender", "control", "digest"],
+                condition=Q(taken=True),
+                name="interchange_taken_once",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Interchange {self.control} from {self.sender}"
+
+
+class FunctionalGroup(models.Model):
+    interchange = models.ForeignKey(Interchange, models.CASCADE, related_name="groups")
+    envelope = models.JSONField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Group {self.pk}"
+
+
+class TransactionSet(models.Model):
+    group = models.ForeignKey(FunctionalGroup, models.CASCADE, related_name="sets")
+    envelope = models.JSONField()
+    pieces = models.JSONField()
+    first_number = models.BigIntegerField(null=True, help_text="The claim number of its first claim.")
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Set {self.envelope['control']}"
+
+
+class N837(models.Model):
+    """One claim as it came, with all that it inherits."""
+
+    class Status(models.TextChoices):
+        WAITING = "waiting"
+        CONVERTED = "converted"
+        REJECTED = "rejected"
+
+    class Unpayable(models.TextChoices):
+        TEST = "test", "Test data"
+        ENCOUNTER = "encounter", "Encounter report"
+
+    file = models.ForeignKey(ClaimFile, models.PROTECT, related_name="rows", db_index=False)
+    set = models.ForeignKey(TransactionSet, models.PROTECT, related_name="rows", db_index=False)
+    number = models.BigIntegerField(help_text="The claim number that it has if it is accepted.")
+    position = models.IntegerField("segment")
+    line = models.IntegerField()
+    patient_control = models.TextField()
+    charged = models.BigIntegerField(help_text="In cents.")
+    service_lines = models.IntegerField()
+    unpayable = models.CharField("never paid", max_length=10, choices=Unpayable, blank=True)
+    status = models.CharField(max_length=10, choices=Status)
+    fields = BulkJSONField()
+    blocks = BulkJSONField()
+    faults = BulkJSONField(null=True)
+
+    class Meta:
+        db_table = "N837"
+        verbose_name = "N837 row"
+        default_permissions = ("view",)
+        constraints = [models.UniqueConstraint(fields=["file", "number"], name="one_row_per_claim")]
+        indexes = [
+            models.Index(fields=["set", "number"], name="rows_by_set"),
+            models.Index(fields=["file", "number"], condition=Q(status="waiting"), name="waiting_rows"),
+            models.Index(fields=["file", "number"], condition=Q(faults__isnull=False), name="rows_with_faults"),
+        ]
+
+    def __str__(self) -> str:
+        return f"N837 row {self.number}"
+
+
+class LooseFault(models.Model):
+    """A fault within a set that stands over no claim."""
+
+    set = models.ForeignKey(TransactionSet, models.CASCADE, related_name="loose_faults")
+    fault = models.JSONField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return str(self.fault["message"])
+
+
+class Acknowledgment(models.Model):
+    """Its control numbers and time are fixed before it is written, so writing it again gives the same bytes."""
+
+    class Type(models.TextChoices):
+        TA1 = "ta1", "TA1"
+        IMPLEMENTATION = "999", "999"
+        CLAIMS = "277", "277CA"
+
+    file = models.ForeignKey(ClaimFile, models.PROTECT, related_name="acknowledgments")
+    interchange = models.ForeignKey(Interchange, models.CASCADE, related_name="+")
+    group = models.ForeignKey(FunctionalGroup, models.CASCADE, null=True, related_name="+")
+    type = models.CharField(max_length=3, choices=Type)
+    control = models.BigIntegerField(unique=True, help_text="ISA13. Its sets have this number and the next ones.")
+    made_at = models.DateTimeField()
+    stored = models.ForeignKey(StoredFile, models.PROTECT, null=True, related_name="+")
+
+    class Meta:
+        default_permissions = ()
+        ordering = ["control"]
+
+    def __str__(self) -> str:
+        return f"{self.control:09}.{self.type}"

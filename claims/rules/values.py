@@ -1,0 +1,143 @@
+"""What reading an 837 gives. All of it is plain JSON, so it is stored as it is."""
+
+from typing import Any, Literal, NamedTuple, TypedDict
+
+ClaimType = Literal["professional", "institutional", "dental"]
+Level = Literal["interchange", "group", "set", "header", "provider", "subscriber", "patient", "claim"]
+
+
+class Fault(TypedDict):
+    """Something wrong with a file. An error rejects every claim under its level."""
+
+    level: Level  # "set" is ST and SE themselves; "header" is the rest of a set that is in no provider's loop.
+    position: int  # Of the segment in the file, from 1. For one that is missing, where that was noticed.
+    line: int
+    tag: str
+    loop: str  # Such as 2010BA, or "".
+    element: str  # Such as CLM02 or SV101-2, or "" for the whole segment.
+    # By level, the code for TA105, AK905 or IK502. Below those, for IK403 if it names an element, else for IK304.
+    # It is "" for what is no fault of syntax, such as a claim that does not balance.
+    code: str
+    kind: Literal["missing", "invalid", "balance", "check digit"]
+    message: str  # It quotes codes and amounts, but nothing that could tell of a person.
+    warning: bool
+
+
+class Piece(NamedTuple):
+    """Consecutive claims of one set, or none, that can be checked without the rest of the file."""
+
+    claims: int
+    place: dict[str, Any]  # Small. It holds no member's data, and only the checker knows what it does hold.
+
+
+class SetEnvelope(TypedDict):
+    position: int  # Of its ST.
+    control: str  # ST02
+    version: str  # ST03, else GS08
+    identifier: str  # ST01
+    claim_type: ClaimType | Literal[""]  # "" if it is not an 837 that Sluice reads, which is a fault.
+    reference: str  # BHT03
+    encounter: bool  # BHT06 is RP.
+    submitter_id: str  # NM109 of NM1*41
+    submitter_name: str
+    receiver_id: str  # NM109 of NM1*40
+    receiver_name: str
+    faults: list[Fault]  # Of level "set".
+
+
+class GroupEnvelope(TypedDict):
+    header: list[str]  # The elements of GS, with the tag at 0.
+    stated_sets: str  # GE01
+    faults: list[Fault]  # Of level "group".
+
+
+class InterchangeEnvelope(TypedDict):
+    header: list[str]  # The elements of ISA, with the tag at 0 and their padding taken off. ISA02 and ISA04 are "".
+    delimiters: list[str]  # Element, repetition, component, segment.
+    digest: str  # Of its content after the ISA, and of ISA15: the same whatever its line ends, wrapping or encoding.
+    faults: list[Fault]  # Of level "interchange".
+
+
+class TransactionSet(NamedTuple):
+    envelope: SetEnvelope
+    pieces: list[Piece]
+
+
+class Group(NamedTuple):
+    envelope: GroupEnvelope
+    sets: list[TransactionSet]
+
+
+class Interchange(NamedTuple):
+    envelope: InterchangeEnvelope
+    groups: list[Group]
+
+
+class Block(NamedTuple):
+    """Consecutive segments, one to a line, with the sender's delimiters within each."""
+
+    level: Level  # provider, subscriber, patient or claim
+    position: int  # Of the first.
+    text: str
+
+
+class CheckedClaim(NamedTuple):
+    position: int  # Of its CLM.
+    line: int
+    control: str  # CLM01
+    charged: int  # CLM02 in cents, or 0 if it cannot be read.
+    service_lines: int
+    blocks: list[Block]  # What it inherits, then its own.
+    faults: list[Fault]  # Its own, and those of every loop and envelope around it.
+
+
+class Checked(NamedTuple):
+    claims: list[CheckedClaim]
+    loose: list[Fault]  # Those in the piece's own segments that stand over no claim of the file.
+
+
+class Party(TypedDict):
+    """A provider or a person. What the claim leaves out is ""; dates are ISO."""
+
+    id: str  # NM109: an NPI, or a member's id.
+    last: str  # Or an organisation's name.
+    first: str
+    is_person: bool
+    tax_id: str
+    birth_date: str
+    gender: str
+    street: str
+    city: str
+    state: str
+    postal_code: str
+
+
+class LineFields(TypedDict):
+    code: str  # The procedure.
+    modifiers: list[str]
+    revenue_code: str
+    units: str  # A plain decimal; "1" where a dental line leaves it out.
+    charged: int  # In cents.
+    date: str  # Its own DTP*472, or for a dental line the claim's. It may be "".
+    date_to: str
+    control: str  # REF*6R
+
+
+class ClaimFields(TypedDict):
+    provider: Party
+    subscriber: Party
+    patient: Party  # The subscriber again, if there is no patient loop.
+    relationship: str  # PAT01, or 18.
+    group: str  # SBR03
+    responsibility: str  # SBR01
+    facility: str  # CLM05-1
+    frequency: str  # CLM05-3
+    original_claim: str  # REF*F8 of the claim itself.
+    statement_from: str  # DTP*434
+    statement_to: str
+    diagnoses: list[str]
+    lines: list[LineFields]
+
+
+def is_rejected(faults: list[Fault]) -> bool:
+    return not all(fault["warning"] for fault in faults)
