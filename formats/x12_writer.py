@@ -40,7 +40,7 @@ class Envelope(NamedTuple):
     control: int  # ISA13 and GS06
     at: datetime
     usage: str  # ISA15
-    known_delimiters: Sequence[str] = USUAL  # Those that the receiver uses, in the order of USUAL.
+    known_delimiters: Sequence[str]  # Those that the receiver uses, in the order of USUAL.
 
 
 class Spool:
@@ -124,15 +124,13 @@ def functional_group(envelope: Envelope, kind: str, version: str, sets: Iterable
 def interchange(envelope: Envelope, content: Iterable[str], groups: int = 1) -> Iterator[str]:
     """The finished text."""
     trailer = segment("IEA", str(groups), f"{envelope.control:09}")
-    whole = Spool()
-    whole.extend(chain([_isa(envelope)], content, [trailer]))
-    free, checked = USUAL + SPARE, Spool()
-    for chunk in whole.drain():
-        free = "".join(mark for mark in free if mark not in chunk)
-        checked.add(chunk)
+    whole, free = Spool(), set(USUAL + SPARE)
+    for chunk in chain([_isa(envelope)], content, [trailer]):
+        free -= {mark for mark in free if mark in chunk}
+        whole.add(chunk)
     chosen = _choose_delimiters(free, envelope.known_delimiters)
     table = str.maketrans(chosen + _ELEMENT + _REPETITION + _COMPONENT, "????" + chosen[:3])
-    for chunk in checked.drain():
+    for chunk in whole.drain():
         yield chunk.translate(table).replace(_END, chosen[3] + "\n")
 
 
@@ -144,10 +142,10 @@ def _isa(envelope: Envelope) -> str:
     return segment("ISA", *no_secrets, *parties, *when, _REPETITION, "00501", f"{control:09}", "0", usage, _COMPONENT)
 
 
-def _choose_delimiters(free: str, known: Sequence[str]) -> str:
+def _choose_delimiters(free: set[str], known: Sequence[str]) -> str:
     """Each is the usual one, else the receiver's, else a spare. With none free, the text must give way after all."""
     chosen = ""
     for usual, theirs in zip(USUAL, known, strict=True):
-        spares = [mark for mark in (theirs, *SPARE) if mark in set(SPARE) and mark in free and mark not in chosen]
+        spares = [mark for mark in (theirs, *SPARE) if mark in free - {*USUAL, *chosen}]
         chosen += usual if usual in free or not spares else spares[0]
     return chosen

@@ -95,7 +95,7 @@ def _segment_notes(tag: str, position: int, loop: str, errors: list[_Error]) -> 
         return
     # What stands where a tag should be may be anything, such as the end of a name.
     shown = tag if re.fullmatch(r"[A-Z][A-Z0-9]{1,2}", tag) else "???"
-    where = (shown, str(position), loop[:4] if loop[:4].isdigit() else "")
+    where = (shown, str(position), _number(loop[:4], 4))
     codes, notes = [], []
     for error in errors:
         if place := _ELEMENT.search(error.element):

@@ -29,12 +29,13 @@ _OF_AN_ENTITY = {
 }
 _OF_ANY_CLAIM = {
     "CLM01": "478",  # Claim submitter's identifier
+    "CLM02": "178",  # Total charge
     "CLM05-3": "535",  # Frequency code
     "2400 DTP": "187",  # Dates of service
     "SV107": "477",  # Diagnosis code pointer
     "SV201": "455",  # Revenue code
     **dict.fromkeys(["SBR02", "PAT01"], "156"),  # Relationship to the subscriber
-    **dict.fromkeys(["CLM02", "SV102", "SV203", "SV302"], "178"),  # Submitted charges
+    **dict.fromkeys(["SV102", "SV203", "SV302"], "583"),  # Line item charge
     **dict.fromkeys(["SV104", "SV205", "SV306"], "476"),  # Units of service
     **dict.fromkeys(["SV101", "SV202", "SV301"], "454"),  # Procedure code
     **{f"{code}-{place}": "453" for code in ("SV101", "SV202", "SV301") for place in range(3, 7)},  # Modifier
