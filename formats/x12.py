@@ -14,10 +14,10 @@ MAX_SEGMENT = 1 << 14
 UNREADABLE = "\ufffd"  # Stands in an element for bytes that are not text.
 CUT_SHORT = "The file ends before its IEA segment, so it seems to be cut short. Ask the sender for a new file."
 
-_BREAKS = b"\r\n"
-_BLANK = b" \t\r\n\0\x1a"
-_SPACE = re.compile(rb"[ \t\r\n]+")
-_PADDING = re.compile(rb"[ \t\r\n\0\x1a]+|\xef\xbb\xbf")  # Joined files keep their byte order marks.
+BREAKS = b"\r\n"
+BLANK = b" \t\r\n\0\x1a"
+SPACE = re.compile(rb"[ \t\r\n]+")
+PADDING = re.compile(rb"[ \t\r\n\0\x1a]+|\xef\xbb\xbf")  # Joined files keep their byte order marks.
 _ISA_END = re.compile(rb"[\r\n]*(?P<component>.)(?P<gap>[ \r\n]*)(?P<next>.?)", re.DOTALL)
 _DAMAGED_ISA = "The ISA segment is damaged or cut short: it needs 16 elements. Ask the sender for a new file."
 
@@ -71,21 +71,21 @@ class _Tokenizer:
     def segments(self) -> Iterator[Segment]:
         window = self._window
         while True:
-            window.skip(_SPACE if self._delimiters else _PADDING, MAX_SEGMENT)
+            window.skip(SPACE if self._delimiters else PADDING, MAX_SEGMENT)
             stop = window.look(MAX_SEGMENT)
             ahead = window.data[window.at : stop]
             if not ahead:
                 return
             if self._delimiters is None:
-                self._delimiters = _read_delimiters(ahead, window.line)
+                self._delimiters = read_delimiters(ahead, window.line)
             terminator = self._delimiters.segment.encode()
             if terminator in ahead:
                 raws = ahead.split(terminator)[:-1]
             elif stop < len(window.data):
                 message = f"A segment has no terminator within the limit of {MAX_SEGMENT:,} characters."
                 raise FormatError(message, window.line)
-            elif ahead.translate(None, _BREAKS).startswith(b"IEA"):  # Editors drop a last line break.
-                raws = [ahead.rstrip(_BLANK)]
+            elif ahead.translate(None, BREAKS).startswith(b"IEA"):  # Editors drop a last line break.
+                raws = [ahead.rstrip(BLANK)]
             else:
                 raise FormatError(CUT_SHORT, window.line)
             yield from self._tokenize(raws, self._delimiters)
@@ -104,11 +104,11 @@ class _Tokenizer:
             if skipping and body[0] not in initials:
                 continue
             window.advance(end - 1 - len(body))
-            body = body.translate(None, _BREAKS)  # Some senders wrap lines at 80 columns, wherever that falls.
+            body = body.translate(None, BREAKS)  # Some senders wrap lines at 80 columns, wherever that falls.
             if body.isascii():
                 elements = body.decode().split(separator)
             else:
-                elements = [_text(element) for element in body.split(separator.encode())]
+                elements = [decode_element(element) for element in body.split(separator.encode())]
             tag = elements[0]
             yield Segment(tag, elements, window.line, position, window.offset, delimiters)
             if skim:
@@ -120,14 +120,14 @@ class _Tokenizer:
         window.advance(min(end, len(window.data)))
 
 
-def _text(element: bytes) -> str:
+def decode_element(element: bytes) -> str:
     """Each element is decoded alone, so the result cannot depend on where a file is split or was joined."""
     return element.decode() if element.isascii() else decode_value(element)
 
 
-def _read_delimiters(ahead: bytes, line: int) -> Delimiters:
+def read_delimiters(ahead: bytes, line: int) -> Delimiters:
     """By counting elements, since wrapping and trimmed padding move the ISA's fixed columns."""
-    start = ahead[:16].translate(None, _BREAKS)
+    start = ahead[:16].translate(None, BREAKS)
     if not start.startswith(b"ISA"):
         raise FormatError("An interchange must start here with an ISA segment. Remove anything else.", line)
     separator = start[3:4]
@@ -135,7 +135,7 @@ def _read_delimiters(ahead: bytes, line: int) -> Delimiters:
     end = _ISA_END.match(parts[16]) if len(parts) == 17 else None
     if end is None:
         raise FormatError(_DAMAGED_ISA, line)
-    isa = [part.translate(None, _BREAKS) for part in parts]
+    isa = [part.translate(None, BREAKS) for part in parts]
     repetition = separator if isa[11] == isa[12] == b"" else b"" if isa[11].isalnum() else isa[11]
     # A line break after ISA16 is the terminator, unless the line is only wrapped there and a terminator follows.
     by_line = b"\n" in end["gap"] and (end["next"].isalnum() or not end["next"])
@@ -159,6 +159,8 @@ def _check_delimiters(delimiters: Delimiters, line: int) -> None:
                 line,
             )
     for name, delimiter in named:
+        if delimiter == "\0":
+            raise FormatError(f"The {name} delimiter in the ISA is a NUL. Ask the sender for a new file.", line)
         if delimiter.isalnum() or not delimiter.isascii() or (delimiter == " " and name == "element"):
             raise FormatError(
                 f"The {name} delimiter in the ISA must be ASCII punctuation or a control character. "

@@ -35,6 +35,16 @@ def fault(segment: Segment, message: str) -> FormatError:
     return FormatError(f"Segment {segment.position}: {message} Ask the sender for a new file.", segment.line)
 
 
+def disagreements(header: Segment, trailer: Segment, inner: int) -> Iterator[tuple[int, str]]:
+    """The numbers of a trailer's wrong elements, and why. `inner` counts the groups or the sets between the two."""
+    _, control, tag, counted = next(level for level in _LEVELS if level[0] == header.tag)
+    count = trailer.position - header.position + 1 if tag == "SE" else inner
+    if not _same(trailer.value(1), str(count)):
+        yield 1, f"{tag}01 is not the number of {counted}, which is {count}."
+    if not _same(trailer.value(2), header.value(control)):
+        yield 2, f"The control number in {tag}02 differs from that in {header.tag}{control:02}."
+
+
 def _open_or_close(opened: list[_Envelope], segment: Segment) -> None:
     depth = len(opened)
     if depth < len(_LEVELS) and segment.tag == _LEVELS[depth][0]:
@@ -42,19 +52,11 @@ def _open_or_close(opened: list[_Envelope], segment: Segment) -> None:
             opened[-1].inner += 1
         opened.append(_Envelope(segment))
     elif depth and segment.tag == _LEVELS[depth - 1][2]:
-        _check_trailer(opened.pop(), segment, depth - 1)
+        envelope = opened.pop()
+        for _, message in disagreements(envelope.header, segment, envelope.inner):
+            raise fault(segment, message)
     else:
         raise fault(segment, f"{_EXPECTED[depth]} was expected here, so a part is missing or out of place.")
-
-
-def _check_trailer(envelope: _Envelope, trailer: Segment, depth: int) -> None:
-    header = envelope.header
-    _, control, tag, counted = _LEVELS[depth]
-    count = trailer.position - header.position + 1 if tag == "SE" else envelope.inner
-    if not _same(trailer.value(1), str(count)):
-        raise fault(trailer, f"{tag}01 is not the number of {counted}, which is {count}.")
-    if not _same(trailer.value(2), header.value(control)):
-        raise fault(trailer, f"The control number in {tag}02 differs from that in {header.tag}{control:02}.")
 
 
 def _same(one: str, other: str) -> bool:

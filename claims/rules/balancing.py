@@ -1,0 +1,56 @@
+"""A claim's service lines: their numbers, and their sum."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+
+from claims.rules.elements import cents
+from claims.rules.findings import Finding
+from claims.rules.guides import Service
+from formats.money import dollars
+from formats.x12_stretches import ELEMENT
+
+_VALUE = f"[^{ELEMENT}\n]*+"
+
+
+class Lines:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        before_charge = f"{ELEMENT}{_VALUE}" * (service.charge - 1)
+        self._lines = re.compile(f"\nLX{ELEMENT}({_VALUE})\n{service.tag}{before_charge}{ELEMENT}({_VALUE})").findall
+        self._numbers = tuple(map(str, range(1, service.most_lines + 1)))
+
+    def count_if_right(self, plain: str, start: int, end: int, total: Decimal) -> int:
+        """0 unless they are. Only for a claim whose segments are all valid."""
+        numbers, charges = zip(*self._lines(plain, start, end), strict=True)
+        right = numbers == self._numbers[: len(numbers)] and sum(map(Decimal, charges)) == total
+        return len(numbers) if right else 0
+
+    def count(self, texts: list[str]) -> int:
+        tags = [text.partition(ELEMENT)[0] for text in texts]
+        return max(tags.count("LX"), tags.count(self._service.tag))
+
+    def findings(self, texts: list[str]) -> Iterator[tuple[int, Finding]]:
+        segments = [[*text.split(ELEMENT), "", "", ""] for text in texts]
+        total = cents(segments[0][2])
+        charges = [cents(each[self._service.charge]) for each in segments if each[0] == self._service.tag]
+        if total is not None and charges and None not in charges and total != (added := sum(filter(None, charges))):
+            message = f"CLM02 is {dollars(total)}, but the service lines add up to {dollars(added)}."
+            yield 0, Finding("CLM", "2300", "CLM02", "", "balance", message)
+        yield from self._misnumbered(segments)
+
+    def _misnumbered(self, segments: list[list[str]]) -> Iterator[tuple[int, Finding]]:
+        """The first only, since a line that is lost or added puts all later ones out."""
+        count, awaited, most = 0, False, self._service.most_lines
+        for index, (tag, number, *_) in enumerate(segments):
+            if tag == self._service.tag:
+                count, awaited = count + (not awaited), False
+            elif tag == "LX":
+                count, awaited = count + 1, True
+                if count > most:
+                    yield index, Finding("LX", "2400", "", "4", "invalid", f"A claim may have {most} service lines.")
+                    return
+                if re.fullmatch("-?[0-9]{1,6}", number) and number != str(count):
+                    message = f"LX01 is {number}, but this is line {count}. Lines count up from 1."
+                    yield index, Finding("LX", "2400", "LX01", "I12", "invalid", message)
+                    return

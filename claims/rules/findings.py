@@ -1,0 +1,38 @@
+"""A fault before its place in the file is known."""
+
+from typing import Literal, NamedTuple
+
+from claims.rules.values import Fault, Level
+
+Kind = Literal["missing", "invalid", "balance", "check digit"]
+
+
+class Finding(NamedTuple):
+    tag: str
+    loop: str
+    element: str
+    code: str
+    kind: Kind
+    message: str
+    warning: bool = False
+
+    def at(self, level: Level, position: int, line: int) -> Fault:
+        return Fault(
+            level=level,
+            position=position,
+            line=line,
+            tag=self.tag,
+            loop=self.loop,
+            element=self.element,
+            code=self.code,
+            kind=self.kind,
+            message=self.message,
+            warning=self.warning,
+        )
+
+
+Found = list[tuple[int, Finding]]  # Each with the index of its segment within a block.
+
+
+def has_errors(found: Found) -> bool:
+    return not all(finding.warning for _, finding in found)

@@ -1,0 +1,21 @@
+"""Faults as the commands print them."""
+
+from typing import Any
+
+from claims.rules.values import Fault
+
+
+def error_json(fault: Fault, claim: str | None) -> dict[str, Any]:
+    return {
+        "segment": fault["position"],
+        "line": fault["line"],
+        "claim": claim,
+        "element": fault["element"] or fault["tag"],
+        "message": fault["message"],
+    }
+
+
+def in_words(fault: Fault, claim: str | None) -> str:
+    where = f"line {fault['line']}, segment {fault['position']}" + ("" if claim is None else f", claim {claim}")
+    line = f"{where}: {'warning: ' if fault['warning'] else ''}{fault['message']}"
+    return "".join(each if each.isprintable() else "?" for each in line)  # A file must not steer a terminal.
