@@ -117,7 +117,8 @@ class _Reply:
 
     def _rejection(self, fault: Fault, charged: str) -> str:
         status = composite(*status_of(fault, self._set.envelope["claim_type"]))
-        return segment("STC", status, self._today, "U", charged, *[""] * 7, text(fault["message"], 264))
+        reason = f"Segment {fault['position']}: {fault['message']}".replace(": ", " - ")
+        return segment("STC", status, self._today, "U", charged, *[""] * 7, text(reason, 264))
 
 
 def _provider_name(provider: Party) -> str:
