@@ -6,6 +6,7 @@ class EngineConfig(AppConfig):
     name = "engine"
 
     def ready(self) -> None:
-        from engine.system_settings import add_missing_rows
+        from engine import jobs, system_settings
 
-        post_migrate.connect(add_missing_rows, sender=self)
+        post_migrate.connect(system_settings.add_missing_rows, sender=self)
+        post_migrate.connect(jobs.add_missing_rows, sender=self)

@@ -10,13 +10,14 @@ from django_q.conf import Conf
 from django_q.tasks import async_task
 
 from engine.children import Child, has_ended
+from engine.models import Node
 from engine.shifts import Shift
 
 
 class Cluster:
-    def __init__(self, node_id: int, workers: int) -> None:
-        self.workers = workers
-        self.shift = Shift(node_id)
+    def __init__(self, node: Node) -> None:
+        self.workers = node.workers
+        self.shift = Shift(node)
         self._members: list[psutil.Process] = []
         self.wake()
         self.sentinel = Child(self._run)

@@ -4,8 +4,10 @@ import getpass
 import json
 import pkgutil
 import sys
-from argparse import ArgumentParser, ArgumentTypeError
+import tempfile
+from argparse import ArgumentParser, ArgumentTypeError, _ActionsContainer
 from collections.abc import Callable, Iterator
+from datetime import date
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -13,6 +15,7 @@ from typing import Any, BinaryIO
 
 from django.core.management.base import BaseCommand, CommandParser
 
+from engine.companies import companies_named
 from engine.database import unreadiness
 from engine.errors import Interrupted, Refused
 from engine.models import Company
@@ -57,8 +60,10 @@ class SluiceCommand(BaseCommand):
             self.stdout.write(text, ending="")
         self.stdout.write("")
 
-    def company(self, name: str | None) -> Company:
-        """The company to create something in. Call it in the transaction that does so."""
+    def company(self, name: str | None, *, may_be_new: bool = True) -> Company:
+        """That of `--company`. With no company at all, and no name, it is a new one named Default."""
+        if name is not None and not may_be_new:
+            return companies_named(name).get()
         if name is None:
             companies = list(Company.objects.all())
             if len(companies) > 1:
@@ -126,11 +131,22 @@ def whole_number(least: int, most: int) -> Callable[[str], int]:
     return parse
 
 
+def day(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise ArgumentTypeError(f"{text} is not a date. Use a form such as 2026-01-31.") from None
+
+
 def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON document")
 
 
-def add_no_wait(parser: ArgumentParser) -> None:
+def add_file_id(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=whole_number(0, 2**63 - 1), metavar="FILE_ID")
+
+
+def add_no_wait(parser: _ActionsContainer) -> None:
     parser.add_argument("--no-wait", action="store_true", help="only queue the work, for a node to do")
 
 
@@ -140,6 +156,16 @@ def actor() -> str:
         return f"{getpass.getuser()} (command line)"
     except (KeyError, OSError):  # A container's user may have no name.
         return "command line"
+
+
+def make_folder(path: Path | None) -> None:
+    """For output, before any work is done."""
+    try:
+        if path:
+            path.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=path).close()
+    except OSError as error:
+        raise Refused(f"{path} cannot be written in: {error.strerror}.") from error
 
 
 def open_input(path: Path) -> BinaryIO:

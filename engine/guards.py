@@ -2,8 +2,7 @@
 
 from collections.abc import Collection
 
-from django.db import connection
-
+from engine import bulk
 from engine.models import Guard
 
 
@@ -16,13 +15,14 @@ def take(keys: Collection[str]) -> dict[str, int]:
 
     Everyone locks in sorted order, so that no two transactions wait for each other.
     """
-    versions = {}
-    with connection.cursor() as cursor:
-        for key in sorted(keys):
-            cursor.execute(
-                'INSERT INTO engine_guard ("key", version) VALUES (%s, 1)'
-                ' ON CONFLICT ("key") DO UPDATE SET version = engine_guard.version + 1 RETURNING version',
-                [key],
-            )
-            [(versions[key],)] = cursor.fetchall()
-    return versions
+    return {key: reserve(key, 1) for key in sorted(keys)}
+
+
+def reserve(key: str, count: int) -> int:
+    """Use a guard as a counter: the first of `count` numbers that nobody else will get, in commit order."""
+    [(last,)] = bulk.select(
+        'INSERT INTO engine_guard ("key", version) VALUES (%s, %s)'
+        ' ON CONFLICT ("key") DO UPDATE SET version = engine_guard.version + excluded.version RETURNING version',
+        *(key, count),
+    )
+    return int(last) - count + 1

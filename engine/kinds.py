@@ -22,6 +22,7 @@ class Work(NamedTuple):
 
     size: int = 1
     payload: Mapping[str, Any] = {}
+    route: Mapping[str, Any] = {}  # From `engine.routing.deal`.
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,11 @@ class Done:
     back_to: str = ""  # Go back to this stage.
     after: Run | None = None  # With `back_to`: not before this run has ended or is held.
     complete: bool = False  # Skip the remaining stages.
+
+
+def recounted(run: Run, counts: Counts) -> Counts:
+    """What to add to a run's counts to make them these."""
+    return {name: counts.get(name, 0) - run.counts.get(name, 0) for name in {*counts, *run.counts}}
 
 
 class Stage(ABC, Generic[Result]):

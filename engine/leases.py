@@ -3,19 +3,19 @@
 import os
 import time
 import uuid
+from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import cache
 from typing import Any
 
-from django.db import transaction
-from django.db.models import F, OuterRef, Q, QuerySet, Subquery
+from django.db import IntegrityError, transaction
+from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 
-from engine import bulk, guards, points, stages
+from engine import eligibility, guards, points, routing, stages
 from engine.kinds import Done, Stage, kind_of
-from engine.models import Batch, Run
-from engine.progress import with_waiting
+from engine.models import Batch, Node, Run
 from engine.system_settings import LEASE_SECONDS
 
 # Two tries tell a fault from bad luck. A death says less about a batch than an error does, so it takes more of them.
@@ -78,34 +78,28 @@ class Lease:
         points.reach("before commit", lease=self)
 
 
-@cache
-def _next_batch_query() -> tuple[str, tuple[Any, ...]]:
-    """Runs take turns, so a small one never waits for a large one. Idle workers ask often, hence compiled once."""
-    pending = Batch.objects.filter(run=OuterRef("pk"), stage=OuterRef("stage"), status=Batch.Status.PENDING)
-    runs = with_waiting(Run.objects.filter(status=Run.Status.RUNNING)).filter(Q(waiting=False))
-    found = runs.annotate(next=Subquery(pending.order_by("pk").values("pk")[:1])).filter(next__isnull=False)
-    return found.order_by("served_at").values("next")[:1].query.sql_with_params()
+def claim(node: Node | None) -> Lease | None:
+    while found := eligibility.next_batch(node.name if node else ""):
+        if found.job and routing.redeal(found.job, only=found.batch_id):  # The routing has changed since the sweep.
+            routing.redeal(found.job)
+        elif lease := _take(found.batch_id, node):
+            return lease
+    return None
 
 
-def next_batch_id() -> int | None:
-    sql, parameters = _next_batch_query()
-    rows = bulk.select(sql, *parameters)
-    return rows[0][0] if rows else None
-
-
-def claim(node_id: int | None) -> Lease | None:
-    while batch_id := next_batch_id():
-        token, seconds = uuid.uuid4().hex, LEASE_SECONDS.get()
-        # Two workers may have picked the same batch. The condition lets one of them have it.
+def _take(batch_id: int, node: Node | None) -> Lease | None:
+    token, seconds = uuid.uuid4().hex, LEASE_SECONDS.get()
+    # Two workers may have picked one batch, or two batches of one agent. The condition, or the index, lets one win.
+    with suppress(IntegrityError), transaction.atomic():
         Batch.objects.filter(pk=batch_id, status=Batch.Status.PENDING).update(
             status=Batch.Status.LEASED,
             token=token,
             lease_until=Now() + timedelta(seconds=seconds),
-            node=node_id,
+            node=node,
             worker=os.getpid(),
         )
-        for batch in Batch.objects.filter(pk=batch_id, token=token).select_related("run"):
-            return Lease(batch, seconds)
+    for batch in Batch.objects.filter(pk=batch_id, token=token).select_related("run"):
+        return Lease(batch, seconds)
     return None
 
 
@@ -128,11 +122,11 @@ def fail(batches: QuerySet[Batch], error: str, *, crashed: bool = False) -> None
 def _narrow_down(batch: Batch) -> None:
     """Halve a batch that keeps failing, until its bad item is alone and can be set aside."""
     if batch.size > 1 and (batch.failures >= FAILURES_TO_HALVE or batch.crashes >= CRASHES_TO_HALVE):
-        half = batch.size // 2
-        Batch.objects.bulk_create(
-            Batch(run_id=batch.run_id, stage=batch.stage, payload=batch.payload, skip=skip, size=size)
-            for skip, size in [(batch.skip, half), (batch.skip + half, batch.size - half)]
-        )
+        first = batch.size // 2
+        for skip, size in [(batch.skip, first), (batch.skip + first, batch.size - first)]:
+            half = copy(batch)
+            half.pk, half.skip, half.size, half.failures, half.crashes, half.error = None, skip, size, 0, 0, ""
+            half.save()
         batch.status = Batch.Status.HALVED
         batch.save()
     elif batch.failures >= FAILURES_TO_SET_ASIDE or batch.crashes >= CRASHES_TO_SET_ASIDE:

@@ -1,4 +1,4 @@
-"""Which nodes are alive, and taking work back from those that are not."""
+"""Which nodes are alive."""
 
 import os
 import socket
@@ -9,10 +9,9 @@ from django.db import connection
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
-from engine import leases
 from engine.children import has_ended
 from engine.cores import usable_cores
-from engine.models import Batch, Node
+from engine.models import Node
 from engine.system_settings import CPU_SHARE, NODE_TIMEOUT
 
 MOST_WORKERS_ON_SQLITE = 4  # It has one writer, and more only wait for it.
@@ -41,13 +40,10 @@ def alive() -> QuerySet[Node]:
     return Node.objects.filter(status=Node.Status.ALIVE).exclude(_dead())
 
 
-def sweep() -> None:
+def mark_dead() -> None:
     dead = Node.objects.filter(_dead(), status__in=PRESENT)
     if dead.exists():
         dead.update(status=Node.Status.DEAD)
-    gone = Node.objects.filter(status__in=[Node.Status.DEAD, Node.Status.STOPPED])
-    leases.give_back(Batch.objects.filter(node__in=gone))
-    leases.fail(Batch.objects.filter(lease_until__lt=Now()), "Its lease ran out.", crashed=True)
 
 
 def _dead() -> Q:

@@ -13,18 +13,19 @@ from engine.models import Batch, Company, Run
 
 def next_receipt() -> int:
     """The guard stays locked until the commit, so receipts are in commit order."""
-    return guards.take(["receipts"])["receipts"]
+    return guards.reserve("receipts", 1)
 
 
-def start(kind: Kind, company: Company, title: str, actor: str, key: str = "") -> Run:
-    """Call it in the transaction that creates the run's subject. Nodes find the run by themselves."""
-    first = kind.stages[0].name
-    run = Run.objects.create(
-        kind=kind.name, company=company, title=title, started_by=actor, key=key, stage=first, receipt=next_receipt()
-    )
-    stages.go_to(run, first)
-    run.save()
-    return run
+@contextmanager
+def starting(kind: Kind, company: Company, title: str, actor: str, key: str = "") -> Iterator[Run]:
+    """A transaction in which to tie a new run to its subject. Nodes then find the run by themselves."""
+    with transaction.atomic():
+        run = Run.objects.create(
+            kind=kind.name, company=company, title=title[:300], started_by=actor, key=key, receipt=next_receipt()
+        )
+        yield run
+        stages.move_on(run, Done(back_to=kind.stages[0].name))
+    run.refresh_from_db()
 
 
 @contextmanager
@@ -47,6 +48,19 @@ def cancel(run: Run, actor: str) -> None:
     with stopped(run):
         _expect(run, "cancelled", *Run.UNDER_WAY)  # A held one is released or discarded, which takes another right.
         abandon(run, Run.Status.CANCELLED, f"Cancelled by {actor}.")
+
+
+@contextmanager
+def holding(run: Run) -> Iterator[None]:
+    """As `stopped`, for a run that must be held."""
+    with stopped(run):
+        _expect(run, "released or discarded", Run.Status.HELD)
+        yield
+
+
+def discard_held(run: Run, actor: str) -> None:
+    with holding(run):
+        abandon(run, Run.Status.CANCELLED, f"Discarded by {actor}.")
 
 
 def abandon(run: Run, status: Run.Status, message: str) -> None:

@@ -5,6 +5,8 @@ from ctypes import c_bool, c_double
 from multiprocessing.sharedctypes import RawValue
 from typing import ClassVar
 
+from engine.models import Node
+
 
 class Flag:
     """Stands in for `multiprocessing.Event`, whose `set` hangs if a waiter has been killed."""
@@ -30,8 +32,8 @@ class Shift:
 
     _current: ClassVar["Shift"]
 
-    def __init__(self, node_id: int) -> None:
-        self.node_id = node_id
+    def __init__(self, node: Node) -> None:
+        self.node = node
         self.begun, self.over = Flag(), Flag()
         self._heartbeat = RawValue(c_double, time.monotonic())
 

@@ -15,7 +15,7 @@ def locked(run_id: int) -> Run:
 
 
 def add_batches(run: Run, stage: str, work: Iterable[Work]) -> None:
-    batches = (Batch(run=run, stage=stage, size=size, payload=dict(payload)) for size, payload in work)
+    batches = (Batch(run=run, stage=stage, size=size, payload=dict(data), **route) for size, data, route in work)
     while some := list(islice(batches, 50)):
         Batch.objects.bulk_create(some)
 

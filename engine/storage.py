@@ -2,8 +2,11 @@
 
 import hashlib
 import io
+import shutil
+import tempfile
 from datetime import timedelta
 from itertools import count
+from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from django.db.models.functions import Now
@@ -11,6 +14,7 @@ from django.db.models.functions import Now
 from engine import bulk, points
 from engine.errors import Refused
 from engine.models import FileChunk, StoredFile
+from formats.blocks import MAX_FILE
 
 CHUNK_SIZE = 256 * 1024
 CHUNKS_PER_COMMIT = 32
@@ -21,7 +25,7 @@ def printable(name: str) -> str:
     return "".join(letter if letter.isprintable() else "?" for letter in name)[:255]
 
 
-def store(stream: BinaryIO, limit: int) -> StoredFile:
+def store(stream: BinaryIO, limit: int = MAX_FILE) -> StoredFile:
     """Store a seekable stream, or find the file that has its bytes."""
     size = stream.seek(0, io.SEEK_END)
     if size > limit:
@@ -57,6 +61,13 @@ def remove_abandoned() -> None:
 
 def open_stored(file: StoredFile) -> BinaryIO:
     return io.BufferedReader(_Chunks(file.pk, file.size), CHUNK_SIZE)
+
+
+def export(file: StoredFile, path: Path) -> None:
+    """It appears whole or not at all, and only its owner can read it."""
+    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", suffix=".part", delete=False) as draft:
+        shutil.copyfileobj(open_stored(file), draft)
+    Path(draft.name).replace(path)
 
 
 class _Chunks(io.RawIOBase):

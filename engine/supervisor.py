@@ -10,7 +10,7 @@ from types import TracebackType
 from django.db import connection
 from django.db.models import QuerySet
 
-from engine import leases, nodes, storage
+from engine import eligibility, leases, nodes, storage, sweeps
 from engine.clusters import Cluster
 from engine.database import is_outage
 from engine.errors import Refused
@@ -63,7 +63,7 @@ class Supervisor:
 
     def __enter__(self) -> "Supervisor":
         storage.remove_abandoned()
-        nodes.sweep()
+        sweeps.sweep()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
@@ -83,12 +83,12 @@ class Supervisor:
                 self._report()
             if self.cluster is None:
                 self._take_back_batches()
-                self.cluster = Cluster(self.node.pk, self.node.workers)
+                self.cluster = Cluster(self.node)
 
     def _report(self) -> None:
         self.node.workers = nodes.worker_count(self.asked)
         nodes.report(self.node, Node.Status.ALIVE)
-        nodes.sweep()
+        sweeps.sweep()
         self.reported = time.monotonic()
         if self.cluster and self.cluster.workers != self.node.workers:
             self._end_cluster(GRACE_SECONDS)
@@ -101,7 +101,7 @@ class Supervisor:
             if not self.stops.count:  # A service manager sends SIGTERM to all of them at once.
                 logger.warning("A worker process died. Starting the workers again.")
             self._end_cluster(0)
-        elif leases.next_batch_id() is None:
+        elif eligibility.next_batch(self.node.name) is None:
             cluster.shift.beat()  # With nothing to do, silence is no sign of a hang.
         elif cluster.shift.silence() > HUNG_SECONDS and not self._batches().exists():
             logger.warning("The workers have stopped taking batches. Starting them again.")

@@ -11,7 +11,7 @@ from engine.database import is_outage
 from engine.errors import Refused
 from engine.failures import describe
 from engine.leases import Lease, LeaseLost, Stale
-from engine.models import Run
+from engine.models import Node, Run
 from engine.shifts import Shift
 
 TASK_SECONDS = 60  # Far below the cluster's time-out, which the last batch must fit in as well.
@@ -20,11 +20,11 @@ logger = logging.getLogger(__name__)
 
 
 def task() -> None:
-    """The one django-q task. It only wakes a worker, so it may be lost, late or delivered twice."""
+    """The workers' django-q task. It only wakes a worker, so it may be lost, late or delivered twice."""
     shift = Shift.current()
     started = worked = time.monotonic()
     while not shift.over.is_set() and (now := shift.beat()) - started < TASK_SECONDS and now - worked < LINGER_SECONDS:
-        if _despite_outage(lambda: work_one(shift.node_id)):
+        if _despite_outage(lambda: work_one(shift.node)):
             worked = time.monotonic()
         else:
             time.sleep(0.01)
@@ -36,8 +36,8 @@ def drain() -> None:
         pass
 
 
-def work_one(node_id: int | None = None) -> bool:
-    lease = leases.claim(node_id)
+def work_one(node: Node | None = None) -> bool:
+    lease = leases.claim(node)
     if lease is None:
         return False
     try:

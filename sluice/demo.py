@@ -1,11 +1,16 @@
 """The demo's data: the example files, loaded as staff would load them."""
 
+import io
 import secrets
 from collections.abc import Callable
+from datetime import date
 
 from django.conf import settings
 from django.contrib.auth.models import User
 
+from claims.models import ClaimFile
+from claims.services import loads as claim_loads
+from claims.services import reports as claim_reports
 from engine import work
 from engine.models import Company
 from intake.models import GroupCustomer, IntakeFile, IntakeProfile
@@ -16,6 +21,7 @@ from intake.services.reports import status_of
 
 USER = "demo"
 EXAMPLES = settings.ASSETS / "examples" / "intake"
+VISITS = settings.ASSETS / "examples" / "claims" / "visits.837"
 
 
 def create(say: Callable[[str], None]) -> str:
@@ -33,7 +39,18 @@ def create(say: Callable[[str], None]) -> str:
         loaded = _load(name, profile)
         say(f"{name}: {status_of(loaded).replace('_', ' ')}")
     define(company, "Members", "Enrollment", second_schema, None, None, USER)  # Gives the profile something to merge.
+    _load_claims(company, say)
     return password
+
+
+def _load_claims(company: Company, say: Callable[[str], None]) -> None:
+    good = VISITS.read_bytes()
+    # The next interchange, in which one claim does not balance.
+    bad = good.replace(b"*000000001", b"*000000002").replace(b"CLM*A", b"CLM*B").replace(b"B2*2900", b"B2*2950")
+    for name, data in [(VISITS.name, good), ("unbalanced.837", bad)]:
+        file = claim_loads.submit(io.BytesIO(data), name, company=company, actor=USER, received=date(2026, 9, 1)).file
+        work.drain()
+        say(f"{name}: {claim_reports.status_of(ClaimFile.objects.get(pk=file.pk)).replace('_', ' ')}")
 
 
 def _load(name: str, profile: IntakeProfile) -> IntakeFile:

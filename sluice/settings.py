@@ -3,9 +3,11 @@
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import django_stubs_ext
 import environ
+from django.core.exceptions import ImproperlyConfigured
 
 from sluice import home
 
@@ -68,11 +70,17 @@ STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # Serves each app's files where they are installed, with no collectstatic step.
 
 TIME_ZONE: str = env.str("TIME_ZONE", "UTC")
+try:
+    ZoneInfo(TIME_ZONE)
+except (LookupError, OSError, ValueError):
+    raise ImproperlyConfigured(f'TIME_ZONE is "{TIME_ZONE}". Use a name such as America/Chicago.') from None
 USE_I18N = False
 USE_TZ = True
 
 database: dict[str, Any]
-if env.str("DATABASE_URL", ""):
+if url := env.str("DATABASE_URL", ""):
+    if not url.startswith(("postgres://", "postgresql://", "sqlite:///")):
+        raise ImproperlyConfigured("DATABASE_URL must have a form such as postgres://user:password@host/sluice.")
     database = env.db_url("DATABASE_URL")
 else:
     database = {"ENGINE": "django.db.backends.sqlite3", "NAME": home.private_database(SLUICE_HOME)}

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from django.core.management import get_commands, load_command_class
 
+from claims.models import ClaimFile
+from claims.services import loads as claim_loads
 from engine import points, system_settings, work
 from engine.models import Company, Run
 from intake.models import DefinitionType, GroupCustomer, IntakeFile
@@ -54,6 +56,25 @@ def load(queue):
     return load
 
 
+@pytest.fixture
+def queue_claims(company):
+    def queue(source, **options):
+        name, data = (source.name, source.read_bytes()) if isinstance(source, Path) else ("claims.837", source)
+        return claim_loads.submit(io.BytesIO(data), name, **{"company": company, "actor": "tester", **options}).file
+
+    return queue
+
+
+@pytest.fixture
+def load_claims(queue_claims):
+    def load(source, **options):
+        file = queue_claims(source, **options)
+        work.drain()
+        return ClaimFile.objects.get(pk=file.pk)
+
+    return load
+
+
 @dataclass
 class Finished:
     status: int
@@ -69,11 +90,12 @@ class Finished:
 def sluice(db, capsys, monkeypatch):
     """Runs a command in this process, which also stands in for its workers."""
 
-    def wait_for(run):
-        work.drain()
-        run.refresh_from_db()
+    def wait_for(runs):
+        for run in runs:
+            work.drain()
+            run.refresh_from_db()
 
-    monkeypatch.setattr("intake.management.outcomes.wait_for", wait_for)
+    monkeypatch.setattr("engine.waiting.wait_for", wait_for)
     monkeypatch.setattr("django.db.connections.close_all", lambda: None)
 
     def run(name, *arguments):

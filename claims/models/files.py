@@ -18,9 +18,8 @@ class ClaimFile(models.Model):
     released_by = models.CharField(max_length=200, blank=True)
     charged = models.BigIntegerField(default=0, help_text="In cents, rejected claims too.")
     service_lines = models.BigIntegerField(default=0)
-    conversion = models.ForeignKey(
-        Run, models.SET_NULL, null=True, related_name="converted_files", help_text="The latest run to convert its rows."
-    )
+    has_errors = models.BooleanField(default=False, help_text="Those that stand over no claim too.")
+    conversion = models.OneToOneField(Run, models.PROTECT, null=True, related_name="converted_file")
 
     class Meta:
         verbose_name = "claim file"

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from django.template.defaultfilters import pluralize
+
+from engine import waiting
 from engine.commands import NEEDS_ATTENTION, SluiceCommand
 from engine.errors import Refused
 from engine.models import Run
-from engine.progress import stuck_behind
-from engine.waiting import wait_for
 from intake.models import IntakeFile
 from intake.services.reports import problems_in, status_of
 
@@ -19,20 +20,21 @@ PROBLEMS_SHOWN = 50
 
 def follow(command: SluiceCommand, file: IntakeFile, options: dict[str, Any]) -> None:
     if not options["no_wait"]:
-        wait_for(file.run)
+        waiting.wait_for([file.run])
     file = IntakeFile.objects.select_related("run").get(pk=file.pk)
     if file.run.status == Run.Status.REFUSED:
         raise Refused(file.run.message)
     status = status_of(file)
     status = "waiting" if status == "running" else status
-    why = _why_it_stands(file)
+    why = waiting.why_it_stands(file.run, "intake")
     for message in filter(None, [*file.notices, why]):
         command.say(message)
     counts = counts_of(file.run)
     if options["json"]:
         unfinished = {name: count for name, count in file.run.counts.items() if name not in OUTCOMES}
         problems = {"errors": _problems(file, False), "warnings": _problems(file, True)}
-        command.print_json({"file": file.pk, "status": status, **counts, **unfinished, **problems, "reason": why})
+        notes = {"notices": file.notices, "reason": why}
+        command.print_json({"file": file.pk, "status": status, **counts, **unfinished, **problems, **notes})
     else:
         _print(command, file, status, counts)
     if why or counts["rejected"]:
@@ -42,25 +44,16 @@ def follow(command: SluiceCommand, file: IntakeFile, options: dict[str, Any]) ->
 def wait_for_line(command: SluiceCommand, file: IntakeFile) -> None:
     """The files that stood behind a held one have no command waiting for them any more."""
     behind = IntakeFile.objects.filter(run__key=file.run.key, run__receipt__gt=file.run.receipt).exclude(run__key="")
-    for later in list(behind.filter(run__status=Run.Status.RUNNING).order_by("run__receipt")):
-        wait_for(later.run)
+    files = list(behind.filter(run__status=Run.Status.RUNNING).order_by("run__receipt"))
+    if files:
+        waiting.wait_for(later.run for later in files)
+    for later in files:
         command.say(f"File {later.pk}, which stood behind it: {status_of(later).replace('_', ' ')}.")
 
 
 def counts_of(run: Run | None) -> dict[str, int]:
     counts = {name: run.counts.get(name, 0) if run else 0 for name in OUTCOMES}
     return {"records": sum(counts.values()), **counts, "terminated": 0}
-
-
-def _why_it_stands(file: IntakeFile) -> str:
-    run = file.run
-    if run.status == Run.Status.HELD:
-        return f"File {file.pk} is held. {run.message} Run `sluice intake release {file.pk}`, or `discard {file.pk}`."
-    if run.status in (Run.Status.STALLED, Run.Status.CANCELLED):
-        return f"File {file.pk} is {run.status}. {run.message} See run {run.pk} in the admin."
-    if ahead := stuck_behind(run):
-        return f"File {file.pk} is waiting behind file {ahead.intake_file.pk}, which is {ahead.status}."
-    return ""
 
 
 def _problems(file: IntakeFile, warnings: bool) -> Iterator[dict[str, object]]:
@@ -80,7 +73,8 @@ def _print(command: SluiceCommand, file: IntakeFile, status: str, counts: dict[s
     if status != "waiting":
         outcomes = dict.fromkeys(OUTCOMES, 0) | file.run.counts
         told = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in outcomes.items())
-        summary += f" {sum(outcomes.values()):,} records: {told}."
+        records = sum(outcomes.values())
+        summary += f" {records:,} record{pluralize(records)}: {told}."
     if status in ("checked", "held"):
         summary += " That is only the plan: no member has changed."
     command.stdout.write(summary)

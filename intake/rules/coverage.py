@@ -88,6 +88,17 @@ def ended(schema: Schema, data: Data, day: str) -> Data:
     return coverage.result()
 
 
+def cut(schema: Schema, data: Data, day: str) -> Data:
+    """As `ended`, but coverage that starts after the day stays."""
+    if schema.coverage_end is None:
+        return data
+    coverage = Coverage(schema, data)
+    later = [span for span in coverage.spans if span.get(coverage.start, "") > day]
+    coverage.end_on(day, coverage.plans())
+    coverage.spans += later
+    return coverage.result()
+
+
 def maintained(schema: Schema, data: Data, maintenance: Maintenance, line: int, problems: list[Problem]) -> Data:
     if maintenance["action"] == "end" and not maintenance["end"] and not maintenance["plans"]:
         problems.append(Problem(line, "", "It ends the member (INS03 024), but gives no date (DTP*357)."))

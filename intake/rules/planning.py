@@ -67,6 +67,12 @@ def identity(schema: Schema, record: Record) -> tuple[str, str, bool]:
     )
 
 
+def _brings_back(entry: Entry) -> bool:
+    maintenance = entry.incoming.get("maintenance")
+    actions = [maintenance["action"], *(event["action"] for event in maintenance["plans"])] if maintenance else []
+    return "reinstate" in actions or (entry.says_self and "add" in actions)
+
+
 def has_error(problems: list[Problem]) -> bool:
     return not all(problem.warning for problem in problems)
 
@@ -88,9 +94,11 @@ class Planner:
         # It goes in with the dependent's own next record if there is one, which thus counts as a change.
         self.owed: dict[Person, list[tuple[Entry, str]]] = {}
         self.endings: dict[int, tuple[Person, str]] = {}  # By the number of the subscriber's record.
+        self.ended: dict[int | None, str] = {}  # By member: the subscribers whom the file has ended, so far.
+        self.entries: list[Entry] = []
 
     def plan(self, entries: Iterable[Entry]) -> None:
-        entries = sorted(entries, key=attrgetter("number"))
+        self.entries = entries = sorted(entries, key=attrgetter("number"))
         early = self._subscriber_step(entries)
         for entry in entries:
             if entry.number in early:
@@ -101,8 +109,11 @@ class Planner:
                 self._plan(entry)
             elif entry.number in self.endings:  # It ends the family as that stands at its place in the file.
                 subscriber, day = self.endings[entry.number]
+                self.ended[subscriber.id] = day
                 for dependent in subscriber.family.dependents.values():
                     self.owed.setdefault(dependent, []).append((entry, day))
+            elif self.ended and _brings_back(entry):
+                self.ended.pop(entry.member_id, None)
         for person in list(self.owed):
             self._settle(person)
 
@@ -141,7 +152,9 @@ class Planner:
         if entry.outcome == REJECTED and self.step == SUBSCRIBERS and entry.member_number:
             self.rejected_members.setdefault(entry.member_number, entry)
             known = self.families.people.get(entry.member_number)
-            if entry.says_self and (entry.family_number or not known):
+            role_unread = self.relationship and any(p.field == self.relationship.path for p in entry.read_problems)
+            heads_it = entry.says_self or (role_unread and entry.family_number == entry.member_number)
+            if heads_it and (entry.family_number or not known):
                 self.rejected_subscribers.setdefault(entry.family_number or entry.member_number, entry)
 
     def _try(self, entry: Entry) -> None:
@@ -154,8 +167,11 @@ class Planner:
             person = self._dependent_by_name(entry, family)
         if is_subscriber:
             self._check_only_subscriber(entry, person, family_number, family)
-        elif not self.independent:
-            self._check_has_subscriber(person, family_number, family)
+        else:
+            if person and person.is_subscriber:
+                self._check_may_step_down(person, family)
+            if not self.independent:
+                self._check_has_subscriber(family_number, family)
 
         data = self._with_debts(person) if person else NOTHING
         if self.family_field and not entry.family_number:
@@ -164,6 +180,9 @@ class Planner:
             if person is None:
                 self._check_may_add(entry, maintenance["action"])
             data = coverage.maintained(self.schema, data, maintenance, entry.line, entry.problems)
+            if not is_subscriber and family and family.subscriber and not _brings_back(entry):
+                day = self.ended.get(family.subscriber.id)
+                data = coverage.cut(self.schema, data, day) if day else data
         data = updated(self.schema.root, data, values, entry.line, entry.problems)
         coverage.check_spans(self.schema, data, values, entry.line, entry.problems)
         if entry.problems and has_error(entry.problems):
@@ -212,15 +231,31 @@ class Planner:
     def _check_only_subscriber(self, entry: Entry, person: Person | None, number: str, family: Family | None) -> None:
         if family and family.subscriber:
             if family.subscriber is not person:
-                raise Rejection(Meaning.SUBSCRIBER_ID, "The family has a subscriber already, and cannot have a second.")
+                raise Rejection(
+                    Meaning.SUBSCRIBER_ID,
+                    "The family has a subscriber with another member id. It cannot have a second.",
+                )
         elif (first := self.rejected_subscribers.get(number)) and first.member_number != entry.member_number:
             raise Rejection(
                 Meaning.SUBSCRIBER_ID,
                 f"Record {first.number} is the family's subscriber. It cannot have a second.",
             )
 
-    def _check_has_subscriber(self, person: Person | None, number: str, family: Family | None) -> None:
-        subscriber = family.subscriber if family and family.subscriber is not person else None
+    def _check_may_step_down(self, person: Person, new_family: Family | None) -> None:
+        family = person.family
+        if new_family is family:
+            raise Rejection(
+                Meaning.RELATIONSHIP, "The member is this family's subscriber, and cannot be its dependent."
+            )
+        leaving = {entry.member_number for entry in self.entries if entry.family_number not in ("", family.number)}
+        if any(dependent.number not in leaving for dependent in family.dependents.values()):
+            raise Rejection(
+                Meaning.RELATIONSHIP,
+                "The member is a subscriber, whose dependents would be left with none. Move them in the same file.",
+            )
+
+    def _check_has_subscriber(self, number: str, family: Family | None) -> None:
+        subscriber = family.subscriber if family else None
         if subscriber:
             rejected = self.rejected_members.get(subscriber.number or "")
         else:

@@ -7,11 +7,13 @@ from formats.x12 import UNREADABLE, Segment
 from intake.rules.problems import about_value, as_typed
 from intake.rules.records import LINE, Data, Maintenance, PlanEvent, Problem, Record
 from intake.rules.schema import Field, Invalid, Meaning, Schema
+from intake.rules.values import DATE_FORM
 
 _RELATIONSHIPS = {"18": "Self", "01": "Spouse", "53": "Partner", "19": "Child"}
 _MEMBER_ACTIONS = {"021": "add", "001": "change", "024": "end", "025": "reinstate", "030": "audit"}
 _PLAN_ACTIONS = {**_MEMBER_ACTIONS, "026": "change", "002": "delete"}
 _NOT_ENROLLED = "032"  # Says what the member could have chosen.
+X12_DATE_FORM = "Use a form such as 19840228."
 
 # The segments of the member's own name loop, by element.
 _PERSON = {
@@ -149,7 +151,7 @@ class _LoopReader:
                 raise Invalid("holds bytes that are not text. Save the file as UTF-8.")
             value = field.clean(text, warnings)
         except Invalid as invalid:
-            self._problems.append(about_value(field, text, line, invalid))
+            self._problems.append(about_value(field, text, line, str(invalid).replace(DATE_FORM, X12_DATE_FORM)))
             return as_typed(text)
         self._problems += [about_value(field, text, line, warning, True) for warning in warnings]
         return value

@@ -10,7 +10,7 @@ from engine import guards, runs, storage
 from engine.errors import Refused, refusal
 from engine.kinds import Done
 from engine.models import Company, Run
-from formats.blocks import MAX_FILE
+from engine.progress import stuck_behind
 from formats.errors import FormatError
 from intake.models import IntakeFile, IntakeProfile
 from intake.rules.headers import check_paths
@@ -50,7 +50,7 @@ def submit(
         profile = _profile_for(header, profile, companies)
         check_paths(header, schema_of(current_of(profile)))
         _check_in_effect(profile)
-        stored = storage.store(stream, MAX_FILE)
+        stored = storage.store(stream)
     except FormatError as error:
         raise refusal(name, error) from None
     except Refused as error:
@@ -72,9 +72,10 @@ def _profile_for(header: Header, chosen: IntakeProfile | None, companies: QueryS
         if not (header.group and header.profile):
             raise Refused("The file names no profile. Choose one (on the command line, with --profile and --group).")
         return find_profile(header.profile, find_group(header.group, companies))
-    for stated, given in [(header.group, chosen.group.number), (header.profile, chosen.name)]:
+    choices = [("group customer", header.group, chosen.group.number), ("profile", header.profile, chosen.name)]
+    for what, stated, given in choices:
         if stated and stated.casefold() != given.casefold():
-            raise Refused(f'The file\'s header says "{stated}", but "{given}" was chosen.')
+            raise Refused(f'The file\'s header names the {what} "{stated}", but "{given}" was chosen.')
     return IntakeProfile.objects.get(pk=chosen.pk)
 
 
@@ -98,11 +99,10 @@ def _queue(file: IntakeFile, actor: str) -> Submission:
         earlier = file.profile.files.select_related("run", "stored").order_by("-run__receipt")
         if repeat := _as_repeat(file, earlier.filter(dry_run=file.dry_run), actor):
             return repeat
-        if not file.dry_run:
-            file.repeats = _older_twin(file, earlier.filter(STANDING, dry_run=False))
-        title = f"{file.name} for {file.profile}"[:300]
-        file.run = runs.start(LOAD, file.profile.group.company, title, actor, "" if file.independent else guard)
-        file.save()
+        file.repeats = _older_twin(file)
+        title, key = f"{file.name} for {file.profile}", "" if file.independent else guard
+        with runs.starting(LOAD, file.profile.group.company, title, actor, key) as file.run:
+            file.save()
     return Submission(file)
 
 
@@ -118,9 +118,10 @@ def _as_repeat(file: IntakeFile, earlier: QuerySet[IntakeFile], actor: str) -> S
     return Submission(latest, already_loaded=finished, resumed=not finished)
 
 
-def _older_twin(file: IntakeFile, standing: QuerySet[IntakeFile]) -> IntakeFile | None:
+def _older_twin(file: IntakeFile) -> IntakeFile | None:
     """A file with these bytes that other bytes have followed. One that is itself held for that does not count."""
-    standing = standing.exclude(repeats__isnull=False, released_by="")
+    standing = file.profile.files.filter(STANDING, dry_run=False).exclude(repeats__isnull=False, released_by="")
+    standing = standing.order_by("-run__receipt")
     twin = standing.filter(stored__sha256=file.stored.sha256).first()
     return twin if twin and twin != standing.first() else None
 
@@ -148,18 +149,20 @@ def release(file: IntakeFile, actor: str) -> None:
         if file.dry_run and run.status == Run.Status.COMPLETED:
             # It held no place in the line, so it arrives now.
             run.receipt, run.started_at = runs.next_receipt(), timezone.now()
+            file.repeats = _older_twin(file)
         elif run.status != Run.Status.HELD:
-            raise Refused(f"File {file.pk} is {run.status}. Only a held file or a finished dry run can be released.")
+            ahead = stuck_behind(run)
+            state = f"waiting behind file {ahead.intake_file.pk}" if ahead else run.status
+            raise Refused(f"File {file.pk} is {state}. Only a held file or a finished dry run can be released.")
         file.profile.refresh_from_db()
         _check_in_effect(file.profile)
         _pin_versions(file)
-        file.dry_run, file.released_by = False, actor
+        if not (file.dry_run and file.repeats):  # Releasing a dry run does not answer a hold that it has yet to meet.
+            file.released_by = actor
+        file.dry_run = False
         file.save()
         runs.reopen(run, Done(back_to=Split.name), f"Released by {actor}.")
 
 
 def discard(file: IntakeFile, actor: str) -> None:
-    with runs.stopped(file.run):
-        if file.run.status != Run.Status.HELD:
-            raise Refused(f"File {file.pk} is {file.run.status}. Only a held file can be discarded.")
-        runs.abandon(file.run, Run.Status.CANCELLED, f"Discarded by {actor}.")
+    runs.discard_held(file.run, actor)

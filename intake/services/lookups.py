@@ -7,16 +7,6 @@ from engine.models import Company
 from intake.models import GroupCustomer, IntakeFile, IntakeProfile
 
 
-def companies_named(name: str | None) -> QuerySet[Company]:
-    """The company of `--company`, or all of them."""
-    if name is None:
-        return Company.objects.all()
-    companies = Company.objects.filter(name__iexact=name.strip())
-    if not companies.exists():
-        raise Refused(f'There is no company "{name}".')
-    return companies
-
-
 def find_group(number: str, companies: QuerySet[Company]) -> GroupCustomer:
     groups = GroupCustomer.objects.filter(company__in=companies, number__iexact=number.strip())
     found = list(groups.select_related("company"))

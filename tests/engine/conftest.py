@@ -1,7 +1,6 @@
 """A kind of run of the tests' own: it notes each number once, then adds them up."""
 
 import pytest
-from django.db import transaction
 
 from engine import kinds, runs
 from engine.kinds import Done, Kind, Stage, Work
@@ -63,8 +62,8 @@ class Numbers(Kind):
 def start(company, monkeypatch):
     monkeypatch.setitem(kinds._kinds, "numbers", Numbers())
 
-    @transaction.atomic
     def start(key=""):
-        return runs.start(Numbers(), company, "Numbers", "tester", key)
+        with runs.starting(Numbers(), company, "Numbers", "tester", key) as run:
+            return run
 
     return start

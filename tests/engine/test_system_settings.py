@@ -21,4 +21,4 @@ def test_a_value_of_the_wrong_type_or_range_is_refused(sluice, value):
 
 
 def test_an_unknown_setting_is_refused_with_the_known_ones(sluice):
-    assert "There are: CpuSharePercent" in sluice("setting", "Speed").err
+    assert "CpuSharePercent" in sluice("setting", "Speed").err

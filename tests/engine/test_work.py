@@ -6,7 +6,7 @@ import pytest
 from django.db import OperationalError, connection
 from django.db.models.functions import Now
 
-from engine import guards, leases, nodes, runs, work
+from engine import guards, leases, nodes, runs, sweeps, work
 from engine.errors import Refused
 from engine.leases import LeaseLost
 from engine.models import Batch, Node
@@ -42,10 +42,10 @@ def test_a_batch_whose_lease_ran_out_is_stored_once(start):
     run = start()
     slow = leases.claim(None)
     result = slow.stage.compute(slow)
-    nodes.sweep()
+    sweeps.sweep()
     assert slow.held.exists()
     slow.held.update(lease_until=Now() - timedelta(seconds=1))
-    nodes.sweep()
+    sweeps.sweep()
     quick = leases.claim(None)
     assert quick.batch == slow.batch
     with pytest.raises(LeaseLost):
@@ -60,7 +60,7 @@ def test_a_long_batch_renews_its_lease_or_learns_that_it_is_lost(start):
     lease.held.update(lease_until=Now() - timedelta(seconds=1))
     lease.renewed -= lease.seconds
     lease.renew()
-    nodes.sweep()
+    sweeps.sweep()
     assert lease.held.exists()
     leases.give_back(lease.held)
     lease.renewed -= lease.seconds
@@ -156,9 +156,9 @@ def test_a_batch_in_hand_is_not_stored_once_its_run_is_cancelled(start, at):
 def test_a_dead_nodes_work_is_taken_at_once(start, state, dead):
     start()
     node = nodes.join("one", 1, temporary=False)
-    lease = leases.claim(node.pk)
+    lease = leases.claim(node)
     Node.objects.update(**state)
-    nodes.sweep()
+    sweeps.sweep()
     assert lease.held.exists() == nodes.alive().exists() == (not dead)
     assert Batch.objects.get(pk=lease.batch.pk).crashes == 0
 

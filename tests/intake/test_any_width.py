@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from django.db import OperationalError, transaction
 
-from engine import leases, work
+from engine import eligibility, work
 from engine.models import Batch
 from intake.models import IntakeFile, Member
 from tests.builders import change, dependent, errors, insured, members, outcomes, subscriber, tax_id, x12_file, xml_file
@@ -69,9 +69,11 @@ def test_tangled_files_give_one_result(load, batch_size, monkeypatch, at, seed):
     files, rng = tangled_files(seed), random.Random(seed)
     in_one_batch = result_of(load, files)
 
-    def any_eligible_batch(first=leases.next_batch_id):
-        if found := Batch.objects.filter(pk=first()).first():
-            return rng.choice(found.run.batches.filter(stage=found.stage, status="pending").order_by("pk")).pk
+    def any_eligible_batch(node, first=eligibility.next_batch):
+        if candidate := first(node):
+            found = Batch.objects.get(pk=candidate.batch_id)
+            others = found.run.batches.filter(stage=found.stage, status="pending").order_by("pk")
+            return candidate._replace(batch_id=rng.choice(others).pk)
         return None
 
     def sometimes_lose_the_database(lease):
@@ -79,7 +81,7 @@ def test_tangled_files_give_one_result(load, batch_size, monkeypatch, at, seed):
             raise OperationalError
 
     batch_size(1 + seed % 2)
-    monkeypatch.setattr(leases, "next_batch_id", any_eligible_batch)
+    monkeypatch.setattr(eligibility, "next_batch", any_eligible_batch)
     with at("before commit", sometimes_lose_the_database):
         assert result_of(load, files) == in_one_batch
 

@@ -206,3 +206,16 @@ def test_a_record_that_keeps_failing_is_set_aside_and_only_its_family_is_lost(lo
     assert (len(members()), status(later)) == (10 - lost, "completed")
     assert any("staff discarded it" in message for _, _, message in errors(file))
     assert fresh(file).values["Payroll"] == ("30.00" if stage == "dependents" else "20.00")
+
+
+@pytest.mark.parametrize("tried_first", [True, False])
+def test_a_dry_run_does_not_get_older_bytes_past_their_hold(load, tried_first):
+    dry = tried_first and load(FIRST, dry_run=True)
+    load(FIRST), load(SECOND)
+    if not tried_first:
+        dry = load(FIRST, dry_run=True)
+        assert dry.notices[0].startswith("A real load would be held.")
+    for expected in [("held", "Second"), ("completed", "First")]:
+        loads.release(fresh(dry), "tester")
+        work.drain()
+        assert (status(dry), city()) == expected

@@ -284,3 +284,19 @@ def test_a_family_past_the_limit_refuses_the_file(load, monkeypatch, batch_size)
     file = load(xml_file(subscriber(9), subscriber(1), *(dependent(number, of=1) for number in (2, 3, 4))))
     assert (status(file), file.run.counts, members()) == ("refused", {"not_applied": 5}, [])
     assert "one family" in file.run.message
+
+
+def test_a_subscriber_becomes_a_dependent_only_if_nobody_is_left_behind(load):
+    load(xml_file(subscriber(1), dependent(2, of=1), subscriber(3)))
+    marries = change(1, SubscriberId=tax_id(3), Relationship="Spouse")
+    assert "left with none" in errors(load(xml_file(marries)))[0][2]
+    assert (
+        "cannot be its dependent"
+        in errors(load(xml_file(change(3, Relationship="Spouse", SubscriberId=tax_id(3)))))[0][2]
+    )
+    assert outcomes(load(xml_file(marries, change(2, SubscriberId=tax_id(3))))) == ["changed", "changed"]
+
+
+def test_a_dependent_is_told_of_a_subscriber_whose_relationship_cannot_be_read(load):
+    file = load(xml_file(subscriber(1, Relationship="Boss"), dependent(2, of=1)))
+    assert errors(file)[1][2] == "The subscriber, record 1, was rejected."

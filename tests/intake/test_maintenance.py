@@ -161,3 +161,18 @@ def test_each_public_834_loads_into_an_empty_group_or_says_why_not(load, corpus,
     file = load(corpus[name])
     assert len(members()) == added
     assert all(cause in message for cause, (_, _, message) in zip(causes, errors(file), strict=True)), errors(file)
+
+
+@pytest.mark.parametrize(
+    ("between", "start", "expected"),
+    [
+        ([], "20260101", (*HLT, "2026-06-30")),
+        ([], "20260701", ("HLT", "2026-07-01")),
+        ([insured(1, "025")], "20260101", HLT),
+    ],
+    ids=["ends-with-the-family", "starts-afterwards", "subscriber-reinstated"],
+)
+def test_a_dependent_added_further_down_the_file_ends_with_the_subscriber(load, family, between, start, expected):
+    added = insured(5, "021", "HD*021**HLT", f"DTP*348*D8*{start}", of=1)
+    load(x12_file(insured(1, "024", "DTP*357*D8*20260630"), *between, added))
+    assert spans(5) == [expected]

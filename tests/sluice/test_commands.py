@@ -101,3 +101,10 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(newcomer, tmp_path):
     demo.terminate()
     assert "families.xml: completed with errors\nchanges.834: completed\nfamilies.xml: held" in demo.communicate()[1]
     assert not list(tmp_path.glob("sluice-demo-*"))
+
+
+@pytest.mark.parametrize("name", ["DATABASE_URL", "TIME_ZONE"])
+def test_a_mistake_in_the_environment_is_named_in_one_line(newcomer, name):
+    newcomer.environment[name] = "nonsense"
+    done = newcomer.run("setting")
+    assert (done.returncode, len(done.stderr.splitlines()), name in done.stderr) == (1, 1, True)

@@ -3,14 +3,14 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from engine.commands import SluiceCommand, actor, add_no_wait, whole_number
+from engine.commands import SluiceCommand, actor, add_file_id, add_no_wait
 from intake.management.outcomes import wait_for_line
 from intake.services.loads import discard
 from intake.services.lookups import find_file
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", type=whole_number(0, 2**63 - 1), metavar="FILE_ID")
+    add_file_id(parser)
     add_no_wait(parser)
 
 

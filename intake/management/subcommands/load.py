@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from engine.commands import SluiceCommand, actor, add_json, add_no_wait, open_input
+from engine.companies import companies_named
 from intake.management.outcomes import counts_of, follow
 from intake.models import IntakeFile
 from intake.services.loads import submit
-from intake.services.lookups import companies_named, find_group, find_profile
+from intake.services.lookups import find_group, find_profile
 
 
 def add_arguments(parser: ArgumentParser) -> None:

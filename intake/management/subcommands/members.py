@@ -9,11 +9,12 @@ from django.db.models import OuterRef, Subquery, TextField, Value
 from django.db.models.functions import Coalesce, Collate
 
 from engine.commands import SluiceCommand, add_json
+from engine.companies import companies_named
 from intake.models import GroupCustomer, Member, ProfileVersion
 from intake.rules.members import value_of
 from intake.rules.schema import Meaning
 from intake.services.layouts import schema_of
-from intake.services.lookups import companies_named, find_group
+from intake.services.lookups import find_group
 
 SHOWN = (Meaning.RELATIONSHIP, Meaning.FIRST_NAME, Meaning.LAST_NAME, Meaning.BIRTH_DATE)
 

@@ -6,8 +6,9 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from engine.commands import SluiceCommand, add_json
+from engine.companies import companies_named
 from engine.errors import Refused
-from intake.services.lookups import companies_named, find_group, find_profile
+from intake.services.lookups import find_group, find_profile
 from intake.services.merges import merge_profile
 
 

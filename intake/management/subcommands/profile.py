@@ -1,15 +1,14 @@
 """Makes a profile for a group customer from a definition."""
 
-from argparse import ArgumentParser, ArgumentTypeError
-from datetime import date
+from argparse import ArgumentParser
 from typing import Any
 
 from django.db import transaction
 
-from engine.commands import SluiceCommand, actor, checked_name
+from engine.commands import SluiceCommand, actor, checked_name, day
+from engine.companies import companies_named
 from engine.errors import Refused
 from intake.models import GroupCustomer, IntakeProfile, IntakeProfileDefinition
-from intake.services.lookups import companies_named
 from intake.services.profiles import create_profile
 
 
@@ -18,8 +17,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--definition", required=True, metavar="NAME", help="the definition to copy")
     parser.add_argument("--group", required=True, metavar="NUMBER", help="the group customer, created if it is new")
     parser.add_argument("--company", help="needed if several companies have a definition of that name")
-    parser.add_argument("--effective-from", type=_day, metavar="DATE", help="the profile's first day")
-    parser.add_argument("--effective-to", type=_day, metavar="DATE", help="the profile's last day")
+    parser.add_argument("--effective-from", type=day, metavar="DATE", help="the profile's first day")
+    parser.add_argument("--effective-to", type=day, metavar="DATE", help="the profile's last day")
 
 
 def run(command: SluiceCommand, options: dict[str, Any]) -> None:
@@ -62,10 +61,3 @@ def _find_definition(name: str, company: str | None) -> IntakeProfileDefinition:
         owners = ", ".join(sorted(definition.company.name for definition in found))
         raise Refused(f"Several companies have a definition {name}: {owners}. Say which, with --company.")
     return found[0]
-
-
-def _day(text: str) -> date:
-    try:
-        return date.fromisoformat(text)
-    except ValueError:
-        raise ArgumentTypeError(f"{text} is not a date. Use a form such as 2026-01-31.") from None

@@ -4,7 +4,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from engine.commands import SluiceCommand
-from intake.services.lookups import companies_named, find_group, find_profile
+from engine.companies import companies_named
+from intake.services.lookups import find_group, find_profile
 from intake.services.profiles import current_of
 
 

@@ -83,8 +83,7 @@ class Finish(Stage[Load]):
         return Load.of(lease.run)
 
     def store(self, lease: Lease, result: Load) -> Done:
-        guard = group_guard(result.group_id)
-        result.note(settled_at=guards.take([guard])[guard])
+        result.note(settled_at=guards.reserve(group_guard(result.group_id), 1))
         write_back(result)
         return Done()
 

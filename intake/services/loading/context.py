@@ -1,13 +1,11 @@
 """What every stage of a load starts from."""
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import BinaryIO
 
 from django.utils import timezone
 
-from engine.kinds import Counts
 from engine.models import Run
 from engine.storage import open_stored
 from engine.system_settings import Setting
@@ -65,10 +63,3 @@ class Load:
 
     def note(self, **values: object) -> None:
         IntakeFile.objects.filter(pk=self.file.pk).update(**values)
-
-
-def all_pending(run: Run, records: int) -> Counts:
-    """What to add to a run's counts so that they say only this."""
-    counts = Counter({PENDING: records})
-    counts.subtract(run.counts)
-    return counts

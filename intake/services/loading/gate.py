@@ -66,6 +66,8 @@ class Gate(Stage[Verdict]):
     def store(self, lease: Lease, result: Verdict) -> Done:
         result.load.note(turn=result.turn, admitted_at=result.admitted_at)
         if result.done.complete:
+            if reason := _reason_to_hold(result.load.file):
+                result.load.note(notices=[*result.load.file.notices, f"A real load would be held. {reason}"])
             write_back(result.load)
         return result.done
 
@@ -76,10 +78,7 @@ def other_files(load: Load) -> QuerySet[IntakeFile]:
 
 def _reason_to_hold(file: IntakeFile) -> str:
     if file.repeats_id and not file.released_by:
-        return (
-            f"It has the same bytes as the older file {file.repeats_id}, so it would undo newer changes."
-            " Release it to apply it all the same, or discard it."
-        )
+        return f"It has the same bytes as the older file {file.repeats_id}, so it could undo newer changes."
     return ""
 
 

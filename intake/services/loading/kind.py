@@ -6,7 +6,7 @@ from django.db.models import Count, Q
 
 from engine import guards
 from engine.errors import Refused
-from engine.kinds import Counts, Done, Kind
+from engine.kinds import Counts, Done, Kind, recounted
 from engine.models import Run
 from intake.models import IntakeFile, IntakeRecord
 from intake.rules.planning import DEPENDENTS, SUBSCRIBERS
@@ -61,14 +61,12 @@ class LoadKind(Kind):
         if later := other_files(load).filter(since).first():
             raise Refused(f"File {later.pk} has been loaded since, and this one could undo it. Load it as a new file.")
         if load.file.admitted_at is None:
-            return Done(back_to=Split.name)
+            return Done(recounted(run, {}), back_to=Split.name)
         left = load.file.records.filter(outcome=Outcome.NOT_APPLIED)
         left.filter(pk__in=load.file.changes.filter(version=1).values("record")).update(outcome=Outcome.ADDED)
         left.update(outcome=Outcome.CHANGED)
         load.note(settled_at=None)
-        counts = _recount(load)
-        counts.subtract(run.counts)
-        return Done(counts)
+        return Done(recounted(run, _recount(load)))
 
 
 def _recount(load: Load) -> Counter[str]:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from django.db.models import Count, QuerySet
 
 from engine import bulk, guards
-from engine.kinds import Done, Stage, Work
+from engine.kinds import Done, Stage, Work, recounted
 from engine.leases import Lease
 from engine.models import Batch
 from intake.models import Family, IntakeRecord, Member, MemberChange
 from intake.rules import units
-from intake.services.loading.context import BATCH_SIZE, PENDING, Load, all_pending, group_guard
+from intake.services.loading.context import BATCH_SIZE, PENDING, Load, group_guard
 
 # A record's unit on its own: the family that it names, or else the one that its member is in, or else its member.
 OWN_UNIT = """CASE WHEN r.family_number <> '' THEN r.family_number WHEN r.member_number = '' THEN r.unit ELSE COALESCE(
@@ -62,7 +62,7 @@ class Link(Stage[Links]):
             [(root, file_id, unit) for unit, root in result.joined.items()],
         )
         load.note(planned_at=result.guard_version, totals={})
-        return Done(all_pending(lease.run, sum(lease.run.counts.values())))
+        return Done(recounted(lease.run, {PENDING: sum(lease.run.counts.values())}))
 
 
 def _links(load: Load) -> Iterator[tuple[str, str]]:

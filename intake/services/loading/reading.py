@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from engine import bulk, stages
 from engine.errors import refusal
-from engine.kinds import Counts, Done, Stage, Work
+from engine.kinds import Counts, Done, Stage, Work, recounted
 from engine.leases import Lease
 from engine.models import Batch, Run
 from formats.errors import FormatError
@@ -12,7 +12,7 @@ from intake.models import IntakeRecord
 from intake.rules import headers
 from intake.rules.planning import identity
 from intake.rules.records import Piece, Problem, Record
-from intake.services.loading.context import BATCH_SIZE, PENDING, SET_ASIDE, Load, all_pending
+from intake.services.loading.context import BATCH_SIZE, PENDING, SET_ASIDE, Load
 
 COLUMNS = "file_id number line member_number family_number says_self unit incoming read_problems outcome".split()  # noqa: SIM905
 
@@ -62,7 +62,7 @@ class Split(Stage[Outline | None]):
             work.append(Work(piece.records, {"first": records + 1, "place": piece.place}))
             records += piece.records
         stages.add_batches(lease.run, Parse.name, work)
-        return Done(all_pending(lease.run, records))
+        return Done(recounted(lease.run, {PENDING: records}))
 
 
 class Parse(Stage[list[bulk.Row]]):

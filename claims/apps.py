@@ -1,0 +1,14 @@
+from django.apps import AppConfig
+
+
+class ClaimsConfig(AppConfig):
+    name = "claims"
+
+    def ready(self) -> None:
+        from claims.services import conversion
+        from claims.services.loading.kind import LOAD
+        from engine import jobs, kinds
+
+        kinds.register(LOAD)
+        kinds.register(conversion.CONVERSION)
+        jobs.declare(conversion.JOB)

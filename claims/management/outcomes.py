@@ -1,0 +1,85 @@
+"""Waiting for a claim file on the command line, and telling what became of it."""
+
+import sys
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from django.db.models import Q
+
+from claims.management.verdicts import print_json, print_words
+from claims.models import Acknowledgment, ClaimFile
+from claims.rules.whole_file import Totals
+from claims.services.conversion import JOB, WAITING
+from claims.services.loading.context import ACCEPTED, REJECTED
+from claims.services.reports import faults_in, notices, status_of
+from engine import storage, waiting
+from engine.commands import NEEDS_ATTENTION, SluiceCommand, add_json, add_no_wait
+from engine.errors import Refused
+from engine.models import Run
+
+
+def add_options(parser: ArgumentParser) -> None:
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--acks", type=Path, metavar="DIR", help="write the acknowledgments there")
+    add_no_wait(either)
+    add_json(parser)
+
+
+def find_file(file_id: int) -> ClaimFile:
+    file = ClaimFile.objects.filter(pk=file_id).first()
+    if file is None:
+        raise Refused(f"There is no claim file {file_id}.")
+    return file
+
+
+def follow(command: SluiceCommand, file: ClaimFile, options: dict[str, Any]) -> None:
+    if not options["no_wait"]:
+        waiting.wait_for(_runs_of(file))
+    file = find_file(file.pk)
+    if file.run.status == Run.Status.REFUSED:
+        raise Refused(file.run.message)
+    why = _why_it_stands(file)
+    for message in filter(None, [*notices(file), why]):
+        command.say(message)
+    if options["acks"] and file.run.status == Run.Status.COMPLETED:
+        _write_acknowledgments(command, file, options["acks"])
+    status = status_of(file).replace("running", "waiting")
+    accepted, rejected = (file.run.counts.get(outcome, 0) for outcome in (ACCEPTED, REJECTED))
+    totals = Totals(
+        claims=accepted + rejected, rejected=rejected, charged=file.charged, service_lines=file.service_lines
+    )
+    faults = chain(faults_in(file), faults_in(file, warnings=True))
+    named = ((fault, row and row.patient_control) for fault, row in faults)
+    if options["json"]:
+        print_json(command, named, totals, file=file.pk, status=status, reason=why)
+    else:
+        print_words(command, named, totals, file.name)
+        command.stdout.write(f"File {file.pk}: {status.replace('_', ' ')}.")
+    if why or file.has_errors:
+        sys.exit(NEEDS_ATTENTION)
+
+
+def _runs_of(file: ClaimFile) -> Iterator[Run]:
+    yield file.run
+    if conversion := find_file(file.pk).conversion:
+        yield conversion
+
+
+def _why_it_stands(file: ClaimFile) -> str:
+    if file.conversion:
+        return waiting.why_it_stands(file.conversion, "claims")
+    if file.run.status == Run.Status.COMPLETED and file.rows.filter(status=WAITING).exists():
+        return f"The claims of file {file.pk} are waiting for {JOB.name}, which is switched off."
+    return waiting.why_it_stands(file.run, "claims")
+
+
+def _write_acknowledgments(command: SluiceCommand, file: ClaimFile, folder: Path) -> None:
+    """For an interchange that came before, they are those that answered it then."""
+    answers = Q(file=file) | Q(interchange__in=file.interchanges.values("repeats"))
+    for acknowledgment in Acknowledgment.objects.filter(answers).select_related("stored"):
+        assert acknowledgment.stored
+        storage.export(acknowledgment.stored, folder / str(acknowledgment))
+        command.say(f"Wrote {folder / str(acknowledgment)}.")

@@ -1,0 +1,26 @@
+"""Loads an 837 file: checks it, acknowledges it, and makes a claim of each accepted row."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from claims.management.outcomes import add_options, follow
+from claims.services.loads import submit
+from engine.commands import SluiceCommand, actor, day, make_folder, open_input
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument("--company", metavar="NAME", help="needed if there are several")
+    parser.add_argument("--received", type=day, metavar="DATE", help="default: today")
+    add_options(parser)
+
+
+def run(command: SluiceCommand, options: dict[str, Any]) -> None:
+    with open_input(options["file"]) as stream:
+        make_folder(options["acks"])
+        company = command.company(options["company"], may_be_new=False)
+        submission = submit(stream, options["file"].name, company=company, actor=actor(), received=options["received"])
+    if submission.resumed:
+        command.say(f"These are the bytes of file {submission.file.pk}, which has not finished.")
+    follow(command, submission.file, options)

@@ -1,0 +1,130 @@
+"""X12BatchEDIProcessor: the job that turns waiting N837 rows into claims."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple, get_args
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+
+from claims.models import N837, Claim, ClaimFile, ServiceLine
+from claims.rules.values import ClaimFields, ClaimType
+from claims.services.loading.context import BATCH_SIZE, taken_sets
+from engine import bulk, routing, runs
+from engine.jobs import Condition, JobType
+from engine.kinds import Counts, Done, Kind, Stage, Work
+from engine.leases import Lease
+from engine.models import Company, Run
+from engine.system_settings import Setting
+
+WAITING, CONVERTED = N837.Status.WAITING.value, N837.Status.CONVERTED.value
+CLAIM_COLUMNS = [
+    *("row_id", "number", "type", "patient_control", "billing_npi", "charged", "unpayable"),
+    *("company_id", "received", "status", "batch_id"),
+]
+LINE_COLUMNS = ["claim_id", "number", "code", "modifiers", "revenue_code", "units", "charged", "date"]
+
+
+class Converted(NamedTuple):
+    claims: list[bulk.Row]
+    lines: list[bulk.Row]
+
+
+class Convert(Stage[Converted]):
+    name, label = "convert", "Converting rows to claims"
+
+    def batches(self, run: Run) -> Iterator[Work]:
+        file = ClaimFile.objects.get(conversion=run)
+        facts = {
+            found.pk: {
+                "submitter": [found.envelope["submitter_id"], found.envelope["submitter_name"]],
+                "claim_type": [found.envelope["claim_type"]],
+            }
+            for found in taken_sets(file).iterator()
+        }
+        rows = file.rows.filter(status=WAITING).order_by("number").values_list("set", "number").iterator()
+        hands = groupby(rows, key=lambda row: facts[row[0]])
+        return routing.deal(JOB.name, ((same, map(itemgetter(1), some)) for same, some in hands), BATCH_SIZE.get())
+
+    def compute(self, lease: Lease) -> Converted:
+        file, batch = ClaimFile.objects.get(conversion=lease.run), lease.batch
+        assert batch.facts
+        [claim_type] = batch.facts["claim_type"]
+        shared = (file.company_id, file.received.isoformat(), Claim.Status.NEW.value, batch.pk)
+        rows = file.rows.filter(number__in=batch.payload["items"][batch.part])
+        converted = Converted([], [])
+        for pk, number, control, charged, unpayable, fields in rows.values_list(
+            "pk", "number", "patient_control", "charged", "unpayable", "fields"
+        ):
+            converted.claims.append(
+                (pk, number, claim_type, control, fields["provider"]["id"], charged, unpayable, *shared)
+            )
+            converted.lines.extend(_lines(pk, fields))
+        return converted
+
+    def store(self, lease: Lease, result: Converted) -> Done:
+        bulk.insert(Claim, CLAIM_COLUMNS, result.claims)
+        bulk.insert(ServiceLine, LINE_COLUMNS, result.lines)
+        bulk.update(N837, ["status"], [(CONVERTED, claim[0]) for claim in result.claims])
+        return Done({WAITING: -len(result.claims), CONVERTED: len(result.claims)})
+
+
+def _lines(claim_id: int, fields: ClaimFields) -> Iterator[bulk.Row]:
+    for number, line in enumerate(fields["lines"], 1):
+        codes = (line["code"], " ".join(line["modifiers"]), line["revenue_code"])
+        yield claim_id, number, *codes, line["units"], line["charged"], line["date"] or None
+
+
+class ConversionKind(Kind):
+    """Rows that a cancelled run leaves stay waiting until it is retried."""
+
+    name, label = "conversion", "Conversion of a claim file"
+    stages = (Convert(),)
+
+    def subject(self, run: Run) -> ClaimFile:
+        return ClaimFile.objects.get(conversion=run)
+
+    def guards(self, run: Run) -> list[str]:
+        return []
+
+    def abandon(self, run: Run) -> Counts:
+        return dict(run.counts)
+
+    def resume(self, run: Run) -> Done:
+        return Done()
+
+
+@transaction.atomic
+def start_for(file_id: int) -> None:
+    file = ClaimFile.objects.select_for_update(no_key=True).get(pk=file_id)
+    if file.conversion_id is None and (waiting := file.rows.filter(status=WAITING).count()):
+        with runs.starting(CONVERSION, file.company, f"Claims of {file.name}", JOB.name) as run:
+            run.counts, file.conversion = {WAITING: waiting}, run
+            file.save(update_fields=["conversion"])
+
+
+def _start_for_waiting_files() -> None:
+    has_rows = Exists(N837.objects.filter(file=OuterRef("pk"), status=WAITING))
+    files = ClaimFile.objects.filter(has_rows, conversion=None, run__status=Run.Status.COMPLETED)
+    for file_id in list(files.order_by("run__receipt").values_list("pk", flat=True)):
+        start_for(file_id)
+
+
+def _backlog(companies: QuerySet[Company]) -> int:
+    return N837.objects.filter(status=WAITING, file__company__in=companies).count()
+
+
+CONVERSION = ConversionKind()
+JOB = JobType(
+    name="X12BatchEDIProcessor",
+    help="Turns waiting N837 rows into claims.",
+    table="DetermineX12BatchAgentNumber",
+    agents=Setting("NumberofAgentsN837", 4, 1, routing.MOST_AGENTS, "Agents that convert N837 rows to claims."),
+    conditions={
+        "submitter": Condition("Submitter's id or name"),
+        "claim_type": Condition("Claim type", get_args(ClaimType)),
+    },
+    backlog=_backlog,
+    start=_start_for_waiting_files,
+)

@@ -1,0 +1,97 @@
+"""Admit: take in the interchanges that are new, and give out claim and control numbers in order of receipt."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from claims.models import Acknowledgment, ClaimFile, FunctionalGroup, Interchange, TransactionSet
+from claims.rules.acknowledgments import needs_ta1
+from claims.services.loading.context import PENDING, claims_in, company_key, file_of, taken_sets
+from engine import bulk, guards
+from engine.kinds import Done, Stage, recounted
+from engine.leases import Lease
+from engine.models import Run
+
+
+class Verdict(NamedTuple):
+    file: ClaimFile
+    interchanges: list[Interchange]
+    hold: str
+
+
+class Admit(Stage[Verdict]):
+    name, label = "admit", "Looking for repeats"
+    ordered = True
+
+    def compute(self, lease: Lease) -> Verdict:
+        lease.guard(company_key(lease.run.company_id))
+        file, hold = file_of(lease.run), ""
+        interchanges = list(file.interchanges.defer("envelope").order_by("pk"))
+        known = _received_before(file)
+        for interchange in interchanges:
+            namesakes = known[interchange.sender, interchange.control]
+            interchange.repeats = next((other for other in namesakes if other.digest == interchange.digest), None)
+            if interchange.repeats is None:
+                if namesakes and not file.released_by:
+                    hold = (
+                        f"{interchange} came before, in file {namesakes[0].file_id}, with other content."
+                        " Release this file to load it too, or discard it."
+                    )
+                interchange.taken = True
+                namesakes.append(interchange)
+        return Verdict(file, interchanges, hold)
+
+    def store(self, lease: Lease, result: Verdict) -> Done:
+        if result.hold:
+            # It gives up its place, or one sender's mistake would stop everyone's claims.
+            Run.objects.filter(pk=lease.run.pk).update(key="")
+            return Done(hold=result.hold)
+        rows = [(interchange.taken, interchange.repeats_id, interchange.pk) for interchange in result.interchanges]
+        bulk.update(Interchange, ["taken", "repeats_id"], rows)
+        if not any(interchange.taken for interchange in result.interchanges):
+            return Done(recounted(lease.run, {}), complete=True)
+        sets = [(found.pk, found.group_id, claims_in(found)) for found in taken_sets(result.file).iterator()]
+        _number_claims(result.file, sets)
+        _plan_acknowledgments(result.file, Counter(group for _, group, claims in sets if claims))
+        return Done(recounted(lease.run, {PENDING: sum(claims for _, _, claims in sets)}))
+
+
+def _received_before(file: ClaimFile) -> dict[tuple[str, str], list[Interchange]]:
+    ours = file.interchanges.all()
+    taken = Interchange.objects.filter(company=file.company_id, taken=True).defer("envelope").order_by("pk")
+    known = defaultdict(list)
+    for interchange in taken.filter(sender__in=ours.values("sender"), control__in=ours.values("control")):
+        known[interchange.sender, interchange.control].append(interchange)
+    return known
+
+
+def _number_claims(file: ClaimFile, sets: list[tuple[int, int, int]]) -> None:
+    number = guards.reserve(f"claim numbers of company {file.company_id}", sum(claims for _, _, claims in sets))
+    rows = []
+    for pk, _, claims in sets:
+        rows.append((number, pk))
+        number += claims
+    bulk.update(TransactionSet, ["first_number"], rows)
+
+
+def _plan_acknowledgments(file: ClaimFile, sets_with_claims: Counter[int]) -> None:
+    """Each takes a control number for every set that it will have."""
+    planned = [
+        (Acknowledgment(interchange=interchange, type=Acknowledgment.Type.TA1), 1)
+        for interchange in file.interchanges.filter(taken=True).order_by("pk")
+        if needs_ta1(interchange.envelope)
+    ]
+    groups = FunctionalGroup.objects.filter(interchange__file=file, interchange__taken=True).order_by("pk")
+    for group, interchange in groups.values_list("pk", "interchange"):
+        for kind, sets in [
+            (Acknowledgment.Type.IMPLEMENTATION, 1),
+            (Acknowledgment.Type.CLAIMS, sets_with_claims[group]),
+        ]:
+            if sets:
+                planned.append((Acknowledgment(interchange_id=interchange, group_id=group, type=kind), sets))
+    control, now = guards.reserve("x12 control numbers", sum(sets for _, sets in planned)), timezone.now()
+    for acknowledgment, sets in planned:
+        acknowledgment.file, acknowledgment.control, acknowledgment.made_at = file, control, now
+        control += sets
+    Acknowledgment.objects.bulk_create([acknowledgment for acknowledgment, _ in planned], batch_size=100)

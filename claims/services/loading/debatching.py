@@ -1,0 +1,154 @@
+"""De-batch: check each claim, and make an N837 row of it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import NamedTuple
+
+from django.db.models import F
+
+from claims.models import N837, ClaimFile, LooseFault, TransactionSet
+from claims.rules.checking import check
+from claims.rules.fields import read_fields
+from claims.rules.values import CheckedClaim, Fault, is_rejected
+from claims.services.loading.context import (
+    ACCEPTED,
+    BATCH_SIZE,
+    PENDING,
+    REJECTED,
+    envelope_faults,
+    file_of,
+    taken_sets,
+)
+from engine import bulk
+from engine.kinds import Counts, Done, Stage, Work
+from engine.leases import Lease
+from engine.models import Batch, Run
+from engine.storage import open_stored
+
+COLUMNS = [
+    *("file_id", "set_id", "number", "position", "line", "patient_control", "charged", "service_lines"),
+    *("unpayable", "status", "fields", "blocks", "faults"),
+]
+
+
+class Part(NamedTuple):
+    """A piece of a set. Its items are its claims, or the piece itself if it has none."""
+
+    set_id: int
+    piece: int
+    first_number: int
+    claims: int
+
+
+@dataclass
+class Rows:
+    file: ClaimFile
+    rows: list[bulk.Row] = field(default_factory=list)
+    loose: list[LooseFault] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    charged: int = 0
+    service_lines: int = 0
+
+    def add(self, found: TransactionSet, number: int, claim: CheckedClaim) -> None:
+        rejected = is_rejected(claim.faults)
+        fields = read_fields(found.envelope["claim_type"], claim.blocks, found.group.interchange.envelope["delimiters"])
+        self.rows.append(
+            (
+                *(self.file.pk, found.pk, number, claim.position, claim.line, claim.control),
+                *(claim.charged, claim.service_lines, _unpayable(found)),
+                (N837.Status.REJECTED if rejected else N837.Status.WAITING).value,
+                *(
+                    bulk.as_json(fields),
+                    bulk.as_json(claim.blocks),
+                    bulk.as_json(claim.faults) if claim.faults else None,
+                ),
+            )
+        )
+        self.counts[REJECTED if rejected else ACCEPTED] += 1
+        self.counts[PENDING] -= 1
+        self.charged += claim.charged
+        self.service_lines += claim.service_lines
+
+    def store(self) -> Counts:
+        bulk.insert(N837, COLUMNS, self.rows)
+        LooseFault.objects.bulk_create(self.loose)
+        ClaimFile.objects.filter(pk=self.file.pk).update(
+            charged=F("charged") + self.charged, service_lines=F("service_lines") + self.service_lines
+        )
+        return self.counts
+
+
+class Debatch(Stage[Rows]):
+    name, label = "debatch", "Checking claims"
+
+    def batches(self, run: Run) -> Iterator[Work]:
+        """Many senders put each claim in a set of its own, so a batch may have pieces of several sets."""
+        most, parts, size = BATCH_SIZE.get(), list[Part](), 0
+        for found in taken_sets(file_of(run)).iterator():
+            number = found.first_number or 0
+            for piece, (claims, _) in enumerate(found.pieces):
+                if parts and size + claims > most:
+                    yield Work(size, {"parts": parts})
+                    parts, size = [], 0
+                parts.append(Part(found.pk, piece, number, claims))
+                number, size = number + claims, size + max(claims, 1)
+        if parts:
+            yield Work(size, {"parts": parts})
+
+    def compute(self, lease: Lease) -> Rows:
+        rows = Rows(file_of(lease.run))
+        stream = open_stored(rows.file.stored)
+        for found, part, places in _items(rows.file, lease.batch):
+            claims, loose = check(stream, found.pieces[part.piece][1], envelope_faults(found))
+            if len(claims) != part.claims:
+                raise AssertionError("The piece has other claims than the split counted.")
+            if places[0] == 0:
+                rows.loose += [LooseFault(set=found, fault=fault) for fault in loose]
+            for place in places if claims else ():
+                rows.add(found, part.first_number + place, claims[place])
+        return rows
+
+    def store(self, lease: Lease, result: Rows) -> Done:
+        return Done(result.store())
+
+    def discard(self, batch: Batch) -> Counts:
+        rows = Rows(file_of(batch.run))
+        for found, part, [place] in _items(rows.file, batch):
+            fault = _set_aside(found)
+            if part.claims:
+                rows.add(found, part.first_number + place, CheckedClaim(fault["position"], 0, "", 0, 0, [], [fault]))
+            else:
+                rows.loose.append(LooseFault(set=found, fault=fault))
+        return rows.store()
+
+
+def _items(file: ClaimFile, batch: Batch) -> Iterator[tuple[TransactionSet, Part, list[int]]]:
+    """The batch's pieces, each with the places in it of the batch's items."""
+    parts = [Part(*part) for part in batch.payload["parts"]]
+    items = [(part, place) for part in parts for place in range(max(part.claims, 1))][batch.part]
+    sets = {found.pk: found for found in taken_sets(file).filter(pk__range=(parts[0].set_id, parts[-1].set_id))}
+    for part, its_items in groupby(items, key=lambda item: item[0]):
+        yield sets[part.set_id], part, [place for _, place in its_items]
+
+
+def _unpayable(found: TransactionSet) -> str:
+    if found.group.interchange.envelope["header"][15] != "P":
+        return N837.Unpayable.TEST.value
+    return N837.Unpayable.ENCOUNTER.value if found.envelope["encounter"] else ""
+
+
+def _set_aside(found: TransactionSet) -> Fault:
+    return Fault(
+        level="claim",
+        position=found.envelope["position"],
+        line=0,
+        tag="ST",
+        loop="",
+        element="",
+        code="",
+        kind="invalid",
+        message="Checking a part of this set kept failing, and staff discarded it.",
+        warning=False,
+    )

@@ -1,0 +1,56 @@
+"""Taking in a claim file, and releasing or discarding one that is held."""
+
+from datetime import date
+from typing import BinaryIO, NamedTuple
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from claims.models import N837, ClaimFile
+from claims.services.loading.context import company_key
+from claims.services.loading.kind import LOAD
+from engine import guards, runs, storage
+from engine.errors import Refused
+from engine.models import Company, Run
+
+
+class Submission(NamedTuple):
+    file: ClaimFile
+    resumed: bool = False
+
+
+def submit(stream: BinaryIO, name: str, *, company: Company, actor: str, received: date | None = None) -> Submission:
+    """Store the file and queue its load. It is not read here, so that even a refusal is on record."""
+    today = timezone.localdate()
+    if received and received > today:
+        raise Refused(f"The date received, {received}, is in the future.")
+    stored = storage.store(stream)
+    with transaction.atomic():
+        key = company_key(company.pk)
+        guards.take([key])  # Two people may send the same file at once.
+        if file := _unfinished(company, stored.sha256):
+            if file.conversion and file.conversion.status == Run.Status.CANCELLED:
+                runs.retry(file.conversion, actor)
+            return Submission(file, resumed=True)
+        file = ClaimFile(company=company, name=storage.printable(name), stored=stored, received=received or today)
+        with runs.starting(LOAD, company, file.name, actor, key) as file.run:
+            file.save()
+    return Submission(file)
+
+
+def _unfinished(company: Company, sha256: str) -> ClaimFile | None:
+    unconverted = N837.objects.filter(status=N837.Status.WAITING).values("file")
+    files = ClaimFile.objects.filter(Q(run__status__in=Run.OPEN) | Q(pk__in=unconverted))
+    return files.filter(company=company, stored__sha256=sha256).first()
+
+
+def release(file: ClaimFile, actor: str) -> None:
+    with runs.holding(file.run):
+        file.released_by = actor
+        file.save(update_fields=["released_by"])
+        runs.reopen(file.run, LOAD.resume(file.run), f"Released by {actor}.")
+
+
+def discard(file: ClaimFile, actor: str) -> None:
+    runs.discard_held(file.run, actor)

@@ -1,0 +1,56 @@
+"""What became of a claim file and its claims."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from claims.models import N837, ClaimFile, LooseFault
+from claims.rules.values import Fault
+from claims.services.loading.admitting import Admit
+from claims.services.loading.context import claims_in, taken_sets
+from engine.models import Run
+from engine.progress import blocker
+
+
+def status_of(file: ClaimFile) -> str:
+    run = file.run
+    if run.status == Run.Status.RUNNING:
+        return "waiting" if (file.waiting if hasattr(file, "waiting") else blocker(run)) else "running"
+    if run.status != Run.Status.COMPLETED:
+        return run.status
+    if run.stage == Admit.name:
+        return "already_loaded"
+    return "completed_with_errors" if file.has_errors else "completed"
+
+
+def notices(file: ClaimFile) -> list[str]:
+    repeats = file.interchanges.filter(repeats__isnull=False).select_related("repeats").order_by("pk")
+    return [
+        f"{interchange} came before, in file {interchange.repeats.file_id}, and was not loaded again."
+        for interchange in repeats
+        if interchange.repeats
+    ]
+
+
+def faults_in(file: ClaimFile, warnings: bool = False) -> Iterator[tuple[Fault, N837 | None]]:
+    """The file's errors or its warnings: those that stand over no claim, then each claim's."""
+    rows = N837.objects.filter(file=file, faults__isnull=False).only("number", "patient_control", "faults")
+    over_none = ((fault, None) for fault in _over_no_claim(file))
+    of_rows = ((fault, row) for row in rows.order_by("number").iterator(chunk_size=200) for fault in row.faults)
+    return (found for found in chain(over_none, of_rows) if found[0]["warning"] == warnings)
+
+
+def _over_no_claim(file: ClaimFile) -> list[Fault]:
+    loose = LooseFault.objects.filter(set__group__interchange__file=file)
+    faults: list[Fault] = list(loose.values_list("fault", flat=True))
+    groups_with_claims = set()
+    for found in taken_sets(file).iterator():
+        if claims_in(found):
+            groups_with_claims.add(found.group_id)
+        else:
+            faults += found.envelope["faults"]
+    for interchange in file.interchanges.filter(taken=True).prefetch_related("groups"):
+        empty = [group for group in interchange.groups.all() if group.pk not in groups_with_claims]
+        faults += [fault for group in empty for fault in group.envelope["faults"]]
+        if len(empty) == len(interchange.groups.all()):
+            faults += interchange.envelope["faults"]
+    return sorted(faults, key=lambda fault: fault["position"])

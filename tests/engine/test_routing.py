@@ -1,0 +1,197 @@
+from datetime import timedelta
+
+import pytest
+from django.db.models.functions import Now
+from django_q.models import Schedule
+from django_q.scheduler import scheduler
+
+from engine import agents, jobs, kinds, leases, nodes, routing, runs, sweeps, system_settings, work
+from engine.errors import Refused
+from engine.jobs import Condition, JobType
+from engine.models import Batch, DecisionRow, DecisionTable, Job, Node
+from engine.system_settings import Setting
+from tests.engine.conftest import Note, Numbers, noted
+
+RED = {"colour": ["Red"]}
+
+
+class Routed(Note):
+    def batches(self, run):
+        return routing.deal("Counter", [(RED, range(1, 13))], size=2)
+
+    def compute(self, lease):
+        return lease.batch.payload["items"][lease.batch.part]
+
+
+@pytest.fixture
+def fired(db, monkeypatch):
+    calls = []
+    monkeypatch.setattr(system_settings, "_declared", system_settings.declared())
+    cap = Setting("Counters", 3, 1, 8, "")
+    job = JobType("Counter", "", "Who counts", cap, {"colour": Condition("Colour")}, len, lambda: calls.append(1))
+    monkeypatch.setattr(jobs, "_declared", {"Counter": job})
+    jobs.add_missing_rows()
+    return calls
+
+
+@pytest.fixture
+def start(company, fired, monkeypatch):
+    kind = Numbers()
+    kind.stages = (Routed(),)
+    monkeypatch.setitem(kinds._kinds, "numbers", kind)
+
+    def start():
+        with runs.starting(kind, company, "Numbers", "tester") as run:
+            return run
+
+    return start
+
+
+def route(*rows):
+    table = DecisionTable.objects.get(name="Who counts")
+    table.rows.all().delete()
+    for position, (conditions, text) in enumerate(rows):
+        DecisionRow.objects.create(
+            table=table, position=position, conditions=conditions, agents=routing.parse_agents(text)
+        )
+
+
+def join(name):
+    return nodes.join(name, 1, temporary=False)
+
+
+def dealt(run):
+    found = {}
+    for batch in run.batches.order_by("pk"):
+        found.setdefault(batch.agent, []).extend(batch.payload["items"])
+    return found
+
+
+def drain(node):
+    while work.work_one(node):
+        pass
+
+
+def test_with_an_empty_table_items_go_to_all_agents_in_turn(start):
+    run = start()
+    assert dealt(run) == {1: [1, 4, 7, 10], 2: [2, 5, 8, 11], 3: [3, 6, 9, 12]}
+    work.drain()
+    assert noted(run) == list(range(1, 13))
+
+
+def test_the_first_matching_row_wins_and_each_node_takes_only_its_own(start):
+    east, west = join("East"), join("west")
+    route(({"colour": "blue"}, "3"), ({"colour": "red"}, "1: east; 2: west"), ({}, "3"))
+    run = start()
+    drain(east)
+    assert noted(run) == [1, 3, 5, 7, 9, 11]
+    drain(west)
+    assert len(noted(run)) == 12
+
+
+def test_an_agent_works_one_batch_at_a_time_in_the_order_received(start):
+    system_settings.change("Counters", "2", "tester")
+    first, second = start(), start()
+    one, two = leases.claim(None), leases.claim(None)
+    assert leases.claim(None) is None
+    assert leases._take(second.batches.first().pk, None) is None
+    two.finish([])
+    assert [(lease.run, lease.batch.payload["items"]) for lease in (one, two, leases.claim(None))] == [
+        (first, [1, 3]),
+        (first, [2, 4]),
+        (first, [6, 8]),
+    ]
+
+
+@pytest.mark.parametrize(("row", "working"), [("1; 2; 3", {1, 2}), ("2, 5", {2}), ("7; 8", {1, 2})])
+def test_only_as_many_agents_work_as_the_setting_allows(start, row, working):
+    system_settings.change("Counters", "2", "tester")
+    route(({}, row))
+    assert set(dealt(start())) == working
+
+
+def test_changing_the_cap_or_the_table_in_mid_run_strands_nothing(start):
+    east, west = join("east"), join("west")
+    route(({}, "1: east; 2: east; 3: east"))
+    run = start()
+    work.work_one(east)
+    system_settings.change("Counters", "1", "tester")
+    work.work_one(east)
+    assert set(run.batches.filter(status="done").values_list("agent", flat=True)) == {1}
+    route(({}, "1: west"))
+    assert not work.work_one(east)
+    drain(west)
+    assert noted(run) == list(range(1, 13))
+
+
+def test_work_whose_nodes_are_all_down_is_shown_and_then_moves(start):
+    east = join("east")
+    route(({}, "1: east; 2: north, south"))
+    run = start()
+    drain(east)
+    sweeps.sweep()
+    assert "down (north, south)" in agents.stranded(run)
+    one, two, _ = agents.overview(Job.objects.get(name="Counter")).agents
+    assert (one.last, one.waiting, two.nodes, two.waiting, two.moved) == ("east", 0, ["north", "south"], 6, False)
+    assert two.stranded_since
+    assert not work.work_one(east)
+    Batch.objects.filter(agent=2).update(stranded_at=Now() - timedelta(seconds=routing.FAILOVER.get()))
+    sweeps.sweep()
+    assert work.work_one(east)
+    north = join("north")
+    assert not work.work_one(east)
+    drain(north)
+    assert len(noted(run)) == 12
+
+
+def test_a_dead_nodes_batch_goes_to_the_agents_other_node(start):
+    east, west = join("east"), join("west")
+    route(({}, "1: east, west"))
+    run = start()
+    leases.claim(east)
+    assert agents.overview(Job.objects.get(name="Counter")).agents[0].active == "east"
+    assert not work.work_one(west)
+    Node.objects.filter(pk=east.pk).update(born=-100)
+    sweeps.sweep()
+    drain(west)
+    assert len(noted(run)) == 12
+
+
+def test_a_halved_batch_keeps_its_route(start, at):
+    route(({}, "2"))
+    run = start()
+    with at("computed", lambda lease: 1 / (lease.batch.size - 2)):
+        work.drain()
+    assert (len(noted(run)), set(run.batches.values_list("agent", flat=True))) == (12, {2})
+
+
+def test_a_job_that_is_off_neither_fires_nor_works(start, fired):
+    job, run = Job.objects.get(name="Counter"), start()
+    jobs.switch(job, on=False)
+    jobs.fire("Counter")
+    assert (fired, work.work_one(), agents.stranded(run)) == ([], False, "Counter is switched off.")
+    jobs.switch(job, on=True)
+    assert (fired, work.work_one()) == ([1], True)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_django_q_fires_a_job_by_its_schedule(fired, monkeypatch):
+    monkeypatch.setattr("django_q.conf.Conf.SYNC", True)
+    Schedule.objects.exclude(name="Counter").delete()
+    scheduler()
+    scheduler()
+    assert fired == [1]
+    assert Job.objects.get(name="Counter").last_run_at
+
+
+@pytest.mark.parametrize("text", ["", "east", "0", "65", "1; 1", "1: east 2: west"])
+def test_agents_that_cannot_be_read_are_refused(text):
+    with pytest.raises(Refused):
+        routing.parse_agents(text)
+
+
+def test_agents_are_read_as_people_type_them():
+    assert (
+        routing.agents_text(routing.parse_agents("1,2:east\n 3 : west , east;4;"))
+        == "1: east; 2: east; 3: west, east; 4"
+    )
