@@ -39,12 +39,12 @@ def overview(job: Job) -> Overview:
     for row in router.rows:
         for number, names in router.lanes_of(row):
             agent(number).nodes += [name for name in names if name not in agent(number).nodes]
-    for number, name in job.batches.filter(status=Batch.Status.LEASED).values_list("agent", "node__name"):
-        agent(number).active = name or ""
+    for working, name in job.batches.filter(status=Batch.Status.LEASED).values_list("agent", "node__name"):
+        agent(working).active = name or ""
     done = job.batches.filter(status=Batch.Status.DONE)
-    for number, name in reversed(done.order_by("-ended_at").values_list("agent", "node__name")[:200]):
-        if number in agents:
-            agents[number].last = name or ""
+    for worked, name in reversed(done.order_by("-ended_at").values_list("agent", "node__name")[:200]):
+        if worked in agents:
+            agents[worked].last = name or ""
     stuck = Count("pk", filter=Q(stranded_at__isnull=False) & ~Q(nodes=""))
     backlog = routing.waiting(job.name).values_list("agent").annotate(Sum("size"), Min("stranded_at"), stuck=stuck)
     for number, items, since, still_stuck in backlog:

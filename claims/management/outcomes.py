@@ -52,7 +52,7 @@ def follow(command: SluiceCommand, file: ClaimFile, options: dict[str, Any]) -> 
         claims=accepted + rejected, rejected=rejected, charged=file.charged, service_lines=file.service_lines
     )
     faults = chain(faults_in(file), faults_in(file, warnings=True))
-    named = ((fault, row and row.patient_control) for fault, row in faults)
+    named = ((fault, row.patient_control if row else None) for fault, row in faults)
     if options["json"]:
         print_json(command, named, totals, file=file.pk, status=status, reason=why)
     else:
