@@ -27,6 +27,7 @@ INSTALLED_APPS = [
     "sluice",
     "intake",
     "claims",
+    "dedupe",
     "engine",
     "sluice.apps.AdminConfig",
     "django.contrib.auth",

@@ -1,0 +1,5 @@
+from dedupe.models.items import Hit, Item, ItemKey
+from dedupe.models.namespaces import Namespace, NamespaceVersion
+from dedupe.models.units import Request, Unit
+
+__all__ = ["Hit", "Item", "ItemKey", "Namespace", "NamespaceVersion", "Request", "Unit"]

@@ -1,0 +1,67 @@
+from django.db import models
+from django.db.models import Q
+
+from dedupe.models.units import Request, Unit
+from engine.models.fields import BulkJSONField
+
+
+class Item(models.Model):
+    """It is in the history while it has keys. Until its message is taken, it has a request and no unit."""
+
+    request = models.ForeignKey(Request, models.DO_NOTHING, null=True, related_name="+", db_constraint=False)
+    unit = models.ForeignKey(
+        Unit, models.DO_NOTHING, null=True, related_name="items", db_index=False, db_constraint=False
+    )
+    number = models.IntegerField(help_text="Within its unit, from 1.")
+    place = models.BigIntegerField(null=True, help_text="It is compared with the items that have a lower one.")
+    name = models.TextField()
+    values = BulkJSONField()
+    key = models.BigIntegerField(null=True, help_text="As it was when the item came.")
+    removal_key = models.BigIntegerField(null=True, help_text="As it was when the item came.")
+    removed = models.BooleanField(default=False, help_text="By a dupRemove.")
+
+    class Meta:
+        default_permissions = ()
+        indexes = [models.Index(fields=["unit", "number"], condition=Q(unit__isnull=False), name="items_by_unit")]
+
+    def __str__(self) -> str:
+        return f"Item {self.number}"
+
+
+class ItemKey(models.Model):
+    """Apart from the item, so that a unit's keys go into the index in one sorted pass, however large it has grown."""
+
+    hash = models.BigIntegerField(db_index=True)
+    generation = models.BigIntegerField()
+    item = models.ForeignKey(Item, models.DO_NOTHING, related_name="+", db_constraint=False)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Key {self.hash}"
+
+
+class Hit(models.Model):
+    """An item that repeats earlier ones. One whose item has been removed needs no decision."""
+
+    class Decision(models.TextChoices):
+        DUPLICATE = "dup", "Duplicate"
+        NOT_DUPLICATE = "nodup", "Not a duplicate"
+
+    item = models.OneToOneField(Item, models.DO_NOTHING, primary_key=True, related_name="hit", db_constraint=False)
+    unit = models.ForeignKey(Unit, models.DO_NOTHING, related_name="hits", db_index=False, db_constraint=False)
+    number = models.IntegerField(help_text="Its item's.")
+    status = models.CharField(max_length=10, help_text="As answered: potential, or dup if review was off.")
+    matches = BulkJSONField(help_text="The earliest, each with uow, item, and the id of an item that may be gone.")
+    decision = models.CharField(max_length=5, choices=Decision, blank=True)
+    decided_by = models.CharField(max_length=200, blank=True)
+    decided_at = models.DateTimeField(null=True)
+    version = models.IntegerField(default=0, help_text="Moves with each decision.")
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["unit", "number"], name="one_hit_per_item")]
+
+    def __str__(self) -> str:
+        return f"Hit on item {self.number}"

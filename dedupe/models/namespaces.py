@@ -1,0 +1,40 @@
+from django.db import models
+from django.db.models.functions import Lower
+
+from engine.models import Company, Run
+
+
+class Namespace(models.Model):
+    """A history of items, and the rules that they are compared by. A message names no company, so names are unique."""
+
+    company = models.ForeignKey(Company, models.PROTECT, related_name="+")
+    name = models.CharField(max_length=100)
+    current = models.ForeignKey("NamespaceVersion", models.SET_NULL, null=True, editable=False, related_name="+")
+
+    class Meta:
+        ordering = ["name"]
+        default_permissions = ("view", "add", "change")
+        permissions = [("review_namespace", "Can review the namespace's duplicates")]
+        constraints = [models.UniqueConstraint(Lower("name"), name="one_namespace_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class NamespaceVersion(models.Model):
+    """It never changes. One with other keys comes into force when its run has re-keyed the history."""
+
+    namespace = models.ForeignKey(Namespace, models.CASCADE, related_name="versions")
+    number = models.IntegerField()
+    xml = models.TextField()
+    generation = models.BigIntegerField(help_text="Versions with the same keys share it, and so share their hashes.")
+    rekeying = models.OneToOneField(Run, models.PROTECT, null=True, related_name="rekeyed_version")
+    actor = models.CharField("who", max_length=200)
+    at = models.DateTimeField("when", auto_now_add=True)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["namespace", "number"], name="one_namespace_version")]
+
+    def __str__(self) -> str:
+        return f"Version {self.number}"

@@ -1,0 +1,83 @@
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from dedupe.models.namespaces import Namespace
+from engine.models import InboxMessage, OutboxMessage, Run
+
+
+class Unit(models.Model):
+    """A unit of work: a file or batch of items. `rules.values.USR` says which column holds which usr element."""
+
+    class Status(models.TextChoices):
+        RECEIVING = "receiving", "Waiting for parts"
+        CHECKING = "checking", "Being checked"
+        IN_REVIEW = "in_review", "In review"
+        FINISHED = "finished"
+        REPLACED = "replaced"
+        DELETED = "deleted"
+
+    IN_HISTORY = (Status.IN_REVIEW, Status.FINISHED)
+
+    namespace = models.ForeignKey(Namespace, models.PROTECT, related_name="units")
+    group_id = models.CharField("GroupId", max_length=255)
+    client_id = models.CharField("ClientId", max_length=255)
+    name = models.CharField("UowName", max_length=255)
+    batch_mode = models.BooleanField("BatchMode", default=True)
+    presentment_group = models.CharField("PresGrpId", max_length=255, blank=True)
+    presentment = models.CharField("PresId", max_length=255, blank=True)
+    debit_amount = models.CharField("DebitAmount", max_length=255, blank=True)
+    credit_amount = models.CharField("CreditAmount", max_length=255, blank=True)
+    business_day = models.CharField("BusinessDay", max_length=255, blank=True, help_text="ISO, if it is a date.")
+    presentment_received = models.CharField("PresReceiptTime", max_length=255, blank=True)
+    partner = models.CharField("PartnerId", max_length=255, blank=True)
+    product = models.CharField("ProductName", max_length=255, blank=True)
+    envelope = models.JSONField(null=True, help_text="Of its first message, which replies echo.")
+
+    status = models.CharField(max_length=10, choices=Status)
+    total = models.IntegerField("items")
+    hit_count = models.IntegerField("hits", default=0)
+    replaces = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    received_at = models.DateTimeField(db_default=Now())
+    finished_at = models.DateTimeField(null=True)
+    finished_by = models.CharField(max_length=200, blank=True)
+    replies = models.ManyToManyField(OutboxMessage, related_name="+")
+
+    class Meta:
+        verbose_name, verbose_name_plural = "unit of work", "units of work"
+        default_permissions = ("view",)
+        indexes = [
+            models.Index(fields=["group_id", "namespace"], name="units_by_group"),
+            models.Index(fields=["name", "namespace"], name="units_by_name"),
+            models.Index(fields=["business_day", "id"], condition=Q(status="in_review"), name="units_in_review"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Unit {self.name}"
+
+
+class Request(models.Model):
+    """One message to a namespace, and what came of it."""
+
+    message = models.ForeignKey(InboxMessage, models.PROTECT, related_name="+")
+    namespace = models.ForeignKey(Namespace, models.PROTECT, related_name="+", db_index=False)
+    run = models.OneToOneField(Run, models.PROTECT, related_name="dedupe_request")
+    type = models.CharField(max_length=10)
+    group_id = models.CharField(max_length=255)
+    envelope = models.JSONField()
+    total = models.IntegerField(default=0)
+    rerun = models.BooleanField(default=False)
+    size = models.IntegerField(default=0, help_text="Its own items.")
+    digest = models.BigIntegerField(default=0, help_text="Of its items, however they were written.")
+    taken = models.BooleanField(default=False, help_text="It is no repeat, and has had its effect or is having it.")
+    repeats = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    unit = models.ForeignKey(Unit, models.SET_NULL, null=True, related_name="parts")
+    removed = models.IntegerField(default=0)
+    reply = models.ForeignKey(OutboxMessage, models.PROTECT, null=True, related_name="+")
+
+    class Meta:
+        default_permissions = ()
+        indexes = [models.Index(fields=["group_id", "namespace"], name="requests_by_group")]
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.envelope['usr']['UowName']}"

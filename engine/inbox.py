@@ -1,0 +1,68 @@
+"""The one way in for messages. Each is stored before anyone reads it, and is kept whatever becomes of it."""
+
+import logging
+from collections.abc import Callable, Mapping
+from typing import BinaryIO
+
+from django.db import transaction
+from django.db.models import Q
+
+from engine import storage
+from engine.database import is_outage
+from engine.errors import Refused
+from engine.failures import describe
+from engine.models import Company, InboxMessage, Run
+
+FAILED = ~Q(error="") | Q(run__status=Run.Status.REFUSED)
+logger = logging.getLogger(__name__)
+
+_channels: dict[str, Callable[[InboxMessage, str], Run]] = {}
+
+
+def open_channel(name: str, accept: Callable[[InboxMessage, str], Run]) -> None:
+    """`accept(message, actor)` starts a run for a message, or raises Refused. It must be quick."""
+    _channels[name] = accept
+
+
+def receive(
+    channel: str, stream: BinaryIO, source: str, actor: str, headers: Mapping[str, str] | None = None
+) -> InboxMessage:
+    """With headers, it came from a queue, which may be told to forget it once this returns."""
+    stored = storage.store(stream)
+    with transaction.atomic():
+        message = InboxMessage.objects.create(
+            channel=channel,
+            source=storage.printable(source),
+            from_queue=headers is not None,
+            headers=headers or {},
+            stored=stored,
+        )
+        _hand_over(message, actor)
+    return message
+
+
+@transaction.atomic
+def replay(message: InboxMessage, actor: str) -> None:
+    """Try a failed message again, at the end of the line."""
+    message.refresh_from_db(from_queryset=InboxMessage.objects.select_for_update(no_key=True))
+    if not InboxMessage.objects.filter(FAILED, pk=message.pk).exists():
+        raise Refused("Only a message that has failed can be replayed.")
+    _hand_over(message, actor)
+
+
+def _hand_over(message: InboxMessage, actor: str) -> None:
+    message.run, message.error = None, ""
+    try:
+        with transaction.atomic():
+            run = _channels[message.channel](message, actor)
+        message.run, message.company = run, run.company
+    except Refused as refusal:
+        message.error = str(refusal)
+    except Exception as error:
+        if is_outage(error):
+            raise
+        logger.exception("Message %s could not be taken in.", message.pk)
+        message.error = describe(error)
+    if message.company is None and len(companies := Company.objects.all()[:2]) == 1:
+        message.company = companies[0]
+    message.save()

@@ -1,0 +1,49 @@
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from engine.models.companies import Company
+from engine.models.files import StoredFile
+from engine.models.runs import Run
+
+
+class InboxMessage(models.Model):
+    """A message as it arrived. It has failed if it has an error, or if its run was refused."""
+
+    channel = models.CharField(max_length=50)
+    company = models.ForeignKey(Company, models.PROTECT, null=True, related_name="+", help_text="If it can be told.")
+    source = models.CharField(max_length=255, help_text="A queue, or a file's name.")
+    from_queue = models.BooleanField()
+    headers = models.JSONField(default=dict)
+    stored = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
+    received_at = models.DateTimeField(db_default=Now())
+    run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="+")
+    error = models.TextField(blank=True, help_text="Why no run could be made of it.")
+
+    class Meta:
+        default_permissions = ("view", "change")
+
+    def __str__(self) -> str:
+        return f"Message {self.pk} from {self.source}"
+
+
+class OutboxMessage(models.Model):
+    """A reply. It is written in the transaction that causes it, and sent afterwards, at least once."""
+
+    channel = models.CharField(max_length=50)
+    company = models.ForeignKey(Company, models.PROTECT, related_name="+")
+    title = models.CharField(max_length=300)
+    headers = models.JSONField(default=dict)
+    stored = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
+    made_at = models.DateTimeField(db_default=Now())
+    due = models.BooleanField(help_text="It is yet to be sent, or to be sent again.")
+    lease_until = models.DateTimeField(null=True)
+    sent_at = models.DateTimeField(null=True)
+    error = models.TextField(blank=True)
+
+    class Meta:
+        default_permissions = ("view", "change")
+        indexes = [models.Index(fields=["channel", "id"], condition=Q(due=True), name="replies_due")]
+
+    def __str__(self) -> str:
+        return f"Reply {self.pk}: {self.title}"
