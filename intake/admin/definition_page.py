@@ -9,9 +9,9 @@ from django.contrib.auth.models import User
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
+from engine.admin.editors import XmlField
 from engine.admin.pages import render_page, url_of
 from engine.errors import Refused
-from intake.admin.editors import XmlField
 from intake.models import IntakeProfileDefinition
 from intake.rules.definitions import Mistake, Texts
 from intake.services import definitions

@@ -7,11 +7,11 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern
 
+from engine.admin.editors import render_diff
 from engine.admin.pages import render_page, url_of
 from engine.admin.scoping import CompanyScoped
 from engine.errors import Refused
 from intake.admin.definition_page import TEMPLATES, DefinitionPage, user_of
-from intake.admin.editors import render_diff
 from intake.models import DefinitionType, DefinitionVersion, IntakeProfileDefinition
 from intake.services import definitions
 

@@ -7,7 +7,7 @@ from django.contrib.contenttypes.models import ContentType
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 
-from intake.admin.editors import render_diff
+from engine.admin.editors import render_diff
 from intake.admin.profile_tabs import render_tab
 from intake.models import IntakeProfile, ProfileVersion
 from intake.models.profiles import ProfileMerge

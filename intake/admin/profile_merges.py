@@ -10,9 +10,9 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.defaultfilters import pluralize
 from django.utils.html import format_html
 
+from engine.admin.editors import render_diff
 from engine.admin.pages import render_page, url_of
 from engine.errors import Refused
-from intake.admin.editors import render_diff
 from intake.models import IntakeProfile
 from intake.services import merges
 from intake.services.profiles import Outdated, current_of

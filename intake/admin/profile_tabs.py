@@ -7,8 +7,8 @@ from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 
+from engine.admin.editors import render_diff
 from engine.admin.pages import render_page, url_of
-from intake.admin.editors import render_diff
 from intake.models import IntakeProfile
 from intake.services import merges
 from intake.services.profiles import Outdated, current_of, edit_schema

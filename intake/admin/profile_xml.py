@@ -3,7 +3,7 @@
 from django import forms
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
-from intake.admin.editors import XmlField
+from engine.admin.editors import XmlField
 from intake.admin.profile_tabs import SchemaEditForm, may_edit, posted, render_tab
 from intake.models import IntakeProfile
 from intake.rules.definitions import DefinitionError, Mistake

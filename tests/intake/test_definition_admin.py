@@ -11,10 +11,10 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from engine.access import ACCESS, grant
+from engine.admin.editors import render_diff
 from engine.admin.pages import url_of
 from engine.errors import Refused
 from engine.models import Company
-from intake.admin.editors import render_diff
 from intake.models import DefinitionType, IntakeProfileDefinition
 from intake.rules.starter import STARTER
 from intake.services import definitions

@@ -1,4 +1,4 @@
-"""The XML editor and the diff, which definitions and profiles share."""
+"""The XML editor, and the diff between two texts."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -9,8 +9,6 @@ from django import forms
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django_ace import AceWidget
-
-from intake.rules.definitions import Mistake
 
 
 class XmlEditor(AceWidget):  # type: ignore[misc]
@@ -30,8 +28,8 @@ class XmlEditor(AceWidget):  # type: ignore[misc]
 
     @property
     def media(self) -> forms.Media:
-        scripts = ["django_ace/widget.js", "django_ace/ace/theme-cloud_editor_dark.js", "intake/editors.js"]
-        ours = forms.Media(js=scripts, css={"screen": ["django_ace/widget.css", "intake/editors.css"]})
+        scripts = ["django_ace/widget.js", "django_ace/ace/theme-cloud_editor_dark.js", "engine/editors.js"]
+        ours = forms.Media(js=scripts, css={"screen": ["django_ace/widget.css", "engine/editors.css"]})
         media: forms.Media = super().media + ours
         return media
 
@@ -50,8 +48,8 @@ class XmlField(forms.CharField):
     def to_python(self, value: Any) -> str:
         return (super().to_python(value) or "").replace("\r\n", "\n")
 
-    def mark(self, mistakes: Iterable[Mistake]) -> None:
-        """Show these in the gutter."""
+    def mark(self, mistakes: Iterable[tuple[int, str]]) -> None:
+        """Show these in the gutter. Each is a line and a message."""
         self.widget.attrs["data-mistakes"] = json.dumps(list(mistakes))
 
     def lock(self) -> None:
@@ -59,7 +57,7 @@ class XmlField(forms.CharField):
 
 
 def render_diff(old: str, new: str) -> SafeString:
-    """The changed lines among their neighbours, or "" if there are none. Its page needs intake/editors.css."""
+    """The changed lines among their neighbours, or "" if there are none. Its page needs engine/editors.css."""
     before, after = old.rstrip().splitlines(), new.rstrip().splitlines()
     row = '<tr class="{}"><td>{}</td><td>{}</td><td>{}</td><td>{}</td></tr>'
     hunks = [
