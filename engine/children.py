@@ -10,6 +10,8 @@ from contextlib import suppress
 import psutil
 from django.db import connections
 
+_lifelines: set[int] = set()
+
 
 class Child:
     """A forked process. It and all its descendants watch a pipe, and exit when the parent's end of it closes."""
@@ -17,6 +19,7 @@ class Child:
     def __init__(self, main: Callable[[], object]) -> None:
         connections.close_all()  # A connection must not be shared by two processes.
         watched, self._lifeline = os.pipe()
+        _lifelines.add(self._lifeline)
         self._process = multiprocessing.get_context("fork").Process(target=self._run, args=(main, watched))
         self._process.start()
         os.close(watched)
@@ -29,7 +32,8 @@ class Child:
         def watch() -> None:
             threading.Thread(target=exit_with_parent, daemon=True).start()
 
-        os.close(self._lifeline)
+        while _lifelines:  # Those of its elder siblings too, which it would otherwise keep alive.
+            os.close(_lifelines.pop())
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches all of them, and is the parent's to handle.
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         os.register_at_fork(after_in_child=watch)
@@ -62,6 +66,7 @@ class Child:
         for process in descendants:  # A frozen one would not notice the pipe.
             with suppress(psutil.NoSuchProcess):
                 process.kill()
+        _lifelines.remove(self._lifeline)
         os.close(self._lifeline)
         self._process.join()
 

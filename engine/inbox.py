@@ -1,5 +1,6 @@
 """The one way in for messages. Each is stored before anyone reads it, and is kept whatever becomes of it."""
 
+import io
 import logging
 from collections.abc import Callable, Mapping
 from typing import BinaryIO
@@ -12,8 +13,10 @@ from engine.database import is_outage
 from engine.errors import Refused
 from engine.failures import describe
 from engine.models import Company, InboxMessage, Run
+from formats.blocks import MAX_FILE
 
 FAILED = ~Q(error="") | Q(run__status=Run.Status.REFUSED)
+NOT_AS_SENT = "It could not be kept as it came, so it cannot be replayed. Ask the sender to correct it."
 logger = logging.getLogger(__name__)
 
 _channels: dict[str, Callable[[InboxMessage, str], Run]] = {}
@@ -28,6 +31,9 @@ def receive(
     channel: str, stream: BinaryIO, source: str, actor: str, headers: Mapping[str, str] | None = None
 ) -> InboxMessage:
     """With headers, it came from a queue, which may be told to forget it once this returns."""
+    flaw = ""
+    if headers is not None:
+        stream, headers, flaw = _fit_to_keep(stream, headers)
     stored = storage.store(stream)
     with transaction.atomic():
         message = InboxMessage.objects.create(
@@ -37,8 +43,22 @@ def receive(
             headers=headers or {},
             stored=stored,
         )
-        _hand_over(message, actor)
+        if flaw:
+            message.error = f"{flaw} {NOT_AS_SENT}"
+        else:
+            _hand_over(message, actor)
+        _file(message)
     return message
+
+
+def _fit_to_keep(stream: BinaryIO, headers: Mapping[str, str]) -> tuple[BinaryIO, dict[str, str], str]:
+    """A queue would bring a refused message again for ever. So what can be kept of it is, with what was wrong."""
+    shown = {name.replace("\0", "␀"): value.replace("\0", "␀") for name, value in headers.items()}
+    if (size := stream.seek(0, io.SEEK_END)) > MAX_FILE:
+        stream.seek(0)
+        start = io.BytesIO(stream.read(storage.CHUNK_SIZE))
+        return start, shown, f"The message has {size:,} bytes, and the limit is {MAX_FILE:,}. Only its start is kept."
+    return stream, shown, "" if shown == headers else "A header has a NUL character, shown here as ␀."
 
 
 @transaction.atomic
@@ -47,7 +67,10 @@ def replay(message: InboxMessage, actor: str) -> None:
     message.refresh_from_db(from_queryset=InboxMessage.objects.select_for_update(no_key=True))
     if not InboxMessage.objects.filter(FAILED, pk=message.pk).exists():
         raise Refused("Only a message that has failed can be replayed.")
+    if message.error.endswith(NOT_AS_SENT):
+        raise Refused(NOT_AS_SENT)
     _hand_over(message, actor)
+    _file(message)
 
 
 def _hand_over(message: InboxMessage, actor: str) -> None:
@@ -57,12 +80,15 @@ def _hand_over(message: InboxMessage, actor: str) -> None:
             run = _channels[message.channel](message, actor)
         message.run, message.company = run, run.company
     except Refused as refusal:
-        message.error = str(refusal)
+        message.error = str(refusal).replace("\0", "␀")
     except Exception as error:
         if is_outage(error):
             raise
         logger.exception("Message %s could not be taken in.", message.pk)
         message.error = describe(error)
+
+
+def _file(message: InboxMessage) -> None:
     if message.company is None and len(companies := Company.objects.all()[:2]) == 1:
         message.company = companies[0]
     message.save()

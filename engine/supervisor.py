@@ -4,13 +4,13 @@ import logging
 import signal
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from types import TracebackType
 
 from django.db import connection
 from django.db.models import QuerySet
 
-from engine import eligibility, leases, nodes, storage, sweeps
+from engine import eligibility, leases, listeners, nodes, storage, sweeps
 from engine.clusters import Cluster
 from engine.database import is_outage
 from engine.errors import Refused
@@ -56,6 +56,7 @@ class Supervisor:
         self, stops: StopRequests, name: str | None = None, workers: int | None = None, temporary: bool = False
     ) -> None:
         self.stops, self.asked = stops, workers
+        self.listeners = [] if temporary else listeners.configured()
         self.node = nodes.join(name, nodes.worker_count(workers), temporary)
         self.cluster: Cluster | None = None
         self.casualties: list[int] = []
@@ -67,6 +68,8 @@ class Supervisor:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        for listener in self.listeners:
+            listener.stop()
         with riding_out_outages():
             nodes.report(self.node, Node.Status.STOPPING)
         self._end_cluster(GRACE_SECONDS)
@@ -76,6 +79,9 @@ class Supervisor:
 
     def tick(self) -> None:
         """Call it about every `TICK_SECONDS`."""
+        for listener in self.listeners:
+            if not self.stops.count:
+                listener.tick()
         with riding_out_outages():
             if self.cluster:
                 self._watch(self.cluster)
@@ -125,3 +131,25 @@ class Supervisor:
 
     def _batches(self) -> QuerySet[Batch]:
         return Batch.objects.filter(node=self.node, status=Batch.Status.LEASED)
+
+
+def keep_listening(listener: listeners.Listener, stops: StopRequests) -> None:
+    """Until it is told to stop, with workers of its own for as long as no other node is there."""
+    with ExitStack() as own_node:
+        supervisor, looked = None, 0.0
+        try:
+            while not stops.count:
+                listener.tick()
+                with riding_out_outages():
+                    if time.monotonic() - looked > 1:
+                        looked = time.monotonic()
+                        if supervisor is None and not nodes.alive().exists():
+                            supervisor = own_node.enter_context(Supervisor(stops, temporary=True))
+                        elif supervisor and nodes.alive().filter(temporary=False).exists():
+                            supervisor = None
+                            own_node.close()
+                if supervisor:
+                    supervisor.tick()
+                time.sleep(TICK_SECONDS)
+        finally:
+            listener.stop()

@@ -1,0 +1,21 @@
+"""Takes requests from the broker at DEDUPE_BROKER_URL and sends their replies, until Ctrl-C or SIGTERM."""
+
+from argparse import ArgumentParser
+from typing import Any
+
+from dedupe.services import listening
+from engine.commands import SluiceCommand
+from engine.listeners import Listener
+from engine.supervisor import StopRequests, keep_listening
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = "DEDUPE_REQUEST_QUEUE and DEDUPE_REPLY_QUEUE default to dedupe.requests and dedupe.replies."
+
+
+def run(command: SluiceCommand, options: dict[str, Any]) -> None:
+    route = listening.route()
+    with StopRequests() as stops:
+        command.say(f"Listening to {route.requests} on {route.broker}. Replies go to {route.replies}. Ctrl-C stops it.")
+        keep_listening(Listener(route), stops)
+    command.say("Stopped.")

@@ -1,0 +1,17 @@
+"""Requests from a broker's queue, and their replies to another."""
+
+from engine import listeners
+from engine.errors import Refused
+from engine.stomp_routes import FORM, Route, route_of
+
+CHANNEL = "dedupe"
+
+
+def declare() -> None:
+    listeners.declare(CHANNEL)
+
+
+def route() -> Route:
+    if found := route_of(CHANNEL):
+        return found
+    raise Refused(f"Say where the broker is: set DEDUPE_BROKER_URL to an address such as {FORM}.")

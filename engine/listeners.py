@@ -1,0 +1,64 @@
+"""The listeners that apps declare, each kept alive in a process of its own."""
+
+import logging
+import signal
+import sys
+import time
+
+from engine.children import Child
+from engine.shifts import Flag
+from engine.stomp_routes import Route, route_of
+
+GRACE_SECONDS = 5
+LONGEST_PAUSE = 30
+logger = logging.getLogger(__name__)
+
+_channels: set[str] = set()
+
+
+def declare(channel: str) -> None:
+    """Have nodes listen for an inbox channel, wherever the environment gives it a broker."""
+    _channels.add(channel)
+
+
+def configured() -> list["Listener"]:
+    return [Listener(route) for channel in sorted(_channels) if (route := route_of(channel))]
+
+
+class Listener:
+    """stomp.py has threads and a node forks, so they cannot share a process."""
+
+    def __init__(self, route: Route) -> None:
+        self.route = route
+        self._child: Child | None = None
+        self._over = Flag()
+        self._starts_at = self._pause = 0.0
+
+    def tick(self) -> None:
+        """Start it, or start it again. The pause doubles for as long as it keeps dying young."""
+        now = time.monotonic()
+        if self._child and not self._child.is_alive():
+            self._child.kill()
+            self._pause = 1 if now - self._starts_at > LONGEST_PAUSE else min(2 * self._pause or 1, LONGEST_PAUSE)
+            self._child, self._starts_at = None, now + self._pause
+            logger.warning("The listener of %s died. Starting it again in %d s.", self.route.requests, self._pause)
+        elif self._child is None and now >= self._starts_at:
+            self._over, self._starts_at = Flag(), now
+            self._child = Child(self._run)
+
+    def stop(self) -> None:
+        if self._child:
+            self._over.set()
+            self._child.wait(GRACE_SECONDS)
+            self._child.kill()
+            self._child = None
+
+    def _run(self) -> None:
+        signal.signal(signal.SIGTERM, lambda *_: self._over.set())
+        try:
+            from engine.stomp_relay import relay  # stomp.py is optional, and slow to import.
+
+            relay(self.route, self._over)
+        except Exception:
+            logger.exception("The listener of %s failed.", self.route.requests)
+            sys.exit(1)
