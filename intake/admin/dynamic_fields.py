@@ -8,7 +8,8 @@ from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 
-from intake.rules.schema import Invalid, Severity
+from formats.values import Invalid
+from intake.rules.schema import Severity
 from intake.services.annotations import Annotation
 from intake.services.masking import MASK
 

@@ -11,10 +11,10 @@ from django.utils import timezone
 from engine.admin.pages import url_of
 from engine.errors import Refused
 from formats.xml import parse
+from formats.xml_language import Element
 from intake.admin.profile_tabs import SchemaEditForm, may_edit, posted, render_tab
 from intake.models import IntakeProfile, ProfileVersion
 from intake.rules.definition_constraints import KINDS, split_aliases
-from intake.rules.definition_xml import Element
 from intake.rules.definitions import DefinitionError, read_schema
 from intake.rules.editing import Details, ValidValue, change_field, details_of, remove_field
 from intake.rules.outline import constraints_of, describe, kind_of, outline, warns

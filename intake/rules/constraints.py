@@ -5,17 +5,12 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
-from intake.rules.schema import Invalid
-from intake.rules.values import HYPHENS, intact_digits, refuse_foreign_digits
+from formats.values import Invalid, intact_digits, refuse_foreign_digits
+from formats.xml_language import either
+from intake.rules.values import HYPHENS
 
 SEPARATORS = re.compile(f"[ {HYPHENS}]")
 MOST_LISTED = 12
-
-
-def either(choices: Iterable[object]) -> str:
-    """A list in words: "a, b or c"."""
-    *others, last = map(str, choices)
-    return f"{', '.join(others)} or {last}" if others else last
 
 
 @dataclass(frozen=True)

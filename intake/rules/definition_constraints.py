@@ -8,10 +8,10 @@ from decimal import Decimal
 from typing import TypeVar
 from unicodedata import normalize
 
-from intake.rules.constraints import Constraint, DateRange, Digits, Length, NumberRange, Pattern, ValidValues, either
-from intake.rules.definition_xml import Element, Reading, quoted
-from intake.rules.schema import DataType, Invalid, Severity
-from intake.rules.values import LONGEST_INDEXED_TEXT, canonical_date, canonical_number
+from formats.values import LONGEST_INDEXED_TEXT, DataType, Invalid, canonical_date, canonical_number
+from formats.xml_language import Element, Reading, either, quoted
+from intake.rules.constraints import Constraint, DateRange, Digits, Length, NumberRange, Pattern, ValidValues
+from intake.rules.schema import Severity
 
 NUMERIC = (DataType.INTEGER, DataType.DECIMAL, DataType.PERCENT, DataType.MONEY)
 # Each TYPE's own attributes, and the data types that it fits.

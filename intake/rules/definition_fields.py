@@ -4,12 +4,14 @@ from collections.abc import Callable, Collection
 from datetime import date
 from typing import NamedTuple
 
-from intake.rules import values
-from intake.rules.constraints import Constraint, DateRange, ValidValues, constrained, either
+from formats import values
+from formats.values import DataType, Invalid
+from formats.xml_language import Element, Reading, either, quoted
+from intake.rules.constraints import Constraint, DateRange, ValidValues, constrained
 from intake.rules.definition_constraints import ConstraintReader, split_aliases
-from intake.rules.definition_xml import Element, Reading, quoted
-from intake.rules.schema import DataType, Field, Invalid, Meaning
+from intake.rules.schema import Field, Meaning
 from intake.rules.shortcuts import with_shortcut
+from intake.rules.values import canonical_id
 
 PARTS = ("Name", "Display", "DataType", "DefaultValue", "Sensitive", "Aliases", "Constraints")
 IDS = (Meaning.MEMBER_ID, Meaning.SUBSCRIBER_ID)
@@ -84,7 +86,7 @@ def _parser(data_type: DataType, longest: int, meaning: Meaning | None) -> Calla
     parse = values.parser(data_type, longest)
     if meaning not in IDS:
         return parse
-    return lambda text: parse(values.canonical_id(values.intact_digits(values.canonical_text(text, longest))))
+    return lambda text: parse(canonical_id(values.intact_digits(values.canonical_text(text, longest))))
 
 
 def _default(

@@ -1,8 +1,9 @@
 """What the meanings of a record schema must satisfy together. Loading relies on each of these."""
 
+from formats.values import Invalid
+from formats.xml_language import Reading
 from intake.rules.definition_fields import ReadField
-from intake.rules.definition_xml import Reading
-from intake.rules.schema import Entity, Invalid, Meaning
+from intake.rules.schema import Entity, Meaning
 
 COVERAGE = (Meaning.PLAN_CODE, Meaning.COVERAGE_START, Meaning.COVERAGE_END)
 # A field with the first meaning is of no use without one that has the second.

@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 
-from intake.rules.constraints import either
+from formats.values import DataType
+from formats.xml_language import Element, Reading, either, quoted
 from intake.rules.definition_constraints import NUMERIC
 from intake.rules.definition_fields import ReadField
-from intake.rules.definition_xml import Element, Reading, quoted
-from intake.rules.schema import DataType, Field, WriteBack
+from intake.rules.schema import Field, WriteBack
 
 # Each language's functions, and the data types that can hold their results.
 FUNCTIONS: dict[str, dict[str, tuple[DataType, ...]]] = {

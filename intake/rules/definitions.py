@@ -6,12 +6,12 @@ from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
-from intake.rules.constraints import either
+from formats.values import DataType
+from formats.xml_language import DefinitionError, Element, Mistake, Reading, either, quoted
 from intake.rules.definition_fields import ReadField, read_field
 from intake.rules.definition_meanings import check_meanings
 from intake.rules.definition_write_backs import read_write_back
-from intake.rules.definition_xml import DefinitionError, Element, Mistake, Reading, quoted
-from intake.rules.schema import DataType, Entity, Field, Schema
+from intake.rules.schema import Entity, Field, Schema
 
 __all__ = [
     "DefinitionError",

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from lxml import etree
 
+from formats.xml_language import YES, Element, own_text
 from intake.rules.definition_constraints import split_aliases
-from intake.rules.definition_xml import YES, Element, own_text
 from intake.rules.outline import constraints_of, kind_of, outline, part, warns
 from intake.rules.schema import Severity
 from intake.rules.source import Source, remove

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from formats.errors import FormatError
+from formats.values import Invalid
 from intake.rules.records import Header
-from intake.rules.schema import Field, Invalid, Meaning, Schema, Severity
+from intake.rules.schema import Field, Meaning, Schema, Severity
 
 EXPECTED_COUNT = "ExpectedRecordCount"
 

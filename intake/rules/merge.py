@@ -8,8 +8,8 @@ from enum import StrEnum
 from lxml import etree
 
 from formats.xml import parse
+from formats.xml_language import Element
 from intake.rules.definition_meanings import NEEDS
-from intake.rules.definition_xml import Element
 from intake.rules.definitions import DefinitionError, read_schema
 from intake.rules.outline import ROOT, aspects, holder_of, outline
 from intake.rules.schema import Schema

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from formats.xml import parse
+from formats.xml_language import YES, Element, own_text
 from intake.rules.definition_constraints import split_aliases
-from intake.rules.definition_xml import YES, Element, own_text
 
 ROOT = "Member"
 _LIMITS = (("MIN", "at least"), ("MAX", "at most"))

@@ -2,8 +2,9 @@
 
 import re
 
+from formats.values import Invalid
 from intake.rules.records import Problem
-from intake.rules.schema import Field, Invalid
+from intake.rules.schema import Field
 
 MAX_KEPT = 255
 MAX_QUOTED = 40

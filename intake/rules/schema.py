@@ -5,20 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
+from formats.values import DataType
 from intake.rules.records import LINE
-
-
-class DataType(StrEnum):
-    TEXT = "Text"
-    INTEGER = "Integer"
-    DECIMAL = "Decimal"
-    PERCENT = "Percent"
-    MONEY = "Money"
-    DATE = "Date"
-
-    @property
-    def is_numeric(self) -> bool:
-        return self not in (DataType.TEXT, DataType.DATE)
 
 
 class Meaning(StrEnum):
@@ -43,10 +31,6 @@ class Meaning(StrEnum):
 class Severity(StrEnum):
     ERROR = "Error"
     WARNING = "Warning"
-
-
-class Invalid(ValueError):
-    """A value that its field refuses. The message completes "The value …", and never quotes it."""
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,8 @@ from contextlib import suppress
 from datetime import date
 from math import inf
 
+from formats.values import MOST_DECIMALS, MOST_WHOLE_DIGITS, DataType, Invalid
 from intake.rules.constraints import Clean, Constraint, DateRange, Digits, Length, NumberRange, Pattern, ValidValues
-from intake.rules.schema import DataType, Invalid
-from intake.rules.values import MOST_DECIMALS, MOST_WHOLE_DIGITS
 
 WHOLE = f"(?:0|[1-9][0-9]{{0,{MOST_WHOLE_DIGITS - 1}}})"
 FRACTION = re.compile(rf"{WHOLE}(?:\.[0-9]{{0,{MOST_DECIMALS - 1}}}[1-9])?")

@@ -9,7 +9,7 @@ from xml.sax.saxutils import escape
 from lxml import etree
 
 from formats.xml import parse
-from intake.rules.definition_xml import Element
+from formats.xml_language import Element
 
 # Enough for well-formed XML without a DTD, which is all that `parse` lets through.
 _MARKUP = re.compile(r"""<!--.*?-->|<!\[CDATA\[.*?]]>|<\?.*?\?>|(?P<tag><(?:"[^"]*"|'[^']*'|[^>"'])*>)""", re.DOTALL)

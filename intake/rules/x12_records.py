@@ -3,11 +3,11 @@
 import re
 from datetime import date
 
+from formats.values import DATE_FORM, Invalid
 from formats.x12 import UNREADABLE, Segment
 from intake.rules.problems import about_value, as_typed
 from intake.rules.records import LINE, Data, Maintenance, PlanEvent, Problem, Record
-from intake.rules.schema import Field, Invalid, Meaning, Schema
-from intake.rules.values import DATE_FORM
+from intake.rules.schema import Field, Meaning, Schema
 
 _RELATIONSHIPS = {"18": "Self", "01": "Spouse", "53": "Partner", "19": "Child"}
 _MEMBER_ACTIONS = {"021": "add", "001": "change", "024": "end", "025": "reinstate", "030": "audit"}

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from formats.values import Invalid
 from formats.xml_scan import local_name
 from intake.rules.problems import about_value, as_typed, shortened
 from intake.rules.records import LINE, Data, Problem, Record
-from intake.rules.schema import Entity, Field, Invalid, Schema
+from intake.rules.schema import Entity, Field, Schema
 
 MAX_PROBLEMS = 100  # Of one record's layout. The rest would only repeat them.
 

@@ -9,9 +9,10 @@ from collections import defaultdict
 from functools import lru_cache
 
 from formats.errors import FormatError
+from formats.values import Invalid
 from formats.xml_scan import MAX_TAG, parse_elements
 from intake.rules.records import Data, Record
-from intake.rules.schema import Field, Invalid, Schema
+from intake.rules.schema import Field, Schema
 from intake.rules.xml_records import Element, RecordReader, Tracer
 
 MAX_MEMORY = 1 << 22  # Roughly in bytes, for one schema. Once past it, the next piece starts afresh.

@@ -7,9 +7,9 @@ from django.utils import timezone
 from engine.commands import checked_name
 from engine.errors import Refused
 from engine.models import Company
+from formats.xml_language import LONGEST_DEFINITION
 from intake.models import DefinitionType, DefinitionVersion, IntakeProfileDefinition
 from intake.models.definitions import DefinitionEvent
-from intake.rules.definition_xml import LONGEST_DEFINITION
 from intake.rules.definitions import Mistake, Texts, find_mistakes
 from intake.rules.starter import STARTER
 

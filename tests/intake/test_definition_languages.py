@@ -2,6 +2,7 @@ from datetime import date
 
 import pytest
 
+from formats.values import DataType
 from intake.rules.definitions import (
     DefinitionError,
     find_mistakes,
@@ -9,7 +10,7 @@ from intake.rules.definitions import (
     read_record_definition,
     read_schema,
 )
-from intake.rules.schema import DataType, Meaning, Severity, WriteBack
+from intake.rules.schema import Meaning, Severity, WriteBack
 from intake.rules.starter import STARTER
 from tests.intake.definition_texts import EXAMPLE, SCHEMA_V2, TODAY, entity, field, meant, schema
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from formats.values import Invalid
 from intake.rules import definition_fields
 from intake.rules.definitions import read_schema
-from intake.rules.schema import Invalid
 from tests.intake.definition_texts import EXAMPLE, SCHEMA_V2, TODAY, cleaner, entity, field, meant, schema
 
 quick = settings(derandomize=True, max_examples=200, deadline=None, database=None)

@@ -11,8 +11,8 @@ from engine.errors import Refused
 from engine.models import Company
 from formats.errors import FormatError
 from formats.text import decode
+from formats.xml_language import LONGEST_DEFINITION
 from intake.models import DefinitionVersion
-from intake.rules.definition_xml import LONGEST_DEFINITION
 from intake.rules.definitions import Texts
 from intake.services.definitions import TABS, Mistaken, check_new, define
 

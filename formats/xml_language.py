@@ -8,7 +8,6 @@ from lxml import etree
 
 from formats.errors import FormatError
 from formats.xml import parse
-from intake.rules.constraints import either
 
 LONGEST_DEFINITION = 1_000_000
 LONGEST_NAME = 100
@@ -31,6 +30,12 @@ class DefinitionError(Exception):
 
     def __str__(self) -> str:
         return "\n".join(f"line {line}: {message}" for line, message in self.mistakes)
+
+
+def either(choices: Iterable[object]) -> str:
+    """A list in words: "a, b or c"."""
+    *others, last = map(str, choices)
+    return f"{', '.join(others)} or {last}" if others else last
 
 
 def quoted(text: str) -> str:
