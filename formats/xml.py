@@ -11,6 +11,9 @@ MAX_DEPTH = 64
 
 DTD_REFUSAL = "A DTD (<!DOCTYPE …>) is not allowed. Remove it."
 
+_UNSAFE = re.compile('[&<>"\x00-\x1f\ud800-\udfff\ufffe\uffff]')
+_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\t": "&#9;", "\n": "&#10;", "\r": "&#13;"}
+
 
 def parse(text: str) -> etree._Element:
     """A small document that a person typed, with its comments. The encoding that it declares is ignored."""
@@ -33,3 +36,8 @@ def parse(text: str) -> etree._Element:
 
 def _cause(error: etree.XMLSyntaxError) -> str:
     return re.sub(r"\s*, line \d+, column (\d+)$", r" (column \1)", error.msg)
+
+
+def escape(text: str) -> str:
+    """For an element, or an attribute in double quotes. A character that XML cannot hold becomes U+FFFD."""
+    return _UNSAFE.sub(lambda match: _ESCAPES.get(match[0], "\ufffd"), text)

@@ -41,10 +41,10 @@ _CAUSES = {
 }
 
 
-def encoding_of(stream: BinaryIO) -> str:
-    """By XML's rules: the byte order mark, else the declaration, else UTF-8."""
-    if proven := unicode_form(stream)[0]:
-        return proven
+def encoding_of(stream: BinaryIO, stated: str = "") -> str:
+    """By XML's rules: the byte order mark, else what is stated outside the XML, else the declaration, else UTF-8."""
+    if known := unicode_form(stream)[0] or stated:
+        return known
     declared = _DECLARED.match(read_at(stream, 0, 1024))
     name = declared[1].decode() if declared else "utf-8"
     try:
@@ -83,10 +83,10 @@ def raise_first_error(parser: "etree.XMLParser[Any]", first_line: int = 1) -> No
         raise FormatError(f"This is not well-formed XML: {cause}. Correct it and send the file again.", line) from None
 
 
-def check(stream: BinaryIO, root: bytes, tick: Tick) -> None:
+def check(stream: BinaryIO, root: bytes, tick: Tick, stated_encoding: str = "") -> None:
     """`root` is the name of the outermost element, as written."""
     try:
-        _parse(stream, tick)
+        _parse(stream, tick, encoding_of(stream, stated_encoding))
     except FormatError as error:
         # To libxml2, a cut within a tag or a character is a broken one.
         tail = read_at(stream, max(stream.seek(0, io.SEEK_END) - _TAIL, 0), _TAIL).replace(b"\0", b"")
@@ -95,10 +95,10 @@ def check(stream: BinaryIO, root: bytes, tick: Tick) -> None:
         raise
 
 
-def _parse(stream: BinaryIO, tick: Tick) -> None:
+def _parse(stream: BinaryIO, tick: Tick, encoding: str) -> None:
     parser: Any = etree.XMLParser(target=cast(Any, _NoTree()), encoding="utf-8", resolve_entities=False)
     # A parser that is fed has no limit of depth, so this one pulls.
-    source = _Source(_as_utf8(stream, tick), parser)
+    source = _Source(_as_utf8(stream, tick, encoding), parser)
     try:
         etree.parse(cast(BinaryIO, source), parser)
     except etree.XMLSyntaxError:
@@ -125,9 +125,8 @@ class _Source:
         return next(self._parts, b"")
 
 
-def _as_utf8(stream: BinaryIO, tick: Tick) -> Iterator[bytes]:
+def _as_utf8(stream: BinaryIO, tick: Tick, encoding: str) -> Iterator[bytes]:
     """With every line ending in a line feed, which is all that libxml2 counts."""
-    encoding = encoding_of(stream)
     parts = blocks(stream, unicode_form(stream)[1], tick)
     if not encoding.startswith("utf"):
         parts = _unless_utf8(parts, encoding)

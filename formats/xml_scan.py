@@ -24,7 +24,7 @@ _NAME = rb"""[^\s<>/!?"'=]+"""
 _ATTRIBUTES = rb"""(?:\s[^<>"']*(?:(?:"[^<"]*"|'[^<']*')[^<>"']*)*)?"""
 _START_TAG = re.compile(rb"<(%s)%s/?>" % (_NAME, _ATTRIBUTES))
 _END_TAG = re.compile(rb"</(%s)\s*>" % _NAME)
-_NO_CONTENT = re.compile(rb"(?:\s+|<!--.*?-->|<\?.*?\?>){1,1000}", re.DOTALL)
+NO_CONTENT = re.compile(rb"(?:\s+|<!--.*?-->|<\?.*?\?>){1,1000}", re.DOTALL)
 _PREFIX = re.compile(r"""\sxmlns:([^\s="']+)\s*=|"[^"]*"|'[^']*'""")
 _OPAQUE = {b"<!--": b"-->", b"<![CDATA[": b"]]>", b"<?": b"?>"}
 _TOO_LONG = f"An element or comment is not closed within the limit of 1 MiB and {MAX_LINES:,} lines."
@@ -55,9 +55,9 @@ class Span(NamedTuple):
 
 
 class Scanner:
-    def __init__(self, stream: BinaryIO, tick: Tick) -> None:
+    def __init__(self, stream: BinaryIO, tick: Tick, stated_encoding: str = "") -> None:
         self._stream = stream
-        self._encoding = encoding_of(stream)
+        self._encoding = encoding_of(stream, stated_encoding)
         self._prefixes: set[str] = set()
         self.window = Window(stream, tick)
 
@@ -102,6 +102,12 @@ class Scanner:
                 break
         raise FormatError(CUT_SHORT if stop == len(data) else _TOO_LONG, tag.line)
 
+    def parse(self, tag: Tag) -> etree._Element:
+        """Go to the end of an element, and give it whole. Its line 1 is the tag's."""
+        self.skip(tag)
+        span = self.span(tag)
+        return parse_elements(text_of(self._stream, span), span.line, span.prefixes)[0]
+
     def skip_run(self, like: Tag, most: int) -> int:
         """Quickly pass some of the next elements of that name, if they are plainly written, and count them."""
         window = self.window
@@ -125,7 +131,7 @@ class Scanner:
     def _next_tag(self, parent: Tag | None) -> Tag | None:
         """The next start tag, or None once the parent has ended."""
         window = self.window
-        window.skip(_NO_CONTENT, MAX_ELEMENT)
+        window.skip(NO_CONTENT, MAX_ELEMENT)
         stop = window.look(MAX_TAG)
         if match := _START_TAG.match(window.data, window.at, stop):
             tag = Tag(match[1], match[0].endswith(b"/>"), window.offset, window.line)

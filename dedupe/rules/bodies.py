@@ -1,0 +1,126 @@
+"""A message's body: its totals, and where its items are. docs/dedupe-messages.md describes the layout."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+from lxml import etree
+
+from dedupe.rules.framing import body_of
+from dedupe.rules.records import RawItem, read_records, refuse_data_within
+from dedupe.rules.values import DELETE_UNIT, Envelope, Outline, Piece
+from formats import xml_check
+from formats.blocks import Tick, Window
+from formats.errors import FormatError
+from formats.values import DataType, Invalid, canonical_number
+from formats.xml_scan import MAX_LINES, RUN, Scanner, Span, Tag, local_name, text_of
+
+MAX_PIECE = 1 << 22  # Bytes, after which a piece takes no more items.
+MOST_ITEMS = 1_000_000_000
+MOST_OTHER_ELEMENTS = 1000
+
+_BLANKS = re.compile(rb"\s+")
+
+
+def split(stream: BinaryIO, envelope: Envelope, size: int, tick: Tick) -> Outline:
+    """Into pieces of at most `size` items."""
+    body = body_of(envelope.body)
+    view = body.open(stream)
+    if _is_blank(view):
+        if envelope.type == DELETE_UNIT:
+            return Outline(0, False, [])
+        raise FormatError(f"The message has no body. A {envelope.type} needs a <duplicateCheck> with its items.")
+    try:
+        walk = _Walk(Scanner(view, tick, body.encoding))
+        xml_check.check(view, walk.root.raw_name, tick, body.encoding)
+        spans = list(walk.spans(size))
+    except FormatError as error:
+        raise FormatError(error.message, error.line and error.line + body.line - 1) from None
+    pieces = [
+        Piece(count, {"at": list(body), "span": list(span._replace(line=span.line + body.line - 1))})
+        for count, span in spans
+    ]
+    return Outline(_total(envelope.type, walk.total, sum(piece.items for piece in pieces)), walk.rerun, pieces)
+
+
+def read(stream: BinaryIO, place: dict[str, Any]) -> list[RawItem]:
+    """Each item's line, and all its fields, trimmed."""
+    span = Span(*place["span"])
+    return read_records(text_of(body_of(place).open(stream), span), span.line, span.prefixes)
+
+
+def _is_blank(view: BinaryIO) -> bool:
+    window = Window(view)
+    window.skip(_BLANKS, RUN)
+    return window.look(1) == window.at
+
+
+def _total(kind: str, total: int | None, count: int) -> int:
+    if kind == DELETE_UNIT and count:
+        raise FormatError(
+            "A dupDelUOW removes a whole unit, so it may have no items. To remove some, send a dupRemove."
+        )
+    if total is None and kind != DELETE_UNIT:
+        raise FormatError("The body has no totalItems. Add <totals><totalItems>…</totalItems></totals>.")
+    if count > (total or 0):
+        raise FormatError(f"The message has {count:,} items, which is more than its totalItems of {total:,}.")
+    return total or 0
+
+
+class _Walk:
+    """One walk through all that is outside the items."""
+
+    def __init__(self, scanner: Scanner) -> None:
+        self._scanner = scanner
+        self.total: int | None = None
+        self.rerun = False
+        self.root = scanner.root()
+        if self.root.name != "duplicatecheck":
+            raise FormatError("The body's outermost element is not <duplicateCheck>.", self.root.line)
+
+    def spans(self, size: int) -> Iterator[tuple[int, Span]]:
+        for number, tag in enumerate(self._scanner.children(self.root)):
+            if number >= MOST_OTHER_ELEMENTS:
+                raise FormatError(f"More than the limit of {MOST_OTHER_ELEMENTS:,} elements are not items.", tag.line)
+            if tag.name == "records":
+                yield from self._spans_of(tag, size)
+            else:
+                self._read_other(self._scanner.parse(tag), tag.line)
+        self._scanner.finish()
+
+    def _spans_of(self, records: Tag, size: int) -> Iterator[tuple[int, Span]]:
+        scanner, window = self._scanner, self._scanner.window
+        first, count, span = records, 0, None
+        for tag in scanner.children(records):
+            if tag.name != "record":
+                raise FormatError("<records> may hold only a <record> for each item. Move or remove this.", tag.line)
+            scanner.skip(tag)
+            full = count == size or window.line - first.line > MAX_LINES or window.offset - first.offset > MAX_PIECE
+            if span and full:
+                yield count, span
+            if not span or full:
+                first, count = tag, 0
+            count += 1 + scanner.skip_run(tag, size - count - 1)
+            span = scanner.span(first)
+        if span:
+            yield count, span
+
+    def _read_other(self, outer: etree._Element, line: int) -> None:
+        refuse_data_within(outer, line)
+        for element in outer.iter():
+            name = local_name(element).lower()
+            if name == "totalitems":
+                self._read_total(element, line + (element.sourceline or 1) - 1)
+            elif name == "status":
+                codes = [element.text or "", *(text for key, text in element.items() if key.lower() == "code")]
+                self.rerun |= any(code.strip().lower() == "rerun" for code in codes)
+
+    def _read_total(self, element: etree._Element, line: int) -> None:
+        if self.total is not None:
+            raise FormatError("totalItems is given twice. Keep one.", line)
+        try:
+            self.total = int(canonical_number((element.text or "").strip(), DataType.INTEGER))
+        except Invalid as error:
+            raise FormatError(f"totalItems {error}", line) from None
+        if len(element) or not 0 <= self.total <= MOST_ITEMS:
+            raise FormatError(f"totalItems must be a whole number from 0 to {MOST_ITEMS:,}.", line)

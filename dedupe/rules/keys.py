@@ -1,0 +1,144 @@
+"""An item as its namespace sees it: its values by type, and the hashes that find it again."""
+
+import unicodedata
+from collections.abc import Callable, Iterable
+from functools import partial
+from hashlib import blake2b
+from typing import NamedTuple
+
+from dedupe.rules.values import Prepared, Values
+from formats.errors import FormatError
+from formats.values import LONGEST_TEXT, DataType, Invalid, canonical_date, canonical_number
+
+MOST_DIGITS = 38
+
+
+def _text(text: str) -> str:
+    if len(text) > LONGEST_TEXT:
+        raise Invalid(f"has more than {LONGEST_TEXT:,} characters, which is the limit. Shorten it.")
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def _integer(text: str) -> str:
+    if text.isascii() and text.isdigit() and len(text) <= MOST_DIGITS:
+        return text.lstrip("0") or "0"
+    return canonical_number(text, DataType.INTEGER, MOST_DIGITS)
+
+
+PARSERS: dict[DataType, Callable[[str], str]] = {
+    DataType.TEXT: _text,
+    DataType.INTEGER: _integer,
+    DataType.DECIMAL: partial(canonical_number, data_type=DataType.DECIMAL, most_digits=MOST_DIGITS),
+    DataType.MONEY: partial(canonical_number, data_type=DataType.MONEY, most_digits=MOST_DIGITS),
+    DataType.DATE: canonical_date,
+}
+
+
+class Field(NamedTuple):
+    name: str
+    type: DataType
+    primary: bool
+    secondary: bool
+    removal: bool
+    sensitive: bool
+    excluded: frozenset[str]
+
+
+class _Key:
+    """The fields of one role, in an order that neither their place in the XML nor their letter case changes."""
+
+    def __init__(self, role: bytes, fields: Iterable[Field], excluding: Iterable[Field]) -> None:
+        ordered = sorted(fields, key=lambda field: field.name.casefold())
+        excluding = [field for field in excluding if field.excluded]
+        self._role = role
+        self._exclusions = [(field.name, field.excluded) for field in excluding]
+        self.names = [field.name for field in ordered]
+        self.identity = (
+            tuple((field.name.casefold(), field.type) for field in ordered),
+            frozenset((field.name.casefold(), field.type, field.excluded) for field in excluding),
+        )
+
+    def values(self, values: Values) -> tuple[str, ...]:
+        """Or nothing, for an item that this key must not find."""
+        for name, excluded in self._exclusions:
+            if values.get(name) in excluded:
+                return ()
+        found = tuple([values.get(name, "") for name in self.names])
+        return found if any(found) else ()
+
+    def hash(self, values: Values, generation: int) -> int | None:
+        if not (found := self.values(values)):
+            return None
+        data = b"%s%d:%s" % (self._role, generation, b"\xff".join(map(str.encode, found)))  # UTF-8 never has 0xFF.
+        return int.from_bytes(blake2b(data, digest_size=8).digest(), signed=True)
+
+
+class Rules:
+    """One version of a namespace."""
+
+    def __init__(
+        self, name: str, item_id: str, review: bool, retention_days: int | None, fields: Iterable[Field]
+    ) -> None:
+        self.name, self.item_id, self.review, self.retention_days = name, item_id, review, retention_days
+        self.fields = {field.name: field for field in fields}
+        every = sorted(self.fields.values())
+        removal = [field for field in every if field.removal]
+        self._primary = _Key(b"primary", [field for field in every if field.primary], every)
+        # An item that is excluded from checking can still be removed, or lifting the exclusion would bring it back.
+        self._removal = _Key(b"removal", removal, removal)
+        self.keying = (self._primary.identity, self._removal.identity)
+        self.secondary = [field.name for field in every if field.secondary]
+        self._spellings = {field.name.casefold(): field.name for field in every}
+        self._check_steps = [
+            (field.name, PARSERS[field.type], field.primary or field.removal or field.name == item_id)
+            for field in every
+        ]
+        self._removal_steps = [(field.name, PARSERS[field.type], True) for field in removal]
+
+    def prepare(self, raw: dict[str, str], generation: int, *, removal_only: bool = False) -> Prepared:
+        if removal_only and not self._removal_steps:
+            raise FormatError(f'{self.name} has no removal key, so it takes no dupRemove. Give a field key="removal".')
+        raw = self._respelled(raw)
+        values = {}
+        for name, parse, required in self._removal_steps if removal_only else self._check_steps:
+            text = raw.get(name)
+            if text is None:
+                if required:
+                    raise FormatError(f'An item has no field {name}. Add <field name="{name}">, even if it is empty.')
+            elif text := text.strip():
+                try:
+                    values[name] = parse(text)
+                except Invalid as error:
+                    raise FormatError(f"The value of {name} {error}") from None
+        key = None if removal_only else self._primary.hash(values, generation)
+        return Prepared(values.get(self.item_id, ""), values, key, self._removal.hash(values, generation))
+
+    def retyped(self, stored: Values) -> Values:
+        """Values that another version may have stored, by this one's names and types. One that does not fit stays."""
+        stored = self._respelled(stored)
+        values = {}
+        for name, parse, _ in self._check_steps:
+            if text := stored.get(name):
+                try:
+                    values[name] = parse(text)
+                except Invalid:
+                    values[name] = text
+        return values
+
+    def rekey(self, values: Values, generation: int) -> tuple[int | None, int | None]:
+        """A stored item's key and removal key."""
+        values = self.retyped(values)
+        return self._primary.hash(values, generation), self._removal.hash(values, generation)
+
+    def primary_values(self, retyped: Values) -> tuple[str, ...]:
+        """Empty for an item that matches nothing."""
+        return self._primary.values(retyped)
+
+    def removal_values(self, values: Values) -> tuple[str, ...]:
+        """Empty for an item that has no removal key."""
+        return self._removal.values(self.retyped(values))
+
+    def _respelled(self, raw: dict[str, str]) -> dict[str, str]:
+        if raw.keys() <= self.fields.keys():
+            return raw
+        return {self._spellings.get(name.casefold(), ""): text for name, text in raw.items()}

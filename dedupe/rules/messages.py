@@ -1,0 +1,117 @@
+"""What a message says outside its body. docs/dedupe-messages.md describes it."""
+
+from collections.abc import Iterable, Mapping
+from typing import BinaryIO
+
+from dedupe.rules.framing import HEADERS, TEXT, Frame, frame_of
+from dedupe.rules.values import CHECK, DELETE_UNIT, REMOVE, REQUIRED, USR, Envelope
+from formats.errors import FormatError
+from formats.rfh2 import Property, read_folder
+from formats.values import CONTROL, Invalid, canonical_date
+from formats.xml_language import either, quoted
+
+LONGEST_VALUE = 255
+MOST_USR_ELEMENTS = 1000
+
+_TYPES = {name.lower(): name for name in (CHECK, REMOVE, DELETE_UNIT)}
+_KNOWN = {name.lower(): name for name in USR}
+_BATCH_MODES = {"": True, "true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+
+
+def read_envelope(stream: BinaryIO, headers: Mapping[str, str]) -> Envelope:
+    """The transport's headers count only for a message that has no folders of its own."""
+    frame = frame_of(stream)
+    types, properties = _from_headers(headers) if frame.form == HEADERS else _from_folders(frame)
+    kind = _type(types, frame.form)
+    usr = _usr(properties)
+    texts = {name: value.text for name, value in usr.items()}
+    if missing := [name for name in REQUIRED if not texts.get(name)]:
+        where = "The message's headers have" if frame.form == HEADERS else "The <usr> folder has"
+        raise FormatError(f"{where} no {either(missing)}. Every message needs {', '.join(REQUIRED)}.")
+    body = {
+        "at": list(frame.body),
+        "byte_order": frame.byte_order,
+        "marks": {name: [value.data_type, value.nil] for name, value in usr.items() if value.data_type or value.nil},
+    }
+    batch_mode, day = _batch_mode(texts.get("BatchMode", "")), _business_day(texts.get("BusinessDay", ""))
+    return Envelope(kind, texts, frame.form, batch_mode, day, body)
+
+
+def usr_of(headers: Mapping[str, str]) -> list[Property]:
+    return [Property(_KNOWN[name.lower()], text.strip()) for name, text in headers.items() if name.lower() in _KNOWN]
+
+
+def _from_headers(headers: Mapping[str, str]) -> tuple[list[str], list[Property]]:
+    # A client may use the general header "type" for something else, so the more particular names come first.
+    names = (
+        [name for name in headers if name == "Type"]
+        or [name for name in headers if name.lower() == "jmstype"]
+        or [name for name in headers if name.lower() == "type"]
+    )
+    return [headers[name].strip() for name in names], usr_of(headers)
+
+
+def _from_folders(frame: Frame) -> tuple[list[str], list[Property]]:
+    folders: dict[str, list[Property]] = {"mcd": [], "usr": []}
+    for line, text in frame.folders:
+        try:
+            name, properties = read_folder(text, line)
+        except FormatError as error:
+            raise FormatError(
+                f"A folder cannot be read. {error.message}", error.line if frame.form == TEXT else None
+            ) from None
+        folders.get(name.lower(), []).extend(properties)
+    return [value.text for value in folders["mcd"] if value.name.lower() == "type"], folders["usr"]
+
+
+def _type(texts: Iterable[str], form: str) -> str:
+    expected = either(_TYPES.values())
+    given = {text.lower(): text for text in texts if text}
+    if not given and form == HEADERS:
+        raise FormatError(
+            "The message has no type: it starts with neither an MQRFH2 header nor <mcd> and <usr> folders, "
+            f"and has no Type header. Expected {expected}."
+        )
+    if not given:
+        raise FormatError(f"The message has no <mcd> folder with a <Type>. Expected {expected}.")
+    if len(given) > 1:
+        raise FormatError("The message's Type is given twice, with different values. Keep one.")
+    [(lowered, text)] = given.items()
+    if lowered not in _TYPES:
+        raise FormatError(f"The message's Type is {_shown(text)}, which is unknown. Expected {expected}.")
+    return _TYPES[lowered]
+
+
+def _usr(properties: list[Property]) -> dict[str, Property]:
+    if len(properties) > MOST_USR_ELEMENTS:
+        raise FormatError(f"The <usr> folder has more than the limit of {MOST_USR_ELEMENTS:,} elements.")
+    usr: dict[str, Property] = {}
+    for value in properties:
+        name = _KNOWN.get(value.name.lower(), value.name)
+        first = usr.setdefault(name, value)
+        if name not in USR:
+            continue
+        if first.text != value.text:
+            raise FormatError(f"{name} is given twice, with different values. Keep one.")
+        if len(value.text) > LONGEST_VALUE:
+            raise FormatError(f"{name} has more than the limit of {LONGEST_VALUE} characters. Shorten it.")
+        if not value.text.isprintable() and (CONTROL.search(value.text) or len(value.text.splitlines()) > 1):
+            raise FormatError(f"{name} has a line break or another control character. Remove it.")
+    return usr
+
+
+def _batch_mode(text: str) -> bool:
+    if text.lower() not in _BATCH_MODES:
+        raise FormatError(f"BatchMode cannot be {_shown(text)}. Expected true or false.")
+    return _BATCH_MODES[text.lower()]
+
+
+def _business_day(text: str) -> str:
+    try:
+        return canonical_date(text)
+    except Invalid:
+        return ""
+
+
+def _shown(text: str) -> str:
+    return CONTROL.sub("\ufffd", quoted(text))

@@ -1,0 +1,63 @@
+"""Replies, each in the form that its request came in."""
+
+import codecs
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from typing import BinaryIO
+
+from dedupe.rules.framing import BINARY, HEADERS, frame_of
+from dedupe.rules.messages import usr_of
+from dedupe.rules.values import Envelope, ReplyRecord
+from formats import rfh2
+from formats.blocks import BLOCK, read_at
+from formats.rfh2 import Property
+from formats.xml import escape
+
+
+def write_reply(
+    kind: str, envelope: Envelope, total: int, records: Iterable[ReplyRecord], removed: int | None = None
+) -> tuple[dict[str, str], Iterator[bytes]]:
+    """The transport's headers, and the message."""
+    body = map(str.encode, _body(total, records, removed))
+    if envelope.form == HEADERS:
+        return {"Type": kind, **envelope.usr}, body
+    marks = envelope.body.get("marks", {})
+    folders = _folders(kind, [Property(name, text, *marks.get(name, ())) for name, text in envelope.usr.items()])
+    head = rfh2.write(folders, envelope.body["byte_order"]) if envelope.form == BINARY else _lines(folders).encode()
+    return {}, chain([head], body)
+
+
+def as_text(stream: BinaryIO, headers: Mapping[str, str]) -> Iterator[str]:
+    """A stored reply in the text form, in parts."""
+    frame = frame_of(stream)
+    own = [folder for _, folder in frame.folders]
+    yield _lines(own or _folders(headers.get("Type", ""), usr_of(headers)))
+    decoder = codecs.getincrementaldecoder("utf-8")()
+    offset = frame.body.offset
+    while block := read_at(stream, offset, BLOCK):
+        offset += len(block)
+        yield decoder.decode(block)
+
+
+def _folders(kind: str, usr: Iterable[Property]) -> list[str]:
+    mcd = [Property("Msd", "jms_text"), Property("Type", kind)]
+    return [rfh2.write_folder("mcd", mcd), rfh2.write_folder("usr", usr)]
+
+
+def _lines(folders: list[str]) -> str:
+    return "".join(f"{folder}\n" for folder in folders)
+
+
+def _body(total: int, records: Iterable[ReplyRecord], removed: int | None) -> Iterator[str]:
+    removal = "" if removed is None else f"<removedItems>{removed}</removedItems>"
+    yield '<?xml version="1.0" encoding="UTF-8"?>\n<duplicateCheck>\n'
+    yield f"  <totals><totalItems>{total}</totalItems>{removal}</totals>\n  <records>\n"
+    yield from map(_record, records)
+    yield "  </records>\n</duplicateCheck>\n"
+
+
+def _record(record: ReplyRecord) -> str:
+    fields = "".join(f'<field name="{escape(name)}">{escape(text)}</field>' for name, text in record.values.items())
+    matches = "".join(f'<match uow="{escape(each["uow"])}" item="{escape(each["item"])}"/>' for each in record.matches)
+    content = f"<fields>{fields}</fields><matches>{matches}</matches>"
+    return f'    <record status="{escape(record.status)}">{content}</record>\n'
