@@ -1,0 +1,140 @@
+"""The inbox and the outbox. Bodies can hold sensitive values, so they are downloaded and never shown."""
+
+from typing import Any, TypeVar
+
+from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.urls import URLPattern
+from django.utils.http import content_disposition_header
+from django.utils.text import Truncator
+
+from engine import access, inbox, outbox, storage
+from engine.admin.ledgers import LedgerWithPages
+from engine.admin.pages import badge, link, render_page
+from engine.models import AccessEvent, InboxMessage, OutboxMessage, Run
+
+Mail = TypeVar("Mail", InboxMessage, OutboxMessage)
+
+
+class StatusFilter(admin.SimpleListFilter):
+    title = parameter_name = "status"
+    statuses: dict[str, Q]
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(status, status.capitalize()) for status in self.statuses]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(self.statuses.get(self.value() or "", Q()))
+
+
+class InboxFilter(StatusFilter):
+    statuses = {"failed": inbox.FAILED} | {
+        status: Q(run__status=status) for status in ("running", "stalled", "completed", "cancelled")
+    }
+
+
+class OutboxFilter(StatusFilter):
+    statuses = {
+        "due": Q(due=True),
+        "failing": ~Q(error=""),
+        "sent": Q(due=False, sent_at__isnull=False),
+        "kept": Q(due=False, sent_at=None),
+    }
+
+
+class MailAdmin(LedgerWithPages[Mail]):
+    company_path = "company"
+
+    def reaches(self, request: HttpRequest, obj: Mail | None) -> bool:
+        return request.user.is_superuser if obj and obj.company_id is None else super().reaches(request, obj)
+
+    def get_urls(self) -> list[URLPattern]:
+        return [self.object_url("download", self.download_view), *super().get_urls()]
+
+    def may_download(self, request: HttpRequest, message: Mail) -> bool:
+        return request.user.has_perm(access.REVEAL, message.company) if message.company else request.user.is_superuser
+
+    def download_view(self, request: HttpRequest, message: Mail) -> StreamingHttpResponse:
+        if not self.may_download(request, message):
+            raise PermissionDenied
+        if message.company:
+            access.log(AccessEvent.Action.DOWNLOAD, str(message), message.company, request.user.get_username())
+        else:  # The log of access is by company.
+            self.log_change(request, message, "Downloaded the message.")
+        stream = storage.open_stored(message.stored)
+        headers = {
+            "Content-Type": "application/octet-stream",
+            "Content-Length": message.stored.size,
+            "Content-Disposition": content_disposition_header(True, f"{self.opts.model_name}-{message.pk}.bin"),
+        }
+        return StreamingHttpResponse(iter(lambda: stream.read(storage.CHUNK_SIZE), b""), headers=headers)
+
+    def render(self, request: HttpRequest, message: Mail, **context: Any) -> HttpResponse:
+        context |= {"headers": sorted(message.headers.items()), "may_download": self.may_download(request, message)}
+        return render_page(request, f"admin/engine/{self.opts.model_name}/page.html", message, **context)
+
+
+@admin.register(InboxMessage)
+class InboxAdmin(MailAdmin[InboxMessage]):
+    list_display = ["message", "state", "cause", "company", "received_at"]
+    list_filter = [InboxFilter, "company"]
+    list_select_related = ["company", "run"]
+    search_fields = ["source", "run__title"]
+
+    def message(self, message: InboxMessage) -> str:
+        return str(message)
+
+    @admin.display(description="status")
+    def state(self, message: InboxMessage) -> str:
+        if message.run is None or message.run.status == Run.Status.REFUSED:
+            return badge("refused", "Failed")
+        return badge(message.run.status)
+
+    def cause(self, message: InboxMessage) -> str:
+        return Truncator(_cause(message).partition("\n")[0]).chars(160)
+
+    def get_urls(self) -> list[URLPattern]:
+        replay = self.button_url("replay", inbox.replay, "engine.change_inboxmessage", "Replayed the message.")
+        return [replay, *super().get_urls()]
+
+    def page(self, request: HttpRequest, message: InboxMessage) -> HttpResponse:
+        cause, run = _cause(message), message.run
+        return self.render(
+            request,
+            message,
+            status=self.state(message),
+            cause=cause,
+            replayable=cause and not cause.endswith(inbox.NOT_AS_SENT),
+            run=run and link(request, run),
+            refreshes=run and run.status == Run.Status.RUNNING,
+        )
+
+
+def _cause(message: InboxMessage) -> str:
+    return message.run.message if message.run and message.run.status == Run.Status.REFUSED else message.error
+
+
+@admin.register(OutboxMessage)
+class OutboxAdmin(MailAdmin[OutboxMessage]):
+    list_display = ["reply", "state", "error", "company", "made_at", "sent_at"]
+    list_filter = [OutboxFilter, "company"]
+    list_select_related = ["company"]
+    search_fields = ["title"]
+
+    def reply(self, message: OutboxMessage) -> str:
+        return str(message)
+
+    @admin.display(description="status")
+    def state(self, message: OutboxMessage) -> str:
+        if message.due:
+            return badge("refused", "Failing") if message.error else badge("waiting", "Due")
+        return badge("done", "Sent") if message.sent_at else badge("kept")
+
+    def get_urls(self) -> list[URLPattern]:
+        again = self.button_url("send", outbox.send_again, "engine.change_outboxmessage", "Queued the reply.")
+        return [again, *super().get_urls()]
+
+    def page(self, request: HttpRequest, message: OutboxMessage) -> HttpResponse:
+        return self.render(request, message, status=self.state(message), stable_id=outbox.stable_id(message))

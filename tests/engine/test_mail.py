@@ -1,0 +1,126 @@
+import io
+from datetime import timedelta
+
+import pytest
+from django.contrib.admin.models import LogEntry
+from django.db.models.functions import Now
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from engine import access, inbox, outbox
+from engine.errors import Refused
+from engine.models import AccessEvent, Company, InboxMessage, OutboxMessage
+from engine.stomp_frames import Frames
+from engine.storage import open_stored
+from tests.staff import said, staff
+
+
+@pytest.fixture
+def post(company):
+    return lambda title: outbox.post("test", company.pk, outbox.write(title, {"Type": "<i>"}, [title.encode()]))
+
+
+@pytest.fixture
+def receive(company, monkeypatch):
+    def refuse(message, actor):
+        raise Refused("The <type> is unknown.")
+
+    monkeypatch.setitem(inbox._channels, "test", refuse)
+    return lambda body, **headers: inbox.receive("test", io.BytesIO(body), "/queue/in", "tester", headers)
+
+
+def let_leases_run_out():
+    OutboxMessage.objects.exclude(lease_until=None).update(lease_until=Now() - timedelta(seconds=1))
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.binary(max_size=30) | st.just(b"\0\n\n\0"), max_size=5), st.integers(1, 80))
+def test_frames_are_the_same_however_their_bytes_arrive(bodies, step):
+    stream = b"".join(b"\nMESSAGE\r\na:\0\r\ncontent-length:%d\r\n\r\n%b\0" % (len(body), body) for body in bodies)
+    stream += b"ERROR\n\nno length\0\n"
+    frames = Frames()
+    found = [body.read() for at in range(0, len(stream), step) for _, body in frames.feed(stream[at : at + step])]
+    assert found == [*bodies, b"no length"]
+
+
+def test_later_replies_wait_while_another_sender_has_the_first(post):
+    first, second = post("first"), post("second")
+    claim = outbox.claim("test")
+    assert (claim.message, outbox.claim("test")) == (first, None)
+    claim.sent()
+    assert outbox.claim("test").message == second
+
+
+def test_a_dead_senders_reply_is_taken_again_and_its_claim_is_void(post):
+    reply, dead = post("first"), outbox.claim("test")
+    let_leases_run_out()
+    assert outbox.claim("test").message == reply
+    dead.sent()
+    assert OutboxMessage.objects.get().due
+
+
+def test_send_again_during_a_send_is_not_lost(post):
+    reply, claim = post("first"), outbox.claim("test")
+    outbox.send_again(reply, "tester")
+    claim.sent()
+    assert outbox.claim("test").message == reply
+
+
+def test_a_reply_that_was_put_off_lets_the_others_pass_and_is_tried_later(post):
+    first, second = post("first"), post("second")
+    outbox.claim("test").put_off("No.")
+    claim = outbox.claim("test")
+    claim.sent()
+    assert (claim.message, outbox.claim("test")) == (second, None)
+    let_leases_run_out()
+    outbox.claim("test").sent()
+    first.refresh_from_db()
+    assert (first.due, first.error) == (False, "")
+
+
+def test_a_message_over_the_limit_is_kept_as_failed_and_its_start_is_never_replayed(receive, monkeypatch):
+    monkeypatch.setattr(inbox, "MAX_FILE", 300_000)
+    message = receive(b"x" * 300_001)
+    assert "has 300,001 bytes, and the limit is 300,000" in message.error
+    assert open_stored(message.stored).read(3) == b"xxx"
+    with pytest.raises(Refused, match="cannot be replayed"):
+        inbox.replay(message, "tester")
+
+
+def test_the_inbox_shows_a_failed_message_with_its_cause_and_its_headers_as_text(receive, company):
+    message, client = receive(b"body", items="<script>x</script>"), staff("view_inboxmessage", of=[company])
+    assert "The &lt;type&gt; is unknown." in client.get("/admin/engine/inboxmessage/?status=failed").text
+    assert str(message) not in client.get("/admin/engine/inboxmessage/?status=completed").text
+    page = client.get(f"/admin/engine/inboxmessage/{message.pk}/change/").text
+    assert "&lt;script&gt;x" in page
+    assert "Replay" not in page
+    assert client.post(f"/admin/engine/inboxmessage/{message.pk}/replay/").status_code == 403
+
+
+def test_a_download_needs_the_right_to_reveal_and_is_logged(receive, post, company):
+    for message, body in ((receive(b"a\0b"), b"a\0b"), (post("reply"), b"reply")):
+        url = f"/admin/engine/{message._meta.model_name}/{message.pk}/download/"
+        assert staff("*", of=[company]).get(url).status_code == 403
+        assert staff("*", of=[company], rights=access.COMPANY_RIGHTS).get(url).getvalue() == body
+        assert AccessEvent.objects.filter(action="download", subject=str(message)).count() == 1
+
+
+def test_a_message_of_no_known_company_is_for_superusers_only(receive, company, admin_client):
+    client = staff("*", of=[company, Company.objects.create(name="Other")], rights=access.COMPANY_RIGHTS)
+    base = f"/admin/engine/inboxmessage/{receive(b'body').pk}"
+    assert str(InboxMessage.objects.get()) not in client.get("/admin/engine/inboxmessage/").text
+    assert [client.post(f"{base}/{view}/").status_code for view in ("change", "download", "replay")] == [404] * 3
+    assert "It cannot be told" in admin_client.get(f"{base}/change/").text
+    assert admin_client.get(f"{base}/download/").getvalue() == b"body"
+    assert LogEntry.objects.get().change_message == "Downloaded the message."
+
+
+def test_staff_see_why_a_reply_fails_and_send_it_again(post, company):
+    reply, client = post("first"), staff("change_outboxmessage", of=[company])
+    outbox.claim("test").put_off("The broker refused: too large")
+    assert "too large" in client.get("/admin/engine/outboxmessage/?status=failing").text
+    assert "too large" in client.get(f"/admin/engine/outboxmessage/{reply.pk}/change/").text
+    assert said(client.post(f"/admin/engine/outboxmessage/{reply.pk}/send/", follow=True)) == ["Queued the reply."]
+    outbox.claim("test").sent()
+    assert str(reply) in client.get("/admin/engine/outboxmessage/?status=sent").text
+    assert "Send again" in client.get(f"/admin/engine/outboxmessage/{reply.pk}/change/").text
