@@ -20,6 +20,8 @@ from engine.database import unreadiness
 from engine.errors import Interrupted, Refused
 from engine.models import Company
 from formats.errors import FormatError
+from formats.text import decode
+from formats.xml import MAX_CHARACTERS
 
 REFUSED = 1
 NEEDS_ATTENTION = 3
@@ -177,3 +179,16 @@ def open_input(path: Path) -> BinaryIO:
         stream.close()
         raise Refused(f"{path} is a pipe. Save it as a file first.")
     return stream
+
+
+def read_text(path: Path) -> str:
+    """A definition that someone has typed."""
+    most_bytes = 4 * MAX_CHARACTERS
+    with open_input(path) as stream:
+        data = stream.read(most_bytes + 1)
+    if len(data) > most_bytes:
+        raise Refused(f"{path} has more than {MAX_CHARACTERS:,} characters, the limit of a definition.")
+    try:
+        return decode(data)
+    except FormatError as error:
+        raise Refused(f"{path}: {error}") from error

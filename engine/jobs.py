@@ -1,7 +1,7 @@
-"""Scheduled jobs. django-q fires each one every minute, and it starts runs for whatever is waiting."""
+"""Scheduled jobs. django-q fires each one by its schedule, and it starts runs for whatever is waiting."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from django.apps.registry import Apps
@@ -22,11 +22,13 @@ class Condition(NamedTuple):
 class JobType:
     name: str
     help: str
-    table: str
-    agents: Setting
-    conditions: Mapping[str, Condition]
     backlog: Callable[[QuerySet[Company]], int]
     start: Callable[[], None]  # It may be called by two nodes at once.
+    minutes: int = 1
+    # Only a job whose batches are routed has these.
+    table: str = ""
+    agents: Setting | None = None
+    conditions: Mapping[str, Condition] = field(default_factory=dict)
 
 
 _declared: dict[str, JobType] = {}
@@ -61,6 +63,7 @@ def add_missing_rows(apps: Apps | None = None, **signal: Any) -> None:
         return  # The migration was only partial.
     for name, declaration in _declared.items():
         job, _ = Job.objects.get_or_create(name=name)
-        DecisionTable.objects.get_or_create(job=job, name=declaration.table)
-        every_minute = {"schedule_type": Schedule.MINUTES, "minutes": 1}
-        Schedule.objects.get_or_create(name=name, func=f"{__name__}.fire", args=repr((name,)), defaults=every_minute)
+        if declaration.table:
+            DecisionTable.objects.get_or_create(job=job, name=declaration.table)
+        how_often = {"schedule_type": Schedule.MINUTES, "minutes": declaration.minutes}
+        Schedule.objects.get_or_create(name=name, func=f"{__name__}.fire", args=repr((name,)), defaults=how_often)

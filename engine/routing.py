@@ -34,7 +34,8 @@ class Router:
     """A job's decision table and its cap, as they now stand."""
 
     def __init__(self, job: str) -> None:
-        self.cap = jobs.declared()[job].agents.get()
+        agents = jobs.declared()[job].agents
+        self.cap = agents.get() if agents else 0
         self.rows = list(DecisionRow.objects.filter(table__job=job))
 
     def lanes(self, facts: Facts) -> list[Lane]:

@@ -80,4 +80,4 @@ class Request(models.Model):
         indexes = [models.Index(fields=["group_id", "namespace"], name="requests_by_group")]
 
     def __str__(self) -> str:
-        return f"{self.type} {self.envelope['usr']['UowName']}"
+        return f"{self.type} {self.group_id}"

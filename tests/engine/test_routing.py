@@ -28,7 +28,7 @@ def fired(db, monkeypatch):
     calls = []
     monkeypatch.setattr(system_settings, "_declared", system_settings.declared())
     cap = Setting("Counters", 3, 1, 8, "")
-    job = JobType("Counter", "", "Who counts", cap, {"colour": Condition("Colour")}, len, lambda: calls.append(1))
+    job = JobType("Counter", "", len, lambda: calls.append(1), 1, "Who counts", cap, {"colour": Condition("Colour")})
     monkeypatch.setattr(jobs, "_declared", {"Counter": job})
     jobs.add_missing_rows()
     return calls

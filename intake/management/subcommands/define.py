@@ -6,17 +6,12 @@ from typing import Any
 
 from django.db import transaction
 
-from engine.commands import SluiceCommand, actor, open_input
+from engine.commands import SluiceCommand, actor, read_text
 from engine.errors import Refused
 from engine.models import Company
-from formats.errors import FormatError
-from formats.text import decode
-from formats.xml_language import LONGEST_DEFINITION
 from intake.models import DefinitionVersion
 from intake.rules.definitions import Texts
 from intake.services.definitions import TABS, Mistaken, check_new, define
-
-MOST_BYTES = 4 * LONGEST_DEFINITION
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -29,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(command: SluiceCommand, options: dict[str, Any]) -> None:
-    given = {text: _read(options[text]) for text in TABS if options[text]}
+    given = {text: read_text(options[text]) for text in TABS if options[text]}
     name, type_code = options["name"], options["type"]
     try:
         with transaction.atomic():
@@ -51,14 +46,3 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
 
 def _is_new(company: str | None) -> bool:
     return not (Company.objects.filter(name__iexact=company.strip()) if company else Company.objects).exists()
-
-
-def _read(path: Path) -> str:
-    with open_input(path) as stream:
-        data = stream.read(MOST_BYTES + 1)
-    if len(data) > MOST_BYTES:
-        raise Refused(f"{path} has more than {LONGEST_DEFINITION:,} characters, the limit of a definition.")
-    try:
-        return decode(data)
-    except FormatError as error:
-        raise Refused(f"{path}: {error}") from error

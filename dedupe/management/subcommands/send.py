@@ -1,0 +1,79 @@
+"""Sends one message from a file, and prints its reply."""
+
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from dedupe.models import Request, Unit
+from dedupe.rules.replies import as_text
+from dedupe.rules.values import CHECK, Envelope
+from dedupe.services.requests import CHANNEL
+from engine import inbox, waiting
+from engine.commands import NEEDS_ATTENTION, SluiceCommand, actor, add_json, add_no_wait, open_input
+from engine.errors import Refused
+from engine.models import Run
+from engine.progress import stuck_behind
+from engine.storage import open_stored
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="an MQRFH2 header and its body, binary or as text")
+    add_no_wait(parser)
+    add_json(parser)
+
+
+def run(command: SluiceCommand, options: dict[str, Any]) -> None:
+    with open_input(options["file"]) as stream:
+        message = inbox.receive(CHANNEL, stream, options["file"].name, actor())
+    if message.run is None:
+        raise Refused(message.error)
+    if not options["no_wait"]:
+        waiting.wait_for([message.run])
+    request = Request.objects.get(run=message.run)
+    if request.run.status == Run.Status.REFUSED:
+        raise Refused(request.run.message)
+    if request.repeats_id:
+        command.say("This message came before. Nothing has been stored again.")
+    if request.reply is None:
+        command.say(_why_unanswered(request))
+    if options["json"]:
+        command.print_json(_as_json(request))
+    elif request.reply:
+        for text in as_text(open_stored(request.reply.stored), request.reply.headers):
+            command.stdout.write(text, ending="")
+    if request.run.status not in (Run.Status.RUNNING, Run.Status.COMPLETED) or stuck_behind(request.run):
+        sys.exit(NEEDS_ATTENTION)
+
+
+def _why_unanswered(request: Request) -> str:
+    run = stuck_behind(request.run) or request.run
+    if run.status == Run.Status.RUNNING:
+        return f"It is queued, as run {run.pk}. Its reply will be in the outbox."
+    if run.status != Run.Status.COMPLETED or request.unit is None:
+        return f"It has no reply, since run {run.pk} is {run.status}. {run.message} See that run in the admin."
+    return (
+        f"{request.unit} has {request.unit.items.count()} of its {request.total} items. Its last part gets the reply."
+    )
+
+
+def _as_json(request: Request) -> dict[str, object]:
+    unanswered = {} if request.reply else {"complete": False}
+    if request.type != CHECK:
+        return {"type": request.type, "removed": request.removed, **unanswered}
+    unit: Unit | None = request.unit
+    hits = (
+        unit.hits.order_by("number").values_list("item__name", "status", "matches") if unit and request.reply else None
+    )
+    return {
+        "type": request.type,
+        "uow": Envelope(*request.envelope).usr["UowName"],
+        "items": unit.items.count() if unit else 0,
+        "hits": map(_hit, hits.iterator()) if hits is not None else [],
+        **unanswered,
+    }
+
+
+def _hit(row: tuple[str, str, list[dict[str, Any]]]) -> dict[str, object]:
+    item, status, matches = row
+    return {"item": item, "status": status, "matches": [{"uow": each["uow"], "item": each["item"]} for each in matches]}

@@ -1,0 +1,1 @@
+"""The stages of a message's run: `reading`, `admitting`, `matching` and `answering`."""

@@ -1,0 +1,119 @@
+"""Admit: tell a redelivery from news, and put a unit into the history once its last part is there."""
+
+from django.db.models import F, QuerySet, Sum
+
+from dedupe.models import Item, Request, Unit
+from dedupe.rules.values import CHECK, DELETE_UNIT, USR, Envelope
+from dedupe.services import history
+from dedupe.services.checking.context import own_items, request_of
+from engine import bulk
+from engine.errors import Refused
+from engine.kinds import Done, Stage, recounted
+from engine.leases import Lease
+
+# Of equal items, the first in the rerun stands for the first in the earlier unit, and so on.
+KEEP_PLACES = """WITH old AS (
+        SELECT place, "values", ROW_NUMBER() OVER (PARTITION BY "values" ORDER BY place) AS nth
+        FROM dedupe_item WHERE unit_id = %s AND NOT removed
+    ), new AS (
+        SELECT id, "values", ROW_NUMBER() OVER (PARTITION BY "values" ORDER BY number) AS nth
+        FROM dedupe_item WHERE unit_id = %s
+    ) UPDATE dedupe_item SET place = old.place FROM old JOIN new USING ("values", nth) WHERE dedupe_item.id = new.id"""
+LARGE = 10_000
+
+
+class Admit(Stage[None]):
+    """It has nothing to compute: its work is a few statements over many rows."""
+
+    name, label = "admit", "Taking it in"
+
+    def compute(self, lease: Lease) -> None:
+        if sum(lease.run.counts.values()) > LARGE:
+            bulk.refresh_statistics(Item)
+
+    def store(self, lease: Lease, result: None) -> Done:
+        request = request_of(lease.run)
+        request.repeats = _first_delivery(request)
+        request.taken = request.repeats is None
+        if request.repeats:
+            own_items(request).delete()
+            request.unit = request.repeats.unit
+        elif request.type == CHECK:
+            request.unit = _add_part(request)
+        request.save()
+        if request.unit and request.unit.status == Unit.Status.RECEIVING:
+            return Done(
+                recounted(lease.run, {"repeated" if request.repeats else "stored": request.size}), complete=True
+            )
+        return Done()
+
+
+def _first_delivery(request: Request) -> Request | None:
+    namesakes = Request.objects.filter(group_id=request.group_id, namespace=request.namespace_id, taken=True)
+    if request.type == DELETE_UNIT and living_units(request).exists():
+        return None
+    same = {name: getattr(request, name) for name in ("type", "size", "digest", "total", "rerun")}
+    for earlier in namesakes.filter(**same).order_by("-pk"):
+        if Envelope(*earlier.envelope).usr["UowName"] == Envelope(*request.envelope).usr["UowName"]:
+            return earlier
+    return None
+
+
+def living_units(request: Request) -> QuerySet[Unit]:
+    units = Unit.objects.filter(group_id=request.group_id, namespace=request.namespace_id)
+    return units.exclude(status=Unit.Status.DELETED).order_by("pk")
+
+
+def _add_part(request: Request) -> Unit:
+    unit = living_units(request).last()
+    if unit is None or (request.rerun and unit.status != Unit.Status.RECEIVING):
+        unit = _new_unit(request)
+    parts = unit.parts.filter(taken=True)
+    before = parts.aggregate(size=Sum("size", default=0))["size"]
+    _check_fit(request, unit, before)
+    ours = own_items(request)
+    if before + request.size < unit.total:
+        ours.update(unit=unit, number=F("number") + before)
+        return unit
+
+    place = history.reserve_places(unit.namespace_id, unit.total) - 1
+    unit.items.update(place=F("number") + place)
+    ours.update(unit=unit, number=F("number") + before, place=F("number") + before + place)
+    if request.rerun or parts.filter(rerun=True).exists():
+        unit.replaces = _earlier_self(request, unit)
+    if unit.replaces:
+        bulk.execute(KEEP_PLACES, unit.replaces_id, unit.pk)
+    history.add_keys([unit.pk], history.in_force(unit.namespace_id)[1])
+    unit.status = Unit.Status.CHECKING
+    unit.save()
+    return unit
+
+
+def _new_unit(request: Request) -> Unit:
+    envelope = Envelope(*request.envelope)
+    columns: dict[str, object] = {column: envelope.usr.get(element, "") for element, column in USR.items()}
+    columns |= {"namespace": request.namespace, "batch_mode": envelope.batch_mode}
+    columns["business_day"] = envelope.business_day or columns["business_day"]
+    return Unit.objects.create(**columns, envelope=envelope, total=request.total, status=Unit.Status.RECEIVING)
+
+
+def _check_fit(request: Request, unit: Unit, before: int) -> None:
+    start = f"{request.message.source}: GroupId {request.group_id} is that of the unit {unit.name}"
+    if unit.status != Unit.Status.RECEIVING or before + request.size > unit.total:
+        raise Refused(
+            f"{start}, which has {before} of its totalItems of {unit.total}, so {request.size} more do not fit."
+            " A new unit needs a new GroupId."
+        )
+    if (request.total, Envelope(*request.envelope).usr["UowName"]) != (unit.total, unit.name):
+        raise Refused(f"{start}, with totalItems {unit.total}. All of its parts must give that name and that total.")
+
+
+def _earlier_self(request: Request, unit: Unit) -> Unit | None:
+    namesakes = list(Unit.objects.filter(name=unit.name, namespace=unit.namespace_id, status__in=Unit.IN_HISTORY)[:5])
+    if len(namesakes) > 1:
+        groups = ", ".join(sorted(found.group_id for found in namesakes))
+        raise Refused(
+            f"{request.message.source}: it is a rerun, but several units are named {unit.name} (GroupId {groups})."
+            " Delete all but one with dupDelUOW, and send it again."
+        )
+    return namesakes[0] if namesakes else None

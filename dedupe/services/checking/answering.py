@@ -1,0 +1,108 @@
+"""Answer: the message takes effect, and its reply is posted, in one transaction."""
+
+from typing import NamedTuple
+
+import orjson
+
+from dedupe.models import Hit, Item, Request, Unit
+from dedupe.rules.replies import write_reply
+from dedupe.rules.values import CHECK, DELETE_UNIT, REMOVE, RESPONSE, Envelope
+from dedupe.services import history, units
+from dedupe.services.checking.admitting import living_units
+from dedupe.services.checking.context import own_items, request_of
+from engine import bulk, outbox
+from engine.kinds import Counts, Done, Stage, recounted
+from engine.leases import Lease
+
+NAMED_FOR_REMOVAL = """SELECT i.id, i."values", named."values" FROM (
+        SELECT DISTINCT removal_key, "values" FROM dedupe_item WHERE request_id = %s
+    ) AS named JOIN dedupe_itemkey k ON k.hash = named.removal_key JOIN dedupe_item i ON i.id = k.item_id"""
+IDS_PER_STATEMENT = 5000
+
+
+class Reply(NamedTuple):
+    request: Request
+    letter: outbox.Letter
+    to_remove: list[int]
+
+
+class Answer(Stage[Reply]):
+    name, label = "answer", "Answering"
+
+    def compute(self, lease: Lease) -> Reply:
+        request, to_remove = request_of(lease.run), []
+        envelope = Envelope(*request.envelope)
+        if request.repeats:
+            request.removed = request.repeats.removed
+        elif request.type == REMOVE:
+            to_remove = _named_items(request)
+            request.removed = len(to_remove)
+        elif request.type == DELETE_UNIT:
+            standing = living_units(request).exclude(status=Unit.Status.REPLACED)
+            request.removed = Item.objects.filter(unit__in=standing, removed=False).count()
+        if request.unit:
+            reply = write_reply(
+                RESPONSE, envelope, request.total, units.reply_records(request.unit.hits.all(), "status")
+            )
+        else:
+            reply = write_reply(RESPONSE, envelope, request.total, [], request.removed)
+        return Reply(request, outbox.write(f"{RESPONSE} {envelope.usr['UowName']}", *reply), to_remove)
+
+    def store(self, lease: Lease, result: Reply) -> Done:
+        request = result.request
+        # Whoever sent a file is given the reply by the command.
+        request.reply = outbox.post(units.CHANNEL, lease.run.company_id, result.letter, due=request.message.from_queue)
+        request.save()
+        if request.unit:
+            request.unit.replies.add(request.reply)
+        counts: Counts = {"repeated" if request.repeats else "applied": request.size}
+        if request.taken and request.type == CHECK:
+            counts = _conclude_check(request)
+        elif request.taken and request.type == REMOVE:
+            for at in range(0, len(result.to_remove), IDS_PER_STATEMENT):
+                units.remove_items(Item.objects.filter(pk__in=result.to_remove[at : at + IDS_PER_STATEMENT]))
+            own_items(request).delete()
+        elif request.taken:
+            for unit in living_units(request):
+                units.retire(unit, Unit.Status.DELETED)
+                unit.parts.update(taken=False)  # If they come again, they are meant to.
+        return Done(recounted(lease.run, counts))
+
+
+def _named_items(request: Request) -> list[int]:
+    rules, _ = history.in_force(request.namespace_id)
+    found = {
+        pk
+        for pk, stored, named in bulk.select(NAMED_FOR_REMOVAL, request.pk)
+        if rules.removal_values(orjson.loads(stored)) == rules.removal_values(orjson.loads(named))  # Not only the hash.
+    }
+    return sorted(found)
+
+
+def _conclude_check(request: Request) -> Counts:
+    unit = request.unit
+    assert unit
+    unit.hit_count = unit.hits.count()
+    unit.status = Unit.Status.IN_REVIEW
+    unit.save(update_fields=["hit_count", "status"])
+    if unit.replaces:
+        units.retire(unit.replaces, Unit.Status.REPLACED)
+    if not unit.hits.filter(status="potential").exists():
+        units.finish(unit, "")
+    elif unit.replaces:
+        _keep_decisions(unit, unit.replaces)
+        units.finish_if_nothing_is_left(unit)
+    hits = unit.hits.filter(item__request=request).count()
+    return {"hit": hits, "clear": request.size - hits}
+
+
+def _keep_decisions(unit: Unit, earlier: Unit) -> None:
+    """The sender of a rerun waits for the decisions again, so those that were final go out again."""
+    decided = earlier.hits.exclude(decision="").values_list("item__place", "decision", "decided_by", "decided_at")
+    by_place = {place: decision for place, *decision in decided}
+    for pk, place in list(unit.hits.order_by("number").values_list("pk", "item__place")):
+        if place in by_place:
+            hit, (decision, by, at) = Hit.objects.filter(pk=pk), by_place[place]
+            hit.update(decision=decision, decided_by=by, decided_at=at)
+            if not unit.batch_mode:
+                units.post_reviewed(unit, hit)

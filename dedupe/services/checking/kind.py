@@ -1,0 +1,47 @@
+"""A message as a kind of run. It is all or nothing."""
+
+from django.db.models import Model
+
+from dedupe.models import Request, Unit
+from dedupe.services import history
+from dedupe.services.checking.admitting import Admit
+from dedupe.services.checking.answering import Answer
+from dedupe.services.checking.context import own_items, request_of
+from dedupe.services.checking.matching import Match
+from dedupe.services.checking.reading import Parse, Split
+from engine import runs
+from engine.kinds import Counts, Done, Kind
+from engine.models import Run
+
+
+class CheckingKind(Kind):
+    name, label = "dedupe", "Duplicate check"
+    stages = (Split(), Parse(), Admit(), Match(), Answer())
+
+    def subject(self, run: Run) -> Model:
+        request = request_of(run)
+        return request.unit or request.message
+
+    def guards(self, run: Run) -> list[str]:
+        return []
+
+    def abandon(self, run: Run) -> Counts:
+        request = request_of(run)
+        Request.objects.filter(pk=request.pk).update(taken=False, repeats=None, unit=None)
+        unit = request.unit if request.taken else None
+        if unit:
+            history.drop_keys(unit.items.all())
+            unit.hits.all().delete()
+        own_items(request).delete()
+        if unit and unit.parts.filter(taken=True).exists():
+            Unit.objects.filter(pk=unit.pk).update(status=Unit.Status.RECEIVING, replaces=None)
+        elif unit:
+            unit.delete()
+        return {"not_checked": items} if (items := sum(run.counts.values())) else {}
+
+    def resume(self, run: Run) -> Done:
+        run.receipt = runs.next_receipt()  # Later messages may have been answered without it.
+        return Done(back_to=Split.name)
+
+
+CHECKING = CheckingKind()

@@ -1,0 +1,29 @@
+"""Match: compare the items that share a key. Different keys cannot affect each other."""
+
+from dedupe.models import Hit, Unit
+from dedupe.services import history
+from dedupe.services.checking.context import BATCH_SIZE, request_of
+from engine import bulk
+from engine.kinds import Done, Stage, Work
+from engine.leases import Lease
+from engine.models import Run
+
+
+class Match(Stage[list[bulk.Row]]):
+    name, label = "match", "Comparing items"
+
+    def batches(self, run: Run) -> list[Work]:
+        unit = request_of(run).unit
+        if unit is None or unit.status != Unit.Status.CHECKING:
+            return []
+        keys, size = history.shared_keys(unit), BATCH_SIZE.get()
+        return [Work(len(some), {"keys": some}) for at in range(0, len(keys), size) if (some := keys[at : at + size])]
+
+    def compute(self, lease: Lease) -> list[bulk.Row]:
+        unit = request_of(lease.run).unit
+        assert unit
+        return list(history.hits_among(unit, lease.batch.payload["keys"][lease.batch.part]))
+
+    def store(self, lease: Lease, result: list[bulk.Row]) -> Done:
+        bulk.insert(Hit, history.HIT_COLUMNS, result)
+        return Done()

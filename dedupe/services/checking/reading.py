@@ -1,0 +1,80 @@
+"""Read a message's items into rows, which belong to no unit yet. One bad item refuses the message."""
+
+from hashlib import blake2b
+from typing import NamedTuple
+
+import orjson
+from django.db.models import F
+
+from dedupe.models import Item, Request
+from dedupe.rules import bodies
+from dedupe.rules.values import DELETE_UNIT, REMOVE, Envelope, Outline
+from dedupe.services import history
+from dedupe.services.checking.context import BATCH_SIZE, request_of
+from engine import bulk, stages
+from engine.errors import refusal
+from engine.kinds import Done, Stage, Work, recounted
+from engine.leases import Lease
+from engine.models import Run
+from engine.storage import open_stored
+from formats.errors import FormatError
+
+DIGEST_LIMIT = 1 << 61  # A digest is a sum below this, so batches can add to it in any order.
+
+
+class Split(Stage[Outline]):
+    name, label = "split", "Checking the message"
+
+    def compute(self, lease: Lease) -> Outline:
+        request = request_of(lease.run)
+        try:
+            stream = open_stored(request.message.stored)
+            outline = bodies.split(stream, Envelope(*request.envelope), BATCH_SIZE.get(), lease.renew)
+        except FormatError as error:
+            raise refusal(request.message.source, error) from None
+        return outline._replace(pieces=[]) if request.type == DELETE_UNIT else outline
+
+    def store(self, lease: Lease, result: Outline) -> Done:
+        work, size = [], 0
+        for items, place in result.pieces:
+            work.append(Work(items, {"first": size + 1, "place": place}))
+            size += items
+        stages.add_batches(lease.run, Parse.name, work)
+        Request.objects.filter(run=lease.run).update(total=result.total, rerun=result.rerun, size=size, digest=0)
+        return Done(recounted(lease.run, {"pending": size}))
+
+
+class Rows(NamedTuple):
+    rows: list[bulk.Row]
+    digest: int
+
+
+class Parse(Stage[Rows]):
+    name, label = "parse", "Reading items"
+    ordered = True  # A re-keying that came first must have ended.
+
+    def batches(self, run: Run) -> list[Work]:
+        return []  # The split has made them.
+
+    def compute(self, lease: Lease) -> Rows:
+        request, batch = request_of(lease.run), lease.batch
+        rules, generation = history.in_force(request.namespace_id)
+        rows: list[bulk.Row] = []
+        request_id, removal_only, digest, line = request.pk, request.type == REMOVE, 0, None
+        try:
+            items = bodies.read(open_stored(request.message.stored), batch.payload["place"])[batch.part]
+            for number, (line, raw) in enumerate(items, batch.payload["first"] + batch.skip):  # noqa: B007
+                name, values, key, removal_key = rules.prepare(raw, generation, removal_only=removal_only)
+                rows.append((name, bulk.as_json(values), key, removal_key, number, request_id, False))
+                written = orjson.dumps((number, raw), option=orjson.OPT_SORT_KEYS)
+                digest += int.from_bytes(blake2b(written, digest_size=8).digest())
+        except FormatError as error:
+            raise refusal(request.message.source, FormatError(error.message, error.line or line)) from None
+        if len(rows) != batch.size:
+            raise AssertionError("The piece has other items than the split counted.")
+        return Rows(rows, digest % DIGEST_LIMIT)
+
+    def store(self, lease: Lease, result: Rows) -> Done:
+        bulk.insert(Item, [*history.ITEM_COLUMNS, "request_id", "removed"], result.rows)
+        Request.objects.filter(run=lease.run).update(digest=(F("digest") + result.digest) % DIGEST_LIMIT)
+        return Done()

@@ -1,0 +1,74 @@
+"""A namespace's history: putting a unit's items into it, finding what they repeat, and taking items out."""
+
+from collections.abc import Collection, Iterator
+from itertools import groupby
+from operator import itemgetter
+
+import orjson
+from django.db.models import QuerySet
+
+from dedupe.models import Hit, Item, ItemKey, Namespace, NamespaceVersion, Unit
+from dedupe.rules.matching import find_matches
+from dedupe.rules.namespaces import Rules, read_namespace
+from engine import bulk, guards
+
+ITEM_COLUMNS = ["name", "values", "key", "removal_key", "number"]  # `Prepared`, and then its number.
+HIT_COLUMNS = ["item_id", "unit_id", "number", "status", "matches", "decision", "decided_by", "version"]
+
+# Sorted, so that each page of the index is written once, and a large history costs little more than a small one.
+_ADD_KEYS = """INSERT INTO dedupe_itemkey (hash, generation, item_id)
+    SELECT "key", %s, id FROM dedupe_item WHERE {which} AND "key" IS NOT NULL
+    UNION ALL SELECT removal_key, %s, id FROM dedupe_item WHERE {which} AND removal_key IS NOT NULL ORDER BY 1"""
+_SHARED_KEYS = """SELECT hash
+    FROM (SELECT DISTINCT "key" AS hash FROM dedupe_item WHERE unit_id = %s ORDER BY 1) AS ours
+    WHERE EXISTS (SELECT 1 FROM dedupe_itemkey k WHERE k.hash = ours.hash LIMIT 1 OFFSET 1)"""
+
+
+def namespace_key(namespace_id: int) -> str:
+    """A namespace's runs go one at a time, so two units that arrive together still find each other."""
+    return f"dedupe namespace {namespace_id}"
+
+
+def reserve_places(namespace_id: int, count: int) -> int:
+    """It also keeps anyone else from adding to the history, or re-keying it, until the transaction ends."""
+    return guards.reserve(f"dedupe places {namespace_id}", count)
+
+
+def in_force(namespace_id: int) -> tuple[Rules, int]:
+    """The rules, and the generation of their hashes."""
+    current = Namespace.objects.filter(pk=namespace_id).values("current")
+    xml, generation = NamespaceVersion.objects.values_list("xml", "generation").get(pk__in=current)
+    return read_namespace(xml), generation
+
+
+def add_keys(unit_ids: Collection[int], generation: int) -> None:
+    among, ids = bulk.one_of(unit_ids)
+    bulk.execute(_ADD_KEYS.format(which=f"unit_id {among} AND NOT removed"), generation, ids, generation, ids)
+
+
+def drop_keys(items: QuerySet[Item]) -> None:
+    ItemKey.objects.filter(item__in=items.values("pk")).delete()
+
+
+def shared_keys(unit: Unit) -> list[int]:
+    """Those of the unit's keys that more than one item has. Nearly all others need no look at all."""
+    return [key for (key,) in bulk.select(_SHARED_KEYS, unit.pk)]
+
+
+def hits_among(unit: Unit, keys: Collection[int]) -> Iterator[bulk.Row]:
+    """Rows of HIT_COLUMNS, for the unit's items with these keys."""
+    rules, _ = in_force(unit.namespace_id)
+    status = "potential" if rules.review else Hit.Decision.DUPLICATE.value
+    among, hashes = bulk.one_of(keys)
+    rows = bulk.select(
+        'SELECT k.hash, i.id, i.unit_id, i.number, i.name, u.name, i."values" FROM dedupe_itemkey k'
+        " JOIN dedupe_item i ON i.id = k.item_id JOIN dedupe_unit u ON u.id = i.unit_id"
+        f" WHERE k.hash {among} ORDER BY k.hash, i.place",
+        hashes,
+    )
+    for _, alike in groupby((row for row in rows if row[2] != unit.replaces_id), key=itemgetter(0)):
+        _, ids, unit_ids, numbers, names, unit_names, texts = zip(*alike, strict=True)
+        ours = [place for place, unit_id in enumerate(unit_ids) if unit_id == unit.pk]
+        for place, earlier in find_matches(rules, list(map(orjson.loads, texts)), ours).items():
+            matches = [{"uow": unit_names[at], "item": names[at], "id": ids[at]} for at in earlier]
+            yield ids[place], unit.pk, numbers[place], status, bulk.as_json(matches), "", "", 0

@@ -1,0 +1,106 @@
+"""The job that deletes the units that are older than their namespace keeps them. Unfinished units stay."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+
+from dedupe.models import Hit, Item, Namespace, Request, Unit
+from dedupe.services import history
+from dedupe.services.checking.context import BATCH_SIZE
+from engine import runs
+from engine.jobs import JobType
+from engine.kinds import Counts, Done, Kind, Stage, Work
+from engine.leases import Lease
+from engine.models import Company, Run
+
+ENDED = (Unit.Status.FINISHED, Unit.Status.REPLACED, Unit.Status.DELETED)
+
+
+def expired(namespace_id: int) -> QuerySet[Unit]:
+    days = history.in_force(namespace_id)[0].retention_days
+    if days is None:
+        return Unit.objects.none()
+    return Unit.objects.filter(namespace=namespace_id, status__in=ENDED, received_at__lt=Now() - timedelta(days=days))
+
+
+def _namespace_id(run: Run) -> int:
+    return int(run.key.rpartition(" ")[2])
+
+
+class Delete(Stage[None]):
+    name, label = "delete", "Deleting old units"
+    ordered = True
+
+    def batches(self, run: Run) -> Iterator[Work]:
+        most, units, items = BATCH_SIZE.get(), list[int](), 0
+        for pk, total in expired(_namespace_id(run)).order_by("pk").values_list("pk", "total"):
+            if units and items + total > most:
+                yield Work(len(units), {"units": units})
+                units, items = [], 0
+            units.append(pk)
+            items += total + 1
+        if units:
+            yield Work(len(units), {"units": units})
+
+    def compute(self, lease: Lease) -> None:
+        return None
+
+    def store(self, lease: Lease, result: None) -> Done:
+        """It looks again, since the retention may have been lengthened while the run waited."""
+        named = lease.batch.payload["units"][lease.batch.part]
+        units = list(expired(_namespace_id(lease.run)).filter(pk__in=named).values_list("pk", flat=True))
+        items = Item.objects.filter(unit__in=units)
+        history.drop_keys(items)
+        Hit.objects.filter(unit__in=units).delete()
+        _, deleted = items.delete()
+        Request.objects.filter(unit__in=units).update(taken=False)
+        Unit.objects.filter(pk__in=units).delete()
+        return Done({"deleted": sum(deleted.values())})
+
+
+class RetentionKind(Kind):
+    name, label = "retention", "Retention of a namespace"
+    stages = (Delete(),)
+
+    def subject(self, run: Run) -> Namespace:
+        return Namespace.objects.get(pk=_namespace_id(run))
+
+    def guards(self, run: Run) -> list[str]:
+        return []
+
+    def abandon(self, run: Run) -> Counts:
+        return dict(run.counts)
+
+    def resume(self, run: Run) -> Done:
+        run.receipt = runs.next_receipt()
+        return Done()
+
+
+def _start() -> None:
+    for namespace in Namespace.objects.select_related("company"):
+        key = history.namespace_key(namespace.pk)
+        with transaction.atomic():
+            history.reserve_places(namespace.pk, 0)  # Two nodes may fire the job at once.
+            under_way = Run.objects.filter(status__in=Run.OPEN, key=key, kind=RETENTION.name)
+            if expired(namespace.pk).exists() and not under_way.exists():
+                with runs.starting(RETENTION, namespace.company, f"Retention of {namespace}", JOB.name, key):
+                    pass
+
+
+def _backlog(companies: QuerySet[Company]) -> int:
+    return sum(
+        expired(pk).count() for pk in Namespace.objects.filter(company__in=companies).values_list("pk", flat=True)
+    )
+
+
+RETENTION = RetentionKind()
+JOB = JobType(
+    name="DuplicateRetention",
+    help="Deletes finished units of work that are older than their namespace's retentionDays.",
+    backlog=_backlog,
+    start=_start,
+    minutes=60,
+)

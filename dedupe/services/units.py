@@ -1,0 +1,62 @@
+"""A unit's life after its check: review, and leaving the history."""
+
+from collections.abc import Iterator
+
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+
+from dedupe.models import Hit, Item, Unit
+from dedupe.rules.replies import write_reply
+from dedupe.rules.values import REVIEWED, Envelope, ReplyRecord
+from dedupe.services import history
+from engine import guards, outbox
+
+CHANNEL = "dedupe"
+
+
+def unit_guard(unit_id: int) -> str:
+    return f"dedupe unit {unit_id}"
+
+
+def open_hits(unit: Unit) -> QuerySet[Hit]:
+    return unit.hits.filter(item__removed=False)
+
+
+def reply_records(hits: QuerySet[Hit], status: str) -> Iterator[ReplyRecord]:
+    """`status` is the column that the reply gives as each record's status."""
+    rows = hits.order_by("number").values_list(status, "item__values", "matches")
+    return map(ReplyRecord._make, rows.iterator())
+
+
+def post_reviewed(unit: Unit, hits: QuerySet[Hit]) -> None:
+    assert unit.envelope
+    reply = write_reply(REVIEWED, Envelope(*unit.envelope), unit.total, reply_records(hits, "decision"))
+    unit.replies.add(outbox.post(CHANNEL, unit.namespace.company_id, outbox.write(f"{REVIEWED} {unit.name}", *reply)))
+
+
+def finish(unit: Unit, actor: str, status: Unit.Status = Unit.Status.FINISHED) -> None:
+    Unit.objects.filter(pk=unit.pk).update(status=status, finished_at=Now(), finished_by=actor)
+    unit.refresh_from_db()
+
+
+def finish_if_nothing_is_left(unit: Unit) -> None:
+    """In batch mode, decisions wait for an operator's Finish."""
+    left = open_hits(unit) if unit.batch_mode else open_hits(unit).filter(decision="")
+    if unit.status == Unit.Status.IN_REVIEW and not left.exists():
+        finish(unit, "")
+
+
+def retire(unit: Unit, status: Unit.Status) -> None:
+    """Take it out of the history. Its rows stay, to explain the answers that were given."""
+    guards.take([unit_guard(unit.pk)])
+    history.drop_keys(unit.items.all())
+    finish(unit, "", status)
+
+
+def remove_items(items: QuerySet[Item]) -> None:
+    reviewed = Unit.objects.filter(pk__in=items.values("unit"), status=Unit.Status.IN_REVIEW)
+    guards.take([unit_guard(pk) for pk in reviewed.values_list("pk", flat=True)])
+    history.drop_keys(items)
+    items.update(removed=True)
+    for unit in reviewed:
+        finish_if_nothing_is_left(unit)
