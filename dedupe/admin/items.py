@@ -1,0 +1,87 @@
+"""Items as rows of a table: masked, and with what sets them apart marked."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from dedupe.models import Hit, Item, Namespace, Unit
+from dedupe.rules.namespaces import read_namespace
+from dedupe.services.namespaces import rules_of
+from engine.admin.pages import url_of
+
+MASK = "••••••"
+
+
+class Column(NamedTuple):
+    name: str
+    role: str
+
+
+class Cell(NamedTuple):
+    text: str
+    differs: bool
+
+
+class ItemTable:
+    def __init__(self, namespace: Namespace, items: Iterable[Item], revealed: bool) -> None:
+        versions = [read_namespace(xml) for xml in namespace.versions.values_list("xml", flat=True)]
+        sensitive = {name for rules in versions for name, field in rules.fields.items() if field.sensitive}
+        self.has_secrets = bool(sensitive)
+        self.masked = set() if revealed else sensitive
+        self.names_masked = any(rules.item_id in self.masked for rules in versions)
+        rules = rules_of(namespace)
+        self.item_id = rules.item_id
+        roles = {
+            name: "primary key" if field.primary else "secondary key" if field.secondary else ""
+            for name, field in rules.fields.items()
+        }
+        dropped = sorted({name for item in items for name in item.values} - roles.keys())
+        names = [name for name in [*roles, *dropped] if name != rules.item_id]
+        self.columns = [Column(name, roles.get(name, "no longer listed")) for name in names]
+
+    def name(self, name: str) -> str:
+        return MASK if self.names_masked else name
+
+    def cells(self, item: Item, against: Sequence[Item] = ()) -> list[Cell]:
+        return [
+            Cell(self._text(item, name), any(other.values.get(name) != item.values.get(name) for other in against))
+            for name, _ in self.columns
+        ]
+
+    def _text(self, item: Item, name: str) -> str:
+        value: str = item.values.get(name, "")
+        return MASK if value and name in self.masked else value
+
+
+def matched_items(hits: Iterable[Hit]) -> dict[int, Item]:
+    """Those that are still kept, by id."""
+    ids = {match["id"] for hit in hits for match in hit.matches}
+    return {item.pk: item for item in Item.objects.filter(pk__in=ids).select_related("unit")}
+
+
+def comparison(hit: Hit, matched: dict[int, Item], table: ItemTable) -> dict[str, Any]:
+    kept = [matched[match["id"]] for match in hit.matches if match["id"] in matched]
+    return {
+        "hit": hit,
+        "name": table.name(hit.item.name),
+        "cells": table.cells(hit.item, kept),
+        "matches": [_match(match, matched.get(match["id"]), hit, table) for match in hit.matches],
+    }
+
+
+def _match(match: dict[str, Any], item: Item | None, hit: Hit, table: ItemTable) -> dict[str, Any]:
+    names = {"name": table.name(match["item"]), "uow": match["uow"]}
+    if item is None or item.unit is None:
+        return names
+    return names | {
+        "url": url_of(item.unit),
+        "cells": table.cells(item, [hit.item]),
+        "note": _note(item, item.unit, hit),
+    }
+
+
+def _note(item: Item, unit: Unit, hit: Hit) -> str:
+    if item.removed:
+        return "since removed"
+    if unit.status in (Unit.Status.REPLACED, Unit.Status.DELETED):
+        return f"since {unit.status}"
+    return "the same unit" if unit.pk == hit.unit_id else unit.business_day

@@ -1,0 +1,103 @@
+"""A unit's review page. Its script posts the same form as its buttons do, and is answered in JSON."""
+
+from typing import Any, cast
+
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.core.exceptions import BadRequest, PermissionDenied
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
+from django.template.defaultfilters import pluralize
+from django.template.loader import render_to_string
+
+from dedupe.admin.items import ItemTable, comparison, matched_items
+from dedupe.models import Hit, Unit
+from dedupe.services import review
+from engine.admin.pages import render_page
+from engine.errors import Refused
+
+TEMPLATES = "admin/dedupe/unit"
+HITS_PER_PAGE = 25
+
+
+class ReviewPage:
+    def __init__(self, request: HttpRequest, unit: Unit) -> None:
+        self.request = request
+        self.user = cast(User, request.user)  # The admin lets no anonymous user this far.
+        self.unit = unit
+        self.may_review = review.may_review(self.user, unit.namespace)
+
+    def show(self, revealed: bool, **context: Any) -> HttpResponse:
+        tally = review.tally(self.unit)
+        hits = self.unit.hits.select_related("item").order_by("number")
+        number = (
+            self.request.GET.get("page") or hits.filter(number__lt=tally.first_left or 0).count() // HITS_PER_PAGE + 1
+        )
+        page = Paginator(hits, HITS_PER_PAGE).get_page(number)
+        matched = matched_items(page)
+        table = ItemTable(self.unit.namespace, [*(hit.item for hit in page), *matched.values()], revealed)
+        return render_page(
+            self.request,
+            f"{TEMPLATES}/review.html",
+            self.unit,
+            title="Review",
+            tally=tally,
+            page=page,
+            table=table,
+            comparisons=[comparison(hit, matched, table) for hit in page],
+            may_decide=self.may_review and self.unit.status == Unit.Status.IN_REVIEW,
+            revealed=revealed,
+            **context,
+        )
+
+    def act(self) -> HttpResponse:
+        if not self.may_review:
+            raise PermissionDenied
+        verb, _, target = self.request.POST.get("action", "").partition(" ")
+        decided, refusal = 0, ""
+        try:
+            if verb == "finish":
+                review.finish(self.unit, _number(self.request.POST.get("seen", "")), self.user)
+            else:
+                decided = self._decide(verb, target)
+        except Refused as error:
+            refusal = str(error)
+        self.unit = Unit.objects.filter(pk=self.unit.pk).first() or self.unit
+        is_over = self.unit.status != Unit.Status.IN_REVIEW
+        by_script = self.request.headers.get("Accept") == "application/json"
+        if by_script and not is_over:
+            return JsonResponse({"refusal": refusal, "decided": decided, **self._news(target)})
+        if refusal:
+            messages.error(self.request, refusal)
+        else:
+            done = (
+                f"Finished the review of {self.unit.name}."
+                if is_over
+                else f"Decided {decided:,} hit{pluralize(decided)}."
+            )
+            messages.success(self.request, done)
+        return JsonResponse({"over": True}) if by_script else HttpResponseRedirect(self.request.get_full_path())
+
+    def _decide(self, verb: str, target: str) -> int:
+        if verb not in Hit.Decision.values:
+            raise BadRequest("Unknown action.")
+        if target == "rest":
+            return review.decide_rest(self.unit, Hit.Decision(verb), self.user)
+        form = self.request.POST
+        numbers = form.getlist("ticked") if target == "ticked" else [target]
+        versions = {_number(number): _number(form.get(f"version-{number}", "")) for number in numbers}
+        return review.decide(self.unit, versions, Hit.Decision(verb), self.user)
+
+    def _news(self, target: str) -> dict[str, Any]:
+        hit = self.unit.hits.filter(number=_number(target)).first() if target.isdecimal() else None
+        context = {"hit": hit, "original": self.unit, "may_decide": True}
+        return {
+            "tally": review.tally(self.unit)._asdict(),
+            "heading": hit and render_to_string(f"{TEMPLATES}/decision.html", context),
+        }
+
+
+def _number(text: str) -> int:
+    if not (text.isdecimal() and len(text) < 10):
+        raise BadRequest("Not a number.")
+    return int(text)

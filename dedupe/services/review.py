@@ -1,0 +1,149 @@
+"""Operators' decisions on a unit's hits. Messages and logs name an item by its number, as its id may be sensitive."""
+
+from collections.abc import Iterable, Mapping
+from itertools import groupby
+from typing import NamedTuple
+
+from django.contrib.admin.models import CHANGE, LogEntry
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Count, F, Min, Q, QuerySet, Sum
+from django.utils import timezone
+
+from dedupe.models import Hit, Namespace, Unit
+from dedupe.services import units
+from engine import guards, points
+from engine.errors import Refused
+
+REVIEW = "dedupe.review_namespace"
+MOST_REPLIES = 200  # In one transaction, which keeps other writers waiting.
+_OPEN = Q(item__removed=False)
+_UNDECIDED = _OPEN & Q(decision="")
+
+
+class Tally(NamedTuple):
+    left: int
+    dup: int
+    nodup: int
+    first_left: int | None  # An item's number.
+    decisions: int  # Ever made, so it moves with each one.
+
+
+def may_review(user: User, namespace: Namespace) -> bool:
+    return user.has_perm(REVIEW, namespace)
+
+
+def tally(unit: Unit) -> Tally:
+    found = unit.hits.aggregate(
+        left=Count("pk", filter=_UNDECIDED),
+        dup=Count("pk", filter=_OPEN & Q(decision=Hit.Decision.DUPLICATE)),
+        nodup=Count("pk", filter=_OPEN & Q(decision=Hit.Decision.NOT_DUPLICATE)),
+        first_left=Min("number", filter=_UNDECIDED),
+        decisions=Sum("version", default=0),
+    )
+    return Tally(**found)
+
+
+def left_to_decide(among: Iterable[Unit]) -> dict[int, int]:
+    """By the unit's id. One with none is left out."""
+    return dict(Hit.objects.filter(_UNDECIDED, unit__in=among).values_list("unit").annotate(Count("pk")))
+
+
+@transaction.atomic
+def decide(unit: Unit, versions: Mapping[int, int], decision: Hit.Decision, user: User) -> int:
+    """Decide all of these hits or none. `versions` has, by item number, the hit's version that the user saw."""
+    unit = _take(unit, user)
+    if not versions:
+        raise Refused("Tick the hits to decide first.")
+    hits = units.open_hits(unit).filter(number__in=list(versions))
+    found = {hit.number: hit for hit in hits.defer("matches")}
+    if objections := [text for number, seen in versions.items() if (text := _objection(unit, number, seen, found))]:
+        raise Refused(f"{' '.join(objections)} Nothing was changed.")
+    return _record(unit, hits, decision, user)
+
+
+@transaction.atomic
+def decide_rest(unit: Unit, decision: Hit.Decision, user: User) -> int:
+    """Decide the undecided hits, and say how many. Where each has its own reply, only the first MOST_REPLIES."""
+    unit = _take(unit, user)
+    hits = _undecided(unit)
+    if not hits.exists():
+        raise Refused("Every hit has been decided already.")
+    if not unit.batch_mode:
+        hits = hits.filter(number__in=list(hits.order_by("number").values_list("number", flat=True)[:MOST_REPLIES]))
+    return _record(unit, hits, decision, user)
+
+
+@transaction.atomic
+def finish(unit: Unit, seen: int, user: User) -> None:
+    """`seen` is the tally's `decisions`, as the user last saw it."""
+    unit = _take(unit, user)
+    now = tally(unit)
+    if now.decisions != seen:
+        others = unit.hits.exclude(decision="").exclude(decided_by=user.get_username())
+        latest = others.order_by("-decided_at").first()
+        example = f" {_verdict(latest)}" if latest else ""
+        raise Refused(f"Decisions have changed since your page was drawn.{example} Look them over, then finish.")
+    if now.left:
+        raise Refused(f"Decide every hit before you finish: {now.left:,} left.")
+    if unit.batch_mode:
+        units.post_reviewed(unit, units.open_hits(unit))
+    _close(unit, user)
+
+
+def _take(unit: Unit, user: User) -> Unit:
+    """The unit as it now is, and will stay until the transaction ends."""
+    if not may_review(user, unit.namespace):
+        raise Refused(f"You lack the right to review {unit.namespace}. A superuser can give it on its Rights page.")
+    guards.take([units.unit_guard(unit.pk)])
+    current = Unit.objects.filter(pk=unit.pk).first()
+    if current is None:
+        raise Refused(f"{unit} is no longer kept.")
+    if current.status != Unit.Status.IN_REVIEW:
+        by = f" by {current.finished_by}" if current.status == Unit.Status.FINISHED and current.finished_by else ""
+        raise Refused(f"{unit} takes no decision: it is {current.get_status_display().lower()}{by}.")
+    return current
+
+
+def _undecided(unit: Unit) -> QuerySet[Hit]:
+    return units.open_hits(unit).filter(decision="")
+
+
+def _objection(unit: Unit, number: int, seen: int, found: Mapping[int, Hit]) -> str:
+    hit = found.get(number)
+    if hit is None:
+        return f"Item {number} has been removed, or is no hit."
+    if hit.decision and not unit.batch_mode:
+        return f"{_verdict(hit)} That is final."
+    return _verdict(hit) if hit.version != seen else ""
+
+
+def _verdict(hit: Hit) -> str:
+    return f"{hit.decided_by} has decided item {hit.number}: {hit.get_decision_display().lower()}."
+
+
+def _record(unit: Unit, hits: QuerySet[Hit], decision: Hit.Decision, user: User) -> int:
+    numbers = sorted(hits.values_list("number", flat=True))
+    points.reach("deciding")
+    hits.update(decision=decision, decided_by=user.get_username(), decided_at=timezone.now(), version=F("version") + 1)
+    _log(unit, user, f"{decision.label}: {'item' if len(numbers) == 1 else 'items'} {_in_ranges(numbers)}.")
+    if not unit.batch_mode:
+        for number in numbers:
+            units.post_reviewed(unit, unit.hits.filter(number=number))
+        if not _undecided(unit).exists():
+            _close(unit, user)
+    return len(numbers)
+
+
+def _close(unit: Unit, user: User) -> None:
+    units.finish(unit, user.get_username())
+    _log(unit, user, "Finished the review.")
+
+
+def _log(unit: Unit, user: User, text: str) -> None:
+    LogEntry.objects.log_actions(user.pk, [unit], CHANGE, text)
+
+
+def _in_ranges(numbers: list[int]) -> str:
+    runs = ([number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
+    return ", ".join(f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)

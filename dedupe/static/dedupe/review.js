@@ -1,0 +1,128 @@
+// The review page's keys. Decisions are posted one after another, so an operator need not wait between keys.
+"use strict";
+{
+  const form = document.getElementById("review");
+  const address = form.getAttribute("action"); // The buttons named "action" hide the property.
+  const refusal = document.getElementById("refusal");
+  const hits = [...form.querySelectorAll(".hit")];
+  const waiting = [];
+  let current;
+
+  function select(hit) {
+    current?.removeAttribute("aria-current");
+    current = hit;
+    hit?.setAttribute("aria-current", "true");
+  }
+
+  function goTo(hit) {
+    select(hit);
+    hit?.focus({ preventScroll: true });
+    hit?.scrollIntoView({ block: "nearest" });
+  }
+
+  function move(step, event) {
+    const hit = hits[hits.indexOf(current) + step];
+    const link = form.querySelector(step > 0 ? "[rel=next]" : "[rel=prev]");
+    if (hit) goTo(hit);
+    else if (link && !event.repeat) enqueue(() => location.assign(link.href + (step > 0 ? "" : "#last")));
+  }
+
+  async function enqueue(job) {
+    if (waiting.push(job) > 1) return;
+    try {
+      for (; waiting.length; waiting.shift()) await waiting[0]();
+    } catch (error) {
+      // What was typed ahead is dropped: it was meant for a page that has turned out to be wrong.
+      const dropped = waiting.splice(0).length > 1 ? " The keys that you pressed after it were ignored." : "";
+      refusal.textContent = error.message + dropped;
+      refusal.hidden = false;
+    }
+  }
+
+  async function post(action) {
+    const body = new FormData(form);
+    body.set("action", action);
+    const news = await fetch(address, { method: "POST", body, headers: { Accept: "application/json" } })
+      .then((response) => response.json())
+      .catch(() => Promise.reject(new Error("That decision may not have been saved. Load the page again to see.")));
+    if (news.over) await leave();
+    refusal.hidden = true;
+    // Only one's own decisions are added, so that Finish notices anyone else's.
+    form.elements.seen.value = Number(form.elements.seen.value) + news.decided;
+    for (const count of document.querySelectorAll("[data-count]")) {
+      count.textContent = news.tally[count.dataset.count].toLocaleString("en");
+    }
+    form.querySelector("[value=finish]")?.toggleAttribute("disabled", news.tally.left > 0);
+    return news;
+  }
+
+  const leave = () => new Promise(() => location.replace(address));
+
+  function decide(hit, decision) {
+    const action = `${decision} ${hit?.dataset.number}`;
+    if (!hit?.querySelector(`[value="${action}"]`)) return;
+    goTo(hits[hits.indexOf(hit) + 1] ?? hit);
+    enqueue(async () => {
+      if (!hit.querySelector(".answers")) return; // An earlier key has decided it for good.
+      const news = await post(action);
+      hit.querySelector("header").innerHTML = news.heading ?? "";
+      if (news.refusal) {
+        goTo(hit);
+        throw new Error(news.refusal);
+      }
+    });
+  }
+
+  // The server takes a limited number at a time where each has its own reply.
+  async function decideRest(action) {
+    let news;
+    do news = await post(action);
+    while (news.tally.left && !news.refusal);
+    if (news.refusal) throw new Error(news.refusal);
+    await leave();
+  }
+
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    const { value: action, dataset } = event.submitter;
+    const [decision, target] = action.split(" ");
+    const hit = event.submitter.closest(".hit");
+    if (hit) decide(hit, decision);
+    else if (target === "rest") confirm(dataset.confirm) && enqueue(() => decideRest(action));
+    else enqueue(() => new Promise(() => submit(action)));
+  });
+
+  function submit(value) {
+    form.append(Object.assign(document.createElement("input"), { type: "hidden", name: "action", value }));
+    form.submit();
+  }
+
+  const keys = {
+    j: (event) => move(1, event),
+    k: (event) => move(-1, event),
+    d: (event) => event.repeat || decide(current, "dup"),
+    n: (event) => event.repeat || decide(current, "nodup"),
+    x: () => current?.querySelector("[name=ticked]")?.click(),
+  };
+  Object.assign(keys, { arrowdown: keys.j, arrowup: keys.k });
+
+  document.addEventListener("keydown", (event) => {
+    const act = keys[event.key?.toLowerCase()];
+    const isTyping = event.target.matches("textarea, select, input:not([type=checkbox])");
+    if (!act || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    act(event);
+  });
+
+  form.addEventListener("focusin", (event) => select(event.target.closest(".hit") ?? current));
+  document.getElementById("tick-all")?.addEventListener("change", (event) => {
+    for (const box of form.querySelectorAll("[name=ticked]")) box.checked = event.target.checked;
+  });
+  // A page that the Back button restores may have stopped in the middle of a job.
+  window.addEventListener("pageshow", (event) => event.persisted && leave());
+
+  const start = location.hash === "#last" ? hits.at(-1) : (form.querySelector(".hit:has(.badge.caution)") ?? hits[0]);
+  if (location.hash) history.replaceState(null, "", address); // Or `leave` would not load the page again.
+  if (start === hits[0] || document.querySelector(".messagelist .error")) select(start);
+  else goTo(start);
+}
