@@ -8,10 +8,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from rich.console import Console
-from rich.table import Table
-
-from benchmarks.measuring import Cost, measure, typical
+from benchmarks.measuring import Cost, measure, report, typical
 from benchmarks.rosters import write_xml
 from engine.cores import usable_cores
 
@@ -71,16 +68,7 @@ def main() -> None:
         ("Time of ten times the records", tenfold.wall / two.wall, "at most", 12),
         ("Peak memory of ten times the records", tenfold.peak_mb / two.peak_mb, "at most", 1.5),
     ]
-    measured = Table("Load", "Wall s", "CPU s", "Peak MB", title=f"{arguments.records:,} XML records on SQLite")
-    for name, cost in costs.items():
-        measured.add_row(name, *(f"{number:.2f}" for number in cost))
-    judged, missed = Table("Ratio", "Measured", "Target", ""), False
-    for name, ratio, bound, target in ratios:
-        met = ratio <= target if bound == "at most" else ratio >= target
-        judged.add_row(name, f"{ratio:.2f}", f"{bound} {target}", "met" if met else "MISSED")
-        missed = missed or not met
-    Console().print(measured, judged)
-    sys.exit(missed)
+    sys.exit(report(f"{arguments.records:,} XML records on SQLite", costs, ratios))
 
 
 if __name__ == "__main__":

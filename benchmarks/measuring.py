@@ -9,6 +9,11 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+from rich.console import Console
+from rich.table import Table
+
+Ratio = tuple[str, float, str, float]  # Its name, its value, "at most" or "at least", and its target.
+
 
 class Cost(NamedTuple):
     wall: float
@@ -32,3 +37,17 @@ def measure(command: Sequence[str | Path], environment: Mapping[str, str] = {}) 
 
 def typical(costs: Sequence[Cost]) -> Cost:
     return Cost(*map(median, zip(*costs, strict=True)))
+
+
+def report(title: str, costs: Mapping[str, Cost], ratios: Sequence[Ratio]) -> bool:
+    """Prints both as tables, and tells whether a target was missed."""
+    measured = Table("Run", "Wall s", "CPU s", "Peak MB", title=title)
+    for name, cost in costs.items():
+        measured.add_row(name, *(f"{number:.2f}" for number in cost))
+    judged, missed = Table("Ratio", "Measured", "Target", ""), False
+    for name, ratio, bound, target in ratios:
+        met = ratio <= target if bound == "at most" else ratio >= target
+        judged.add_row(name, f"{ratio:.2f}", f"{bound} {target}", "met" if met else "MISSED")
+        missed = missed or not met
+    Console().print(measured, judged)
+    return missed

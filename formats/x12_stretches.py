@@ -180,7 +180,7 @@ def _searches(delimiters: Delimiters, anchors: tuple[str, ...]) -> tuple[re.Patt
         return f"{wrap.join(letters)}{wrap}"
 
     trailer = f"{tag('IEA')}(?:{element}[^{end}]*+{end}?|{end})"
-    next_header = rf"(?:\xef\xbb\xbf)?{tag('ISA')}[^\w{end}]"
+    next_header = rf"(?:\xef\xbb\xbf)?{tag('ISA')}[\W_]"
     anchor = f"(?:{'|'.join(map(tag, anchors))}){element}"
     return (
         re.compile(rf"{end}(?={indent}[I\xef])(?:{indent}{trailer}|(?<!\A.)(?={indent}{next_header}))".encode(), re.S),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from decimal import Decimal
+from itertools import islice
 
 from claims.rules.elements import cents
 from claims.rules.findings import Finding
@@ -32,25 +33,21 @@ class Lines:
 
     def findings(self, texts: list[str]) -> Iterator[tuple[int, Finding]]:
         segments = [[*text.split(ELEMENT), "", "", ""] for text in texts]
-        total = cents(segments[0][2])
+        numbers = [(index, each[1]) for index, each in enumerate(segments) if each[0] == "LX"]
         charges = [cents(each[self._service.charge]) for each in segments if each[0] == self._service.tag]
-        if total is not None and charges and None not in charges and total != (added := sum(filter(None, charges))):
-            message = f"CLM02 is {dollars(total)}, but the service lines add up to {dollars(added)}."
+        total, added = cents(segments[0][2]), sum(filter(None, charges))
+        # With a segment missing or unreadable, which is an error already, the sum or the count would mislead.
+        if total not in (None, added) and len(charges) >= max(1, len(numbers)) and None not in charges:
+            message = f"CLM02 is {dollars(total or 0)}, but the service lines add up to {dollars(added)}."
             yield 0, Finding("CLM", "2300", "CLM02", "", "balance", message)
-        yield from self._misnumbered(segments)
+        if len(numbers) > (most := self._service.most_lines):
+            yield numbers[most][0], Finding("LX", "2400", "", "4", "invalid", f"A claim may have {most} service lines.")
+        if len(numbers) == len(charges):
+            yield from islice(self._misnumbered(numbers), 1)  # A line that is lost puts all later ones out.
 
-    def _misnumbered(self, segments: list[list[str]]) -> Iterator[tuple[int, Finding]]:
-        """The first only, since a line that is lost or added puts all later ones out."""
-        count, awaited, most = 0, False, self._service.most_lines
-        for index, (tag, number, *_) in enumerate(segments):
-            if tag == self._service.tag:
-                count, awaited = count + (not awaited), False
-            elif tag == "LX":
-                count, awaited = count + 1, True
-                if count > most:
-                    yield index, Finding("LX", "2400", "", "4", "invalid", f"A claim may have {most} service lines.")
-                    return
-                if re.fullmatch("-?[0-9]{1,6}", number) and number != str(count):
-                    message = f"LX01 is {number}, but this is line {count}. Lines count up from 1."
-                    yield index, Finding("LX", "2400", "LX01", "I12", "invalid", message)
-                    return
+    def _misnumbered(self, numbers: list[tuple[int, str]]) -> Iterator[tuple[int, Finding]]:
+        warning = not self._service.strictly_numbered
+        for count, (index, number) in enumerate(numbers, 1):
+            if number != str(count) and re.fullmatch("-?[0-9]{1,6}", number):
+                message = f"LX01 is {number}, but this is line {count}. Lines count up from 1."
+                yield index, Finding("LX", "2400", "LX01", "I12", "invalid", message, warning)

@@ -14,7 +14,7 @@ from claims.rules.guides import LOOP_IDS, SERVICES, loops_of
 from claims.rules.outline import DEPTHS, ENVELOPE, blocks_in, hl_numbers
 from claims.rules.pieces import Place
 from claims.rules.states import LOST, start_of
-from claims.rules.values import Block, Checked, CheckedClaim, Fault, Level
+from claims.rules.values import Block, Checked, CheckedClaim, Fault, Level, is_rejected
 from claims.rules.walking import walk
 from formats.x12 import Delimiters
 from formats.x12_stretches import ELEMENT, Span, Stretch, stretch_at
@@ -24,6 +24,7 @@ MAX_LOOSE = 100  # Between one claim and the next.
 
 _ABOVE: dict[Level, Level] = {"subscriber": "provider", "patient": "subscriber", "claim": "subscriber"}
 _NEEDED: dict[Level, Level] = {"header": "provider", "provider": "subscriber", "patient": "claim"}
+_ANY_PROVIDER, _ANY_CHILD = f"HL{ELEMENT}1{ELEMENT}{ELEMENT}", f"HL{ELEMENT}2{ELEMENT}1{ELEMENT}"
 _FIRST_LINE = f"LX{ELEMENT}1"
 
 
@@ -37,7 +38,8 @@ class _Scope:
 
     level: Level
     depth: int
-    numbers: tuple[int | None, int]  # Its HL01, and what that should be.
+    number: int | None  # Its HL01.
+    count: int  # What that should be.
     blocks: list[Block]  # With those above it.
     faults: list[Fault]  # With those above it.
     own: list[Fault]
@@ -83,33 +85,42 @@ class _Checker:
 
     def _loop(self, level: Level, stretch: Stretch, start: int, end: int, index: int) -> int:
         """Gives the number of segments read, as `_claim` does."""
-        depth, texts = DEPTHS[level], stretch.plain[start + 1 : end].split("\n")
-        self._close(depth)
+        depth, texts, scopes = DEPTHS[level], stretch.plain[start + 1 : end].split("\n"), self._scopes
+        if scopes and scopes[-1].depth >= depth:
+            self._close(depth)
+        above = scopes[-1] if scopes else None
+        in_order = above is not None and above.depth == depth - 1 and self._renumber(texts, above)
         state = reduce(getitem, texts, self._starts[level])
-        found: Found = []
         kept = len(texts)
+        found: Found = []
         if state is LOST or state.lacking:
             kept, found = self._explain(level, texts, stretch, index)
-            end = start + kept + sum(map(len, texts[:kept]))
-        above = self._scopes[-1] if self._scopes else None
+            end -= sum(len(text) + 1 for text in texts[kept:])
         blocks, faults = (above.blocks, above.faults) if above else ([], self._outer)
-        number = None
         if depth:
-            number = self._number(level, stretch.plain, start, found)
+            self._count += 1
+            self._previous = self._count if in_order else self._number(level, stretch.plain, start, found)
             blocks = [*blocks, Block(level, stretch.span.position + index, stretch.text[start + 1 : end])]
         if above:
             above.filled = True
         own = _placed(found, level, stretch, index) if found else []
-        scope = _Scope(level, depth, (number, self._count), blocks, faults + own, own, stretch, index + kept - 1)
-        scope.filled = kept < len(texts)
-        self._scopes.append(scope)
+        last = index + kept - 1
+        scopes.append(_Scope(level, depth, self._previous, self._count, blocks, faults + own, own, stretch, last))
+        scopes[-1].filled = kept < len(texts)
         return len(texts)
+
+    def _renumber(self, texts: list[str], above: _Scope) -> bool:
+        """If an HL has the expected numbers, gives it those of every such HL, which the states remember."""
+        expected = f"HL{ELEMENT}{self._count + 1}{ELEMENT}{above.count if above.depth else ''}{ELEMENT}"
+        if not texts[0].startswith(expected):
+            return False
+        texts[0] = (_ANY_CHILD if above.depth else _ANY_PROVIDER) + texts[0][len(expected) :]
+        return True
 
     def _number(self, level: Level, plain: str, start: int, found: Found) -> int | None:
         """Checks a loop's HL01 and HL02. One wrong number must not make those after it wrong too."""
         number, parent = hl_numbers(plain, start)
-        previous, self._previous = self._previous, number
-        self._count += 1
+        previous = self._previous
         if number != self._count and (number is None or (previous is not None and number != previous + 1)):
             message = f"HL01 must be {self._count if previous is None else previous + 1}. A set's HLs count up from 1."
             _add_to_hl(found, Finding("HL", LOOP_IDS[level], "HL01", "I12", "invalid", message))
@@ -117,8 +128,8 @@ class _Checker:
             above = self._scopes[-1] if self._scopes else None
             if above is None or above.level != _ABOVE[level]:
                 found.append((0, _no_loop(_ABOVE[level], f"above this {level}")))
-            elif (stated := above.numbers[0]) is not None and parent.lstrip("0") not in map(str, above.numbers):
-                message = f"HL02 must be {stated}, the number of the {above.level} above it."
+            elif above.number is not None and parent.lstrip("0") not in (str(above.number), str(above.count)):
+                message = f"HL02 must be {above.number}, the number of the {above.level} above it."
                 _add_to_hl(found, Finding("HL", LOOP_IDS[level], "HL02", "I12", "invalid", message))
         return number
 
@@ -134,7 +145,7 @@ class _Checker:
             charged, lines = int(total * 100), self._lines.count_if_right(stretch.plain, start, end, total)
         if not lines:
             kept, found = self._explain("claim", texts, stretch, index)
-            end = start + kept + sum(map(len, texts[:kept]))
+            end -= sum(len(text) + 1 for text in texts[kept:])
             charged, lines = cents(amount) or 0, self._lines.count(texts[:kept])
             control = stretch.text[start + 5 : start + 5 + min(len(control), MAX_SHOWN)]
         blocks, faults = self._inherit(found)
@@ -178,11 +189,11 @@ class _Checker:
     def _lost_claim(self, level: Level, texts: list[str], found: Found) -> int:
         """Where a claim without a CLM may start among a block's segments, or 0."""
         firsts = [index for index, text in enumerate(texts) if text == _FIRST_LINE][level == "claim" :]
-        if not firsts:
+        if not firsts or not has_errors(found):
             return 0
-        cut = min((index for index, finding in found if not finding.warning and index), default=0)
-        misplaced = any(index == cut and not finding.element for index, finding in found)
-        return cut if cut <= firsts[0] and (misplaced or self._place["claim_type"] == "dental") else 0
+        misplaced = [index for index, finding in found if not finding.element and 0 < index <= firsts[0]]
+        # A dental claim needs no segment between its CLM and its lines.
+        return min(misplaced, default=firsts[0] if self._place["claim_type"] == "dental" else 0)
 
     def _close(self, depth: int) -> None:
         scopes = self._scopes
@@ -193,7 +204,7 @@ class _Checker:
                     scopes[-1].claimed = True
                 continue
             self._set_loose(scope.own)
-            if not scope.filled and scope.level in _NEEDED:
+            if not scope.filled and scope.level in _NEEDED and not is_rejected(scope.own):
                 lacking = _no_loop(_NEEDED[scope.level], f"under this {scope.level}")
                 self._set_loose(_placed([(0, lacking)], scope.level, scope.stretch, scope.last_index))
 

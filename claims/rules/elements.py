@@ -31,9 +31,8 @@ FORMS = {
     "TM": Form(f"(?:{_HOUR}(?:[0-5](?:[0-9](?:[0-5][0-9]{{1,3}})?)?)?|[0-2])", "9", "a time in the form HHMM"),
 }
 DATE_FORMATS = ("D8", "RD8", "DT", "TM")
-STORABLE_AMOUNT = r"-?(?=\.?[0-9])0*+[0-9]{0,10}(?:\.[0-9]{1,2}0*)?"
 
-_STORABLE_AMOUNT = re.compile(STORABLE_AMOUNT)
+_STORABLE_AMOUNT = re.compile(r"-?(?=\.?[0-9])0*+[0-9]{0,10}(?:\.[0-9]{1,2}0*)?")
 _CONTROL = re.compile("[\0-\x1f]")
 _MOST_CODES_LISTED = 12
 
@@ -46,7 +45,7 @@ class Element(NamedTuple):
     least: int = 0
     most: int = 0
     codes: frozenset[str] = frozenset()
-    holds: str = ""  # A regular expression that must be found in it.
+    nine_digits: bool = False  # It is a social security number or a full ZIP code.
     dated: bool = False  # The element before it names its date format.
     money: bool = False  # It is stored as cents.
     parts: tuple["Element", ...] = ()
@@ -63,11 +62,15 @@ def cents(amount: str) -> int | None:
     return int(Decimal(amount) * 100) if _STORABLE_AMOUNT.fullmatch(amount) else None
 
 
+def is_short_zip(value: str) -> bool:
+    return len(value) == 5 and value.isdigit()
+
+
 def flaws(element: Element, value: str, before: str = "") -> Iterator[Flaw]:
     """At most one for each simple element. `before` is the value of the element before it."""
     if element.parts and element.usage != "N" and value.strip(COMPONENT):
         yield from _composite_flaws(element, value.split(COMPONENT))
-    elif cause := _cause(element, value.strip(COMPONENT) if element.parts else value, before):
+    elif cause := _cause(element, value if element.type else value.strip(COMPONENT), before):
         yield Flaw(element.ref, cause[0], f"{element.ref} ({element.name}) {cause[1]}")
 
 
@@ -120,8 +123,8 @@ def _wrong_length(element: Element, value: str) -> tuple[str, str] | None:
 def _wrong_content(element: Element, value: str) -> tuple[str, str] | None:
     if value.endswith(" ") and len(value.rstrip()) >= element.least:
         return "6", "ends in a space. Take it off."
-    if element.holds and not re.search(element.holds, value):
-        return "I12", f"must match the pattern {element.holds}."
+    if element.nine_digits and not (re.search("[0-9]{9}", value) or (element.ref == "N403" and is_short_zip(value))):
+        return "I12", "must have nine digits, with no hyphen."
     if element.money and cents(value) is None:
         if abs(Decimal(value)) >= 10**10:
             return "5", f"is {value}, and must be less than ten billion dollars."

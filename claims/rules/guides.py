@@ -33,12 +33,13 @@ class Service(NamedTuple):
     charge: int
     units: int
     most_lines: int
+    strictly_numbered: bool  # Otherwise a wrong LX01 is a warning, since pyx12 does not reject it.
 
 
 SERVICES: dict[ClaimType, Service] = {
-    "professional": Service("SV1", 1, 2, 4, 50),
-    "institutional": Service("SV2", 2, 3, 5, 999),
-    "dental": Service("SV3", 1, 2, 6, 50),
+    "professional": Service("SV1", 1, 2, 4, 50, True),
+    "institutional": Service("SV2", 2, 3, 5, 999, False),
+    "dental": Service("SV3", 1, 2, 6, 50, False),
 }
 
 

@@ -81,17 +81,16 @@ def _element(node: etree._Element, ref: str) -> Element:
     name, usage = facts["name"].strip(), facts["usage"]
     if node.tag == "composite":
         parts = [_element(part, f"{ref}-{number}") for number, part in enumerate(node.iterchildren("element"), 1)]
-        if usage == "S" and parts[0].usage == "R":  # As pyx12 has it.
+        if usage == "S" and parts and parts[0].usage == "R":  # As pyx12 has it.
             parts[0] = parts[0]._replace(usage="S")
         return Element(ref, name, usage, parts=tuple(parts))
-    holds = facts.get("regex", "")
     return Element(
         ref,
         name,
         usage,
         *_data_elements()[facts["data_ele"]],
         codes=_codes(node.find("valid_codes")),
-        holds="[0-9]{5}" if holds and ref == "N403" else holds,  # Five digits instead of nine are only a warning.
+        nine_digits=facts.get("regex") == "[0-9]{9}",  # The only pattern that these maps have.
         dated=facts["data_ele"] == _DATE_IN_A_FORMAT and "-" not in ref,
         money=ref in _MONEY,
     )

@@ -9,7 +9,7 @@ import re
 from claims.rules.values import Level
 from formats.x12_stretches import ELEMENT
 
-ENVELOPE = "set"  # The level given to any segment of an envelope.
+ENVELOPE: Level = "set"  # The level given to any segment of an envelope.
 DEPTHS: dict[Level, int] = {"header": 0, "provider": 1, "subscriber": 2, "patient": 3}
 
 # Below, * is the element delimiter, ~ starts a segment, ... is the rest of one, and # ends a tag or an element.
@@ -25,7 +25,7 @@ _STARTS: list[tuple[Level, str]] = [
     ("subscriber", f"HL{_NUMBERS}22*...(?:~SBR*...)++"),
     ("patient", f"HL{_NUMBERS}23*...(?:~PAT*...)++"),
     # A damaged HL is known by whom it names, or else by its level code.
-    ("provider", f"{_TO_NAME}85*"),
+    ("provider", f"{_TO_NAME}85*(?:...~NM1*85*)*+"),
     ("subscriber", f"{_TO_NAME}IL*"),
     ("patient", f"{_TO_NAME}QC*"),
     ("provider", f"HL{_NUMBERS}20#"),

@@ -57,8 +57,8 @@ def _value(element: Element, before: Element) -> str:
         return _any_of([f"(?<={ELEMENT}{code}{ELEMENT}){FORMS[code].pattern}" for code in before.codes & FORMS.keys()])
     if element.type in ("N0", "R"):
         return _number(element)
-    holds = f"(?={_TEXT}*?{element.holds})" if element.holds else ""
-    text = f"{holds}{_TEXT}{{{element.least},{element.most}}}+(?<! )"
+    digits = "(?=[0-9]{9})" if element.nine_digits else ""
+    text = f"{digits}{_TEXT}{{{element.least},{element.most}}}+(?<! )"
     return f"(?={text}(?!{_TEXT})){FORMS[element.type].pattern}" if element.type in FORMS else text
 
 

@@ -8,7 +8,7 @@ from formats.errors import FormatError
 from formats.x12_stretches import Span, Stretch
 
 MAX_LOOP = 1 << 16  # Characters. Every claim under a loop is stored with a copy of it.
-FULL_PIECE = 1 << 22  # Characters after which a piece ends, however few its claims.
+FULL_PIECE = 1 << 22  # Bytes after which a piece ends, however few its claims.
 
 
 class Inherited(TypedDict):
@@ -27,17 +27,18 @@ class Place(TypedDict):
     last: bool
 
 
-class _Block(NamedTuple):
+class _Loop(NamedTuple):
     level: Level
     stretch: Stretch
     start: int
     end: int
-    count_before: int
-    previous: int | None
+    loops_before: int
+    previous: tuple[Stretch, int] | None  # Where the last of those starts.
 
     def inherited(self) -> Inherited:
         span = _span(self.stretch, self.start, self.end)
-        return Inherited(level=self.level, span=span, count=self.count_before, previous=self.previous)
+        previous = hl_numbers(self.previous[0].plain, self.previous[1])[0] if self.previous else 0
+        return Inherited(level=self.level, span=span, count=self.loops_before, previous=previous)
 
 
 class Cutter:
@@ -46,47 +47,42 @@ class Cutter:
     def __init__(self, claim_type: ClaimType, size: int, stretch: Stretch, start: int) -> None:
         self._claim_type, self._size = claim_type, size
         self._pieces: list[Piece] = []
-        self._open: list[_Block] = []
+        self._open: list[_Loop] = []
         self._count = self._siblings = 0
-        self._previous: int | None = 0
+        self._previous: tuple[Stretch, int] | None = None
         self._begin(stretch, start)
 
     def add(self, level: Level, stretch: Stretch, start: int, end: int) -> None:
         if level == "claim":
-            if self._claims >= self._size or (self._claims and self._length > FULL_PIECE):
+            if self._claims >= self._size or (stretch.span.offset > self._full_at and self._claims):
                 self._end(stretch, start, last=False)
                 self._begin(stretch, start)
             self._claims += 1
             self._siblings += 1
-        else:
-            self._enter(_Block(level, stretch, start, end, self._count, self._previous))
-        self._length += end - start
-
-    def finish(self, stretch: Stretch, end: int) -> list[Piece]:
-        self._end(stretch, end, last=True)
-        return self._pieces
-
-    def _enter(self, block: _Block) -> None:
-        level, stretch, start, end, _, _ = block
+            return
         if end - start > MAX_LOOP:
             message = f"A {level}'s segments are longer than the limit of {MAX_LOOP:,} characters."
             raise FormatError(f"{message} Ask the sender for a new file.", stretch.segment(start).line)
         opened, depth = self._open, DEPTHS[level]
         while opened and DEPTHS[opened[-1].level] >= depth:
             opened.pop()
-        opened.append(block)
+        opened.append(_Loop(level, stretch, start, end, self._count, self._previous))
         self._siblings = 0
         if depth:
             self._count += 1
-            self._previous = hl_numbers(stretch.plain, start)[0]
+            self._previous = stretch, start
+
+    def finish(self, stretch: Stretch, end: int) -> list[Piece]:
+        self._end(stretch, end, last=True)
+        return self._pieces
 
     def _begin(self, stretch: Stretch, start: int) -> None:
-        self._claims = self._length = 0
+        self._claims, self._full_at = 0, stretch.span.offset + FULL_PIECE
         self._place = Place(
             claim_type=self._claim_type,
             delimiters=list(stretch.delimiters),
             span=_span(stretch, start, start),
-            inherited=[block.inherited() for block in self._open],
+            inherited=[loop.inherited() for loop in self._open],
             siblings=self._siblings,
             last=False,
         )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from claims.rules.elements import Element, flaws
+from claims.rules.elements import Element, flaws, is_short_zip
 from claims.rules.findings import Finding
 from claims.rules.patterns import Syntax, segment_pattern
 from formats.x12_stretches import COMPONENT, ELEMENT
@@ -105,7 +105,7 @@ class SegmentRule:
         if self.tag == "NM1" and len(values) > 9 and values[8] == "XX" and not is_npi(values[9]):
             message = "NM109 is not an NPI: it must have ten digits, the last of them its check digit."
             return Finding("NM1", self.loop, "NM109", "", "check digit", message, warning=True)
-        if (self.tag, self.loop) == ("N4", "2010AA") and len(values) == 4 and re.fullmatch("[0-9]{5}", values[3]):
+        if (self.tag, self.loop) == ("N4", "2010AA") and len(values) == 4 and is_short_zip(values[3]):
             message = "N403 has five digits. The guide asks for all nine of the billing provider's ZIP code."
             return Finding("N4", self.loop, "N403", "", "invalid", message, warning=True)
         return None

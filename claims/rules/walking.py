@@ -27,7 +27,8 @@ def walk(loop: Loop, texts: list[str]) -> Found:
                 break
         state = after
     else:
-        errors += [(len(texts) - 1, _missing(child)) for child in state.lacking]
+        lacking = state.lacking if len(texts) > 1 else state.lacking[:1]  # An empty loop is one mistake.
+        errors += [(len(texts) - 1, _missing(child)) for child in lacking]
     return errors[:MAX_ERRORS] + warnings[:MAX_ERRORS]
 
 
@@ -41,10 +42,8 @@ def _recover(state: State, text: str, following: list[str]) -> tuple[State, list
     least = 1.2 + _cost(state, following)  # Among equals, a reading that places the segment says more.
     for move in state.moves(tag):
         doubt = 0.1 * (move.headless or not move.rule.takes(qualifier))
-        if move.cost + doubt < least:
+        if move.cost + doubt < least and (move.rule.qualifiers or move.rule.takes(qualifier)):
             after, findings = state_at(move.frames), [*_gaps(move), *move.rule.findings(text)]
-            if not move.rule.takes(qualifier) and not move.rule.qualifiers:
-                continue
             cost = doubt + sum(not finding.warning for finding in findings)
             if cost < least and (cost := cost + _cost(after, following)) < least:
                 best, least = (after, findings), cost
