@@ -6,11 +6,12 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-APP_NAMES = {"intake": "Intake", "engine": "Engine", "auth": "Users and groups", "axes": "Sign-ins"}
+APP_NAMES = {"intake": "Intake", "claims": "Claims", "engine": "Engine", "auth": "Users and groups", "axes": "Sign-ins"}
 # Daily work comes before set-up. What is not named here comes last.
 MODEL_ORDER = [
     *("IntakeFile", "IntakeRecord", "Member", "GroupCustomer", "IntakeProfile", "IntakeProfileDefinition"),
-    *("Run", "Node", "SystemSetting", "Company", "User"),
+    *("ClaimFile", "N837", "Claim"),
+    *("Run", "Job", "DecisionTable", "Node", "SystemSetting", "Company", "User"),
 ]
 
 

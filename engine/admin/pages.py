@@ -1,6 +1,7 @@
 """Links to objects, and pages of our own in the admin's frame."""
 
 from typing import Any
+from urllib.parse import urlencode
 
 from django.contrib import admin
 from django.db.models import Model
@@ -29,6 +30,13 @@ def link(request: HttpRequest, obj: Model, text: object = None) -> SafeString:
     if admin.site.is_registered(type(obj)) and admin.site.get_model_admin(type(obj)).has_view_permission(request):
         return format_html('<a href="{}">{}</a>', url_of(obj), text)
     return format_html("{}", text)
+
+
+def list_url(request: HttpRequest, model: type[Model], **query: object) -> str:
+    """The address of a model's list, or "" for a user who may not see it."""
+    if not admin.site.get_model_admin(model).has_view_permission(request):
+        return ""
+    return f"{reverse(f'admin:{model._meta.app_label}_{model._meta.model_name}_changelist')}?{urlencode(query)}"
 
 
 def badge(status: str, label: str = "") -> SafeString:

@@ -30,11 +30,11 @@ class MaskedPages(LedgerWithPages[M]):
     def may_reveal(self, request: HttpRequest, obj: M) -> bool:
         return request.user.has_perm(access.REVEAL, self.company_of(obj))
 
-    def admit(self, request: HttpRequest, obj: M, action: AccessEvent.Action) -> None:
+    def admit(self, request: HttpRequest, obj: M, action: AccessEvent.Action, subject: str = "") -> None:
         """Let the user at sensitive values and log it, or refuse."""
         if not self.may_reveal(request, obj):
             raise PermissionDenied
-        access.log(action, self.describe(obj), self.company_of(obj), request.user.get_username())
+        access.log(action, subject or self.describe(obj), self.company_of(obj), request.user.get_username())
 
     def get_urls(self) -> list[URLPattern]:
         return [self.object_url("reveal", self.reveal_view), *super().get_urls()]

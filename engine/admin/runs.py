@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django.contrib import admin
@@ -10,6 +10,7 @@ from django.urls import URLPattern
 from engine import nodes, runs
 from engine.admin.ledgers import LedgerWithPages
 from engine.admin.pages import badge, in_words, link, render_page
+from engine.agents import stranded
 from engine.kinds import kind_of
 from engine.models import Batch, Run
 from engine.progress import blocker, progress, with_waiting
@@ -17,18 +18,24 @@ from engine.progress import blocker, progress, with_waiting
 BATCHES_PER_PAGE = 25
 
 
-def run_context(request: HttpRequest, run: Run, outcomes: Iterable[str]) -> dict[str, Any]:
-    """What the templates under admin/engine/run/ need, on a run's page or on that of its subject."""
+def run_context(request: HttpRequest, run: Run, outcomes: Iterable[str], links: Mapping[str, str]) -> dict[str, Any]:
+    """What the templates under admin/engine/run/ need. `links` has the lists of "received" and of each outcome."""
+    counts = {name: run.counts.get(name, 0) for name in outcomes}
     running = run.status == Run.Status.RUNNING
     ahead = blocker(run)
     return {
         "run": run,
         "refreshes": running,
         "blocker": ahead and {"link": link(request, ahead), "status": ahead.status},
+        "stranded": stranded(run),
         "no_node": running and not nodes.alive().exists(),
         "stages": progress(run),
+        "links": links,
         "received": sum(run.counts.values()),
-        "counts": [{"outcome": name, "label": in_words(name), "count": run.counts.get(name, 0)} for name in outcomes],
+        "counts": [
+            {"outcome": name, "label": in_words(name), "count": count, "url": links.get(name)}
+            for name, count in counts.items()
+        ],
     }
 
 
@@ -77,16 +84,18 @@ class RunAdmin(LedgerWithPages[Run]):
 
     def page(self, request: HttpRequest, run: Run) -> HttpResponse:
         kind = kind_of(run)
+        batches = Paginator(_problems_first(run), BATCHES_PER_PAGE).get_page(request.GET.get("batches"))
         return render_page(
             request,
             "admin/engine/run/page.html",
             run,
-            **run_context(request, run, sorted(run.counts)),
+            **run_context(request, run, sorted(run.counts), {}),
             status=self.state(run),
             under_way=run.status in Run.UNDER_WAY,
             kind=kind.label,
             subject=link(request, kind.subject(run)),
-            batches=Paginator(_problems_first(run), BATCHES_PER_PAGE).get_page(request.GET.get("batches")),
+            batches=batches,
+            routed=any(batch.agent for batch in batches),
         )
 
 

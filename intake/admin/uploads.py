@@ -6,11 +6,10 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest
 
+from engine.admin.files import FileForm
 from engine.admin.scoping import choices_for
-from engine.errors import Refused
 from engine.models import Company
-from formats.errors import FormatError
-from intake.models import IntakeProfile
+from intake.models import IntakeFile, IntakeProfile
 from intake.services.loads import Submission, submit
 
 
@@ -19,7 +18,7 @@ class ProfileChoice(forms.ModelChoiceField[IntakeProfile]):
         return f"{obj.group.company}: {obj}"
 
 
-class UploadForm(forms.Form):
+class UploadForm(FileForm):
     file = forms.FileField(help_text="An enrollment file in XML or X12 834.")
     company = forms.ModelChoiceField(
         Company.objects.none(),
@@ -39,35 +38,27 @@ class UploadForm(forms.Form):
     dry_run = forms.BooleanField(required=False, help_text="Plans every record's outcome and changes no member.")
 
     def __init__(self, request: HttpRequest) -> None:
-        super().__init__(*((request.POST, request.FILES) if request.method == "POST" else ()))
-        self.companies = choices_for(request, Company)
+        super().__init__(request)
         profiles = choices_for(request, IntakeProfile).select_related("group__company")
         fields: dict[str, Any] = self.fields
         fields["profile"].queryset = profiles.order_by("group__company__name", "group__number", "name")
-        fields["company"].queryset = self.companies
-        if self.companies.count() < 2:
-            del fields["company"]
 
     def clean(self) -> None:
         company, profile = self.cleaned_data.get("company"), self.cleaned_data.get("profile")
         if company and profile and profile.group.company != company:
             self.add_error("profile", f"This profile belongs to {profile.group.company}, not to {company}.")
 
-    def submit(self, actor: str) -> Submission | None:
-        """A refusal becomes the form's error."""
-        if not self.is_valid():
-            return None
+    def submit(self, request: HttpRequest) -> IntakeFile:
         chosen = self.cleaned_data
         companies = self.companies.filter(pk=chosen["company"].pk) if chosen.get("company") else self.companies
         options = {name: chosen[name] for name in ("profile", "independent", "dry_run")}
-        try:
-            return submit(chosen["file"].file, chosen["file"].name, actor=actor, companies=companies, **options)
-        except (Refused, FormatError) as refusal:
-            self.add_error(None, f"The file was refused. {refusal}")
-            return None
+        actor = request.user.get_username()
+        submission = submit(chosen["file"].file, chosen["file"].name, actor=actor, companies=companies, **options)
+        _announce(request, submission)
+        return submission.file
 
 
-def announce(request: HttpRequest, submission: Submission) -> None:
+def _announce(request: HttpRequest, submission: Submission) -> None:
     file = submission.file
     if submission.already_loaded:
         messages.info(request, f"These bytes are already loaded, as file {file.pk}. Nothing was changed.")

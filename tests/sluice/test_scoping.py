@@ -10,6 +10,7 @@ from django.contrib.auth.models import Group
 from django.core import serializers
 from django.urls import reverse
 
+from claims.models import Claim, ClaimFile
 from engine import access
 from engine.admin.scoping import CompanyScoped
 from engine.models import AccessEvent, Company
@@ -33,7 +34,7 @@ def owned_admins():
 
 
 @pytest.fixture
-def theirs(profile, load, admin_user):
+def theirs(profile, load, load_claims, admin_user):
     """One object of each company-owned model, with the secret in every name."""
     company = Company.objects.create(name=f"{SECRET} Inc")
     access.grant(access.ACCESS, admin_user, company, company, SECRET)
@@ -43,6 +44,9 @@ def theirs(profile, load, admin_user):
     create_profile(group, SECRET, IntakeProfileDefinition.objects.get(name=SECRET), SECRET)
     load(xml_file(subscriber(1, LastName=SECRET), profile=SECRET, group=SECRET), actor=SECRET)
     load(EXAMPLES / "families.xml")
+    visits = (EXAMPLES.parent / "claims" / "visits.837").read_bytes()
+    load_claims(visits.replace(b"CLM*A", f"CLM*{SECRET}".encode()), company=company, actor=SECRET)
+    load_claims(visits)
     return {
         each.model: each.model.objects.filter(**{each.company_path or "pk": company.pk}).latest("pk")
         for each in owned_admins()
@@ -54,16 +58,19 @@ def urls_of(model_admin, obj):
     base = reverse(f"admin:{model_admin.opts.app_label}_{model_admin.opts.model_name}_changelist")
     for pattern in model_admin.get_urls():
         route = str(pattern.pattern)
+        if "<int:control>" in route:
+            route = route.replace("<int:control>", str(obj.acknowledgments.first().control))
         yield base + PARAMETER.sub(lambda found: str(obj.pk) if "id" in found[1] else "1", route), "<" in route
 
 
 def everything():
-    models = [model for label in ("engine", "intake", "guardian") for model in apps.get_app_config(label).get_models()]
+    labels = ("engine", "intake", "claims", "guardian")
+    models = [model for label in labels for model in apps.get_app_config(label).get_models()]
     return [serializers.serialize("json", model.objects.order_by("pk")) for model in [*models, LogEntry]]
 
 
 def test_every_model_that_belongs_to_a_company_is_registered_with_the_mixin():
-    assert len(owned_admins()) >= 9
+    assert len(owned_admins()) >= 12
     assert [each for each in owned_admins() if not isinstance(each, CompanyScoped)] == []
 
 
@@ -108,6 +115,12 @@ def test_searches_filters_and_autocompletes_offer_nothing_of_another_company(the
         "/admin/autocomplete/?app_label=intake&model_name=groupcustomer&field_name=company",
         "/admin/autocomplete/?app_label=intake&model_name=intakeprofile&field_name=group",
         "/admin/autocomplete/?app_label=intake&model_name=intakefile&field_name=profile",
+        f"/admin/claims/n837/?file={theirs[ClaimFile].pk}",
+        f"/admin/claims/claim/?file={theirs[ClaimFile].pk}&q=zebu",
+        f"/admin/claims/claim/?company__id__exact={theirs[Company].pk}",
+        f"/admin/claims/claim/?q={theirs[Claim].number}",
+        "/admin/claims/claimfile/add/",
+        "/admin/engine/job/",
         "/admin/",
     ]
     for url in urls:

@@ -1,0 +1,106 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+
+from claims.admin.by_file import FileFilter, numbered
+from claims.admin.row_contents import contents
+from claims.admin.wording import amount, never_paid
+from claims.models import N837, Claim
+from engine.admin.files import status_filter
+from engine.admin.pages import badge, link
+from engine.admin.revealing import MaskedPages
+
+_FLAWED = Q(faults__isnull=False)  # It has an index.
+STATUSES = {
+    "accepted": ~Q(status=N837.Status.REJECTED),
+    "waiting": Q(status=N837.Status.WAITING),
+    "converted": Q(status=N837.Status.CONVERTED),
+    "rejected": _FLAWED & Q(status=N837.Status.REJECTED),
+    "with_warnings": _FLAWED & ~Q(status=N837.Status.REJECTED),
+}
+
+
+class OneFileFilter(FileFilter):
+    """The latest file that has rows, unless another is chosen."""
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        offered = super().lookups(request, model_admin)
+        self.used_parameters.setdefault("file", offered[0][0] if offered else "")
+        return offered
+
+    def choices(self, changelist: Any) -> Any:
+        _all, *files = super().choices(changelist)
+        return files
+
+
+@admin.register(N837)
+class RowAdmin(MaskedPages[N837]):
+    company_path = "file__company"
+    change_list_template = "admin/claims/n837/list.html"
+    list_display = ["row", "patient_control", "state", "charge", "unpaid", "problem"]
+    list_filter = [status_filter(STATUSES), "unpayable", OneFileFilter]
+    ordering = ["file_id", "number"]
+    search_fields = ["patient_control"]
+    search_help_text = "A whole claim number, or part of a patient control number, within this file."
+
+    def describe(self, row: N837) -> str:
+        return f"{row} of {row.file}"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[N837]:
+        return super().get_queryset(request).defer("fields", "blocks")
+
+    def get_search_results(self, request: HttpRequest, rows: QuerySet[N837], term: str) -> tuple[QuerySet[N837], bool]:
+        term = term.strip()
+        return rows.filter(numbered(term) | Q(patient_control__icontains=term)) if term else rows, False
+
+    def prepare_rows(self, request: HttpRequest, rows: list[N837]) -> None:
+        if rows:
+            vars(rows[0])["file_link"] = link(request, rows[0].file)
+
+    def row(self, row: N837) -> str:
+        return f"Row {row.number}"
+
+    @admin.display(description="status")
+    def state(self, row: N837) -> str:
+        return badge(row.status)
+
+    @admin.display(description="charged")
+    def charge(self, row: N837) -> str:
+        return amount(row.charged)
+
+    @admin.display(description="never paid")
+    def unpaid(self, row: N837) -> str:
+        return never_paid(row.unpayable)
+
+    def problem(self, row: N837) -> str:
+        if not row.faults:
+            return ""
+        first = min(row.faults, key=lambda fault: fault["warning"])
+        text = f"{'Warning: ' if first['warning'] else ''}{first['message']}"
+        return f"{text} (And {len(row.faults) - 1} more.)" if row.faults[1:] else text
+
+    def page(self, request: HttpRequest, row: N837, /, revealed: bool = False) -> HttpResponse:
+        claim = Claim.objects.filter(row=row).first()
+        return self.render(
+            request,
+            row,
+            revealed,
+            has_secrets=True,
+            badge=self.state(row),
+            claim=claim and link(request, claim),
+            facts=_facts(request, row),
+            **contents(row, revealed),
+        )
+
+
+def _facts(request: HttpRequest, row: N837) -> dict[str, object]:
+    envelope, interchange = row.set.envelope, row.set.group.interchange
+    return {
+        "File": link(request, row.file),
+        "Place": f"Segment {row.position:,}, on line {row.line:,}",
+        "Interchange": f"{interchange.control} from {interchange.envelope['header'][6]}",
+        "Set": f"{envelope['control']}, {envelope['claim_type']} ({envelope['version']})",
+        "Submitter": ", ".join(filter(None, [envelope["submitter_name"], envelope["submitter_id"]])),
+    }

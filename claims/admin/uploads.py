@@ -1,0 +1,36 @@
+"""The page that takes a claim file."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest
+
+from claims.models import ClaimFile
+from claims.services.loads import submit
+from engine.admin.files import FileForm
+from engine.errors import Refused
+from engine.models import Company
+
+
+class UploadForm(FileForm):
+    file = forms.FileField(
+        allow_empty_file=True, help_text="An X12 837 of professional, institutional or dental claims."
+    )
+    company = forms.ModelChoiceField(Company.objects.none(), help_text="The payer that the claims are for.")
+    received = forms.DateField(
+        label="Date received",
+        required=False,
+        widget=forms.DateInput({"type": "date"}),
+        help_text="Leave it empty for today.",
+    )
+
+    def submit(self, request: HttpRequest) -> ClaimFile:
+        upload, company = self.cleaned_data["file"], self.cleaned_data.get("company") or self.companies.first()
+        if company is None:
+            raise Refused("You have no company to load it for. Ask a superuser for access to one.")
+        actor, received = request.user.get_username(), self.cleaned_data["received"]
+        file, resumed = submit(upload.file, upload.name, company=company, actor=actor, received=received)
+        if resumed:
+            messages.info(request, f"These bytes came before as file {file.pk}, which had not finished. It is resumed.")
+        else:
+            messages.success(request, f"File {file.pk} is stored and queued.")
+        return file
