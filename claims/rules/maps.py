@@ -29,6 +29,10 @@ class Loop:
         first = self.children[0]
         return first.first if isinstance(first, Loop) else first
 
+    @cached_property
+    def tags(self) -> frozenset[str]:
+        return frozenset(tag for each in self.children for tag in (each.tags if isinstance(each, Loop) else [each.tag]))
+
 
 @cache
 def read_map(name: str) -> etree._Element:

@@ -4,6 +4,8 @@ A state is a dictionary from a segment's plain text to the next state, so a segm
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from claims.rules.maps import Loop
@@ -28,16 +30,17 @@ class Frame(NamedTuple):
         return [child for child in children if child.required and child.place >= self.place and child not in self.seen]
 
 
-class Move(NamedTuple):
+@dataclass(frozen=True)
+class Move:
     """One way to place a segment."""
 
     rule: SegmentRule
     frames: tuple[Frame, ...]
     missing: tuple[Child, ...]
     surplus: Child | None  # What would then occur too often.
-    headless: bool = False  # It enters a loop whose first segment is missing.
+    headless: bool  # It enters a loop whose first segment is missing.
 
-    @property
+    @cached_property
     def cost(self) -> int:
         return len(self.missing) + bool(self.surplus)
 
@@ -69,12 +72,11 @@ class State(dict[str, "State"]):
 
     def moves(self, tag: str) -> list[Move]:
         """The nearest first."""
-        if tag in self._moves:
-            return self._moves[tag]
-        moves = list(_moves(self.frames, tag))
-        if moves:
-            self._moves[tag] = moves
-        return moves
+        if tag not in self.frames[0].loop.tags:
+            return []
+        if tag not in self._moves:
+            self._moves[tag] = list(_moves(self.frames, tag))
+        return self._moves[tag]
 
     def fitting(self, text: str) -> list[Move]:
         """Those that leave nothing out, and whose rule takes the segment's qualifier."""
@@ -82,7 +84,7 @@ class State(dict[str, "State"]):
         return [move for move in self.moves(tag) if not move.cost and move.rule.takes(qualifier)]
 
     def _find(self, text: str) -> "State":
-        for move in self.fitting(text):
+        for move in self.fitting(text) if self is not LOST else ():
             if move.rule.proves(text) or not move.rule.findings(text):
                 state = state_at(move.frames)
                 self._proofs.setdefault(text[:3], {})[move.rule.proves] = state
@@ -136,7 +138,7 @@ def _moves_in(frames: tuple[Frame, ...], tag: str, missing: tuple[Child, ...], h
     """To the children of the innermost loop. Its first segment is not among them, as that starts it anew."""
     frame = frames[-1]
     for child in frame.loop.children[len(frames) > 1 :]:
-        if child.place < frame.place or (isinstance(child, SegmentRule) and child.tag != tag):
+        if child.place < frame.place or not (tag in child.tags if isinstance(child, Loop) else tag == child.tag):
             continue
         after, skipped = _advanced(frame, child)
         surplus = child if child.most and frame.seen.count(child) >= child.most else None
