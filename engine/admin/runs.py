@@ -56,7 +56,7 @@ class StatusFilter(admin.SimpleListFilter):
 @admin.register(Run)
 class RunAdmin(LedgerWithPages[Run]):
     company_path = "company"
-    list_display = ["run", "state", "records", "company", "started_by", "started_at"]
+    list_display = ["run", "state", "records", "company", "started_at"]
     list_filter = [StatusFilter, "company"]
     list_select_related = ["company"]
     search_fields = ["title"]
