@@ -25,7 +25,6 @@ class Cluster:
     def _run(self) -> None:
         self.shift.enter()
         gc.freeze()  # Django's many objects never die, so workers need not scan them for garbage.
-        gc.set_threshold(50_000)  # A batch makes many objects, and nearly all are freed by their counts.
         Conf.WORKERS = self.workers
         Sentinel(self.shift.over, self.shift.begun, uuid.uuid4())
 

@@ -1,29 +1,17 @@
-"""What all of Sluice's commands share: exit statuses, JSON, and the choice of company."""
+"""What all of Sluice's management commands share."""
 
-import getpass
-import json
 import pkgutil
-import sys
-import tempfile
-from argparse import ArgumentParser, ArgumentTypeError, _ActionsContainer
-from collections.abc import Callable, Iterator
-from datetime import date
 from importlib import import_module
-from pathlib import Path
 from types import ModuleType
-from typing import Any, BinaryIO
+from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
 from engine.companies import companies_named
 from engine.database import unreadiness
-from engine.errors import Interrupted, Refused
+from engine.errors import Refused
 from engine.models import Company
-from formats.errors import FormatError
-
-REFUSED = 1
-NEEDS_ATTENTION = 3
-INTERRUPTED = 130
+from engine.terminal import checked_name, exit_statuses, json_texts
 
 
 class SluiceCommand(BaseCommand):
@@ -40,23 +28,16 @@ class SluiceCommand(BaseCommand):
     }
 
     def execute(self, *args: Any, **options: Any) -> None:
-        try:
+        with exit_statuses():
             if self.needs_database and (cause := unreadiness()):
                 raise Refused(cause)
             super().execute(*args, **options)
-        except (Refused, FormatError) as error:
-            self.say(str(error))
-            sys.exit(REFUSED)
-        except (Interrupted, KeyboardInterrupt) as error:
-            self.say(str(error) or "Stopped.")
-            sys.exit(INTERRUPTED)
 
     def say(self, message: str) -> None:
         self.stderr.write(message, style_func=str)
 
     def print_json(self, document: object) -> None:
-        """An iterator in it is written as a list, item by item, so that it need not fit in memory."""
-        for text in _json_texts(document):
+        for text in json_texts(document):
             self.stdout.write(text, ending="")
         self.stdout.write("")
 
@@ -97,83 +78,3 @@ class AppCommand(SluiceCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         options["subcommand"].run(self, options)
-
-
-def _json_texts(value: object) -> Iterator[str]:
-    if isinstance(value, Iterator):
-        yield "["
-        for place, item in enumerate(value):
-            yield f"{',' if place else ''}\n {json.dumps(item)}"
-        yield "]"
-    elif isinstance(value, dict):
-        yield "{"
-        for place, (key, item) in enumerate(value.items()):
-            yield f"{', ' if place else ''}{json.dumps(key)}: "
-            yield from _json_texts(item)
-        yield "}"
-    else:
-        yield json.dumps(value)
-
-
-def checked_name(text: str, what: str, longest: int) -> str:
-    text = text.strip()
-    if not (0 < len(text) <= longest and text.isprintable()):
-        raise Refused(f"The {what} must have 1 to {longest} printable characters.")
-    return text
-
-
-def whole_number(least: int, most: int) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not (text.isdecimal() and least <= int(text) <= most):
-            raise ArgumentTypeError(f"must be a whole number from {least} to {most}")
-        return int(text)
-
-    return parse
-
-
-def day(text: str) -> date:
-    try:
-        return date.fromisoformat(text)
-    except ValueError:
-        raise ArgumentTypeError(f"{text} is not a date. Use a form such as 2026-01-31.") from None
-
-
-def add_json(parser: ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print one JSON document")
-
-
-def add_file_id(parser: ArgumentParser) -> None:
-    parser.add_argument("file", type=whole_number(0, 2**63 - 1), metavar="FILE_ID")
-
-
-def add_no_wait(parser: _ActionsContainer) -> None:
-    parser.add_argument("--no-wait", action="store_true", help="only queue the work, for a node to do")
-
-
-def actor() -> str:
-    """Who is running this command, for logs."""
-    try:
-        return f"{getpass.getuser()} (command line)"
-    except (KeyError, OSError):  # A container's user may have no name.
-        return "command line"
-
-
-def make_folder(path: Path | None) -> None:
-    """For output, before any work is done."""
-    try:
-        if path:
-            path.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=path).close()
-    except OSError as error:
-        raise Refused(f"{path} cannot be written in: {error.strerror}.") from error
-
-
-def open_input(path: Path) -> BinaryIO:
-    try:
-        stream = path.open("rb")
-    except OSError as error:
-        raise Refused(f"{path} cannot be read: {error.strerror}.") from error
-    if not stream.seekable():
-        stream.close()
-        raise Refused(f"{path} is a pipe. Save it as a file first.")
-    return stream

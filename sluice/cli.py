@@ -1,45 +1,37 @@
-"""The `sluice` command, which is Django's `manage.py` with Sluice's exit statuses."""
+"""The `sluice` command. Django takes longer to start than most files take to check, so it is imported last."""
 
+import gc
 import io
 import os
 import sys
+from argparse import ArgumentParser
+from importlib import import_module
 
-from django.conf import settings
-from django.core.exceptions import ImproperlyConfigured
-from django.core.management import ManagementUtility, get_commands
-from django.core.management.base import BaseCommand
-from django.db import DatabaseError
-
+from engine.terminal import exit_statuses
 from sluice import __version__
 
-
-class Utility(ManagementUtility):
-    def fetch_command(self, subcommand: str) -> BaseCommand:
-        try:
-            return super().fetch_command(subcommand)
-        except SystemExit:
-            if subcommand in get_commands():
-                raise
-            sys.exit(2)  # An unknown command is wrong usage, where Django says 1.
+WITHOUT_DJANGO = [["claims", "check"]]
 
 
 def main() -> None:
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "sluice.settings")
+    gc.set_threshold(50_000)  # Start-up and batches make many objects, and nearly all are freed by their counts.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Names and schemas need it, whatever the locale says.
-    if sys.argv[1:] in (["version"], ["--version"]):
-        print(f"Sluice {__version__}")
-        return
+    arguments = sys.argv[1:]
     try:
-        settings.INSTALLED_APPS  # noqa: B018 - Left to Django, a mistake in them would come out as an unknown command.
-        Utility(["sluice", *sys.argv[1:]]).execute()
-    except ImproperlyConfigured as error:
-        sys.exit(str(error))
-    except DatabaseError:
-        from engine.database import unreadiness  # Needs the settings.
-
-        if cause := unreadiness():
-            sys.exit(cause)
-        raise
+        if arguments in (["version"], ["--version"]):
+            print(f"Sluice {__version__}")
+        elif arguments[:2] in WITHOUT_DJANGO:
+            _run_alone(*arguments)
+        else:
+            import_module("sluice.django_cli").run(arguments)
     except BrokenPipeError:  # As in `sluice intake members | head`.
         os._exit(1)  # Tidying up would only fail on the same pipe, noisily.
+
+
+def _run_alone(app: str, name: str, *arguments: str) -> None:
+    subcommand = import_module(f"{app}.management.subcommands.{name}")
+    parser = ArgumentParser(f"sluice {app} {name}", description=subcommand.__doc__)
+    subcommand.add_arguments(parser)
+    with exit_statuses():
+        subcommand.run(None, vars(parser.parse_args(arguments)))

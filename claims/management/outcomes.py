@@ -16,9 +16,10 @@ from claims.services.conversion import JOB, WAITING
 from claims.services.loading.context import ACCEPTED, REJECTED
 from claims.services.reports import faults_in, notices, status_of
 from engine import storage, waiting
-from engine.commands import NEEDS_ATTENTION, SluiceCommand, add_json, add_no_wait
+from engine.commands import SluiceCommand
 from engine.errors import Refused
 from engine.models import Run
+from engine.terminal import NEEDS_ATTENTION, add_json, add_no_wait
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -54,9 +55,9 @@ def follow(command: SluiceCommand, file: ClaimFile, options: dict[str, Any]) -> 
     faults = chain(faults_in(file), faults_in(file, warnings=True))
     named = ((fault, row.patient_control if row else None) for fault, row in faults)
     if options["json"]:
-        print_json(command, named, totals, file=file.pk, status=status, reason=why)
+        print_json(named, totals, file=file.pk, status=status, reason=why)
     else:
-        print_words(command, named, totals, file.name)
+        print_words(named, totals, file.name)
         command.stdout.write(f"File {file.pk}: {status.replace('_', ' ')}.")
     if why or file.has_errors:
         sys.exit(NEEDS_ATTENTION)

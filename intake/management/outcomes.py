@@ -8,9 +8,10 @@ from typing import Any
 from django.template.defaultfilters import pluralize
 
 from engine import waiting
-from engine.commands import NEEDS_ATTENTION, SluiceCommand
+from engine.commands import SluiceCommand
 from engine.errors import Refused
 from engine.models import Run
+from engine.terminal import NEEDS_ATTENTION
 from intake.models import IntakeFile
 from intake.services.reports import problems_in, status_of
 

@@ -4,9 +4,9 @@ from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from engine.commands import checked_name
 from engine.errors import Refused
 from engine.models import Company
+from engine.terminal import checked_name
 from intake.models import DefinitionType, DefinitionVersion, IntakeProfileDefinition
 from intake.models.definitions import DefinitionEvent
 from intake.rules.definition_xml import LONGEST_DEFINITION

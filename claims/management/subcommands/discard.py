@@ -5,7 +5,8 @@ from typing import Any
 
 from claims.management.outcomes import find_file
 from claims.services.loads import discard
-from engine.commands import SluiceCommand, actor, add_file_id
+from engine.commands import SluiceCommand
+from engine.terminal import actor, add_file_id
 
 
 def add_arguments(parser: ArgumentParser) -> None:

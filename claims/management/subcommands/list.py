@@ -6,8 +6,9 @@ from typing import Any
 from django.db.models import Prefetch
 
 from claims.models import Claim, ServiceLine
-from engine.commands import SluiceCommand, add_json
+from engine.commands import SluiceCommand
 from engine.models import Company
+from engine.terminal import add_json
 from formats.money import dollars
 
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from claims.management.outcomes import add_options, follow
 from claims.services.loads import submit
-from engine.commands import SluiceCommand, actor, day, make_folder, open_input
+from engine.commands import SluiceCommand
+from engine.terminal import actor, day, make_folder, open_input
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -5,7 +5,8 @@ from typing import Any
 
 from claims.management.outcomes import add_options, find_file, follow
 from claims.services.loads import release
-from engine.commands import SluiceCommand, actor, add_file_id, make_folder
+from engine.commands import SluiceCommand
+from engine.terminal import actor, add_file_id, make_folder
 
 
 def add_arguments(parser: ArgumentParser) -> None:

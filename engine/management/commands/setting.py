@@ -3,7 +3,8 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from engine import system_settings
-from engine.commands import SluiceCommand, actor, add_json
+from engine.commands import SluiceCommand
+from engine.terminal import actor, add_json
 
 
 class Command(SluiceCommand):

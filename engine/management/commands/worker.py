@@ -3,8 +3,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from engine.commands import SluiceCommand, checked_name, whole_number
+from engine.commands import SluiceCommand
 from engine.supervisor import TICK_SECONDS, StopRequests, Supervisor
+from engine.terminal import checked_name, whole_number
 
 
 class Command(SluiceCommand):

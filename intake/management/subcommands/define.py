@@ -6,9 +6,10 @@ from typing import Any
 
 from django.db import transaction
 
-from engine.commands import SluiceCommand, actor, open_input
+from engine.commands import SluiceCommand
 from engine.errors import Refused
 from engine.models import Company
+from engine.terminal import actor, open_input
 from formats.errors import FormatError
 from formats.text import decode
 from intake.models import DefinitionVersion

@@ -4,8 +4,9 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from engine.commands import SluiceCommand, actor, add_json, add_no_wait, open_input
+from engine.commands import SluiceCommand
 from engine.companies import companies_named
+from engine.terminal import actor, add_json, add_no_wait, open_input
 from intake.management.outcomes import counts_of, follow
 from intake.models import IntakeFile
 from intake.services.loads import submit

@@ -8,8 +8,9 @@ from django.db import connection
 from django.db.models import OuterRef, Subquery, TextField, Value
 from django.db.models.functions import Coalesce, Collate
 
-from engine.commands import SluiceCommand, add_json
+from engine.commands import SluiceCommand
 from engine.companies import companies_named
+from engine.terminal import add_json
 from intake.models import GroupCustomer, Member, ProfileVersion
 from intake.rules.members import value_of
 from intake.rules.schema import Meaning

@@ -5,9 +5,10 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from engine.commands import SluiceCommand, add_json
+from engine.commands import SluiceCommand
 from engine.companies import companies_named
 from engine.errors import Refused
+from engine.terminal import add_json
 from intake.services.lookups import find_group, find_profile
 from intake.services.merges import merge_profile
 

@@ -5,9 +5,10 @@ from typing import Any
 
 from django.db import transaction
 
-from engine.commands import SluiceCommand, actor, checked_name, day
+from engine.commands import SluiceCommand
 from engine.companies import companies_named
 from engine.errors import Refused
+from engine.terminal import actor, checked_name, day
 from intake.models import GroupCustomer, IntakeProfile, IntakeProfileDefinition
 from intake.services.profiles import create_profile
 

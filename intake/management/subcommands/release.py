@@ -3,7 +3,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from engine.commands import SluiceCommand, actor, add_file_id, add_json, add_no_wait
+from engine.commands import SluiceCommand
+from engine.terminal import actor, add_file_id, add_json, add_no_wait
 from intake.management.outcomes import follow, wait_for_line
 from intake.services.loads import release
 from intake.services.lookups import find_file

@@ -4,7 +4,8 @@ from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.core.management.base import CommandParser
 
-from engine.commands import SluiceCommand, whole_number
+from engine.commands import SluiceCommand
+from engine.terminal import whole_number
 from sluice import serving
 
 

@@ -1,0 +1,113 @@
+"""Exit statuses, arguments, input and JSON for commands. It needs no Django, and so no time to start."""
+
+import getpass
+import json
+import sys
+import tempfile
+from argparse import ArgumentParser, ArgumentTypeError, _ActionsContainer
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+from typing import BinaryIO
+
+from engine.errors import Interrupted, Refused
+from formats.errors import FormatError
+
+REFUSED = 1
+NEEDS_ATTENTION = 3
+INTERRUPTED = 130
+
+
+@contextmanager
+def exit_statuses() -> Iterator[None]:
+    """A refusal or an interruption ends the command with its cause, and no traceback."""
+    try:
+        yield
+    except (Refused, FormatError) as error:
+        print(error, file=sys.stderr)
+        sys.exit(REFUSED)
+    except (Interrupted, KeyboardInterrupt) as error:
+        print(str(error) or "Stopped.", file=sys.stderr)
+        sys.exit(INTERRUPTED)
+
+
+def json_texts(value: object) -> Iterator[str]:
+    """An iterator in it is written as a list, item by item, so that it need not fit in memory."""
+    if isinstance(value, Iterator):
+        yield "["
+        for place, item in enumerate(value):
+            yield f"{',' if place else ''}\n {json.dumps(item)}"
+        yield "]"
+    elif isinstance(value, dict):
+        yield "{"
+        for place, (key, item) in enumerate(value.items()):
+            yield f"{', ' if place else ''}{json.dumps(key)}: "
+            yield from json_texts(item)
+        yield "}"
+    else:
+        yield json.dumps(value)
+
+
+def checked_name(text: str, what: str, longest: int) -> str:
+    text = text.strip()
+    if not (0 < len(text) <= longest and text.isprintable()):
+        raise Refused(f"The {what} must have 1 to {longest} printable characters.")
+    return text
+
+
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isdecimal() and least <= int(text) <= most):
+            raise ArgumentTypeError(f"must be a whole number from {least} to {most}")
+        return int(text)
+
+    return parse
+
+
+def day(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise ArgumentTypeError(f"{text} is not a date. Use a form such as 2026-01-31.") from None
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON document")
+
+
+def add_file_id(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=whole_number(0, 2**63 - 1), metavar="FILE_ID")
+
+
+def add_no_wait(parser: _ActionsContainer) -> None:
+    parser.add_argument("--no-wait", action="store_true", help="only queue the work, for a node to do")
+
+
+def actor() -> str:
+    """Who is running this command, for logs."""
+    try:
+        return f"{getpass.getuser()} (command line)"
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "command line"
+
+
+def make_folder(path: Path | None) -> None:
+    """For output, before any work is done."""
+    try:
+        if path:
+            path.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=path).close()
+    except OSError as error:
+        raise Refused(f"{path} cannot be written in: {error.strerror}.") from error
+
+
+def open_input(path: Path) -> BinaryIO:
+    try:
+        stream = path.open("rb")
+    except OSError as error:
+        raise Refused(f"{path} cannot be read: {error.strerror}.") from error
+    if not stream.seekable():
+        stream.close()
+        raise Refused(f"{path} is a pipe. Save it as a file first.")
+    return stream

@@ -1,0 +1,35 @@
+"""Django's `manage.py`, with Sluice's exit statuses."""
+
+import os
+import sys
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import ManagementUtility, get_commands
+from django.core.management.base import BaseCommand
+from django.db import DatabaseError
+
+
+class Utility(ManagementUtility):
+    def fetch_command(self, subcommand: str) -> BaseCommand:
+        try:
+            return super().fetch_command(subcommand)
+        except SystemExit:
+            if subcommand in get_commands():
+                raise
+            sys.exit(2)  # An unknown command is wrong usage, where Django says 1.
+
+
+def run(arguments: list[str]) -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "sluice.settings")
+    try:
+        settings.INSTALLED_APPS  # noqa: B018 - Left to Django, a mistake in them would come out as an unknown command.
+        Utility(["sluice", *arguments]).execute()
+    except ImproperlyConfigured as error:
+        sys.exit(str(error))
+    except DatabaseError:
+        from engine.database import unreadiness  # Needs the settings.
+
+        if cause := unreadiness():
+            sys.exit(cause)
+        raise
