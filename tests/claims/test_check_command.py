@@ -63,7 +63,7 @@ def test_an_error_over_no_claim_needs_attention_too(check, extra):
 def test_a_refused_file_prints_its_cause_and_no_result(check):
     status, out, err = check(file_of(files.claims(2))[:-40], "--json")
     assert (status, out) == (1, "")
-    assert err.startswith("claims.837: ")
+    assert err.startswith("claims.837, line ")
     assert "cut short" in err
 
 
