@@ -11,7 +11,10 @@ from django.contrib.auth.models import User
 from claims.models import ClaimFile
 from claims.services import loads as claim_loads
 from claims.services import reports as claim_reports
-from engine import work
+from dedupe.models import Unit
+from dedupe.services import namespaces
+from dedupe.services.requests import CHANNEL
+from engine import inbox, work
 from engine.models import Company
 from intake.models import GroupCustomer, IntakeFile, IntakeProfile
 from intake.services.definitions import define
@@ -21,6 +24,7 @@ from intake.services.reports import status_of
 
 USER = "demo"
 EXAMPLES = settings.ASSETS / "examples" / "intake"
+PAYMENTS = settings.ASSETS / "examples" / "dedupe"
 VISITS = settings.ASSETS / "examples" / "claims" / "visits.837"
 
 
@@ -40,6 +44,7 @@ def create(say: Callable[[str], None]) -> str:
         say(f"{name}: {status_of(loaded).replace('_', ' ')}")
     define(company, "Members", "Enrollment", second_schema, None, None, USER)  # Gives the profile something to merge.
     _load_claims(company, say)
+    _check_payments(company, say)
     return password
 
 
@@ -51,6 +56,15 @@ def _load_claims(company: Company, say: Callable[[str], None]) -> None:
         file = claim_loads.submit(io.BytesIO(data), name, company=company, actor=USER, received=date(2026, 9, 1)).file
         work.drain()
         say(f"{name}: {claim_reports.status_of(ClaimFile.objects.get(pk=file.pk)).replace('_', ' ')}")
+
+
+def _check_payments(company: Company, say: Callable[[str], None]) -> None:
+    namespaces.define(company, (PAYMENTS / "namespace.xml").read_text(encoding="utf-8"), USER)
+    for name in ("1-first.txt", "2-repeats.txt"):
+        with (PAYMENTS / name).open("rb") as stream:
+            inbox.receive(CHANNEL, stream, name, USER)
+        work.drain()
+        say(f"{name}: {Unit.objects.latest('pk').get_status_display().lower()}")
 
 
 def _load(name: str, profile: IntakeProfile) -> IntakeFile:

@@ -1,10 +1,12 @@
+import pkgutil
+from importlib import import_module
+
 import django_q.admin  # noqa: F401 - It must have registered before it can be unregistered.
 from django.apps import apps
 from django.contrib import admin
 
-from engine.admin import access_events, accounts, companies, mail, nodes, runs, system_settings
-
-__all__ = ["access_events", "accounts", "companies", "mail", "nodes", "runs", "system_settings"]
+for _module in pkgutil.iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
 
 # django-q's Schedule admin runs any Python function, and runs and batches say all that its other pages do.
 admin.site.unregister(filter(admin.site.is_registered, apps.get_app_config("django_q").get_models()))
