@@ -1,7 +1,7 @@
 """Scheduled jobs. django-q fires each one by its schedule, and it starts runs for whatever is waiting."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from django.apps.registry import Apps
@@ -24,11 +24,16 @@ class JobType:
     help: str
     backlog: Callable[[QuerySet[Company]], int]
     start: Callable[[], None]  # It may be called by two nodes at once.
-    minutes: int = 1
-    # Only a job whose batches are routed has these.
-    table: str = ""
-    agents: Setting | None = None
-    conditions: Mapping[str, Condition] = field(default_factory=dict)
+    minutes: int
+
+
+@dataclass(frozen=True)
+class RoutedJobType(JobType):
+    """Its batches go to agents, by a decision table."""
+
+    table: str
+    agents: Setting
+    conditions: Mapping[str, Condition]
 
 
 _declared: dict[str, JobType] = {}
@@ -40,6 +45,12 @@ def declare(job: JobType) -> None:
 
 def declared() -> dict[str, JobType]:
     return _declared
+
+
+def routed(name: str) -> RoutedJobType:
+    job = _declared[name]
+    assert isinstance(job, RoutedJobType)
+    return job
 
 
 def begin(name: str) -> bool:
@@ -63,7 +74,7 @@ def add_missing_rows(apps: Apps | None = None, **signal: Any) -> None:
         return  # The migration was only partial.
     for name, declaration in _declared.items():
         job, _ = Job.objects.get_or_create(name=name)
-        if declaration.table:
+        if isinstance(declaration, RoutedJobType):
             DecisionTable.objects.get_or_create(job=job, name=declaration.table)
         how_often = {"schedule_type": Schedule.MINUTES, "minutes": declaration.minutes}
         Schedule.objects.get_or_create(name=name, func=f"{__name__}.fire", args=repr((name,)), defaults=how_often)

@@ -34,8 +34,7 @@ class Router:
     """A job's decision table and its cap, as they now stand."""
 
     def __init__(self, job: str) -> None:
-        agents = jobs.declared()[job].agents
-        self.cap = agents.get() if agents else 0
+        self.cap = jobs.routed(job).agents.get()
         self.rows = list(DecisionRow.objects.filter(table__job=job))
 
     def lanes(self, facts: Facts) -> list[Lane]:

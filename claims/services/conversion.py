@@ -12,7 +12,7 @@ from claims.models import N837, Claim, ClaimFile, ServiceLine
 from claims.rules.values import ClaimFields, ClaimType
 from claims.services.loading.context import BATCH_SIZE, taken_sets
 from engine import bulk, routing, runs
-from engine.jobs import Condition, JobType
+from engine.jobs import Condition, RoutedJobType
 from engine.kinds import Counts, Done, Kind, Stage, Work
 from engine.leases import Lease
 from engine.models import Company, Run
@@ -116,7 +116,7 @@ def _backlog(companies: QuerySet[Company]) -> int:
 
 
 CONVERSION = ConversionKind()
-JOB = JobType(
+JOB = RoutedJobType(
     name="X12BatchEDIProcessor",
     help="Turns waiting N837 rows into claims.",
     table="DetermineX12BatchAgentNumber",
@@ -127,4 +127,5 @@ JOB = JobType(
     },
     backlog=_backlog,
     start=_start_for_waiting_files,
+    minutes=1,
 )

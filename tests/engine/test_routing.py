@@ -7,7 +7,7 @@ from django_q.scheduler import scheduler
 
 from engine import agents, jobs, kinds, leases, nodes, routing, runs, sweeps, system_settings, work
 from engine.errors import Refused
-from engine.jobs import Condition, JobType
+from engine.jobs import Condition, RoutedJobType
 from engine.models import Batch, DecisionRow, DecisionTable, Job, Node
 from engine.system_settings import Setting
 from tests.engine.conftest import Note, Numbers, noted
@@ -28,7 +28,9 @@ def fired(db, monkeypatch):
     calls = []
     monkeypatch.setattr(system_settings, "_declared", system_settings.declared())
     cap = Setting("Counters", 3, 1, 8, "")
-    job = JobType("Counter", "", len, lambda: calls.append(1), 1, "Who counts", cap, {"colour": Condition("Colour")})
+    job = RoutedJobType(
+        "Counter", "", len, lambda: calls.append(1), 1, "Who counts", cap, {"colour": Condition("Colour")}
+    )
     monkeypatch.setattr(jobs, "_declared", {"Counter": job})
     jobs.add_missing_rows()
     return calls

@@ -11,9 +11,10 @@ from dedupe.models import Namespace
 from dedupe.rules.namespaces import NamespaceError, read_namespace
 from dedupe.services.namespaces import define
 from engine import waiting
-from engine.commands import NEEDS_ATTENTION, SluiceCommand, actor, add_no_wait, read_text
+from engine.commands import SluiceCommand
 from engine.errors import Refused
 from engine.models import Run
+from engine.terminal import NEEDS_ATTENTION, actor, add_no_wait, read_text
 
 
 def add_arguments(parser: ArgumentParser) -> None:

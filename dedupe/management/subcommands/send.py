@@ -10,11 +10,12 @@ from dedupe.rules.replies import as_text
 from dedupe.rules.values import CHECK, Envelope
 from dedupe.services.requests import CHANNEL
 from engine import inbox, waiting
-from engine.commands import NEEDS_ATTENTION, SluiceCommand, actor, add_json, add_no_wait, open_input
+from engine.commands import SluiceCommand
 from engine.errors import Refused
 from engine.models import Run
 from engine.progress import stuck_behind
 from engine.storage import open_stored
+from engine.terminal import NEEDS_ATTENTION, actor, add_json, add_no_wait, open_input
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -6,9 +6,10 @@ from typing import Any
 
 from django.db import transaction
 
-from engine.commands import SluiceCommand, actor, read_text
+from engine.commands import SluiceCommand
 from engine.errors import Refused
 from engine.models import Company
+from engine.terminal import actor, read_text
 from intake.models import DefinitionVersion
 from intake.rules.definitions import Texts
 from intake.services.definitions import TABS, Mistaken, check_new, define

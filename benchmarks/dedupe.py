@@ -1,0 +1,70 @@
+"""Duplicate checking against a large history, as ratios within one run. Exits with 1 if one misses its target."""
+
+import argparse
+import json
+import shutil
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+from benchmarks.measuring import Cost, measure, report, typical
+from benchmarks.payments import write_bare_history, write_message
+
+NAMESPACE = Path(__file__).parent.parent / "examples" / "dedupe" / "namespace.xml"
+
+
+def sluice(home: Path, *arguments: str | Path) -> tuple[Cost, bytes]:
+    return measure([sys.executable, "-m", "sluice", *arguments], {"SLUICE_HOME": str(home), "DATABASE_URL": ""})
+
+
+def build_histories(folder: Path, items: int) -> None:
+    """In ten units. `small` is a copy of `large` after the first."""
+    large, tenth = folder / "large", items // 10
+    sluice(large, "migrate")
+    sluice(large, "dedupe", "define", NAMESPACE)
+    for first in range(1, items, tenth):
+        write_message(folder / "unit", first, tenth)
+        sluice(large, "dedupe", "send", folder / "unit")
+        if first == 1:
+            shutil.copytree(large, folder / "small")
+    write_bare_history(folder / "bare", items)
+
+
+def check(history: Path, message: Path, items: int) -> Cost:
+    """The whole command, on a copy of the history."""
+    with tempfile.TemporaryDirectory(dir=history.parent) as home:
+        shutil.copytree(history, home, dirs_exist_ok=True)
+        cost, out = sluice(Path(home), "dedupe", "send", message, "--json")
+    if len(json.loads(out)["hits"]) != items // 100:
+        raise SystemExit(f"The check did not find every hundredth item: {out[:500]!r}")
+    return cost
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--history", type=int, default=1_000_000)
+    parser.add_argument("--items", type=int, default=50_000)
+    parser.add_argument("--rounds", type=int, default=3, help="the median counts")
+    arguments = parser.parse_args()
+    measured = defaultdict(list)
+    with tempfile.TemporaryDirectory() as name:
+        folder, message = Path(name), Path(name, "message")
+        build_histories(folder, arguments.history)
+        write_message(message, arguments.history + 1, arguments.items)
+        for _ in range(arguments.rounds):
+            copy = shutil.copy(folder / "bare", folder / "copy")
+            measured["bare"].append(measure([sys.executable, "-m", "benchmarks.payments", message, copy])[0])
+            measured["whole history"].append(check(folder / "large", message, arguments.items))
+            measured["a tenth of it"].append(check(folder / "small", message, arguments.items))
+    costs = {name: typical(found) for name, found in measured.items()}
+    bare, large, small = costs.values()
+    ratios = [
+        ("Items per CPU second, over the bare check's", bare.cpu / large.cpu, "at least", 0.25),
+        ("The same, over that with a tenth of the history", small.cpu / large.cpu, "at least", 0.7),
+    ]
+    sys.exit(report(f"{arguments.items:,} items against {arguments.history:,}", costs, ratios))
+
+
+if __name__ == "__main__":
+    main()
