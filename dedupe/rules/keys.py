@@ -1,5 +1,6 @@
 """An item as its namespace sees it: its values by type, and the hashes that find it again."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -12,11 +13,17 @@ from formats.values import LONGEST_TEXT, DataType, Invalid, canonical_date, cano
 
 MOST_DIGITS = 38
 
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # No XML has these, but a caller in Python may.
+
 
 def _text(text: str) -> str:
     if len(text) > LONGEST_TEXT:
         raise Invalid(f"has more than {LONGEST_TEXT:,} characters, which is the limit. Shorten it.")
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
+    if text.isascii() and "\0" not in text:
+        return text
+    if _UNSTORABLE.search(text):
+        raise Invalid("has a character that cannot be stored. Remove it.")
+    return unicodedata.normalize("NFC", text)
 
 
 def _integer(text: str) -> str:

@@ -1,5 +1,6 @@
 """What a message says outside its body. docs/dedupe-messages.md describes it."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import BinaryIO
 
@@ -12,7 +13,9 @@ from formats.xml_language import either, quoted
 
 LONGEST_VALUE = 255
 MOST_USR_ELEMENTS = 1000
+LONGEST_USR = 50_000
 
+_OUR_FOLDER = re.compile(r"<(mcd|usr)[\s/>]", re.IGNORECASE | re.ASCII)
 _TYPES = {name.lower(): name for name in (CHECK, REMOVE, DELETE_UNIT)}
 _KNOWN = {name.lower(): name for name in USR}
 _BATCH_MODES = {"": True, "true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
@@ -31,7 +34,7 @@ def read_envelope(stream: BinaryIO, headers: Mapping[str, str]) -> Envelope:
     body = {
         "at": list(frame.body),
         "byte_order": frame.byte_order,
-        "marks": {name: [value.data_type, value.nil] for name, value in usr.items() if value.data_type or value.nil},
+        "echo": [[name, value.data_type, value.nil] for name, value in usr.items()],  # PostgreSQL reorders a dict.
     }
     batch_mode, day = _batch_mode(texts.get("BatchMode", "")), _business_day(texts.get("BusinessDay", ""))
     return Envelope(kind, texts, frame.form, batch_mode, day, body)
@@ -54,13 +57,15 @@ def _from_headers(headers: Mapping[str, str]) -> tuple[list[str], list[Property]
 def _from_folders(frame: Frame) -> tuple[list[str], list[Property]]:
     folders: dict[str, list[Property]] = {"mcd": [], "usr": []}
     for line, text in frame.folders:
+        if not _OUR_FOLDER.match(text):
+            continue
         try:
             name, properties = read_folder(text, line)
         except FormatError as error:
             raise FormatError(
                 f"A folder cannot be read. {error.message}", error.line if frame.form == TEXT else None
             ) from None
-        folders.get(name.lower(), []).extend(properties)
+        folders[name.lower()] += properties
     return [value.text for value in folders["mcd"] if value.name.lower() == "type"], folders["usr"]
 
 
@@ -83,8 +88,9 @@ def _type(texts: Iterable[str], form: str) -> str:
 
 
 def _usr(properties: list[Property]) -> dict[str, Property]:
-    if len(properties) > MOST_USR_ELEMENTS:
-        raise FormatError(f"The <usr> folder has more than the limit of {MOST_USR_ELEMENTS:,} elements.")
+    length = sum(len(value.name + value.text + value.data_type) for value in properties)
+    if len(properties) > MOST_USR_ELEMENTS or length > LONGEST_USR:
+        raise FormatError(f"<usr> is past the limit of {MOST_USR_ELEMENTS:,} elements or {LONGEST_USR:,} characters.")
     usr: dict[str, Property] = {}
     for value in properties:
         name = _KNOWN.get(value.name.lower(), value.name)

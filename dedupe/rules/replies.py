@@ -21,8 +21,7 @@ def write_reply(
     body = map(str.encode, _body(total, records, removed))
     if envelope.form == HEADERS:
         return {"Type": kind, **envelope.usr}, body
-    marks = envelope.body.get("marks", {})
-    folders = _folders(kind, [Property(name, text, *marks.get(name, ())) for name, text in envelope.usr.items()])
+    folders = _folders(kind, [Property(name, envelope.usr[name], *marks) for name, *marks in envelope.body["echo"]])
     head = rfh2.write(folders, envelope.body["byte_order"]) if envelope.form == BINARY else _lines(folders).encode()
     return {}, chain([head], body)
 
@@ -57,7 +56,8 @@ def _body(total: int, records: Iterable[ReplyRecord], removed: int | None) -> It
 
 
 def _record(record: ReplyRecord) -> str:
-    fields = "".join(f'<field name="{escape(name)}">{escape(text)}</field>' for name, text in record.values.items())
+    values = sorted(record.values.items())
+    fields = "".join(f'<field name="{escape(name)}">{escape(text)}</field>' for name, text in values)
     matches = "".join(f'<match uow="{escape(each["uow"])}" item="{escape(each["item"])}"/>' for each in record.matches)
     content = f"<fields>{fields}</fields><matches>{matches}</matches>"
     return f'    <record status="{escape(record.status)}">{content}</record>\n'

@@ -8,7 +8,7 @@ from lxml import etree
 from formats import xml_check
 from formats.blocks import Tick, no_tick
 from formats.errors import FormatError
-from formats.xml_scan import MAX_LINES, Scanner, Span, Tag, local_name, parse_elements, text_of
+from formats.xml_scan import MAX_LINES, Scanner, Span, Tag, local_name, text_of
 from intake.rules.records import Header, Piece, Record, Stated
 from intake.rules.schema import Schema
 from intake.rules.xml_shapes import read_records
@@ -68,7 +68,6 @@ class _Outline:
     def __init__(self, stream: BinaryIO, tick: Tick) -> None:
         self.scanner = Scanner(stream, tick)
         self.has_fields = False
-        self._stream = stream
         self._settings: dict[str, Stated] = {}
         self._values: dict[str, Stated] = {}
 
@@ -120,25 +119,20 @@ class _Outline:
                     tag.line,
                 )
 
-    def _parse(self, tag: Tag) -> etree._Element:
-        self.scanner.skip(tag)
-        span = self.scanner.span(tag)
-        return parse_elements(text_of(self._stream, span), span.line, span.prefixes)[0]
-
     def _read_setting(self, tag: Tag, late: bool) -> None:
         name = _SETTINGS.get(tag.name)
         if name is None:
-            if tag.name in _DATA or any(local_name(inner).lower() in _DATA for inner in self._parse(tag).iter()):
+            if tag.name in _DATA or any(local_name(inner).lower() in _DATA for inner in self.scanner.parse(tag).iter()):
                 raise FormatError("This element holds data but is outside <testFile>. Move or remove it.", tag.line)
         elif name in self._settings:
             raise FormatError(f"<{name}> is given twice. Keep one.", tag.line)
         elif late:  # A file is queued by what its start says.
             raise FormatError(f"<{name}> must come before <testFile>.", tag.line)
         else:
-            self._settings[name] = _stated(self._parse(tag), tag.line)
+            self._settings[name] = _stated(self.scanner.parse(tag), tag.line)
 
     def _read_fields(self, tag: Tag) -> None:
-        fields = self._parse(tag)
+        fields = self.scanner.parse(tag)
         expected = '<fields> may hold only elements such as <field NAME="ExpectedRecordCount">9</field>.'
         if any(text and text.strip() for text in (fields.text, *(field.tail for field in fields))):
             raise FormatError(expected, tag.line)
