@@ -126,12 +126,12 @@ def write(folders: Iterable[str], byte_order: ByteOrder) -> bytes:
     return _FIXED[byte_order].pack(_MARK, _VERSION, length, numbers, UTF8, _TEXT, 0, UTF8) + rest
 
 
-def read_folder(text: str, line: int = 1) -> tuple[str, list[Property]]:
+def read_folder(text: str, line: int = 1) -> tuple[str, Iterator[Property]]:
     """Its name, and its values, trimmed."""
     holder = parse_elements(text, line, "xsi")  # MQ writes xsi:nil without declaring its namespace.
     if len(holder) != 1:
         raise FormatError("A folder must be one XML element, such as <usr>…</usr>.", line)
-    return local_name(holder[0]), list(_properties(holder[0], ""))
+    return local_name(holder[0]), _properties(holder[0], "")
 
 
 def _properties(group: etree._Element, path: str) -> Iterator[Property]:

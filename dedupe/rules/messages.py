@@ -1,7 +1,8 @@
 """What a message says outside its body. docs/dedupe-messages.md describes it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import BinaryIO
 
 from dedupe.rules.framing import HEADERS, TEXT, Frame, frame_of
@@ -15,7 +16,6 @@ LONGEST_VALUE = 255
 MOST_USR_ELEMENTS = 1000
 LONGEST_USR = 50_000
 
-_OUR_FOLDER = re.compile(r"<(mcd|usr)[\s/>]", re.IGNORECASE | re.ASCII)
 _TYPES = {name.lower(): name for name in (CHECK, REMOVE, DELETE_UNIT)}
 _KNOWN = {name.lower(): name for name in USR}
 _BATCH_MODES = {"": True, "true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
@@ -55,18 +55,21 @@ def _from_headers(headers: Mapping[str, str]) -> tuple[list[str], list[Property]
 
 
 def _from_folders(frame: Frame) -> tuple[list[str], list[Property]]:
-    folders: dict[str, list[Property]] = {"mcd": [], "usr": []}
-    for line, text in frame.folders:
-        if not _OUR_FOLDER.match(text):
-            continue
-        try:
-            name, properties = read_folder(text, line)
-        except FormatError as error:
-            raise FormatError(
-                f"A folder cannot be read. {error.message}", error.line if frame.form == TEXT else None
-            ) from None
-        folders[name.lower()] += properties
-    return [value.text for value in folders["mcd"] if value.name.lower() == "type"], folders["usr"]
+    types = [value.text for value in _folder(frame, "mcd") if value.name.lower() == "type"]
+    # One past the limit is enough to refuse it, and a long group's name is repeated in each of its values.
+    return types, list(islice(_folder(frame, "usr"), MOST_USR_ELEMENTS + 1))
+
+
+def _folder(frame: Frame, name: str) -> Iterator[Property]:
+    """The values in every folder of that name."""
+    start = re.compile(rf"<{name}[\s/>]", re.IGNORECASE)
+    try:
+        for line, text in frame.folders:
+            if start.match(text):
+                yield from read_folder(text, line)[1]
+    except FormatError as error:
+        at = error.line if frame.form == TEXT else None
+        raise FormatError(f"The <{name}> folder cannot be read. {error.message}", at) from None
 
 
 def _type(texts: Iterable[str], form: str) -> str:

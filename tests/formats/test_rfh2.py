@@ -85,8 +85,8 @@ def test_an_endless_chain_is_refused():
 def test_values_keep_their_type_their_nil_and_their_group():
     text = """<usr><A dt="i4"> 7 </A><B xsi:nil='true'></B><g><C>a&lt;b</C></g></usr>"""
     values = [Property("A", "7", "i4"), Property("B", "", nil=True), Property("g.C", "a<b")]
-    assert rfh2.read_folder(text) == ("usr", values)
-    assert rfh2.read_folder(rfh2.write_folder("usr", values)) == ("usr", values)
+    assert list(rfh2.read_folder(text)[1]) == values
+    assert list(rfh2.read_folder(rfh2.write_folder("usr", values))[1]) == values
 
 
 @pytest.mark.skipif("SLUICE_CORPORA" not in os.environ, reason="SLUICE_CORPORA names no folder of public files")

@@ -132,7 +132,7 @@ REFUSED = {
     "PresId has a line break": with_usr("<PresId>a\nb</PresId>"),
     "past the limit of 1,000 elements": with_usr("<a/>" * 1000),
     "line 2: The <usr> folder is not closed": FIRST.replace("</usr>", ""),
-    "line 2: A folder cannot be read": with_usr("<PresId>a & b</PresId>"),
+    "line 2: The <usr> folder cannot be read": with_usr("<PresId>a & b</PresId>"),
     "has no body": MCD + USR,
     "line 4: .* not <duplicateCheck>": FIRST.replace("duplicateCheck", "payments"),
     "line 8: This is not well-formed": FIRST.replace("830", "8 & 30"),
