@@ -76,7 +76,8 @@ class _Transport(Transport):  # type: ignore[misc]
             raise InterruptedException from None
         except OSError:
             data = b""
-        self.running = bool(data) and self.running  # With TLS, stomp.py would take the end for a pause.
+        if not data:
+            self.running = False  # With TLS, stomp.py would take the end for a pause.
         try:
             for head, body in self.frames.feed(data):
                 frame = parse_frame(head)

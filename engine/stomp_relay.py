@@ -1,6 +1,7 @@
 """A listener's work: from the request queue to the inbox, and from the outbox to the reply queue."""
 
 import logging
+import math
 import secrets
 import time
 from collections import Counter
@@ -19,6 +20,7 @@ from engine.supervisor import riding_out_outages
 
 TURN_SECONDS = 5
 LONGEST_PAUSE = 5
+CONNECTS_PER_TURN = 12
 TRIES = 3
 logger = logging.getLogger(__name__)
 
@@ -32,8 +34,8 @@ def relay(route: Route, over: Flag) -> None:
     while not over.is_set():
         if turn.take():
             _relay_in_turn(route, turn, over)
-        else:
-            over.wait(0.5)
+            over.wait(1)  # Another listener gets the first chance.
+        over.wait(0.5)
 
 
 def _relay_in_turn(route: Route, turn: "Turn", over: Flag) -> None:
@@ -91,20 +93,22 @@ class Turn:
 
 
 def _stay_connected(route: Route, queue: str, ended: Flag, use: Callable[[Link], None]) -> None:
-    told, pause = "", LOOK_SECONDS
-    while not ended.is_set():
-        began = time.monotonic()
+    """It gives up after about half a minute, which ends the turn: another machine may still reach the broker."""
+    told, failures = "", 0
+    while not ended.is_set() and failures < CONNECTS_PER_TURN:
+        connected = math.inf
         try:
             with Link(route.broker) as link:
+                connected = time.monotonic()
                 use(link)
         except Broken as trouble:
-            if isinstance(trouble, _Unsent) or time.monotonic() - began > LONGEST_PAUSE:
-                pause = LOOK_SECONDS
+            if isinstance(trouble, _Unsent) or time.monotonic() - connected > LONGEST_PAUSE:
+                failures = 0
             if str(trouble) != told:
                 told = str(trouble)
                 logger.warning("%s on %s: %s. Sluice keeps trying.", queue, route.broker, told.rstrip(". "))
-            ended.wait(pause)
-            pause = min(2 * pause, LONGEST_PAUSE)
+            ended.wait(min(LOOK_SECONDS * 2**failures, LONGEST_PAUSE))
+            failures += 1
     connection.close()
 
 

@@ -1,4 +1,4 @@
-"""A throw-away RabbitMQ node on loopback, and a sender of requests that shares no code with Sluice's listener."""
+"""A throw-away RabbitMQ node on loopback, and the system at the other end of its queues."""
 
 import os
 import pwd

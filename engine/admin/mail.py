@@ -47,7 +47,7 @@ class OutboxFilter(StatusFilter):
 class MailAdmin(LedgerWithPages[Mail]):
     company_path = "company"
 
-    def reaches(self, request: HttpRequest, obj: Mail | None) -> bool:
+    def reaches(self, request: HttpRequest, obj: Any) -> bool:
         return request.user.is_superuser if obj and obj.company_id is None else super().reaches(request, obj)
 
     def get_urls(self) -> list[URLPattern]:
