@@ -141,5 +141,5 @@ class UnitAdmin(MaskedPages[Unit]):
             parts=parts,
             part_rows=[(part, link(request, part.run, f"Run {part.run_id}"), badge(part.run.status)) for part in parts],
             replies=replies,
-            reply_rows=[(reply, link(request, reply, reply.title)) for reply in replies],
+            reply_rows=[(reply, link(request, reply, reply.title.partition(" ")[0])) for reply in replies],
         )

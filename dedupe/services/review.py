@@ -34,9 +34,10 @@ def may_review(user: User, namespace: Namespace) -> bool:
 
 
 def tally(unit: Unit) -> Tally:
+    unreviewed = Q() if unit.status == Unit.Status.IN_REVIEW else Q(status=Hit.Decision.DUPLICATE, decision="")
     found = unit.hits.aggregate(
         left=Count("pk", filter=_UNDECIDED),
-        dup=Count("pk", filter=_OPEN & Q(decision=Hit.Decision.DUPLICATE)),
+        dup=Count("pk", filter=_OPEN & (Q(decision=Hit.Decision.DUPLICATE) | unreviewed)),
         nodup=Count("pk", filter=_OPEN & Q(decision=Hit.Decision.NOT_DUPLICATE)),
         first_left=Min("number", filter=_UNDECIDED),
         decisions=Sum("version", default=0),

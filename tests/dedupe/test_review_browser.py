@@ -96,7 +96,7 @@ def test_a_clash_is_shown_and_finish_notices_the_other_operator(page, send, name
     expect(page.get_by_role("alert")).to_contain_text(f"{other} has decided item 2: not a duplicate")
     expect(page.locator("#item-2 .badge")).to_have_text("Not a duplicate")
     look("review-clash")
-    press(page, "j", "d")
+    press(page, "d", "j", "d")
     page.get_by_role("button", name="Finish").click()
     expect(page.get_by_text("Decisions have changed")).to_be_visible()
     page.get_by_role("button", name="Finish").click()

@@ -59,8 +59,14 @@ def test_a_units_page_shows_its_parts_replies_and_what_it_replaces(send, namespa
     unit = parts[1].unit
     text = admin_client.get(url_of(unit)).text
     assert all(url_of(each) in text for each in (earlier, parts[0].run, parts[1].run))
-    assert "dupResponse UG1" in text
+    assert f'{url_of(parts[1].reply)}">dupResponse' in text
     assert url_of(unit) in admin_client.get(url_of(earlier)).text
+
+
+def test_with_review_off_hits_count_as_duplicates(send, company, admin_client):
+    define(company, NAMESPACE.replace('review="Yes"', 'review="No"'), "tester")
+    page = admin_client.get(url_of(unit_with_hits(send)))
+    assert (page.context["tally"].dup, page.text.count("Duplicate, without review")) == (3, 3)
 
 
 def test_the_queue_goes_by_business_day_and_says_what_is_left(send, namespace):
@@ -73,6 +79,14 @@ def test_the_queue_goes_by_business_day_and_says_what_is_left(send, namespace):
     client.post(url_of(late, "review"), {"action": "dup ticked", "ticked": [2, 4], "version-2": 0, "version-4": 0})
     assert client.get(QUEUE).context["rows"] == [{"unit": early, "left": 2}, {"unit": late, "left": 1}]
     assert client.get(QUEUE, {"BusinessDay": "2026-12-02"}).context["rows"] == [{"unit": late, "left": 1}]
+
+
+def test_the_queues_next_page_keeps_the_filter(send, namespace, monkeypatch):
+    monkeypatch.setattr("dedupe.admin.units.ROWS_PER_PAGE", 1)
+    for group in "AB":
+        unit_with_hits(send, 1, group, BusinessDay="2026-12-01")
+    page = reviewer(namespace).get(QUEUE, {"BusinessDay": "2026*", "page": 1})
+    assert 'href="?page=2&amp;BusinessDay=2026%2A"' in page.text
 
 
 def test_differences_are_marked_and_a_match_that_is_gone_keeps_its_names(send, namespace):

@@ -7,6 +7,7 @@
   const hits = [...form.querySelectorAll(".hit")];
   const waiting = [];
   let current;
+  let halted = false; // After a refusal, a key that was meant for the next hit must not overwrite this one.
 
   function select(hit) {
     current?.removeAttribute("aria-current");
@@ -21,6 +22,7 @@
   }
 
   function move(step, event) {
+    halted = false;
     const hit = hits[hits.indexOf(current) + step];
     const link = form.querySelector(step > 0 ? "[rel=next]" : "[rel=prev]");
     if (hit) goTo(hit);
@@ -33,8 +35,9 @@
       for (; waiting.length; waiting.shift()) await waiting[0]();
     } catch (error) {
       // What was typed ahead is dropped: it was meant for a page that has turned out to be wrong.
-      const dropped = waiting.splice(0).length > 1 ? " The keys that you pressed after it were ignored." : "";
-      refusal.textContent = error.message + dropped;
+      waiting.length = 0;
+      halted = true;
+      refusal.textContent = `${error.message} Until you move with j or k, d and n are ignored.`;
       refusal.hidden = false;
     }
   }
@@ -47,6 +50,7 @@
       .catch(() => Promise.reject(new Error("That decision may not have been saved. Load the page again to see.")));
     if (news.over) await leave();
     refusal.hidden = true;
+    halted = false;
     // Only one's own decisions are added, so that Finish notices anyone else's.
     form.elements.seen.value = Number(form.elements.seen.value) + news.decided;
     for (const count of document.querySelectorAll("[data-count]")) {
@@ -100,8 +104,8 @@
   const keys = {
     j: (event) => move(1, event),
     k: (event) => move(-1, event),
-    d: (event) => event.repeat || decide(current, "dup"),
-    n: (event) => event.repeat || decide(current, "nodup"),
+    d: (event) => event.repeat || halted || decide(current, "dup"),
+    n: (event) => event.repeat || halted || decide(current, "nodup"),
     x: () => current?.querySelector("[name=ticked]")?.click(),
   };
   Object.assign(keys, { arrowdown: keys.j, arrowup: keys.k });
