@@ -6,6 +6,7 @@ import tempfile
 _home = tempfile.mkdtemp(prefix="sluice-test-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
 os.environ["SLUICE_HOME"] = _home
+os.environ.pop("DEDUPE_BROKER_URL", None)  # A test node would take real messages.
 # A DATABASE_URL in the developer's shell names real data, so the tests have a variable of their own.
 os.environ["DATABASE_URL"] = os.environ.get("SLUICE_TEST_DATABASE_URL", "")
 

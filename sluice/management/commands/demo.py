@@ -20,7 +20,13 @@ class Command(serve.Command):
         if os.environ.get(FOLDER_VARIABLE) != str(settings.SLUICE_HOME):
             # The settings have chosen the database by now, so the demo starts over with others.
             folder = tempfile.mkdtemp(prefix="sluice-demo-")
-            own = {FOLDER_VARIABLE: folder, "SLUICE_HOME": folder, "DATABASE_URL": "", "SECRET_KEY": ""}
+            own = {
+                FOLDER_VARIABLE: folder,
+                "SLUICE_HOME": folder,
+                "DATABASE_URL": "",
+                "SECRET_KEY": "",
+                "DEDUPE_BROKER_URL": "",
+            }
             os.execve(sys.executable, sys.orig_argv, os.environ | own)
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the folder goes, whenever it comes.
         try:
