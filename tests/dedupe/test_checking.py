@@ -219,3 +219,27 @@ def test_items_that_another_app_adds_during_a_rekeying_get_the_new_keys(send, na
     with at("committed", lambda lease: lease.batch.stage == "rekey" and direct.check(namespace, "late", [payment(2)])):
         work.drain()
     assert hits(send(message([payment(3, amount=5)], group="G2"))) == {"3": ["2"]}
+
+
+def test_a_rerun_may_go_back_to_what_an_earlier_one_said(send):
+    send(message([payment(1, account="first")]))
+    for account in "ABA":
+        assert send(message([payment(1, account=account)], rerun=True)).repeats is None
+    assert hits(send(message([payment(2, account="A"), payment(3, account="B")], group="G2"))) == {"2": ["1"]}
+
+
+def test_a_unit_whose_rerun_was_deleted_can_be_sent_again(send):
+    first = message([payment(1)], uow="A")
+    send(first), send(message([payment(1, amount=5)], group="G2", uow="A", rerun=True))
+    send(message([], "dupDelUOW", "G2")), send(first)
+    assert hits(send(message([payment(2)], group="G3"))) == {"2": ["1"]}
+
+
+def test_an_unchanged_rerun_does_not_reopen_a_finished_review(send):
+    items = [payment(1), payment(2)]
+    send(message(items))
+    Hit.objects.update(decision="dup")
+    Unit.objects.update(status="finished")
+    unit = send(message(items, rerun=True)).unit
+    reviewed = unit.replies.get(title__startswith="dupReviewed")
+    assert (unit.status, 'status="dup"' in text_of(reviewed), reviewed.due) == ("finished", True, False)

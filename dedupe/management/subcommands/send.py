@@ -7,7 +7,7 @@ from typing import Any
 
 from dedupe.models import Request, Unit
 from dedupe.rules.replies import as_text
-from dedupe.rules.values import CHECK, Envelope
+from dedupe.rules.values import CHECK, DELETE_UNIT, Envelope
 from dedupe.services.requests import CHANNEL
 from engine import inbox, waiting
 from engine.commands import SluiceCommand
@@ -35,7 +35,9 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
     if request.run.status == Run.Status.REFUSED:
         raise Refused(request.run.message)
     if request.repeats_id:
-        command.say("This message came before. Nothing has been stored again.")
+        command.say("This message came before, and has taken effect once.")
+    elif request.reply and request.type == DELETE_UNIT and not request.removed:
+        command.say(f"No unit in the history has the GroupId {request.group_id}. A rerun goes by its own.")
     if request.reply is None:
         command.say(_why_unanswered(request))
     if options["json"]:
@@ -59,7 +61,7 @@ def _why_unanswered(request: Request) -> str:
 
 
 def _as_json(request: Request) -> dict[str, object]:
-    unanswered = {} if request.reply else {"complete": False}
+    unanswered = {} if request.reply else {"complete": False, "run": request.run_id}
     if request.type != CHECK:
         return {"type": request.type, "removed": request.removed, **unanswered}
     unit: Unit | None = request.unit

@@ -52,6 +52,8 @@ def _first_delivery(request: Request) -> Request | None:
     namesakes = Request.objects.filter(group_id=request.group_id, namespace=request.namespace_id, taken=True)
     if request.type == DELETE_UNIT and living_units(request).exists():
         return None
+    if request.rerun:  # Going back to what an earlier rerun said is news.
+        namesakes = namesakes.exclude(unit__status=Unit.Status.REPLACED)
     same = {name: getattr(request, name) for name in ("type", "size", "digest", "total", "rerun")}
     for earlier in namesakes.filter(**same).order_by("-pk"):
         if Envelope(*earlier.envelope).usr["UowName"] == Envelope(*request.envelope).usr["UowName"]:

@@ -64,9 +64,16 @@ class Answer(Stage[Reply]):
             own_items(request).delete()
         elif request.taken:
             for unit in living_units(request):
-                units.retire(unit, Unit.Status.DELETED)
-                unit.parts.update(taken=False)  # If they come again, they are meant to.
+                _delete(unit)
         return Done(recounted(lease.run, counts))
+
+
+def _delete(unit: Unit | None) -> None:
+    """With the units that it replaced. If any of their parts comes again, it is meant to."""
+    while unit:
+        units.retire(unit, Unit.Status.DELETED)
+        unit.parts.update(taken=False)
+        unit = unit.replaces
 
 
 def _named_items(request: Request) -> list[int]:
@@ -85,12 +92,16 @@ def _conclude_check(request: Request) -> Counts:
     unit.hit_count = unit.hits.count()
     unit.status = Unit.Status.IN_REVIEW
     unit.save(update_fields=["hit_count", "status"])
+    were_final = unit.replaces and (unit.replaces.status == Unit.Status.FINISHED or not unit.replaces.batch_mode)
     if unit.replaces:
         units.retire(unit.replaces, Unit.Status.REPLACED)
     if not unit.hits.filter(status="potential").exists():
         units.finish(unit, "")
     elif unit.replaces:
         _keep_decisions(unit, unit.replaces)
+        if were_final and unit.batch_mode and not unit.hits.filter(decision="").exists():
+            units.post_reviewed(unit, unit.hits.all())
+            units.finish(unit, "")
         units.finish_if_nothing_is_left(unit)
     hits = unit.hits.filter(item__request=request).count()
     return {"hit": hits, "clear": request.size - hits}
