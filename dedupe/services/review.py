@@ -120,7 +120,7 @@ def _objection(unit: Unit, number: int, seen: int, found: Mapping[int, Hit]) -> 
 
 
 def _verdict(hit: Hit) -> str:
-    return f"{hit.decided_by} has decided item {hit.number}: {hit.get_decision_display().lower()}."
+    return f"{hit.decided_by} has decided item {hit.item.name or hit.number}: {hit.get_decision_display().lower()}."
 
 
 def _record(unit: Unit, hits: QuerySet[Hit], decision: Hit.Decision, user: User) -> int:
