@@ -62,7 +62,7 @@ def test_without_batch_mode_each_decision_is_sent_and_final_and_the_last_finishe
 def test_the_second_operator_is_told_who_decided_what_and_changes_nothing(send, ann, bob):
     unit = unit_with_hits(send)
     review.decide(unit, {3: 0}, NODUP, ann)
-    with pytest.raises(Refused, match=f"{ann} has decided item 3: not a duplicate"):
+    with pytest.raises(Refused, match=f"{ann} has decided item G1-3: not a duplicate"):
         review.decide(unit, {2: 0, 3: 0}, DUP, bob)
     assert decisions(unit) == ["", "nodup", ""]
 
@@ -72,7 +72,7 @@ def test_finish_is_refused_if_a_decision_has_changed_since_it_was_seen(send, ann
     review.decide_rest(unit, DUP, ann)
     seen = review.tally(unit).decisions
     review.decide(unit, {2: 1}, NODUP, bob)
-    with pytest.raises(Refused, match=f"{bob} has decided item 2"):
+    with pytest.raises(Refused, match=f"{bob} has decided item G1-2"):
         review.finish(unit, seen, ann)
     assert reviewed(unit) == []
 
@@ -146,7 +146,7 @@ def test_of_two_operators_who_decide_at_one_moment_exactly_one_wins(send, ann, b
         [refusal] = race(lambda: review.decide(unit, {2: 0}, DUP, ann), lambda: review.decide(unit, {2: 0}, NODUP, bob))
     hit = unit.hits.get(number=2)
     assert (hit.decided_by, hit.decision, hit.version) in [(ann.username, DUP, 1), (bob.username, NODUP, 1)]
-    assert refusal.startswith(f"{hit.decided_by} has decided item 2")
+    assert refusal.startswith(f"{hit.decided_by} has decided item G1-2")
     assert reviewed(unit) == ([] if mode == "true" else [{"G1-2": hit.decision}])
 
 

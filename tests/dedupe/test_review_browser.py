@@ -93,7 +93,7 @@ def test_a_clash_is_shown_and_finish_notices_the_other_operator(page, send, name
     page.goto(url_of(unit, "review"))
     review.decide(unit, {2: 0}, Hit.Decision.NOT_DUPLICATE, other)
     press(page, "d")
-    expect(page.get_by_role("alert")).to_contain_text(f"{other} has decided item 2: not a duplicate")
+    expect(page.get_by_role("alert")).to_contain_text(f"{other} has decided item G1-2: not a duplicate")
     expect(page.locator("#item-2 .badge")).to_have_text("Not a duplicate")
     look("review-clash")
     press(page, "d", "j", "d")

@@ -118,7 +118,7 @@ def test_the_loser_of_a_clash_is_told_on_the_review_page(send, namespace):
     unit, ann, bob = unit_with_hits(send), reviewer(namespace), reviewer(namespace)
     ann.post(url_of(unit, "review"), {"action": "dup 2", "version-2": 0})
     page = bob.post(url_of(unit, "review"), {"action": "nodup 2", "version-2": 0}, follow=True)
-    assert said(page) == [f"{ann.user} has decided item 2: duplicate. Nothing was changed."]
+    assert said(page) == [f"{ann.user} has decided item G1-2: duplicate. Nothing was changed."]
     assert f"by {ann.user} on" in page.text
     assert "Duplicate: item 2." in bob.get(url_of(unit, "history")).text
 
