@@ -1,6 +1,6 @@
 "use strict";
 window.addEventListener("load", () => {
-  const form = document.querySelector(".profile-form");
+  const form = document.querySelector(".profile-form, #namespace");
   if (!form) return;
   const editor = form.querySelector(".django-ace-widget")?.editor;
 
@@ -12,7 +12,7 @@ window.addEventListener("load", () => {
     });
   }
 
-  // The tabs are links, so one click would lose what was typed.
+  // One click on a link, such as a tab, would lose what was typed.
   let unsaved = "unsaved" in form.dataset;
   editor?.on("change", () => (unsaved = true));
   form.addEventListener("input", () => (unsaved = true));
