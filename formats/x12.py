@@ -67,6 +67,7 @@ class _Tokenizer:
         self._skim = skim
         self._skimming = False
         self._position = 0
+        self._width = 0
 
     def segments(self) -> Iterator[Segment]:
         window = self._window
@@ -78,6 +79,8 @@ class _Tokenizer:
                 return
             if self._delimiters is None:
                 self._delimiters = read_delimiters(ahead, window.line)
+                ahead, self._width = unwrap_isa(ahead, self._delimiters)
+            refuse_wrapped(ahead, self._width, self._delimiters, window.line)
             terminator = self._delimiters.segment.encode()
             if terminator in ahead:
                 raws = ahead.split(terminator)[:-1]
@@ -146,6 +149,35 @@ def read_delimiters(ahead: bytes, line: int) -> Delimiters:
         raise FormatError(_DAMAGED_ISA, line)
     _check_delimiters(delimiters, line)
     return delimiters
+
+
+def unwrap_isa(data: bytes, delimiters: Delimiters) -> tuple[bytes, int]:
+    """Where a line feed ends segments, those within the ISA become carriage returns, which keeps every offset.
+
+    Also gives the width at which that ISA was wrapped, or 0.
+    """
+    if delimiters.segment != "\n":
+        return data, 0
+    rest = data.split(delimiters.element.encode(), 16)[-1].lstrip(BREAKS)
+    isa = data[: len(data) - len(rest)]
+    if b"\n" not in isa:
+        return data, 0
+    return isa.replace(b"\n", b"\r") + rest, len(isa.splitlines()[0])
+
+
+def refuse_wrapped(data: bytes, width: int, delimiters: Delimiters, line: int) -> None:
+    """Only the ISA has a fixed number of elements, so in any other segment a wrap cannot be told from its end."""
+    if not width:
+        return
+    start = rb"[A-Z][A-Z0-9]{1,2}" + re.escape(delimiters.element.encode())
+    broken = rb"(?m)^[^\r\n]{%d}\r?\n(?!%b)[^\r\n]+\r?\n" % (width, start)
+    if found := re.search(broken, data.partition(b"\nIEA")[0] + (b"\n" if b"\nIEA" in data else b"")):
+        isa_wraps = len(re.findall(rb"\r(?![\r\n])", data[: found.start()]))
+        raise FormatError(
+            f"A segment seems to be broken in two: lines are wrapped at {width} columns, but a line break also ends"
+            " each segment. Ask the sender for a file that is not wrapped.",
+            line + isa_wraps + data.count(b"\n", 0, found.start()),
+        )
 
 
 def _check_delimiters(delimiters: Delimiters, line: int) -> None:

@@ -40,7 +40,8 @@ def disagreements(header: Segment, trailer: Segment, inner: int) -> Iterator[tup
     _, control, tag, counted = next(level for level in _LEVELS if level[0] == header.tag)
     count = trailer.position - header.position + 1 if tag == "SE" else inner
     if not _same(trailer.value(1), str(count)):
-        yield 1, f"{tag}01 is not the number of {counted}, which is {count}."
+        sent = trailer.value(1) if trailer.value(1).isdecimal() and len(trailer.value(1)) <= 10 else "not a count"
+        yield 1, f"{tag}01 is {sent}, but the number of {counted} is {count}."
     if not _same(trailer.value(2), header.value(control)):
         yield 2, f"The control number in {tag}02 differs from that in {header.tag}{control:02}."
 

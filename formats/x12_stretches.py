@@ -40,6 +40,10 @@ class Stretch:
 
     def __init__(self, raw: bytes, span: Span, delimiters: Delimiters, wide: bytes = b"") -> None:
         """If the file is in UTF-16, `raw` may have one byte for each unit, with the text in UTF-8 as `wide`."""
+        self._isa_wraps = 0
+        if raw[:16].translate(None, x12.BREAKS).startswith(b"ISA"):
+            joined, wide = x12.unwrap_isa(raw, delimiters)[0], x12.unwrap_isa(wide, delimiters)[0]
+            raw, self._isa_wraps = joined, raw.count(b"\n") - joined.count(b"\n")
         self.span, self.delimiters, self._raw = span, delimiters, raw
         self.text = _text(wide or raw, delimiters)
         self.plain = _plain(self.text, delimiters)
@@ -56,11 +60,12 @@ class Stretch:
         return bisect_left(self._starts, at)
 
     def line(self, index: int) -> int:
+        first = self.span.line + (self._isa_wraps if index else 0)
         if self._lines_per_segment is not None:
-            return self.span.line + index * self._lines_per_segment
+            return first + index * self._lines_per_segment
         part = self._filled[index]
         ended = part if self.delimiters.segment == "\n" else 0
-        return self.span.line + ended + self._breaks[part] - self._parts[part].lstrip().count(b"\n")
+        return first + ended + self._breaks[part] - self._parts[part].lstrip().count(b"\n")
 
     def offset(self, index: int) -> int:
         if index == self.count:
@@ -113,13 +118,16 @@ class Reading(NamedTuple):
 def stretches(stream: BinaryIO, tick: Tick, anchors: tuple[str, ...]) -> Iterator[Reading]:
     """The whole file, cut before segments whose tag is one of `anchors`, and between interchanges."""
     window, position = Window(stream, tick), 1
-    delimiters = None
+    delimiters, width = None, 0
     while True:
         window.skip(x12.SPACE if delimiters else x12.PADDING, x12.MAX_SEGMENT)
         if not (ahead := _ahead(window, 1024)):
             return
+        opening = delimiters is None
         delimiters = delimiters or x12.read_delimiters(ahead, window.line)
         raw, anchored, last = _take(window, delimiters, anchors)
+        joined, width = x12.unwrap_isa(raw, delimiters) if opening else (raw, width)
+        x12.refuse_wrapped(joined, width, delimiters, window.line)
         span = Span(window.offset, len(raw) * window.width, position, window.line)
         wide = _read(stream, span) if window.width > 1 and not raw.isascii() else b""
         stretch = Stretch(raw, span, delimiters, wide)

@@ -100,9 +100,9 @@ def _cause(element: Element, value: str, before: str) -> tuple[str, str] | None:
 
 def _unknown_code(element: Element, value: str) -> str:
     # What is too long for a code may be a name in the wrong place.
-    shown = f'"{value}"' if len(value) <= element.most else "a value"
+    wrong = f'has "{value}", which is not' if len(value) <= element.most else "is too long to be"
     choices = f" Use {', '.join(sorted(element.codes))}." if len(element.codes) <= _MOST_CODES_LISTED else ""
-    return f"has {shown}, which is not one of its codes.{choices}"
+    return f"{wrong} one of its codes.{choices}"
 
 
 def _wrong_form(element: Element, value: str, before: str) -> tuple[str, str] | None:

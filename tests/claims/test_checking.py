@@ -59,6 +59,7 @@ def test_a_claim_comes_with_its_place_its_totals_and_the_loops_above_it():
         ("CLM", "CLM*A1*150*X**11:B:1*Y*A*Y*Y", "CLM03", "I10", "is not used"),
         ("CLM", "CLM*A1*150***11:B:1*Q*A*Y*Y", "CLM06", "7", 'has "Q", which is not one of its codes. Use N, Y.'),
         ("CLM", "CLM*A1*150***11:B:1:1*Y*A*Y*Y", "CLM05", "13", "4 components"),
+        ("CLM", "CLM*A1*150***11:B:1*OKAFOR*A*Y*Y", "CLM06", "7", "is too long to be one of its codes. Use N, Y."),
         ("CLM", "CLM*A1*150***11:B:1*Y*A*Y*Y**AA:::QQ", "CLM11-4", "7", "not one of its codes"),
         ("HI", "HI*QQ:R69", "HI01-1", "7", "Use ABK, BK"),
         ("HI", "HI*ABK:R69 ", "HI01-2", "6", "ends in a space"),

@@ -2,9 +2,11 @@ import io
 
 import pytest
 
+from formats.blocks import no_tick
 from formats.errors import FormatError
 from formats.x12 import MAX_SEGMENT, Delimiters, segments
 from formats.x12_envelopes import checked
+from formats.x12_stretches import stretches
 
 ISA = "ISA*00*          *00*          *ZZ*SENDER         *ZZ*RECEIVER       *260601*0900*^*00501*000000007*0*T*:~"
 CLAIM = ISA + "\nGS*HC*S*R*20260601*0900*7*X*005010X222A1~\nST*837*1~\nSV1*HC:99213*40~\nSE*3*1~\nGE*1*7~IEA*1*7~"
@@ -43,11 +45,11 @@ def test_an_isa_whose_padding_was_trimmed_is_read():
         ("*^*", "***", 'The element and repetition delimiters are both "*"'),
         ("*:~", "*A~", "The sub-element delimiter in the ISA must be"),
         ("*260601*0900*^", "*^", "The ISA segment is damaged"),
-        ("SE*3", "SE*4", "line 5: Segment 5: SE01 is not the number of segments, which is 3"),
+        ("SE*3", "SE*4", "line 5: Segment 5: SE01 is 4, but the number of segments is 3"),
         ("SE*3*1", "SE*3*2", "SE02 differs from that in ST02"),
-        ("GE*1*7", "GE*2*7", "GE01 is not the number of sets, which is 1"),
+        ("GE*1*7", "GE*2*7", "GE01 is 2, but the number of sets is 1"),
         ("GE*1*7", "GE*1*8", "GE02 differs from that in GS06"),
-        ("IEA*1*7", "IEA*0*7", "IEA01 is not the number of groups"),
+        ("IEA*1*7", "IEA*0*7", "IEA01 is 0, but the number of groups is 1"),
         ("IEA*1*7", "IEA*1*8", "IEA02 differs from that in ISA13"),
         ("SE*3*1~", "", "SE was expected"),
         ("GE*1*7~", "N3*X~GE*1*7~", "ST or GE was expected"),
@@ -61,3 +63,24 @@ def test_a_broken_interchange_is_refused_with_its_cause(old, new, expected):
     with pytest.raises(FormatError) as refusal:
         tokenize(CLAIM.replace(old, new))
     assert expected in str(refusal.value)
+
+
+def folded(text, end):
+    lines = text.replace("~\n", "~").split("~")
+    return "".join(line[at : at + 80] + end for line in lines for at in range(0, len(line), 80))
+
+
+def in_stretches(text):
+    found = [reading.stretch for reading in stretches(io.BytesIO(text.encode()), no_tick, ("ST",))]
+    return [each.segment(at) for each in found for at, letter in enumerate(each.text) if letter == "\n"]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("read", [tokenize, in_stretches])
+def test_where_lines_end_segments_the_isa_may_be_wrapped_and_no_other(read, end):
+    found = read(folded(CLAIM * 2, end))
+    assert [each.elements for each in found] == [each.elements for each in tokenize(CLAIM * 2)]
+    assert [each.line for each in found[:9]] == [1, 3, 4, 5, 6, 7, 8, 9, 11]
+    assert len(read(folded(CLAIM.replace("*40", "*" + "4" * 67), end))) == 7
+    with pytest.raises(FormatError, match=r"line 5: .* wrapped at 80 columns"):
+        read(folded(CLAIM.replace("*40", "*" + "4" * 70), end))

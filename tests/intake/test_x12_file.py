@@ -143,7 +143,7 @@ def test_bgn08_says_whether_the_file_is_full(purpose, full):
 REFUSED = {
     "an X12 837": CHANGES.replace("ST*834", "ST*837"),
     "is 004010X095A1": CHANGES.replace("005010X220A1", "004010X095A1").replace("*^*00501", "*U*00401"),
-    "SE01 is not the number of segments, which is 23": CHANGES.replace("N3*12 Elm St~\n", ""),
+    "SE01 is 24, but the number of segments is 23": CHANGES.replace("N3*12 Elm St~\n", ""),
     "cut short": CHANGES[:500],
     "has no INS before it": interchange(transaction("NM1*IL*1*Lin")),
     "one set a full file": interchange(transaction(MEMBER), transaction(MEMBER, "4")),
