@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import Count, Min, Q, Sum
+from django.db.models import Count, Max, Min, Q, QuerySet, Sum
 from django.db.models.functions import Now
 
 from engine import routing
@@ -22,6 +22,7 @@ class Agent:
     waiting: int = 0
     stranded_since: datetime | None = None
     moved: bool = False
+    unused: bool = False  # The table can give it no work.
 
 
 class Overview(NamedTuple):
@@ -36,9 +37,15 @@ def overview(job: Job) -> Overview:
     def agent(number: int | None) -> Agent:
         return agents.setdefault(number or 0, Agent(number or 0))  # One above a lowered cap may still have a batch.
 
+    used = set()
     for row in router.rows:
         for number, names in router.lanes_of(row):
+            used.add(number)
             agent(number).nodes += [name for name in names if name not in agent(number).nodes]
+        if not any(row.conditions.values()):  # Nothing gets past this row.
+            for number in agents.keys() - used:
+                agents[number].unused = True
+            break
     for working, name in job.batches.filter(status=Batch.Status.LEASED).values_list("agent", "node__name"):
         agent(working).active = name or ""
     done = job.batches.filter(status=Batch.Status.DONE)
@@ -50,8 +57,14 @@ def overview(job: Job) -> Overview:
     for number, items, since, still_stuck in backlog:
         found = agent(number)
         found.waiting, found.stranded_since, found.moved = items, since, bool(since and not still_stuck)
-    lately = done.filter(ended_at__gt=Now() - timedelta(seconds=RATE_SECONDS)).aggregate(items=Sum("size", default=0))
-    return Overview([agents[number] for number in sorted(agents)], lately["items"] / RATE_SECONDS)
+    return Overview([agents[number] for number in sorted(agents)], _rate(done))
+
+
+def _rate(done: QuerySet[Batch]) -> float:
+    lately = done.filter(ended_at__gt=Now() - timedelta(seconds=RATE_SECONDS))
+    found = lately.aggregate(items=Sum("size", default=0), start=Min("started_at"), end=Max("ended_at"))
+    seconds = (found["end"] - found["start"]).total_seconds() if found["start"] else 0
+    return float(found["items"] / max(seconds, 1))
 
 
 def switched_off(run: Run) -> str:

@@ -94,6 +94,7 @@ def _take(batch_id: int, node: Node | None) -> Lease | None:
         Batch.objects.filter(pk=batch_id, status=Batch.Status.PENDING).update(
             status=Batch.Status.LEASED,
             token=token,
+            started_at=Now(),
             lease_until=Now() + timedelta(seconds=seconds),
             node=node,
             worker=os.getpid(),

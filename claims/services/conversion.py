@@ -112,7 +112,8 @@ def _start_for_waiting_files() -> None:
 
 
 def _backlog(companies: QuerySet[Company]) -> int:
-    return N837.objects.filter(status=WAITING, file__company__in=companies).count()
+    loaded = N837.objects.filter(file__run__status=Run.Status.COMPLETED)
+    return loaded.filter(status=WAITING, file__company__in=companies).count()
 
 
 CONVERSION = ConversionKind()

@@ -12,6 +12,7 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect, QueryDict
+from django.template.defaultfilters import pluralize
 
 from engine import jobs
 from engine.admin.jobs import setting_link
@@ -112,6 +113,8 @@ class DecisionTableAdmin(admin.ModelAdmin[DecisionTable]):
             self.log_change(request, table, f"Changed the rows from: {before}. To: {after}.")
         redeal(table.job_id)
         messages.success(request, "Saved the table. Work that is waiting follows it too.")
+        if count := len(list(_warnings(jobs.routed(table.job_id), rows))):
+            messages.warning(request, f"It may not work as you meant. See the warning{pluralize(count)} below.")
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

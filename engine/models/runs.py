@@ -70,6 +70,7 @@ class Batch(models.Model):
     failures = models.IntegerField(default=0, help_text="Attempts that ended in an error.")
     crashes = models.IntegerField(default=0, help_text="Attempts whose worker died or ran out of time.")
     error = models.TextField(blank=True)
+    started_at = models.DateTimeField(null=True, help_text="When it was last taken.")
     ended_at = models.DateTimeField(null=True)
 
     # A job's batch is routed: `facts` and `turn` are fixed, and `engine.routing` works out the rest from them.

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from engine import jobs, nodes, routing, work
 from engine.admin.pages import url_of
-from engine.models import Batch, Company, DecisionTable, Job
+from engine.models import Batch, Company, DecisionTable, Job, Run
 from tests.builders import EXAMPLES
 from tests.staff import said, staff
 
@@ -35,6 +35,10 @@ def save(client, table, *rows, seen=None):
     return client.post(
         url_of(table), {**columns, "seen": seen or client.get(url_of(table)).context["seen"]}, follow=True
     )
+
+
+def shown(page):
+    return next(each for each in page.context["jobs"] if each["job"].name == JOB)
 
 
 def stored(table):
@@ -90,6 +94,33 @@ def test_the_table_warns_of_unknown_nodes_resting_agents_and_rows_never_reached(
         assert ("<i>" in text, "&lt;i&gt;" in text) == (False, True)
 
 
+def test_saving_a_doubtful_table_draws_attention_to_its_warnings(admin_client, table):
+    response = save(admin_client, table, ("", "", "9: East"))
+    assert said(response)[-1] == "It may not work as you meant. See the warnings below."
+    assert all(text in response.text for text in ("agent 9 does not work", "has ever been seen"))
+    assert len(said(save(admin_client, table, ("", "", "1")))) == 1
+
+
+@pytest.mark.parametrize(("submitter", "unused"), [("", True), ("HB01", False)])
+def test_an_agent_that_can_get_no_work_is_shown_as_such(admin_client, table, submitter, unused):
+    save(admin_client, table, (submitter, "", "1"))
+    assert ("No row uses it" in admin_client.get(JOBS).text) == unused
+
+
+@pytest.mark.parametrize(("seconds", "rate"), [(4, 3), (0.01, 12)])
+def test_the_rate_is_over_the_time_that_the_work_took(admin_client, converting, seconds, rate):
+    work.drain()
+    assert not Batch.objects.filter(job=JOB, started_at=None).exists()
+    now = timezone.now()
+    Batch.objects.filter(job=JOB).update(started_at=now - timedelta(seconds=seconds), ended_at=now)
+    assert shown(admin_client.get(JOBS))["per_second"] == rate
+
+
+def test_the_backlog_leaves_out_a_file_that_is_not_loaded_yet(admin_client, converting):
+    Run.objects.filter(pk=converting.run_id).update(status=Run.Status.STALLED)
+    assert shown(admin_client.get(JOBS))["backlog"] == 0
+
+
 def test_work_whose_nodes_are_down_is_shown_as_such_until_it_moves(admin_client, table, converting):
     save(admin_client, table, ("", "", "2: east"))
     assert "Its work moves to a live node at" in admin_client.get(JOBS).text
@@ -103,7 +134,7 @@ def test_work_whose_nodes_are_down_is_shown_as_such_until_it_moves(admin_client,
 def test_the_backlog_is_that_of_the_users_companies(converting, company):
     other = Company.objects.create(name="Other")
     pages = [staff("view_job", of=[each]).get(JOBS) for each in (company, other)]
-    assert [page.context["jobs"][0]["backlog"] for page in pages] == [12, 0]
+    assert [shown(page)["backlog"] for page in pages] == [12, 0]
     assert "Waiting</th>" not in pages[1].text
 
 
