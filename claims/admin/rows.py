@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -8,6 +6,7 @@ from claims.admin.by_file import FileFilter, numbered
 from claims.admin.row_contents import contents
 from claims.admin.wording import amount, never_paid
 from claims.models import N837, Claim
+from engine.admin.file_filters import ByOneFile
 from engine.admin.files import status_filter
 from engine.admin.pages import badge, link
 from engine.admin.revealing import MaskedPages
@@ -22,17 +21,8 @@ STATUSES = {
 }
 
 
-class OneFileFilter(FileFilter):
+class OneFileFilter(FileFilter, ByOneFile):
     """The latest file that has rows, unless another is chosen."""
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        offered = super().lookups(request, model_admin)
-        self.used_parameters.setdefault("file", offered[0][0] if offered else "")
-        return offered
-
-    def choices(self, changelist: Any) -> Any:
-        _all, *files = super().choices(changelist)
-        return files
 
 
 @admin.register(N837)

@@ -4,44 +4,28 @@ from typing import Any, TypeVar
 
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.urls import URLPattern
-from django.utils.http import content_disposition_header
 from django.utils.text import Truncator
 
-from engine import access, inbox, outbox, storage
+from engine import access, inbox, outbox
+from engine.admin.files import attachment, status_filter
 from engine.admin.ledgers import LedgerWithPages
 from engine.admin.pages import badge, link, render_page
 from engine.models import AccessEvent, InboxMessage, OutboxMessage, Run
 
 Mail = TypeVar("Mail", InboxMessage, OutboxMessage)
 
-
-class StatusFilter(admin.SimpleListFilter):
-    title = parameter_name = "status"
-    statuses: dict[str, Q]
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [(status, status.capitalize()) for status in self.statuses]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset.filter(self.statuses.get(self.value() or "", Q()))
-
-
-class InboxFilter(StatusFilter):
-    statuses = {"failed": inbox.FAILED} | {
-        status: Q(run__status=status) for status in ("running", "stalled", "completed", "cancelled")
-    }
-
-
-class OutboxFilter(StatusFilter):
-    statuses = {
-        "due": Q(due=True),
-        "failing": ~Q(error=""),
-        "sent": Q(due=False, sent_at__isnull=False),
-        "kept": Q(due=False, sent_at=None),
-    }
+INBOX_STATUSES = {"failed": inbox.FAILED} | {
+    status: Q(run__status=status) for status in ("running", "stalled", "completed", "cancelled")
+}
+OUTBOX_STATUSES = {
+    "due": Q(due=True),
+    "failing": ~Q(error=""),
+    "sent": Q(due=False, sent_at__isnull=False),
+    "kept": Q(due=False, sent_at=None),
+}
 
 
 class MailAdmin(LedgerWithPages[Mail]):
@@ -63,13 +47,7 @@ class MailAdmin(LedgerWithPages[Mail]):
             access.log(AccessEvent.Action.DOWNLOAD, str(message), message.company, request.user.get_username())
         else:  # The log of access is by company.
             self.log_change(request, message, "Downloaded the message.")
-        stream = storage.open_stored(message.stored)
-        headers = {
-            "Content-Type": "application/octet-stream",
-            "Content-Length": message.stored.size,
-            "Content-Disposition": content_disposition_header(True, f"{self.opts.model_name}-{message.pk}.bin"),
-        }
-        return StreamingHttpResponse(iter(lambda: stream.read(storage.CHUNK_SIZE), b""), headers=headers)
+        return attachment(message.stored, f"{self.opts.model_name}-{message.pk}.bin")
 
     def render(self, request: HttpRequest, message: Mail, **context: Any) -> HttpResponse:
         context |= {"headers": sorted(message.headers.items()), "may_download": self.may_download(request, message)}
@@ -79,7 +57,7 @@ class MailAdmin(LedgerWithPages[Mail]):
 @admin.register(InboxMessage)
 class InboxAdmin(MailAdmin[InboxMessage]):
     list_display = ["message", "state", "cause", "company", "received_at"]
-    list_filter = [InboxFilter, "company"]
+    list_filter = [status_filter(INBOX_STATUSES), "company"]
     list_select_related = ["company", "run"]
     search_fields = ["source", "run__title"]
 
@@ -119,7 +97,7 @@ def _cause(message: InboxMessage) -> str:
 @admin.register(OutboxMessage)
 class OutboxAdmin(MailAdmin[OutboxMessage]):
     list_display = ["reply", "state", "error", "company", "made_at", "sent_at"]
-    list_filter = [OutboxFilter, "company"]
+    list_filter = [status_filter(OUTBOX_STATUSES), "company"]
     list_select_related = ["company"]
     search_fields = ["title"]
 

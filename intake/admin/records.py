@@ -5,6 +5,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
+from engine.admin.file_filters import ByOneFile
 from engine.admin.pages import badge, link, url_of
 from engine.admin.revealing import MaskedPages
 from engine.admin.scoping import choices_for
@@ -15,7 +16,6 @@ from intake.services import annotations
 from intake.services.masking import Mask, mask_of
 from intake.services.reports import problems_of, status_of
 
-FILES_OFFERED = 15
 UNFINISHED = "The file has not finished, so an outcome is only planned and may still change."
 CAVEATS = {
     "checked": "The file is a dry run, so an outcome is only planned. No member has changed.",
@@ -28,28 +28,9 @@ CAVEATS = {
 }
 
 
-class FileFilter(admin.SimpleListFilter):
-    """The list is always of one file, the latest unless another is chosen, so that it always has an index."""
-
-    title = parameter_name = "file"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        files = choices_for(request, IntakeFile).order_by("-id")
-        offered = list(files[:FILES_OFFERED])
-        chosen = self.used_parameters.setdefault("file", str(offered[0].pk) if offered else "")
-        if isinstance(chosen, str) and chosen.isdecimal():
-            offered += [file for file in files.filter(pk=int(chosen[:18])) if file not in offered]
-        return [(str(file.pk), str(file)) for file in offered]
-
-    def has_output(self) -> bool:
-        return True  # Or, for a user who has no file, Django would leave the filter out and search every record.
-
-    def choices(self, changelist: Any) -> Any:
-        _all, *files = super().choices(changelist)
-        return files
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset.filter(file=self.value()) if self.value() in dict(self.lookup_choices) else queryset.none()
+class FileFilter(ByOneFile):
+    def files(self, request: HttpRequest) -> QuerySet[IntakeFile]:
+        return choices_for(request, IntakeFile)
 
 
 @admin.register(IntakeRecord)
