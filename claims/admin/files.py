@@ -3,18 +3,20 @@ from typing import Any
 
 from django.contrib import admin
 from django.core.paginator import Page, Paginator
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from django.template.defaultfilters import filesizeformat, pluralize
 from django.urls import URLPattern, path
+from django.utils.html import format_html
+from django.utils.text import Truncator
 
 from claims.admin.uploads import UploadForm
-from claims.admin.wording import amount, described
-from claims.models import N837, Claim, ClaimFile
+from claims.admin.wording import amount, described, never_paid
+from claims.models import N837, Claim, ClaimFile, Interchange
 from claims.services import loads
 from claims.services.conversion import JOB
-from claims.services.loading.admitting import Admit
+from claims.services.loading.admitting import Admit, clashing_files
 from claims.services.reports import faults_in, notices, status_of
 from engine.admin.files import UNFINISHED, FilePages, attachment, counted, status_filter
 from engine.admin.pages import badge, in_words, link, list_url
@@ -51,12 +53,20 @@ def shown_status(file: ClaimFile) -> str:
 @admin.register(ClaimFile)
 class ClaimFileAdmin(FilePages[ClaimFile]):
     company_path = "company"
-    list_display = ["file", "status", "claims", "outcomes", "charge", "company", "received"]
+    list_display = ["file", "marked_status", "claims", "outcomes", "charge", "company", "received"]
     list_filter = [status_filter(STATUSES), "company", "received"]
     list_select_related = ["run", "company"]
     lookups = ("received__gte", "received__lt")
     search_fields = ["name"]
     upload_form = UploadForm
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[ClaimFile]:
+        tests = Interchange.objects.filter(file=OuterRef("pk"), envelope__header__15="T")
+        return super().get_queryset(request).annotate(has_test_data=Exists(tests))
+
+    @admin.display(description="status")
+    def marked_status(self, file: Any) -> str:
+        return format_html("{} {}", self.status(file), never_paid(N837.Unpayable.TEST if file.has_test_data else ""))
 
     def status(self, file: ClaimFile) -> str:
         return badge(shown_status(file))
@@ -65,6 +75,8 @@ class ClaimFileAdmin(FilePages[ClaimFile]):
         return f"{sum(file.run.counts.values()):,}"
 
     def outcomes(self, file: ClaimFile) -> str:
+        if file.run.status == Run.Status.REFUSED:
+            return Truncator(file.run.message).chars(160)
         counts = file.run.counts
         return ", ".join(f"{counts[name]:,} {in_words(name).lower()}" for name in OUTCOMES if counts.get(name))
 
@@ -101,6 +113,7 @@ class ClaimFileAdmin(FilePages[ClaimFile]):
             status=shown_status(file),
             badge=self.status(file),
             notices=notices(file),
+            clashing=clashing_files(file)[:ENVELOPES_PER_PAGE] if file.run.status == Run.Status.HELD else [],
             errors=_first_faults(request, file, warnings=False),
             warnings=_first_faults(request, file, warnings=True),
             facts=_facts(request, file),

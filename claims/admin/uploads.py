@@ -8,7 +8,7 @@ from claims.models import ClaimFile
 from claims.services.loads import submit
 from engine.admin.files import FileForm
 from engine.errors import Refused
-from engine.models import Company
+from engine.models import Company, Run
 
 
 class UploadForm(FileForm):
@@ -29,7 +29,9 @@ class UploadForm(FileForm):
             raise Refused("You have no company to load it for. Ask a superuser for access to one.")
         actor, received = request.user.get_username(), self.cleaned_data["received"]
         file, resumed = submit(upload.file, upload.name, company=company, actor=actor, received=received)
-        if resumed:
+        if file.run.status == Run.Status.HELD:
+            messages.info(request, f"These bytes came before as file {file.pk}, which is held.")
+        elif resumed:
             messages.info(request, f"These bytes came before as file {file.pk}, which had not finished. It is resumed.")
         else:
             messages.success(request, f"File {file.pk} is stored and queued.")

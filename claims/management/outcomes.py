@@ -67,6 +67,8 @@ def _runs_of(file: ClaimFile) -> Iterator[Run]:
     yield file.run
     if conversion := find_file(file.pk).conversion:
         yield conversion
+        if conversion.status == Run.Status.COMPLETED:
+            yield file.run  # So that the last line counts all the file's claims.
 
 
 def _why_it_stands(file: ClaimFile) -> str:

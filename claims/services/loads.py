@@ -46,6 +46,7 @@ def _unfinished(company: Company, sha256: str) -> ClaimFile | None:
 
 
 def release(file: ClaimFile, actor: str) -> None:
+    _expect_held(file)
     with runs.holding(file.run):
         file.released_by = actor
         file.save(update_fields=["released_by"])
@@ -53,4 +54,11 @@ def release(file: ClaimFile, actor: str) -> None:
 
 
 def discard(file: ClaimFile, actor: str) -> None:
+    _expect_held(file)
     runs.discard_held(file.run, actor)
+
+
+def _expect_held(file: ClaimFile) -> None:
+    file.run.refresh_from_db()
+    if file.run.status != Run.Status.HELD:
+        raise Refused(f"File {file.pk} is {file.run.status}. Only a held file can be released or discarded.")

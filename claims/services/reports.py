@@ -5,7 +5,7 @@ from itertools import chain
 
 from claims.models import N837, ClaimFile, LooseFault
 from claims.rules.values import Fault
-from claims.services.loading.admitting import Admit
+from claims.services.loading.admitting import Admit, came_before
 from claims.services.loading.context import claims_in, taken_sets
 from engine.models import Run
 from engine.progress import blocker
@@ -23,9 +23,9 @@ def status_of(file: ClaimFile) -> str:
 
 
 def notices(file: ClaimFile) -> list[str]:
-    repeats = file.interchanges.filter(repeats__isnull=False).select_related("repeats").order_by("pk")
+    repeats = file.interchanges.filter(repeats__isnull=False).select_related("repeats__file__run").order_by("pk")
     return [
-        f"{interchange} came before, in file {interchange.repeats.file_id}, and was not loaded again."
+        f"{came_before(interchange, interchange.repeats)}, and was not loaded again."
         for interchange in repeats
         if interchange.repeats
     ]

@@ -295,3 +295,19 @@ def test_from_upload_to_a_rejected_claims_page(page, sign_in, shot, company, loa
     page.get_by_role("link", name="Claim files").click()
     page.get_by_text("2 claim files").wait_for()
     shot("claim-files")
+
+
+def test_a_held_files_page_links_to_the_earlier_file(admin_client, load_claims):
+    first, held = load_claims(visits()), load_claims(visits(UNBALANCED))
+    assert f'Compare it with <a href="{url_of(first)}">' in admin_client.get(url_of(held)).text
+    again = upload(admin_client, visits(UNBALANCED))
+    assert said(again) == [f"These bytes came before as file {held.pk}, which is held."]
+
+
+def test_the_list_of_files_gives_a_refusals_cause_and_marks_test_data(admin_client, load_claims):
+    load_claims(visits())
+    load_claims(visits()[:900])
+    text = admin_client.get(FILES).text
+    assert ("seems to be cut short" in text, "Test data" in text) == (True, False)
+    load_claims(visits(("*P*:", "*T*:"), control=2))
+    assert admin_client.get(FILES).text.count("Test data") == 1

@@ -84,6 +84,34 @@ def test_with_several_companies_it_asks_which(claims, company):
     ],
     ids=["cut", "future", "acks", "company"],
 )
-def test_a_refusal_exits_1_and_loads_nothing(claims, sluice, data, options):
+def test_a_refusal_exits_1_and_loads_nothing(claims, company, sluice, data, options):
     done = claims("load", data, "--json", *options)
     assert (done.status, done.out, sluice("claims", "list", "--json").json) == (1, "", [])
+
+
+def test_the_first_company_is_created_by_name(claims):
+    assert "Created the company Acme." in claims("load", VISITS, "--company", "Acme").err
+    assert Company.objects.get().name == "Acme"
+
+
+@pytest.mark.processes
+def test_the_last_progress_line_counts_rejected_claims_too(newcomer, tmp_path):
+    (tmp_path / "in.837").write_bytes(sent(1, UNBALANCED))
+    newcomer.run("migrate")
+    assert "12/12" in newcomer.run("claims", "load", tmp_path / "in.837").stderr
+
+
+def test_a_repeat_and_a_held_file_tell_what_became_of_the_earlier_one(claims, sluice):
+    first = claims("load", sent(1, UNBALANCED), "--json").json["file"]
+    earlier = f"came before, in file {first} (11 accepted, 1 rejected)"
+    assert f"{earlier}, and was not loaded again" in claims("load", sent(1, UNBALANCED)).err
+    assert f"{earlier}, with other content. This one has 12 claims." in claims("load", VISITS).err
+    again = claims("load", VISITS).err
+    assert ("is held" in again, "has not finished" in again) == (True, False)
+    for ending in ("release", "discard"):
+        assert f"File {first} is completed. Only a held file" in sluice("claims", ending, first).err
+
+
+def test_the_earlier_one_may_be_test_data_or_in_the_same_file(claims):
+    assert "came earlier in this file, and was not" in claims("load", sent(1, ("*P*:", "*T*:")) * 2).err
+    assert "(as test data; 12 accepted, 0 rejected), with other content" in claims("load", VISITS).err

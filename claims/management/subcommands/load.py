@@ -7,6 +7,7 @@ from typing import Any
 from claims.management.outcomes import add_options, follow
 from claims.services.loads import submit
 from engine.commands import SluiceCommand
+from engine.models import Company, Run
 from engine.terminal import actor, day, make_folder, open_input
 
 
@@ -20,8 +21,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(command: SluiceCommand, options: dict[str, Any]) -> None:
     with open_input(options["file"]) as stream:
         make_folder(options["acks"])
-        company = command.company(options["company"], may_be_new=False)
+        company = command.company(options["company"], may_be_new=not Company.objects.exists())
         submission = submit(stream, options["file"].name, company=company, actor=actor(), received=options["received"])
     if submission.resumed:
-        command.say(f"These are the bytes of file {submission.file.pk}, which has not finished.")
+        state = "is still held" if submission.file.run.status == Run.Status.HELD else "has not finished"
+        command.say(f"These are the bytes of file {submission.file.pk}, which {state}.")
     follow(command, submission.file, options)

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from claims.models import Acknowledgment, ClaimFile, FunctionalGroup, Interchange, TransactionSet
 from claims.rules.acknowledgments import needs_ta1
-from claims.services.loading.context import PENDING, claims_in, company_key, file_of, taken_sets
+from claims.services.loading.context import ACCEPTED, PENDING, REJECTED, claims_in, company_key, file_of, taken_sets
 from engine import bulk, guards
 from engine.kinds import Done, Stage, recounted
 from engine.leases import Lease
@@ -34,10 +34,7 @@ class Admit(Stage[Verdict]):
             interchange.repeats = next((other for other in namesakes if other.digest == interchange.digest), None)
             if interchange.repeats is None:
                 if namesakes and not file.released_by:
-                    hold = (
-                        f"{interchange} came before, in file {namesakes[0].file_id}, with other content."
-                        " Release this file to load it too, or discard it."
-                    )
+                    hold = _why_held(interchange, namesakes[0])
                 interchange.taken = True
                 namesakes.append(interchange)
         return Verdict(file, interchanges, hold)
@@ -55,6 +52,36 @@ class Admit(Stage[Verdict]):
         _number_claims(result.file, sets)
         _plan_acknowledgments(result.file, Counter(group for _, group, claims in sets if claims))
         return Done(recounted(lease.run, {PENDING: sum(claims for _, _, claims in sets)}))
+
+
+def came_before(interchange: Interchange, earlier: Interchange) -> str:
+    """Where it came, and what became of it there."""
+    if earlier.file_id == interchange.file_id:
+        return f"{interchange} came earlier in this file"
+    counts = earlier.file.run.counts
+    outcome = f"{counts.get(ACCEPTED, 0):,} accepted, {counts.get(REJECTED, 0):,} rejected"
+    if earlier.file.run.status != Run.Status.COMPLETED:
+        outcome = f"{earlier.file.run.status}, with {outcome} so far"
+    if earlier.envelope["header"][15] == "T":
+        outcome = f"as test data; {outcome}"
+    return f"{interchange} came before, in file {earlier.file_id} ({outcome})"
+
+
+def _why_held(interchange: Interchange, earlier: Interchange) -> str:
+    claims = sum(map(claims_in, TransactionSet.objects.filter(group__interchange=interchange).only("pieces")))
+    return (
+        f"{came_before(interchange, earlier)}, with other content. This one has {claims:,}"
+        f" claim{'' if claims == 1 else 's'}. Release this file to load it too, or discard it."
+    )
+
+
+def clashing_files(file: ClaimFile) -> list[int]:
+    """The earlier files that a held one is to be compared with."""
+    known, found = _received_before(file), set()
+    for sender, control, digest in file.interchanges.values_list("sender", "control", "digest"):
+        if all(other.digest != digest for other in known[sender, control]):
+            found |= {other.file_id for other in known[sender, control]}
+    return sorted(found)
 
 
 def _received_before(file: ClaimFile) -> dict[tuple[str, str], list[Interchange]]:
