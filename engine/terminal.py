@@ -14,7 +14,7 @@ from typing import BinaryIO
 from engine.errors import Interrupted, Refused
 from formats.errors import FormatError
 from formats.text import decode
-from formats.xml import MAX_CHARACTERS
+from formats.xml_language import LONGEST_DEFINITION
 
 REFUSED = 1
 NEEDS_ATTENTION = 3
@@ -117,11 +117,11 @@ def open_input(path: Path) -> BinaryIO:
 
 def read_text(path: Path) -> str:
     """A definition that someone has typed."""
-    most_bytes = 4 * MAX_CHARACTERS
+    most_bytes = 4 * LONGEST_DEFINITION
     with open_input(path) as stream:
         data = stream.read(most_bytes + 1)
     if len(data) > most_bytes:
-        raise Refused(f"{path} has more than {MAX_CHARACTERS:,} characters, the limit of a definition.")
+        raise Refused(f"{path} has more than {LONGEST_DEFINITION:,} characters, the limit of a definition.")
     try:
         return decode(data)
     except FormatError as error:

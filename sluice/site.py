@@ -5,6 +5,7 @@ from django.conf import settings
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 
 APP_NAMES = {
     "intake": "Intake",
@@ -18,12 +19,19 @@ APP_NAMES = {
 MODEL_ORDER = [
     *("IntakeFile", "IntakeRecord", "Member", "GroupCustomer", "IntakeProfile", "IntakeProfileDefinition"),
     *("ClaimFile", "N837", "Claim"),
+    *("ReviewQueue", "Unit", "Namespace"),
     *("Run", "InboxMessage", "OutboxMessage", "Job", "DecisionTable", "Node", "SystemSetting", "Company", "User"),
 ]
 
 
 def _place(name: str, order: list[str]) -> int:
     return order.index(name) if name in order else len(order)
+
+
+def _review_queue(units: dict[str, Any]) -> dict[str, Any]:
+    """Whoever may see units may see their queue."""
+    url = reverse("admin:dedupe_unit_queue")
+    return units | {"name": "Review queue", "object_name": "ReviewQueue", "admin_url": url}
 
 
 class Site(admin.AdminSite):
@@ -39,6 +47,7 @@ class Site(admin.AdminSite):
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
         app_list = super().get_app_list(request, app_label)
         for app in app_list:
+            app["models"] += [_review_queue(model) for model in app["models"] if model["object_name"] == "Unit"]
             app["models"].sort(key=lambda model: _place(model["object_name"], MODEL_ORDER))
         return sorted(app_list, key=lambda app: _place(app["app_label"], list(APP_NAMES)))
 

@@ -1,5 +1,6 @@
 """Every URL of every registered model, as someone who should see nothing of the company behind it."""
 
+import io
 import re
 
 import pytest
@@ -11,13 +12,16 @@ from django.core import serializers
 from django.urls import reverse
 
 from claims.models import Claim, ClaimFile
-from engine import access
+from dedupe.services import namespaces
+from dedupe.services.requests import CHANNEL
+from engine import access, inbox, work
 from engine.admin.scoping import CompanyScoped
 from engine.models import AccessEvent, Company
 from intake.models import GroupCustomer, IntakeProfileDefinition, Member
 from intake.services.definitions import define
 from intake.services.profiles import create_profile
 from tests.builders import EXAMPLES, subscriber, xml_file
+from tests.dedupe.messages import NAMESPACE, message, payment
 from tests.staff import staff
 
 SECRET = "Zebulon"
@@ -47,6 +51,10 @@ def theirs(profile, load, load_claims, admin_user):
     visits = (EXAMPLES.parent / "claims" / "visits.837").read_bytes()
     load_claims(visits.replace(b"CLM*A", f"CLM*{SECRET}".encode()), company=company, actor=SECRET)
     load_claims(visits)
+    namespaces.define(company, NAMESPACE.replace("DUP_PAYMENT", SECRET), SECRET)
+    repeated = message([payment(1), payment(2)], group=SECRET, Namespace=SECRET)
+    inbox.receive(CHANNEL, io.BytesIO(repeated), SECRET, SECRET)
+    work.drain()
     return {
         each.model: each.model.objects.filter(**{each.company_path or "pk": company.pk}).latest("pk")
         for each in owned_admins()
@@ -64,7 +72,7 @@ def urls_of(model_admin, obj):
 
 
 def everything():
-    labels = ("engine", "intake", "claims", "guardian")
+    labels = ("engine", "intake", "claims", "dedupe", "guardian")
     models = [model for label in labels for model in apps.get_app_config(label).get_models()]
     return [serializers.serialize("json", model.objects.order_by("pk")) for model in [*models, LogEntry]]
 
@@ -120,6 +128,7 @@ def test_searches_filters_and_autocompletes_offer_nothing_of_another_company(the
         f"/admin/claims/claim/?company__id__exact={theirs[Company].pk}",
         f"/admin/claims/claim/?q={theirs[Claim].number}",
         "/admin/claims/claimfile/add/",
+        "/admin/dedupe/unit/queue/",
         "/admin/engine/job/",
         "/admin/",
     ]
