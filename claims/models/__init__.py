@@ -1,4 +1,5 @@
 from claims.models.claims import Claim, ServiceLine
+from claims.models.decisions import BalanceEntry, Decision
 from claims.models.files import (
     N837,
     Acknowledgment,
@@ -8,15 +9,23 @@ from claims.models.files import (
     LooseFault,
     TransactionSet,
 )
+from claims.models.reference import Benefit, Fee, Plan
+from claims.models.remittances import Remittance
 
 __all__ = [
     "N837",
     "Acknowledgment",
+    "BalanceEntry",
+    "Benefit",
     "Claim",
     "ClaimFile",
+    "Decision",
+    "Fee",
     "FunctionalGroup",
     "Interchange",
     "LooseFault",
+    "Plan",
+    "Remittance",
     "ServiceLine",
     "TransactionSet",
 ]

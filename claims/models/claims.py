@@ -1,7 +1,9 @@
 from django.db import models
+from django.db.models import Q
 
 from claims.models.files import N837
 from engine.models import Batch, Company
+from intake.models import IntakeFile, Member
 
 
 class Claim(models.Model):
@@ -9,16 +11,25 @@ class Claim(models.Model):
 
     class Status(models.TextChoices):
         NEW = "new"
+        PAID = "paid"
+        DENIED = "denied"
+        PENDED = "pended"
+        VOIDED = "voided"  # Both a void and the claim that it names.
+        REPLACED = "replaced"
 
     row = models.OneToOneField(N837, models.PROTECT, primary_key=True, related_name="claim")
     company = models.ForeignKey(Company, models.PROTECT, related_name="+", db_index=False)
     number = models.BigIntegerField("claim number", help_text="In order of receipt, within the company.")
     status = models.CharField(max_length=10, choices=Status, default=Status.NEW)
     type = models.CharField(max_length=15)
-    received = models.DateField()
+    received = models.DateField(help_text="For a replacement, that of its original.")
     patient_control = models.TextField()
     billing_npi = models.TextField("billing NPI")
+    payee = models.TextField(help_text="The billing provider's NPI, or else TIN and its tax id.")
     charged = models.BigIntegerField(help_text="In cents.")
+    frequency = models.CharField(max_length=1, blank=True, help_text="CLM05-3: 7 replaces a claim, and 8 voids one.")
+    names_claim = models.BigIntegerField(null=True, help_text="The claim number in REF*F8 of a void or replacement.")
+    others_paid = models.BigIntegerField(help_text="In cents.")
     unpayable = models.CharField("never paid", max_length=10, choices=N837.Unpayable, blank=True)
     batch = models.ForeignKey(
         Batch,
@@ -29,9 +40,43 @@ class Claim(models.Model):
         help_text="The batch that converted it, which names the agent and the node.",
     )
 
+    # Who the patient is said to be.
+    insured = models.TextField(help_text="NM109 of NM1*IL.")
+    group_number = models.TextField(blank=True, help_text="SBR03.")
+    birth_date = models.CharField(max_length=10, blank=True)
+    first_name = models.TextField(blank=True)
+
+    member = models.ForeignKey(
+        Member, models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
+    )
+    household = models.BigIntegerField(null=True, help_text="The member's family, by its subscriber's permanent id.")
+    lane = models.BigIntegerField(null=True, help_text="A file's claims with one lane are adjudicated in order.")
+    original = models.ForeignKey(
+        "self", models.PROTECT, null=True, related_name="+", db_index=False, help_text="Once it has been taken back."
+    )
+    sequence = models.IntegerField(default=0, help_text="That of its latest decision.")
+    paid = models.BigIntegerField(default=0, help_text="In cents, after any reversal.")
+    pend_reason = models.CharField(max_length=20, blank=True, help_text="A `rules.decisions.Pend`.")
+    pend_detail = models.TextField(blank=True)
+    pended_at = models.DateTimeField(null=True)
+    reached_by = models.ForeignKey(
+        IntakeFile,
+        models.PROTECT,
+        null=True,
+        related_name="+",
+        db_index=False,
+        help_text="An enrollment file that has changed the coverage that it was decided on.",
+    )
+
     class Meta:
-        default_permissions = ("view",)
+        default_permissions = ("view", "change")
         constraints = [models.UniqueConstraint(fields=["company", "number"], name="one_claim_per_number")]
+        indexes = [
+            models.Index(fields=["company", "lane"], condition=Q(status="new"), name="new_claims"),
+            models.Index(fields=["pend_reason", "received"], condition=Q(status="pended"), name="pended_claims"),
+            models.Index(fields=["member"], condition=Q(member__isnull=False), name="claims_by_member"),
+            models.Index(fields=["reached_by"], condition=Q(reached_by__isnull=False), name="reached_claims"),
+        ]
 
     def __str__(self) -> str:
         return f"Claim {self.number}"
@@ -45,7 +90,8 @@ class ServiceLine(models.Model):
     revenue_code = models.TextField(blank=True)
     units = models.TextField(help_text="A decimal, as text so that SQLite keeps it exact.")
     charged = models.BigIntegerField(help_text="In cents.")
-    date = models.DateField(null=True)
+    date = models.DateField(null=True, help_text="Its own, or else the statement's.")
+    others_paid = models.BigIntegerField(help_text="In cents, as far as the claim says it by line.")
 
     class Meta:
         default_permissions = ()

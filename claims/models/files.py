@@ -20,6 +20,7 @@ class ClaimFile(models.Model):
     service_lines = models.BigIntegerField(default=0)
     has_errors = models.BooleanField(default=False, help_text="Those that stand over no claim too.")
     conversion = models.OneToOneField(Run, models.PROTECT, null=True, related_name="converted_file")
+    adjudication = models.OneToOneField(Run, models.PROTECT, null=True, related_name="adjudicated_file")
 
     class Meta:
         verbose_name = "claim file"
@@ -91,6 +92,7 @@ class N837(models.Model):
     class Unpayable(models.TextChoices):
         TEST = "test", "Test data"
         ENCOUNTER = "encounter", "Encounter report"
+        PREDETERMINATION = "question", "Predetermination"
 
     file = models.ForeignKey(ClaimFile, models.PROTECT, related_name="rows", db_index=False)
     set = models.ForeignKey(TransactionSet, models.PROTECT, related_name="rows", db_index=False)

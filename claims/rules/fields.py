@@ -22,7 +22,7 @@ def read_fields(claim_type: ClaimType, blocks: list[Block], delimiters: list[str
     element, _, component, _ = delimiters
     levels = {level: _segments(text, element) for level, _, text in blocks}
     claim, *lines = _cut(levels.get("claim", []), "LX")
-    claim = _cut(claim, "SBR")[0]  # What follows is about other payers.
+    claim, *other_payers = _cut(claim, "SBR")
     insured, dependent = levels.get("subscriber", []), levels.get("patient")
     subscriber, policy = _party(insured, "IL"), _find(insured, "SBR")
     location = _find(claim, "CLM")[5].split(component) + _PADDING
@@ -42,6 +42,8 @@ def read_fields(claim_type: ClaimType, blocks: list[Block], delimiters: list[str
         statement_from=statement_from,
         statement_to=statement_to,
         diagnoses=[code[1] for code in codes if code[0] in _DIAGNOSES and len(code) > 1],
+        others_paid=sum(cents(_find(payer, "AMT", "D")[2]) or 0 for payer in other_payers),
+        predetermination=claim_type == "dental" and _find(claim, "CLM")[19:20] == ["PB"],
         lines=[_line(claim_type, line, component, default_date) for line in lines],
     )
 
@@ -104,6 +106,7 @@ def _line(claim_type: ClaimType, segments: list[Values], component: str, default
         date=first,
         date_to=last,
         control=_find(segments, "REF", "6R")[2],
+        others_paid=sum([cents(each[2]) or 0 for each in segments if each[0] == "SVD"]),
     )
 
 

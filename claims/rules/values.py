@@ -121,6 +121,7 @@ class LineFields(TypedDict):
     date: str  # Its own DTP*472, or for a dental line the claim's. It may be "".
     date_to: str
     control: str  # REF*6R
+    others_paid: int  # The sum of SVD02, in cents.
 
 
 class ClaimFields(TypedDict):
@@ -136,6 +137,8 @@ class ClaimFields(TypedDict):
     statement_from: str  # DTP*434
     statement_to: str
     diagnoses: list[str]
+    others_paid: int  # The sum of AMT*D, in cents.
+    predetermination: bool  # CLM19 of a dental claim.
     lines: list[LineFields]
 
 

@@ -5,6 +5,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple, get_args
 
+import orjson
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
@@ -20,10 +21,12 @@ from engine.system_settings import Setting
 
 WAITING, CONVERTED = N837.Status.WAITING.value, N837.Status.CONVERTED.value
 CLAIM_COLUMNS = [
-    *("row_id", "number", "type", "patient_control", "billing_npi", "charged", "unpayable"),
-    *("company_id", "received", "status", "batch_id"),
+    *("row_id", "number", "patient_control", "charged", "unpayable"),
+    *("billing_npi", "payee", "frequency", "names_claim", "others_paid"),
+    *("insured", "group_number", "birth_date", "first_name"),
+    *("type", "company_id", "received", "status", "batch_id", "sequence", "paid", "pend_reason", "pend_detail"),
 ]
-LINE_COLUMNS = ["claim_id", "number", "code", "modifiers", "revenue_code", "units", "charged", "date"]
+LINE_COLUMNS = ["claim_id", "number", "code", "modifiers", "revenue_code", "units", "charged", "date", "others_paid"]
 
 
 class Converted(NamedTuple):
@@ -51,16 +54,26 @@ class Convert(Stage[Converted]):
         file, batch = ClaimFile.objects.get(conversion=lease.run), lease.batch
         assert batch.facts
         [claim_type] = batch.facts["claim_type"]
-        shared = (file.company_id, file.received.isoformat(), Claim.Status.NEW.value, batch.pk)
-        rows = file.rows.filter(number__in=batch.payload["items"][batch.part])
+        shared = (
+            claim_type,
+            file.company_id,
+            file.received.isoformat(),
+            Claim.Status.NEW.value,
+            batch.pk,
+            0,
+            0,
+            "",
+            "",
+        )
+        among, numbers = bulk.one_of(batch.payload["items"][batch.part])
         converted = Converted([], [])
-        for pk, number, control, charged, unpayable, fields in rows.values_list(
-            "pk", "number", "patient_control", "charged", "unpayable", "fields"
+        for *row, text in bulk.select(
+            f'SELECT id, number, patient_control, charged, unpayable, fields FROM "N837" WHERE file_id = %s AND number {among}',
+            *(file.pk, numbers),
         ):
-            converted.claims.append(
-                (pk, number, claim_type, control, fields["provider"]["id"], charged, unpayable, *shared)
-            )
-            converted.lines.extend(_lines(pk, fields))
+            fields = orjson.loads(text)
+            converted.claims.append((*row, *_particulars(fields), *shared))
+            converted.lines.extend(_lines(row[0], fields))
         return converted
 
     def store(self, lease: Lease, result: Converted) -> Done:
@@ -70,10 +83,20 @@ class Convert(Stage[Converted]):
         return Done({WAITING: -len(result.claims), CONVERTED: len(result.claims)})
 
 
+def _particulars(fields: ClaimFields) -> bulk.Row:
+    provider, patient, named = fields["provider"], fields["patient"], fields["original_claim"].strip()
+    names_claim = int(named) if named.isascii() and named.isdigit() and len(named) < 19 else None
+    return (
+        *(provider["id"], provider["id"] or f"TIN {provider['tax_id']}", fields["frequency"][:1], names_claim),
+        *(fields["others_paid"], fields["subscriber"]["id"], fields["group"], patient["birth_date"], patient["first"]),
+    )
+
+
 def _lines(claim_id: int, fields: ClaimFields) -> Iterator[bulk.Row]:
     for number, line in enumerate(fields["lines"], 1):
         codes = (line["code"], " ".join(line["modifiers"]), line["revenue_code"])
-        yield claim_id, number, *codes, line["units"], line["charged"], line["date"] or None
+        day = line["date"] or fields["statement_from"] or None
+        yield claim_id, number, *codes, line["units"], line["charged"], day, line["others_paid"]
 
 
 class ConversionKind(Kind):

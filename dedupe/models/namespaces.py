@@ -9,6 +9,9 @@ class Namespace(models.Model):
 
     company = models.ForeignKey(Company, models.PROTECT, related_name="+")
     name = models.CharField(max_length=100)
+    built_in = models.BooleanField(
+        default=False, editable=False, help_text="Another app keeps it. It takes no messages."
+    )
     current = models.ForeignKey("NamespaceVersion", models.SET_NULL, null=True, editable=False, related_name="+")
 
     class Meta:

@@ -11,7 +11,7 @@ from django.db.models import F
 from claims.models import N837, ClaimFile, LooseFault, TransactionSet
 from claims.rules.checking import check
 from claims.rules.fields import read_fields
-from claims.rules.values import CheckedClaim, Fault, is_rejected
+from claims.rules.values import CheckedClaim, ClaimFields, Fault, is_rejected
 from claims.services.loading.context import (
     ACCEPTED,
     BATCH_SIZE,
@@ -57,7 +57,7 @@ class Rows:
         self.rows.append(
             (
                 *(self.file.pk, found.pk, number, claim.position, claim.line, claim.control),
-                *(claim.charged, claim.service_lines, _unpayable(found)),
+                *(claim.charged, claim.service_lines, _unpayable(found, fields)),
                 (N837.Status.REJECTED if rejected else N837.Status.WAITING).value,
                 *(
                     bulk.as_json(fields),
@@ -133,10 +133,12 @@ def _items(file: ClaimFile, batch: Batch) -> Iterator[tuple[TransactionSet, Part
         yield sets[part.set_id], part, [place for _, place in its_items]
 
 
-def _unpayable(found: TransactionSet) -> str:
+def _unpayable(found: TransactionSet, fields: ClaimFields) -> str:
     if found.group.interchange.envelope["header"][15] != "P":
         return N837.Unpayable.TEST.value
-    return N837.Unpayable.ENCOUNTER.value if found.envelope["encounter"] else ""
+    if found.envelope["encounter"]:
+        return N837.Unpayable.ENCOUNTER.value
+    return N837.Unpayable.PREDETERMINATION.value if fields["predetermination"] else ""
 
 
 def _set_aside(found: TransactionSet) -> Fault:

@@ -1,0 +1,64 @@
+"""Decisions and balances only grow: a reversal is a row of its own, so each can be explained."""
+
+from django.db import models
+from django.db.models import Q
+
+from claims.models.claims import Claim
+from claims.models.remittances import Remittance
+from engine.models.fields import BulkJSONField
+from intake.models import Member
+
+
+class Decision(models.Model):
+    """A reversal has the lines of the decision before it as they were, and the negative of its `paid`."""
+
+    class Outcome(models.TextChoices):
+        PAID = "paid"
+        DENIED = "denied"
+        REVERSED = "reversed"
+
+    claim = models.ForeignKey(Claim, models.PROTECT, related_name="decisions", db_index=False)
+    sequence = models.IntegerField(help_text="From 1, within the claim.")
+    outcome = models.CharField(max_length=10, choices=Outcome)
+    paid = models.BigIntegerField(help_text="In cents.")
+    lines = BulkJSONField(help_text="`rules.decisions.LineDecision`s, in the order of the claim's lines.")
+    member = models.ForeignKey(
+        Member, models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
+    )
+    coverage = BulkJSONField(help_text="The member's then, as [plan, start, end]. An open end is empty.")
+    actor = models.CharField("who", max_length=200)
+    note = models.TextField(blank=True, help_text="An examiner's reason, or what caused a reversal.")
+    at = models.DateTimeField("when")
+    to_remit = models.BooleanField(help_text="It is yet to go out in an 835. Test data and encounters never do.")
+    remittance = models.ForeignKey(Remittance, models.PROTECT, null=True, related_name="decisions", db_index=False)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["claim", "sequence"], name="one_decision_per_turn")]
+        indexes = [
+            models.Index(fields=["id"], condition=Q(to_remit=True), name="decisions_to_remit"),
+            models.Index(fields=["remittance"], condition=Q(remittance__isnull=False), name="remitted_decisions"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Decision {self.sequence}"
+
+
+class BalanceEntry(models.Model):
+    """What one decision moved of a member's balances, in cents. A balance is the sum of its entries."""
+
+    claim = models.ForeignKey(Claim, models.PROTECT, related_name="entries", db_index=False)
+    sequence = models.IntegerField(help_text="The decision's.")
+    member = models.ForeignKey(Member, models.DO_NOTHING, related_name="+", db_constraint=False)
+    household = models.BigIntegerField(db_index=True, help_text="As the claim's was.")
+    plan = models.TextField()
+    year = models.IntegerField()
+    deductible = models.BigIntegerField()
+    out_of_pocket = models.BigIntegerField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["claim", "sequence", "plan", "year"], name="one_entry_each")]
+
+    def __str__(self) -> str:
+        return f"Entry for {self.plan} in {self.year}"
