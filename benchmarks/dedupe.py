@@ -8,14 +8,10 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.measuring import Cost, measure, report, typical
+from benchmarks.measuring import Cost, measure, report, sluice, typical
 from benchmarks.payments import write_bare_history, write_message
 
 NAMESPACE = Path(__file__).parent.parent / "examples" / "dedupe" / "namespace.xml"
-
-
-def sluice(home: Path, *arguments: str | Path) -> tuple[Cost, bytes]:
-    return measure([sys.executable, "-m", "sluice", *arguments], {"SLUICE_HOME": str(home), "DATABASE_URL": ""})
 
 
 def build_histories(folder: Path, items: int) -> None:

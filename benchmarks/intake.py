@@ -8,26 +8,27 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.measuring import Cost, measure, report, typical
+from benchmarks.measuring import Cost, measure, report, sluice, typical
 from benchmarks.rosters import write_xml
 from engine.cores import usable_cores
 
 EXAMPLES = Path(__file__).parent.parent / "examples" / "intake"
 
 
+def set_up(home: Path) -> None:
+    """A new database with the example's profile."""
+    sluice(home, "migrate")
+    texts = [part for name in ("schema", "file", "record") for part in (f"--{name}", f"{EXAMPLES / name}.xml")]
+    sluice(home, "intake", "define", "Members", "--company", "Prototype", "--type", "Enrollment", *texts)
+    sluice(home, "intake", "profile", "Enrollment", "--definition", "Members", "--group", "2012")
+
+
 def load(roster: Path, records: int, workers: int) -> Cost:
     """The whole command on a new database, from its start to the end of its last process."""
-    with tempfile.TemporaryDirectory(dir=roster.parent) as home:
-
-        def sluice(*arguments: str | Path) -> tuple[Cost, bytes]:
-            return measure([sys.executable, "-m", "sluice", *arguments], {"SLUICE_HOME": home, "DATABASE_URL": ""})
-
-        sluice("migrate")
-        texts = [part for name in ("schema", "file", "record") for part in (f"--{name}", f"{EXAMPLES / name}.xml")]
-        sluice("intake", "define", "Members", "--company", "Prototype", "--type", "Enrollment", *texts)
-        sluice("intake", "profile", "Enrollment", "--definition", "Members", "--group", "2012")
-        sluice("setting", "CpuSharePercent", str(min(100, math.ceil(100 * workers / usable_cores()))))
-        cost, out = sluice("intake", "load", roster, "--json")
+    with tempfile.TemporaryDirectory(dir=roster.parent) as name:
+        set_up(home := Path(name))
+        sluice(home, "setting", "CpuSharePercent", str(min(100, math.ceil(100 * workers / usable_cores()))))
+        cost, out = sluice(home, "intake", "load", roster, "--json")
     if json.loads(out)["added"] != records:
         raise SystemExit(f"The load did not add {records} members: {out[:500]!r}")
     return cost

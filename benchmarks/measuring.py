@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
@@ -33,6 +34,10 @@ def measure(command: Sequence[str | Path], environment: Mapping[str, str] = {}) 
         if process.returncode:
             raise SystemExit(f"{command} ended with {process.returncode}:\n{err.read().decode()}")
         return cost, out.read()
+
+
+def sluice(home: Path, *arguments: str | Path) -> tuple[Cost, bytes]:
+    return measure([sys.executable, "-m", "sluice", *arguments], {"SLUICE_HOME": str(home), "DATABASE_URL": ""})
 
 
 def typical(costs: Sequence[Cost]) -> Cost:

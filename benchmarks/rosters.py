@@ -25,10 +25,10 @@ RECORD = """    <testRecord><oipa:GroupMemberIntakeRecord xmlns:oipa="http://xml
 """
 
 
-def write_xml(path: Path, count: int) -> None:
+def write_xml(path: Path, count: int, members: Iterator[str] | None = None) -> None:
     with path.open("w", encoding="utf-8") as out:
         out.write(HEAD.format(count=count))
-        out.writelines(RECORD.format(entities=entities) for entities in islice(_members(), count))
+        out.writelines(RECORD.format(entities=entities) for entities in islice(members or _members(), count))
         out.write("  </testFile>\n</dataIntakeScenario>\n")
 
 
@@ -37,17 +37,17 @@ def _members() -> Iterator[str]:
     while True:
         family, last = str(number), rng.choice(LAST_NAMES)
         city, state, postal_code = rng.choice(TOWNS)
-        shared = _entity(
+        shared = entity(
             "Address", Street=f"{rng.randint(1, 999)} Elm St", City=city, State=state, PostalCode=postal_code
         )
         start = "2026-04-01" if rng.random() < 0.1 else "2026-01-01"
         if rng.random() < 0.2:
-            shared += _entity("Coverage", PlanCode="DEN", StartDate=start)
+            shared += entity("Coverage", PlanCode="DEN", StartDate=start)
         end = "2026-06-30" if rng.random() < 0.1 else ""
-        shared += _entity("Coverage", PlanCode=rng.choice(["HLT", "HLT", "HDP"]), StartDate=start, EndDate=end)
+        shared += entity("Coverage", PlanCode=rng.choice(["HLT", "HLT", "HDP"]), StartDate=start, EndDate=end)
         for place, first in enumerate(rng.sample(FIRST_NAMES, rng.choice([1, 1, 2, 3, 4, 5]))):
             year = rng.randint(1960, 1998) if place < 2 else rng.randint(2004, 2024)
-            person = _entity(
+            person = entity(
                 "Person",
                 TaxId=str(number),
                 SubscriberId=family,
@@ -62,6 +62,6 @@ def _members() -> Iterator[str]:
             number += 1
 
 
-def _entity(name: str, **fields: str) -> str:
+def entity(name: str, **fields: str) -> str:
     body = "".join(f"<{field}>{escape(text)}</{field}>" for field, text in fields.items() if text)
     return f"      <{name}><Fields>{body}</Fields></{name}>\n"

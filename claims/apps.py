@@ -6,9 +6,12 @@ class ClaimsConfig(AppConfig):
 
     def ready(self) -> None:
         from claims.services import conversion
+        from claims.services.adjudicating import job
         from claims.services.loading.kind import LOAD
         from engine import jobs, kinds
 
         kinds.register(LOAD)
         kinds.register(conversion.CONVERSION)
+        kinds.register(job.ADJUDICATION)
         jobs.declare(conversion.JOB)
+        jobs.declare(job.JOB)

@@ -35,14 +35,15 @@ def update(model: type[Model], columns: Sequence[str], rows: Sequence[Row]) -> N
     """Each row has the values of `columns`, then its id."""
     quote = connection.ops.quote_name
     table, names = quote(model._meta.db_table), [quote(column) for column in columns]
+    pk = model._meta.pk.column
     if connection.vendor != "postgresql":
-        execute_many(f"UPDATE {table} SET {', '.join(f'{name} = %s' for name in names)} WHERE id = %s", rows)
+        execute_many(f"UPDATE {table} SET {', '.join(f'{name} = %s' for name in names)} WHERE {pk} = %s", rows)
     elif rows:  # One statement, since a round trip costs more than a row.
         types = {field.column: field.db_type(connection) for field in model._meta.concrete_fields}
         values = (f"{names[at]} = (new ->> {at})::{types[column]}" for at, column in enumerate(columns))
         execute(
             f"UPDATE {table} SET {', '.join(values)} FROM jsonb_array_elements(%s::jsonb) AS new"
-            f" WHERE id = (new ->> {len(columns)})::bigint",
+            f" WHERE {pk} = (new ->> {len(columns)})::bigint",
             as_json(rows),
         )
 

@@ -3,11 +3,20 @@
 from collections.abc import Collection
 
 from engine import bulk
-from engine.models import Guard
+
+_MOVE = """INSERT INTO engine_guard ("key", version) VALUES (%s, %s)
+    ON CONFLICT ("key") DO UPDATE SET version = engine_guard.version + excluded.version"""
 
 
 def version(key: str) -> int:
-    return Guard.objects.filter(key=key).values_list("version", flat=True).first() or 0
+    return versions([key])[key]
+
+
+def versions(keys: Collection[str]) -> dict[str, int]:
+    among, names = bulk.one_of(keys)
+    return dict.fromkeys(keys, 0) | dict(
+        bulk.select(f'SELECT "key", version FROM engine_guard WHERE "key" {among}', names)
+    )
 
 
 def take(keys: Collection[str]) -> dict[str, int]:
@@ -15,14 +24,13 @@ def take(keys: Collection[str]) -> dict[str, int]:
 
     Everyone locks in sorted order, so that no two transactions wait for each other.
     """
-    return {key: reserve(key, 1) for key in sorted(keys)}
+    if not keys:
+        return {}
+    bulk.execute_many(_MOVE, [(key, 1) for key in sorted(keys)])
+    return versions(keys)
 
 
 def reserve(key: str, count: int) -> int:
     """Use a guard as a counter: the first of `count` numbers that nobody else will get, in commit order."""
-    [(last,)] = bulk.select(
-        'INSERT INTO engine_guard ("key", version) VALUES (%s, %s)'
-        ' ON CONFLICT ("key") DO UPDATE SET version = engine_guard.version + excluded.version RETURNING version',
-        *(key, count),
-    )
+    [(last,)] = bulk.select(f"{_MOVE} RETURNING version", key, count)
     return int(last) - count + 1

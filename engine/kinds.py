@@ -75,17 +75,17 @@ class Kind(ABC):
     def subject(self, run: Run) -> Model:
         """What the run works on."""
 
-    @abstractmethod
     def guards(self, run: Run) -> list[str]:
         """The guards that staff's actions on the run take."""
+        return []
 
-    @abstractmethod
     def abandon(self, run: Run) -> Counts:
         """The run is cancelled or refused. Gives its final counts."""
+        return dict(run.counts)
 
-    @abstractmethod
     def resume(self, run: Run) -> Done:
         """A cancelled run is to go on, unless this raises Refused."""
+        return Done()
 
 
 _kinds: dict[str, Kind] = {}

@@ -3,6 +3,7 @@
 import os
 import time
 import uuid
+from collections.abc import Collection
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field
@@ -55,6 +56,9 @@ class Lease:
         """Call it before reading what the key stands for. Finishing moves the version on by one."""
         self.seen[key] = guards.version(key)
         return self.seen[key]
+
+    def guard_all(self, keys: Collection[str]) -> None:
+        self.seen |= guards.versions(keys)
 
     def renew(self) -> None:
         """For a batch that streams a whole file. It is cheap enough to call for every block."""

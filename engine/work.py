@@ -64,6 +64,7 @@ def _attempt(lease: Lease) -> None:
 
 
 def _compute_and_store(lease: Lease) -> bool:
+    lease.seen.clear()
     result = lease.stage.compute(lease)
     points.reach("computed", lease=lease)
     try:

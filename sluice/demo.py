@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Callable
 from datetime import date
 
+from claims.services.reference import load_reference
 from django.conf import settings
 from django.contrib.auth.models import User
 
@@ -39,18 +40,19 @@ def create(say: Callable[[str], None]) -> str:
     definition = define(company, "Members", "Enrollment", schema, file, record, USER).definition
     group = GroupCustomer.objects.create(company=company, number="2012", name="Harbor Works")
     profile = create_profile(group, "Enrollment", definition, USER)
-    for name in ("families.xml", "changes.834", "families.xml"):  # Coming again, the first would undo the second.
-        loaded = _load(name, profile)
-        say(f"{name}: {status_of(loaded).replace('_', ' ')}")
-    define(company, "Members", "Enrollment", second_schema, None, None, USER)  # Gives the profile something to merge.
+    _load("families.xml", profile, say)
     _load_claims(company, say)
+    _load("changes.834", profile, say)
+    _load("families.xml", profile, say)  # Coming again, it could undo the 834.
+    define(company, "Members", "Enrollment", second_schema, None, None, USER)  # Gives the profile something to merge.
     _check_payments(company, say)
     return password
 
 
 def _load_claims(company: Company, say: Callable[[str], None]) -> None:
+    load_reference(company, VISITS.parent / "reference", USER)
     good = VISITS.read_bytes()
-    # The next interchange, in which one claim does not balance.
+    # The next interchange, in which one claim does not balance and the others come a second time.
     bad = good.replace(b"*000000001", b"*000000002").replace(b"CLM*A", b"CLM*B").replace(b"B2*2900", b"B2*2950")
     for name, data in [(VISITS.name, good), ("unbalanced.837", bad)]:
         file = claim_loads.submit(io.BytesIO(data), name, company=company, actor=USER, received=date(2026, 9, 1)).file
@@ -67,8 +69,8 @@ def _check_payments(company: Company, say: Callable[[str], None]) -> None:
         say(f"{name}: {Unit.objects.latest('pk').get_status_display().lower()}")
 
 
-def _load(name: str, profile: IntakeProfile) -> IntakeFile:
+def _load(name: str, profile: IntakeProfile, say: Callable[[str], None]) -> None:
     with (EXAMPLES / name).open("rb") as stream:
         file = submit(stream, name, actor=USER, companies=Company.objects.all(), profile=profile).file
     work.drain()
-    return IntakeFile.objects.get(pk=file.pk)
+    say(f"{name}: {status_of(IntakeFile.objects.get(pk=file.pk)).replace('_', ' ')}")

@@ -12,7 +12,8 @@ from django.db.models import Q
 from claims.management.verdicts import print_json, print_words
 from claims.models import Acknowledgment, ClaimFile
 from claims.rules.whole_file import Totals
-from claims.services.conversion import JOB, WAITING
+from claims.services.adjudicating import job as adjudication
+from claims.services.conversion import JOB
 from claims.services.loading.context import ACCEPTED, REJECTED
 from claims.services.reports import faults_in, notices, status_of
 from engine import storage, waiting
@@ -65,16 +66,28 @@ def follow(command: SluiceCommand, file: ClaimFile, options: dict[str, Any]) -> 
 
 def _runs_of(file: ClaimFile) -> Iterator[Run]:
     yield file.run
-    if conversion := find_file(file.pk).conversion:
-        yield conversion
+    for earlier in _unconverted_up_to(find_file(file.pk)):
+        if earlier.conversion:
+            yield earlier.conversion
+    if run := find_file(file.pk).adjudication:
+        yield run
+
+
+def _unconverted_up_to(file: ClaimFile) -> list[ClaimFile]:
+    """A file is adjudicated once it and those before it have been converted."""
+    files = adjudication.unadjudicated(file.company_id)
+    return list(files.filter(run__receipt__lte=file.run.receipt)) if files.filter(pk=file.pk).exists() else []
 
 
 def _why_it_stands(file: ClaimFile) -> str:
-    if file.conversion:
-        return waiting.why_it_stands(file.conversion, "claims")
-    if file.run.status == Run.Status.COMPLETED and file.rows.filter(status=WAITING).exists():
-        return f"The claims of file {file.pk} are waiting for {JOB.name}, which is switched off."
-    return waiting.why_it_stands(file.run, "claims")
+    for earlier in _unconverted_up_to(file):
+        if earlier.conversion is None:
+            return f"The claims of file {earlier.pk} are waiting for {JOB.name}, which is switched off."
+        if why := waiting.why_it_stands(earlier.conversion, "claims"):
+            return why
+        if earlier == file and earlier.conversion.status == Run.Status.COMPLETED:
+            return f"The claims of file {file.pk} are waiting for {adjudication.JOB.name}, which is switched off."
+    return waiting.why_it_stands(file.adjudication or file.run, "claims")
 
 
 def _write_acknowledgments(command: SluiceCommand, file: ClaimFile, folder: Path) -> None:

@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import orjson
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
 from claims.models import N837, Claim, ClaimFile, ServiceLine
-from claims.rules.values import ClaimFields, ClaimType
-from claims.services.loading.context import BATCH_SIZE, taken_sets
-from engine import bulk, routing, runs
-from engine.jobs import Condition, RoutedJobType
-from engine.kinds import Counts, Done, Kind, Stage, Work
+from claims.rules.values import ClaimFields
+from claims.services.adjudicating import job as adjudication
+from claims.services.loading.context import BATCH_SIZE, CONDITIONS, facts_of_sets
+from engine import bulk, jobs, routing, runs
+from engine.jobs import RoutedJobType
+from engine.kinds import Done, Kind, Stage, Work
 from engine.leases import Lease
 from engine.models import Company, Run
 from engine.system_settings import Setting
@@ -39,13 +40,7 @@ class Convert(Stage[Converted]):
 
     def batches(self, run: Run) -> Iterator[Work]:
         file = ClaimFile.objects.get(conversion=run)
-        facts = {
-            found.pk: {
-                "submitter": [found.envelope["submitter_id"], found.envelope["submitter_name"]],
-                "claim_type": [found.envelope["claim_type"]],
-            }
-            for found in taken_sets(file).iterator()
-        }
+        facts = facts_of_sets(file)
         rows = file.rows.filter(status=WAITING).order_by("number").values_list("set", "number").iterator()
         hands = groupby(rows, key=lambda row: facts[row[0]])
         return routing.deal(JOB.name, ((same, map(itemgetter(1), some)) for same, some in hands), BATCH_SIZE.get())
@@ -68,7 +63,8 @@ class Convert(Stage[Converted]):
         among, numbers = bulk.one_of(batch.payload["items"][batch.part])
         converted = Converted([], [])
         for *row, text in bulk.select(
-            f'SELECT id, number, patient_control, charged, unpayable, fields FROM "N837" WHERE file_id = %s AND number {among}',
+            'SELECT id, number, patient_control, charged, unpayable, fields FROM "N837"'
+            f" WHERE file_id = %s AND number {among}",
             *(file.pk, numbers),
         ):
             fields = orjson.loads(text)
@@ -99,23 +95,26 @@ def _lines(claim_id: int, fields: ClaimFields) -> Iterator[bulk.Row]:
         yield claim_id, number, *codes, line["units"], line["charged"], day, line["others_paid"]
 
 
+class HandOn(Stage[None]):
+    name, label = "hand on", "Handing them on"
+
+    def compute(self, lease: Lease) -> None:
+        return None
+
+    def store(self, lease: Lease, result: None) -> Done:
+        if jobs.begin(adjudication.JOB.name):
+            adjudication.start_for(lease.run.company_id)
+        return Done()
+
+
 class ConversionKind(Kind):
     """Rows that a cancelled run leaves stay waiting until it is retried."""
 
     name, label = "conversion", "Conversion of a claim file"
-    stages = (Convert(),)
+    stages = (Convert(), HandOn())
 
     def subject(self, run: Run) -> ClaimFile:
         return ClaimFile.objects.get(conversion=run)
-
-    def guards(self, run: Run) -> list[str]:
-        return []
-
-    def abandon(self, run: Run) -> Counts:
-        return dict(run.counts)
-
-    def resume(self, run: Run) -> Done:
-        return Done()
 
 
 @transaction.atomic
@@ -144,10 +143,7 @@ JOB = RoutedJobType(
     help="Turns waiting N837 rows into claims.",
     table="DetermineX12BatchAgentNumber",
     agents=Setting("NumberofAgentsN837", 4, 1, routing.MOST_AGENTS, "Agents that convert N837 rows to claims."),
-    conditions={
-        "submitter": Condition("Submitter's id or name"),
-        "claim_type": Condition("Claim type", get_args(ClaimType)),
-    },
+    conditions=CONDITIONS,
     backlog=_backlog,
     start=_start_for_waiting_files,
     minutes=1,

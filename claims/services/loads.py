@@ -7,8 +7,8 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from claims.models import N837, ClaimFile
-from claims.services.loading.context import company_key
+from claims.models import ClaimFile
+from claims.services.loading.context import ACCEPTED, company_key
 from claims.services.loading.kind import LOAD
 from engine import guards, runs, storage
 from engine.errors import Refused
@@ -30,8 +30,9 @@ def submit(stream: BinaryIO, name: str, *, company: Company, actor: str, receive
         key = company_key(company.pk)
         guards.take([key])  # Two people may send the same file at once.
         if file := _unfinished(company, stored.sha256):
-            if file.conversion and file.conversion.status == Run.Status.CANCELLED:
-                runs.retry(file.conversion, actor)
+            for run in (file.conversion, file.adjudication):
+                if run and run.status == Run.Status.CANCELLED:
+                    runs.retry(run, actor)
             return Submission(file, resumed=True)
         file = ClaimFile(company=company, name=storage.printable(name), stored=stored, received=received or today)
         with runs.starting(LOAD, company, file.name, actor, key) as file.run:
@@ -40,8 +41,8 @@ def submit(stream: BinaryIO, name: str, *, company: Company, actor: str, receive
 
 
 def _unfinished(company: Company, sha256: str) -> ClaimFile | None:
-    unconverted = N837.objects.filter(status=N837.Status.WAITING).values("file")
-    files = ClaimFile.objects.filter(Q(run__status__in=Run.OPEN) | Q(pk__in=unconverted))
+    undecided = Q(run__counts__has_key=ACCEPTED) & ~Q(adjudication__status=Run.Status.COMPLETED)
+    files = ClaimFile.objects.filter(Q(run__status__in=Run.OPEN) | undecided)
     return files.filter(company=company, stored__sha256=sha256).first()
 
 

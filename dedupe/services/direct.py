@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from dedupe.models import Hit, Item, Namespace, Unit
+from dedupe.rules.values import Prepared
 from dedupe.services import history, units
 from engine import bulk
 
@@ -22,15 +23,7 @@ def check(namespace: Namespace, name: str, records: Sequence[Mapping[str, str]])
     first_place = history.reserve_places(namespace.pk, len(records))
     rules, generation = history.in_force(namespace.pk)
     prepared = [rules.prepare({field: text.strip() for field, text in each.items()}, generation) for each in records]
-    unit = Unit.objects.create(
-        namespace=namespace, name=name, total=len(records), status=Unit.Status.FINISHED, finished_at=timezone.now()
-    )
-    rows = [
-        (item, bulk.as_json(values), key, removal_key, number + 1, unit.pk, first_place + number, False)
-        for number, (item, values, key, removal_key) in enumerate(prepared)
-    ]
-    bulk.insert(Item, [*history.ITEM_COLUMNS, "unit_id", "place", "removed"], rows)
-    history.add_keys([unit.pk], generation)
+    unit = add_unit(namespace, name, prepared, first_place, generation)
     matches: dict[int, list[dict[str, Any]]] = {}
     if keys := history.shared_keys(unit):
         bulk.insert(Hit, history.HIT_COLUMNS, list(history.hits_among(unit, keys)))
@@ -38,6 +31,19 @@ def check(namespace: Namespace, name: str, records: Sequence[Mapping[str, str]])
         unit.hit_count = len(matches)
         unit.save(update_fields=["hit_count"])
     return Checked(unit, [matches.get(number, []) for number in range(1, len(records) + 1)])
+
+
+def add_unit(namespace: Namespace, name: str, prepared: Sequence[Prepared], first_place: int, generation: int) -> Unit:
+    unit = Unit.objects.create(
+        namespace=namespace, name=name, total=len(prepared), status=Unit.Status.FINISHED, finished_at=timezone.now()
+    )
+    rows = [
+        (item, bulk.as_json(values), key, removal_key, number + 1, unit.pk, first_place + number, False)
+        for number, (item, values, key, removal_key) in enumerate(prepared)
+    ]
+    bulk.insert(Item, [*history.ITEM_COLUMNS, "unit_id", "place", "removed"], rows)
+    history.add_keys([unit.pk], generation)
+    return unit
 
 
 @transaction.atomic

@@ -56,6 +56,8 @@ def _locked(company: Company, name: str, edited: Namespace | None) -> Namespace:
         raise Refused(f"Someone else has just defined {name}.") from None
     if namespace.company_id != company.pk:
         raise Refused(f"Another company has a namespace {name}. Choose another name.")
+    if namespace.built_in:
+        raise Refused(f"{namespace} is built in, and cannot be changed.")
     history.reserve_places(namespace.pk, 0)
     namespace.refresh_from_db()
     return namespace

@@ -89,9 +89,6 @@ class RekeyingKind(Kind):
     def subject(self, run: Run) -> Namespace:
         return _version_of(run).namespace
 
-    def guards(self, run: Run) -> list[str]:
-        return []
-
     def abandon(self, run: Run) -> Counts:
         return {"left_as_it_was": items} if (items := sum(run.counts.values())) else {}
 

@@ -20,7 +20,7 @@ def accept(message: InboxMessage, actor: str) -> Run:
     except FormatError as error:
         raise refusal(message.source, error) from None
     usr = envelope.usr
-    namespace = Namespace.objects.filter(name__iexact=usr["Namespace"]).first()
+    namespace = Namespace.objects.filter(name__iexact=usr["Namespace"], built_in=False).first()
     if namespace is None:
         raise Refused(
             f'{message.source}: there is no namespace "{usr["Namespace"]}". Define it, or correct the message.'

@@ -12,7 +12,7 @@ from dedupe.services import history
 from dedupe.services.checking.context import BATCH_SIZE
 from engine import runs
 from engine.jobs import JobType
-from engine.kinds import Counts, Done, Kind, Stage, Work
+from engine.kinds import Done, Kind, Stage, Work
 from engine.leases import Lease
 from engine.models import Company, Run
 
@@ -67,12 +67,6 @@ class RetentionKind(Kind):
 
     def subject(self, run: Run) -> Namespace:
         return Namespace.objects.get(pk=_namespace_id(run))
-
-    def guards(self, run: Run) -> list[str]:
-        return []
-
-    def abandon(self, run: Run) -> Counts:
-        return dict(run.counts)
 
     def resume(self, run: Run) -> Done:
         run.receipt = runs.next_receipt()

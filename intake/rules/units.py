@@ -5,15 +5,17 @@ share a member or a family, so they can be planned in any order, in batches of a
 """
 
 from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
+Name = TypeVar("Name", str, int)
 MOST_RECORDS = 10_000  # A unit is planned in memory.
 
 
-def joined(links: Iterable[tuple[str, str]]) -> dict[str, str]:
+def joined(links: Iterable[tuple[Name, Name]]) -> dict[Name, Name]:
     """For each linked name, the least name that it is connected to. That one itself is left out."""
-    parents: dict[str, str] = {}
+    parents: dict[Name, Name] = {}
 
-    def root(name: str) -> str:
+    def root(name: Name) -> Name:
         while (parent := parents.get(name)) is not None:
             parents[name] = parents.get(parent, parent)
             name = parent

@@ -3,9 +3,10 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.db.models import Prefetch
+from django.db.models import F, OuterRef, Prefetch, Subquery
 
-from claims.models import Claim, ServiceLine
+from claims.models import Claim, Decision, ServiceLine
+from claims.rules.decisions import LineDecision
 from engine.commands import SluiceCommand
 from engine.models import Company
 from engine.terminal import add_json
@@ -22,34 +23,42 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
     if options["company"] or Company.objects.exists():
         claims = claims.filter(company=command.company(options["company"], may_be_new=False))
     if options["json"]:
+        latest = Decision.objects.filter(claim=OuterRef("pk"), sequence=OuterRef("sequence")).values("lines")
+        claims = claims.annotate(standing=Subquery(latest), member_number=F("member__number"))
         with_lines = claims.prefetch_related(Prefetch("lines", ServiceLine.objects.order_by("number")))
         command.print_json(map(_as_json, with_lines.iterator(chunk_size=500)))
         return
-    command.stdout.write(f"{'Claim':>8}  {'Status':8}  {'Charged':>12}  Patient control")
+    command.stdout.write(f"{'Claim':>8}  {'Status':8}  {'Charged':>12}  {'Paid':>12}  Patient control")
     for claim in claims.iterator():
+        amounts = f"{dollars(claim.charged):>12}  {dollars(claim.paid):>12}"
         mark = f"  ({claim.get_unpayable_display().lower()}, never paid)" if claim.unpayable else ""
-        command.stdout.write(
-            f"{claim.number:>8}  {claim.status:8}  {dollars(claim.charged):>12}  {claim.patient_control}{mark}"
-        )
+        command.stdout.write(f"{claim.number:>8}  {claim.status:8}  {amounts}  {claim.patient_control}{mark}")
 
 
 def _as_json(claim: Claim) -> dict[str, object]:
-    """A new claim has no member yet, and nothing of it is paid or adjusted."""
+    standing = vars(claim)["standing"] if claim.status in (Claim.Status.PAID, Claim.Status.DENIED) else None
+    undecided = [
+        {"code": line.code or line.revenue_code, "charged": line.charged, "paid": 0, "adjustments": {}}
+        for line in claim.lines.all()
+    ]
     return {
         "claim_number": str(claim.number),
         "patient_control": claim.patient_control,
-        "member": None,
+        "member": vars(claim)["member_number"],
         "status": claim.status,
         "charged": dollars(claim.charged),
-        "paid": dollars(0),
+        "paid": dollars(claim.paid),
         "never_paid": claim.unpayable or None,
-        "lines": [
-            {
-                "code": line.code or line.revenue_code,
-                "charged": dollars(line.charged),
-                "paid": dollars(0),
-                "adjustments": {},
-            }
-            for line in claim.lines.all()
-        ],
+        "pended_for": claim.pend_detail or None,
+        "lines": list(map(_line, standing or undecided)),
+    }
+
+
+def _line(line: LineDecision) -> dict[str, object]:
+    adjustments = {code: dollars(amount) for code, amount in line["adjustments"].items() if amount}
+    return {
+        "code": line["code"],
+        "charged": dollars(line["charged"]),
+        "paid": dollars(line["paid"]),
+        "adjustments": adjustments,
     }

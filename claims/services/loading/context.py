@@ -1,14 +1,22 @@
 """What the stages of a claim file's load share."""
 
+from typing import get_args
+
 from django.db.models import QuerySet
 
 from claims.models import ClaimFile, TransactionSet
-from claims.rules.values import Fault
+from claims.rules.values import ClaimType, Fault
+from engine.jobs import Condition
 from engine.models import Run
+from engine.routing import Facts
 from engine.system_settings import Setting
 
-BATCH_SIZE = Setting("ClaimBatchSize", 500, 1, 5000, "Claims in one batch.")
+BATCH_SIZE = Setting("ClaimBatchSize", 500, 1, 5000, "Claims in one batch, or for adjudication, families.")
 PENDING, ACCEPTED, REJECTED, NOT_LOADED = "pending", "accepted", "rejected", "not_loaded"
+CONDITIONS = {
+    "submitter": Condition("Submitter's id or name"),
+    "claim_type": Condition("Claim type", get_args(ClaimType)),
+}
 
 
 def company_key(company_id: int) -> str:
@@ -23,6 +31,14 @@ def file_of(run: Run) -> ClaimFile:
 def taken_sets(file: ClaimFile) -> QuerySet[TransactionSet]:
     sets = TransactionSet.objects.filter(group__interchange__file=file, group__interchange__taken=True)
     return sets.select_related("group__interchange").order_by("pk")
+
+
+def facts_of_sets(file: ClaimFile) -> dict[int, Facts]:
+    """What decision tables route each set's claims by."""
+    return {
+        pk: {"submitter": [said["submitter_id"], said["submitter_name"]], "claim_type": [said["claim_type"]]}
+        for pk, said in taken_sets(file).values_list("pk", "envelope").iterator()
+    }
 
 
 def claims_in(found: TransactionSet) -> int:

@@ -22,9 +22,6 @@ class CheckingKind(Kind):
         request = request_of(run)
         return request.unit or request.message
 
-    def guards(self, run: Run) -> list[str]:
-        return []
-
     def abandon(self, run: Run) -> Counts:
         request = request_of(run)
         Request.objects.filter(pk=request.pk).update(taken=False, repeats=None, unit=None)

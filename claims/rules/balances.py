@@ -1,0 +1,45 @@
+"""What members and families have paid so far, by plan and year."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from claims.rules.reference import Plan
+
+
+class Entry(NamedTuple):
+    member_id: int
+    household: int
+    plan: str
+    year: int
+    deductible: int
+    out_of_pocket: int
+
+    def undone(self) -> "Entry":
+        return self._replace(deductible=-self.deductible, out_of_pocket=-self.out_of_pocket)
+
+
+class Left(NamedTuple):
+    deductible: int
+    family_deductible: int
+    out_of_pocket: int
+
+
+class Balances:
+    def __init__(self) -> None:
+        self._deductible, self._out_of_pocket, self._family = (Counter[tuple[int, str, int]]() for _ in range(3))
+
+    def add(self, entry: Entry) -> None:
+        member, household, plan, year, deductible, out_of_pocket = entry
+        plan = plan.casefold()
+        self._deductible[member, plan, year] += deductible
+        self._out_of_pocket[member, plan, year] += out_of_pocket
+        self._family[household, plan, year] += deductible
+
+    def left(self, member: int, household: int, plan: Plan, year: int) -> Left:
+        """Nothing is left of a limit that has been lowered below its balance."""
+        own = member, plan.code.casefold(), year
+        return Left(
+            max(plan.deductible - self._deductible.get(own, 0), 0),
+            max(plan.family_deductible - self._family.get((household, own[1], year), 0), 0),
+            max(plan.out_of_pocket_max - self._out_of_pocket.get(own, 0), 0),
+        )

@@ -1,0 +1,72 @@
+"""A history that another app keeps for itself. It looks while it computes, and adds or removes when it stores."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import count
+
+import orjson
+from django.db.models import QuerySet
+
+from dedupe.models import Item, Namespace
+from dedupe.rules.namespaces import read_namespace
+from dedupe.rules.values import Prepared
+from dedupe.services import direct, history, units
+from dedupe.services.namespaces import define
+from engine import bulk, guards
+from engine.models import Company
+
+
+def _namespaces(company_id: int, xml: str) -> QuerySet[Namespace]:
+    return Namespace.objects.filter(company=company_id, built_in=True, name__startswith=read_namespace(xml).name)
+
+
+def ensure(company: Company, xml: str) -> None:
+    """Call it in a transaction. Names are unique, so all companies but the first get a number after theirs."""
+    if _namespaces(company.pk, xml).exists():
+        return
+    guards.take(["built-in namespaces"])
+    if not _namespaces(company.pk, xml).exists():
+        name = read_namespace(xml).name
+        names = (f"{name}_{number}" if number > 1 else name for number in count(1))
+        free = next(each for each in names if not Namespace.objects.filter(name__iexact=each).exists())
+        version = define(company, xml.replace(name, free, 1), "Sluice")
+        Namespace.objects.filter(pk=version.namespace_id).update(built_in=True)
+
+
+class BuiltIn:
+    """Its namespace has only primary keys, and never changes. The caller's guards keep what it has read true."""
+
+    def __init__(self, company_id: int, xml: str) -> None:
+        self._namespace = _namespaces(company_id, xml).get()
+        self._rules, self._generation = history.in_force(self._namespace.pk)
+
+    def prepare(self, record: dict[str, str]) -> Prepared:
+        return self._rules.prepare(record, self._generation)
+
+    def _stored(self, items: Sequence[Prepared]) -> list[bulk.Row]:
+        """The key, name and id of each stored item that is the same as one of these, earliest first."""
+        wanted = {item.key: item.values for item in items if item.key is not None}
+        among, keys = bulk.one_of(wanted)
+        rows = bulk.select(
+            'SELECT k.hash, i.name, i.id, i."values" FROM dedupe_itemkey k JOIN dedupe_item i ON i.id = k.item_id'
+            f" WHERE k.hash {among} ORDER BY i.place",
+            keys,
+        )
+        primary = self._rules.primary_values
+        return [row[:3] for row in rows if primary(orjson.loads(row[3])) == primary(wanted[row[0]])]
+
+    def names_by_key(self, items: Sequence[Prepared]) -> dict[int | None, list[str]]:
+        names = defaultdict(list)
+        for key, name, _ in self._stored(items):
+            names[key].append(name)
+        return dict(names)
+
+    def add(self, unit_name: str, items: Sequence[Prepared]) -> None:
+        if items:
+            first_place = history.reserve_places(self._namespace.pk, len(items))
+            direct.add_unit(self._namespace, unit_name, items, first_place, self._generation)
+
+    def remove(self, items: Sequence[Prepared]) -> None:
+        named = {(item.key, item.name) for item in items}
+        if ids := [pk for key, name, pk in self._stored(items) if (key, name) in named]:
+            units.remove_items(Item.objects.filter(pk__in=ids))

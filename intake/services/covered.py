@@ -1,0 +1,69 @@
+"""Who is covered, for the apps that need to know."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+
+import orjson
+
+from engine import bulk
+from engine.models import Run
+from engine.progress import stuck_behind
+from intake.models import ProfileVersion
+from intake.rules.covered import Covered, Meanings
+from intake.rules.values import canonical_id
+from intake.services.layouts import schema_of
+
+__all__ = ["Covered", "changed_since", "families_named", "people", "unfinished_load"]
+
+MEMBERS = """SELECT m.family_id, m.group_id, m.data, m.version, m.id, COALESCE(m.number, ''), g.number, COALESCE(
+        (SELECT s.id FROM intake_member s WHERE s.family_id = m.family_id AND s.is_subscriber), m.family_id)
+    FROM intake_member m JOIN intake_groupcustomer g ON g.id = m.group_id WHERE {column} {among}"""
+NAMED = """SELECT x.number, x.{family} FROM {table} x CROSS JOIN intake_groupcustomer g
+    WHERE x.number {among} AND g.id = x.group_id AND g.company_id = %s"""
+
+
+def _read(column: str, ids: Collection[int]) -> Iterator[tuple[int, Covered]]:
+    among, parameter = bulk.one_of(ids)
+    rows = bulk.select(MEMBERS.format(column=column, among=among), parameter)
+    schemas = defaultdict(list)
+    versions = ProfileVersion.objects.filter(profile__group__in={row[1] for row in rows}).select_related("profile")
+    for version in versions.order_by("-pk"):
+        schemas[version.profile.group_id].append(schema_of(version))
+    meanings = {group: Meanings(found) for group, found in schemas.items()}
+    for family, group, data, version, *who in rows:
+        yield family, Covered._make([*who, *meanings[group].read(orjson.loads(data)), version])
+
+
+def people(member_ids: Collection[int]) -> dict[int, Covered]:
+    return {person.id: person for _, person in _read("m.id", member_ids)}
+
+
+def families_named(company_id: int, texts: Collection[str]) -> dict[str, list[list[Covered]]]:
+    """For each text, the company's families that have it as their number, or as the id of a member."""
+    spellings = {text: canonical_id(text.strip()) for text in texts}
+    among, numbers = bulk.one_of(set(spellings.values()))
+    named = defaultdict(set)
+    for table, family in [("intake_family", "id"), ("intake_member", "family_id")]:
+        for number, family_id in bulk.select(
+            NAMED.format(table=table, family=family, among=among), numbers, company_id
+        ):
+            named[number].add(family_id)
+    members = defaultdict(list)
+    for family_id, person in _read("m.family_id", {family_id for found in named.values() for family_id in found}):
+        members[family_id].append(person)
+    return {text: [members[family_id] for family_id in named.get(number, ())] for text, number in spellings.items()}
+
+
+def changed_since(read: Collection[Covered]) -> bool:
+    among, ids = bulk.one_of([person.id for person in read])
+    versions = dict(bulk.select(f"SELECT id, version FROM intake_member WHERE id {among}", ids))
+    return any(versions[person.id] != person.version for person in read)
+
+
+def unfinished_load(company_id: int, before: int) -> Run | None:
+    """The first enrollment file before that receipt that is on its way to changing members, with nobody's help."""
+    runs = Run.objects.filter(status__in=Run.UNDER_WAY, company=company_id, receipt__lt=before)
+    for run in runs.filter(intake_file__dry_run=False).select_related("intake_file").order_by("receipt"):
+        if run.intake_file.admitted_at or (run.status == Run.Status.RUNNING and not stuck_behind(run)):
+            return run
+    return None
