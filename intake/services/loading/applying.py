@@ -9,12 +9,13 @@ from engine import bulk, guards
 from engine.kinds import Counts, Done, Stage, Work
 from engine.leases import Lease
 from engine.models import Batch, Run
-from intake.models import IntakeRecord, MemberChange
+from intake.models import IntakeFile, IntakeRecord, MemberChange
 from intake.rules import units, write_backs
 from intake.rules.planning import REJECTED, SUBSCRIBERS
 from intake.services.loading.context import Load, group_guard
 from intake.services.loading.linking import batches_of_units, unit_range
 from intake.services.loading.planning import reject_set_aside
+from intake.signals import file_settled
 
 OF_BATCH = "file_id = %s AND step = %s AND unit BETWEEN %s AND %s"
 # A family that is new has the id of the record that brings it.
@@ -85,6 +86,7 @@ class Finish(Stage[Load]):
     def store(self, lease: Lease, result: Load) -> Done:
         result.note(settled_at=guards.reserve(group_guard(result.group_id), 1))
         write_back(result)
+        file_settled.send(IntakeFile, file=result.file)
         return Done()
 
 

@@ -16,6 +16,7 @@ from intake.services.loading.gate import Gate, other_files
 from intake.services.loading.linking import Link
 from intake.services.loading.planning import Plan
 from intake.services.loading.reading import Parse, Split
+from intake.signals import file_settled
 
 Outcome = IntakeRecord.Outcome
 
@@ -47,6 +48,7 @@ class LoadKind(Kind):
             load.note(turn=None)
         else:
             load.note(settled_at=guards.version(group_guard(load.group_id)))
+            file_settled.send(IntakeFile, file=load.file)
             records = records.filter(pk__in=load.file.changes.filter(applied=False).values("record"))
         records.update(outcome=Outcome.NOT_APPLIED)
         counts = _recount(load)

@@ -1,0 +1,66 @@
+"""Marks the decided claims whose coverage an enrollment file has since changed."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from django.db.models import F
+from django.dispatch import receiver
+
+from claims.models import Claim, Decision, ServiceLine
+from claims.rules.decisions import NO_BENEFIT, LineDecision
+from claims.rules.membership import in_force
+from engine import bulk
+from engine.errors import Refused
+from intake.models import IntakeFile
+from intake.services import covered
+from intake.signals import file_settled
+
+Coverage = Sequence[Sequence[str]]
+MEMBERS_AT_ONCE = 500
+# An examiner may have decided the claim again since it was read.
+MARK = "UPDATE claims_claim SET reached_by_id = %s WHERE row_id = %s AND sequence = %s"
+
+
+@receiver(file_settled)
+def mark_claims(file: IntakeFile, **_: Any) -> None:
+    if not Claim.objects.filter(company=file.run.company_id).exists():
+        return
+    changed = file.changes.filter(applied=True, version__gt=1).values_list("member", flat=True).iterator()
+    while members := list(islice(changed, MEMBERS_AT_ONCE)):
+        bulk.execute_many(MARK, [(file.pk, *turn) for turn in sorted(_reached(members))])
+
+
+def _reached(members: list[int]) -> Iterator[tuple[int, int]]:
+    """The id and sequence of each. One that is marked already keeps the file that reached it first."""
+    claims = Claim.objects.filter(member__in=members, status__in=[Claim.Status.PAID, Claim.Status.DENIED])
+    claims = claims.filter(unpayable="", reached_by=None)
+    decisions = Decision.objects.filter(claim__in=claims, sequence=F("claim__sequence"))
+    standing = list(decisions.values_list("claim", "sequence", "member", "coverage", "lines"))
+    if not standing:
+        return
+    now = {pk: person.coverage for pk, person in covered.people({row[2] for row in standing}).items()}
+    days = defaultdict(list)
+    for claim, day in ServiceLine.objects.filter(claim__in=claims, date__isnull=False).values_list("claim", "date"):
+        days[claim].append(str(day))
+    for claim, sequence, member, coverage, lines in standing:
+        if _bears_on(coverage, now[member], days[claim], lines):
+            yield claim, sequence
+
+
+def _bears_on(before: Coverage, after: Coverage, days: Iterable[str], lines: Iterable[LineDecision]) -> bool:
+    if any(_plans(before, day) != _plans(after, day) for day in days):
+        return True
+    return bool(_plans(after) - _plans(before)) and any(NO_BENEFIT in line["adjustments"] for line in lines)
+
+
+def _plans(coverage: Coverage, day: str = "") -> set[str]:
+    return {span[0].casefold() for span in coverage if not day or in_force(span, day)}
+
+
+def dismiss(claim: Claim, *, seen: int) -> None:
+    """Let the decision stand."""
+    if not Claim.objects.filter(pk=claim.pk, sequence=seen, reached_by__isnull=False).update(reached_by=None):
+        raise Refused(f"{claim} has been dealt with by someone else meanwhile. Look at it again.")
+    claim.reached_by = None
