@@ -1,31 +1,84 @@
-"""Replaces a company's plans, benefits and fees."""
+"""Replaces a company's plans, benefits and fees with those of a folder."""
 
-import csv
-from decimal import Decimal
+from collections.abc import Collection
 from pathlib import Path
 
 from django.db import transaction
 
 from claims.models import Benefit, Fee, Plan
-from engine import guards
-from engine.models import Company
+from claims.rules.reference_tables import COLUMNS, Reading
+from claims.services.adjudicating.cases import reference_guard
+from engine import bulk, guards
+from engine.errors import Refused, refusal
+from engine.models import AccessEvent, Company
+from engine.terminal import open_input
+from formats.errors import FormatError
+from formats.tables import MOST_BYTES, SUFFIXES, Table, read_table
+from intake.models import GroupCustomer
 
-AMOUNTS = {"deductible", "family_deductible", "out_of_pocket_max", "copay", "amount"}
+MOST_MISTAKES_LISTED = 200
+
+
+def load_reference(company: Company, folder: Path, actor: str) -> dict[str, int]:
+    """Gives the number of rows in each table."""
+    return replace_reference(company, read_folder(folder, company), actor)
+
+
+def read_folder(folder: Path, company: Company | None) -> Reading:
+    """Refuses with all the mistakes of the three tables. `company` is None if it does not exist yet."""
+    try:
+        files = sorted(path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES)
+    except OSError as error:
+        raise Refused(f"{folder} cannot be read: {error.strerror}. Name the folder of the three tables.") from error
+    reading = Reading(set(GroupCustomer.objects.filter(company=company).values_list("number", flat=True)))
+    for name in COLUMNS:
+        try:
+            path = _file_of(name, folder, files)
+            reading.add(name, path.name, _table(name, path))
+        except Refused as refused:
+            reading.mistakes.append(str(refused))
+    if reading.mistakes:
+        unlisted = len(reading.mistakes) - MOST_MISTAKES_LISTED
+        more = [f"And {unlisted:,} more."] if unlisted > 0 else []
+        raise Refused("\n".join([*reading.mistakes[:MOST_MISTAKES_LISTED], *more, "Nothing was loaded."]))
+    return reading
+
+
+def _file_of(name: str, folder: Path, files: Collection[Path]) -> Path:
+    found = [path for path in files if path.stem.lower() == name]
+    if not found:
+        raise Refused(f"{folder} has no table of {name}. Add {name}.csv (or {', '.join(SUFFIXES[1:])}).")
+    if len(found) > 1:
+        raise Refused(f"{folder} has several tables of {name}: {', '.join(path.name for path in found)}. Keep one.")
+    return found[0]
+
+
+def _table(name: str, path: Path) -> Table:
+    with open_input(path) as stream:
+        try:
+            return read_table(stream.read(MOST_BYTES + 1), COLUMNS[name], name)
+        except FormatError as error:
+            raise refusal(path.name, error) from error
 
 
 @transaction.atomic
-def load_reference(company: Company, folder: Path, actor: str) -> dict[str, int]:
-    guards.take([f"reference of company {company.pk}"])
-    counts = {}
-    for name, model in (("plans", Plan), ("benefits", Benefit), ("fees", Fee)):
-        rows = list(csv.DictReader((folder / f"{name}.csv").read_text().splitlines()))
-        for place, row in enumerate(rows, 1):
-            row.update({column: int(Decimal(row[column]) * 100) for column in AMOUNTS & row.keys()})
-            row["effective"] = row.get("effective") or None
-            if model is Plan:
-                row["code"] = row.pop("plan")
-            if model is Benefit:
-                row.update(position=place, deductible_applies=row["deductible_applies"] == "yes")
-        model.objects.filter(company=company).delete()
-        counts[name] = len(model.objects.bulk_create(model(company=company, **row) for row in rows))
+def replace_reference(company: Company, reading: Reading, actor: str) -> dict[str, int]:
+    lock_reference([company.pk])
+    plans = [{"code" if column == "plan" else column: row[column] for column in row} for row in reading.rows["plans"]]
+    benefits = [row | {"position": place} for place, row in enumerate(reading.rows["benefits"], 1)]
+    for model, rows in ((Plan, plans), (Benefit, benefits), (Fee, reading.rows["fees"])):
+        bulk.execute(f"DELETE FROM {model._meta.db_table} WHERE company_id = %s", company.pk)
+        bulk.insert(model, ["company_id", *rows[0]], [(company.pk, *row.values()) for row in rows])
+    counts = {name: len(rows) for name, rows in reading.rows.items()}
+    subject = f"Loaded reference data. {in_words(counts)}"
+    AccessEvent.objects.create(company=company, actor=actor, action="load", subject=subject)
     return counts
+
+
+def lock_reference(company_ids: Collection[int]) -> None:
+    """Until the transaction ends. A batch that was adjudicated by the data as it was is then computed again."""
+    guards.take([reference_guard(company_id) for company_id in company_ids])
+
+
+def in_words(counts: dict[str, int]) -> str:
+    return " ".join(f"{name.capitalize()}: {count:,}." for name, count in counts.items())
