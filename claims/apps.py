@@ -5,7 +5,7 @@ class ClaimsConfig(AppConfig):
     name = "claims"
 
     def ready(self) -> None:
-        from claims.services import conversion
+        from claims.services import conversion, remitting
         from claims.services.adjudicating import job
         from claims.services.loading.kind import LOAD
         from engine import jobs, kinds
@@ -15,3 +15,4 @@ class ClaimsConfig(AppConfig):
         kinds.register(job.ADJUDICATION)
         jobs.declare(conversion.JOB)
         jobs.declare(job.JOB)
+        remitting.declare()

@@ -1,7 +1,7 @@
 """Scheduled jobs. django-q fires each one by its schedule, and it starts runs for whatever is waiting."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from django.apps.registry import Apps
@@ -25,6 +25,7 @@ class JobType:
     backlog: Callable[[QuerySet[Company]], int]
     start: Callable[[], None]  # It may be called by two nodes at once.
     minutes: int
+    starts_on: bool = field(default=True, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def add_missing_rows(apps: Apps | None = None, **signal: Any) -> None:
     if apps is not None and not (apps.all_models["django_q"] and "decisiontable" in apps.all_models["engine"]):
         return  # The migration was only partial.
     for name, declaration in _declared.items():
-        job, _ = Job.objects.get_or_create(name=name)
+        job, _ = Job.objects.get_or_create(name=name, defaults={"enabled": declaration.starts_on})
         if isinstance(declaration, RoutedJobType):
             DecisionTable.objects.get_or_create(job=job, name=declaration.table)
         how_often = {"schedule_type": Schedule.MINUTES, "minutes": declaration.minutes}

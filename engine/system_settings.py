@@ -1,5 +1,6 @@
 """Typed values that staff change while Sluice runs. Each is read from the database when it is needed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ from django.db import transaction
 from engine.errors import Refused
 from engine.models import SettingChange, SystemSetting
 
-_declared: dict[str, "Setting"] = {}
+_declared: dict[str, "Setting | TextSetting"] = {}
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,34 @@ class Setting:
         return int(text)
 
     def get(self) -> int:
-        stored = SystemSetting.objects.filter(name=self.name).values_list("value", flat=True).first()
-        return self.default if stored is None else int(stored)
+        return int(_stored(self.name) or self.default)
+
+
+@dataclass(frozen=True)
+class TextSetting:
+    """Text of a certain form, and never empty. Making one declares it."""
+
+    name: str
+    default: str
+    expected: str
+    accepts: Callable[[str], object]
+    help: str
+
+    def __post_init__(self) -> None:
+        _declared[self.name] = self
+
+    def parse(self, text: str) -> str:
+        text = text.strip()
+        if not (text and self.accepts(text)):
+            raise Refused(f'{self.name} must be {self.expected}, not "{text}".')
+        return text
+
+    def get(self) -> str:
+        return _stored(self.name) or self.default
+
+
+def _stored(name: str) -> str | None:
+    return SystemSetting.objects.filter(name=name).values_list("value", flat=True).first()
 
 
 CPU_SHARE = Setting("CpuSharePercent", 80, 1, 100, "The share of a node's cores that get a worker each.")
@@ -45,11 +72,11 @@ LEASE_SECONDS = Setting("LeaseSeconds", 60, 30, 3600, "How long a silent worker 
 NODE_TIMEOUT = Setting("NodeTimeoutSeconds", 30, 5, 3600, "How long a node may miss heartbeats before it is dead.")
 
 
-def declared() -> dict[str, Setting]:
+def declared() -> dict[str, Setting | TextSetting]:
     return dict(sorted(_declared.items()))
 
 
-def named(name: str) -> Setting:
+def named(name: str) -> Setting | TextSetting:
     for setting in _declared.values():
         if setting.name.casefold() == name.casefold():
             return setting

@@ -1,22 +1,32 @@
 from django.db import models
-from django.db.models.functions import Now
+from django.db.models import Q
 
-from engine.models import Company, StoredFile
+from engine.models import Company, Run, StoredFile
 
 
 class Remittance(models.Model):
     """One 835. Amounts are in cents."""
 
-    company = models.ForeignKey(Company, models.PROTECT, related_name="+")
-    payee = models.TextField()
-    control = models.BigIntegerField(unique=True)
+    company = models.ForeignKey(Company, models.PROTECT, related_name="+", db_index=False)
+    run = models.ForeignKey(Run, models.PROTECT, related_name="+", db_index=False)
+    payee = models.TextField(help_text="As its claims have it. A tax id may be an SSN, so it is never shown.")
+    payee_name = models.TextField()
+    npi = models.TextField("NPI", blank=True)
+    control = models.BigIntegerField(unique=True, help_text="ISA13, and the payment's trace number.")
+    claims = models.IntegerField(help_text="A reversal counts as one.")
     paid = models.BigIntegerField()
+    brought_forward = models.BigIntegerField(help_text="What the payee owed before it.")
     carried_forward = models.BigIntegerField(help_text="What the payee still owes after it.")
-    made_at = models.DateTimeField(db_default=Now())
-    stored = models.ForeignKey(StoredFile, models.PROTECT, null=True, related_name="+")
+    made_at = models.DateTimeField("made")
+    stored = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
+    written_at = models.DateTimeField("written out", null=True)
 
     class Meta:
         default_permissions = ("view", "add")
+        indexes = [
+            models.Index(fields=["company", "payee", "id"], name="remittances_by_payee"),
+            models.Index(fields=["company", "id"], condition=Q(written_at=None), name="unwritten_remittances"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.control:09}.835"

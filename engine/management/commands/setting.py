@@ -25,7 +25,8 @@ class Command(SluiceCommand):
             self.print_json({setting.name: setting.get() for setting in settings})
         elif not name:
             width = max(len(setting.name) for setting in settings)
+            widest = max(len(str(setting.get())) for setting in settings)
             for setting in settings:
-                self.stdout.write(f"{setting.name:{width}}  {setting.get():>6}  {setting.help}")
+                self.stdout.write(f"{setting.name:{width}}  {setting.get():>{widest}}  {setting.help}")
         elif value is None:
             self.stdout.write(str(settings[0].get()))

@@ -1,0 +1,288 @@
+import json
+import random
+import signal
+from decimal import Decimal
+
+import pytest
+
+from claims.models import Claim, Decision, Remittance
+from claims.services import examining, remitting
+from engine import access, jobs, runs, system_settings, work
+from engine.admin.pages import url_of
+from engine.errors import Refused
+from engine.models import AccessEvent, Company, Job, Run
+from engine.storage import open_stored
+from tests.claims import files
+from tests.claims.billing import RECEIVED, bill, claim
+from tests.claims.judge import pyx12_errors
+from tests.claims.rich_files import RICH, with_one_element_changed
+from tests.processes import eventually
+from tests.staff import said, staff
+
+LIST = "/admin/claims/remittance/"
+OTHER_NPI = "1987654328"
+
+
+def visit(name, day=10, **more):
+    """The plan pays 75.00 of it."""
+    return claim(name, ("99213", "150.00", f"202603{day}"), **more)
+
+
+def parsed(data):
+    return [line[:-1].split(chr(data[3])) for line in data.decode().splitlines()]
+
+
+def found(segments, tag):
+    return ["*".join(each[1:]) for each in segments if each[0] == tag]
+
+
+def judged(data):
+    """Its segments, once pyx12 has accepted it and its amounts have been added up again."""
+    assert pyx12_errors(data) == []
+    segments, rests, lines = parsed(data), [], []
+    for tag, *values in segments:
+        if tag == "BPR":
+            payment = Decimal(values[1])
+            assert payment >= 0
+        elif tag == "CLP":
+            charged, paid, share = (Decimal(value or 0) for value in values[2:5])
+            rests.append(rest := {"charged": charged, "paid": paid, "share": share})
+            payment, reversal = payment - paid, values[1] == "22"
+        elif tag == "SVC":
+            rest["charged"] -= Decimal(values[1])
+            rest["paid"] -= Decimal(values[2])
+            lines.append(Decimal(values[1]) - Decimal(values[2]))
+        elif tag == "CAS":
+            lines[-1] -= (adjusted := sum(map(Decimal, values[2::3])))
+            rest["share"] -= adjusted if values[0] == "PR" and not reversal else 0
+        elif tag == "PLB":
+            payment += sum(map(Decimal, values[3::2]))
+    assert {payment, *lines, *(left for rest in rests for left in rest.values())} == {0}
+    return segments
+
+
+@pytest.fixture
+def send(world, load_claims):
+    controls = iter(range(1, 1000))
+    return lambda *claims, **more: load_claims(bill(*claims, control=next(controls), **more), received=RECEIVED)
+
+
+@pytest.fixture
+def remit(sluice, tmp_path):
+    """Gives the 835s that the command wrote, and takes them away."""
+
+    def remit():
+        done = sluice("claims", "remit", "--out", tmp_path / "out", "--json")
+        paths = sorted((tmp_path / "out").iterdir())
+        assert (done.status, [each["file"] for each in done.json["remittances"]]) == (0, list(map(str, paths)))
+        written = [judged(path.read_bytes()) for path in paths]
+        for path in paths:
+            path.unlink()
+        return written
+
+    return remit
+
+
+def test_the_worked_example_is_remitted_once_and_adds_up(world, load_claims, remit, monkeypatch):
+    monkeypatch.setattr(remitting, "DECISIONS_PER_READ", 3)
+    load_claims(files.EXAMPLES / "visits.837", received=RECEIVED)
+    clps = {each[1]: each for advice in remit() for each in advice if each[0] == "CLP"}
+    expected = json.loads((files.EXAMPLES / "visits.claims.json").read_text())
+    assert {name: (clp[2], Decimal(clp[4])) for name, clp in clps.items()} == {
+        each["patient_control"]: ({"paid": "1", "denied": "4"}[each["status"]], Decimal(each["paid"]))
+        for each in expected
+        if each["status"] != "pended"
+    }
+    assert remit() == []
+    assert Run.objects.filter(kind="remittance").count() == 1
+
+
+def test_each_payee_gets_its_own_835_from_the_payer_in_the_settings(send, remit):
+    system_settings.change("PayerName", " Tide & Sons Mutual ", "tester")
+    send(visit("A", patient="ZOE"), visit("B", npi=OTHER_NPI, others_paid="100"))
+    send(visit("TEST", 11), usage="T")
+    first, second = remit()
+    assert [each.strip() for each in first[0][6:9:2]] == ["SLUICE", "HARBORBILLING"]
+    assert found(first, "N1") == ["PR*Tide & Sons Mutual", "PE*HARBOR CLINIC*XX*1234567893"]
+    assert ["*".join(each) for each in first[first.index(["LX", "1"]) + 1 : -3]] == [
+        "CLP*A*1*150*75*25*ZZ*1*11*1",
+        "NM1*QC*1*OKAFOR*ZOE****MI*900110001",
+        "NM1*IL*1*OKAFOR*AMARA****MI*900110001",
+        "SVC*HC:99213*150*75**1",
+        "DTM*472*20260310",
+        "CAS*CO*45*50",
+        "CAS*PR*3*25",
+        "AMT*B6*100",
+    ]
+    assert found(second, "CLP") == ["B*2*150*50*25*ZZ*2*11*1"]
+    assert "OA*23*25" in found(second, "CAS")
+
+
+def test_a_void_after_remittance_is_recovered_over_two_later_835s(send, remit):
+    send(claim("A", *[("99213", "150.00", day) for day in ("20260310", "20260311")]))
+    [paid] = remit()
+    send(visit("VOID", frequency="8", original=1))
+    [voided] = remit()
+    send(visit("B", 12), visit("ELSEWHERE", npi=OTHER_NPI))
+    partly, elsewhere = remit()
+    send(visit("C", 13), visit("D", 14))
+    [recovered] = remit()
+    send(visit("E", 15))
+    [after] = remit()
+
+    advices = [paid, voided, partly, elsewhere, recovered, after]
+    assert [found(each, "BPR")[0].partition("**")[0] for each in advices] == [
+        *("I*175*C*CHK", "H*0*C*NON", "H*0*C*NON", "I*75*C*CHK", "I*50*C*CHK", "I*75*C*CHK")
+    ]
+    assert found(voided, "CLP") == ["A*22*-300*-175**ZZ*1*11*1"]
+    assert found(voided, "AMT") == ["B6*-100"] * 2
+    one, two = (f"FB:{int(each[0][13])}" for each in (voided, partly))
+    assert [[plb.split("*", 2)[2] for plb in found(each, "PLB")] for each in advices] == [
+        *([], [f"{one}*-175"], [f"{one}*175*{two}*-100"], [], [f"{two}*100"], [])
+    ]
+
+
+def deny_pended():
+    for pended in Claim.objects.filter(status="pended"):
+        examining.deny(pended, "CO-16", "Unclear.", "tester", seen=pended.sequence)
+
+
+def test_institutional_and_dental_lines_have_their_own_qualifiers(world, load_claims, remit):
+    load_claims(RICH["institutional"], received=RECEIVED)
+    question = ["CLM*D1*90***11:B:1*Y*A*Y*Y**********PB", "LX*1", "SV3*AD:D1110*90"]
+    load_claims(files.file_of(files.provider() + files.subscriber() + question, files.DENTAL, control=2))
+    deny_pended()
+    [advice] = remit()
+    assert {(each[1], *each[4:]) for each in advice if each[0] == "SVC"} == {
+        *[("NU:0120", "", "2"), ("HC:J1100:JW", "0250", "4"), ("HC:80053", "0301", "1"), ("AD:D1110", "", "1")]
+    }
+    assert {"232*20260701", "233*20260703", "150*20260701", "151*20260703"} <= set(found(advice, "DTM"))
+    assert "6R*L1" in found(advice, "REF")
+    assert any(clp.startswith("D1*25*90*0*") for clp in found(advice, "CLP"))
+
+
+def test_whatever_accepted_claims_hold_the_835_is_valid(world, load_claims, remit):
+    rng = random.Random(835)
+    for control in range(2, 32):
+        data = RICH[rng.choice(list(RICH))].replace(b"000000001", b"%09d" % control)
+        load_claims(with_one_element_changed(data, rng)[0], received=RECEIVED)
+    deny_pended()
+    assert sum(len(found(advice, "CLP")) for advice in remit()) == Decision.objects.count() > 30
+
+
+@pytest.mark.parametrize("text", ["A*B~C:D^E", "Zoë 李\n\x1d", " ", "X" * 300, "*^:~|><!\\`{}[]@$%"])
+def test_stored_text_cannot_break_the_file(send, remit, text):
+    row = send(visit("A", patient="ZOE")).rows.get()
+    for party in ("provider", "subscriber", "patient"):
+        row.fields[party] |= dict.fromkeys(["id", "last", "first", "tax_id"], text)
+    row.fields["lines"][0] |= {"code": text, "modifiers": [text], "revenue_code": text, "control": text}
+    row.fields["facility"] = row.fields["frequency"] = text
+    row.save()
+    Claim.objects.update(patient_control=text)
+    [advice] = remit()
+    assert len(found(advice, "CLP")) == 1
+
+
+def test_two_runs_at_once_remit_each_decision_once(world, send, remit):
+    send(visit("A"))
+    started = [remitting.start(world, "tester") for _ in range(2)]
+    [advice] = remit()
+    assert len(found(advice, "CLP")) == 1
+    assert [Run.objects.get(pk=run.pk).counts for run in started] == [{"remitted": 1}, {}]
+
+
+def test_a_decision_that_appears_while_the_835_is_written_is_not_marked_without_being_in_it(send, remit, at):
+    send(visit("A"), visit("B", 11), visit("C", 12))
+    late = Decision.objects.filter(claim__patient_control="B", remittance=None)
+    late.update(to_remit=False)
+    with at("computed", lambda lease: late.update(to_remit=True)):
+        [advice] = remit()
+    assert [clp[0] for clp in found(advice, "CLP")] == ["A", "B", "C"]
+
+
+def test_a_decision_that_does_not_balance_holds_up_only_its_payee(send, sluice, tmp_path):
+    send(visit("A"), visit("B", npi=OTHER_NPI))
+    Decision.objects.filter(claim__patient_control="A").update(paid=1)
+    done = sluice("claims", "remit", "--out", tmp_path)
+    assert (done.status, "is stalled" in done.err, len(list(tmp_path.glob("*.835")))) == (3, True, 1)
+    assert "HARBOR CLINIC. Claims 1, paid 75.00, carried forward 0.00." in done.out
+    runs.discard_set_aside(Run.objects.get(kind="remittance"), "tester")
+    assert Decision.objects.get(to_remit=True).claim.patient_control == "A"
+
+
+def test_the_job_starts_off_and_the_next_command_writes_what_it_made(send, remit):
+    send(visit("A"))
+    jobs.fire("RemitClaims")
+    assert not Run.objects.filter(kind="remittance").exists()
+    jobs.switch(Job.objects.get(name="RemitClaims"), True)
+    work.drain()
+    assert Remittance.objects.get().paid == 7500
+    assert (len(remit()), remit()) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *[("PayerName", value) for value in ("", "A*B", "Zoë", "X" * 61, "A\nB")],
+        *[("PayerId", "X"), ("PayerTaxId", "12-3456789"), ("PayerState", "ZZ"), ("PayerPostalCode", "021101")],
+    ],
+)
+def test_a_payer_that_would_spoil_an_835_is_refused(db, name, value):
+    with pytest.raises(Refused, match=f"{name} must be"):
+        system_settings.change(name, value, "tester")
+
+
+def test_staff_remit_and_download_by_their_rights_and_never_see_a_tax_id(world, send):
+    row = send(visit("A")).rows.get()
+    row.fields["provider"]["id"] = ""
+    row.save()
+    Claim.objects.update(payee="TIN 990000001")
+    button, reader = f"{LIST}remit/{world.pk}/", staff("view_remittance", of=[world])
+    clerk = staff("*", of=[world], rights=(access.ACCESS, access.REVEAL))
+    stranger = staff("*", of=[Company.objects.create(name="Other")])
+    assert ["Remit now" in each.get(LIST).text for each in (clerk, reader, stranger)] == [True, False, False]
+    assert [each.status_code for each in (clerk.get(button), reader.post(button), stranger.post(button))] == [
+        *(405, 403, 404)
+    ]
+    assert "is queued" in said(clerk.post(button, follow=True))[0]
+    work.drain()
+    remittance = Remittance.objects.get()
+    for url in (LIST, url_of(remittance)):
+        assert "HARBOR CLINIC" in (page := reader.get(url).text)
+        assert "75.00" in page
+        assert "990000001" not in page
+    assert "990000001" not in clerk.get(url_of(remittance.run)).text
+    download = url_of(remittance, "download")
+    assert [each.get(download).status_code for each in (reader, stranger)] == [403, 404]
+    assert "PE*HARBOR CLINIC*FI*990000001" in found(judged(clerk.get(download).getvalue()), "N1")
+    assert AccessEvent.objects.get(action="download").subject == f"Remittance {remittance}"
+
+
+def assert_each_is_there_once(folder):
+    written = {path.name: path.read_bytes() for path in folder.iterdir()}
+    assert written == {str(each): open_stored(each.stored).read() for each in Remittance.objects.all()}
+    assert sorted(clp[0] for data in written.values() for clp in found(judged(data), "CLP")) == ["A", "B", "C"]
+
+
+@pytest.mark.processes
+@pytest.mark.parametrize(
+    ("victim", "point"), [("command", "before commit"), ("command", "exported"), ("worker", "before commit")]
+)
+def test_a_killed_command_remits_each_decision_once_when_run_again(commands, send, tmp_path, victim, point):
+    send(visit("A"), visit("B", npi=OTHER_NPI), visit("C", 11))
+    remit = ("claims", "remit", "--out", tmp_path / "out")
+    killed = commands.run(tmp_path / "killed", victim, point, "remit", *remit, module="tests.crashing")
+    assert (tmp_path / "killed").exists()
+    assert killed.returncode == (-signal.SIGKILL if victim == "command" else 0)
+    eventually(lambda: not commands.living())
+    assert commands.run(*remit).returncode == 0
+    assert_each_is_there_once(tmp_path / "out")
+
+
+@pytest.mark.processes
+def test_two_commands_at_once_write_each_file_once(commands, send, tmp_path):
+    send(visit("A"), visit("B", npi=OTHER_NPI), visit("C", 11))
+    both = [commands.start("claims", "remit", "--out", tmp_path / "out", "--json") for _ in range(2)]
+    told = [json.loads(each.communicate(timeout=90)[0])["remittances"] for each in both]
+    assert ([each.returncode for each in both], sum(map(len, told))) == ([0, 0], 2)
+    assert_each_is_there_once(tmp_path / "out")
