@@ -17,9 +17,18 @@ APP_NAMES = {
 # Daily work comes before set-up. What is not named here comes last.
 MODEL_ORDER = [
     *("IntakeFile", "IntakeRecord", "Member", "GroupCustomer", "IntakeProfile", "IntakeProfileDefinition"),
-    *("ClaimFile", "N837", "Claim"),
+    *("ClaimFile", "N837", "Claim", "pended", "reached", "Remittance", "Plan", "Benefit", "Fee"),
     *("Run", "InboxMessage", "OutboxMessage", "Job", "DecisionTable", "Node", "SystemSetting", "Company", "User"),
 ]
+# Pages that are listed as if they were models, for whoever sees the model that they belong to.
+WORK_LISTS = {"Claim": {"pended": "Pended claims", "reached": "Coverage changes"}}
+
+
+def _work_lists(model: dict[str, Any]) -> list[dict[str, Any]]:
+    return [
+        {"name": title, "object_name": name, "admin_url": f"{model['admin_url']}{name}/", "view_only": True}
+        for name, title in WORK_LISTS.get(model["object_name"], {}).items()
+    ]
 
 
 def _place(name: str, order: list[str]) -> int:
@@ -39,6 +48,7 @@ class Site(admin.AdminSite):
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
         app_list = super().get_app_list(request, app_label)
         for app in app_list:
+            app["models"] += [each for model in app["models"] for each in _work_lists(model)]
             app["models"].sort(key=lambda model: _place(model["object_name"], MODEL_ORDER))
         return sorted(app_list, key=lambda app: _place(app["app_label"], list(APP_NAMES)))
 

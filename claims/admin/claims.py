@@ -1,15 +1,19 @@
 from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern, path
 
+from claims.admin import actions
+from claims.admin.balances import balances_page
 from claims.admin.by_file import FileFilter, numbered
-from claims.admin.row_contents import contents
+from claims.admin.claim_page import claim_page
+from claims.admin.picking import members_page
 from claims.admin.wording import amount, never_paid
+from claims.admin.work_lists import pended_view, reached_view
 from claims.models import Claim
 from engine.admin.ledgers import LedgerWithPages
-from engine.admin.pages import badge, in_words, link, render_page
+from engine.admin.pages import badge, in_words
 from engine.admin.scoping import company_ids
-from engine.models import Batch
 
 
 class RowsFileFilter(FileFilter):
@@ -19,7 +23,17 @@ class RowsFileFilter(FileFilter):
 @admin.register(Claim)
 class ClaimAdmin(LedgerWithPages[Claim]):
     company_path = "company"
-    list_display = ["claim", "state", "claim_type", "patient_control", "charge", "received", "unpaid", "company"]
+    list_display = [
+        "claim",
+        "state",
+        "claim_type",
+        "patient_control",
+        "charge",
+        "payment",
+        "received",
+        "unpaid",
+        "company",
+    ]
     list_filter = ["status", "unpayable", "company", RowsFileFilter]
     list_select_related = ["company"]
     ordering = ["-company_id", "-number"]
@@ -50,42 +64,24 @@ class ClaimAdmin(LedgerWithPages[Claim]):
     def charge(self, claim: Claim) -> str:
         return amount(claim.charged)
 
+    @admin.display(description="paid")
+    def payment(self, claim: Claim) -> str:
+        return amount(claim.paid) if claim.sequence else ""
+
     @admin.display(description="never paid")
     def unpaid(self, claim: Claim) -> str:
         return never_paid(claim.unpayable)
 
+    def get_urls(self) -> list[URLPattern]:
+        acts = (actions.again, actions.pick, actions.override, actions.deny, actions.dismiss)
+        return [
+            path("pended/", self.admin_site.admin_view(pended_view), name="claims_claim_pended"),
+            path("reached/", self.admin_site.admin_view(reached_view), name="claims_claim_reached"),
+            self.object_url("members", members_page),
+            self.object_url("balances", balances_page),
+            *(self.object_url(act.__name__, actions.button(act)) for act in acts),
+            *super().get_urls(),
+        ]
+
     def page(self, request: HttpRequest, claim: Claim, /) -> HttpResponse:
-        return render_page(
-            request,
-            "admin/claims/claim/page.html",
-            claim,
-            badge=self.state(claim),
-            facts=_facts(claim),
-            origin=_origin(request, claim),
-            lines=[
-                vars(line) | {"charged": amount(line.charged), "modifiers": line.modifiers.split()}
-                for line in claim.lines.order_by("number")
-            ],
-        )
-
-
-def _facts(claim: Claim) -> dict[str, object]:
-    parties = contents(claim.row, revealed=False)["parties"]
-    return {
-        "Company": claim.company,
-        "Type": in_words(claim.type),
-        "Patient": parties["Patient"]["Name"],
-        "Patient control": claim.patient_control,
-        "Billing provider": parties["Billing provider"]["Name"],
-        "Billing NPI": parties["Billing provider"]["NPI"],
-        "Charged": amount(claim.charged),
-        "Received": claim.received,
-    }
-
-
-def _origin(request: HttpRequest, claim: Claim) -> dict[str, object]:
-    origin: dict[str, object] = {"File": link(request, claim.row.file), "N837 row": link(request, claim.row)}
-    if batch := Batch.objects.filter(pk=claim.batch_id).first():
-        run = link(request, batch.run, f"Run {batch.run_id}")
-        origin |= {"Converted": batch.ended_at, "Run": run, "Agent": batch.agent, "Node": batch.node}
-    return origin
+        return claim_page(request, claim)

@@ -13,7 +13,8 @@ from claims.admin.uploads import UploadForm
 from claims.admin.wording import amount, described
 from claims.models import N837, Claim, ClaimFile
 from claims.services import loads
-from claims.services.conversion import JOB
+from claims.services.adjudicating.job import JOB as ADJUDICATION_JOB
+from claims.services.conversion import JOB as CONVERSION_JOB
 from claims.services.loading.admitting import Admit
 from claims.services.reports import faults_in, notices, status_of
 from engine.admin.files import UNFINISHED, FilePages, attachment, counted, status_filter
@@ -90,7 +91,8 @@ class ClaimFileAdmin(FilePages[ClaimFile]):
     def page(self, request: HttpRequest, file: ClaimFile, /, revealed: bool = False) -> HttpResponse:
         context = run_context(request, file.run, OUTCOMES, _row_lists(request, file))
         conversion = _conversion(request, file)
-        context["refreshes"] |= bool(conversion and conversion["under_way"])
+        adjudication = conversion and _adjudication(request, file, converted=not conversion["waiting"])
+        context["refreshes"] |= any(step and step["under_way"] for step in (conversion, adjudication))
         interchanges = file.interchanges.select_related("repeats").order_by("pk")
         acknowledgments = file.acknowledgments.select_related("interchange", "group")
         return self.render(
@@ -105,6 +107,7 @@ class ClaimFileAdmin(FilePages[ClaimFile]):
             warnings=_first_faults(request, file, warnings=True),
             facts=_facts(request, file),
             conversion=conversion,
+            adjudication=adjudication,
             interchanges=_page_of(request, interchanges, "interchanges"),
             acknowledgments=_page_of(request, acknowledgments, "acknowledgments"),
         )
@@ -148,13 +151,28 @@ def _conversion(request: HttpRequest, file: ClaimFile) -> dict[str, Any] | None:
         "run": run,
         "under_way": run is None or run.status == Run.Status.RUNNING,
         "link": run and link(request, run, f"Run {run.pk}"),
-        "stranded": stranded(run) if run else _why_not_started(),
+        "stranded": stranded(run) if run else _why_not_started(CONVERSION_JOB.name),
         "claims_url": list_url(request, Claim, file=file.pk),
     }
 
 
-def _why_not_started() -> str:
-    return f"{JOB.name} is switched off." if Job.objects.filter(name=JOB.name, enabled=False).exists() else ""
+def _adjudication(request: HttpRequest, file: ClaimFile, *, converted: bool) -> dict[str, Any]:
+    accepted, run = file.run.counts["accepted"], file.adjudication
+    waiting = run.counts.get("pending", 0) if run else accepted
+    return {
+        "accepted": accepted,
+        "waiting": waiting,
+        "done": accepted - waiting,
+        "run": run,
+        "under_way": run.status == Run.Status.RUNNING if run else converted,
+        "link": run and link(request, run, f"Run {run.pk}"),
+        "stranded": stranded(run) if run else _why_not_started(ADJUDICATION_JOB.name),
+        "behind": run and run.after and link(request, run.after),
+    }
+
+
+def _why_not_started(job: str) -> str:
+    return f"{job} is switched off." if Job.objects.filter(name=job, enabled=False).exists() else ""
 
 
 def _facts(request: HttpRequest, file: ClaimFile) -> dict[str, object]:

@@ -3,9 +3,13 @@
 from typing import Any
 
 from claims.models import N837
+from claims.rules.decisions import Pend
+from claims.rules.explaining import amount as amount
 from claims.rules.masking import masked_tag
 from claims.rules.values import Fault
 from engine.admin.pages import badge
+from intake.rules.schema import Meaning
+from intake.services.masking import Mask
 
 PLACES = {
     "interchange": "Interchange",
@@ -17,14 +21,25 @@ PLACES = {
     "patient": "Patient",
     "claim": "Claim",
 }
-
-
-def amount(cents: int) -> str:
-    return f"{'-' if cents < 0 else ''}{abs(cents) // 100:,}.{abs(cents) % 100:02}"
+PEND_REASONS: dict[str, str] = {
+    Pend.NO_MEMBER: "No member",
+    Pend.SEVERAL_MEMBERS: "Several members",
+    Pend.UNKNOWN_PLAN: "Unknown plan",
+    Pend.NO_FEE: "No fee",
+    Pend.UNUSABLE_LINE: "Unusable line",
+    Pend.NO_ORIGINAL: "No original",
+    Pend.OTHER_PROVIDER: "Another provider's original",
+}
 
 
 def never_paid(reason: str) -> str:
     return badge("unpayable", N837.Unpayable(reason).label) if reason else ""
+
+
+def coverage_in_words(coverage: list[list[str]], mask: Mask) -> str:
+    meanings = (Meaning.PLAN_CODE, Meaning.COVERAGE_START, Meaning.COVERAGE_END)
+    spans = [map(mask.copy, meanings, span) for span in coverage]
+    return "; ".join(f"{plan} from {start}{end and f' to {end}'}" for plan, start, end in spans) or "none"
 
 
 def described(fault: Fault) -> dict[str, Any]:

@@ -270,7 +270,7 @@ def test_from_upload_to_a_rejected_claims_page(page, sign_in, shot, company, loa
     page.get_by_role("button", name="Upload").click()
     page.get_by_text("No node is alive").wait_for()
     work.drain()
-    page.get_by_text("11 of 11").wait_for()
+    page.locator("section", has_text="Adjudication").get_by_text("11 of 11").wait_for()
     shot("claim-file")
     with page.expect_download() as download:
         page.get_by_role("link", name=".999").click()

@@ -1,0 +1,111 @@
+"""How each amount of a line's decision came about, in plain words."""
+
+from collections.abc import Iterator
+from datetime import date
+from decimal import ROUND_HALF_UP, Decimal
+from typing import NamedTuple
+
+from claims.rules import decisions as codes
+from claims.rules.decisions import LABELS, LineDecision, Pricing
+
+
+class Circumstances(NamedTuple):
+    """What a line was decided on that its decision does not repeat."""
+
+    units: str
+    day: date | None
+    received: date
+    coverage: str  # In words.
+    others_paid: int  # On the whole claim.
+
+
+class Step(NamedTuple):
+    """A line's charge, less the amounts of its steps, is what is paid."""
+
+    code: str
+    cents: int
+    why: str
+    other_claim: int | None = None
+
+
+def amount(cents: int) -> str:
+    return f"{'-' if cents < 0 else ''}{abs(cents) // 100:,}.{abs(cents) % 100:02}"
+
+
+def explain(line: LineDecision, known: Circumstances) -> list[Step]:
+    other = line.get("duplicate_of")
+    if "pricing" not in line:
+        return [Step(code, cents, _denial(code, line, known), other) for code, cents in line["adjustments"].items()]
+    steps = [Step(code, line["adjustments"].get(code, 0), why) for code, why in _priced(line, known)]
+    overridden = Step("", 0, "Another claim has the same service, but an examiner had this one priced too.", other)
+    return [overridden, *steps] if other else steps
+
+
+def _denial(code: str, line: LineDecision, known: Circumstances) -> str:
+    why = f"{LABELS[code]}."
+    if code in (codes.NO_BENEFIT, codes.BEFORE_COVERAGE, codes.AFTER_COVERAGE) and known.day and known.coverage:
+        return f"{why} The service was on {known.day}, and the member's coverage was {known.coverage}."
+    if "filing_days" in line and known.day:
+        return (
+            f"{why} It was received on {known.received}, {(known.received - known.day).days} days after the service,"
+            f" and the plan allows {line['filing_days']}."
+        )
+    return why
+
+
+def _priced(line: LineDecision, known: Circumstances) -> Iterator[tuple[str, str]]:
+    pricing = line["pricing"]
+    copay, deductible, coinsurance, others = (
+        line["adjustments"].get(code, 0)
+        for code in (codes.COPAY, codes.DEDUCTIBLE, codes.COINSURANCE, codes.OTHERS_PAID)
+    )
+    rest, room = pricing["allowed"], pricing["out_of_pocket_left"]
+    yield codes.OVER_FEE, _allowed(pricing, known.units, line["charged"])
+    if pricing["copay"]:
+        yield codes.COPAY, _copay(pricing, copay)
+    rest, room = rest - copay, room - copay
+    if pricing["deductible_applies"]:
+        yield codes.DEDUCTIBLE, _deductible(pricing, deductible, rest, room)
+    rest, room = rest - deductible, room - deductible
+    if (percent := Decimal(pricing["coinsurance_percent"])) and rest:
+        due = _to_the_cent(rest * percent / 100)
+        why = f"Coinsurance is {percent.normalize():f}% of the remaining {amount(rest)}, which is {amount(due)}."
+        yield codes.COINSURANCE, why + (_at_the_limit(room) if coinsurance < due else "")
+    if others:
+        why = f"Alone, the plan would pay {amount(line['paid'] + others)}. Other payers paid"
+        yield codes.OTHERS_PAID, f"{why} {amount(known.others_paid)} of the claim, and no charge is paid twice."
+
+
+def _allowed(pricing: Pricing, units: str, charged: int) -> str:
+    most = _to_the_cent(pricing["fee"] * Decimal(units))
+    fee = f"The fee is {amount(pricing['fee'])} \N{MULTIPLICATION SIGN} {units} = {amount(most)}."
+    if charged > pricing["allowed"]:
+        return f"{fee} That is allowed, and the provider writes off the rest of the charge."
+    return f"{fee} The charge is no more than that, so all {amount(charged)} is allowed."
+
+
+def _copay(pricing: Pricing, charged: int) -> str:
+    why = f"The copay is {amount(pricing['copay'])}, once a claim."
+    if charged == pricing["copay"]:
+        return why
+    if charged == pricing["out_of_pocket_left"]:
+        return why + _at_the_limit(charged)
+    if charged == pricing["allowed"]:
+        return f"{why} It is never more than the allowed amount."
+    return f"{why} It fell on an earlier line."
+
+
+def _deductible(pricing: Pricing, charged: int, rest: int, room: int) -> str:
+    own, family = pricing["deductible_left"], pricing["family_deductible_left"]
+    why = f"{amount(own)} was left of the member's deductible, and {amount(family)} of the family's."
+    if charged < min(rest, own, family):
+        return why + _at_the_limit(room)
+    return why + (f" It takes all of the remaining {amount(rest)}." if charged == rest > 0 else "")
+
+
+def _at_the_limit(room: int) -> str:
+    return f" But {f'only {amount(room)}' if room else 'nothing'} was left of the member's out-of-pocket maximum."
+
+
+def _to_the_cent(cents: Decimal) -> int:
+    return int(cents.to_integral_value(ROUND_HALF_UP))

@@ -1,0 +1,62 @@
+import pytest
+
+from claims.models import Claim
+from claims.services.reaching_back import mark_claims
+from engine import runs
+from intake.services.loading.applying import Finish
+from tests.builders import change, xml_file
+from tests.claims.billing import RECEIVED, bill, claim
+
+
+@pytest.fixture
+def decided(world, load_claims):
+    claims = [
+        claim("MARCH", ("99213", "150.00", "20260310")),
+        claim("MAY", ("99213", "150.00", "20260510")),
+        claim("TEETH", ("D0120", "50.00", "20260110")),
+        claim("PENDED", ("70553", "50.00", "20260510")),
+        claim("SPOUSE", ("99213", "150.00", "20260510"), patient="CHIDI"),
+        claim("EARLY", ("99213", "150.00", "20260320"), patient="MEI"),
+    ]
+    load_claims(bill(*claims), received=RECEIVED)
+
+
+def marked(file):
+    return set(Claim.objects.filter(reached_by=file).values_list("patient_control", flat=True))
+
+
+@pytest.mark.parametrize(
+    ("record", "reached"),
+    [
+        (change(110001, City="Salem"), set()),
+        (change(110001, [("HLT", "2026-01-01", "2026-05-10")]), set()),
+        (change(110001, [("HLT", "2026-01-01", "2026-05-09")]), {"MAY"}),
+        (change(110001, [("DEN", "2026-09-01")]), {"TEETH"}),
+        (change(110008, [("HLT", "2026-03-01", "2026-03-31")]), {"EARLY"}),
+    ],
+)
+def test_a_change_marks_only_the_decided_claims_that_it_bears_on(decided, load, record, reached):
+    file = load(xml_file(record))
+    assert file.run.counts["changed"] == 1
+    assert marked(file) == reached
+
+
+def test_a_claim_keeps_the_file_that_reached_it_first(decided, load):
+    first = load(xml_file(change(110001, [("HLT", "2026-01-01", "2026-04-30")])))
+    second = load(xml_file(change(110001, [("HLT", "2026-01-01", "2026-02-28")])))
+    assert (marked(first), marked(second)) == ({"MAY"}, {"MARCH"})
+
+
+def test_a_file_that_is_cancelled_after_changing_members_marks_their_claims(decided, load, monkeypatch):
+    monkeypatch.setattr(Finish, "compute", lambda *_: 1 / 0)
+    file = load(xml_file(change(110001, [("HLT", "2026-01-01", "2026-04-30")])))
+    assert marked(file) == set()
+    runs.cancel(file.run, "tester")
+    assert marked(file) == {"MAY"}
+
+
+def test_with_no_claims_it_costs_one_query(world, load, django_assert_num_queries):
+    file = load(xml_file(change(110001, [("HLT", "2026-01-01", "2026-04-30")])))
+    assert file.run.counts["changed"] == 1
+    with django_assert_num_queries(1):
+        mark_claims(file)
