@@ -1,5 +1,6 @@
 import json
 import random
+import re
 from collections import Counter
 from datetime import date
 from itertools import count
@@ -126,10 +127,33 @@ def test_a_secondary_claim_is_paid_no_more_than_alone_or_than_is_unpaid(send, ot
     assert (found.paid, lines(found)[0][1].get("OA-23", 0)) == (paid, 7500 - paid)
 
 
-def test_institutional_lines_take_their_revenue_code_and_the_statement_date(world, load_claims):
-    load_claims((EXAMPLES.parent / "claims" / "institutional.837").read_bytes())
-    found = Claim.objects.order_by("number").first()
-    assert not found.lines.filter(date=None).exists()
+def test_institutional_lines_go_by_procedure_or_else_revenue_code_and_statement_date(world, load_claims):
+    terms = {"copay": 0, "coinsurance_percent": "10", "deductible_applies": False}
+    Benefit.objects.create(company=world, plan="HLT", position=9, code_from="0100", code_to="0199", **terms)
+    Fee.objects.create(company=world, code="0120", effective=date(2026, 7, 1), amount=150000)
+    load_claims(EXAMPLES.parent / "claims" / "institutional.837", received=RECEIVED)
+    outpatient, stay = Claim.objects.order_by("number")
+    assert [line[1]["PR-1"] for line in lines(outpatient)] == [42000, 1453]
+    assert lines(stay) == [(270000, {"CO-45": 100000, "PR-2": 30000}), (0, {"PR-204": 20050})]
+
+
+def test_dental_lines_go_by_their_code_and_a_predetermination_is_never_paid(world, load, load_claims):
+    load(xml_file(change(1, [("DEN", "2026-01-01")], **AMARA)))
+    for code in ("D0120", "D1110", "D2392"):
+        Fee.objects.create(company=world, code=code, effective=date(2026, 1, 1), amount=10000)
+    data = (EXAMPLES.parent / "claims" / "dental.837").read_bytes()
+    load_claims(data.replace(b"D2*210***11:B:1*Y*A*Y*Y", b"D2*210***11:B:1*Y*A*Y*Y**********PB"), received=RECEIVED)
+    visit, question = Claim.objects.order_by("number")
+    assert lines(visit) == [(400, {"PR-1": 5000, "PR-2": 100}), (8000, {"CO-45": 1000, "PR-2": 2000})]
+    assert lines(question) == [(0, {"OA-101": 21000})]
+
+
+def test_what_another_payer_paid_on_a_line_limits_that_line(world, load_claims):
+    data = bill(claim("A", VISIT, ("99395", "180.00", "20260311"), others_paid="140"))
+    paid_there = b"DTP*472*D8*20260310~\nSVD*OP01*140*HC:99213**1~\nDTP*573*D8*20260401~"
+    data = re.sub(rb"SE\*(\d+)", lambda found: b"SE*%d" % (int(found[1]) + 2), data)
+    load_claims(data.replace(b"DTP*472*D8*20260310~", paid_there), received=RECEIVED)
+    assert lines(Claim.objects.get()) == [(1000, {"CO-45": 5000, "PR-3": 2500, "OA-23": 6500}), (18000, {})]
 
 
 @pytest.mark.parametrize("apart", [True, False])

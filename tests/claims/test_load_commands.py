@@ -31,12 +31,15 @@ def test_load_says_what_check_says_and_adds_file_and_status(claims, data, status
 
 def test_list_gives_new_claims_in_order_of_receipt(claims, sluice):
     assert sluice("claims", "list", "--json").json == []
-    assert "accepted 12" in claims("load", VISITS).out
+    jobs.switch(Job.objects.get(name="CE_ProcessNewClaims"), on=False)
+    loaded = claims("load", VISITS)
+    assert (loaded.status, "accepted 12" in loaded.out) == (3, True)
+    assert "CE_ProcessNewClaims, which is switched off" in loaded.err
     listed = sluice("claims", "list", "--json").json
     assert [claim["claim_number"] for claim in listed] == [str(number) for number in range(1, CLAIMS + 1)]
     assert listed[0].items() >= {"patient_control": "A1", "status": "new", "charged": "150.00", "paid": "0.00"}.items()
     assert listed[0]["lines"] == [{"code": "99213", "charged": "150.00", "paid": "0.00", "adjustments": {}}]
-    assert "2900.00  A2" in sluice("claims", "list").out
+    assert "2900.00          0.00  A2" in sluice("claims", "list").out
 
 
 def test_acks_are_written_and_a_repeat_writes_the_same_ones(claims, tmp_path):

@@ -39,6 +39,7 @@ def change(name, value):
 
 
 def test_each_claim_becomes_a_row_with_what_it_inherits_and_then_a_claim(load_claims):
+    jobs.switch(Job.objects.get(name="CE_ProcessNewClaims"), on=False)
     file = load_claims(VISITS, received=date(2026, 9, 1))
     assert (status_of(file), file.run.counts, file.conversion.counts) == (
         "completed",

@@ -8,6 +8,7 @@ import pytest
 from claims.models import Claim
 from engine import jobs, routing, system_settings
 from engine.models import DecisionRow, DecisionTable, Node
+from tests.builders import EXAMPLES
 from tests.claims.visits import CLAIMS, sent
 from tests.processes import eventually
 
@@ -55,7 +56,7 @@ def test_work_for_a_node_that_is_down_is_announced_and_then_moves(commands, writ
     assert "Its nodes are down (east)" in done.stderr
 
 
-@pytest.mark.parametrize("stage", ["admit", "debatch", "convert"])
+@pytest.mark.parametrize("stage", ["admit", "debatch", "convert", "hand on"])
 def test_a_killed_load_finishes_when_run_again_with_each_claim_once(commands, write, stage):
     path = write(1)
     crash = (path.with_name("killed"), "command", "before commit", stage)
@@ -65,3 +66,15 @@ def test_a_killed_load_finishes_when_run_again_with_each_claim_once(commands, wr
     assert (done.returncode, json.loads(done.stdout)["accepted"]) == (0, CLAIMS), done.stderr
     assert list(Claim.objects.order_by("number").values_list("number", flat=True)) == list(range(1, CLAIMS + 1))
     assert len(list(path.with_name("acks").iterdir())) == 2
+
+
+@pytest.mark.parametrize("victim", ["worker", "command"])
+def test_the_cents_are_the_same_after_a_crash(commands, world, write, victim):
+    load = ("claims", "load", write(1), "--received", "2026-09-01")
+    system_settings.change("ClaimBatchSize", "1", "tester")
+    mark = load[2].with_name("killed")
+    commands.run(mark, victim, "before commit", "adjudicate", *load, module="tests.crashing")
+    assert (mark.exists(), commands.run(*load).returncode) == (True, 0)
+    listed = json.loads(commands.run("claims", "list", "--json").stdout)
+    expected = json.loads((EXAMPLES.parent / "claims" / "visits.claims.json").read_text())
+    assert [{key: found[key] for key in wanted} for found, wanted in zip(listed, expected, strict=True)] == expected
