@@ -5,7 +5,7 @@ class ClaimsConfig(AppConfig):
     name = "claims"
 
     def ready(self) -> None:
-        from claims.services import conversion, remitting
+        from claims.services import conversion, reaching_back, remitting  # noqa: F401 - One listens for a signal.
         from claims.services.adjudicating import job
         from claims.services.loading.kind import LOAD
         from engine import jobs, kinds

@@ -90,7 +90,7 @@ def _particulars(fields: ClaimFields) -> bulk.Row:
 
 def _lines(claim_id: int, fields: ClaimFields) -> Iterator[bulk.Row]:
     for number, line in enumerate(fields["lines"], 1):
-        codes = (line["code"], " ".join(line["modifiers"]), line["revenue_code"])
+        codes = (line["code"], " ".join(line["modifiers"]), line["revenue_code"] and line["revenue_code"].zfill(4))
         day = line["date"] or fields["statement_from"] or None
         yield claim_id, number, *codes, line["units"], line["charged"], day, line["others_paid"]
 

@@ -18,13 +18,14 @@ class Company(models.Model):
 
 
 class AccessEvent(models.Model):
-    """A right given or taken, or sensitive data shown."""
+    """A right given or taken, sensitive data shown, or reference data loaded."""
 
     class Action(models.TextChoices):
         GRANT = "grant", "Granted"
         REVOKE = "revoke", "Revoked"
         REVEAL = "reveal", "Revealed"
         DOWNLOAD = "download", "Downloaded"
+        LOAD = "load", "Loaded"
 
     company = models.ForeignKey(Company, models.PROTECT, related_name="+")
     at = models.DateTimeField("when", auto_now_add=True)

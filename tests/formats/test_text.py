@@ -23,3 +23,8 @@ def test_a_short_value_full_of_accents_is_read_as_it_was_written(encoding):
 
 def test_bytes_of_a_value_that_are_not_text_are_marked():
     assert decode_value(b"A\x81B") == "A\ufffdB"
+
+
+def test_short_utf_8_with_a_euro_sign_is_not_taken_for_windows_1252():
+    table = "code;effective;amount\n99213;2026-01-01;€100\n99214;2026-01-01;€140\n"
+    assert decode(table.encode()) == table
