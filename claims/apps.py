@@ -5,10 +5,14 @@ class ClaimsConfig(AppConfig):
     name = "claims"
 
     def ready(self) -> None:
-        from claims.services import conversion
+        from claims.services import conversion, reaching_back, remitting  # noqa: F401 - One listens for a signal.
+        from claims.services.adjudicating import job
         from claims.services.loading.kind import LOAD
         from engine import jobs, kinds
 
         kinds.register(LOAD)
         kinds.register(conversion.CONVERSION)
+        kinds.register(job.ADJUDICATION)
         jobs.declare(conversion.JOB)
+        jobs.declare(job.JOB)
+        remitting.declare()

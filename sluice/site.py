@@ -5,7 +5,6 @@ from django.conf import settings
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
 
 APP_NAMES = {
     "intake": "Intake",
@@ -18,20 +17,23 @@ APP_NAMES = {
 # Daily work comes before set-up. What is not named here comes last.
 MODEL_ORDER = [
     *("IntakeFile", "IntakeRecord", "Member", "GroupCustomer", "IntakeProfile", "IntakeProfileDefinition"),
-    *("ClaimFile", "N837", "Claim"),
-    *("ReviewQueue", "Unit", "Namespace"),
+    *("ClaimFile", "N837", "Claim", "pended", "reached", "Remittance", "Plan", "Benefit", "Fee"),
+    *("queue", "Unit", "Namespace"),
     *("Run", "InboxMessage", "OutboxMessage", "Job", "DecisionTable", "Node", "SystemSetting", "Company", "User"),
 ]
+# Pages that are listed as if they were models, for whoever sees the model that they belong to.
+WORK_LISTS = {"Claim": {"pended": "Pended claims", "reached": "Coverage changes"}, "Unit": {"queue": "Review queue"}}
+
+
+def _work_lists(model: dict[str, Any]) -> list[dict[str, Any]]:
+    return [
+        {"name": title, "object_name": name, "admin_url": f"{model['admin_url']}{name}/", "view_only": True}
+        for name, title in WORK_LISTS.get(model["object_name"], {}).items()
+    ]
 
 
 def _place(name: str, order: list[str]) -> int:
     return order.index(name) if name in order else len(order)
-
-
-def _review_queue(units: dict[str, Any]) -> dict[str, Any]:
-    """Whoever may see units may see their queue."""
-    url = reverse("admin:dedupe_unit_queue")
-    return units | {"name": "Review queue", "object_name": "ReviewQueue", "admin_url": url}
 
 
 class Site(admin.AdminSite):
@@ -47,7 +49,7 @@ class Site(admin.AdminSite):
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
         app_list = super().get_app_list(request, app_label)
         for app in app_list:
-            app["models"] += [_review_queue(model) for model in app["models"] if model["object_name"] == "Unit"]
+            app["models"] += [each for model in app["models"] for each in _work_lists(model)]
             app["models"].sort(key=lambda model: _place(model["object_name"], MODEL_ORDER))
         return sorted(app_list, key=lambda app: _place(app["app_label"], list(APP_NAMES)))
 

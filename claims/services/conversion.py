@@ -3,27 +3,31 @@
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
+import orjson
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
 from claims.models import N837, Claim, ClaimFile, ServiceLine
-from claims.rules.values import ClaimFields, ClaimType
-from claims.services.loading.context import BATCH_SIZE, taken_sets
-from engine import bulk, routing, runs
-from engine.jobs import Condition, RoutedJobType
-from engine.kinds import Counts, Done, Kind, Stage, Work
+from claims.rules.values import ClaimFields
+from claims.services.adjudicating import job as adjudication
+from claims.services.loading.context import BATCH_SIZE, CONDITIONS, facts_of_sets
+from engine import bulk, jobs, routing, runs
+from engine.jobs import RoutedJobType
+from engine.kinds import Done, Kind, Stage, Work
 from engine.leases import Lease
 from engine.models import Company, Run
 from engine.system_settings import Setting
 
 WAITING, CONVERTED = N837.Status.WAITING.value, N837.Status.CONVERTED.value
 CLAIM_COLUMNS = [
-    *("row_id", "number", "type", "patient_control", "billing_npi", "charged", "unpayable"),
-    *("company_id", "received", "status", "batch_id"),
+    *("row_id", "number", "patient_control", "charged", "unpayable"),
+    *("billing_npi", "payee", "frequency", "names_claim", "others_paid"),
+    *("insured", "group_number", "birth_date", "first_name"),
+    *("type", "company_id", "received", "status", "batch_id", "sequence", "paid", "pend_reason", "pend_detail"),
 ]
-LINE_COLUMNS = ["claim_id", "number", "code", "modifiers", "revenue_code", "units", "charged", "date"]
+LINE_COLUMNS = ["claim_id", "number", "code", "modifiers", "revenue_code", "units", "charged", "date", "others_paid"]
 
 
 class Converted(NamedTuple):
@@ -36,13 +40,7 @@ class Convert(Stage[Converted]):
 
     def batches(self, run: Run) -> Iterator[Work]:
         file = ClaimFile.objects.get(conversion=run)
-        facts = {
-            found.pk: {
-                "submitter": [found.envelope["submitter_id"], found.envelope["submitter_name"]],
-                "claim_type": [found.envelope["claim_type"]],
-            }
-            for found in taken_sets(file).iterator()
-        }
+        facts = facts_of_sets(file)
         rows = file.rows.filter(status=WAITING).order_by("number").values_list("set", "number").iterator()
         hands = groupby(rows, key=lambda row: facts[row[0]])
         return routing.deal(JOB.name, ((same, map(itemgetter(1), some)) for same, some in hands), BATCH_SIZE.get())
@@ -51,16 +49,27 @@ class Convert(Stage[Converted]):
         file, batch = ClaimFile.objects.get(conversion=lease.run), lease.batch
         assert batch.facts
         [claim_type] = batch.facts["claim_type"]
-        shared = (file.company_id, file.received.isoformat(), Claim.Status.NEW.value, batch.pk)
-        rows = file.rows.filter(number__in=batch.payload["items"][batch.part])
+        shared = (
+            claim_type,
+            file.company_id,
+            file.received.isoformat(),
+            Claim.Status.NEW.value,
+            batch.pk,
+            0,
+            0,
+            "",
+            "",
+        )
+        among, numbers = bulk.one_of(batch.payload["items"][batch.part])
         converted = Converted([], [])
-        for pk, number, control, charged, unpayable, fields in rows.values_list(
-            "pk", "number", "patient_control", "charged", "unpayable", "fields"
+        for *row, text in bulk.select(
+            'SELECT id, number, patient_control, charged, unpayable, fields FROM "N837"'
+            f" WHERE file_id = %s AND number {among}",
+            *(file.pk, numbers),
         ):
-            converted.claims.append(
-                (pk, number, claim_type, control, fields["provider"]["id"], charged, unpayable, *shared)
-            )
-            converted.lines.extend(_lines(pk, fields))
+            fields = orjson.loads(text)
+            converted.claims.append((*row, *_particulars(fields), *shared))
+            converted.lines.extend(_lines(row[0], fields))
         return converted
 
     def store(self, lease: Lease, result: Converted) -> Done:
@@ -70,29 +79,42 @@ class Convert(Stage[Converted]):
         return Done({WAITING: -len(result.claims), CONVERTED: len(result.claims)})
 
 
+def _particulars(fields: ClaimFields) -> bulk.Row:
+    provider, patient, named = fields["provider"], fields["patient"], fields["original_claim"].strip()
+    names_claim = int(named) if named.isascii() and named.isdigit() and len(named) < 19 else None
+    return (
+        *(provider["id"], provider["id"] or f"TIN {provider['tax_id']}", fields["frequency"][:1], names_claim),
+        *(fields["others_paid"], fields["subscriber"]["id"], fields["group"], patient["birth_date"], patient["first"]),
+    )
+
+
 def _lines(claim_id: int, fields: ClaimFields) -> Iterator[bulk.Row]:
     for number, line in enumerate(fields["lines"], 1):
-        codes = (line["code"], " ".join(line["modifiers"]), line["revenue_code"])
-        yield claim_id, number, *codes, line["units"], line["charged"], line["date"] or None
+        codes = (line["code"], " ".join(line["modifiers"]), line["revenue_code"] and line["revenue_code"].zfill(4))
+        day = line["date"] or fields["statement_from"] or None
+        yield claim_id, number, *codes, line["units"], line["charged"], day, line["others_paid"]
+
+
+class HandOn(Stage[None]):
+    name, label = "hand on", "Handing them on"
+
+    def compute(self, lease: Lease) -> None:
+        return None
+
+    def store(self, lease: Lease, result: None) -> Done:
+        if jobs.begin(adjudication.JOB.name):
+            adjudication.start_for(lease.run.company_id)
+        return Done()
 
 
 class ConversionKind(Kind):
     """Rows that a cancelled run leaves stay waiting until it is retried."""
 
     name, label = "conversion", "Conversion of a claim file"
-    stages = (Convert(),)
+    stages = (Convert(), HandOn())
 
     def subject(self, run: Run) -> ClaimFile:
         return ClaimFile.objects.get(conversion=run)
-
-    def guards(self, run: Run) -> list[str]:
-        return []
-
-    def abandon(self, run: Run) -> Counts:
-        return dict(run.counts)
-
-    def resume(self, run: Run) -> Done:
-        return Done()
 
 
 @transaction.atomic
@@ -122,10 +144,7 @@ JOB = RoutedJobType(
     help="Turns waiting N837 rows into claims.",
     table="DetermineX12BatchAgentNumber",
     agents=Setting("NumberofAgentsN837", 4, 1, routing.MOST_AGENTS, "Agents that convert N837 rows to claims."),
-    conditions={
-        "submitter": Condition("Submitter's id or name"),
-        "claim_type": Condition("Claim type", get_args(ClaimType)),
-    },
+    conditions=CONDITIONS,
     backlog=_backlog,
     start=_start_for_waiting_files,
     minutes=1,
