@@ -9,7 +9,7 @@ from tempfile import TemporaryFile
 from typing import BinaryIO, NamedTuple
 
 from django.db import transaction
-from django.db.models import Max, Min, QuerySet
+from django.db.models import F, Max, Min, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -54,8 +54,9 @@ PAYER = {
 }
 
 
-def unremitted(company_id: int) -> QuerySet[Decision]:
-    return Decision.objects.filter(to_remit=True, claim__company=company_id)
+def unremitted(*company_ids: int) -> QuerySet[Decision]:
+    """The + 0 keeps SQLite from going through every claim that the company has ever had."""
+    return Decision.objects.alias(company=F("claim__company_id") + 0).filter(to_remit=True, company__in=company_ids)
 
 
 class Draft(NamedTuple):
@@ -78,7 +79,7 @@ class Remit(Stage[Draft | None]):
         company_id, span = lease.run.company_id, lease.batch.payload
         payee = Claim.objects.values_list("payee", flat=True).get(decisions=span["first"])
         lease.guard(f"payee {hashlib.sha256(payee.encode()).hexdigest()} of company {company_id}")
-        decisions = unremitted(company_id).filter(claim__payee=payee, pk__lte=span["last"])
+        decisions = unremitted(company_id).filter(claim__payee=payee, pk__range=(span["first"], span["last"]))
         payment = Payment(_read(decisions, lease), _debt(company_id, payee))
         if not payment.claims:  # An earlier run has taken them.
             return None
@@ -200,7 +201,7 @@ REMITTANCE = RemittanceKind()
 JOB = jobs.JobType(
     name="RemitClaims",
     help="Makes an 835 for each payee, once a day. Since it moves money, it is off until someone switches it on.",
-    backlog=lambda companies: Decision.objects.filter(to_remit=True, claim__company__in=companies).count(),
+    backlog=lambda companies: unremitted(*companies.values_list("pk", flat=True)).count(),
     start=_start_for_all,
     minutes=24 * 60,
     starts_on=False,
