@@ -14,6 +14,7 @@ from engine.admin.pages import link, render_page
 from intake.models import GroupCustomer, Member
 from intake.rules.members import folded
 from intake.rules.schema import Meaning
+from intake.rules.values import canonical_id
 from intake.services import covered
 from intake.services.masking import masks_of
 
@@ -35,7 +36,7 @@ def members_page(request: HttpRequest, claim: Claim) -> HttpResponse:
         parties={name: parties[name] for name in ("Patient", "Subscriber")},
         searched=bool(text),
         seen=request.POST.get("seen", claim.sequence),
-        members=_described(request, claim, ids[:MOST_FOUND]),
+        members=_described(request, claim, ids[:MOST_FOUND], canonical_id(text or claim.insured)),
         has_more=len(ids) > MOST_FOUND,
     )
 
@@ -52,7 +53,7 @@ def _by_name(claim: Claim, text: str) -> list[int]:
     return list(found.values_list("pk", flat=True)[: MOST_FOUND + 1])
 
 
-def _described(request: HttpRequest, claim: Claim, ids: list[int]) -> list[dict[str, Any]]:
+def _described(request: HttpRequest, claim: Claim, ids: list[int], sought: str) -> list[dict[str, Any]]:
     members = Member.objects.filter(pk__in=ids).select_related("group").order_by("search_name", "pk")
     masks, people = masks_of(member.group_id for member in members), covered.people(ids)
     return [
@@ -61,6 +62,7 @@ def _described(request: HttpRequest, claim: Claim, ids: list[int]) -> list[dict[
             "name": (name := mask.name(member.data) or str(member)),
             "link": link(request, member, name),
             "number": mask.id(member.number),
+            "has_id": member.number == sought,
             "born": mask.meant(Meaning.BIRTH_DATE, member.data),
             "born_alike": bool(claim.birth_date) and claim.birth_date == people[member.pk].birth_date,
             "relationship": mask.meant(Meaning.RELATIONSHIP, member.data),

@@ -44,7 +44,7 @@ def explain(line: LineDecision, known: Circumstances) -> list[Step]:
 def _denial(code: str, line: LineDecision, known: Circumstances) -> str:
     why = f"{LABELS[code]}."
     if code in (codes.NO_BENEFIT, codes.BEFORE_COVERAGE, codes.AFTER_COVERAGE) and known.day and known.coverage:
-        return f"{why} The service was on {known.day}, and the member's coverage was {known.coverage}."
+        return f"{why} It is dated {known.day}, and the member's coverage was {known.coverage}."
     if "filing_days" in line and known.day:
         return (
             f"{why} It was received on {known.received}, {(known.received - known.day).days} days after the service,"

@@ -107,6 +107,7 @@ def test_a_member_is_found_by_name_or_id_and_shown_masked(examiner, billed, type
     [pended] = billed(claim("WHO", VISIT, patient="NOBODY"))
     text = examiner.post(url_of(pended, "members"), {"q": typed}).text
     assert "Pick Zoë Okafor" in text
+    assert text.count("As typed") == typed.startswith("900")
     assert not any(secret in text for secret in ("90011000", "900-11", "2015-06-30", "999999999", "1970-01-01"))
     zoe = Member.objects.get(number="900110003")
     press(examiner, pended, "pick", member=zoe.pk)

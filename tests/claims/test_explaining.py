@@ -46,7 +46,7 @@ def test_an_amount_that_was_limited_says_by_what(adjustments, pricing, code, wor
 @pytest.mark.parametrize(
     ("code", "more", "words"),
     [
-        ("PR-26", {}, "on 2026-01-05, and the member's coverage was HLT from 2026-04-01."),
+        ("PR-26", {}, "dated 2026-01-05, and the member's coverage was HLT from 2026-04-01."),
         ("CO-29", {"filing_days": 180}, "on 2026-09-01, 239 days after the service, and the plan allows 180."),
         ("CO-29", {}, "The claim came after the filing limit."),
     ],

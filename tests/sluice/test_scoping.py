@@ -1,5 +1,6 @@
 """Every URL of every registered model, as someone who should see nothing of the company behind it."""
 
+import io
 import re
 
 import pytest
@@ -10,14 +11,19 @@ from django.contrib.auth.models import Group
 from django.core import serializers
 from django.urls import reverse
 
-from claims.models import Claim, ClaimFile
-from engine import access
+from claims.models import Benefit, Claim, ClaimFile, Fee, Plan
+from claims.services import examining, remitting
+from claims.services.reference import load_reference
+from dedupe.services import namespaces
+from dedupe.services.requests import CHANNEL
+from engine import access, inbox, work
 from engine.admin.scoping import CompanyScoped
 from engine.models import AccessEvent, Company
 from intake.models import GroupCustomer, IntakeProfileDefinition, Member
 from intake.services.definitions import define
 from intake.services.profiles import create_profile
 from tests.builders import EXAMPLES, subscriber, xml_file
+from tests.dedupe.messages import NAMESPACE, message, payment
 from tests.staff import staff
 
 SECRET = "Zebulon"
@@ -47,6 +53,15 @@ def theirs(profile, load, load_claims, admin_user):
     visits = (EXAMPLES.parent / "claims" / "visits.837").read_bytes()
     load_claims(visits.replace(b"CLM*A", f"CLM*{SECRET}".encode()), company=company, actor=SECRET)
     load_claims(visits)
+    load_reference(company, EXAMPLES.parent / "claims" / "reference", SECRET)
+    for model, name in [(Plan, "code"), (Benefit, "plan"), (Fee, "code")]:
+        model.objects.filter(pk=model.objects.latest("pk").pk).update(**{name: SECRET})
+    examining.deny(Claim.objects.filter(company=company).earliest("pk"), "PR-31", SECRET, SECRET, seen=0)
+    remitting.start(company, SECRET)
+    namespaces.define(company, NAMESPACE.replace("DUP_PAYMENT", SECRET), SECRET)
+    repeated = message([payment(1), payment(2)], group=SECRET, Namespace=SECRET)
+    inbox.receive(CHANNEL, io.BytesIO(repeated), SECRET, SECRET)
+    work.drain()
     return {
         each.model: each.model.objects.filter(**{each.company_path or "pk": company.pk}).latest("pk")
         for each in owned_admins()
@@ -60,11 +75,13 @@ def urls_of(model_admin, obj):
         route = str(pattern.pattern)
         if "<int:control>" in route:
             route = route.replace("<int:control>", str(obj.acknowledgments.first().control))
+        if "<int:company_id>" in route:
+            route = route.replace("<int:company_id>", str(obj.company_id))
         yield base + PARAMETER.sub(lambda found: str(obj.pk) if "id" in found[1] else "1", route), "<" in route
 
 
 def everything():
-    labels = ("engine", "intake", "claims", "guardian")
+    labels = ("engine", "intake", "claims", "dedupe", "guardian")
     models = [model for label in labels for model in apps.get_app_config(label).get_models()]
     return [serializers.serialize("json", model.objects.order_by("pk")) for model in [*models, LogEntry]]
 
@@ -89,7 +106,7 @@ def test_no_url_shows_or_changes_what_is_not_the_users(theirs, company, who):
             form = {"action": "delete_selected", "_selected_action": obj.pk, "post": "yes"}
             for response in (client.get(url, follow=True), client.post(url, form, follow=True)):
                 assert SECRET not in response.text, url
-                assert response.status_code in (200, 403, 404), url
+                assert response.status_code in (200, 403, 404, 405), url
                 assert not names_it or response.status_code != 200 or response.redirect_chain, url
     assert everything() == before
 
@@ -119,6 +136,7 @@ def test_searches_filters_and_autocompletes_offer_nothing_of_another_company(the
         f"/admin/claims/claim/?file={theirs[ClaimFile].pk}&q=zebu",
         f"/admin/claims/claim/?company__id__exact={theirs[Company].pk}",
         f"/admin/claims/claim/?q={theirs[Claim].number}",
+        "/admin/claims/claim/pended/?reason=no_member",
         "/admin/claims/claimfile/add/",
         "/admin/engine/job/",
         "/admin/",

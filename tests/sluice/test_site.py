@@ -49,7 +49,7 @@ def test_nothing_of_django_q_is_in_the_admin(admin_client):
 
 def test_the_index_starts_with_daily_work(admin_client):
     apps = admin_client.get("/admin/").context["app_list"]
-    assert [app["name"] for app in apps] == ["Intake", "Claims", "Engine", "Users and groups", "Sign-ins"]
+    assert [app["name"] for app in apps] == ["Intake", "Claims", "Duplicates", "Engine", "Users and groups", "Sign-ins"]
     assert [model["name"] for model in apps[0]["models"]][:3] == ["Files", "Records", "Members"]
 
 
