@@ -11,7 +11,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("engine", "0001_initial"),
-        ("intake", "0001_initial"),
+        ("intake", "0002_definition_types"),
     ]
 
     operations = [
@@ -557,6 +557,7 @@ class Migration(migrations.Migration):
                 ("actor", models.CharField(max_length=200, verbose_name="who")),
                 ("note", models.TextField(blank=True, help_text="An examiner's reason, or what caused a reversal.")),
                 ("at", models.DateTimeField(verbose_name="when")),
+                ("payee", models.TextField(help_text="The claim's.")),
                 (
                     "to_remit",
                     models.BooleanField(help_text="It is yet to go out in an 835. Test data and encounters never do."),
@@ -696,7 +697,9 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="decision",
-            index=models.Index(condition=models.Q(("to_remit", True)), fields=["id"], name="decisions_to_remit"),
+            index=models.Index(
+                condition=models.Q(("to_remit", True)), fields=["payee", "id"], name="decisions_to_remit"
+            ),
         ),
         migrations.AddIndex(
             model_name="decision",
@@ -717,6 +720,10 @@ class Migration(migrations.Migration):
             index=models.Index(
                 condition=models.Q(("status", "pended")), fields=["pend_reason", "received"], name="pended_claims"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="claim",
+            index=models.Index(fields=["company", "payee", "number"], name="claims_by_payee"),
         ),
         migrations.AddIndex(
             model_name="claim",

@@ -74,6 +74,7 @@ class Claim(models.Model):
         indexes = [
             models.Index(fields=["company", "lane"], condition=Q(status="new"), name="new_claims"),
             models.Index(fields=["pend_reason", "received"], condition=Q(status="pended"), name="pended_claims"),
+            models.Index(fields=["company", "payee", "number"], name="claims_by_payee"),
             models.Index(fields=["member"], condition=Q(member__isnull=False), name="claims_by_member"),
             models.Index(fields=["reached_by"], condition=Q(reached_by__isnull=False), name="reached_claims"),
         ]

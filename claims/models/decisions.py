@@ -29,6 +29,7 @@ class Decision(models.Model):
     actor = models.CharField("who", max_length=200)
     note = models.TextField(blank=True, help_text="An examiner's reason, or what caused a reversal.")
     at = models.DateTimeField("when")
+    payee = models.TextField(help_text="The claim's.")
     to_remit = models.BooleanField(help_text="It is yet to go out in an 835. Test data and encounters never do.")
     remittance = models.ForeignKey(Remittance, models.PROTECT, null=True, related_name="decisions", db_index=False)
 
@@ -36,7 +37,7 @@ class Decision(models.Model):
         default_permissions = ()
         constraints = [models.UniqueConstraint(fields=["claim", "sequence"], name="one_decision_per_turn")]
         indexes = [
-            models.Index(fields=["id"], condition=Q(to_remit=True), name="decisions_to_remit"),
+            models.Index(fields=["payee", "id"], condition=Q(to_remit=True), name="decisions_to_remit"),
             models.Index(fields=["remittance"], condition=Q(remittance__isnull=False), name="remitted_decisions"),
         ]
 

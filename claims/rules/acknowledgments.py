@@ -32,13 +32,13 @@ def write_ta1(stamp: Stamp, interchange: InterchangeEnvelope) -> Iterator[str]:
         time if re.fullmatch(r"([01][0-9]|2[0-3])[0-5][0-9]", time) else "0000",
         *(("R", notes[0]) if notes else ("A", "000")),
     )
-    return x12.interchange(_envelope(stamp, interchange, []), [ta1], groups=0)
+    return x12.interchange(reply_envelope(stamp, interchange, []), [ta1], groups=0)
 
 
 def write_999(
     stamp: Stamp, interchange: InterchangeEnvelope, group: GroupEnvelope, sets: Iterable[AckSet]
 ) -> Iterator[str]:
-    envelope = _envelope(stamp, interchange, group["header"])
+    envelope = reply_envelope(stamp, interchange, group["header"])
     reply = x12.transaction_set("999", stamp.control, ack_999.VERSION, ack_999.body(interchange, group, sets))
     return x12.interchange(envelope, x12.functional_group(envelope, "FA", ack_999.VERSION, [reply]))
 
@@ -47,7 +47,7 @@ def write_277(
     stamp: Stamp, interchange: InterchangeEnvelope, group: GroupEnvelope, sets: Iterable[AckSet]
 ) -> Iterator[str]:
     """Every set must have a claim, and there must be a set."""
-    envelope = _envelope(stamp, interchange, group["header"])
+    envelope = reply_envelope(stamp, interchange, group["header"])
     replies = (
         x12.transaction_set(
             "277", control, ack_277.VERSION, ack_277.body(stamp._replace(control=control), envelope, each)
@@ -57,7 +57,7 @@ def write_277(
     return x12.interchange(envelope, x12.functional_group(envelope, "HN", ack_277.VERSION, replies))
 
 
-def _envelope(stamp: Stamp, interchange: InterchangeEnvelope, gs: list[str]) -> x12.Envelope:
+def reply_envelope(stamp: Stamp, interchange: InterchangeEnvelope, gs: list[str]) -> x12.Envelope:
     isa = interchange["header"]
     us = _address(element(isa, 7), element(isa, 8), element(gs, 3))
     them = _address(element(isa, 5), element(isa, 6), element(gs, 2))

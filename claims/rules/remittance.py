@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from claims.rules.ack_echoes import UNKNOWN, known_id
 from claims.rules.ack_values import Stamp
-from claims.rules.acknowledgments import _envelope as reply_envelope
+from claims.rules.acknowledgments import reply_envelope
 from claims.rules.maps import read_map
 from claims.rules.remittance_claims import Decided, claim_payment
 from claims.rules.values import GroupEnvelope, InterchangeEnvelope, Party

@@ -71,7 +71,7 @@ def replace_reference(company: Company, reading: Reading, actor: str) -> dict[st
         bulk.insert(model, ["company_id", *rows[0]], [(company.pk, *row.values()) for row in rows])
     counts = {name: len(rows) for name, rows in reading.rows.items()}
     subject = f"Loaded reference data. {in_words(counts)}"
-    AccessEvent.objects.create(company=company, actor=actor, action="load", subject=subject)
+    AccessEvent.objects.create(company=company, actor=actor, action=AccessEvent.Action.LOAD, subject=subject)
     return counts
 
 

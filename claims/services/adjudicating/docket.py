@@ -28,7 +28,18 @@ NO_MEMBER = {
     Pend.NO_MEMBER: "No member has this family number or id, birth date and name.",
     Pend.SEVERAL_MEMBERS: "Several members have this family number or id, birth date and name.",
 }
-DECISION_COLUMNS = ["claim_id", "sequence", "outcome", "paid", "lines", "member_id", "coverage", "note", "to_remit"]
+DECISION_COLUMNS = [
+    "claim_id",
+    "sequence",
+    "outcome",
+    "paid",
+    "lines",
+    "member_id",
+    "coverage",
+    "note",
+    "to_remit",
+    "payee",
+]
 
 
 def claim_guard(company_id: int, number: int) -> str:
@@ -134,7 +145,7 @@ class Docket:
         turn, (lines, member_id, coverage, entries) = (case.row_id, case.sequence), standing
         to_remit = case.unpayable not in NEVER_REMITTED
         self._decisions.append(
-            (*turn, outcome, paid, bulk.as_json(lines), member_id, bulk.as_json(coverage), note, to_remit)
+            (*turn, outcome, paid, bulk.as_json(lines), member_id, bulk.as_json(coverage), note, to_remit, case.payee)
         )
         self._entries += [(*turn, *entry) for entry in entries]
 

@@ -133,7 +133,7 @@ def _join_lanes(company_id: int, claims: QuerySet[Claim]) -> None:
     taking_back = claims.filter(frequency__in=[cases.VOID, cases.REPLACEMENT], names_claim__isnull=False)
     links = []
     for lane, number in list(taking_back.values_list("lane", "names_claim")):
-        originals = Claim.objects.filter(company=company_id, number=number).values_list("pk", "household")
+        originals = Claim.objects.filter(company=company_id, number=number or 0).values_list("pk", "household")
         links += [(lane or 0, household or -pk) for pk, household in originals]
     for lane, root in joined(links).items():
         claims.filter(lane=lane).update(lane=root)
