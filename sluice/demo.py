@@ -10,6 +10,7 @@ from django.contrib.auth.models import User
 
 from claims.models import ClaimFile
 from claims.services import loads as claim_loads
+from claims.services import remitting
 from claims.services import reports as claim_reports
 from claims.services.reference import load_reference
 from dedupe.models import Unit
@@ -42,6 +43,7 @@ def create(say: Callable[[str], None]) -> str:
     profile = create_profile(group, "Enrollment", definition, USER)
     _load("families.xml", profile, say)
     _load_claims(company, say)
+    remitting.start(company, USER)
     _load("changes.834", profile, say)
     _load("families.xml", profile, say)  # Coming again, it could undo the 834.
     define(company, "Members", "Enrollment", second_schema, None, None, USER)  # Gives the profile something to merge.

@@ -59,7 +59,9 @@ def follow(command: SluiceCommand, file: ClaimFile, options: dict[str, Any]) -> 
         print_json(named, totals, file=file.pk, status=status, reason=why)
     else:
         print_words(named, totals, file.name)
-        command.stdout.write(f"File {file.pk}: {status.replace('_', ' ')}.")
+        decided = sorted(file.adjudication.counts.items()) if file.adjudication else []
+        outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in decided)
+        command.stdout.write(f"File {file.pk}: {status.replace('_', ' ')}." + (outcomes and f" Claims: {outcomes}."))
     if why or file.has_errors:
         sys.exit(NEEDS_ATTENTION)
 

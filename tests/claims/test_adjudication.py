@@ -49,7 +49,8 @@ def balances():
 
 
 def test_the_worked_example(world, sluice):
-    assert sluice("claims", "load", EXAMPLES.parent / "claims" / "visits.837", "--received", "2026-09-01").status == 0
+    loaded = sluice("claims", "load", EXAMPLES.parent / "claims" / "visits.837", "--received", "2026-09-01")
+    assert (loaded.status, "completed. Claims: 4 denied, 7 paid, 1 pended." in loaded.out) == (0, True)
     expected = json.loads((EXAMPLES.parent / "claims" / "visits.claims.json").read_text())
     listed = sluice("claims", "list", "--json").json
     assert [{key: found[key] for key in wanted} for found, wanted in zip(listed, expected, strict=True)] == expected

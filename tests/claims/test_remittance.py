@@ -236,7 +236,8 @@ def test_staff_remit_and_download_by_their_rights_and_never_see_a_tax_id(world, 
     row = send(visit("A")).rows.get()
     row.fields["provider"]["id"] = ""
     row.save()
-    Claim.objects.update(payee="TIN 990000001")
+    for model in (Claim, Decision):
+        model.objects.update(payee="TIN 990000001")
     button, reader = f"{LIST}remit/{world.pk}/", staff("view_remittance", of=[world])
     clerk = staff("*", of=[world], rights=(access.ACCESS, access.REVEAL))
     stranger = staff("*", of=[Company.objects.create(name="Other")])

@@ -55,7 +55,7 @@ def test_an_operator_reviews_a_unit_in_batch_mode_by_keyboard(page, send, operat
     page.goto("/admin/")
     page.get_by_role("link", name="Units of work").click()
     look("units")
-    page.get_by_role("link", name="Review queue").click()
+    page.locator("#content").get_by_role("link", name="Review queue").click()
     look("review-queue")
     page.get_by_role("link", name=unit.name).click()
     page.get_by_role("button", name="Reveal").click()

@@ -193,7 +193,7 @@ def test_editing_the_table_and_watching_the_job(page, sign_in, shot, admin_user,
     page.get_by_text("Nodes down").wait_for()
     shot("jobs")
     page.locator("section", has_text="X12BatchEDIProcessor").get_by_role("button", name="Switch off").click()
-    page.get_by_role("button", name="Switch on").wait_for()
+    page.locator("section", has_text="X12BatchEDIProcessor").get_by_role("button", name="Switch on").wait_for()
     page.goto(url_of(converting.conversion))
     page.get_by_text("is switched off").wait_for()
     shot("conversion-run")

@@ -100,7 +100,8 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(newcomer, tmp_path):
     assert urlopen(f"{address_in(said)}/static/engine/sluice.css").status == 200
     demo.terminate()
     loaded = demo.communicate()[1]
-    assert "families.xml: completed with errors\nchanges.834: completed\nfamilies.xml: held\n" in loaded
+    assert loaded.startswith("families.xml: completed with errors\n")
+    assert "changes.834: completed\nfamilies.xml: held\n" in loaded
     assert "visits.837: completed\nunbalanced.837: completed with errors\n" in loaded
     assert "2-repeats.txt: in review\n" in loaded
     assert not list(tmp_path.glob("sluice-demo-*"))

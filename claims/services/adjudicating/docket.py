@@ -95,7 +95,7 @@ class Docket:
         original = self.cases.get(case.names_claim or 0)
         # A claim that is never paid must not take back one that was.
         if original is None or original.number >= case.number or (case.unpayable and not self._names_its_like(case)):
-            raise Pended(Pend.NO_ORIGINAL, "REF*F8 is not the number of an earlier claim.")
+            raise Pended(Pend.NO_ORIGINAL, "REF*F8 is missing, or is not the number of an earlier claim.")
         if original.payee != case.payee:
             raise Pended(Pend.OTHER_PROVIDER, f"Claim {original.number} is another provider's.")
         if original.status not in (PAID, DENIED, PENDED):
