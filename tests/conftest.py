@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from django.contrib import admin
 from django.core.management import get_commands, load_command_class
 
 from claims.models import ClaimFile
@@ -16,6 +17,8 @@ from intake.services.definitions import define
 from intake.services.loads import submit
 from intake.services.profiles import create_profile
 from tests.builders import EXAMPLES
+
+admin.autodiscover()  # As the first request would.
 
 pytest_plugins = ["tests.browser", "tests.processes"]
 

@@ -1,8 +1,11 @@
 """The page that takes a claim file."""
 
+from datetime import date
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest
+from django.utils import timezone
 
 from claims.models import ClaimFile
 from claims.services.loads import submit
@@ -22,6 +25,12 @@ class UploadForm(FileForm):
         widget=forms.DateInput({"type": "date"}),
         help_text="Leave it empty for today.",
     )
+
+    def clean_received(self) -> date | None:
+        received: date | None = self.cleaned_data["received"]
+        if received and received > timezone.localdate():
+            raise forms.ValidationError("This date is in the future.")
+        return received
 
     def submit(self, request: HttpRequest) -> ClaimFile:
         upload, company = self.cleaned_data["file"], self.cleaned_data.get("company") or self.companies.first()

@@ -23,8 +23,6 @@ class Submission(NamedTuple):
 def submit(stream: BinaryIO, name: str, *, company: Company, actor: str, received: date | None = None) -> Submission:
     """Store the file and queue its load. It is not read here, so that even a refusal is on record."""
     today = timezone.localdate()
-    if received and received > today:
-        raise Refused(f"The date received, {received}, is in the future.")
     stored = storage.store(stream)
     with transaction.atomic():
         key = company_key(company.pk)

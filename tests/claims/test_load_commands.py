@@ -81,11 +81,10 @@ def test_with_several_companies_it_asks_which(claims, company):
     ("data", "options"),
     [
         (VISITS[:900], ()),
-        (VISITS, ("--received", "2999-01-01")),
         (VISITS, ("--acks", __file__)),
         (VISITS, ("--company", "X")),
     ],
-    ids=["cut", "future", "acks", "company"],
+    ids=["cut", "acks", "company"],
 )
 def test_a_refusal_exits_1_and_loads_nothing(claims, company, sluice, data, options):
     done = claims("load", data, "--json", *options)

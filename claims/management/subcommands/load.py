@@ -4,6 +4,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from django.utils import timezone
+
 from claims.management.outcomes import add_options, follow
 from claims.services.loads import submit
 from engine.commands import SluiceCommand
@@ -23,6 +25,8 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
         make_folder(options["acks"])
         company = command.company(options["company"], may_be_new=not Company.objects.exists())
         submission = submit(stream, options["file"].name, company=company, actor=actor(), received=options["received"])
+    if submission.file.received > timezone.localdate():
+        command.say(f"The date received, {submission.file.received}, is in the future. Filing limits count up to it.")
     if submission.resumed:
         state = "is still held" if submission.file.run.status == Run.Status.HELD else "has not finished"
         command.say(f"These are the bytes of file {submission.file.pk}, which {state}.")

@@ -11,7 +11,7 @@ from engine.models import Run
 from engine.routing import Facts
 from engine.system_settings import Setting
 
-BATCH_SIZE = Setting("ClaimBatchSize", 1000, 1, 5000, "Claims in one batch, or for adjudication, families.")
+BATCH_SIZE = Setting("ClaimBatchSize", 2000, 1, 5000, "Claims in one batch, or for adjudication, families.")
 PENDING, ACCEPTED, REJECTED, NOT_LOADED = "pending", "accepted", "rejected", "not_loaded"
 CONDITIONS = {
     "submitter": Condition("Submitter's id or name"),

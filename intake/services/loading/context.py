@@ -14,7 +14,7 @@ from intake.rules.readers import READERS, Reader
 from intake.rules.schema import Field, Schema
 from intake.services import layouts
 
-BATCH_SIZE = Setting("IntakeBatchSize", 2000, 1, 10_000, "Enrollment records in one batch.")
+BATCH_SIZE = Setting("IntakeBatchSize", 4000, 1, 10_000, "Enrollment records in one batch.")
 PENDING = IntakeRecord.Outcome.PENDING.value
 SET_ASIDE = "Working on it kept failing, and staff discarded it. The run's page has the error."
 
