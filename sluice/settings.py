@@ -28,6 +28,7 @@ INSTALLED_APPS = [
     "intake",
     "claims",
     "dedupe",
+    "enrichment",
     "engine",
     "sluice.apps.AdminConfig",
     "django.contrib.auth",

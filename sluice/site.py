@@ -10,6 +10,7 @@ APP_NAMES = {
     "intake": "Intake",
     "claims": "Claims",
     "dedupe": "Duplicates",
+    "enrichment": "Enrichment",
     "engine": "Engine",
     "auth": "Users and groups",
     "axes": "Sign-ins",
@@ -19,6 +20,7 @@ MODEL_ORDER = [
     *("IntakeFile", "IntakeRecord", "Member", "GroupCustomer", "IntakeProfile", "IntakeProfileDefinition"),
     *("ClaimFile", "N837", "Claim", "pended", "reached", "Remittance", "Plan", "Benefit", "Fee"),
     *("queue", "Unit", "Namespace"),
+    *("Event", "Stream"),
     *("Run", "InboxMessage", "OutboxMessage", "Job", "DecisionTable", "Node", "SystemSetting", "Company", "User"),
 ]
 # Pages that are listed as if they were models, for whoever sees the model that they belong to.

@@ -1,0 +1,69 @@
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from engine.models import OutboxMessage, Run
+from enrichment.models.streams import ConfigurationRecord, Stream
+
+
+class Event(models.Model):
+    """One message from a stream's queue. Its JSON is kept as text, which holds all that JSON can on both databases."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        READY = "ready", "Waiting its turn"  # Enriched, behind an earlier event of its DCR that is not.
+        PUBLISHED = "published"  # Its output is in the outbox, or has left it.
+        SUPERSEDED = "superseded"  # A newer state of its DCR was published first.
+        REPEATED = "repeated"
+        SKIPPED = "skipped"  # Its type has no mapping.
+        FAILED = "failed"
+
+    OPEN = (Status.PENDING, Status.READY)
+
+    stream = models.ForeignKey(Stream, models.PROTECT, related_name="events", db_index=False)
+    message_id = models.CharField("SQS message id", max_length=100)
+    body = models.TextField(help_text="As it came.")
+    received_at = models.DateTimeField(db_default=Now())
+    digest = models.CharField(max_length=64, help_text="Of its content, however that was encoded or spaced.")
+    type = models.CharField(max_length=100, blank=True)
+    dcr = models.CharField("DCR", max_length=150, blank=True)
+    event_time = models.BigIntegerField(null=True, help_text="The DCR's updatedTime in the event.")
+    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    cause = models.TextField(blank=True, help_text="Why it has that status, unless it was simply published.")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="+", help_text="The last one that took it.")
+    version = models.ForeignKey(ConfigurationRecord, models.PROTECT, null=True, related_name="+", db_index=False)
+    inputs = models.TextField(blank=True, help_text="What was fetched for it: dcr, main and tasks.")
+    state_time = models.BigIntegerField(null=True, help_text="The DCR's updatedTime as fetched, or else the event's.")
+    output = models.TextField(blank=True)
+    reply = models.OneToOneField(OutboxMessage, models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        default_permissions = ("view", "change")
+        indexes = [
+            models.Index(fields=["stream", "status", "id"], name="events_by_status"),
+            models.Index(fields=["dcr", "stream"], name="events_by_dcr"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["stream", "digest"], condition=~Q(status="repeated"), name="an_event_counts_once"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Event {self.pk}"
+
+
+class ChangeRequest(models.Model):
+    """The newest state of a DCR that a stream has published."""
+
+    stream = models.ForeignKey(Stream, models.CASCADE, related_name="+", db_index=False)
+    uri = models.CharField(max_length=150)
+    event_time = models.BigIntegerField(null=True)
+    state_time = models.BigIntegerField(null=True)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["stream", "uri"], name="one_state_per_dcr")]
+
+    def __str__(self) -> str:
+        return self.uri
