@@ -1,0 +1,58 @@
+"""Fetches from Reltio what an event's mappings read, and no more."""
+
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from enrichment.rules.errors import EventError
+from enrichment.rules.main_entity import Document, as_created, main_uri, stated_type
+from enrichment.services.reltio import Client, NotFound, client_for
+
+if TYPE_CHECKING:
+    from enrichment.rules.configuration import Configuration, Payload
+
+
+def fetch(
+    configuration: "Configuration", payload: "Payload", event: Document, uri: str, fetched: dict[str, Any]
+) -> None:
+    """Fill `fetched` with "dcr", "main" and "tasks" as they arrive, so that a failed event keeps what it had."""
+    needs = payload.needs
+    if not needs:
+        return
+    client = client_for(configuration.addresses)
+    if needs & {"dcr", "main"}:
+        copy = event.get("object")
+        fetched["dcr"] = client.change_request(uri, copy.get("updatedTime") if isinstance(copy, dict) else None)
+    if "main" in needs:
+        fetched["main"], needs = _main(client, configuration, payload, fetched["dcr"])
+    if "tasks" in needs:
+        fetched["tasks"] = client.tasks(uri)
+
+
+def _main(
+    client: Client, configuration: "Configuration", payload: "Payload", dcr: Document
+) -> tuple[Document, frozenset[str]]:
+    """The main entity, and what the mappings that its type lets through need."""
+    read = cache(lambda uri: _read(client, dcr, uri))
+
+    def type_of(uri: str) -> str:
+        return stated_type(dcr, uri) or str(read(uri)["type"])
+
+    uri = main_uri(dcr, configuration.main_entity_path, configuration.main_entity_types, type_of)
+    main = {"uri": uri, "type": type_of(uri)}
+    if "main" in payload.needs_for(main["type"]):
+        main = read(uri)
+    return main, payload.needs_for(main["type"])
+
+
+def _read(client: Client, dcr: Document, uri: str) -> Document:
+    found = as_created(dcr, uri)
+    if found is None or dcr.get("state") == "APPLIED":
+        try:
+            found = client.entity_or_relation(uri)
+        except NotFound:
+            if found is None:
+                raise
+    kind = found.get("type") or stated_type(dcr, uri)
+    if not kind or not isinstance(kind, str):
+        raise EventError(f"Reltio gives no type for {uri}, in the object or in the DCR's objectsInfo.")
+    return found | {"type": kind}

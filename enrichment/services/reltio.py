@@ -1,0 +1,206 @@
+"""The Reltio client: its token, its retries and the three things that it reads."""
+
+import os
+import re
+import threading
+from base64 import b64encode
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from functools import lru_cache
+from time import monotonic, sleep
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from enrichment.rules.addresses import Addresses
+from enrichment.rules.documents import dump_json, load_json
+from enrichment.rules.errors import EventError
+from enrichment.rules.main_entity import Document, checked_uri
+from formats.errors import FormatError
+
+if TYPE_CHECKING:
+    from enrichment.services.connections import Reply
+
+RETRIED = frozenset({429, 502, 503, 504})
+WAITS = (1, 3, 7, 15)
+MAX_RETRY_AFTER = 60
+PAGE_SIZE = 100
+MAX_PAGES = 200
+SECRETS = ("RELTIO_CLIENT_ID", "RELTIO_CLIENT_SECRET")
+
+_ADVICE = {
+    401: " It refused a fresh token too. Check that authUrl belongs to this environment.",
+    403: " Check the client's roles on this tenant.",
+    404: " It may have been deleted; if not, check the stream's addresses and tenant.",
+}
+_making = threading.Lock()
+
+
+class NotFound(EventError):
+    """Reltio has no such object."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Token:
+    header: str = field(repr=False)
+    renew_at: float
+
+
+def client_for(addresses: Addresses) -> "Client":
+    with _making:
+        return _client(addresses, os.getpid())
+
+
+@lru_cache(maxsize=32)
+def _client(addresses: Addresses, process: int) -> "Client":
+    """`process` is in the key because a forked worker must not use its parent's sockets."""
+    return Client(addresses)
+
+
+class Client:
+    """Safe to share between threads."""
+
+    def __init__(self, addresses: Addresses) -> None:
+        from enrichment.services.connections import Connections
+
+        tenant = quote(addresses.tenant, safe="")
+        self._environment = addresses.reltio_url
+        self._objects_url = f"{addresses.reltio_url}/reltio/api/{tenant}"
+        self._tasks_url = f"{addresses.workflow_url}/workflow/{tenant}/tasks"
+        self._token_url = addresses.auth_url.removesuffix("/oauth/token") + "/oauth/token"
+        self._connections = Connections(addresses.reltio_url, addresses.auth_url, addresses.workflow_url)
+        self._renewing = threading.Lock()
+        self._token: _Token | None = None
+        self._token_failure: EventError | None = None
+
+    def change_request(self, uri: str, updated: object = None) -> Document:
+        """`updated` is the time in the event. A read can lag behind that, so an older state is read once more."""
+        url = f"{self._objects_url}/{checked_uri(uri, 'changeRequests')}?showObjectsInfo=true"
+        dcr = self._get(uri, url)
+        found = dcr.get("updatedTime")
+        if isinstance(found, int | float) and isinstance(updated, int | float) and found < updated:
+            sleep(1)
+            return self._get(uri, url)
+        return dcr
+
+    def entity_or_relation(self, uri: str) -> Document:
+        return self._get(uri, f"{self._objects_url}/{checked_uri(uri, 'entities', 'relations')}")
+
+    def tasks(self, uri: str) -> Document:
+        """Every page, as one. Reltio may give fewer than `max`, so a short page is not taken for the last."""
+        tasks: dict[str, object] = {}
+        first: Document = {}
+        offset = 0
+        for _ in range(MAX_PAGES):
+            page = self._page(uri, offset)
+            first, before, total = first or page, len(tasks), page.get("total")
+            tasks |= {_identity(task): task for task in page["data"]}
+            offset += len(page["data"])
+            if len(tasks) == before and page["data"] and isinstance(total, int) and before < total:
+                raise EventError(f"The workflow service ignores offset: it gave {before} of {total} tasks of {uri}.")
+            if len(tasks) == before or (isinstance(total, int) and offset >= total):
+                return first | {"data": list(tasks.values())} | ({"size": len(tasks)} if "size" in first else {})
+        raise EventError(f"The tasks of {uri} run past the limit of {MAX_PAGES} pages.")
+
+    def _page(self, uri: str, offset: int) -> Document:
+        url = f"{self._tasks_url}?objectURI={checked_uri(uri, 'changeRequests')}&offset={offset}&max={PAGE_SIZE}"
+        page = self._get(f"the tasks of {uri}", url, EnvironmentURL=self._environment)
+        data = page.get("data") or []
+        if str(page.get("status")).lower() == "failed" or not isinstance(data, list):
+            raise EventError(f"The workflow service gave a failure in place of the tasks of {uri}. Check workflowUrl.")
+        return page | {"data": data}
+
+    def _get(self, what: str, url: str, **headers: str) -> Document:
+        def attempt() -> "Reply":
+            token = self._valid_token()
+            reply = self._connections.send(what, url, headers | {"Authorization": token.header})
+            if reply.status != 401:
+                return reply
+            return self._connections.send(what, url, headers | {"Authorization": self._valid_token(token).header})
+
+        reply = _with_retries(what, attempt)
+        if reply.status != 200:
+            advice = " Redirects are not followed; configure the final address." if reply.status // 100 == 3 else ""
+            kind = NotFound if reply.status == 404 else EventError
+            raise kind(f"Reltio answered {reply.status} for {what}.{_ADVICE.get(reply.status, advice)}")
+        return _document(what, reply.body)
+
+    def _valid_token(self, refused: _Token | None = None) -> _Token:
+        """One thread asks. Those that waited for it share its token, or its failure."""
+        earlier_failure = self._token_failure
+        with self._renewing:
+            if self._token is None or self._token is refused or monotonic() >= self._token.renew_at:
+                if self._token_failure is not earlier_failure:
+                    raise EventError(str(self._token_failure))
+                try:
+                    self._token = self._new_token()
+                except EventError as error:
+                    self._token_failure = EventError(str(error))
+                    raise
+            return self._token
+
+    def _new_token(self) -> _Token:
+        headers, form = {"Authorization": _basic()}, {"grant_type": "client_credentials"}
+        reply = _with_retries("a token", lambda: self._connections.send("a token", self._token_url, headers, form))
+        if reply.status != 200:
+            raise EventError(f"Reltio answered {reply.status} for a token. Check authUrl, {' and '.join(SECRETS)}.")
+        granted = _document("a token", reply.body)
+        token, stated = granted.get("access_token"), str(granted.get("expires_in"))
+        if not isinstance(token, str) or not re.fullmatch(r"[!-~]+", token):
+            raise EventError("Reltio's reply for a token has no usable access_token. Check authUrl.")
+        life = _seconds(stated) or 3600
+        return _Token(f"Bearer {token}", monotonic() + life - min(60, life / 2))
+
+
+def _basic() -> str:
+    values = {name: os.environ.get(name, "").strip() for name in SECRETS}
+    if missing := [name for name, value in values.items() if not value]:
+        raise EventError(f"Set {' and '.join(missing)} in the environment of the workers, then replay the event.")
+    return "Basic " + b64encode(os.fsencode(":".join(values.values()))).decode()
+
+
+def _with_retries(what: str, attempt: Callable[[], "Reply"]) -> "Reply":
+    for wait in (*WAITS, None):
+        try:
+            reply = attempt()
+        except ConnectionError as error:
+            cause, asked = str(error), None
+        else:
+            if reply.status not in RETRIED:
+                return reply
+            cause, asked = f"Reltio answered {reply.status}", _retry_after(reply.retry_after)
+        if asked is not None and asked > MAX_RETRY_AFTER:
+            raise EventError(
+                f"{cause} for {what} and its Retry-After asks for {asked:.0f} s, over the limit of "
+                f"{MAX_RETRY_AFTER} s. Replay the event later."
+            )
+        if wait is not None:
+            sleep(wait if asked is None else asked)
+    raise EventError(f"Could not get {what} in {len(WAITS) + 1} tries: {cause}. Replay the event when Reltio is back.")
+
+
+def _retry_after(header: str) -> float | None:
+    if (seconds := _seconds(header)) is not None:
+        return seconds
+    with suppress(ValueError, OverflowError):
+        moment = parsedate_to_datetime(header)
+        return max(0.0, (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds())
+    return None
+
+
+def _seconds(text: str) -> float | None:
+    return float(text) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text) else None
+
+
+def _document(what: str, body: bytes) -> Document:
+    with suppress(FormatError, UnicodeDecodeError):  # Their messages may quote the reply, and so a token.
+        if isinstance(document := load_json(body.decode("utf-8-sig")), dict):
+            return document
+    raise EventError(f"Reltio's reply for {what} is not a JSON object that can be read. Check the stream's addresses.")
+
+
+def _identity(task: object) -> str:
+    """A task can come on two pages, if another is added between the requests."""
+    return dump_json(task.get("taskId") or task if isinstance(task, dict) else task)
