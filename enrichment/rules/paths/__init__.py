@@ -1,0 +1,15 @@
+"""JSONPath that gives the answers of Jayway JsonPath 2.10 (docs/jsonpath.md)."""
+
+from collections.abc import Collection
+
+from enrichment.rules.paths.errors import PathError
+from enrichment.rules.paths.path import Path
+
+__all__ = ["Path", "PathError", "parse"]
+
+
+def parse(text: str, parameters: Collection[str] = ()) -> Path:
+    """Parse a path that may use the given parameters as %NAME%, or raise PathError."""
+    from enrichment.rules.paths.grammar import read  # jsonpath-ng is slow to import.
+
+    return read(text, parameters)

@@ -1,0 +1,33 @@
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from enrichment.rules.paths.steps import Step
+
+
+@dataclass(slots=True)
+class Scope:
+    """What one search knows besides the value in hand. It is `strict` inside a test of existence."""
+
+    root: Any
+    bound: Mapping[str, Any]
+    strict: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Path:
+    text: str
+    parameters: frozenset[str]
+    first_step_is_filter: bool
+    reads_a_list: bool
+    steps: tuple["Step", ...] = field(repr=False, compare=False)
+
+    def find(self, document: Any, bound: Mapping[str, Any] = MappingProxyType({})) -> list[Any]:
+        """The matched values, in Jayway's order. `bound` holds a value for each of the path's parameters."""
+        scope = Scope(document, bound)
+        values = [document]
+        for step in self.steps:
+            values = step.select(values, scope)
+        return values
