@@ -10,7 +10,7 @@ from importlib import import_module
 from engine.terminal import exit_statuses
 from sluice import __version__
 
-WITHOUT_DJANGO = [["claims", "check"]]
+WITHOUT_DJANGO = [["claims", "check"], ["enrichment", "map"]]
 
 
 def main() -> None:

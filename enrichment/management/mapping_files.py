@@ -1,0 +1,93 @@
+"""The work of `sluice enrichment map`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from engine.errors import Refused, refusal
+from engine.terminal import open_input, read_text
+from enrichment.rules.configuration import Configuration, ConfigurationError, Payload, read_configuration
+from enrichment.rules.documents import dump_json, load_json
+from enrichment.rules.errors import EventError
+from enrichment.rules.events import read_event
+from enrichment.rules.mapping import Inputs, Trace, apply, explain, type_of
+from formats.errors import FormatError
+from formats.text import decode
+
+LARGEST_MB = 32
+
+
+def print_output(options: dict[str, Any]) -> None:
+    configuration = _configuration(options["config"])
+    try:
+        event = read_event(_text(options["event"]))
+    except EventError as error:
+        raise Refused(f"{options['event']}: {error}") from None
+    payload = configuration.payloads.get(event.type)
+    if payload is None:
+        _say(f"Skipped: the configuration has no mapping for the event type {dump_json(event.type)}.")
+        if options["json"]:
+            print("null")
+        return
+    inputs = Inputs(event.document, *(_document(options[name]) for name in Inputs._fields[1:]))
+    _check_given(payload, inputs)
+    if options["explain"]:
+        for trace in explain(payload, inputs):
+            _say_trace(trace)
+    try:
+        print(dump_json(apply(payload, inputs)))
+    except EventError as error:
+        raise Refused(str(error)) from None
+
+
+def _configuration(path: Path) -> Configuration:
+    try:
+        return read_configuration(read_text(path))
+    except ConfigurationError as error:
+        raise Refused("\n".join(f"{path}: {mistake}" for mistake in error.mistakes)) from None
+
+
+def _text(path: Path) -> str:
+    with open_input(path) as stream:
+        data = stream.read(LARGEST_MB * 2**20 + 1)
+    if len(data) > LARGEST_MB * 2**20:
+        raise Refused(f"{path} is larger than {LARGEST_MB} MB, the limit.")
+    try:
+        return decode(data)
+    except FormatError as error:
+        raise refusal(str(path), error) from None
+
+
+def _document(path: Path | None) -> Any:
+    if path is None:
+        return None
+    try:
+        document = load_json(_text(path))
+    except FormatError as error:
+        raise refusal(str(path), error) from None
+    if not isinstance(document, dict | list):
+        raise Refused(f"{path} must hold a JSON object or array.")
+    return document
+
+
+def _check_given(payload: Payload, inputs: Inputs) -> None:
+    needs = payload.needs if inputs.main is None else payload.needs_for(type_of(inputs.main))
+    if absent := [f"--{name} FILE" for name in sorted(needs) if getattr(inputs, name) is None]:
+        raise Refused(f"The mappings for this event read more than was given. Add {', '.join(absent)}.")
+
+
+def _say_trace(trace: Trace) -> None:
+    if trace.left_out:
+        _say(f"{trace.field}: left out. {trace.left_out}")
+        return
+    _say(f"{trace.field}, from {trace.target}: {trace.error or dump_json(trace.value)}")
+    for step in trace.steps:
+        _say(f"  {step.label}  {step.path}\n    {len(step.matches)} matched: {_abridged(dump_json(step.matches))}")
+
+
+def _abridged(text: str) -> str:
+    return text if len(text) <= 200 else f"{text[:200]}…"
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr)
