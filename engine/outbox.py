@@ -9,6 +9,7 @@ from typing import Any, BinaryIO, NamedTuple, cast
 from django.db.models.functions import Now
 
 from engine import storage
+from engine.errors import Refused
 from engine.models import OutboxMessage, StoredFile
 
 LEASE = timedelta(seconds=5)
@@ -43,6 +44,11 @@ def post(channel: str, company_id: int, letter: Letter, *, due: bool = True) -> 
 
 def send_again(message: OutboxMessage, actor: str) -> None:
     """Ending the lease keeps a send that is under way from marking it as sent."""
+    if (
+        message.key
+        and OutboxMessage.objects.filter(key=message.key, channel=message.channel, pk__gt=message.pk).exists()
+    ):
+        raise Refused(f"There is a later reply for {message.key}, which this one must not follow.")
     OutboxMessage.objects.filter(pk=message.pk).update(due=True, lease_until=None, error="")
 
 

@@ -4,6 +4,7 @@ import hashlib
 import io
 import shutil
 import tempfile
+from collections.abc import Sequence
 from datetime import timedelta
 from itertools import count
 from pathlib import Path
@@ -52,6 +53,20 @@ def _write(stream: BinaryIO, file: StoredFile, size: int) -> StoredFile:
     file.sha256 = digest.hexdigest()
     file.save(update_fields=["size", "sha256"])
     return file
+
+
+def store_many(contents: Sequence[bytes]) -> list[StoredFile]:
+    """Short texts that Sluice itself has made, within a transaction. Looking for twins would cost more than it saves."""
+    files = StoredFile.objects.bulk_create(
+        StoredFile(size=len(data), sha256=hashlib.sha256(data).hexdigest()) for data in contents
+    )
+    chunks = (
+        (file.pk, start // CHUNK_SIZE, data[start : start + CHUNK_SIZE])
+        for file, data in zip(files, contents, strict=True)
+        for start in range(0, len(data), CHUNK_SIZE)
+    )
+    bulk.insert(FileChunk, ["file_id", "number", "data"], chunks)
+    return files
 
 
 def remove_abandoned() -> None:

@@ -134,11 +134,11 @@ class Supervisor:
 
 
 def keep_listening(listener: listeners.Listener, stops: StopRequests) -> None:
-    """Until it is told to stop, with workers of its own for as long as no other node is there."""
+    """Until it ends or is told to stop, with workers of its own for as long as no other node is there."""
     with ExitStack() as own_node:
         supervisor, looked = None, 0.0
         try:
-            while not stops.count:
+            while not (stops.count or listener.has_ended):
                 listener.tick()
                 with riding_out_outages():
                     if time.monotonic() - looked > 1:

@@ -33,6 +33,7 @@ class OutboxMessage(models.Model):
     channel = models.CharField(max_length=50)
     company = models.ForeignKey(Company, models.PROTECT, related_name="+")
     title = models.CharField(max_length=300)
+    key = models.CharField(max_length=200, blank=True, db_default="", help_text="Replies with one key leave in order.")
     headers = models.JSONField(default=dict)
     stored = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
     made_at = models.DateTimeField(db_default=Now())
@@ -43,7 +44,10 @@ class OutboxMessage(models.Model):
 
     class Meta:
         default_permissions = ("view", "change")
-        indexes = [models.Index(fields=["channel", "id"], condition=Q(due=True), name="replies_due")]
+        indexes = [
+            models.Index(fields=["channel", "id"], condition=Q(due=True), name="replies_due"),
+            models.Index(fields=["key", "channel", "id"], name="replies_by_key"),
+        ]
 
     def __str__(self) -> str:
         return f"Reply {self.pk}: {self.title}"

@@ -25,7 +25,7 @@ class Stream(models.Model):
     @property
     def channel(self) -> str:
         """That of its outputs in the outbox."""
-        return f"enrichment {self.pk}"
+        return f"enrichment-{self.pk}"
 
 
 class ConfigurationRecord(models.Model):

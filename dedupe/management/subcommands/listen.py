@@ -5,7 +5,7 @@ from typing import Any
 
 from dedupe.services import listening
 from engine.commands import SluiceCommand
-from engine.listeners import Listener
+from engine.listeners import on_broker
 from engine.supervisor import StopRequests, keep_listening
 
 
@@ -17,5 +17,5 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
     route = listening.route()
     with StopRequests() as stops:
         command.say(f"Listening to {route.requests} on {route.broker}. Replies go to {route.replies}. Ctrl-C stops it.")
-        keep_listening(Listener(route), stops)
+        keep_listening(on_broker(route), stops)
     command.say("Stopped.")

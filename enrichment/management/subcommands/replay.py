@@ -1,0 +1,29 @@
+"""Tries a stream's failed events again, and the skipped ones whose type now has a mapping."""
+
+from argparse import ArgumentParser
+from typing import Any
+
+from engine import waiting
+from engine.commands import SluiceCommand
+from engine.terminal import actor, add_json, add_no_wait, whole_number
+from enrichment.management.outcomes import report
+from enrichment.services import receiving, streams
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("stream", metavar="STREAM")
+    parser.add_argument("events", nargs="*", type=whole_number(0, 2**63 - 1), metavar="EVENT", help="only these")
+    add_no_wait(parser)
+    add_json(parser)
+
+
+def run(command: SluiceCommand, options: dict[str, Any]) -> None:
+    stream = streams.named(options["stream"])
+    if not options["no_wait"]:
+        streams.check_can_run(streams.configuration_of(stream))
+    chosen = stream.events.filter(pk__in=options["events"]) if options["events"] else stream.events.all()
+    runs = receiving.replay(chosen, actor())
+    if not options["no_wait"]:
+        waiting.wait_for(runs)
+    stream.refresh_from_db()
+    report(command, stream, stream.events.filter(run__in=runs), options["json"], judge=not options["no_wait"])

@@ -1,0 +1,155 @@
+"""A run of events: fetch and map them side by side, then send what is due."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any
+
+from django.db.models import QuerySet
+
+from engine import bulk, guards
+from engine.errors import Refused
+from engine.failures import describe
+from engine.kinds import Counts, Done, Kind, Stage, Work
+from engine.leases import Lease
+from engine.models import Batch, Run
+from engine.system_settings import Setting
+from enrichment.models import Event, Stream
+from enrichment.rules.configuration import Configuration, read_configuration
+from enrichment.rules.documents import dump_json
+from enrichment.rules.errors import EventError
+from enrichment.rules.events import read_event, updated_time
+from enrichment.rules.mapping import Inputs, apply
+from enrichment.services import publishing, sending
+from enrichment.services.streams import in_force
+
+BATCH_SIZE = Setting("EnrichmentBatchSize", 50, 1, 1000, "Events in one batch.")
+AT_ONCE = Setting("EnrichmentConcurrency", 25, 1, 100, "How many events one worker fetches from Reltio at a time.")
+RESULT = ("status", "cause", "version_id", "inputs", "state_time", "output")
+logger = logging.getLogger(__name__)
+
+
+def key_of(stream_id: int) -> str:
+    return f"stream {stream_id}"
+
+
+def _stream_of(run: Run) -> Stream:
+    return Stream.objects.get(pk=run.key.rpartition(" ")[2])
+
+
+def _pending(run: Run, batch: Batch | None = None) -> QuerySet[Event]:
+    events = Event.objects.filter(run=run, status=Event.Status.PENDING).order_by("pk")
+    return events.filter(pk__in=batch.payload["events"][batch.part]) if batch else events
+
+
+class Enrich(Stage[list[Event]]):
+    name, label = "enrich", "Enriching events"
+
+    def batches(self, run: Run) -> Iterator[Work]:
+        events, size = list(_pending(run).values_list("pk", flat=True)), BATCH_SIZE.get()
+        for start in range(0, len(events), size):
+            yield Work(len(some := events[start : start + size]), {"events": some})
+
+    def compute(self, lease: Lease) -> list[Event]:
+        record, events = in_force(_stream_of(lease.run)), list(_pending(lease.run, lease.batch))
+        configuration, threads = read_configuration(record.text), ThreadPoolExecutor(AT_ONCE.get())
+        try:
+            started = [threads.submit(_enrich, configuration, event) for event in events]
+            while wait(started, 1).not_done:
+                lease.renew()
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+        for event in events:
+            event.version = record
+        return events
+
+    def store(self, lease: Lease, result: list[Event]) -> Done:
+        guards.take([lease.run.key])
+        counts = Counter("enriched" if event.status == Event.Status.READY else str(event.status) for event in result)
+        bulk.update(Event, RESULT, [[*(getattr(event, name) for name in RESULT), event.pk] for event in result])
+        publishing.publish(_stream_of(lease.run), {event.dcr for event in result})
+        return Done({**counts, "pending": -len(result)})
+
+    def discard(self, batch: Batch) -> Counts:
+        failed = _fail(batch.run, _pending(batch.run, batch), f"Its work kept failing. {batch.error}")
+        return {"pending": -failed, "failed": failed}
+
+
+def _enrich(configuration: Configuration, event: Event) -> None:
+    """Whatever goes wrong fails this event alone."""
+    fetched: dict[str, Any] = {}
+    event.output = ""
+    try:
+        if (output := _output(configuration, event, fetched)) is None:
+            event.status, event.cause = Event.Status.SKIPPED, f"{event.type} has no mapping."
+        else:
+            event.status, event.output = Event.Status.READY, dump_json(output)
+        event.state_time = updated_time(fetched.get("dcr")) or event.event_time
+    except EventError as error:
+        event.status, event.cause = Event.Status.FAILED, _storable(str(error))
+    except Exception as error:
+        logger.exception("Run %s: event %s failed.", event.run_id, event.pk)
+        event.status, event.cause = Event.Status.FAILED, describe(error)
+    event.inputs = dump_json(fetched) if fetched else ""
+
+
+def _output(configuration: Configuration, event: Event, fetched: dict[str, Any]) -> dict[str, Any] | None:
+    from enrichment.services.fetching import fetch  # httpx is slow to import.
+
+    document = read_event(event.body).document
+    if (payload := configuration.payloads.get(event.type)) is None:
+        return None
+    if not event.dcr:
+        raise EventError("The event's object.uri is not that of a DCR, such as changeRequests/0Ab3xQ1.")
+    fetch(configuration, payload, document, event.dcr, fetched)
+    return apply(payload, Inputs(document, **fetched))
+
+
+def _storable(cause: str) -> str:
+    """It may quote an event."""
+    return "".join(letter if letter.isprintable() else "?" for letter in cause[:2000])
+
+
+def _fail(run: Run, events: QuerySet[Event], cause: str) -> int:
+    dcrs = set(events.values_list("dcr", flat=True))
+    failed = events.update(status=Event.Status.FAILED, cause=cause)
+    publishing.publish(_stream_of(run), dcrs)
+    return failed
+
+
+class Send(Stage[None]):
+    """What cannot be sent now stays in the outbox, for the stream's next reader."""
+
+    name, label = "send", "Sending outputs"
+
+    def compute(self, lease: Lease) -> None:
+        stream = _stream_of(lease.run)
+        while sending.send_some(stream):
+            lease.renew()
+
+    def store(self, lease: Lease, result: None) -> Done:
+        return Done()
+
+
+class EnrichmentKind(Kind):
+    name, label = "enrichment", "Enrichment of events"
+    stages = (Enrich(), Send())
+
+    def subject(self, run: Run) -> Stream:
+        return _stream_of(run)
+
+    def guards(self, run: Run) -> list[str]:
+        return [run.key]
+
+    def abandon(self, run: Run) -> Counts:
+        counts = Counter(run.counts)
+        counts["failed"] += counts.pop("pending", 0)
+        _fail(run, _pending(run), f"Run {run.pk} was cancelled.")
+        return +counts
+
+    def resume(self, run: Run) -> Done:
+        raise Refused("Its unfinished events count as failed. Replay them from the list of events.")
+
+
+ENRICHMENT = EnrichmentKind()

@@ -1,0 +1,69 @@
+"""Appending outputs to a JSON Lines file, each once, wherever its writer dies.
+
+Each line's place is noted in the outbox before it is written. The next writer looks there to see how far it got.
+"""
+
+import fcntl
+import os
+import socket
+from pathlib import Path
+from typing import BinaryIO
+
+from django.db import transaction
+
+from engine import bulk, outbox_rounds, points
+from engine.errors import Refused
+from engine.models import OutboxMessage
+from engine.outbox_rounds import Round
+from engine.storage import open_stored
+
+
+def append(taken: Round, path: Path) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            where = f"{socket.gethostname()}:{path}"
+            _settle(taken.messages[0].channel, file, where)
+            _write(taken, file, where)
+    except OSError as error:
+        raise Refused(f"{path} cannot be written: {error.strerror}.") from None
+
+
+def _line(message: OutboxMessage) -> bytes:
+    return open_stored(message.stored).read() + b"\n"
+
+
+def _settle(channel: str, file: BinaryIO, where: str) -> None:
+    """The lock on the file shows that whoever noted these places has stopped."""
+    begun = outbox_rounds.due(channel).filter(lease_until__isnull=False, headers__file=where)
+    written = []
+    for message in begun.select_related("stored").order_by("pk"):
+        line = _line(message)
+        if (found := os.pread(file.fileno(), len(line), message.headers["offset"])) and line.startswith(found):
+            file.write(line[len(found) :])
+            written.append(message.pk)
+    _flush(file)
+    with transaction.atomic():
+        outbox_rounds.mark_sent(begun.filter(pk__in=written))
+        begun.update(headers={})
+
+
+def _write(taken: Round, file: BinaryIO, where: str) -> None:
+    lines = {message.pk: _line(message) for message in taken.messages}
+    offset, places = file.seek(0, os.SEEK_END), []
+    with transaction.atomic():
+        ours = list(taken.held(taken.messages).select_for_update().order_by("pk").values_list("pk", flat=True))
+        for pk in ours:
+            places.append((bulk.as_json({"file": where, "offset": offset}), pk))
+            offset += len(lines[pk])
+        bulk.update(OutboxMessage, ["headers"], places)
+    file.writelines(lines[pk] for pk in ours)
+    _flush(file)
+    points.reach("reply sent")
+    outbox_rounds.mark_sent(OutboxMessage.objects.filter(pk__in=ours))
+
+
+def _flush(file: BinaryIO) -> None:
+    file.flush()
+    os.fsync(file.fileno())

@@ -1,0 +1,136 @@
+"""Reading a stream's queue: without end, until it is empty, or as a scheduled job."""
+
+import logging
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from django.db import connection
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+
+from engine import outbox_rounds, points
+from engine.errors import Refused
+from engine.jobs import JobType
+from engine.models import Company, Run
+from engine.shifts import Flag
+from engine.supervisor import riding_out_outages
+from enrichment.models import Event, Stream
+from enrichment.services import receiving, sending, sqs
+from enrichment.services.enriching import key_of
+from enrichment.services.streams import check_can_run, configuration_of
+
+LONG_POLL = 4  # Within the time that a listener is given to stop.
+SHORT_POLL = 1  # With none, SQS may answer that a queue is empty when it is not.
+MOST_IN_A_RUN = 100
+GATHERING_SECONDS = 1
+JOB_SECONDS = 30
+PAUSE_SECONDS = 2
+PATIENCE_SECONDS = 8  # With an output that keeps failing, when the stream is to end by itself.
+logger = logging.getLogger(__name__)
+
+
+def take(stream: Stream, wait: int, actor: str) -> int:
+    """Store what the queue has, up to one run's worth, and only then delete it there. Gives how many."""
+    try:
+        check_can_run(configuration := configuration_of(stream))
+        queue = configuration.addresses.input_queue
+        if messages := _gather(queue, wait):
+            receiving.receive(stream, [(message.id, message.body) for message in messages], actor)
+            points.reach("message stored")
+            sqs.delete(queue, messages)
+    except Refused as refusal:
+        Stream.objects.filter(pk=stream.pk).update(input_trouble=str(refusal))
+        raise
+    Stream.objects.filter(pk=stream.pk).update(input_trouble="", read_at=Now())
+    return len(messages)
+
+
+def _gather(queue: str, wait: int) -> list[sqs.Message]:
+    """The messages' visibility time-outs are running, so it never waits for more."""
+    some = sqs.receive(queue, wait)
+    messages, deadline = {message.id: message for message in some}, time.monotonic() + GATHERING_SECONDS
+    while len(some) == sqs.AT_ONCE and len(messages) < MOST_IN_A_RUN and time.monotonic() < deadline:
+        some = sqs.receive(queue, 0)
+        messages |= {message.id: message for message in some}
+    return list(messages.values())
+
+
+def relay(stream: Stream, actor: str, over: Flag) -> None:
+    """Until it is told to stop."""
+    with ThreadPoolExecutor(1) as thread:
+        sender = thread.submit(_keep_sending, stream, over)
+        try:
+            while not (over.is_set() or sender.done()):
+                with riding_out_outages():
+                    _take_or_pause(stream, actor, over)
+        finally:
+            over.set()
+    sender.result()
+
+
+def _take_or_pause(stream: Stream, actor: str, over: Flag) -> None:
+    stream.refresh_from_db()
+    try:
+        if not stream.paused:
+            take(stream, LONG_POLL, actor)
+            return
+    except Refused as refusal:
+        if str(refusal) != stream.input_trouble:
+            logger.warning("%s: %s Sluice keeps trying.", stream, refusal)
+    over.wait(PAUSE_SECONDS)
+
+
+def _keep_sending(stream: Stream, over: Flag) -> None:
+    told = ""
+    while not over.is_set():
+        with riding_out_outages():
+            if not sending.send_some(stream):
+                trouble = Stream.objects.get(pk=stream.pk).output_trouble
+                if trouble and trouble != told:
+                    logger.warning("%s: %s Sluice keeps trying.", stream, trouble)
+                told = trouble
+                over.wait(PAUSE_SECONDS if trouble else 0.5)
+    connection.close()
+
+
+def empty(stream: Stream, actor: str, over: Flag) -> None:
+    """Until the queue is empty and all that it had is enriched and sent. Troubles are noted on the stream."""
+    with suppress(Refused):
+        while not over.is_set() and take(stream, SHORT_POLL, actor):
+            pass
+    while Run.objects.filter(key=key_of(stream.pk), status=Run.Status.RUNNING).exists() and not over.wait(0.05):
+        pass
+    due, hopeful = outbox_rounds.due(stream.channel), time.monotonic()
+    while due.exists() and not over.is_set() and time.monotonic() - hopeful < PATIENCE_SECONDS:
+        # With no error, another sender has them, or had them when it died.
+        if sending.send_some(stream) or over.wait(0.2) or not due.exclude(error="").exists():
+            hopeful = time.monotonic()
+
+
+def _read_all() -> None:
+    """Streams take turns. It holds a worker, so it leaves in time for that to work what it took."""
+    streams, deadline = list(Stream.objects.all()), time.monotonic() + JOB_SECONDS
+    while streams and time.monotonic() < deadline:
+        streams = [stream for stream in streams if _serve(stream)]
+
+
+def _serve(stream: Stream) -> bool:
+    more = sending.send_some(stream)
+    with suppress(Refused):
+        if not stream.paused and configuration_of(stream).addresses.input_queue:
+            return bool(take(stream, SHORT_POLL, JOB.name)) or more
+    return more
+
+
+def _backlog(companies: QuerySet[Company]) -> int:
+    return Event.objects.filter(stream__in=Stream.objects.filter(company__in=companies), status__in=Event.OPEN).count()
+
+
+JOB = JobType(
+    name="ReadEnrichmentQueues",
+    help="Takes the events from the queue of every stream that is not paused, and sends the outputs that are due.",
+    backlog=_backlog,
+    start=_read_all,
+    minutes=1,
+)

@@ -1,0 +1,86 @@
+"""Messages become events, each counted once, and a run to enrich them."""
+
+import io
+import json
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from engine import inbox, runs
+from engine.errors import Refused
+from engine.models import InboxMessage, Run
+from engine.storage import open_stored, printable
+from enrichment.models import Event, Stream
+from enrichment.rules.errors import EventError
+from enrichment.rules.events import digest_of, read_event
+from enrichment.services.enriching import ENRICHMENT, key_of
+from enrichment.services.streams import configuration_of
+
+CHANNEL = "enrichment"
+UNSENT = (Event.Status.FAILED, Event.Status.SKIPPED)
+
+
+def receive(stream: Stream, messages: Sequence[tuple[str, str]], actor: str) -> InboxMessage:
+    """Pairs of an id and a body. The queue may be told to forget them once this returns."""
+    lines = "".join(json.dumps({"MessageId": name, "Body": body}) + "\n" for name, body in messages)
+    return inbox.receive(CHANNEL, io.BytesIO(lines.encode()), f"the stream {stream}", actor, {"stream": stream.name})
+
+
+def accept(message: InboxMessage, actor: str) -> Run:
+    stream = Stream.objects.get(name=message.headers["stream"])
+    events = [_event(stream, each["MessageId"], each["Body"]) for each in map(json.loads, open_stored(message.stored))]
+    events.sort(key=lambda event: event.event_time or 0)  # Those that came together need not lose by their disorder.
+    with _starting(stream, f"{len(events):,} event{'s' * (len(events) != 1)} of {stream}", actor) as run:
+        _mark_repeats(stream, events)
+        for event in events:
+            event.run = run
+        Event.objects.bulk_create(events)
+        run.counts = dict(Counter(str(event.status) for event in events))
+    return run
+
+
+def _starting(stream: Stream, title: str, actor: str) -> AbstractContextManager[Run]:
+    """Only one run starts at a time, so two copies of an event cannot both pass for the first."""
+    return runs.starting(ENRICHMENT, stream.company, title, actor, key_of(stream.pk))
+
+
+def _event(stream: Stream, message_id: str, body: str) -> Event:
+    kept = body.replace("\0", "␀").encode(errors="replace").decode()
+    event = Event(stream=stream, message_id=printable(message_id)[:100], body=kept)
+    try:
+        _, event.type, event.dcr, event.event_time, event.digest = read_event(body)
+    except EventError as error:
+        event.status, event.cause, event.digest = Event.Status.FAILED, str(error), digest_of(body)
+    return event
+
+
+def _mark_repeats(stream: Stream, events: list[Event]) -> None:
+    """A copy of an event that gave no output takes its place, and so tries it again."""
+    earlier = stream.events.filter(digest__in=[event.digest for event in events]).exclude(status=Event.Status.REPEATED)
+    earlier.filter(status__in=UNSENT).update(
+        status=Event.Status.REPEATED, cause="It gave no output, and then came again. The later copy took its place."
+    )
+    firsts = {digest: f"It repeats event {pk}." for digest, pk in earlier.values_list("digest", "pk")}
+    for event in events:
+        if event.digest in firsts:
+            event.status, event.cause = Event.Status.REPEATED, firsts[event.digest]
+        firsts.setdefault(event.digest, f"It repeats message {event.message_id}, which came with it.")
+
+
+@transaction.atomic
+def replay(events: QuerySet[Event], actor: str) -> list[Run]:
+    """With the configuration now in force, and fresh data from Reltio."""
+    started = []
+    for stream in Stream.objects.filter(pk__in=events.values("stream")).order_by("pk"):
+        mapped = Q(status=Event.Status.SKIPPED, type__in=list(configuration_of(stream).payloads))
+        chosen = stream.events.filter(Q(status=Event.Status.FAILED) | mapped, pk__in=events.values("pk"))
+        if chosen.exists():
+            with _starting(stream, f"Replay of events of {stream}", actor) as run:
+                run.counts = {"pending": chosen.update(status=Event.Status.PENDING, cause="", run=run)}
+            started.append(run)
+    if not started:
+        raise Refused("Nothing to replay: only failed events can be, and skipped ones whose type now has a mapping.")
+    return started

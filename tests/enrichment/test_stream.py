@@ -1,0 +1,168 @@
+import base64
+import gzip
+import json
+import random
+
+import pytest
+
+from engine import leases, outbox, runs, system_settings, work
+from engine.errors import Refused
+from engine.models import OutboxMessage, Run
+from enrichment.models import Event
+from enrichment.services import receiving, sending
+from tests.enrichment.cases import CASES, CONFIG, case, state
+
+
+def lines(output):
+    return [json.loads(line) for line in output.read_text().splitlines()] if output.exists() else []
+
+
+def zipped(event):
+    return base64.b64encode(gzip.compress(json.dumps(event).encode())).decode()
+
+
+def put(reltio, made):
+    reltio.put(made["dcr"], made["main"], made["tasks"])
+    return made["event"]
+
+
+def test_the_six_cases_give_their_outputs(send, output):
+    events = send(*(case(name)["event"] for name in CASES))
+    assert [json.loads(event.output) for event in events] == [case(name)["expected"] for name in CASES]
+    assert sorted(map(str, lines(output))) == sorted(str(json.loads(event.output)) for event in events)
+    assert Run.objects.get().counts == {"enriched": 6}
+    assert output.stat().st_mode & 0o077 == 0
+
+
+def test_an_event_gives_one_output_however_its_copies_are_written(send, output):
+    event = case("hcp-created")["event"]
+    first = send(zipped(event), json.dumps(event, indent=4))
+    later = send(dict(reversed(event.items())))
+    assert [each.status for each in first + later] == ["published", "repeated", "repeated"]
+    assert lines(output) == [case("hcp-created")["expected"]]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("{not json", "not JSON"),
+        ("[1]", 'no "type"'),
+        ('{"type": "A\\u0000"}', 'no "type"'),
+        ("a\0b", "not JSON"),
+        (zipped({"type": "X"})[:-12], "cut short"),
+        (base64.b64encode(gzip.compress(b" " * 11_000_000)).decode(), "more than 10 MB"),
+        ('{"type": "CHANGE_REQUEST_CREATED", "object": {"uri": "changeRequests/../x"}}', "not that of a DCR"),
+        ('{"type": "CHANGE_REQUEST_CREATED", "object": {"uri": "changeRequests/none"}}', "404"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_event_is_kept_with_its_cause_and_blocks_no_other(send, output, body, cause):
+    bad, _ = send(body, case("hco-created")["event"])
+    assert bad.status == "failed" and cause in bad.cause
+    assert lines(output) == [case("hco-created")["expected"]]
+    assert Run.objects.get().counts == {"enriched": 1, "failed": 1}
+
+
+def test_a_type_with_no_mapping_is_counted_and_can_be_replayed_once_it_has_one(send, deploy, reltio, output):
+    deploy(statusMapping=CONFIG["statusMapping"][:1])
+    [event] = send(case("hco-changed")["event"])
+    assert (event.status, reltio.requests, Run.objects.get().counts) == ("skipped", [], {"skipped": 1})
+    with pytest.raises(Refused, match="Nothing to replay"):
+        receiving.replay(Event.objects.all(), "tester")
+    deploy()
+    receiving.replay(Event.objects.all(), "tester")
+    work.drain()
+    assert lines(output) == [case("hco-changed")["expected"]]
+    assert Event.objects.get().version.number == 3
+
+
+def test_a_failed_event_that_comes_again_is_tried_again(send, reltio, output):
+    made = state(1, 10)
+    [first] = send(made["event"])
+    [second] = send(put(reltio, made))
+    first.refresh_from_db()
+    assert (first.status, second.status, len(lines(output))) == ("repeated", "published", 1)
+
+
+def test_an_older_event_is_not_sent_after_a_newer(send, reltio, output):
+    send(put(reltio, state(1, 20)))
+    [late] = send(state(1, 10)["event"])
+    assert late.status == "superseded"
+    assert [line["stateInEvent"] for line in lines(output)] == ["STATE_20"]
+
+
+def test_a_dcr_that_reltio_gives_older_than_before_is_not_sent(send, reltio, output):
+    put(reltio, state(1, 30))
+    send(state(1, 10)["event"])
+    assert send(put(reltio, state(1, 20)))[0].status == "superseded"
+    assert [line["updatedTime"] for line in lines(output)] == [30]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_which_batch_ends_first_does_not_matter(arrive, reltio, output, seed):
+    system_settings.change("EnrichmentBatchSize", "1", "tester")
+    put(reltio, state(1, 40))
+    for times in [(20, 10), (40,), (30,)]:
+        arrive(*(state(1, time)["event"] for time in times))
+    taken = list(iter(lambda: leases.claim(None), None))
+    random.Random(seed).shuffle(taken)
+    for lease in taken:
+        lease.finish(lease.stage.compute(lease))
+    work.drain()
+    assert [line["stateInEvent"] for line in lines(output)] == ["STATE_10", "STATE_20", "STATE_40"]
+
+
+def test_cancelling_a_run_fails_its_events_and_frees_those_behind_them(arrive, reltio, output, stream):
+    put(reltio, state(1, 20))
+    arrive(state(1, 10)["event"])
+    first = Run.objects.get()
+    Run.objects.update(status="stalled")
+    arrive(state(1, 20)["event"])
+    work.drain()
+    assert lines(output) == [] and Event.objects.latest("pk").status == "ready"
+    runs.cancel(first, "tester")
+    sending.send_some(stream)
+    assert first.counts == {"failed": 1}
+    assert [line["stateInEvent"] for line in lines(output)] == ["STATE_20"]
+
+
+class Died(BaseException):
+    pass
+
+
+@pytest.mark.parametrize("kept", [0, 0.2, 0.5, 0.7, 1])
+def test_a_writer_that_dies_at_any_byte_leaves_each_line_once(arrive, at, output, stream, kept):
+    def die(lease):
+        raise Died
+
+    arrive(*(case(name)["event"] for name in CASES[:2]))
+    with at("reply sent", die), pytest.raises(Died):
+        work.drain()
+    whole = output.read_bytes()
+    output.write_bytes(whole[: int(len(whole) * kept)])
+    OutboxMessage.objects.update(lease_until="2001-01-01T00:00Z")
+    while sending.send_some(stream):
+        pass
+    assert output.read_bytes() == whole
+    assert not OutboxMessage.objects.filter(due=True).exists()
+
+
+def test_outputs_wait_for_a_file_that_cannot_be_written(send, deploy, output, stream):
+    deploy(output=str(output.parent))
+    send(case("hco-created")["event"])
+    stream.refresh_from_db()
+    assert "cannot be written" in stream.output_trouble
+    deploy()
+    OutboxMessage.objects.update(lease_until=None)
+    sending.send_some(stream)
+    stream.refresh_from_db()
+    assert (len(lines(output)), stream.output_trouble) == (1, "")
+
+
+def test_only_a_dcrs_last_output_can_be_sent_again(send, reltio, output, stream):
+    [older], [newer] = (send(put(reltio, state(1, time))) for time in (10, 20))
+    with pytest.raises(Refused, match="later reply"):
+        outbox.send_again(older.reply, "tester")
+    outbox.send_again(newer.reply, "tester")
+    sending.send_some(stream)
+    assert [line["updatedTime"] for line in lines(output)] == [10, 20, 20]
