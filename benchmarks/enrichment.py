@@ -36,7 +36,7 @@ def one_at_a_time(reltio: StandIn, cases: list[dict[str, Any]]) -> Cost:
     tenant = reltio.addresses["tenant"]
     with httpx.Client(base_url=reltio.url, trust_env=False) as client:
         token = client.post("/oauth/token", auth=(CLIENT_ID, CLIENT_SECRET), data={"grant_type": "client_credentials"})
-        client.headers |= {"Authorization": f"Bearer {token.json()['access_token']}", "EnvironmentURL": reltio.url}
+        client.headers.update({"Authorization": f"Bearer {token.json()['access_token']}", "EnvironmentURL": reltio.url})
         started = time.perf_counter()
         for case in cases:
             dcr = case["dcr"]["uri"]

@@ -56,7 +56,7 @@ def _write(stream: BinaryIO, file: StoredFile, size: int) -> StoredFile:
 
 
 def store_many(contents: Sequence[bytes]) -> list[StoredFile]:
-    """Short texts that Sluice itself has made, within a transaction. Looking for twins would cost more than it saves."""
+    """Short texts that Sluice has made, within a transaction. Looking for twins would cost more than it saves."""
     files = StoredFile.objects.bulk_create(
         StoredFile(size=len(data), sha256=hashlib.sha256(data).hexdigest()) for data in contents
     )

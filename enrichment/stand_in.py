@@ -43,11 +43,14 @@ class StandIn:
         self._tokens: set[str] = set()
         self._failures: list[tuple[str, Answer]] = []
         self._lock = threading.Lock()
-
-    def __enter__(self) -> Self:
         self._server = _Server(self)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def serve(self) -> None:
+        self._server.serve_forever(0.02)
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve, daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -1,9 +1,12 @@
 """The demo's data: the example files, loaded as staff would load them."""
 
 import io
+import json
 import secrets
+import uuid
 from collections.abc import Callable
 from datetime import date
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -18,6 +21,9 @@ from dedupe.services import namespaces
 from dedupe.services.requests import CHANNEL
 from engine import inbox, work
 from engine.models import Company
+from enrichment.models import Event
+from enrichment.services import receiving, streams
+from enrichment.stand_in import StandIn
 from intake.models import GroupCustomer, IntakeFile, IntakeProfile
 from intake.services.definitions import define
 from intake.services.loads import submit
@@ -27,10 +33,11 @@ from intake.services.reports import status_of
 USER = "demo"
 EXAMPLES = settings.ASSETS / "examples" / "intake"
 PAYMENTS = settings.ASSETS / "examples" / "dedupe"
+CHANGE_REQUESTS = settings.ASSETS / "examples" / "enrichment"
 VISITS = settings.ASSETS / "examples" / "claims" / "visits.837"
 
 
-def create(say: Callable[[str], None]) -> str:
+def create(reltio: StandIn, say: Callable[[str], None]) -> str:
     """Gives the password of its user."""
     password = secrets.token_urlsafe(12)
     User.objects.create_superuser(USER, password=password)
@@ -48,6 +55,7 @@ def create(say: Callable[[str], None]) -> str:
     _load("families.xml", profile, say)  # Coming again, it could undo the 834.
     define(company, "Members", "Enrollment", second_schema, None, None, USER)  # Gives the profile something to merge.
     _check_payments(company, say)
+    _enrich(company, reltio, say)
     return password
 
 
@@ -69,6 +77,32 @@ def _check_payments(company: Company, say: Callable[[str], None]) -> None:
             inbox.receive(CHANNEL, stream, name, USER)
         work.drain()
         say(f"{name}: {Unit.objects.latest('pk').get_status_display().lower()}")
+
+
+def stand_in() -> StandIn:
+    reltio = StandIn()
+    for case in _change_requests():
+        reltio.put(case["dcr"], case["main"], case["tasks"])
+    return reltio
+
+
+def _change_requests() -> list[dict[str, Any]]:
+    """Each with its event, dcr, main and tasks."""
+    folders = sorted(path for path in CHANGE_REQUESTS.iterdir() if path.is_dir())
+    return [{path.stem: json.loads(path.read_bytes()) for path in folder.iterdir()} for folder in folders]
+
+
+def _enrich(company: Company, reltio: StandIn, say: Callable[[str], None]) -> None:
+    """The events are handed over as a queue's reader would, so the demo needs no SQS."""
+    output = {"output": str(settings.SLUICE_HOME / "enriched.jsonl")}
+    configuration = json.loads((CHANGE_REQUESTS / "config.json").read_bytes()) | reltio.addresses | output
+    stream = streams.deploy(company, "DCR", json.dumps(configuration, indent=2), USER).stream
+    events = [case["event"] for case in _change_requests()]
+    unknown = {"type": "CHANGE_REQUEST_CREATED", "object": {"uri": "changeRequests/0Zz0000"}}
+    events += [events[0], unknown, {"type": "ENTITY_CHANGED", "object": {"uri": "entities/1Kd7RwA"}}]
+    receiving.receive(stream, [(str(uuid.uuid4()), json.dumps(event)) for event in events], USER)
+    work.drain()
+    say(f"{stream}: {stream.events.filter(status=Event.Status.PUBLISHED).count()} of {len(events)} events published")
 
 
 def _load(name: str, profile: IntakeProfile, say: Callable[[str], None]) -> None:

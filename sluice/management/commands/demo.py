@@ -7,6 +7,8 @@ from typing import Any
 
 from django.conf import settings
 
+from engine.children import Child
+from enrichment import stand_in
 from sluice import demo
 from sluice.management.commands import serve
 
@@ -26,14 +28,19 @@ class Command(serve.Command):
                 "DATABASE_URL": "",
                 "SECRET_KEY": "",
                 "DEDUPE_BROKER_URL": "",
+                "RELTIO_CLIENT_ID": stand_in.CLIENT_ID,
+                "RELTIO_CLIENT_SECRET": stand_in.CLIENT_SECRET,
             }
             os.execve(sys.executable, sys.orig_argv, os.environ | own)
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the folder goes, whenever it comes.
+        self.reltio = demo.stand_in()
+        server = Child(self.reltio.serve)  # It has threads, and a node forks.
         try:
             super().handle(port=port)
         finally:
+            server.kill()
             shutil.rmtree(settings.SLUICE_HOME)
 
     def prepare(self) -> list[str]:
-        password = demo.create(self.say)
+        password = demo.create(self.reltio, self.say)
         return [f"User: {demo.USER}", f"Password: {password}", "The demo's data is deleted when it stops."]
