@@ -1,8 +1,9 @@
 """The CPU time of mapping events, beside that of a bare loop of the same paths on stock jsonpath-ng.
 
 The bare loop only finds: it binds no parameter, counts no matches and builds no output. Its paths are parsed
-beforehand with each case's parameter values pasted in. Stock jsonpath-ng refuses two of the example's paths, and is
-given the nearest that it takes (`NEAREST`).
+beforehand with each case's parameter values pasted in. Stock jsonpath-ng refuses one of the example's paths,
+`$[?('…' in @.objectURIs)]`, and is given the nearest that it takes, `$[?(@.objectURIs[*] == '…')]`. For DCR-STATUS it
+reads `$.externalInfo.DCRStatus`.
 """
 
 import re
@@ -21,10 +22,6 @@ from enrichment.rules.payloads import DcrStatus, Lookup, Selection
 EXAMPLES = Path(__file__).parent.parent / "examples" / "enrichment"
 EVENTS = 3000
 ROUNDS = 3
-NEAREST = {
-    r" && !@\.deleteDate": "",
-    r"('[^']*') in (@\.objectURIs)": r"\2[*] == \1",
-}
 
 Finds = list[tuple[Any, Any]]  # Each is a stock path and the document that it reads.
 
@@ -62,8 +59,7 @@ def _cases() -> list[tuple[Payload, Inputs]]:
 
 @cache
 def _stock(text: str) -> Any:
-    for refused, nearest in NEAREST.items():
-        text = re.sub(refused, nearest, text)
+    text = re.sub(r"('[^']*') in (@\.\w+)", r"\2[*] == \1", text)
     return import_module("jsonpath_ng.ext").parse(text)
 
 

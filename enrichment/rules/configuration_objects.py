@@ -10,6 +10,7 @@ from enrichment.rules.paths import Path, PathError, parse
 
 LONGEST_TEXT = 2000
 MOST_MISTAKES = 100
+JOINER = "\u200d"  # Emoji and some scripts are written with it.
 
 
 class ConfigurationError(Exception):
@@ -76,7 +77,7 @@ class Attributes:
     def name(self, key: str, *, required: bool = False, longest: int = LONGEST_TEXT) -> str:
         """Text that is compared letter by letter, where what cannot be seen would silently match nothing."""
         value = self.text(key, required=required, longest=longest)
-        if value.isprintable() and value == value.strip():
+        if value.replace(JOINER, "").isprintable() and value == value.strip().strip(JOINER):
             return value
         self.refuse(f"{key} has a space at one end, or an invisible character. Remove it.")
         return ""

@@ -111,8 +111,8 @@ def _parameters(mapping: Attributes) -> dict[str, Lookup | None]:
     for each in mapping.objects("jsonPathReplacementParameters", "parameter", "name", MOST_PARAMETERS):
         each.allow_only(("name", "jsonPath", "targetEntity"))
         name = each.text("name", required=True, longest=LONGEST_FIELD)
-        if name and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-            each.refuse("name must be letters, digits and _, with no digit first and no % signs, as in DATA_SOURCE.")
+        if name and not re.fullmatch(r"[^\W\d][\w-]*", name):
+            each.refuse("name must be letters, digits, _ and -, with a letter first and no % signs, as in DATA_SOURCE.")
         elif name and name in parameters:
             each.refuse("an earlier parameter has this name. Rename one.")
         parameters[name.strip("% ")] = _lookup(each, _target(each))

@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
 from json.encoder import encode_basestring
 from math import isinf
 from typing import Any
@@ -19,8 +21,8 @@ _WORDS = re.compile(_STRING + r"|[-+.\w]+")
 _UNSAFE = re.compile("[\x85\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 
-class _Precise(float):
-    """A number that may have more digits than a float holds, and is written as it was read."""
+class Precise(float):
+    """A number that has more digits than a float holds, and is written as it was read."""
 
     text: str
 
@@ -60,7 +62,7 @@ def _written(value: Any) -> str:
         return "{" + ",".join([f"{encode_basestring(key)}:{_written(item)}" for key, item in value.items()]) + "}"
     if isinstance(value, list | tuple):
         return "[" + ",".join(map(_written, value)) + "]"
-    if isinstance(value, _Precise):
+    if isinstance(value, Precise):
         return value.text
     if isinstance(value, float) and value - value != 0:  # JSON has no infinity or NaN, which a sum can reach.
         return "null"
@@ -96,9 +98,10 @@ def _fraction(text: str) -> float:
     number = float(text)
     if isinf(number):
         raise _BadNumber(text, "A number is beyond 1.79e308, the limit.")
-    if repr(number) == text or (len(text) <= 15 and "e" not in text.lower()):
-        return number
-    precise = _Precise(number)
+    with suppress(InvalidOperation):  # An exponent beyond even a Decimal's.
+        if repr(number) == text or Decimal(repr(number)) == Decimal(text):
+            return number
+    precise = Precise(number)
     precise.text = text
     return precise
 
