@@ -31,14 +31,15 @@ def _check_after_scan(scan: Scan, rest: Sequence[Step]) -> None:
     if isinstance(rest[-1], Function):
         raise PathError("a function after .. is not supported", rest[-1].position)
     target, one_name = scan.target, len(rest) == 1 and isinstance(rest[0], Name)
+    one_member = len(rest) == 1 and isinstance(rest[0], Name | Everything)
     one_index = isinstance(target, Indexes) and target.definite and target.indices[0] >= 0
     if isinstance(target, ArrayStep) and not (one_index and one_name):
         raise PathError("Jayway misreads steps after ..[index]; name the array, as in ..name[0]", scan.position)
-    if isinstance(target, Everything) and one_name:
-        raise PathError("Jayway loses matches of ..*.name; write ..name", scan.position)
-    if isinstance(target, Filter) and one_name and not target.condition.never_holds_for_arrays():
+    if isinstance(target, Everything) and one_member:
+        raise PathError("Jayway loses matches of ..*.name and ..*.*; write ..name", scan.position)
+    if isinstance(target, Filter) and one_member and not target.condition.never_holds_for_arrays():
         raise PathError(
-            "Jayway loses matches of ..[?()].name when an array passes the filter; "
+            "Jayway loses matches of ..[?()].name and ..[?()].* when an array passes the filter; "
             "require a member first, as in ..[?(@.a && @.a != 1)].name",
             scan.position,
         )

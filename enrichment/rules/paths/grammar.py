@@ -29,6 +29,21 @@ from enrichment.rules.paths.steps import (
 )
 
 MAX_LENGTH = 2000
+TOKEN_NAMES = {
+    "AND": "'&&'",
+    "CONSTANT": "true, false or null",
+    "DOUBLEDOT": "'..'",
+    "FUNCTION": "a function",
+    "ID": "quoted text",
+    "LACKS": "'!'",
+    "NAME": "a name",
+    "NUMBER": "an index",
+    "NUMERAL": "a number",
+    "OPERATOR": "an operator",
+    "OR": "'||'",
+    "PARAMETER": "a parameter",
+    "PATTERN": "a regular expression",
+}
 
 _parsing = threading.Lock()  # The parser keeps its stacks on itself.
 
@@ -48,7 +63,7 @@ class Parser(JsonPathParser):
     def p_error(self, t: Any) -> Never:
         if t is None:
             raise PathError("the path ends too soon")
-        raise PathError("this is not expected here; see docs/jsonpath.md for what a path may hold", t.lexpos)
+        raise PathError(f"{TOKEN_NAMES.get(t.type, repr(t.type))} is not expected here", t.lexpos)
 
     def p_path(self, p: Any) -> None:
         "jsonpath : '$' steps"

@@ -17,6 +17,7 @@ PIECE = re.compile(
     | [^\\\[({{]""",
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
+HYPHEN_AFTER_CLASS = re.compile(r"((?<!\\)(?:\\\\)*\\[dDsSwW])-")  # Java reads the hyphen of [\w-.] as itself.
 LEADING_FLAGS = re.compile(r"\(\?([ims]+)\)")
 
 
@@ -32,7 +33,8 @@ def compile_pattern(source: str, flags: str, position: int) -> re.Pattern[str]:
         if piece is None:
             found = source[offset : offset + 8]
             raise PathError(f"a regular expression with {found} is not supported", position + 1 + offset)
-        pieces.append(re.escape(piece["quoted"]) if piece["quoted"] else rewritten.get(piece[0], piece[0]))
+        text = HYPHEN_AFTER_CLASS.sub(r"\1\\-", piece[0])
+        pieces.append(re.escape(piece["quoted"]) if piece["quoted"] else rewritten.get(text, text))
         offset = piece.end()
     try:
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
