@@ -1,4 +1,4 @@
-"""The XML editor, and the diff between two texts."""
+"""The editor of XML and JSON, and the diff between two texts."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -11,10 +11,10 @@ from django.utils.safestring import SafeString
 from django_ace import AceWidget
 
 
-class XmlEditor(AceWidget):  # type: ignore[misc]
-    def __init__(self) -> None:
+class Editor(AceWidget):  # type: ignore[misc]
+    def __init__(self, mode: str) -> None:
         super().__init__(
-            mode="xml",
+            mode=mode,
             theme="cloud_editor",
             width=None,
             height=None,
@@ -37,10 +37,8 @@ class XmlEditor(AceWidget):  # type: ignore[misc]
         return False  # The browser cannot point at a textarea that the editor hides.
 
 
-class XmlField(forms.CharField):
+class EditorField(forms.CharField):
     """Its page needs the form's media."""
-
-    widget = XmlEditor
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**{"strip": False, **kwargs})  # Stripping would move the lines that mistakes point at.
@@ -54,6 +52,14 @@ class XmlField(forms.CharField):
 
     def lock(self) -> None:
         self.widget.readonly = self.widget.attrs["readonly"] = True
+
+
+class XmlField(EditorField):
+    widget = Editor("xml")
+
+
+class JsonField(EditorField):
+    widget = Editor("json")
 
 
 def render_diff(old: str, new: str) -> SafeString:

@@ -1,6 +1,7 @@
 """Every URL of every registered model, as someone who should see nothing of the company behind it."""
 
 import io
+import json
 import re
 
 import pytest
@@ -19,11 +20,14 @@ from dedupe.services.requests import CHANNEL
 from engine import access, inbox, work
 from engine.admin.scoping import CompanyScoped
 from engine.models import AccessEvent, Company
+from enrichment.models import Event
+from enrichment.services import receiving, streams
 from intake.models import GroupCustomer, IntakeProfileDefinition, Member
 from intake.services.definitions import define
 from intake.services.profiles import create_profile
 from tests.builders import EXAMPLES, subscriber, xml_file
 from tests.dedupe.messages import NAMESPACE, message, payment
+from tests.enrichment.cases import CONFIG
 from tests.staff import staff
 
 SECRET = "Zebulon"
@@ -61,6 +65,8 @@ def theirs(profile, load, load_claims, admin_user):
     namespaces.define(company, NAMESPACE.replace("DUP_PAYMENT", SECRET), SECRET)
     repeated = message([payment(1), payment(2)], group=SECRET, Namespace=SECRET)
     inbox.receive(CHANNEL, io.BytesIO(repeated), SECRET, SECRET)
+    stream = streams.deploy(company, SECRET, json.dumps(CONFIG), SECRET).stream
+    receiving.receive(stream, [(SECRET, SECRET)], SECRET)
     work.drain()
     return {
         each.model: each.model.objects.filter(**{each.company_path or "pk": company.pk}).latest("pk")
@@ -81,7 +87,7 @@ def urls_of(model_admin, obj):
 
 
 def everything():
-    labels = ("engine", "intake", "claims", "dedupe", "guardian")
+    labels = ("engine", "intake", "claims", "dedupe", "enrichment", "guardian")
     models = [model for label in labels for model in apps.get_app_config(label).get_models()]
     return [serializers.serialize("json", model.objects.order_by("pk")) for model in [*models, LogEntry]]
 
@@ -139,6 +145,9 @@ def test_searches_filters_and_autocompletes_offer_nothing_of_another_company(the
         "/admin/claims/claim/pended/?reason=no_member",
         "/admin/claims/claimfile/add/",
         "/admin/dedupe/unit/queue/",
+        f"/admin/enrichment/event/?q={theirs[Event].pk}",
+        f"/admin/enrichment/event/?stream__id__exact={theirs[Event].stream_id}",
+        f"/admin/enrichment/stream/add/?event={theirs[Event].pk}",
         "/admin/engine/job/",
         "/admin/",
     ]

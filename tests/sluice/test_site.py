@@ -49,8 +49,17 @@ def test_nothing_of_django_q_is_in_the_admin(admin_client):
 
 def test_the_index_starts_with_daily_work(admin_client):
     apps = admin_client.get("/admin/").context["app_list"]
-    assert [app["name"] for app in apps] == ["Intake", "Claims", "Duplicates", "Engine", "Users and groups", "Sign-ins"]
+    assert [app["name"] for app in apps] == [
+        "Intake",
+        "Claims",
+        "Duplicates",
+        "Enrichment",
+        "Engine",
+        "Users and groups",
+        "Sign-ins",
+    ]
     assert [model["name"] for model in apps[0]["models"]][:3] == ["Files", "Records", "Members"]
+    assert [model["name"] for model in apps[3]["models"]] == ["Events", "Streams"]
 
 
 def test_the_review_queue_is_in_the_index_and_the_sidebar_of_those_who_may_see_it(admin_client):

@@ -1,6 +1,6 @@
 "use strict";
 window.addEventListener("load", () => {
-  const form = document.querySelector(".profile-form, #namespace");
+  const form = document.querySelector(".profile-form, #namespace, #stream");
   if (!form) return;
   const editor = form.querySelector(".django-ace-widget")?.editor;
 

@@ -1,0 +1,195 @@
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.db import transaction
+from django.db.models import Count, Max
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.template.loader import render_to_string
+from django.urls import URLPattern
+from django.views.decorators.http import require_POST
+
+from engine.admin.editors import render_diff
+from engine.admin.ledgers import LedgerWithPages
+from engine.admin.pages import badge, list_url, render_page, url_of
+from engine.errors import Refused
+from engine.models import OutboxMessage
+from enrichment.admin.deploying import StreamForm, redeploy
+from enrichment.admin.trying import TrialForm
+from enrichment.models import ConfigurationRecord, Event, Stream
+from enrichment.rules.configuration import ConfigurationError, read_configuration
+from enrichment.services.streams import deploy, in_force
+
+TEMPLATES = "admin/enrichment/stream"
+VERSIONS_PER_PAGE = 25
+
+
+@admin.register(Stream)
+class StreamAdmin(LedgerWithPages[Stream]):
+    company_path = "company"
+    list_display = ["name", "company", "version", "state", "read_at", "event_counts", "unsent"]
+    list_filter = ["company"]
+    list_select_related = ["company"]
+    ordering = ["name"]
+    search_fields = ["name"]
+
+    class Media:
+        css = {"all": ["enrichment/enrichment.css"]}
+
+    def prepare_rows(self, request: HttpRequest, rows: list[Stream]) -> None:
+        versions = dict(
+            ConfigurationRecord.objects.filter(stream__in=rows).values_list("stream").annotate(Max("number"))
+        )
+        events = Event.objects.filter(stream__in=rows).values_list("stream", "status").annotate(Count("id"))
+        counts = {(stream, status): count for stream, status, count in events}
+        due = OutboxMessage.objects.filter(due=True, channel__in=[stream.channel for stream in rows])
+        unsent = dict(due.values_list("channel").annotate(Count("id")))
+        for stream in rows:
+            vars(stream)["figures"] = {
+                "version": versions.get(stream.pk),
+                "unsent": unsent.get(stream.channel, 0),
+                "counts": [
+                    (status, count, list_url(request, Event, stream__id__exact=stream.pk, status__exact=status))
+                    for status in Event.Status
+                    if (count := counts.get((stream.pk, status)))
+                ],
+            }
+
+    @admin.display(description="version in force")
+    def version(self, stream: Stream) -> Any:
+        return vars(stream)["figures"]["version"]
+
+    def state(self, stream: Stream) -> str:
+        return render_to_string(f"{TEMPLATES}/state.html", {"stream": stream, "badge": _badge(stream)})
+
+    @admin.display(description="events")
+    def event_counts(self, stream: Stream) -> str:
+        return render_to_string(f"{TEMPLATES}/counts.html", vars(stream)["figures"])
+
+    @admin.display(description="unsent outputs")
+    def unsent(self, stream: Stream) -> str:
+        return f"{vars(stream)['figures']['unsent']:,}"
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("enrichment.add_stream")
+
+    def get_urls(self) -> list[URLPattern]:
+        change = "enrichment.change_stream"
+        return [
+            self.button_url("pause", _pause, change, "Paused the stream."),
+            self.button_url("resume", _resume, change, "Resumed the stream."),
+            self.object_url("restore", require_POST(self.restore_view)),
+            *super().get_urls(),
+        ]
+
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+        return self.editor(request, None, may_deploy=True, title="Add stream")
+
+    def page(self, request: HttpRequest, stream: Stream) -> HttpResponse:
+        latest = in_force(stream)
+        return self.editor(
+            request,
+            latest,
+            self.has_change_permission(request, stream),
+            badge=_badge(stream),
+            missing=_missing(latest),
+            events_url=list_url(request, Event, stream__id__exact=stream.pk),
+        )
+
+    def editor(
+        self, request: HttpRequest, latest: ConfigurationRecord | None, may_deploy: bool, **context: Any
+    ) -> HttpResponse:
+        form, trial = StreamForm(request, latest, may_deploy), TrialForm(request)
+        if "deploy" in request.POST:
+            if not may_deploy:
+                raise PermissionDenied
+            if record := form.deploy():
+                _announce(request, record, latest)
+                may_view = self.has_view_permission(request, record.stream)
+                return HttpResponseRedirect(url_of(record.stream) if may_view else request.path)
+            context |= {"refused": True} | form.conflict()
+        elif form.is_bound or "event" in request.GET:
+            context["outcome"] = trial.outcome(form.editor.to_python(form["text"].value()))
+        context |= {"form": form, "trial": trial, "latest": latest, "may_deploy": may_deploy}
+        return render_page(request, f"{TEMPLATES}/editor.html", latest.stream if latest else Stream, **context)
+
+    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> Any:
+        return self.object_view(self.versions_view)(request, object_id)
+
+    def versions_view(self, request: HttpRequest, stream: Stream) -> HttpResponse:
+        latest = in_force(stream)
+        new = _version(stream, request.GET.get("new")) or latest
+        old = _version(stream, request.GET.get("old")) or stream.versions.filter(number=new.number - 1).first()
+        versions = stream.versions.defer("text").order_by("-number")
+        return render_page(
+            request,
+            f"{TEMPLATES}/versions.html",
+            stream,
+            title="Versions",
+            page=Paginator(versions, VERSIONS_PER_PAGE).get_page(request.GET.get("page")),
+            latest=latest,
+            old=old,
+            new=new,
+            diff=render_diff(old.text if old else "", new.text),
+            may_deploy=self.has_change_permission(request, stream),
+        )
+
+    def restore_view(self, request: HttpRequest, stream: Stream) -> HttpResponse:
+        if not self.has_change_permission(request, stream):
+            raise PermissionDenied
+        latest, old = in_force(stream), _version(stream, request.POST.get("number"))
+        if old is None:
+            raise Http404
+        note = f"Restored version {old.number}."
+        try:
+            _announce(request, redeploy(request, latest, old.text, note, request.POST.get("seen", "")), latest)
+        except ConfigurationError as error:
+            messages.error(request, f"{old} is no longer valid. {' '.join(error.mistakes)}")
+        except Refused as refusal:
+            messages.error(request, str(refusal))
+        return HttpResponseRedirect(url_of(stream, "history"))
+
+
+def _pause(stream: Stream, actor: str) -> None:
+    Stream.objects.filter(pk=stream.pk).update(paused=True)
+
+
+@transaction.atomic
+def _resume(stream: Stream, actor: str) -> None:
+    """Deploying the same text adds no version, but is refused if another stream has taken the queue meanwhile."""
+    latest = in_force(stream)
+    try:
+        deploy(stream.company, stream.name, latest.text, actor, seen=latest.number)
+    except ConfigurationError as error:
+        raise Refused(f"{latest} is no longer valid. Deploy one that is.") from error
+    Stream.objects.filter(pk=stream.pk).update(paused=False)
+
+
+def _badge(stream: Stream) -> str:
+    if stream.paused:
+        return badge("held", "Paused")
+    return badge("failed", "In trouble") if stream.input_trouble or stream.output_trouble else badge("alive", "On")
+
+
+def _missing(record: ConfigurationRecord) -> list[str]:
+    try:
+        return read_configuration(record.text).missing
+    except ConfigurationError:
+        return []
+
+
+def _version(stream: Stream, number: str | None) -> ConfigurationRecord | None:
+    if not number:
+        return None
+    try:
+        return stream.versions.get(number=number)
+    except (ConfigurationRecord.DoesNotExist, ValueError) as error:
+        raise Http404 from error
+
+
+def _announce(request: HttpRequest, record: ConfigurationRecord, before: ConfigurationRecord | None) -> None:
+    done = "That is version {}, so nothing changed." if record == before else "Deployed version {}."
+    messages.success(request, done.format(record.number))
