@@ -15,6 +15,10 @@ import boto3
 
 # boto3 must not find real credentials, nor look for them at a cloud's metadata address.
 ENVIRONMENT = {"AWS_EC2_METADATA_DISABLED": "true", "AWS_ACCESS_KEY_ID": "testing", "AWS_SECRET_ACCESS_KEY": "testing"}
+# To see whether a message has expired, moto scans the whole queue. Merely handing out 500 then takes it ten seconds.
+SERVER = """import moto.server, moto.sqs.models
+moto.sqs.models.SQSBackend.is_message_valid_based_on_retention_period = lambda *_: True
+moto.server.main()"""
 
 
 class Queues:
@@ -52,7 +56,7 @@ def sqs_server() -> Iterator[Queues]:
     os.environ |= ENVIRONMENT
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
+    command = [sys.executable, "-c", SERVER, "-H", "127.0.0.1", "-p", str(port)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             while not _answers(port):

@@ -3,7 +3,6 @@ from typing import Any
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.db import transaction
 from django.db.models import Count, Max
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.loader import render_to_string
@@ -19,7 +18,7 @@ from enrichment.admin.deploying import StreamForm, redeploy
 from enrichment.admin.trying import TrialForm
 from enrichment.models import ConfigurationRecord, Event, Stream
 from enrichment.rules.configuration import ConfigurationError, read_configuration
-from enrichment.services.streams import deploy, in_force
+from enrichment.services.streams import in_force, resume
 
 TEMPLATES = "admin/enrichment/stream"
 VERSIONS_PER_PAGE = 25
@@ -78,7 +77,7 @@ class StreamAdmin(LedgerWithPages[Stream]):
         change = "enrichment.change_stream"
         return [
             self.button_url("pause", _pause, change, "Paused the stream."),
-            self.button_url("resume", _resume, change, "Resumed the stream."),
+            self.button_url("resume", resume, change, "Resumed the stream."),
             self.object_url("restore", require_POST(self.restore_view)),
             *super().get_urls(),
         ]
@@ -155,17 +154,6 @@ class StreamAdmin(LedgerWithPages[Stream]):
 
 def _pause(stream: Stream, actor: str) -> None:
     Stream.objects.filter(pk=stream.pk).update(paused=True)
-
-
-@transaction.atomic
-def _resume(stream: Stream, actor: str) -> None:
-    """Deploying the same text adds no version, but is refused if another stream has taken the queue meanwhile."""
-    latest = in_force(stream)
-    try:
-        deploy(stream.company, stream.name, latest.text, actor, seen=latest.number)
-    except ConfigurationError as error:
-        raise Refused(f"{latest} is no longer valid. Deploy one that is.") from error
-    Stream.objects.filter(pk=stream.pk).update(paused=False)
 
 
 def _badge(stream: Stream) -> str:

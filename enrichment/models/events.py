@@ -21,7 +21,7 @@ class Event(models.Model):
     OPEN = (Status.PENDING, Status.READY)
 
     stream = models.ForeignKey(Stream, models.PROTECT, related_name="events", db_index=False)
-    message_id = models.CharField("SQS message id", max_length=100)
+    message_id = models.CharField("SQS message id", max_length=100, db_index=True)
     body = models.TextField(help_text="As it came.")
     received_at = models.DateTimeField(db_default=Now())
     digest = models.CharField(max_length=64, help_text="Of its content, however that was encoded or spaced.")

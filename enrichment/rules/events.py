@@ -44,7 +44,7 @@ def read_event(body: str) -> Incoming:
     try:
         document = load_json(_unwrapped(body))
     except FormatError as error:
-        raise EventError(f"The event is not JSON, plain or gzipped and base64-encoded. {error}") from None
+        raise EventError(f"The event's body, {error}") from None
     kind = document.get("type") if isinstance(document, dict) else None
     if not (isinstance(kind, str) and 0 < len(kind) <= 100 and kind.isprintable()):
         raise EventError('The event has no "type", such as CHANGE_REQUEST_CREATED.')

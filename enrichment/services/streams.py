@@ -36,6 +36,13 @@ def deploy(
     return record
 
 
+@transaction.atomic
+def resume(stream: Stream, actor: str) -> None:
+    guards.take(["streams"])
+    _refuse_shared_queue(stream, configuration_of(stream).addresses)
+    Stream.objects.filter(pk=stream.pk).update(paused=False)
+
+
 def _refuse_shared_queue(stream: Stream, addresses: Addresses) -> None:
     for other in Stream.objects.exclude(pk=stream.pk).filter(paused=False):
         if addresses.input_queue and configuration_of(other).addresses.input_queue == addresses.input_queue:

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from enrichment.rules.documents import load_json
 from enrichment.rules.paths import PathError, parse
 
 HERE = Path(__file__).parent
@@ -154,3 +155,7 @@ PIECES = [*"$@.[]()'\"*,:!/\\ 1-vl", "..", "[?(", ")]", "@.v", "==", " in ", "=~
 def test_any_text_is_refused_or_searched(start, pieces, end):
     with contextlib.suppress(PathError):
         assert isinstance(parse(start + "".join(pieces) + end, ["A"]).find(ITEMS, {"A": [1]}), list)
+
+
+def test_a_number_with_more_digits_than_a_float_is_still_a_number():
+    assert len(parse("$[?(@.n > 0)]").find(load_json('[{"n": 0.12345678901234567890123}]'))) == 1

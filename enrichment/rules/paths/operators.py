@@ -8,10 +8,12 @@ from typing import Any
 
 from enrichment.rules.paths.errors import Mismatch
 
+from enrichment.rules.documents import Precise
+
 Operator = Callable[[Any, Any], bool]
 
 MISSING = object()
-NUMBERS = frozenset({int, float, Decimal})
+NUMBERS = frozenset({int, float, Decimal, Precise})
 NUMERAL = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d{1,9})?")
 
 
