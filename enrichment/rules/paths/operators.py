@@ -6,9 +6,8 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
-from enrichment.rules.paths.errors import Mismatch
-
 from enrichment.rules.documents import Precise
+from enrichment.rules.paths.errors import Mismatch
 
 Operator = Callable[[Any, Any], bool]
 
