@@ -57,8 +57,8 @@ class TrialForm(forms.Form):
     def _chosen(self) -> tuple[str, str, dict[str, Any]]:
         typed = self.cleaned_data
         pasted = {name: _document(name, typed[name]) for name in FETCHED if typed[name]}
-        if (typed["number"] is None) == (not typed["event"]):
-            raise Refused("Give the number of a stored event or paste an event, but not both.")
+        if typed["number"] is None and not typed["event"]:
+            raise Refused("Give the number of a stored event or paste an event.")
         if typed["event"]:
             return "The pasted event", typed["event"], pasted
         events = admin.site.get_model_admin(Event)

@@ -24,13 +24,13 @@ def report(command: SluiceCommand, stream: Stream, events: QuerySet[Event], as_j
         command.print_json({"events": total, **counts, "unsent": unsent, "errors": errors})
     else:
         told = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
-        command.stdout.write(f"{total:,} event{'s' * (total != 1)}: {told}." if total else "No events.")
+        command.stdout.write(f"{total:,} event{'s' * (total != 1)}: {told}." if total else "No new events.")
         for pk, dcr, cause in failed[:CAUSES_IN_WORDS]:
             command.stdout.write(f"Event {pk}{f', {dcr}' if dcr else ''}: {cause}")
     if counts["failed"]:
         command.say(f"Failed events are kept. See them in the admin, or run `sluice enrichment replay {stream}`.")
     if unsent:
-        command.say(f"{unsent:,} of the outputs are still in the outbox. {stream.output_trouble}".strip())
+        command.say(f"Outputs still in the outbox: {unsent:,}. {stream.output_trouble}".strip())
     if stream.input_trouble:
         command.say(stream.input_trouble)
     if judge and (counts["failed"] or counts["waiting"] or unsent or stream.input_trouble):

@@ -1,9 +1,11 @@
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 from django.db.models.functions import Now
 
 from engine.models import OutboxMessage, Run
 from enrichment.models.streams import ConfigurationRecord, Stream
+
+LAGGING = Q(status="published", state_time__lt=F("event_time"))
 
 
 class Event(models.Model):
@@ -19,6 +21,7 @@ class Event(models.Model):
         FAILED = "failed"
 
     OPEN = (Status.PENDING, Status.READY)
+    LAGGING = LAGGING
 
     stream = models.ForeignKey(Stream, models.PROTECT, related_name="events", db_index=False)
     message_id = models.CharField("SQS message id", max_length=100, db_index=True)
@@ -42,6 +45,7 @@ class Event(models.Model):
         indexes = [
             models.Index(fields=["stream", "status", "id"], name="events_by_status"),
             models.Index(fields=["dcr", "stream"], name="events_by_dcr"),
+            models.Index(fields=["stream", "received_at"], condition=LAGGING, name="lagging_events"),
         ]
         constraints = [
             models.UniqueConstraint(
@@ -60,6 +64,7 @@ class ChangeRequest(models.Model):
     uri = models.CharField(max_length=150)
     event_time = models.BigIntegerField(null=True)
     state_time = models.BigIntegerField(null=True)
+    changed = models.BooleanField(help_text="An event other than its creation has been published.")
 
     class Meta:
         default_permissions = ()

@@ -14,6 +14,7 @@ from enrichment.rules.errors import EventError
 from formats.errors import FormatError
 
 MOST_BYTES = 10_000_000  # Unzipped. SQS itself carries at most 1 MiB.
+CREATED = "CHANGE_REQUEST_CREATED"
 GZIP = b"\x1f\x8b"
 DCR_URI = re.compile(r"changeRequests/[A-Za-z0-9_-]{1,100}")
 
@@ -29,15 +30,24 @@ class Incoming(NamedTuple):
 class State(NamedTuple):
     """A DCR's `updatedTime` in an event, and as it was then fetched."""
 
-    event_time: int | None
-    state_time: int | None
+    event_time: int | None = None
+    state_time: int | None = None
+    changed: bool = False  # It tells of more than the DCR's creation.
 
     def is_behind(self, other: "State") -> bool:
         """An output can have fields from both the event and the DCR, so either makes it the older."""
-        return any(a is not None and b is not None and a < b for a, b in zip(self, other, strict=True))
+        if _before(self.event_time, other.event_time) or _before(self.state_time, other.state_time):
+            return True
+        return other.changed and not self.changed and not _before(other.event_time, self.event_time)
 
     def after(self, other: "State") -> "State":
-        return State(*(b if a is None else a for a, b in zip(self, other, strict=True)))
+        return State(
+            self.event_time or other.event_time, self.state_time or other.state_time, self.changed or other.changed
+        )
+
+
+def _before(one: int | None, other: int | None) -> bool:
+    return one is not None and other is not None and one < other
 
 
 def read_event(body: str) -> Incoming:

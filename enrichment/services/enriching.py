@@ -22,6 +22,7 @@ from enrichment.rules.errors import EventError
 from enrichment.rules.events import read_event, updated_time
 from enrichment.rules.mapping import Inputs, apply
 from enrichment.services import publishing, sending
+from enrichment.services.fetching import fetch
 from enrichment.services.streams import in_force
 
 BATCH_SIZE = Setting("EnrichmentBatchSize", 50, 1, 1000, "Events in one batch.")
@@ -79,13 +80,15 @@ class Enrich(Stage[list[Event]]):
 def _enrich(configuration: Configuration, event: Event) -> None:
     """Whatever goes wrong fails this event alone."""
     fetched: dict[str, Any] = {}
-    event.output = ""
+    event.output = event.cause = ""
     try:
         if (output := _output(configuration, event, fetched)) is None:
             event.status, event.cause = Event.Status.SKIPPED, f"{event.type} has no mapping."
         else:
             event.status, event.output = Event.Status.READY, dump_json(output)
         event.state_time = updated_time(fetched.get("dcr")) or event.event_time
+        if event.state_time and event.event_time and event.state_time < event.event_time:
+            event.cause = "Reltio gave an older state than the event tells of. It is read again for up to an hour."
     except EventError as error:
         event.status, event.cause = Event.Status.FAILED, _storable(str(error))
     except Exception as error:
@@ -95,8 +98,6 @@ def _enrich(configuration: Configuration, event: Event) -> None:
 
 
 def _output(configuration: Configuration, event: Event, fetched: dict[str, Any]) -> dict[str, Any] | None:
-    from enrichment.services.fetching import fetch  # httpx is slow to import.
-
     document = read_event(event.body).document
     if (payload := configuration.payloads.get(event.type)) is None:
         return None

@@ -18,11 +18,12 @@ from engine.supervisor import riding_out_outages
 from enrichment.models import Event, Stream
 from enrichment.services import receiving, sending, sqs
 from enrichment.services.enriching import key_of
-from enrichment.services.streams import check_can_run, configuration_of
+from enrichment.services.streams import check_can_run, check_reltio, configuration_of
 
 LONG_POLL = 4  # Within the time that a listener is given to stop.
 SHORT_POLL = 1  # With none, SQS may answer that a queue is empty when it is not.
 MOST_IN_A_RUN = 100
+MOST_PENDING = 500  # The rest wait on the queue, where an outage of Reltio cannot fail them.
 GATHERING_SECONDS = 1
 JOB_SECONDS = 30
 PAUSE_SECONDS = 2
@@ -34,6 +35,7 @@ def take(stream: Stream, wait: int, actor: str) -> int:
     """Store what the queue has, up to one run's worth, and only then delete it there. Gives how many."""
     try:
         check_can_run(configuration := configuration_of(stream))
+        check_reltio(stream, configuration)
         queue = configuration.addresses.input_queue
         if messages := _gather(queue, wait):
             receiving.receive(stream, [(message.id, message.body) for message in messages], actor)
@@ -56,6 +58,11 @@ def _gather(queue: str, wait: int) -> list[sqs.Message]:
     return list(messages.values())
 
 
+def _has_room(stream: Stream) -> bool:
+    pending = stream.events.filter(status=Event.Status.PENDING, run__status=Run.Status.RUNNING)
+    return not pending[MOST_PENDING:].exists()
+
+
 def relay(stream: Stream, actor: str, over: Flag) -> None:
     """Until it is told to stop."""
     with ThreadPoolExecutor(1) as thread:
@@ -73,7 +80,10 @@ def _take_or_pause(stream: Stream, actor: str, over: Flag) -> None:
     stream.refresh_from_db()
     try:
         if not stream.paused:
-            take(stream, LONG_POLL, actor)
+            if _has_room(stream):
+                take(stream, LONG_POLL, actor)
+            else:
+                over.wait(0.1)
             return
     except Refused as refusal:
         if str(refusal) != stream.input_trouble:
@@ -97,8 +107,11 @@ def _keep_sending(stream: Stream, over: Flag) -> None:
 def empty(stream: Stream, actor: str, over: Flag) -> None:
     """Until the queue is empty and all that it had is enriched and sent. Troubles are noted on the stream."""
     with suppress(Refused):
-        while not over.is_set() and take(stream, SHORT_POLL, actor):
-            pass
+        while not over.is_set():
+            if not _has_room(stream):
+                over.wait(0.1)
+            elif not take(stream, SHORT_POLL, actor):
+                break
     while Run.objects.filter(key=key_of(stream.pk), status=Run.Status.RUNNING).exists() and not over.wait(0.05):
         pass
     due, hopeful = outbox_rounds.due(stream.channel), time.monotonic()
@@ -111,6 +124,8 @@ def empty(stream: Stream, actor: str, over: Flag) -> None:
 def _read_all() -> None:
     """Streams take turns. It holds a worker, so it leaves in time for that to work what it took."""
     streams, deadline = list(Stream.objects.all()), time.monotonic() + JOB_SECONDS
+    for stream in streams:
+        receiving.read_again(stream, JOB.name)
     while streams and time.monotonic() < deadline:
         streams = [stream for stream in streams if _serve(stream)]
 
@@ -118,7 +133,7 @@ def _read_all() -> None:
 def _serve(stream: Stream) -> bool:
     more = sending.send_some(stream)
     with suppress(Refused):
-        if not stream.paused and configuration_of(stream).addresses.input_queue:
+        if not stream.paused and configuration_of(stream).addresses.input_queue and _has_room(stream):
             return bool(take(stream, SHORT_POLL, JOB.name)) or more
     return more
 

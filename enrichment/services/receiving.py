@@ -5,21 +5,24 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Now
 
 from engine import inbox, runs
 from engine.errors import Refused
 from engine.models import InboxMessage, Run
 from engine.storage import open_stored, printable
-from enrichment.models import Event, Stream
+from enrichment.models import ChangeRequest, Event, Stream
 from enrichment.rules.errors import EventError
-from enrichment.rules.events import digest_of, read_event
+from enrichment.rules.events import CREATED, digest_of, read_event
 from enrichment.services.enriching import ENRICHMENT, key_of
 from enrichment.services.streams import configuration_of
 
 CHANNEL = "enrichment"
+LONGEST_LAG = timedelta(hours=1)
 UNSENT = (Event.Status.FAILED, Event.Status.SKIPPED)
 
 
@@ -32,7 +35,7 @@ def receive(stream: Stream, messages: Sequence[tuple[str, str]], actor: str) -> 
 def accept(message: InboxMessage, actor: str) -> Run:
     stream = Stream.objects.get(name=message.headers["stream"])
     events = [_event(stream, each["MessageId"], each["Body"]) for each in map(json.loads, open_stored(message.stored))]
-    events.sort(key=lambda event: event.event_time or 0)  # Those that came together need not lose by their disorder.
+    events.sort(key=lambda event: (event.event_time or 0, event.type != CREATED))  # So that none loses by disorder.
     with _starting(stream, f"{len(events):,} event{'s' * (len(events) != 1)} of {stream}", actor) as run:
         _mark_repeats(stream, events)
         for event in events:
@@ -67,7 +70,7 @@ def _mark_repeats(stream: Stream, events: list[Event]) -> None:
     for event in events:
         if event.digest in firsts:
             event.status, event.cause = Event.Status.REPEATED, firsts[event.digest]
-        firsts.setdefault(event.digest, f"It repeats message {event.message_id}, which came with it.")
+        firsts.setdefault(event.digest, "It repeats an event of its DCR that came with it.")
 
 
 @transaction.atomic
@@ -84,3 +87,12 @@ def replay(events: QuerySet[Event], actor: str) -> list[Run]:
     if not started:
         raise Refused("Nothing to replay: only failed events can be, and skipped ones whose type now has a mapping.")
     return started
+
+
+def read_again(stream: Stream, actor: str) -> None:
+    """Reltio gave these an older state than they told of, and no later event has brought the newer."""
+    caught_up = ChangeRequest.objects.filter(stream=stream, uri=OuterRef("dcr"), state_time__gte=OuterRef("event_time"))
+    events = stream.events.filter(Event.LAGGING, ~Exists(caught_up), received_at__gt=Now() - LONGEST_LAG)
+    if events.exists():
+        with _starting(stream, f"Another look at DCRs of {stream}", actor) as run:
+            run.counts = {"pending": events.update(status=Event.Status.PENDING, run=run)}

@@ -1,5 +1,6 @@
 """The Reltio client: its token, its retries and the three things that it reads."""
 
+import logging
 import os
 import re
 import threading
@@ -28,6 +29,7 @@ WAITS = (1, 3, 7, 15)
 MAX_RETRY_AFTER = 60
 PAGE_SIZE = 100
 MAX_PAGES = 200
+OUTAGE = "Replay the event when Reltio is back."
 SECRETS = ("RELTIO_CLIENT_ID", "RELTIO_CLIENT_SECRET")
 
 _ADVICE = {
@@ -35,6 +37,7 @@ _ADVICE = {
     403: " Check the client's roles on this tenant.",
     404: " It may have been deleted; if not, check the stream's addresses and tenant.",
 }
+logger = logging.getLogger(__name__)
 _making = threading.Lock()
 
 
@@ -74,6 +77,17 @@ class Client:
         self._renewing = threading.Lock()
         self._token: _Token | None = None
         self._token_failure: EventError | None = None
+
+    def sign_in(self) -> None:
+        self._valid_token()
+
+    def answers(self) -> bool:
+        """Asks once for a DCR that does not exist."""
+        url, headers = f"{self._objects_url}/changeRequests/0", {"Authorization": self._valid_token().header}
+        try:
+            return self._connections.send("a DCR", url, headers).status not in RETRIED
+        except ConnectionError:
+            return False
 
     def change_request(self, uri: str, updated: object = None) -> Document:
         """`updated` is the time in the event. A read can lag behind that, so an older state is read once more."""
@@ -176,9 +190,11 @@ def _with_retries(what: str, attempt: Callable[[], "Reply"]) -> "Reply":
                 f"{cause} for {what} and its Retry-After asks for {asked:.0f} s, over the limit of "
                 f"{MAX_RETRY_AFTER} s. Replay the event later."
             )
+        if wait == WAITS[1]:
+            logger.warning("Could not get %s: %s. Trying again.", what, cause)
         if wait is not None:
             sleep(wait if asked is None else asked)
-    raise EventError(f"Could not get {what} in {len(WAITS) + 1} tries: {cause}. Replay the event when Reltio is back.")
+    raise EventError(f"Could not get {what} in {len(WAITS) + 1} tries: {cause}. {OUTAGE}")
 
 
 def _retry_after(header: str) -> float | None:

@@ -44,7 +44,8 @@ def _to_queue(taken: Round, url: str) -> str:
         if (failure := failures.get(parcel.id)) and failure.lasting:
             with transaction.atomic():
                 if taken.give_up(message, failure.cause):
-                    Event.objects.filter(reply=message).update(status=Event.Status.FAILED, cause=failure.cause)
+                    its_event = Event.objects.filter(reply=message)
+                    its_event.update(status=Event.Status.FAILED, cause=failure.cause, reply=None)
         elif failure:
             taken.put_off([message], trouble := failure.cause)
     return trouble

@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from engine import jobs, system_settings, work
+from engine.errors import Refused
 from engine.models import Batch, OutboxMessage
 from enrichment.models import Event
 from enrichment.services import reading, sending, sqs
@@ -45,6 +46,26 @@ def test_the_job_leaves_events_on_the_queue_if_they_could_only_fail(deploy, queu
     jobs.fire(reading.JOB.name)
     stream.refresh_from_db()
     assert (queues.size(source), stream.input_trouble) == (1, "Set RELTIO_CLIENT_SECRET in the environment.")
+
+
+def test_events_stay_on_the_queue_while_reltio_refuses_the_secret(deploy, queues, monkeypatch):
+    stream = deploy(inputQueue=(source := queues.create()))
+    queues.put(source, [case("hco-created")["event"]])
+    monkeypatch.setenv("RELTIO_CLIENT_SECRET", "mistyped")
+    with pytest.raises(Refused, match="401 for a token"):
+        reading.take(stream, 1, "tester")
+    assert queues.size(source) == 1
+
+
+def test_events_stay_on_the_queue_until_an_outage_is_over(deploy, queues, reltio, send, monkeypatch):
+    monkeypatch.setattr("enrichment.services.reltio.sleep", lambda seconds: None)
+    stream = deploy(inputQueue=(source := queues.create()))
+    reltio.fail(503, times=6)
+    send(case("hcp-created")["event"])
+    queues.put(source, [case("hco-created")["event"]])
+    with pytest.raises(Refused, match="does not answer"):
+        reading.take(stream, 1, "tester")
+    assert reading.take(stream, 1, "tester") == 1
 
 
 def test_a_reader_that_dies_before_deleting_causes_no_second_output(deploy, queues, at, output):

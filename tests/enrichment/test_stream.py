@@ -166,3 +166,24 @@ def test_only_a_dcrs_last_output_can_be_sent_again(send, reltio, output, stream)
     outbox.send_again(newer.reply, "tester")
     sending.send_some(stream)
     assert [line["updatedTime"] for line in lines(output)] == [10, 20, 20]
+
+
+@pytest.mark.parametrize("time", [None, 20])
+def test_a_creation_is_not_sent_after_a_change_whatever_its_time(send, reltio, time):
+    send(put(reltio, state(1, 20)))
+    put(reltio, state(1, 20, "hcp-created"))
+    assert send(state(1, time, "hcp-created")["event"])[0].status == "superseded"
+
+
+def test_a_dcr_that_lags_behind_its_event_is_read_again_until_it_has_caught_up(
+    send, reltio, stream, output, monkeypatch
+):
+    monkeypatch.setattr("enrichment.services.reltio.sleep", lambda seconds: None)
+    put(reltio, state(1, 10))
+    send(state(1, 20)["event"])
+    for time, sent in [(10, [10]), (20, [10, 20]), (30, [10, 20])]:
+        put(reltio, state(1, time))
+        receiving.read_again(stream, "tester")
+        work.drain()
+        assert [line["updatedTime"] for line in lines(output)] == sent
+        assert Event.objects.get().status == "published"

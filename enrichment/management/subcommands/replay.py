@@ -5,6 +5,7 @@ from typing import Any
 
 from engine import waiting
 from engine.commands import SluiceCommand
+from engine.errors import Refused
 from engine.terminal import actor, add_json, add_no_wait, whole_number
 from enrichment.management.outcomes import report
 from enrichment.services import receiving, streams
@@ -22,6 +23,8 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
     if not options["no_wait"]:
         streams.check_can_run(streams.configuration_of(stream))
     chosen = stream.events.filter(pk__in=options["events"]) if options["events"] else stream.events.all()
+    if unknown := options["events"] and set(options["events"]).difference(chosen.values_list("pk", flat=True)):
+        raise Refused(f"{stream} has no event {min(unknown)}.")
     runs = receiving.replay(chosen, actor())
     if not options["no_wait"]:
         waiting.wait_for(runs)

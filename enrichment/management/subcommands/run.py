@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import Max, Q
 
+from engine import outbox_rounds
 from engine.commands import SluiceCommand
 from engine.errors import Interrupted, Refused
 from engine.listeners import Listener
@@ -30,6 +31,8 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
         raise Refused(f"{stream} is paused. Resume it in the admin.")
     unfinished = list(Run.objects.filter(key=key_of(stream.pk), status__in=Run.OPEN).values_list("pk", flat=True))
     last = Run.objects.aggregate(last=Max("receipt", default=0))["last"]
+    if due := outbox_rounds.due(stream.channel).count():
+        command.say(f"Sending the outputs that were left in the outbox: {due:,}.")
     main = partial(reading.empty if once else reading.relay, stream, actor())
     with StopRequests() as stops:
         if not once:
