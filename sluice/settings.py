@@ -29,6 +29,7 @@ INSTALLED_APPS = [
     "claims",
     "dedupe",
     "enrichment",
+    "revenue",
     "engine",
     "sluice.apps.AdminConfig",
     "django.contrib.auth",

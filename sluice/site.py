@@ -11,6 +11,7 @@ APP_NAMES = {
     "claims": "Claims",
     "dedupe": "Duplicates",
     "enrichment": "Enrichment",
+    "revenue": "Revenue protection",
     "engine": "Engine",
     "auth": "Users and groups",
     "axes": "Sign-ins",
@@ -21,6 +22,7 @@ MODEL_ORDER = [
     *("ClaimFile", "N837", "Claim", "pended", "reached", "Remittance", "Plan", "Benefit", "Fee"),
     *("queue", "Unit", "Namespace"),
     *("Event", "Stream"),
+    *("Finding", "TaskRun", "ImportFile", "ServicePoint", "TaskTemplate", "ReportView"),
     *("Run", "InboxMessage", "OutboxMessage", "Job", "DecisionTable", "Node", "SystemSetting", "Company", "User"),
 ]
 # Pages that are listed as if they were models, for whoever sees the model that they belong to.

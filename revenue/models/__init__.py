@@ -1,0 +1,26 @@
+from revenue.models.analysis import Baseline, Finding, PeerLevels, Score
+from revenue.models.etl import ChangedDays, DailyReadingSummary, LikeDayAlgorithm
+from revenue.models.imports import ImportFile, Rejection
+from revenue.models.meters import ConfigChange, MeterEvent, Reading, ServicePoint
+from revenue.models.tasks import ExportChunk, Parameters, ReportView, TaskRun, TaskTemplate
+
+__all__ = [
+    "Baseline",
+    "ChangedDays",
+    "ConfigChange",
+    "DailyReadingSummary",
+    "ExportChunk",
+    "Finding",
+    "ImportFile",
+    "LikeDayAlgorithm",
+    "MeterEvent",
+    "Parameters",
+    "PeerLevels",
+    "Reading",
+    "Rejection",
+    "ReportView",
+    "Score",
+    "ServicePoint",
+    "TaskRun",
+    "TaskTemplate",
+]

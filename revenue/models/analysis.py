@@ -1,0 +1,91 @@
+from django.db import models
+from django.db.models.functions import Now
+
+from engine.models import Company, Run
+from engine.models.fields import BulkJSONField
+from revenue.models.meters import ServicePoint
+from revenue.rules.vocabulary import TamperType
+
+TAMPER_TYPES = [(each.value, each.label) for each in TamperType]
+
+
+class PeerLevels(models.Model):
+    """How a peer group did on each day, as the last task worked it out. The group "" is the whole company."""
+
+    company = models.ForeignKey(Company, models.CASCADE, related_name="+", db_index=False)
+    peer_group = models.CharField(max_length=100, blank=True)
+    levels = BulkJSONField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["company", "peer_group"], name="one_level_per_group")]
+
+    def __str__(self) -> str:
+        return self.peer_group
+
+
+class Baseline(models.Model):
+    point = models.OneToOneField(ServicePoint, models.CASCADE, primary_key=True, related_name="baseline")
+    end_date = models.DateField(help_text="The last day that it learned from.")
+    rolling = models.BooleanField(help_text="Nobody chose that day.")
+    built_at = models.DateTimeField(db_default=Now())
+    learned = BulkJSONField(null=True, help_text="Null with too little data.")
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Baseline to {self.end_date}"
+
+
+class Finding(models.Model):
+    """One episode at one service point. Later analyses update it."""
+
+    class Status(models.TextChoices):
+        NEW = "new"
+        CONFIRMED = "confirmed"
+        DISMISSED = "dismissed"
+        CLEARED = "cleared"  # Nobody had decided it when a later analysis of its days found nothing.
+
+    FLAGGED = (Status.NEW, Status.CONFIRMED)
+
+    point = models.ForeignKey(ServicePoint, models.PROTECT, related_name="findings", verbose_name="service point")
+    tamper_type = models.CharField(max_length=20, choices=TAMPER_TYPES)
+    score = models.FloatField()
+    start_date = models.DateField()
+    last_date = models.DateField(help_text="The last day on which it was seen.")
+    ongoing = models.BooleanField(help_text="It lasted to the last day that was analysed.")
+    lost_kwh = models.FloatField("lost kWh")
+    reason = models.TextField()
+    plot = BulkJSONField(help_text="For each usable day in and around it: the ISO date, actual kWh and expected kWh.")
+    status = models.CharField(max_length=10, choices=Status, default=Status.NEW)
+    decided_by = models.CharField(max_length=200, blank=True)
+    decided_at = models.DateTimeField(null=True)
+    note = models.TextField(blank=True)
+    current = models.BooleanField(default=True, help_text="Its point's latest analysis saw it.")
+    raised_at = models.DateTimeField(db_default=Now())
+    run = models.ForeignKey(Run, models.PROTECT, related_name="+", db_index=False, help_text="The last to update it.")
+
+    class Meta:
+        default_permissions = ("view", "change")
+        indexes = [
+            models.Index(fields=["status", "-score", "-id"], name="findings_by_status"),
+            models.Index(fields=["-score", "-id"], name="findings_by_score"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Finding {self.pk}"
+
+
+class Score(models.Model):
+    """A service point's latest analysis."""
+
+    point = models.OneToOneField(ServicePoint, models.CASCADE, primary_key=True, related_name="score")
+    score = models.FloatField(null=True, help_text="From 0 to 100. Null with too little data.")
+    end_date = models.DateField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Score of {self.point_id}"

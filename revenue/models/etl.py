@@ -1,0 +1,56 @@
+"""The ETL's tables. Days are counted as `date.toordinal()` does, and energy in millionths of a kWh."""
+
+from django.db import models
+
+from engine.models.fields import BulkJSONField
+from revenue.models.meters import ServicePoint
+
+
+class ChangedDays(models.Model):
+    """Days that the ETL has yet to take. It deletes only the rows that it has read, so it can miss none."""
+
+    point = models.ForeignKey(ServicePoint, models.DO_NOTHING, related_name="+", db_constraint=False)
+    first = models.IntegerField()
+    last = models.IntegerField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Days {self.first} to {self.last}"
+
+
+class DailyReadingSummary(models.Model):
+    pk = models.CompositePrimaryKey("point", "day")
+    point = models.ForeignKey(ServicePoint, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
+    day = models.IntegerField()
+    minutes = models.IntegerField(help_text="The day's length.")
+    energy = models.BigIntegerField(help_text="Used, without what ran backwards.")
+    backwards = models.BigIntegerField()
+    step = models.IntegerField(null=True, help_text="The minutes between its readings. Null if the day is partial.")
+    estimated = models.BooleanField(help_text="A reading was estimated or suspect.")
+    outage = models.BooleanField()
+
+    class Meta:
+        db_table = "DailyReadingSummary"
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Day {self.day}"
+
+
+class LikeDayAlgorithm(models.Model):
+    """A point's days of one kind in one season, without the partial, the estimated and those with an outage."""
+
+    pk = models.CompositePrimaryKey("point", "season", "kind")
+    point = models.ForeignKey(ServicePoint, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
+    season = models.IntegerField(help_text="Its first day: the 1st of March, June, September or December.")
+    kind = models.SmallIntegerField(help_text="0 weekday, 1 weekend, 2 holiday.")
+    days = BulkJSONField(help_text="Pairs of a day and its energy, scaled to 24 hours.")
+
+    class Meta:
+        db_table = "LikeDayAlgorithm"
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Season {self.season}"

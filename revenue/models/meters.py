@@ -1,0 +1,90 @@
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from engine.models import Company
+from revenue.models.imports import ImportFile
+from revenue.rules.vocabulary import EventType, Quality
+
+
+class ServicePoint(models.Model):
+    """Change it only through `revenue.services.points`, which writes the ConfigChange."""
+
+    company = models.ForeignKey(Company, models.PROTECT, related_name="+", db_index=False)
+    number = models.CharField(max_length=100)
+    timezone = models.CharField("time zone", max_length=64)
+    active = models.BooleanField(default=True)
+    inactive_since = models.DateField(
+        null=True, blank=True, help_text="Its first day out of service. Left blank, any use that is analysed counts."
+    )
+    peer_group = models.CharField(max_length=100, blank=True, help_text="Points whose use moves together.")
+    holidays = models.CharField(
+        max_length=20, blank=True, help_text="Such as US or GB-ENG. Left blank, those of the time zone's country."
+    )
+
+    class Meta:
+        default_permissions = ("view", "add", "change")
+        constraints = [models.UniqueConstraint(fields=["number", "company"], name="one_point_per_number")]
+        indexes = [
+            models.Index(fields=["company", "id"], name="points_by_company"),
+            models.Index(fields=["company", "peer_group", "number"], name="points_by_peer_group"),
+        ]
+
+    def __str__(self) -> str:
+        return self.number
+
+
+class ConfigChange(models.Model):
+    point = models.ForeignKey(ServicePoint, models.PROTECT, related_name="changes")
+    at = models.DateTimeField("when", db_default=Now())
+    actor = models.CharField("who", max_length=200)
+    values = models.JSONField(help_text="The old and the new, by field. A new point's old ones are null.")
+    pending = models.BooleanField(default=True, help_text="The ETL has yet to take it.")
+
+    class Meta:
+        db_table = "ConfigChange"
+        default_permissions = ()
+        indexes = [models.Index(fields=["point"], condition=Q(pending=True), name="pending_changes")]
+
+    def __str__(self) -> str:
+        return f"Change {self.pk}"
+
+
+class Reading(models.Model):
+    """Whoever writes it locks its point, and writes `ChangedDays` in the same transaction."""
+
+    pk = models.CompositePrimaryKey("point", "day", "at")
+    point = models.ForeignKey(ServicePoint, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
+    day = models.IntegerField(help_text="In the point's time zone, as `date.toordinal()` counts.")
+    at = models.BigIntegerField(help_text="The interval's start in seconds since 1970, or WHOLE_DAY.")
+    energy = models.BigIntegerField(null=True, help_text="In millionths of a kWh. Null is missing.")
+    quality = models.SmallIntegerField(choices=[(each.value, each.name.capitalize()) for each in Quality])
+    # Of two readings for one time, that of the later file or line stands.
+    file = models.ForeignKey(ImportFile, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
+    line = models.IntegerField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Reading at line {self.line}"
+
+
+class MeterEvent(models.Model):
+    """Whoever writes it locks its point, and writes `ChangedDays` in the same transaction."""
+
+    point = models.ForeignKey(ServicePoint, models.PROTECT, related_name="events", db_index=False)
+    type = models.CharField(
+        max_length=20, choices=[(each.value, each.replace("-", " ").capitalize()) for each in EventType]
+    )
+    at = models.BigIntegerField(help_text="As a reading's.")
+    day = models.IntegerField(help_text="As a reading's. An outage has a row for each of its days.")
+    file = models.ForeignKey(ImportFile, models.PROTECT, related_name="+", db_index=False)
+    line = models.IntegerField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["point", "day", "at", "type"], name="an_event_happens_once")]
+
+    def __str__(self) -> str:
+        return self.get_type_display()

@@ -1,0 +1,43 @@
+"""What the analysis of one service point takes and gives. Days are local, and counted as `date.toordinal()` does."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from revenue.rules.vocabulary import DayKind, TamperType
+
+
+class Day(NamedTuple):
+    """A day that is complete and measured, with no outage. Its use is scaled to 24 hours."""
+
+    day: int
+    kwh: float
+    kind: DayKind
+
+
+class Period(NamedTuple):
+    first: int
+    last: int
+
+
+class Facts(NamedTuple):
+    """What is known of the analysed days beside their use."""
+
+    inactive_since: int | None = None
+    covers_opened: Sequence[int] = ()
+    reverse_flows: Sequence[tuple[int, float]] = ()  # A day, and the kWh that ran backwards: 0 if only an event tells.
+
+
+class Signal(NamedTuple):
+    """Enough to be worth a visit."""
+
+    type: TamperType
+    score: float
+    period: Period
+    lost_kwh: float
+    reason: str
+
+
+class Assessment(NamedTuple):
+    score: float | None  # From 0 to 100, and None with too little data.
+    signals: list[Signal]  # The highest score first, and at most one of LOW_USE.
+    expected: list[float | None]  # For each of the days that were given.
