@@ -1,0 +1,173 @@
+"""Rows to a CSV, XML, XLS or XLSX file. Text stays text, and the same rows give the same bytes."""
+
+import codecs
+import csv
+import io
+import math
+import re
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from formats.errors import FormatError
+
+Cell = str | int | float | date | None
+Rows = Iterable[Sequence[Cell]]
+
+MOST_ROWS = {"xls": 65_535, "xlsx": 1_048_575}  # Below the header.
+MOST_COLUMNS = {"xls": 256, "xlsx": 16_384}
+LONGEST_TEXT = 32_767  # Of a workbook's cell, in UTF-16 code units.
+FIRST_DATE = date(1900, 3, 1)  # Spreadsheets disagree about earlier days, or have none.
+DATE_FORMAT = "yyyy-mm-dd"
+SHEET = "Sheet1"
+
+_FORMULA = re.compile(r"[\t\r\n]|[\s\x00]*[-=+@]")
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_NOT_IN_NAME = re.compile(r"[^A-Za-z0-9_.-]|^[0-9.-]")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"})
+
+
+class Column(NamedTuple):
+    name: str
+    decimals: int | None = None  # Of its numbers. None is as many as each needs.
+    width: int = 12  # In a workbook, in characters.
+
+    @property
+    def number_format(self) -> str:
+        return "General" if self.decimals is None else f"{0:.{self.decimals}f}"
+
+    @property
+    def room(self) -> int:
+        return max(self.width, len(self.name)) + 2
+
+
+def write_table(file_type: str, columns: Sequence[Column], rows: Rows) -> bytes:
+    """A complete file, with its header. The rows are read once, as they are written."""
+    if len(columns) > (most := MOST_COLUMNS.get(file_type, math.inf)):
+        raise FormatError(f"An {file_type.upper()} file holds at most {most:,} columns.")
+    return _WRITERS[file_type](columns, _within_limit(file_type, rows))
+
+
+def _within_limit(file_type: str, rows: Rows) -> Rows:
+    most = MOST_ROWS.get(file_type, math.inf)
+    for number, row in enumerate(rows, 1):
+        if number > most:
+            raise FormatError(f"An {file_type.upper()} file holds at most {most:,} rows below its header.")
+        yield [None if isinstance(cell, float) and not math.isfinite(cell) else cell for cell in row]
+
+
+def _text(cell: Cell, column: Column) -> str:
+    if not isinstance(cell, int | float):
+        return "" if cell is None else str(cell)
+    if column.decimals is None:
+        return f"{Decimal(repr(cell)).normalize():zf}"
+    return f"{cell:z.{column.decimals}f}"
+
+
+def _csv(columns: Sequence[Column], rows: Rows) -> bytes:
+    def field(cell: Cell, column: Column) -> str:
+        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else _text(cell, column)
+
+    file = io.BytesIO()
+    writer = csv.writer(codecs.getwriter("utf-8")(file))
+    writer.writerow(field(column.name, column) for column in columns)
+    writer.writerows(map(field, row, columns) for row in rows)
+    data = file.getvalue()
+    return data if data.isascii() else codecs.BOM_UTF8 + data  # Without the mark, Excel reads a local code page.
+
+
+def _coded(match: re.Match[str]) -> str:
+    """How XLSX, too, spells what XML cannot hold."""
+    return f"_x{ord(match[0]):04X}_"
+
+
+def _xml(columns: Sequence[Column], rows: Rows) -> bytes:
+    def element(name: str, cell: Cell, column: Column) -> str:
+        return f"<{name}>{_NOT_IN_XML.sub(_coded, _text(cell, column)).translate(_ENTITIES)}</{name}>"
+
+    names = [_NOT_IN_NAME.sub(_coded, column.name) for column in columns]
+    file = io.BytesIO()
+    file.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<rows columns="{" ".join(names)}">\n'.encode())
+    file.writelines(f"<row>{''.join(map(element, names, row, columns))}</row>\n".encode() for row in rows)
+    file.write(b"</rows>\n")
+    return file.getvalue()
+
+
+def _workbook_cells(row: Sequence[Cell], columns: Sequence[Column]) -> Iterator[tuple[int, Cell]]:
+    """Those that are not empty, with their places."""
+    for place, (cell, column) in enumerate(zip(row, columns, strict=True)):
+        if isinstance(cell, str):
+            if cell:
+                yield place, _shortened(cell)
+        elif isinstance(cell, date):
+            yield place, cell if cell >= FIRST_DATE else str(cell)
+        elif cell is not None:
+            yield place, cell if column.decimals is None else round(cell, column.decimals)
+
+
+def _shortened(text: str) -> str:
+    if len(text) <= LONGEST_TEXT // 2 or len(units := text.encode("utf-16-le")) <= 2 * LONGEST_TEXT:
+        return text
+    return units[: 2 * (LONGEST_TEXT - 1)].decode("utf-16-le", "ignore") + "…"
+
+
+def _xls(columns: Sequence[Column], rows: Rows) -> bytes:
+    import xlwt
+
+    book = xlwt.Workbook()
+    sheet = book.add_sheet(SHEET)
+    sheet.panes_frozen, sheet.horz_split_pos = True, 1
+    bold, text, day = xlwt.easyxf("font: bold on", "@"), xlwt.easyxf("", "@"), xlwt.easyxf("", DATE_FORMAT)
+    numbers = [xlwt.easyxf("", column.number_format) for column in columns]
+    for place, column in enumerate(columns):
+        sheet.col(place).width = 256 * min(column.room, 255)
+        sheet.write(0, place, column.name, bold)
+    for line, row in enumerate(rows, 1):
+        for place, cell in _workbook_cells(row, columns):
+            style = text if isinstance(cell, str) else day if isinstance(cell, date) else numbers[place]
+            sheet.write(line, place, cell, style)
+        if line % 1000 == 0:
+            sheet.flush_row_data()
+    file = io.BytesIO()
+    book.save(file)
+    return file.getvalue()
+
+
+def _xlsx(columns: Sequence[Column], rows: Rows) -> bytes:
+    import xlsxwriter
+
+    file = io.BytesIO()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": folder}) as book,
+    ):
+        book.set_properties({"created": datetime(2000, 1, 1, tzinfo=UTC)})  # The default is the clock's time.
+        sheet = book.add_worksheet(SHEET)
+        sheet.freeze_panes(1, 0)
+        bold = book.add_format({"bold": True, "num_format": "@"})
+        text, day = book.add_format({"num_format": "@"}), book.add_format({"num_format": DATE_FORMAT})
+        numbers = [book.add_format({"num_format": column.number_format}) for column in columns]
+        for place, column in enumerate(columns):
+            sheet.set_column(place, place, column.room)
+            _xlsx_text(sheet, 0, place, column.name, bold)
+        for line, row in enumerate(rows, 1):
+            for place, cell in _workbook_cells(row, columns):
+                if isinstance(cell, str):
+                    _xlsx_text(sheet, line, place, cell, text)
+                elif isinstance(cell, date):
+                    sheet.write_datetime(line, place, cell, day)
+                else:
+                    sheet.write_number(line, place, cell, numbers[place])
+    return file.getvalue()
+
+
+def _xlsx_text(sheet: Any, line: int, place: int, text: str, style: Any) -> None:
+    if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take it for its own markup, unescaped.
+        sheet.write_rich_string(line, place, text[0], text[1], text[2:], style)
+    else:
+        sheet.write_string(line, place, text, style)
+
+
+_WRITERS: dict[str, Callable[[Sequence[Column], Rows], bytes]] = {"csv": _csv, "xml": _xml, "xls": _xls, "xlsx": _xlsx}
