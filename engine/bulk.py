@@ -55,6 +55,11 @@ def one_of(values: Collection[str] | Collection[int]) -> tuple[str, object]:
     return "IN (SELECT value FROM json_each(%s))", as_json(list(values))
 
 
+def locking() -> str:
+    """SQL to end a SELECT with, so that its rows stay as they are. On SQLite, the transaction sees to that."""
+    return " FOR NO KEY UPDATE" if connection.vendor == "postgresql" else ""
+
+
 def select(sql: str, *parameters: Any) -> list[Any]:
     with connection.cursor() as cursor:
         cursor.execute(sql, parameters)

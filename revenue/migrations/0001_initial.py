@@ -4,8 +4,9 @@ import django.core.validators
 import django.db.models.deletion
 import django.db.models.functions.datetime
 import django.db.models.functions.text
-import engine.models.fields
 from django.db import migrations, models
+
+import engine.models.fields
 
 
 class Migration(migrations.Migration):

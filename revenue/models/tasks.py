@@ -48,6 +48,8 @@ class Parameters(models.Model):
         XLS = "xls", "XLS"
         XLSX = "xlsx", "XLSX"
 
+    LARGEST_CHUNK = 5000
+
     company = models.ForeignKey(Company, models.PROTECT, related_name="+")
     subtask = models.CharField(max_length=10, choices=Subtask, default=Subtask.RUN_ALL)
     peer_group = models.CharField(max_length=100, blank=True, help_text="Only the service points of this group.")
@@ -67,7 +69,10 @@ class Parameters(models.Model):
         null=True, blank=True, help_text="The last day to analyse. Blank is the latest reading's."
     )
     chunk_size = models.IntegerField(
-        "processing chunk size", default=100, validators=_within(1, 5000), help_text="Service points in a child task."
+        "processing chunk size",
+        default=100,
+        validators=_within(1, LARGEST_CHUNK),
+        help_text="Service points in a child task.",
     )
     max_file_kb = models.IntegerField(
         "maximum chunk file size", default=10_000, validators=_within(1, 100_000), help_text="In kB of 1,000 bytes."

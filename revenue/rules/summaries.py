@@ -1,0 +1,101 @@
+"""A day's readings as one summary, and a season's summaries as like days."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from revenue.rules.days import kind_of, season_of
+from revenue.rules.vocabulary import WHOLE_DAY
+
+FULL_DAY = 24 * 60
+
+
+class Tally(NamedTuple):
+    """What one GROUP BY tells of a day's readings."""
+
+    rows: int
+    known: int
+    energy: int | None
+    backwards: int
+    first: int
+    last: int
+    sum_of_times: int
+    quality: int
+
+
+class Summary(NamedTuple):
+    day: int
+    minutes: int
+    energy: int
+    backwards: int
+    step: int | None
+    estimated: bool
+    outage: bool
+
+
+class Stored(NamedTuple):
+    file: int
+    line: int
+    at: int
+    energy: int | None
+    quality: int
+
+
+def summarize(day: int, minutes: int, tally: Tally, outage: bool) -> Summary:
+    backwards = -int(tally.backwards)
+    return Summary(
+        day, minutes, int(tally.energy or 0) + backwards, backwards, _step(tally, minutes), tally.quality > 0, outage
+    )
+
+
+def _step(tally: Tally, minutes: int) -> int | None:
+    """A day is complete if its readings are evenly spaced, at most an hour apart, and fill it."""
+    count = tally.known
+    if count != tally.rows:
+        return None
+    if tally.first == WHOLE_DAY:
+        return FULL_DAY
+    step, rest = divmod(minutes, count)
+    fills = not rest and 60 % step == 0 and tally.last - tally.first == (count - 1) * step * 60
+    return step if fills and 2 * tally.sum_of_times == count * (tally.first + tally.last) else None
+
+
+def untangled(readings: Sequence[Stored], minutes: int) -> Tally:
+    """The readings that count, on a day that has missing ones, or both intervals and a whole day's."""
+    intervals = [each for each in readings if each.at != WHOLE_DAY]
+    known = [each for each in intervals if each.energy is not None]
+    # A missing reading among complete ones is a stray, unless there are enough to show a finer spacing.
+    only_strays = len(intervals) - len(known) < len(known) / 4
+    complete = tally if only_strays and _step(tally := _tally(known), minutes) else None
+    whole = [each for each in readings if each.at == WHOLE_DAY and each.energy is not None]
+    if not whole:
+        return complete or _tally(readings)
+    if complete:
+        return complete if max(known).file >= whole[0].file else _tally(whole)
+    # One that is less than a part of its day is a midnight interval that has lost its time.
+    parts = sum(each.energy or 0 for each in known)
+    return _tally(whole) if not known or (whole[0].energy or 0) >= parts else _tally(intervals)._replace(known=0)
+
+
+def _tally(readings: Sequence[Stored]) -> Tally:
+    energies = [each.energy for each in readings if each.energy is not None]
+    times = [each.at for each in readings]
+    backwards = sum(energy for energy in energies if energy < 0)
+    quality = max(each.quality for each in readings)
+    return Tally(len(readings), len(energies), sum(energies), backwards, min(times), max(times), sum(times), quality)
+
+
+def like_days(summaries: Iterable[Summary], calendar: str) -> Iterator[tuple[int, int, list[tuple[int, int]]]]:
+    """Of whole seasons: each one's first day, a kind of day, and those days with their energy."""
+    seasons = defaultdict(list)
+    for summary in sorted(summaries):
+        if summary.step:
+            seasons[season_of(summary.day)].append(summary)
+    for season, complete in seasons.items():
+        # A half-hourly day that lacks every other reading looks like a complete hourly one.
+        steps = FULL_DAY, min(summary.step or FULL_DAY for summary in complete)
+        kinds = defaultdict(list)
+        for day, minutes, energy, _, step, estimated, outage in complete:
+            if step in steps and not (estimated or outage):
+                kinds[kind_of(calendar, day)].append((day, energy * FULL_DAY // minutes))
+        yield from ((season, kind.value, days) for kind, days in kinds.items())

@@ -1,0 +1,111 @@
+"""Analyze: judge each service point's days since its baseline."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import date
+
+from engine.kinds import Counts, Done, Stage, Work
+from engine.leases import Lease
+from engine.models import Batch, Run
+from revenue.models import Baseline, DailyReadingSummary, Finding, MeterEvent, Score, ServicePoint, TaskRun
+from revenue.rules.evidence import Facts, Period
+from revenue.rules.vocabulary import MICRO, EventType, TamperType
+from revenue.services import context
+from revenue.services.baselines import LEARNED_DAYS, like_days, peers_of
+from revenue.services.findings import Updates
+
+PLOTTED_BEFORE = 120
+
+
+@dataclass
+class Analysed:
+    task: TaskRun
+    updates: Updates
+    scores: list[Score] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+
+
+class Analyze(Stage[Analysed]):
+    name, label = "analyze", "Analyze"
+
+    def batches(self, run: Run) -> Iterable[Work]:
+        task = context.task_of(run)
+        return context.chunks(task, context.points_of(task)) if task.does(TaskRun.Subtask.ANALYZE) else []
+
+    def compute(self, lease: Lease) -> Analysed:
+        from revenue.rules.analysis import assess  # numpy is slow to import.
+
+        task, ids = context.task_of(lease.run), context.ids_in(lease.batch)
+        points, baselines = ServicePoint.objects.in_bulk(ids), Baseline.objects.in_bulk(ids)
+        findings = defaultdict(list)
+        for finding in Finding.objects.filter(point__in=ids).defer("plot").order_by("start_date", "pk"):
+            findings[finding.point_id].append(finding)
+        periods = {pk: _period(task, baselines.get(pk), findings[pk]) for pk in ids}
+        whole = Period(min(period.first for period in periods.values()), context.end_of(task).toordinal())
+        days, peers = like_days(ids, whole.first - PLOTTED_BEFORE, whole.last), peers_of(task, points.values())
+        covers, reverse = _events(ids, whole)
+        result = Analysed(task, Updates(lease.run, ids))
+        for pk, period in periods.items():
+            shown = [each for each in days[pk] if each.day >= period.first - PLOTTED_BEFORE]
+            facts = _facts(points[pk], period, covers[pk], reverse[pk], findings[pk])
+            found = assess(baselines[pk].learned if pk in baselines else None, shown, peers[pk], period, facts)
+            flagged = result.updates.take(pk, findings[pk], period, shown, found)
+            result.scores.append(Score(point_id=pk, score=found.score, end_date=context.end_of(task)))
+            result.counts["flagged" if flagged else "too_little_data" if found.score is None else "not_flagged"] += 1
+            lease.renew()
+        return result
+
+    def store(self, lease: Lease, result: Analysed) -> Done:
+        Score.objects.filter(pk__in=context.ids_in(lease.batch)).delete()
+        Score.objects.bulk_create(result.scores)
+        context.add_figures(result.task, result.updates.save())
+        return Done(result.counts)
+
+    def discard(self, batch: Batch) -> Counts:
+        return {"left_out": batch.size}
+
+
+def _period(task: TaskRun, baseline: Baseline | None, findings: list[Finding]) -> Period:
+    """It reaches back to the start of a finding that lasted past the baseline, so that its whole loss is counted."""
+    end = context.end_of(task).toordinal()
+    learned_to = baseline.end_date if baseline else context.baseline_end_of(task)
+    lasting = (
+        each.start_date.toordinal()
+        for each in findings
+        if each.status in Finding.FLAGGED and (each.last_date > learned_to or (each.ongoing and each.current))
+    )
+    first = min([learned_to.toordinal() + 1, *lasting])
+    return Period(min(max(first, end - LEARNED_DAYS), end), end)
+
+
+def _events(ids: list[int], period: Period) -> tuple[dict[int, set[int]], dict[int, dict[int, float]]]:
+    """By point: the days on which its cover was opened, and the kWh that ran backwards by day."""
+    covers: dict[int, set[int]] = defaultdict(set)
+    reverse: dict[int, dict[int, float]] = defaultdict(dict)
+    for pk, day, kind in MeterEvent.objects.filter(point__in=ids, day__range=period).values_list(
+        "point", "day", "type"
+    ):
+        if kind == EventType.COVER_OPENED:
+            covers[pk].add(day)
+        elif kind == EventType.REVERSE_FLOW:
+            reverse[pk][day] = 0
+    backwards = DailyReadingSummary.objects.filter(point__in=ids, day__range=period, backwards__gt=0, estimated=False)
+    for pk, day, energy in backwards.values_list("point", "day", "backwards"):
+        reverse[pk][day] = energy / MICRO
+    return covers, reverse
+
+
+def _facts(
+    point: ServicePoint, period: Period, covers: set[int], reverse: dict[int, float], findings: list[Finding]
+) -> Facts:
+    """Openings that staff have dismissed are left out, so that a later one is a finding of its own."""
+    dismissed = (Finding.Status.DISMISSED, TamperType.METER_EVENT)
+    explained = [(each.start_date, each.last_date) for each in findings if (each.status, each.tamper_type) == dismissed]
+    opened = [day for day in covers if not any(first <= date.fromordinal(day) <= last for first, last in explained)]
+    inactive = point.inactive_since.toordinal() if point.inactive_since else period.first
+    return Facts(
+        None if point.active else inactive,
+        sorted(day for day in opened if day >= period.first),
+        sorted(each for each in reverse.items() if each[0] >= period.first),
+    )

@@ -1,0 +1,55 @@
+"""What every stage of a task starts from."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import date, timedelta
+from itertools import islice
+
+from django.db.models import QuerySet
+
+from engine.kinds import Counts, Work
+from engine.models import Batch, Run
+from revenue.models import ServicePoint, TaskRun
+
+ANALYSED = timedelta(days=90)  # Unless the task has a baseline end date.
+
+
+def task_of(run: Run) -> TaskRun:
+    return TaskRun.objects.get(run=run)
+
+
+def numbers_in(text: str) -> list[str]:
+    return [number for line in text.splitlines() if (number := line.strip())]
+
+
+def points_of(task: TaskRun) -> QuerySet[ServicePoint]:
+    points = ServicePoint.objects.filter(company=task.company_id)
+    if task.peer_group:
+        points = points.filter(peer_group=task.peer_group)
+    return points.filter(number__in=numbers) if (numbers := numbers_in(task.points)) else points
+
+
+def chunks(task: TaskRun, points: QuerySet[ServicePoint]) -> Iterator[Work]:
+    ids = iter(list(points.order_by("pk").values_list("pk", flat=True)))
+    while some := list(islice(ids, task.chunk_size)):
+        yield Work(len(some), {"points": some})
+
+
+def ids_in(batch: Batch) -> list[int]:
+    return list(batch.payload["points"][batch.part])
+
+
+def end_of(task: TaskRun) -> date:
+    assert task.end_date
+    return task.end_date
+
+
+def baseline_end_of(task: TaskRun) -> date:
+    return task.baseline_end_date or end_of(task) - ANALYSED
+
+
+def add_figures(task: TaskRun, counts: Counts) -> None:
+    its = TaskRun.objects.filter(pk=task.pk)
+    figures = Counter(its.select_for_update(no_key=True).values_list("figures", flat=True).get())
+    figures.update(counts)
+    its.update(figures=figures)

@@ -1,0 +1,138 @@
+"""The ETL: summarize the days that have changed, and work out their seasons' like days again."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db.models import Exists, OuterRef
+
+from engine import bulk
+from engine.kinds import Counts, Done, Stage, Work
+from engine.leases import Lease
+from engine.models import Batch, Run
+from revenue.models import ChangedDays, ConfigChange, DailyReadingSummary, LikeDayAlgorithm, ServicePoint, TaskRun
+from revenue.rules.days import EVER, Span, country_of, merged, minutes_of, whole_seasons
+from revenue.rules.summaries import Stored, Summary, Tally, like_days, summarize, untangled
+from revenue.rules.vocabulary import WHOLE_DAY, EventType
+from revenue.services import context
+
+POINTS_AT_ONCE = 100  # In one query, between which the lease is renewed.
+TALLIES = """SELECT point_id, "day", COUNT(*), COUNT(energy), SUM(energy),
+    SUM(CASE WHEN energy < 0 THEN energy ELSE 0 END), MIN(at), MAX(at), SUM(at), MAX(quality)
+    FROM revenue_reading WHERE {} GROUP BY point_id, "day" """
+ONE_DAY = 'SELECT file_id, line, at, energy, quality FROM revenue_reading WHERE point_id = %s AND "day" = %s'
+OUTAGES = f"""SELECT point_id, "day" FROM revenue_meterevent WHERE type = '{EventType.OUTAGE}' AND {{}}"""
+SUMMARIES = f"""SELECT point_id, "{'", "'.join(Summary._fields)}" FROM "DailyReadingSummary" WHERE {{}}"""
+
+
+@dataclass
+class Refresh:
+    task: TaskRun
+    marks: list[tuple[int, int, int, int]]  # Its id, its point, and its first and last day.
+    changes: list[tuple[int, int]]  # Its id and its point.
+    points: dict[tuple[Span, ...], list[int]] = field(default_factory=lambda: defaultdict(list))  # By what is redone.
+    summaries: list[bulk.Row] = field(default_factory=list)
+    like_days: list[bulk.Row] = field(default_factory=list)
+
+    @property
+    def start(self) -> int:
+        """Days before it stay as they are, and what has changed of them stays marked."""
+        task = self.task
+        return max(EVER[0], task.start_date.toordinal()) if task.full_etl and task.start_date else EVER[0]
+
+
+class Etl(Stage[Refresh]):
+    name, label = "etl", "ETL"
+
+    def batches(self, run: Run) -> Iterable[Work]:
+        task = context.task_of(run)
+        if not task.does(TaskRun.Subtask.ETL):
+            return []
+        points = context.points_of(task)
+        marked = Exists(ChangedDays.objects.filter(point=OuterRef("pk")))
+        changed = Exists(ConfigChange.objects.filter(point=OuterRef("pk"), pending=True))
+        return context.chunks(task, points if task.full_etl else points.filter(marked | changed))
+
+    def compute(self, lease: Lease) -> Refresh:
+        """The marks are read first. Whatever is committed after that has a mark of its own, for the next run."""
+        ids = context.ids_in(lease.batch)
+        marks = ChangedDays.objects.filter(point__in=ids).values_list("pk", "point", "first", "last")
+        changes = ConfigChange.objects.filter(point__in=ids, pending=True).values_list("pk", "point")
+        refresh = Refresh(context.task_of(lease.run), list(marks), list(changes))
+        for point_id, spans in _spans(refresh, ids).items():
+            refresh.points[merged(spans)].append(point_id)
+        points = ServicePoint.objects.only("timezone", "holidays").in_bulk(ids)
+        for days, alike in refresh.points.items():
+            for start in range(0, len(alike), POINTS_AT_ONCE):
+                _redo(refresh, {pk: points[pk] for pk in alike[start : start + POINTS_AT_ONCE]}, days)
+                lease.renew()
+        return refresh
+
+    def store(self, lease: Lease, result: Refresh) -> Done:
+        for spans, ids in result.points.items():
+            for span in spans:
+                DailyReadingSummary.objects.filter(point__in=ids, day__range=span).delete()
+            for span in merged(map(whole_seasons, spans)):
+                LikeDayAlgorithm.objects.filter(point__in=ids, season__range=span).delete()
+        bulk.insert(DailyReadingSummary, ["point_id", *Summary._fields], result.summaries)
+        bulk.insert(LikeDayAlgorithm, ["point_id", "season", "kind", "days"], result.like_days)
+        _clear_marks(result)
+        count = lease.batch.size
+        context.add_figures(result.task, {"points_refreshed": count, "days_summarized": len(result.summaries)})
+        return Done({"refreshed": count} if result.task.subtask == TaskRun.Subtask.ETL else {})
+
+    def discard(self, batch: Batch) -> Counts:
+        """Its days stay marked."""
+        return {"left_out": batch.size} if context.task_of(batch.run).subtask == TaskRun.Subtask.ETL else {}
+
+
+def _spans(refresh: Refresh, ids: list[int]) -> dict[int, list[Span]]:
+    if refresh.task.full_etl:
+        return {pk: [(min(refresh.start, EVER[1]), EVER[1])] for pk in ids}
+    spans = defaultdict(list)
+    for _, point_id, first, last in refresh.marks:
+        spans[point_id].append((first, last))
+    return spans | {point_id: [EVER] for _, point_id in refresh.changes}
+
+
+def _select(sql: str, ids: Iterable[int], spans: Iterable[Span]) -> Iterator[Any]:
+    among, points = bulk.one_of(list(ids))
+    for span in spans:
+        yield from bulk.select(sql.format(f'point_id {among} AND "day" BETWEEN %s AND %s'), points, *span)
+
+
+def _redo(refresh: Refresh, points: dict[int, ServicePoint], spans: tuple[Span, ...]) -> None:
+    summaries, outages = defaultdict(list), set(_select(OUTAGES, points, spans))
+    for point_id, day, *numbers in _select(TALLIES, points, spans):
+        tally, minutes = Tally(*numbers), minutes_of(points[point_id].timezone, day)
+        if tally.rows > 1 and (tally.first == WHOLE_DAY or tally.known < tally.rows):
+            tally = untangled([Stored(*row) for row in bulk.select(ONE_DAY, point_id, day)], minutes)
+        summaries[point_id].append(summary := summarize(day, minutes, tally, (point_id, day) in outages))
+        refresh.summaries.append((point_id, *summary))
+    for point_id, *values in _select(SUMMARIES, points, _rest_of_seasons(spans)):
+        summaries[point_id].append(Summary(*values))
+    for point_id, days in summaries.items():
+        calendar = points[point_id].holidays or country_of(points[point_id].timezone)
+        refresh.like_days += [(point_id, *key, bulk.as_json(alike)) for *key, alike in like_days(days, calendar)]
+
+
+def _rest_of_seasons(spans: tuple[Span, ...]) -> Iterator[Span]:
+    for first, last in merged(map(whole_seasons, spans)):
+        for start, end in (span for span in spans if first <= span[0] <= last):
+            if first < start:
+                yield first, start - 1
+            first = end + 1
+        if first <= last:
+            yield first, last
+
+
+def _clear_marks(refresh: Refresh) -> None:
+    among, ids = bulk.one_of([pk for pk, *_ in refresh.marks])
+    bulk.execute(f"DELETE FROM revenue_changeddays WHERE id {among}", ids)
+    start = refresh.start
+    earlier = [(point, first, min(last, start - 1)) for _, point, first, last in refresh.marks if first < start]
+    bulk.insert(ChangedDays, ["point_id", "first", "last"], earlier)
+    if start == EVER[0]:
+        among, ids = bulk.one_of([pk for pk, _ in refresh.changes])
+        bulk.execute(f'UPDATE "ConfigChange" SET pending = FALSE WHERE id {among}', ids)

@@ -1,0 +1,109 @@
+"""A finding's life: raised once, updated by later analyses, and decided by staff."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from django.db.models.functions import Now
+
+from engine.errors import Refused
+from engine.kinds import Counts
+from engine.models import Run
+from revenue.models import Finding
+from revenue.rules.evidence import Assessment, Day, Period, Signal
+from revenue.rules.vocabulary import LOW_USE, TamperType
+
+Status = Finding.Status
+SAME_EPISODE = 14  # Days between two sightings.
+ANALYSED = [
+    "tamper_type",
+    "score",
+    "start_date",
+    "last_date",
+    "ongoing",
+    "lost_kwh",
+    "reason",
+    "plot",
+    "current",
+    "run",
+]
+
+
+def decide(finding: Finding, status: str, actor: str, note: str = "") -> None:
+    """`new` takes a decision back."""
+    if status not in (Status.NEW, Status.CONFIRMED, Status.DISMISSED):
+        raise Refused("A finding is confirmed or dismissed.")
+    decided = status != Status.NEW
+    Finding.objects.filter(pk=finding.pk).update(
+        status=status, decided_by=actor if decided else "", decided_at=Now() if decided else None, note=note
+    )
+    finding.refresh_from_db()
+
+
+class Updates:
+    """What the analysis of some points does to their findings. It never writes over a decision."""
+
+    def __init__(self, run: Run, point_ids: list[int]) -> None:
+        self.run, self.point_ids = run, point_ids
+        self.raised: list[Finding] = []
+        self.seen: list[Finding] = []
+        self.gone: list[int] = []
+
+    def take(
+        self, point_id: int, findings: list[Finding], period: Period, days: Sequence[Day], found: Assessment
+    ) -> bool:
+        """Whether the point is flagged."""
+        left, flagged = list(findings), False
+        for signal in found.signals:
+            if finding := next((each for each in reversed(left) if _is_same_episode(each, signal)), None):
+                left.remove(finding)
+                self.seen.append(finding)
+            else:
+                finding = Finding(point_id=point_id, start_date=date.max)
+                self.raised.append(finding)
+            _describe(finding, signal, period, days, found.expected)
+            finding.run = self.run
+            flagged = flagged or finding.status != Status.DISMISSED
+        if found.score is not None:
+            self.gone += [each.pk for each in left if _is_within(each, period)]
+        return flagged
+
+    def save(self) -> Counts:
+        seen = [finding.pk for finding in self.seen]
+        Finding.objects.filter(point__in=self.point_ids, current=True).exclude(pk__in=seen).update(current=False)
+        Finding.objects.bulk_update(self.seen, ANALYSED, batch_size=50)
+        Finding.objects.filter(pk__in=seen, status=Status.CLEARED).update(status=Status.NEW)
+        cleared = Finding.objects.filter(pk__in=self.gone, status=Status.NEW).update(
+            status=Status.CLEARED, run=self.run
+        )
+        Finding.objects.bulk_create(self.raised)
+        return {"findings_raised": len(self.raised), "findings_updated": len(seen), "findings_cleared": cleared}
+
+
+def _is_within(finding: Finding, period: Period) -> bool:
+    return period.first <= finding.start_date.toordinal() and finding.last_date.toordinal() <= period.last
+
+
+def _is_same_episode(finding: Finding, signal: Signal) -> bool:
+    if finding.tamper_type not in (LOW_USE if signal.type in LOW_USE else [signal.type]):
+        return False
+    if signal.type is TamperType.METER_EVENT and finding.status == Status.DISMISSED:
+        return False
+    reaches = signal.period.first <= finding.last_date.toordinal() + SAME_EPISODE or (
+        finding.ongoing and finding.current
+    )
+    return reaches and finding.start_date.toordinal() <= signal.period.last + SAME_EPISODE
+
+
+def _describe(
+    finding: Finding, signal: Signal, period: Period, days: Sequence[Day], expected: Sequence[float | None]
+) -> None:
+    if finding.start_date.toordinal() >= period.first:  # An earlier start is out of this analysis's sight.
+        finding.start_date = date.fromordinal(signal.period.first)
+    finding.last_date = date.fromordinal(signal.period.last)
+    finding.ongoing = signal.type is not TamperType.METER_EVENT and bool(days) and signal.period.last >= days[-1].day
+    finding.tamper_type, finding.score, finding.lost_kwh = signal.type.value, signal.score, signal.lost_kwh
+    finding.reason, finding.current = signal.reason, True
+    finding.plot = [
+        (date.fromordinal(each.day).isoformat(), round(each.kwh, 3), kwh and round(kwh, 3))
+        for each, kwh in zip(days, expected, strict=True)
+    ]

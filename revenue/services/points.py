@@ -1,0 +1,104 @@
+"""Service points. Every change to one writes a ConfigChange, and every change to its data marks the days."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from datetime import date
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+
+from engine import bulk, guards
+from revenue.models import ChangedDays, ConfigChange, MeterEvent, Reading, ServicePoint
+from revenue.rules.days import Span, local_day, merged
+from revenue.rules.vocabulary import WHOLE_DAY
+
+FIELDS = ("timezone", "active", "inactive_since", "peer_group", "holidays")
+
+
+def _values(point: ServicePoint) -> dict[str, Any]:
+    values = {name: getattr(point, name) for name in FIELDS}
+    return {name: value.isoformat() if isinstance(value, date) else value for name, value in values.items()}
+
+
+def _add(points: list[ServicePoint], actor: str) -> None:
+    ConfigChange.objects.bulk_create(
+        ConfigChange(point=point, actor=actor, values={name: [None, new] for name, new in _values(point).items()})
+        for point in ServicePoint.objects.bulk_create(points)
+    )
+
+
+def _missing(company_id: int, numbers: Collection[str]) -> list[str]:
+    """If there are any, nobody else can add them until the transaction ends."""
+    among, names = bulk.one_of(numbers)
+
+    def look() -> list[str]:
+        sql = f"SELECT number FROM revenue_servicepoint WHERE company_id = %s AND number {among}"
+        return sorted(set(numbers).difference(number for (number,) in bulk.select(sql, company_id, names)))
+
+    if not look():
+        return []
+    guards.take([f"service points {company_id}"])
+    return look()
+
+
+@transaction.atomic
+def ensure(company_id: int, numbers: Collection[str], zone: str, actor: str) -> None:
+    missing = _missing(company_id, numbers)
+    _add([ServicePoint(company_id=company_id, number=number, timezone=zone) for number in missing], actor)
+
+
+@transaction.atomic
+def change(
+    company_id: int, number: str, values: Mapping[str, Any], actor: str, *, zone: str = ""
+) -> tuple[ServicePoint, str]:
+    """`zone` is for a new point whose values have none."""
+    if new := bool(_missing(company_id, [number])):
+        point = ServicePoint(company_id=company_id, number=number, timezone=zone or settings.TIME_ZONE)
+    else:
+        point = ServicePoint.objects.select_for_update(no_key=True).get(company=company_id, number=number)
+    before = _values(point)
+    for name in values.keys() & FIELDS:
+        setattr(point, name, values[name])
+    if point.active:
+        point.inactive_since = None
+    if new:
+        _add([point], actor)
+        return point, "added"
+    changed = {name: [before[name], value] for name, value in _values(point).items() if value != before[name]}
+    if not changed:
+        return point, "unchanged"
+    point.save()
+    point.changes.create(actor=actor, values=changed)
+    if "timezone" in changed:
+        _move_to_local_days(point, before["timezone"])
+    return point, "changed"
+
+
+def _move_to_local_days(point: ServicePoint, old_zone: str) -> None:
+    """Readings and events keep their moments. Those of a whole day keep their dates."""
+    readings = Reading.objects.filter(point=point).exclude(at=WHOLE_DAY).values_list("day", "at")
+    moves = [(new, point.pk, day, at) for day, at in readings if (new := local_day(point.timezone, at)) != day]
+    bulk.execute_many('UPDATE revenue_reading SET "day" = %s WHERE point_id = %s AND "day" = %s AND at = %s', moves)
+    timed = point.events.exclude(at=WHOLE_DAY)
+    events = list(timed)
+    timed.delete()
+    for event in events:
+        event.day += local_day(point.timezone, event.at) - local_day(old_zone, event.at)
+    MeterEvent.objects.bulk_create(events, ignore_conflicts=True)
+
+
+def lock(point_ids: Collection[int]) -> dict[int, str]:
+    """Gives their time zones, which cannot change until the transaction ends."""
+    among, ids = bulk.one_of(point_ids)
+    sql = f"SELECT id, timezone FROM revenue_servicepoint WHERE id {among} ORDER BY id"
+    return dict(bulk.select(sql + bulk.locking(), ids))
+
+
+def mark(pairs: Iterable[tuple[int, int]]) -> None:
+    """Points and days, for the next ETL."""
+    days: dict[int, set[Span]] = defaultdict(set)
+    for point_id, day in pairs:
+        days[point_id].add((day, day))
+    rows = ((point_id, *span) for point_id, spans in days.items() for span in merged(spans))
+    bulk.insert(ChangedDays, ["point_id", "first", "last"], rows)

@@ -1,0 +1,164 @@
+"""The task as a kind of run: starting it, now or by its template's schedule."""
+
+import logging
+from datetime import date, datetime
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import Max, OuterRef, Subquery
+
+from engine import guards, runs, schedules
+from engine.errors import Refused
+from engine.kinds import Counts, Done, Kind, Stage, recounted
+from engine.leases import Lease
+from engine.models import Run
+from revenue.models import Baseline, Parameters, Reading, ServicePoint, TaskRun, TaskTemplate
+from revenue.services import context, exporting
+from revenue.services.analyzing import Analyze
+from revenue.services.baselines import Learn, Peers
+from revenue.services.etl import Etl
+
+Subtask = Parameters.Subtask
+PARAMETERS = [field.attname for field in Parameters._meta.fields]
+MOST_LISTED_POINTS = 10_000
+SCHEDULE = "schedule"
+logger = logging.getLogger(__name__)
+
+
+class Begin(Stage[Run | date | None]):
+    name, label = "begin", "Waiting for imports"
+    ordered = True
+
+    def compute(self, lease: Lease) -> Run | date | None:
+        """Gives an earlier import to wait for, or else the end date."""
+        task = context.task_of(lease.run)
+        imports = Run.objects.filter(key=f"meter imports {task.company_id}", status=Run.Status.RUNNING)
+        if earlier := imports.filter(receipt__lt=lease.run.receipt).order_by("receipt").last():
+            return earlier
+        task.end_date = task.end_date or _latest_day(task)
+        _check_points(task)
+        if task.does(Subtask.BASELINE) or task.does(Subtask.ANALYZE):
+            _check_dates(task)
+        return task.end_date
+
+    def store(self, lease: Lease, result: Run | date | None) -> Done:
+        if isinstance(result, Run):
+            return Done(back_to=self.name, after=result)
+        TaskRun.objects.filter(run=lease.run).update(end_date=result, figures={})
+        return Done()
+
+
+def _latest_day(task: TaskRun) -> date | None:
+    its = Reading.objects.filter(point=OuterRef("pk"), energy__isnull=False).order_by("-day").values("day")[:1]
+    latest = ServicePoint.objects.filter(company=task.company_id).aggregate(day=Max(Subquery(its)))["day"]
+    return date.fromordinal(latest) if latest else None
+
+
+def _check_points(task: TaskRun) -> None:
+    if task.points or task.peer_group:
+        listed = context.numbers_in(task.points)
+        known = ServicePoint.objects.filter(company=task.company_id, number__in=listed).values_list("number", flat=True)
+        if unknown := sorted(set(listed).difference(known)):
+            raise Refused(f"There is no service point {', '.join(unknown[:10])}.")
+        if not context.points_of(task).exists():
+            raise Refused(f'No service point of the task is in the peer group "{task.peer_group}".')
+
+
+def _check_dates(task: TaskRun) -> None:
+    if task.end_date is None:
+        raise Refused("There are no readings. Import some first.")
+    if task.does(Subtask.ANALYZE) and context.baseline_end_of(task) >= task.end_date:
+        raise Refused(f"The baseline must end before the end date, {task.end_date}, or no day is left to analyse.")
+    if task.subtask == Subtask.ANALYZE:
+        baselines = Baseline.objects.filter(point__in=context.points_of(task))
+        if not baselines.exists():
+            raise Refused("There is no baseline. Run the Baseline subtask first, or Run All.")
+        chosen = task.baseline_end_date
+        unfit = baselines.exclude(end_date=chosen) if chosen else baselines.filter(end_date__gte=task.end_date)
+        if other := unfit.first():
+            raise Refused(f"The baseline ends on {other.end_date}. Run the Baseline subtask first, or Run All.")
+
+
+class TaskKind(Kind):
+    name, label = "revenue task", "Revenue protection task"
+    stages = (Begin(), Etl(), Peers(), Learn(), Analyze(), *exporting.STAGES)
+
+    def subject(self, run: Run) -> TaskRun:
+        return context.task_of(run)
+
+    def abandon(self, run: Run) -> Counts:
+        exporting.forget(context.task_of(run))
+        return super().abandon(run)
+
+    def resume(self, run: Run) -> Done:
+        run.receipt = runs.next_receipt()  # Later tasks may have run without it.
+        return Done(recounted(run, {}), back_to=Begin.name)
+
+
+TASK = TaskKind()
+
+
+@transaction.atomic
+def start(parameters: Parameters, actor: str) -> TaskRun:
+    """Or find the same task under way, as after a command that was killed."""
+    template = parameters if isinstance(parameters, TaskTemplate) else getattr(parameters, "template", None)
+    task = TaskRun(template=template, **{name: getattr(parameters, name) for name in PARAMETERS})
+    if not task.does(Subtask.EXPORT):
+        task.view, task.tamper_type = None, ""
+    _check(task)
+    key = f"revenue tasks {task.company_id}"
+    guards.take([key])
+    if same := _same_under_way(task, key):
+        return same
+    with runs.starting(TASK, task.company, str(template or task.get_subtask_display()), actor, key) as task.run:
+        task.save()
+    return task
+
+
+def _check(task: TaskRun) -> None:
+    try:
+        task.clean_fields(exclude=["run", "template", "figures"])
+        task.clean()
+    except ValidationError as error:
+        raise Refused(" ".join(error.messages)) from None
+    if len(context.numbers_in(task.points)) > MOST_LISTED_POINTS:
+        raise Refused(f"A task can list {MOST_LISTED_POINTS:,} service points. Give more of them a peer group.")
+
+
+def _same_under_way(task: TaskRun, key: str) -> TaskRun | None:
+    """Only if nothing has been imported since it came, or it would not do what this one is to."""
+    latest = Run.objects.filter(key__in=[key, f"meter imports {task.company_id}"]).order_by("receipt").last()
+    other = TaskRun.objects.filter(run=latest, run__status=Run.Status.RUNNING, template=task.template).first()
+    if other is None or other.end_date not in ([task.end_date] if task.end_date else [None, _latest_day(task)]):
+        return None
+    names = (name for name in PARAMETERS if name != "end_date")
+    return other if all(getattr(other, name) == getattr(task, name) for name in names) else None
+
+
+def _schedule_name(template: TaskTemplate) -> str:
+    return f"task template {template.pk}"
+
+
+def reschedule(template: TaskTemplate) -> None:
+    if template.cron:
+        schedules.put(_schedule_name(template), schedules.check_cron(template.cron), fire, template.pk)
+    else:
+        unschedule(template)
+
+
+def unschedule(template: TaskTemplate) -> None:
+    schedules.remove(_schedule_name(template))
+
+
+def next_run(template: TaskTemplate) -> datetime | None:
+    return schedules.next_run(_schedule_name(template))
+
+
+def fire(template_id: int) -> None:
+    """A template whose last run is unfinished is passed over, or its runs would pile up."""
+    for template in TaskTemplate.objects.filter(pk=template_id).exclude(cron=""):
+        if not template.runs.filter(run__status__in=Run.OPEN).exists():
+            try:
+                start(template, SCHEDULE)
+            except Refused as refusal:
+                logger.warning("%s was not started. %s", template, refusal)

@@ -1,0 +1,42 @@
+import io
+
+import pytest
+
+from engine import work
+from revenue import samples
+from revenue.models import ImportFile, TaskRun
+from revenue.services import tasks, views
+
+
+@pytest.fixture
+def meters(company):
+    from revenue.services import imports
+
+    def meters(data, name="readings.csv", **options):
+        stream = io.BytesIO(data.encode() if isinstance(data, str) else data)
+        file = imports.submit(stream, name, **{"company": company, "actor": "tester", **options}).file
+        work.drain()
+        return ImportFile.objects.get(pk=file.pk)
+
+    return meters
+
+
+@pytest.fixture
+def task(company):
+    views.add_presets()  # Tests that commit leave the database empty.
+
+    def task(view="findings", **parameters):
+        view = views.named(company, view) if isinstance(view, str) else view
+        started = tasks.start(
+            TaskRun(**{"company": company, "view": view, "baseline_interval": 0, **parameters}), "tester"
+        )
+        work.drain()
+        return TaskRun.objects.get(pk=started.pk)
+
+    return task
+
+
+@pytest.fixture
+def analysed(meters, task):
+    meters(samples.readings_csv())
+    return task()
