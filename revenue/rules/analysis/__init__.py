@@ -1,0 +1,7 @@
+"""Expected use, and the signs of tampering. Pure and deterministic; docs/tampering.md gives the method."""
+
+from revenue.rules.analysis.assessment import assess
+from revenue.rules.analysis.baseline import learn
+from revenue.rules.analysis.peers import peer_levels
+
+__all__ = ["assess", "learn", "peer_levels"]

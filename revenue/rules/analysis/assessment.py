@@ -1,0 +1,55 @@
+"""One point's score and signals, from all the signs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from revenue.rules.analysis.baseline import Baseline
+from revenue.rules.analysis.comparison import Comparison
+from revenue.rules.analysis.drops import drops
+from revenue.rules.analysis.expectation import expect
+from revenue.rules.analysis.facts import inactive_use, meter_event, reverse_flow
+from revenue.rules.analysis.patterns import ceilings, zeros
+from revenue.rules.analysis.peers import Peers
+from revenue.rules.analysis.series import Series
+from revenue.rules.analysis.signs import Sign, score
+from revenue.rules.evidence import Assessment, Day, Facts, Period
+from revenue.rules.vocabulary import TamperType
+
+MIN_JUDGED_DAYS = 7  # One of each day of the week.
+
+
+def assess(
+    baseline: Baseline | None, days: Sequence[Day], peers: Peers | None, period: Period, facts: Facts
+) -> Assessment:
+    series = Series.of(days)
+    within = (series.day >= period.first) & (series.day <= period.last)
+    inactive = series.day >= (facts.inactive_since or np.inf)
+    expected: list[float | None] = [0.0 if off else None for off in inactive.tolist()]
+    low, enough = None, np.count_nonzero(within & inactive) >= MIN_JUDGED_DAYS
+    if baseline:
+        expectation = expect(baseline, peers, series.day, series.kind)
+        expected = np.where(inactive, 0, expectation.kwh).round(3).tolist()
+        if np.count_nonzero(within & ~inactive) >= MIN_JUDGED_DAYS:
+            compared = Comparison(*series, expectation.kwh, expectation.logs, expectation.moved)
+            judged = compared.only(within & ~inactive & (expectation.kwh > 0))
+            low, enough = _low_use(judged, baseline, expectation.drift), True
+    signs = [low] if low else []
+    signs += [*reverse_flow(facts.reverse_flows, period), *meter_event(facts.covers_opened, period, low)]
+    if facts.inactive_since:
+        signs += inactive_use(series.only(within & inactive), facts.inactive_since)
+    signs.sort(key=lambda sign: -sign.strength)
+    signals = [sign.signal() for sign in signs if sign.flagged]
+    return Assessment(score(signs[0].strength if signs else 0) if enough or signals else None, signals, expected)
+
+
+def _low_use(judged: Comparison, baseline: Baseline, drift: float) -> Sign | None:
+    """The strongest sign. A cap is also a drop, so a pattern that explains most of a drop gives it its name."""
+    used = judged.only(judged.kwh > baseline["zero_limit"])
+    patterns = [*zeros(judged, baseline), *ceilings(used, baseline)]
+    best = max([*patterns, *drops(used, baseline, drift)], key=lambda sign: sign.strength, default=None)
+    if best and best.type is TamperType.SUSTAINED_DROP:
+        for pattern in patterns:
+            if pattern.flagged and pattern.lost_kwh > best.lost_kwh / 2:
+                return pattern._replace(strength=best.strength)
+    return best

@@ -1,0 +1,59 @@
+"""What a point would have used, and how far it strays from that by itself."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from revenue.rules.analysis.baseline import Baseline
+from revenue.rules.analysis.peers import Peers, levels_on
+from revenue.rules.analysis.series import Array, median, quantiles
+
+YEAR = 364  # Whole weeks.
+SEASON_WEEKS = 7  # The median of so many passes over three weeks away.
+RECENT_WEEKS = 10
+PERSISTENCE = 0.7  # How much of a point's recent departure from its long-run level lasts into the next quarter.
+PEER_PRIOR = 0.2  # A point follows its peers one for one, until it has seen them through about a season.
+
+
+class Expectation(NamedTuple):
+    logs: Array  # For each day, if it has use.
+    kwh: Array
+    moved: Array  # The part of `logs` that is owed to the season and peers, since the baseline's last weeks.
+    drift: float  # How far a month's level has usually been from that of two months before.
+
+
+def expect(baseline: Baseline, peers: Peers | None, days: Array, kinds: Array) -> Expectation:
+    weeks, levels = np.array(baseline["weeks"]), np.array(baseline["levels"])
+    if not len(weeks):
+        return Expectation(np.zeros(len(days)), np.zeros(len(days)), np.zeros(len(days)), 0.0)
+    shared_before, shared = _follow_peers(weeks, levels, peers, days)
+    usual = median(levels - shared_before)
+    own = levels - shared_before - usual
+    smooth = quantiles(sliding_window_view(np.pad(own, SEASON_WEEKS // 2, constant_values=np.nan), SEASON_WEEKS), 0.5)
+    # Beside peers, last year's rise or fall is as likely to be chance as habit. Without them it is the whole season.
+    habit = smooth * (0.4 if peers else 0.9) * (weeks[-1] - weeks[0] >= YEAR * 0.75)
+    recent = slice(-RECENT_WEEKS, None)
+    season_before, season = _year_before(weeks, habit, weeks[recent]), _year_before(weeks, habit, days)
+    level = usual + PERSISTENCE * median(own[recent] - season_before)
+    logs = level + shared + season + np.array(baseline["offsets"])[kinds]
+    kwh = np.exp(logs) * baseline["uplift"] * (1 - np.array(baseline["zero_shares"])[kinds])
+    if peers:
+        kwh[np.isin(days, peers["idle"])] = 0
+    lag = min(8, len(weeks) // 2)
+    drift = float(np.abs(smooth[lag:] - smooth[: len(smooth) - lag]).mean())
+    return Expectation(logs, kwh, shared + season - (shared_before[recent] + season_before).mean(), drift)
+
+
+def _follow_peers(weeks: Array, levels: Array, peers: Peers | None, days: Array) -> tuple[Array, Array]:
+    """The peers' part in each week and in each day. A home with electric heating follows them several times over."""
+    before, now = levels_on(peers, weeks[:, None] + np.arange(-3, 4)).mean(axis=1), levels_on(peers, days)
+    before, now = before - before.mean(), now - before.mean()
+    slope = max(float((before @ levels + PEER_PRIOR) / (before @ before + PEER_PRIOR)), 0.0)
+    # The slope says nothing of a fall past all that was seen, so everybody is allowed the whole of it.
+    return slope * before, slope * now + max(1 - slope, 0) * np.minimum(now - before.min(), 0)
+
+
+def _year_before(weeks: Array, values: Array, days: Array) -> Array:
+    years = np.maximum(np.ceil((days - weeks[-1]) / YEAR), 1)
+    return np.asarray(np.interp(days - years * YEAR, weeks, values))

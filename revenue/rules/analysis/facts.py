@@ -1,0 +1,46 @@
+"""Signs that need no baseline: use on an inactive point, reverse flow and an opened cover."""
+
+from collections.abc import Iterator, Sequence
+
+from revenue.rules.analysis.series import Series
+from revenue.rules.analysis.signs import Sign, days_in_words, during, energy, on
+from revenue.rules.evidence import Period
+from revenue.rules.vocabulary import TamperType
+
+STANDBY_KWH = 0.1  # A day. An alarm or a meter's own creep takes less.
+WORTH_KWH = 1.0
+EXPORTING_WEEKS = 6  # Reverse flow in so many weeks before the period is a generator's.
+NEAR_DAYS = 7  # Between an opened cover and the low use that it explains.
+
+
+def inactive_use(inactive: Series, since: int) -> Iterator[Sign]:
+    used = inactive.only(inactive.kwh > STANDBY_KWH)
+    if len(used.day):
+        period, total = Period(int(used.day[0]), int(used.day[-1])), float(used.kwh.sum())
+        reason = (
+            f"The point has been inactive since {on(since)}, but used {energy(total)} "
+            f"on {days_in_words(len(used.day))}, {during(period)}."
+        )
+        yield Sign(TamperType.INACTIVE_USE, (total / WORTH_KWH) ** 0.5, period, total, reason)
+
+
+def reverse_flow(flows: Sequence[tuple[int, float]], period: Period) -> Iterator[Sign]:
+    days = sorted({day for day, _ in flows if period.first <= day <= period.last})
+    if days and len({day // 7 for day, _ in flows if day < period.first}) < EXPORTING_WEEKS:
+        span, total = Period(days[0], days[-1]), sum(abs(kwh) for day, kwh in flows if days[0] <= day <= days[-1])
+        amount = f": {energy(total)} in all" if total else ""
+        reason = f"The meter ran backwards on {days_in_words(len(days))}, {during(span)}{amount}."
+        yield Sign(TamperType.REVERSE_FLOW, 1 + len(days) ** 0.5 / 2, span, total, reason)
+
+
+def meter_event(covers: Sequence[int], period: Period, low: Sign | None) -> Iterator[Sign]:
+    """With low use that began at about that time, even if too slight by itself, it is the stronger account."""
+    days = sorted({day for day in covers if period.first <= day <= period.last})
+    if not days:
+        return
+    span, strength, lost = Period(days[0], days[-1]), 1.5 - 0.4 / len(days), 0.0
+    reason = f"The meter's cover was opened {during(span)}"
+    reason += f", on {len(days)} days." if len(days) > 1 else "."
+    if low and low.strength >= 0.5 and any(abs(low.period.first - day) <= NEAR_DAYS for day in days):
+        strength, lost, reason = strength + low.strength, low.lost_kwh, f"{reason} {low.reason}"
+    yield Sign(TamperType.METER_EVENT, strength, span, lost, reason)

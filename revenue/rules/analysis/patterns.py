@@ -1,0 +1,74 @@
+"""Readings that a lived-in home does not give: zeros, and one value again and again."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from revenue.rules.analysis.baseline import Baseline, is_open
+from revenue.rules.analysis.comparison import Comparison
+from revenue.rules.analysis.series import Array, runs
+from revenue.rules.analysis.signs import Sign, days_in_words, during, energy, limited
+from revenue.rules.vocabulary import TamperType
+
+ODDS = 10.0  # The logarithm of a likelihood ratio, about 20,000 to 1: days are not independent, and starts are many.
+LASTING_DAYS = 7  # More than a long weekend with the mains off.
+ENDED_DAYS = 24  # More than three weeks away.
+RARE_ZEROS = 1 / 200  # Runs a day, for a point that has had none yet.
+SHORT_DAY = 24 / 23  # When the clocks go forward, a capped day is scaled to this much of the cap.
+
+
+def zeros(judged: Comparison, baseline: Baseline) -> Iterator[Sign]:
+    days = judged.only(is_open(baseline["zero_shares"], judged.kind))
+    zero = days.kwh <= baseline["zero_limit"]
+    starts, stops = runs(zero)
+    if not len(starts):
+        return
+    needed = np.maximum(np.where(stops == days.size, LASTING_DAYS, ENDED_DAYS), 1.5 * baseline["longest_zero_run"])
+    best = int(np.argmax((stops - starts) / needed))
+    run = days.only(slice(starts[best], stops[best]))
+    reason = f"No use was recorded {during(run.period)}, when {energy(run.expected.mean())} a day was expected."
+    stopped = Sign(TamperType.ZERO_USE, float(run.size / needed[best]), run.period, run.lost_kwh, reason)
+    intermittent = _intermittent(days, zero, starts, baseline)
+    if not intermittent.flagged or run.size > zero.sum() / 2:
+        yield stopped
+    yield intermittent
+
+
+def _intermittent(days: Comparison, zero: Array, starts: Array, baseline: Baseline) -> Sign:
+    """Counts runs, not days, since one trip is many days. The odds are Poisson's, from the likeliest start."""
+    stop = np.flatnonzero(zero)[-1] + 1
+    seen = np.arange(len(starts), 0, -1)
+    usual = np.minimum(np.maximum(stop - starts, 28) * max(baseline["zero_runs"], RARE_ZEROS), seen)
+    odds = seen * np.log(seen / usual) - seen + usual
+    span = slice(starts[np.argmax(odds)], stop)
+    episode = days.only(span)
+    off = episode.only(zero[span])
+    reason = (
+        f"No use was recorded on {off.size} of {days_in_words(episode.size)} {during(episode.period)}, in "
+        f"{seen[np.argmax(odds)]} separate spells, when {energy(off.expected.mean())} a day was expected."
+    )
+    return Sign(TamperType.INTERMITTENT_ZERO, float(odds.max() / ODDS), episode.period, off.lost_kwh, reason)
+
+
+def ceilings(used: Comparison, baseline: Baseline) -> Iterator[Sign]:
+    """The commonest value, over the stretch in which nothing passes it. The odds are binomial."""
+    values, counts = np.unique(used.kwh, return_counts=True)
+    if counts.max(initial=0) < LASTING_DAYS:
+        return
+    cap = values[np.argmax(counts)]
+    at_cap = used.kwh == cap
+    stretch = np.cumsum((used.kwh > cap) & ~np.isclose(used.kwh, cap * SHORT_DAY, rtol=1e-3))
+    hits = np.flatnonzero(at_cap & (stretch == np.bincount(stretch[at_cap]).argmax()))
+    episode = used.only(slice(hits[0], hits[-1] + 1))
+    if episode.lost_kwh < -0.25 * episode.expected.sum():
+        return  # Steady at far more than was expected, which costs the utility nothing.
+    usual = baseline["repeats"]
+    share = max(len(hits) / episode.size, usual)
+    odds = share * np.log(share / usual) + ((1 - share) * np.log((1 - share) / (1 - usual)) if share < 1 else 0)
+    ended = stretch[-1] != stretch[hits[-1]]
+    strength = limited(episode.size * odds / ODDS, (episode.size / (ENDED_DAYS if ended else LASTING_DAYS)) ** 3)
+    reason = (
+        f"Use was exactly {cap:,.3f} kWh on {len(hits)} of {episode.size} days {during(episode.period)} and went no "
+        f"higher, when a varying {energy(episode.expected.mean())} a day was expected."
+    )
+    yield Sign(TamperType.FLAT_OR_CAPPED, strength, episode.period, episode.lost_kwh, reason)

@@ -1,0 +1,49 @@
+"""Evidence of every type on one scale, and the words for it."""
+
+from datetime import date
+from typing import NamedTuple
+
+from revenue.rules.evidence import Period, Signal
+from revenue.rules.vocabulary import TamperType
+
+
+class Sign(NamedTuple):
+    type: TamperType
+    strength: float  # From 0 up. At 1 it is worth a visit.
+    period: Period
+    lost_kwh: float
+    reason: str
+
+    @property
+    def flagged(self) -> bool:
+        return self.strength >= 1
+
+    def signal(self) -> Signal:
+        return Signal(self.type, score(self.strength), self.period, round(max(self.lost_kwh, 0.0), 3), self.reason)
+
+
+def score(strength: float) -> float:
+    """50 or more if it is worth a visit, even when rounded."""
+    value = round(100 * strength / (1 + strength), 4)
+    return value if strength >= 1 else min(value, 49.99)
+
+
+def limited(strength: float, most: float) -> float:
+    """Close to the lesser of the two, but still rising with both, so that points do not tie."""
+    return float(strength * most / (strength**4 + most**4) ** 0.25) if strength > 0 and most > 0 else 0.0
+
+
+def on(day: int) -> str:
+    return date.fromordinal(day).isoformat()
+
+
+def during(period: Period) -> str:
+    return f"on {on(period.first)}" if period.first == period.last else f"from {on(period.first)} to {on(period.last)}"
+
+
+def days_in_words(count: int) -> str:
+    return "1 day" if count == 1 else f"{count} days"
+
+
+def energy(kwh: float) -> str:
+    return f"{kwh:,.{1 if kwh >= 1 else 2}f} kWh"
