@@ -1,7 +1,7 @@
 """Cutting a report into complete files within a size, by measuring their real bytes."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 
 Write = Callable[[range], bytes]  # The file that has these rows of the report.
@@ -28,6 +28,17 @@ def rows_per_file(write: Write, most: int, limit: int) -> int:
         count = min(most, 8 * count, math.ceil(estimate / FILL))
 
 
+def parts(lengths: Iterable[int], start: int, budget: int, most: int) -> Iterator[tuple[int, int]]:
+    """Where each run of rows starts, and how many it has. They go by length, so long rows take no more memory."""
+    used = count = 0
+    for length in lengths:
+        if count and (used + length > budget or count == most):
+            yield start, count
+            start, used, count = start + used, 0, 0
+        used, count = used + length, count + 1
+    yield start, count
+
+
 def files_within(write: Write, rows: range, limit: int) -> Iterator[tuple[range, bytes]]:
     data = write(rows)
     if len(data) <= limit:
@@ -35,7 +46,7 @@ def files_within(write: Write, rows: range, limit: int) -> Iterator[tuple[range,
     elif len(rows) <= 1:
         raise TooSmall(len(data))
     else:
-        parts = min(len(rows), math.ceil(len(data) / limit))
+        pieces = min(len(rows), math.ceil(len(data) / limit))
         del data
-        for start, stop in pairwise(len(rows) * part // parts for part in range(parts + 1)):
+        for start, stop in pairwise(len(rows) * piece // pieces for piece in range(pieces + 1)):
             yield from files_within(write, rows[start:stop], limit)

@@ -92,8 +92,9 @@ class Snapshotting(Stage[Snapshot]):
         most = min(total, MOST_ROWS.get(task.file_type, total))
         step = chunks.rows_per_file(_writer(lease, task, columns, file, start), most, task.max_file_kb * KB)
         file.seek(start)
-        parts = [(file.tell(), sum(1 for _ in islice(file, step))) for _ in range(0, total or 1, step)]
-        return Snapshot(file, columns, parts)
+        budget = sum(map(len, islice(file, step)))
+        file.seek(start)
+        return Snapshot(file, columns, list(chunks.parts(map(len, file), start, budget, most)))
 
     def store(self, lease: Lease, result: Snapshot) -> Done:
         with result.file as file:

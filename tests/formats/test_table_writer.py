@@ -23,7 +23,7 @@ def read(file_type, data):
     if file_type == "xml":
         root = etree.fromstring(data)
         return [root.get("columns").split(), *([cell.text or "" for cell in row] for row in root)]
-    return CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False).get_sheet_by_index(0).to_python()
+    return CalamineWorkbook.from_filelike(io.BytesIO(data)).get_sheet_by_index(0, load_merged_cells=False).to_python()
 
 
 def written(file_type, texts):

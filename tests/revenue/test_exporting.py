@@ -161,7 +161,9 @@ def test_an_empty_report_is_one_file_with_the_header(export, file_type):
 
 def test_a_formats_row_limit_starts_a_new_file(export, many, monkeypatch):
     monkeypatch.setitem(table_writer.MOST_ROWS, "xls", 100)
-    assert [chunk.rows for chunk in export(file_type="xls").chunks.all()] == [100, 50]
+    task = export(file_type="xls")
+    assert max(chunk.rows for chunk in task.chunks.all()) == 100
+    assert numbers(task) == many
 
 
 def test_a_row_that_cannot_fit_refuses_the_run_with_the_size_needed(export, finding):
