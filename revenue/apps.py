@@ -6,6 +6,9 @@ class RevenueConfig(AppConfig):
     name = "revenue"
 
     def ready(self) -> None:
-        from revenue.services import views
+        from engine import kinds
+        from revenue.services import imports, tasks, views
 
+        kinds.register(imports.IMPORT)
         post_migrate.connect(views.add_presets, sender=self)
+        kinds.register(tasks.TASK)

@@ -29,6 +29,9 @@ from intake.services.definitions import define
 from intake.services.loads import submit
 from intake.services.profiles import create_profile
 from intake.services.reports import status_of
+from revenue import samples
+from revenue.models import Finding, TaskTemplate
+from revenue.services import imports, tasks, views
 
 USER = "demo"
 EXAMPLES = settings.ASSETS / "examples" / "intake"
@@ -56,6 +59,7 @@ def create(reltio: StandIn, say: Callable[[str], None]) -> str:
     define(company, "Members", "Enrollment", second_schema, None, None, USER)  # Gives the profile something to merge.
     _check_payments(company, say)
     _enrich(company, reltio, say)
+    _find_tampering(company, say)
     return password
 
 
@@ -103,6 +107,16 @@ def _enrich(company: Company, reltio: StandIn, say: Callable[[str], None]) -> No
     receiving.receive(stream, [(str(uuid.uuid4()), json.dumps(event)) for event in events], USER)
     work.drain()
     say(f"{stream}: {stream.events.filter(status=Event.Status.PUBLISHED).count()} of {len(events)} events published")
+
+
+def _find_tampering(company: Company, say: Callable[[str], None]) -> None:
+    imports.submit(io.BytesIO(samples.readings_csv()), "readings.csv", company=company, actor=USER)
+    view = views.named(company, "findings")
+    template = TaskTemplate.objects.create(company=company, name="Nightly analysis", cron="0 2 * * *", view=view)
+    tasks.reschedule(template)
+    tasks.start(template, USER)
+    work.drain()
+    say(f"{template}: {Finding.objects.count()} findings")
 
 
 def _load(name: str, profile: IntakeProfile, say: Callable[[str], None]) -> None:

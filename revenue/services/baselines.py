@@ -24,7 +24,7 @@ Subtask = TaskRun.Subtask
 
 
 def like_days(ids: Collection[int], first: int, last: int) -> dict[int, list[Day]]:
-    days = defaultdict(list)
+    days: dict[int, list[Day]] = defaultdict(list)
     rows = LikeDayAlgorithm.objects.filter(point__in=ids, season__range=(season_of(max(first, 400)), last))
     for point_id, number, pairs in rows.values_list("point", "kind", "days"):
         kind = DayKind(number)
