@@ -1,52 +1,28 @@
-"""A table with named columns, from delimited text or a workbook, as people save them."""
+"""A table with named columns, from delimited text, XML or a workbook, gzipped or not, as people save them."""
 
-import csv
+import gzip
 import io
 import re
+import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from decimal import Decimal
-from itertools import islice
-from typing import NamedTuple
-from zipfile import BadZipFile, ZipFile
-from zlib import error as ZlibError
+from itertools import compress, islice
+from operator import itemgetter
+from typing import BinaryIO, NamedTuple, cast
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
-
+from formats import delimited, workbooks, xml_records
+from formats.blocks import BLOCK, MAX_FILE, Tick, no_tick, read_at
 from formats.errors import FormatError
-from formats.text import decode_value
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls")
-MOST_BYTES = 20_000_000
-MOST_UNZIPPED_BYTES = 200_000_000
-MOST_ROWS = 200_000
-MOST_CELLS = 10_000_000
+MOST_BYTES = 20_000_000  # Of a workbook, and of any table that is read whole.
+MOST_ROWS = 200_000  # Of a table that is read whole.
 MOST_TITLE_ROWS = 100
+SHEET_ROWS_AT_ONCE = 5000
 
-SEPARATORS = ",;\t|:~^\x1f "
-STATED_SEPARATOR = re.compile(r'"?sep=([^"\r\n])', re.IGNORECASE)
-ZIP, COMPOUND_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-FILLED_CELL = re.compile(rb'\br="([A-Z]{1,3})([0-9]{1,10})"[^<>]{0,200}(?<!/)>')
+GZIP = b"\x1f\x8b"
 KEPT_AS_TEXT = re.compile(r'="([^"]*)"')
 
-
-class NumberCell(str):
-    """What a workbook holds as a number. It may have been shown otherwise: 0.2 as 20%, or 450 as 0450."""
-
-
-class ErrorCell(str):
-    """A formula's error, such as #N/A."""
-
-
-class Row(NamedTuple):
-    number: int  # As a spreadsheet would show it.
-    cells: dict[str, str]  # By column, trimmed. One that the file or the row lacks is "".
-    overflows: bool  # It has values past the last heading, so a separator may have cut a value in two.
-
-
-class Table(NamedTuple):
-    headings: dict[str, str]  # By column, as the file spells them.
-    ignored: list[str]
-    rows: list[Row]
+_Stretch = tuple[Sequence[int], Sequence[Sequence[str]]]  # Rows, after their numbers.
 
 
 class Columns(NamedTuple):
@@ -56,147 +32,206 @@ class Columns(NamedTuple):
 
     def by_spelling(self) -> dict[str, str]:
         names = [*self.required, *self.optional]
-        return {_folded(each): name for name in names for each in (name, *self.other_names.get(name, ()))}
+        return {folded(each): name for name in names for each in (name, *self.other_names.get(name, ()))}
+
+
+class Row(NamedTuple):
+    number: int  # As a spreadsheet would show it.
+    cells: dict[str, str]  # By column, trimmed. One that the file or the row lacks is "".
+    overflows: bool  # It has values past the last heading, so a separator may have cut a value in two.
+
+
+class Block(NamedTuple):
+    """Some rows, held by column, which costs far less than an object for each. Empty rows are left out."""
+
+    numbers: Sequence[int]
+    cells: dict[str, list[str]]  # Only the columns that the file has.
+    overflowing: Collection[int]  # Rows' numbers.
+
+
+class Table(NamedTuple):
+    headings: dict[str, str]  # By column, as the file spells them.
+    ignored: list[str]
+    rows: list[Row]
+
+
+class OpenTable(NamedTuple):
+    columns: Columns  # The choice that fitted.
+    headings: dict[str, str]
+    ignored: list[str]
+    blocks: Iterator[Block]  # Read as they are asked for, so this too can raise FormatError.
+    is_workbook: bool  # Its cells may be of the types in `formats.workbooks`.
+
+    def rows(self) -> Iterator[Row]:
+        blank = dict.fromkeys([*self.columns.required, *self.columns.optional], "")
+        for numbers, cells, overflowing in self.blocks:
+            for number, *values in zip(numbers, *cells.values(), strict=True):
+                yield Row(number, blank | dict(zip(cells, values, strict=True)), number in overflowing)
 
 
 class _Header(NamedTuple):
+    columns: Columns
     missing: list[str]
     number: int
     cells: Sequence[str]
 
 
 def read_table(data: bytes, columns: Columns, sheet_name: str) -> Table:
-    """`sheet_name` chooses among several sheets that have the columns."""
+    """A small table, whole."""
     if len(data) > MOST_BYTES:
         raise FormatError(f"It has more than {MOST_BYTES // 10**6} MB, which is the limit.")
-    if data.startswith((ZIP, COMPOUND_FILE)):
-        return _from_workbook(data, columns, sheet_name)
-    return _from_text(decode_value(data), columns)  # Figures give `decode` no prose to judge by, so it can misread €.
+    table = open_table(io.BytesIO(data), [columns], sheet_name, most_bytes=MOST_BYTES)
+    rows = list(islice(table.rows(), MOST_ROWS + 1))
+    if len(rows) > MOST_ROWS:
+        raise FormatError(f"It has more than {MOST_ROWS:,} rows, which is the limit.")
+    return Table(table.headings, table.ignored, rows)
 
 
-def _folded(heading: str) -> str:
+def open_table(
+    stream: BinaryIO, choices: Sequence[Columns], sheet_name: str, tick: Tick = no_tick, most_bytes: int = MAX_FILE
+) -> OpenTable:
+    """The first of `choices` whose required columns the file has. It takes over the stream, which must be seekable.
+
+    `sheet_name` chooses among several sheets that have the columns. `most_bytes` limits what gzip may unpack to.
+    """
+    if read_at(stream, 0, 2) == GZIP:
+        stream = _unpacked(stream, tick, most_bytes)
+    if read_at(stream, 0, 4) in (workbooks.ZIP, workbooks.COMPOUND_FILE):
+        return _from_workbook(read_at(stream, 0, MOST_BYTES + 1), choices, sheet_name, tick)
+    if xml_records.is_xml(stream):
+        return _from_xml(stream, choices, tick)
+    return _from_text(delimited.Text(stream), choices, tick)
+
+
+def folded(heading: str) -> str:
+    """Two headings are the same if this is."""
     return "".join(filter(str.isalnum, heading.casefold()))
 
 
-def _likeliest_header(rows: Iterable[Sequence[str]], columns: Columns) -> _Header:
-    known, best = columns.by_spelling(), _Header(list(columns.required), 0, [])
+def _unpacked(stream: BinaryIO, tick: Tick, most_bytes: int) -> BinaryIO:
+    stream.seek(0)
+    unpacked = gzip.GzipFile(fileobj=stream, mode="rb")
+    try:
+        while unpacked.read(BLOCK):
+            tick()
+            if unpacked.tell() > most_bytes:
+                raise FormatError(f"Unzipped, it has more than {most_bytes:,} bytes, the limit. Send it in parts.")
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise FormatError("This gzip file is damaged or cut short. Ask the sender for a new one.") from None
+    return cast(BinaryIO, unpacked)
+
+
+def _likeliest_header(rows: Iterable[Sequence[str]], choices: Sequence[Columns]) -> _Header:
+    best, most = _Header(choices[0], list(choices[0].required), 0, []), 0
+    spellings = [columns.by_spelling() for columns in choices]
     for number, cells in enumerate(islice(rows, MOST_TITLE_ROWS + 1), 1):
-        found = {known.get(_folded(cell)) for cell in cells}
-        missing = [name for name in columns.required if name not in found]
-        if len(missing) < len(best.missing):
-            best = _Header(missing, number, cells)
-        if not missing:
-            break
+        headings = set(map(folded, set(cells)))
+        for columns, known in zip(choices, spellings, strict=True):
+            found = {known.get(heading) for heading in headings}
+            missing = [name for name in columns.required if name not in found]
+            if not missing or len(columns.required) - len(missing) > most:
+                best, most = _Header(columns, missing, number, _trimmed(cells)), len(columns.required) - len(missing)
+            if not missing:
+                return best
     return best
 
 
-def _no_header(headers: Iterable[_Header], columns: Columns) -> FormatError:
-    best = min(headers, key=lambda header: len(header.missing), default=None)
-    if best is None or not best.number:
-        return FormatError(f"It has no row of headings. Start the table with: {', '.join(columns.required)}.")
-    return FormatError(f"The headings in row {best.number} lack {', '.join(best.missing)}. Add or rename the column.")
+def _no_header(headers: Iterable[_Header], choices: Sequence[Columns]) -> FormatError:
+    best = min((header for header in headers if header.number), key=lambda header: len(header.missing), default=None)
+    if best is None:
+        return MissingColumns(f"It has no row of headings. Start the table with: {', '.join(choices[0].required)}.")
+    lacking = ", ".join(best.missing)
+    return MissingColumns(f"The headings in row {best.number} lack {lacking}. Add or rename the column.")
 
 
-def _from_text(text: str, columns: Columns) -> Table:
-    stated = STATED_SEPARATOR.match(text)
-    lines, headers = io.StringIO(text, newline=""), []
-    for separator in stated[1] if stated else SEPARATORS:
-        lines.seek(0)
-        headers.append(header := _likeliest_header(_split(lines, separator, 1, strict=False), columns))
+class MissingColumns(FormatError):
+    """The file can be read, but no table in it has the columns."""
+
+
+def _from_text(text: delimited.Text, choices: Sequence[Columns], tick: Tick) -> OpenTable:
+    headers = []
+    for separator in text.separators():
+        headers.append(header := _likeliest_header(text.first_rows(separator), choices))
         if not header.missing:
-            return _table(header, _split(lines, separator, header.number + 1, strict=True), columns, delimited=True)
-    raise _no_header(headers, columns)
+            return _table(header, text.stretches(separator, header.number), tick, is_workbook=False)
+    raise _no_header(headers, choices)
 
 
-def _split(lines: Iterable[str], separator: str, number: int, *, strict: bool) -> Iterator[list[str]]:
-    """Unless it is strict, a quotation mark that is never closed swallows the rows after it."""
-    try:
-        for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict):
-            yield [kept[1].strip() if (kept := KEPT_AS_TEXT.fullmatch(cell)) else cell.strip() for cell in cells]
-            number += 1
-    except csv.Error:
-        if strict:
-            raise FormatError(
-                f"Row {number} has a quotation mark that is not closed at the end of its value, or a value of more "
-                f"than {csv.field_size_limit():,} characters. Correct it."
-            ) from None
+def _from_xml(stream: BinaryIO, choices: Sequence[Columns], tick: Tick) -> OpenTable:
+    header = _likeliest_header([xml_records.names_in(stream, tick)], choices)
+    if header.missing:
+        lacking = ", ".join(header.missing)
+        raise MissingColumns(f"The root's children lack {lacking}. Give each one these, as attributes or elements.")
+    known = header.columns.by_spelling()
+    names = [name if folded(name) in known else "" for name in header.cells]  # So that a preamble is an empty row.
+    body = (
+        ([number for number, _ in some], [[values.get(name, "") for name in names] for _, values in some])
+        for some in xml_records.records(stream, tick)
+    )
+    return _table(header, body, tick, is_workbook=False)
 
 
-def _from_workbook(data: bytes, columns: Columns, sheet_name: str) -> Table:
-    try:
-        if data.startswith(ZIP):
-            _check_unzipped_size(data)
-        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
-            sheets = {
-                each.name: _grid(book.get_sheet_by_name(each.name, load_merged_cells=True))
-                for each in book.sheets_metadata
-                if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible
-            }
-    except (CalamineError, BadZipFile, ZlibError, EOFError, RuntimeError, ValueError):
-        raise FormatError("This workbook is damaged or has a password. Save it again, as .xlsx or CSV.") from None
-    headers = {name: _likeliest_header(rows, columns) for name, rows in sheets.items()}
+def _from_workbook(data: bytes, choices: Sequence[Columns], sheet_name: str, tick: Tick) -> OpenTable:
+    if len(data) > MOST_BYTES:
+        raise FormatError(f"It has more than {MOST_BYTES // 10**6} MB, the limit of a workbook. Save it as CSV.")
+    sheets = workbooks.visible_sheets(data)
+    headers = {name: _likeliest_header(rows, choices) for name, rows in sheets.items()}
     fitting = [name for name, header in headers.items() if not header.missing]
     if not fitting:
-        raise _no_header(headers.values(), columns)
-    name, *others = [name for name in fitting if _folded(name) == _folded(sheet_name)] or fitting
+        raise _no_header(headers.values(), choices)
+    name, *others = [name for name in fitting if folded(name) == folded(sheet_name)] or fitting
     if others:
         raise FormatError(f'Several sheets have the table: {", ".join(fitting)}. Name the right one "{sheet_name}".')
-    return _table(headers[name], sheets[name][headers[name].number :], columns, delimited=False)
+    rows, numbers = sheets[name], range(1, len(sheets[name]) + 1)
+    parts = (slice(at, at + SHEET_ROWS_AT_ONCE) for at in range(headers[name].number, len(rows), SHEET_ROWS_AT_ONCE))
+    return _table(headers[name], ((numbers[part], rows[part]) for part in parts), tick, is_workbook=True)
 
 
-def _check_unzipped_size(data: bytes) -> None:
-    """calamine holds a sheet as a full rectangle, so one stray cell far away would take all the memory."""
-    with ZipFile(io.BytesIO(data)) as archive:
-        if sum(part.file_size for part in archive.infolist()) > MOST_UNZIPPED_BYTES:
-            raise FormatError(f"Unzipped, it has more than {MOST_UNZIPPED_BYTES // 10**6} MB, which is the limit.")
-        cells = 0
-        for name in archive.namelist():
-            height, letters = 0, set()
-            for cell in FILLED_CELL.finditer(archive.read(name) if "worksheets/" in name else b""):
-                height = max(height, int(cell[2]))
-                letters.add(cell[1])
-            cells += height * max(map(_column_number, letters), default=0)
-        if cells > MOST_CELLS:
-            raise FormatError(
-                f"Its sheets span more than {MOST_CELLS:,} cells, the limit. Copy the table to a new one."
-            )
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
-
-
-def _grid(sheet: CalamineSheet) -> list[list[str]]:
-    rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)]
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-        for row in rows[top + 1 : bottom + 1]:  # A cell merged down several rows is the value of each.
-            row[left : left + 1] = rows[top][left : left + 1]
-    return rows
-
-
-def _text(value: object) -> str:
-    if isinstance(value, CellError):
-        return ErrorCell(value.value)
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        return NumberCell(f"{Decimal(f'{value:.15g}'):f}")  # A spreadsheet shows 15 digits; the rest is binary noise.
-    return str(value).strip()
-
-
-def _table(header: _Header, body: Iterable[Sequence[str]], columns: Columns, *, delimited: bool) -> Table:
-    known, places, ignored = columns.by_spelling(), dict[str, int](), []
+def _table(header: _Header, body: Iterable[_Stretch], tick: Tick, *, is_workbook: bool) -> OpenTable:
+    known, places, ignored = header.columns.by_spelling(), dict[str, int](), []
     for place, heading in enumerate(header.cells):
-        if (name := known.get(_folded(heading))) in places:
+        if (name := known.get(folded(heading))) in places:
             raise FormatError(f"Two headings in row {header.number} mean {name}. Remove or rename one.")
         if name:
             places[name] = place
         elif heading:
             ignored.append(heading)
+    headings = {name: header.cells[place] for name, place in places.items()}
+    return OpenTable(header.columns, headings, ignored, _blocks(body, header, places, tick, is_workbook), is_workbook)
+
+
+def _blocks(
+    body: Iterable[_Stretch], header: _Header, places: dict[str, int], tick: Tick, is_workbook: bool
+) -> Iterator[Block]:
     width = max(place for place, heading in enumerate(header.cells) if heading) + 1
-    blank, rows = dict.fromkeys(known.values(), ""), list[Row]()
-    for number, cells in enumerate(body, header.number + 1):
-        if any(cells) and cells != header.cells:
-            if len(rows) == MOST_ROWS:
-                raise FormatError(f"It has more than {MOST_ROWS:,} rows, which is the limit.")
-            values = blank | {name: cells[place] for name, place in places.items() if place < len(cells)}
-            rows.append(Row(number, values, delimited and any(cells[width:])))
-    return Table({name: header.cells[place] for name, place in places.items()}, ignored, rows)
+    for numbers, rows in body:
+        tick()
+        if not all(filled := list(map(any, rows))):
+            numbers, rows = list(compress(numbers, filled)), list(compress(rows, filled))
+        if not is_workbook and (cells := _plain_cells(rows, header, places, width)):
+            yield Block(numbers, cells, ())
+            continue
+        trimmed = zip(numbers, rows if is_workbook else map(_trimmed, rows), strict=True)
+        if kept := {number: row for number, row in trimmed if any(row) and row != header.cells}:
+            cells = {name: [row[at] if at < len(row) else "" for row in kept.values()] for name, at in places.items()}
+            overflowing = {number for number, row in kept.items() if not is_workbook and any(row[width:])}
+            yield Block(list(kept), cells, overflowing)
+
+
+def _plain_cells(
+    rows: Sequence[Sequence[str]], header: _Header, places: dict[str, int], width: int
+) -> dict[str, list[str]] | None:
+    """The columns, unless a row may be ragged, blank or the headings again."""
+    lengths = set(map(len, rows))
+    if not rows or min(lengths) < width or (max(lengths) > width and any(any(row[width:]) for row in rows)):
+        return None
+    cells = {name: _trimmed(map(itemgetter(place), rows)) for name, place in places.items()}
+    first = next(iter(header.columns.required))
+    return None if "" in cells[first] or header.cells[places[first]] in cells[first] else cells
+
+
+def _trimmed(cells: Iterable[str]) -> list[str]:
+    trimmed = list(map(str.strip, cells))
+    if '="' not in "".join(trimmed):
+        return trimmed
+    return [kept[1].strip() if (kept := KEPT_AS_TEXT.fullmatch(cell)) else cell for cell in trimmed]

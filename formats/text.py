@@ -2,7 +2,7 @@
 
 from math import inf
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from formats.errors import FormatError
 
@@ -10,14 +10,24 @@ from formats.errors import FormatError
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
-def _text(data: bytes) -> str | None:
+def _match(data: bytes) -> CharsetMatch | None:
     """Judged by its looks, a short text is misread: IBÁÑEZ is refused, and € and PEÑA-NÚÑEZ are garbled.
 
     So any encoding that fits will do, and UTF-8, which rarely fits by chance, comes first.
     """
     matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=inf)
-    match = min(matches, key=lambda each: each.encoding != "utf_8", default=None)
+    return min(matches, key=lambda each: each.encoding != "utf_8", default=None)
+
+
+def _text(data: bytes) -> str | None:
+    match = _match(data)
     return None if match is None else str(match)
+
+
+def encoding_of(sample: bytes) -> str:
+    """The codec for a file that is too large to decode at once. It drops a byte order mark."""
+    match = _match(sample)
+    return "ascii" if match is None else match.encoding.replace("utf_8", "utf_8_sig")
 
 
 def decode(data: bytes) -> str:

@@ -98,7 +98,7 @@ def check(stream: BinaryIO, root: bytes, tick: Tick, stated_encoding: str = "") 
 def _parse(stream: BinaryIO, tick: Tick, encoding: str) -> None:
     parser: Any = etree.XMLParser(target=cast(Any, _NoTree()), encoding="utf-8", resolve_entities=False)
     # A parser that is fed has no limit of depth, so this one pulls.
-    source = _Source(_as_utf8(stream, tick, encoding), parser)
+    source = _Source(as_utf8(stream, tick, encoding), parser)
     try:
         etree.parse(cast(BinaryIO, source), parser)
     except etree.XMLSyntaxError:
@@ -125,7 +125,7 @@ class _Source:
         return next(self._parts, b"")
 
 
-def _as_utf8(stream: BinaryIO, tick: Tick, encoding: str) -> Iterator[bytes]:
+def as_utf8(stream: BinaryIO, tick: Tick, encoding: str) -> Iterator[bytes]:
     """With every line ending in a line feed, which is all that libxml2 counts."""
     parts = blocks(stream, unicode_form(stream)[1], tick)
     if not encoding.startswith("utf"):

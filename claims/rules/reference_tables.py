@@ -8,8 +8,9 @@ from functools import cache, partial
 from typing import Any
 
 from formats import tables
-from formats.tables import Columns, ErrorCell, NumberCell, Table
+from formats.tables import Columns, Table
 from formats.values import DataType, Invalid, canonical_number, canonical_text, date_parser, intact_digits, yes_or_no
+from formats.workbooks import ErrorCell, NumberCell
 
 Values = dict[str, Any]  # By column. Amounts are in cents, and a date is ISO or None.
 

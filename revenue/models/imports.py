@@ -15,8 +15,9 @@ class ImportFile(models.Model):
     name = models.CharField(max_length=255)
     stored = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
     run = models.OneToOneField(Run, models.PROTECT, related_name="import_file")
-    contents = models.CharField(max_length=10, choices=Contents)
+    contents = models.CharField(max_length=10, choices=Contents, blank=True, help_text="Empty until it has been read.")
     options = models.JSONField(default=dict, help_text="How it was to be read.")
+    settled = models.JSONField(default=dict, help_text="What holds for all its rows, such as the order of dates.")
     notices = models.JSONField(default=list)
 
     class Meta:
@@ -25,6 +26,20 @@ class ImportFile(models.Model):
 
     def __str__(self) -> str:
         return f"Import {self.pk}: {self.name}"
+
+
+class ImportPiece(models.Model):
+    """Rows that have been read from a file, and wait for their batch."""
+
+    file = models.ForeignKey(ImportFile, models.CASCADE, related_name="pieces")
+    left = models.IntegerField(help_text="Rows that have yet to be worked.")
+    data = models.BinaryField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Piece {self.pk}"
 
 
 class Rejection(models.Model):

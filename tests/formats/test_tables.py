@@ -4,7 +4,7 @@ from datetime import date
 import pytest
 import xlsxwriter
 
-from formats import tables
+from formats import tables, workbooks
 from formats.errors import FormatError
 from formats.tables import Columns, read_table
 
@@ -65,7 +65,7 @@ def test_a_cell_merged_down_counts_for_each_row():
         (b'code,fee,note\nA,1,"open\nB,2,\n', "Row 2 has a quotation mark"),
         (b"code,fee\nA,1\nB,2\nC,3", "more than 2 rows"),
         (workbook(A=[["code", "fee"]])[:900], "damaged"),
-        (tables.COMPOUND_FILE + bytes(600), "damaged"),
+        (workbooks.COMPOUND_FILE + bytes(600), "damaged"),
         (workbook(A=[["code", "fee"]], B=[["code", "fee"]]), "Several sheets have the table: A, B"),
         (workbook(A=lambda sheet: sheet.write_column(0, 0, "a") or sheet.write(10**6, 9999, 1)), "10,000,000 cells"),
     ],

@@ -1,0 +1,78 @@
+"""Rows of delimited text, from a stream of any length."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import BinaryIO
+
+from formats.errors import FormatError
+from formats.text import encoding_of
+
+SEPARATORS = ",;\t|:~^\x1f "
+STATED_SEPARATOR = re.compile(r'"?sep=([^"\r\n])', re.IGNORECASE)
+STRETCH = 1 << 17
+LONGEST_LINE = 1_000_000
+
+
+class Text:
+    def __init__(self, stream: BinaryIO) -> None:
+        self._text = io.TextIOWrapper(stream, encoding_of(_sample(stream)), "replace", newline="")
+        self._lines_read = 0
+
+    def separators(self) -> str:
+        self._text.seek(0)
+        stated = STATED_SEPARATOR.match(self._text.read(6))
+        return stated[1] if stated else SEPARATORS
+
+    def first_rows(self, separator: str) -> Iterator[list[str]]:
+        """For finding the headings. A title may have stray quotation marks, so nothing is refused."""
+        try:
+            yield from csv.reader(self._lines(), delimiter=separator, skipinitialspace=True)
+        except csv.Error:
+            return
+
+    def stretches(self, separator: str, after: int) -> Iterator[tuple[range, list[list[str]]]]:
+        """The rows below row `after` with their numbers, a bounded number of characters at a time."""
+        lines, number = self._lines(), after + 1
+        title = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        list(islice(title, after))
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        while True:
+            rows: list[list[str]] = []
+            try:
+                rows.extend(islice(reader, max(self._lines_read - title.line_num - reader.line_num, 1)))
+            except csv.Error:
+                raise FormatError(
+                    f"Row {number + len(rows)} has a quotation mark that is not closed at the end of its value, or a "
+                    f"value of more than {csv.field_size_limit():,} characters. Correct it."
+                ) from None
+            if not rows:
+                return
+            yield range(number, number + len(rows)), rows
+            number += len(rows)
+
+    def _lines(self) -> Iterator[str]:
+        self._text.seek(0)
+        self._lines_read = 0
+        return chain.from_iterable(iter(self._next_lines, []))
+
+    def _next_lines(self) -> list[str]:
+        lines = io.StringIO(self._text.read(STRETCH) + self._text.readline(LONGEST_LINE), newline="").readlines()
+        self._lines_read += len(lines)
+        if lines and len(lines[-1]) >= LONGEST_LINE:
+            raise FormatError(f"It has {LONGEST_LINE:,} characters or more, which is past the limit.", self._lines_read)
+        return lines
+
+
+def _sample(stream: BinaryIO) -> bytes:
+    """The stretch with the first bytes that are not ASCII, ending with a whole character."""
+    stream.seek(0)
+    sample = next((part for part in iter(lambda: stream.read(STRETCH), b"") if not part.isascii()), b"")
+    sample += stream.read(STRETCH)
+    end = len(sample)
+    if stream.read(1):
+        while end > 2 and sample[end - 1] > 127:
+            end -= 2  # A unit of UTF-16.
+    return sample[:end]

@@ -1,0 +1,98 @@
+"""The values of a meter file, other than its times."""
+
+import re
+from decimal import Decimal
+from functools import lru_cache
+
+from formats.tables import folded
+from formats.values import Invalid, canonical_text, intact_digits, yes_or_no
+from revenue.rules.vocabulary import MICRO, EventType, Quality
+
+DECIMAL_MARKS = {"point": ".", "comma": ","}
+MISSING = {"", "null", "na", "n/a"}
+MOST_KWH = 10**9
+
+PLAIN = re.compile(r"-?[0-9]{1,8}(?:\.[0-9]{1,6})?")
+EXPONENT = re.compile(r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)e[+-]?[0-9]{1,3}")
+NUMBERS = {
+    mark: re.compile(rf"[+-]?(?=.*[0-9])(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{other}' ][0-9]{{3}})+)(?:[{mark}][0-9]*)?")
+    for mark, other in (".,", ",.")
+}
+QUALITIES = {
+    **dict.fromkeys(["", "a", "act", "actual", "valid", "good", "ok", "measured"], Quality.ACTUAL),
+    **dict.fromkeys(["e", "est", "estimate", "estimated", "interpolated", "substituted", "f"], Quality.ESTIMATED),
+    **dict.fromkeys(["s", "suspect", "invalid", "bad", "questionable", "error", "n", "missing"], Quality.SUSPECT),
+}
+EVENTS = {
+    **{folded(each): each for each in EventType},
+    "coveropen": EventType.COVER_OPENED,
+    "coverremoved": EventType.COVER_OPENED,
+    "reverseenergy": EventType.REVERSE_FLOW,
+    "poweroutage": EventType.OUTAGE,
+    "powerfailure": EventType.OUTAGE,
+}
+
+
+def is_missing(text: str) -> bool:
+    return text.casefold() in MISSING
+
+
+def point_number(text: str) -> str:
+    if text.casefold() in ("", "null"):
+        raise Invalid("is missing. Fill it in.")
+    if "\ufffd" in text:
+        raise Invalid("has bytes that are not text in the file's encoding. Save the file as UTF-8.")
+    if text.startswith("#") and text.endswith(("!", "?", "N/A")):
+        raise Invalid("is a formula's error. Correct the formula.")
+    return intact_digits(re.sub(r"^'(?=.)|^([0-9]+)\.0$", r"\1", canonical_text(text, 100)))
+
+
+def _bare(text: str) -> str:
+    text = " ".join(canonical_text(text, 100).lower().removeprefix("'").removesuffix("kwh").split())
+    return re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", text.replace("\u2212", "-").replace("\u2019", "'"))
+
+
+@lru_cache(1 << 16)
+def marks_shown(text: str) -> str:
+    """The decimal mark that a number proves, or with "?" after it, one that could also mark thousands."""
+    try:
+        text = text if PLAIN.fullmatch(text) else _bare(text)
+    except Invalid:
+        return ""
+    fitting = [mark for mark, number in NUMBERS.items() if number.fullmatch(text)]
+    return "".join(fitting) if len(fitting) < 2 else next((f"{mark}?" for mark in fitting if mark in text), "")
+
+
+def energy(text: str, mark: str) -> int | None:
+    """In millionths of a kWh."""
+    if mark == "." and PLAIN.fullmatch(text):
+        return round(float(text) * MICRO)
+    if is_missing(text):
+        return None
+    text = _bare(text)
+    if EXPONENT.fullmatch(text):
+        kwh = Decimal(text.replace(",", "."))
+    elif NUMBERS[mark].fullmatch(text):
+        kwh = Decimal(re.sub(f"[^-0-9{mark}]", "", text).replace(mark, "."))
+    else:
+        raise Invalid(f"is not a number as this file writes them. Use a form such as 0{mark}219.")
+    if abs(kwh) >= MOST_KWH:
+        raise Invalid(f"is {MOST_KWH:,} kWh or more, which is past the limit. Check its unit.")
+    return round(kwh * MICRO)
+
+
+def quality(text: str) -> int:
+    found = QUALITIES.get("" if is_missing(text) else folded(text) or text)
+    if found is None:
+        raise Invalid("is not a quality. Write actual, estimated or suspect, or A, E or S.")
+    return found.value
+
+
+def event_type(text: str) -> str:
+    if folded(text) not in EVENTS:
+        raise Invalid(f"is not an event. Write one of: {', '.join(EventType)}.")
+    return EVENTS[folded(text)].value
+
+
+def is_active(text: str) -> bool:
+    return folded(text) == "active" or (folded(text) != "inactive" and yes_or_no(text))

@@ -1,0 +1,154 @@
+"""What only a whole file can settle, gathered as its rows go by."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from itertools import compress
+from typing import NamedTuple
+
+from formats.errors import FormatError
+from formats.values import YEAR_LAST, Invalid
+from formats.workbooks import DateCell, NumberCell
+from revenue.rules.importing import cells, times
+from revenue.rules.importing.layouts import READINGS, MeterTable, Options
+
+TIMES = ("time", "end", "inactive_since")
+ORDERS_IN_WORDS = {"dmy": "day first", "mdy": "month first"}
+
+
+class Piece(NamedTuple):
+    lines: list[int]
+    cells: dict[str, list[str]]  # By field.
+    overflowing: list[int]  # Lines.
+    repeated: list[int]  # Lines whose time came before for their point, and may be one that comes twice.
+
+    def part(self, rows: slice) -> "Piece":
+        lines = self.lines[rows]
+        marked = ([line for line in each if lines[0] <= line <= lines[-1]] if lines else [] for each in self[2:])
+        return Piece(lines, {field: texts[rows] for field, texts in self.cells.items()}, *marked)
+
+
+class Settled(NamedTuple):
+    headings: dict[str, str]  # By field, as the file spells them.
+    order: str
+    mark: str
+    all_midnight: bool
+    last_day: int
+
+
+class Survey:
+    def __init__(self, source: MeterTable, options: Options, zones: Collection[str]) -> None:
+        """`zones` are all those that the file's times may be in."""
+        self.source, self.options, self.zones = source, options, zones
+        self.rows = 0
+        self._may_come_twice = lru_cache(1 << 17)(self._look_at)
+        self._shown: dict[str, str] = {}  # The first date that shows each order, or under "", that needs one.
+        self._midnights: set[bool] = set()
+        self._marks: Counter[str] = Counter()
+        self._seen: set[tuple[str, int]] = set()
+
+    def pieces(self, size: int) -> Iterator[Piece]:
+        held = Piece([], {field: [] for field in self.source.columns}, [], [])
+        for block in self.source.table.blocks:
+            texts = {field: block.cells[name] for field, name in self.source.columns.items()}
+            if self.source.table.is_workbook:
+                texts = {field: [_as_text(field, cell) for cell in column] for field, column in texts.items()}
+            self.rows += len(block.numbers)
+            held.repeated.extend(block.numbers[place] for place in self._survey(texts))
+            held.overflowing.extend(sorted(block.overflowing))
+            held.lines.extend(block.numbers)
+            for field, column in texts.items():
+                held.cells[field] += column
+            if whole := len(held.lines) // size * size:
+                yield from (held.part(slice(start, start + size)) for start in range(0, whole, size))
+                held = held.part(slice(whole, None))
+        if held.lines:
+            yield held
+
+    def _survey(self, texts: dict[str, list[str]]) -> list[int]:
+        """Gives the places of the rows that repeat a time which may come twice."""
+        self._marks.update(map(cells.marks_shown, texts.get("kwh", ())))
+        twice = {field: list(map(self._may_come_twice, texts.get(field, ()))) for field in TIMES}["time"]
+        repeated = []
+        for place in compress(range(len(twice)), twice) if self.source.contents == READINGS else ():
+            if (key := (texts["point"][place], twice[place])) in self._seen:
+                repeated.append(place)
+            self._seen.add(key)
+        return repeated
+
+    def _look_at(self, text: str) -> int:
+        """Note what a timestamp shows. Gives its local time if that may come twice, and otherwise 0."""
+        with suppress(Invalid):
+            written, clock = times.split(text)
+            days = times.days_by_order(written)
+            self._note_order(written, days)
+            if days and clock:
+                self._midnights.add(clock.seconds % times.DAY == 0)
+                for local in {times.local_seconds(day, clock) for day in days.values() if clock.offset is None}:
+                    if any(_clocks_go_back(zone, local) for zone in self.zones):
+                        return local
+        return 0
+
+    def _note_order(self, written: str, days: dict[str, int]) -> None:
+        found = YEAR_LAST.fullmatch(written)
+        if found and days:
+            year_may_be_first = found[2] == "-" and len(found[4]) == 2
+            if year_may_be_first or len(set(days.values())) > 1:
+                self._shown.setdefault("", written)
+            elif len(days) == 1:
+                self._shown.setdefault(next(iter(days)), written)
+
+    def settle(self, today: int) -> Settled:
+        if not self.rows:
+            raise FormatError("It has no rows under its headings.")
+        headings = {field: self.source.table.headings[name] for field, name in self.source.columns.items()}
+        order = self.options.date_order or self._order()
+        mark = cells.DECIMAL_MARKS.get(self.options.decimal_mark) or self._mark()
+        return Settled(headings, order, mark, self._midnights == {True}, today + times.DAYS_AHEAD)
+
+    def _order(self) -> str:
+        shown, fix = self._shown, "Say which with --date-order dmy or --date-order mdy."
+        if "dmy" in shown and "mdy" in shown:
+            raise FormatError(f"{shown['dmy']} has its day first, but {shown['mdy']} has its month first. {fix}")
+        if list(shown) == [""]:
+            raise FormatError(f"Its dates, such as {shown['']}, could have the day or the month first. {fix}")
+        return next(filter(None, shown), "")
+
+    def _mark(self) -> str:
+        """That of most values, so that a slip rejects its own row and misreads no other."""
+        marks = self._marks
+        if marks[",?"] and not (marks[","] or marks["."]):
+            raise FormatError(
+                "The comma in its kWh values could mark decimals or thousands. Say which is the decimal mark with "
+                "--decimal-mark comma or --decimal-mark point."
+            )
+        return "," if marks[","] > marks["."] and marks[","] + marks[",?"] >= marks["."] + marks[".?"] else "."
+
+    def notices(self, settled: Settled) -> list[str]:
+        ignored = ", ".join(map(quoted, self.source.table.ignored[:20]))
+        notices = {
+            f"Ignored the columns {ignored}.": ignored,
+            f"Read the dates with the {ORDERS_IN_WORDS.get(settled.order)}.": settled.order,
+            "Read the comma as the decimal mark.": settled.mark == ",",
+            "All its times are midnight, so each row is a whole day's reading, except at a service point that "
+            "already had interval readings.": settled.all_midnight and self.source.contents == READINGS,
+        }
+        return [notice for notice, applies in notices.items() if applies]
+
+
+def _clocks_go_back(zone: str, local: int) -> bool:
+    before, after = times.offsets(zone, local)
+    return before > after
+
+
+def _as_text(field: str, cell: str) -> str:
+    """A workbook's cell, spelled so that it means the same whatever the file's text cells settle."""
+    if isinstance(cell, DateCell) and " " not in cell:
+        return f"{cell} 00:00:00"
+    return f"{cell}e0" if isinstance(cell, NumberCell) and field == "kwh" else str(cell)
+
+
+def quoted(text: str) -> str:
+    shown = "".join(each if each.isprintable() else " " for each in text[:40])
+    return f'"{shown}{"…" * (len(text) > 40)}"'

@@ -1,0 +1,137 @@
+"""Timestamps as meter systems write them, and the instants and local days that they mean."""
+
+import re
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from functools import lru_cache
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from formats.values import YEAR_LAST, Invalid, canonical_date, canonical_text
+from revenue.rules.vocabulary import WHOLE_DAY
+
+DATE_ORDERS = ("dmy", "mdy")
+FIRST_YEAR = 1990
+DAYS_AHEAD = 2
+DAY = 86_400
+EPOCH = datetime(1970, 1, 1)
+EPOCH_DAY = EPOCH.toordinal()
+FORM = "Use a form such as 2026-01-31 14:30."
+
+PLAIN = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})[T ]([0-9]{2}:.*)")
+DATE_AND_CLOCK = re.compile(r"(.{6,}?)(?:,? |T|(?<=[0-9]{4}):)([0-9]{1,2}(?::| ?[AP]M).*)", re.IGNORECASE)
+COMPACT = re.compile(r"((?:19|20)[0-9]{6})[T ]?([0-9]{2})([0-9]{2})([0-9]{2})?(Z|[+-][0-9:]+)?")
+CLOCK = re.compile(
+    r"(?P<hour>[0-9]{1,2})(?::(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))?)?"
+    r"(?: ?(?P<half>[AP])\.?M\.?)? ?(?P<utc>Z|UTC|GMT)?"
+    r"(?:(?P<sign>[+-])(?P<hours>0?[0-9]|1[0-4])(?::?(?P<minutes>[0-5][0-9]))?)?",
+    re.IGNORECASE,
+)
+SHORT_YEAR = re.compile(r"(.*[a-z].*[-/ ])([0-9]{2})", re.IGNORECASE)
+SERIAL = re.compile(r"[0-9]{5}([.,][0-9]+)?")
+
+
+class Clock(NamedTuple):
+    seconds: int  # Since midnight.
+    offset: int | None  # From UTC, if it is written.
+
+
+def split(text: str) -> tuple[str, Clock | None]:
+    """The date as it is written, and the time of day."""
+    if not (found := PLAIN.fullmatch(text)):
+        if not text:
+            raise Invalid("is missing. Fill it in.")
+        text = " ".join(canonical_text(text, 100).removeprefix("'").split())
+        if compact := COMPACT.fullmatch(text):
+            return compact[1], _clock(f"{compact[2]}:{compact[3]}:{compact[4] or '00'}{compact[5] or ''}")
+        found = DATE_AND_CLOCK.fullmatch(text)
+    return (found[1], _clock(found[2])) if found else (text, None)
+
+
+@lru_cache(4096)
+def _clock(text: str) -> Clock:
+    found = CLOCK.fullmatch(text)
+    if not found or (found["half"] and int(found["hour"]) > 12):
+        raise Invalid(f"has no time of day that can be read. {FORM}")
+    hour = int(found["hour"])
+    if found["half"]:
+        hour = hour % 12 + 12 * (found["half"] in "Pp")
+    # A spreadsheet's 00:30 may be 00:29:59.999.
+    seconds = hour * 3600 + int(found["minute"] or 0) * 60 + round(float((found["second"] or "0").replace(",", ".")))
+    if seconds > DAY:
+        raise Invalid(f"has a time of day past 24:00. {FORM}")
+    if found["sign"]:
+        offset = int(found["hours"]) * 3600 + int(found["minutes"] or 0) * 60
+        return Clock(seconds, -offset if found["sign"] == "-" else offset)
+    return Clock(seconds, 0 if found["utc"] else None)
+
+
+@lru_cache(1 << 14)
+def day_of(written: str, order: str) -> int:
+    if SERIAL.fullmatch(written):
+        raise Invalid("is probably a spreadsheet's number for a day. Format the column as dates.")
+    if found := YEAR_LAST.fullmatch(written):
+        day, month = (found[3], found[1]) if order == "mdy" else (found[1], found[3])
+        written = f"{_full_year(found[4])}-{month}-{day}"
+    elif found := SHORT_YEAR.fullmatch(written):
+        written = found[1] + _full_year(found[2])
+    meant = date.fromisoformat(canonical_date(written))
+    if meant.year < FIRST_YEAR:
+        raise Invalid(f"is before {FIRST_YEAR}. Check its year.")
+    return meant.toordinal()
+
+
+def _full_year(year: str) -> str:
+    return year if len(year) == 4 else str(FIRST_YEAR + (int(year) - FIRST_YEAR) % 100)
+
+
+@lru_cache(1 << 14)
+def days_by_order(written: str) -> dict[str, int]:
+    """What a date means in each order in which it is one."""
+    days = {}
+    for order in DATE_ORDERS:
+        with suppress(Invalid):
+            days[order] = day_of(written, order)
+    return days
+
+
+def offsets(zone: str, local: int) -> tuple[int, int]:
+    """Before and after a clock change. The first is larger if the time comes twice, and smaller if it never does."""
+    moment, rules = EPOCH + timedelta(seconds=local), ZoneInfo(zone)
+    before, after = rules.utcoffset(moment), rules.utcoffset(moment.replace(fold=1))
+    assert before is not None
+    assert after is not None
+    return int(before.total_seconds()), int(after.total_seconds())
+
+
+def local_seconds(day: int, clock: Clock) -> int:
+    return (day - EPOCH_DAY) * DAY + clock.seconds
+
+
+class Calendar(NamedTuple):
+    """How one file's timestamps are read for one point."""
+
+    order: str
+    last_day: int
+    written_zone: str
+    point_zone: str
+    daily: bool  # A midnight stands for its day.
+
+    def moment(self, text: str, repeated: bool = False) -> tuple[int, int]:
+        """The local day, and the instant or WHOLE_DAY. `repeated` chooses the second of a time that comes twice."""
+        written, clock = split(text)
+        day = day_of(written, self.order)
+        if day > self.last_day:
+            raise Invalid(f"is more than {DAYS_AHEAD} days ahead. Check its date.")
+        if clock is None or self.daily:
+            return day, WHOLE_DAY
+        local, offset = local_seconds(day, clock), clock.offset
+        if offset is None:
+            before, after = offsets(self.written_zone, local)
+            if before < after:
+                raise Invalid(
+                    f"does not exist in {self.written_zone}, whose clocks went forward then. If the file's times "
+                    "do not follow the clocks, say so, as with --timezone UTC."
+                )
+            offset = after if repeated else before
+        return datetime.fromtimestamp(local - offset, ZoneInfo(self.point_zone)).toordinal(), local - offset

@@ -1,0 +1,39 @@
+"""The stage that stores a file of service points. One piece follows another, so that a later line wins."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from django.conf import settings
+
+from engine.kinds import Done, Stage, Work
+from engine.leases import Lease
+from engine.models import Run
+from revenue.rules.importing.layouts import POINTS
+from revenue.rules.importing.rows import Fault, Rows
+from revenue.rules.importing.survey import Settled
+from revenue.services import points
+from revenue.services.importing import pieces
+
+Listed = tuple[list[tuple[str, dict[str, Any]]], list[Fault]]
+
+
+class StorePoints(Stage[Listed]):
+    name, label = "points", "Store service points"
+
+    def batches(self, run: Run) -> Iterable[Work]:
+        file = run.import_file
+        first = file.pieces.order_by("pk").values_list("pk", flat=True)[:1] if file.contents == POINTS else []
+        return [Work(payload={"piece": piece}) for piece in first]
+
+    def compute(self, lease: Lease) -> Listed:
+        rows = Rows(pieces.load(lease.batch), Settled(**lease.run.import_file.settled))
+        return rows.points(), list(rows.faults.values())
+
+    def store(self, lease: Lease, result: Listed) -> Done:
+        (listed, faults), file = result, lease.run.import_file
+        zone, actor = file.options.get("timezone") or settings.TIME_ZONE, lease.run.started_by
+        counts = Counter(points.change(file.company_id, *point, actor, zone=zone)[1] for point in listed)
+        rows = len(listed) + len(faults)
+        pieces.finish(lease.batch, rows, faults)
+        return Done({**counts, pieces.REJECTED: len(faults), pieces.PENDING: -rows}, back_to=self.name)

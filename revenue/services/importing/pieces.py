@@ -1,0 +1,58 @@
+"""A file's rows between the stage that reads them and the batches that store them."""
+
+import zlib
+from collections.abc import Iterable
+
+import orjson
+from django.db import transaction
+from django.db.models import F
+
+from engine import bulk
+from engine.leases import Lease, LeaseLost
+from engine.models import Batch
+from revenue.models import ImportFile, ImportPiece, Rejection
+from revenue.rules.importing.rows import Fault
+from revenue.rules.importing.survey import Piece
+
+PENDING, IMPORTED, MISSING, REJECTED, NOT_IMPORTED = "pending", "imported", "missing", "rejected", "not_imported"
+OUTCOMES = (IMPORTED, MISSING, "added", "changed", "unchanged", REJECTED, NOT_IMPORTED, PENDING)
+
+
+def replace(file: ImportFile, pieces: Iterable[Piece], lease: Lease) -> None:
+    """Each is committed by itself, so that a long file keeps nobody else from writing."""
+    with transaction.atomic():
+        _hold(lease)
+        file.pieces.all().delete()
+    for piece in pieces:
+        data = zlib.compress(orjson.dumps(tuple(piece)), 1)
+        with transaction.atomic():
+            _hold(lease)
+            file.pieces.create(left=len(piece.lines), data=data)
+
+
+def _hold(lease: Lease) -> None:
+    if not lease.held.update(token=lease.batch.token):
+        raise LeaseLost
+
+
+def load(batch: Batch) -> Piece:
+    for data in ImportPiece.objects.filter(pk=batch.payload["piece"]).values_list("data", flat=True):
+        return Piece(*orjson.loads(zlib.decompress(data)))
+    raise LeaseLost  # Another worker has finished the batch, or the run was cancelled.
+
+
+def finish(batch: Batch, rows: int, faults: Iterable[Fault]) -> None:
+    """A piece goes with its last row, which after a halving may be in either half."""
+    file_id = batch.run.import_file.pk
+    bulk.insert(Rejection, ["file_id", "line", "column", "message"], ((file_id, *fault) for fault in faults))
+    piece = ImportPiece.objects.filter(pk=batch.payload["piece"])
+    if not piece.filter(left=rows).delete()[0]:
+        piece.update(left=F("left") - rows)
+        piece.filter(left=0).delete()
+
+
+def give_up(batch: Batch, lines: list[int]) -> dict[str, int]:
+    """Reject the rows of a batch that was set aside."""
+    message = "Storing this row kept failing, and it was discarded. Import it again."
+    finish(batch, len(lines), [Fault(line, "", message) for line in lines])
+    return {PENDING: -len(lines), REJECTED: len(lines)}

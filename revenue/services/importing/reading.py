@@ -1,0 +1,47 @@
+"""The stage that goes through a file once, settles what holds for all of it, and cuts it into pieces."""
+
+from django.conf import settings
+from django.utils import timezone
+
+from engine import storage
+from engine.errors import refusal
+from engine.kinds import Done, Stage
+from engine.leases import Lease
+from engine.system_settings import Setting
+from formats.errors import FormatError
+from revenue.models import ImportFile, ServicePoint
+from revenue.rules.importing.layouts import EVENTS, POINTS, Options, open_meter_table
+from revenue.rules.importing.survey import Survey
+from revenue.services.importing import pieces
+
+BATCH_SIZE = Setting("MeterImportBatchSize", 25_000, 1, 100_000, "Rows of a meter file in one batch.")
+MOST_IN_A_BATCH = {POINTS: 250, EVENTS: 2000}  # Their rows cost more than a reading.
+
+
+class Read(Stage[tuple[ImportFile, int]]):
+    name, label = "read", "Read the file"
+    ordered = True
+
+    def compute(self, lease: Lease) -> tuple[ImportFile, int]:
+        file = lease.run.import_file
+        options = Options(**file.options)
+        try:
+            source = open_meter_table(storage.open_stored(file.stored), options, lease.renew)
+            survey = Survey(source, options, [options.timezone] if options.timezone else _zones(file))
+            size = BATCH_SIZE.get()
+            pieces.replace(file, survey.pieces(min(size, MOST_IN_A_BATCH.get(source.contents, size))), lease)
+            settled = survey.settle(timezone.localdate(lease.run.started_at).toordinal())
+        except FormatError as error:
+            raise refusal(file.name, error) from None
+        file.contents, file.settled, file.notices = source.contents, settled._asdict(), survey.notices(settled)
+        return file, survey.rows
+
+    def store(self, lease: Lease, result: tuple[ImportFile, int]) -> Done:
+        file, rows = result
+        file.save(update_fields=["contents", "settled", "notices"])
+        return Done({pieces.PENDING: rows})
+
+
+def _zones(file: ImportFile) -> set[str]:
+    in_use = ServicePoint.objects.filter(company=file.company_id).values_list("timezone", flat=True).distinct()
+    return {settings.TIME_ZONE, *in_use}

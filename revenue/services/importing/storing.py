@@ -1,0 +1,137 @@
+"""The stage whose batches parse readings or events, and store them side by side."""
+
+from collections.abc import Collection, Iterable, Sequence
+from itertools import repeat
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from django.conf import settings
+from django.db import connection
+from django.db.models import Model
+
+from engine import bulk
+from engine.kinds import Counts, Done, Stage, Work
+from engine.leases import Lease, Stale
+from engine.models import Batch, Run
+from revenue.models import ImportFile, MeterEvent, Reading, ServicePoint
+from revenue.rules.importing.layouts import READINGS
+from revenue.rules.importing.rows import Fault, Rows
+from revenue.rules.importing.survey import Settled
+from revenue.rules.importing.times import Calendar
+from revenue.rules.vocabulary import WHOLE_DAY
+from revenue.services import points
+from revenue.services.importing import pieces
+
+
+class Target(NamedTuple):
+    model: type[Model]
+    key: Sequence[str]
+    values: Sequence[str]
+    rank: Sequence[str]  # Of two rows with one key, the higher stands, whichever is written first.
+
+
+READING_ROWS = Target(
+    Reading,
+    ["point_id", "day", "at"],
+    ["energy", "quality", "line", "file_id"],
+    ["{0}.energy IS NOT NULL", "{0}.file_id", "{0}.line"],
+)
+EVENT_ROWS = Target(MeterEvent, ["point_id", "day", "at", "type"], ["line", "file_id"], ["{0}.file_id", "{0}.line"])
+
+
+class Parsed(NamedTuple):
+    zones: dict[str, str]  # By the number of each point that has a good row.
+    columns: Sequence[Sequence[Any]]  # Those of its target, with points' numbers for their ids, and no file.
+    faults: list[Fault]
+    missing: int
+
+
+class StoreRows(Stage[Parsed]):
+    name, label = "rows", "Store readings or events"
+
+    def batches(self, run: Run) -> Iterable[Work]:
+        waiting = run.import_file.pieces.order_by("pk").values_list("pk", "left")
+        return [Work(rows, {"piece": piece}) for piece, rows in waiting]
+
+    def compute(self, lease: Lease) -> Parsed:
+        file = lease.run.import_file
+        rows = Rows(pieces.load(lease.batch).part(lease.batch.part), Settled(**file.settled))
+        calendars = _calendars(file, rows.settled, rows.named_points())
+        columns: Sequence[Sequence[Any]]
+        if file.contents == READINGS:
+            numbers, moments, energies, *others = rows.readings(calendars)
+            days, instants = (list(map(itemgetter(place), moments)) for place in (0, 1))
+            columns, missing = [numbers, days, instants, energies, *others], energies.count(None)
+        else:
+            columns, missing = list(zip(*rows.events(calendars), strict=True)) or [()], 0
+        zones = {number: calendars[number].point_zone for number in set(columns[0])}
+        return Parsed(zones, columns, list(rows.faults.values()), missing)
+
+    def store(self, lease: Lease, result: Parsed) -> Done:
+        file, size = lease.run.import_file, lease.batch.size
+        if result.zones:
+            ids = _locked_points(file, result.zones, lease.run.started_by)
+            numbers, days, *others = result.columns
+            point_ids = list(map(ids.__getitem__, numbers))
+            target = READING_ROWS if file.contents == READINGS else EVENT_ROWS
+            _upsert(target, list(zip(point_ids, days, *others, repeat(file.pk), strict=False)))
+            points.mark(set(zip(point_ids, days, strict=True)))
+        pieces.finish(lease.batch, size, result.faults)
+        counts = {pieces.REJECTED: len(result.faults), pieces.MISSING: result.missing}
+        return Done({**counts, pieces.IMPORTED: size - sum(counts.values()), pieces.PENDING: -size})
+
+    def discard(self, batch: Batch) -> Counts:
+        return pieces.give_up(batch, pieces.load(batch).lines[batch.part])
+
+
+def _points(file: ImportFile, numbers: Collection[str], column: str, condition: str = "") -> dict[str, Any]:
+    among, parameter = bulk.one_of(numbers)
+    # The + keeps SQLite from going through all of the company's points.
+    sql = f"SELECT number, {column} FROM {ServicePoint._meta.db_table} p WHERE +company_id = %s AND number {among}"
+    return dict(bulk.select(f"{sql} {condition}", file.company_id, parameter))
+
+
+def _calendars(file: ImportFile, settled: Settled, numbers: Collection[str]) -> dict[str, Calendar]:
+    stated = file.options.get("timezone", "")
+    zones = dict.fromkeys(numbers, stated or settings.TIME_ZONE) | _points(file, numbers, "timezone")
+    by_interval = {}
+    if settled.all_midnight and file.contents == READINGS:
+        intervals = f"SELECT 1 FROM {Reading._meta.db_table} WHERE point_id = p.id AND at <> {WHOLE_DAY}"
+        by_interval = _points(file, numbers, "id", f"AND EXISTS ({intervals})")
+    return {
+        number: Calendar(
+            settled.order, settled.last_day, stated or zone, zone, settled.all_midnight and number not in by_interval
+        )
+        for number, zone in zones.items()
+    }
+
+
+def _locked_points(file: ImportFile, zones: dict[str, str], actor: str) -> dict[str, int]:
+    ids = _points(file, zones, "id")
+    if new := sorted(zones.keys() - ids.keys()):
+        points.ensure(file.company_id, new, zones[new[0]], actor)
+        ids |= _points(file, new, "id")
+    locked = points.lock(list(ids.values()))
+    if any(locked[ids[number]] != zone for number, zone in zones.items()):
+        raise Stale
+    return ids
+
+
+def _upsert(target: Target, rows: Sequence[bulk.Row]) -> None:
+    table, columns, key = target.model._meta.db_table, [*target.key, *target.values], ", ".join(target.key)
+    rank = ", ".join(target.rank)
+    insert = f"INSERT INTO {table} ({', '.join(columns)})"
+    conflict = (
+        f"ON CONFLICT ({key}) DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in target.values)}"
+        f" WHERE ({rank.format('excluded')}) > ({rank.format(table)})"
+    )
+    if connection.vendor != "postgresql":
+        bulk.execute_many(f"{insert} VALUES ({', '.join(['%s'] * len(columns))}) {conflict}", rows)
+        return
+    # One statement, which may not write a row twice.
+    values = (f"(r ->> {at})::{'text' if name == 'type' else 'bigint'} AS {name}" for at, name in enumerate(columns))
+    bulk.execute(
+        f"{insert} SELECT DISTINCT ON ({key}) * FROM (SELECT {', '.join(values)} FROM jsonb_array_elements(%s::jsonb) r)"
+        f" given ORDER BY {key}, {', '.join(f'{each} DESC' for each in target.rank).format('given')} {conflict}",
+        bulk.as_json(rows),
+    )
