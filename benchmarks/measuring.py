@@ -52,7 +52,7 @@ def report(title: str, costs: Mapping[str, Cost], ratios: Sequence[Ratio]) -> bo
     judged, missed = Table("Ratio", "Measured", "Target", ""), False
     for name, ratio, bound, target in ratios:
         met = ratio <= target if bound == "at most" else ratio >= target
-        judged.add_row(name, f"{ratio:.2f}", f"{bound} {target}", "met" if met else "MISSED")
+        judged.add_row(name, f"{ratio:.3f}", f"{bound} {target}", "met" if met else "MISSED")
         missed = missed or not met
     Console().print(measured, judged)
     return missed

@@ -26,7 +26,7 @@ def assess(
     within = (series.day >= period.first) & (series.day <= period.last)
     inactive = series.day >= (facts.inactive_since or np.inf)
     expected: list[float | None] = [0.0 if off else None for off in inactive.tolist()]
-    low, enough = None, np.count_nonzero(within & inactive) >= MIN_JUDGED_DAYS
+    low, enough = None, int((within & inactive).sum()) >= MIN_JUDGED_DAYS
     if baseline:
         expectation = expect(baseline, peers, series.day, series.kind)
         expected = np.where(inactive, 0, expectation.kwh).round(3).tolist()

@@ -53,7 +53,7 @@ def learn(days: Sequence[Day], peers: Peers | None, end: int) -> Baseline | None
     levels = np.bincount(week, logs) / sizes
     return Baseline(
         weeks=(np.bincount(week, used.day) / sizes).round().astype(int).tolist(),
-        levels=levels.round(3).tolist(),
+        levels=levels.round(4).tolist(),
         offsets=offsets.round(4).tolist(),
         roughness=round(roughness(logs), 4),
         uplift=round(float(np.exp(logs - levels[week]).mean()), 4) if len(logs) else 1.0,

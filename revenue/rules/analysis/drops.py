@@ -10,7 +10,7 @@ from revenue.rules.analysis.series import Array, median, roughness
 from revenue.rules.analysis.signs import Sign, during, energy, limited
 from revenue.rules.vocabulary import TamperType
 
-THRESHOLD = 2.7  # Spreads. About one honest home in a hundred passes it in a quarter.
+THRESHOLD = 2.9  # Spreads. About one honest home in a hundred passes it in a quarter.
 LEAST_SPREAD = 0.1  # The steadiest home can change its habits by a tenth.
 SEASON_DOUBT = 0.3  # The share of a seasonal move that may be wrong.
 FORTNIGHT = 14

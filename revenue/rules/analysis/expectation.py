@@ -14,6 +14,7 @@ SEASON_WEEKS = 7  # The median of so many passes over three weeks away.
 RECENT_WEEKS = 10
 PERSISTENCE = 0.7  # How much of a point's recent departure from its long-run level lasts into the next quarter.
 PEER_PRIOR = 0.2  # A point follows its peers one for one, until it has seen them through about a season.
+STEADY = 0.02  # Weeks that differ by less are a machine's, which is not presumed to feel the weather.
 
 
 class Expectation(NamedTuple):
@@ -32,7 +33,8 @@ def expect(baseline: Baseline, peers: Peers | None, days: Array, kinds: Array) -
     own = levels - shared_before - usual
     smooth = quantiles(sliding_window_view(np.pad(own, SEASON_WEEKS // 2, constant_values=np.nan), SEASON_WEEKS), 0.5)
     # Beside peers, last year's rise or fall is as likely to be chance as habit. Without them it is the whole season.
-    habit = smooth * (0.4 if peers else 0.9) * (weeks[-1] - weeks[0] >= YEAR * 0.75)
+    seasons_seen = weeks[-1] - weeks[0] >= YEAR * 0.75
+    habit = smooth * (0.4 if peers else 0.9) * seasons_seen
     recent = slice(-RECENT_WEEKS, None)
     season_before, season = _year_before(weeks, habit, weeks[recent]), _year_before(weeks, habit, days)
     level = usual + PERSISTENCE * median(own[recent] - season_before)
@@ -40,8 +42,7 @@ def expect(baseline: Baseline, peers: Peers | None, days: Array, kinds: Array) -
     kwh = np.exp(logs) * baseline["uplift"] * (1 - np.array(baseline["zero_shares"])[kinds])
     if peers:
         kwh[np.isin(days, peers["idle"])] = 0
-    lag = min(8, len(weeks) // 2)
-    drift = float(np.abs(smooth[lag:] - smooth[: len(smooth) - lag]).mean())
+    drift = _drift(smooth, seasonal=seasons_seen and not peers)
     return Expectation(logs, kwh, shared + season - (shared_before[recent] + season_before).mean(), drift)
 
 
@@ -49,11 +50,22 @@ def _follow_peers(weeks: Array, levels: Array, peers: Peers | None, days: Array)
     """The peers' part in each week and in each day. A home with electric heating follows them several times over."""
     before, now = levels_on(peers, weeks[:, None] + np.arange(-3, 4)).mean(axis=1), levels_on(peers, days)
     before, now = before - before.mean(), now - before.mean()
-    slope = max(float((before @ levels + PEER_PRIOR) / (before @ before + PEER_PRIOR)), 0.0)
+    presumed = min(levels.std() / STEADY, 1)
+    slope = max(float((before @ levels + presumed * PEER_PRIOR) / (before @ before + PEER_PRIOR)), 0.0)
     # The slope says nothing of a fall past all that was seen, so everybody is allowed the whole of it.
     return slope * before, slope * now + max(1 - slope, 0) * np.minimum(now - before.min(), 0)
 
 
 def _year_before(weeks: Array, values: Array, days: Array) -> Array:
     years = np.maximum(np.ceil((days - weeks[-1]) / YEAR), 1)
-    return np.asarray(np.interp(days - years * YEAR, weeks, values))
+    stand_in = weeks - YEAR < weeks[0]  # The first year stands for the one before it.
+    known = np.concatenate([weeks[stand_in] - YEAR, weeks]), np.concatenate([values[stand_in], values])
+    return np.asarray(np.interp(days - years * YEAR, *known))
+
+
+def _drift(smooth: Array, *, seasonal: bool) -> float:
+    """A second difference over half the lag is as large for a random walk, but takes little of a season's curve."""
+    for lag in (4, 4) if seasonal else (8,):
+        lag = min(lag, len(smooth) // 2)
+        smooth = smooth[lag:] - smooth[: len(smooth) - lag]
+    return float(np.abs(smooth).mean())
