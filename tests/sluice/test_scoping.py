@@ -25,6 +25,8 @@ from enrichment.services import receiving, streams
 from intake.models import GroupCustomer, IntakeProfileDefinition, Member
 from intake.services.definitions import define
 from intake.services.profiles import create_profile
+from revenue.models import Finding, ReportView, TaskTemplate
+from revenue.services import imports, points, tasks
 from tests.builders import EXAMPLES, subscriber, xml_file
 from tests.dedupe.messages import NAMESPACE, message, payment
 from tests.enrichment.cases import CONFIG
@@ -41,6 +43,16 @@ def belongs_to_a_company(model, seen=()):
 
 def owned_admins():
     return [model_admin for model, model_admin in admin.site._registry.items() if belongs_to_a_company(model)]
+
+
+def add_revenue(company):
+    readings = f"service_point,timestamp,kwh\n{SECRET},2026-01-01,5\n"
+    imports.submit(io.BytesIO(readings.encode()), f"{SECRET}.csv", company=company, actor=SECRET)
+    view = ReportView.objects.create(company=company, name=SECRET, columns=["service_point"])
+    run = tasks.start(TaskTemplate.objects.create(company=company, name=SECRET, view=view), SECRET).run
+    point, _ = points.change(company.pk, SECRET, {}, SECRET)
+    days = {"start_date": "2025-06-01", "last_date": "2025-06-02", "ongoing": False, "plot": []}
+    Finding.objects.create(point=point, run=run, tamper_type="zero-use", score=90, lost_kwh=1, reason=SECRET, **days)
 
 
 @pytest.fixture
@@ -67,6 +79,7 @@ def theirs(profile, load, load_claims, admin_user):
     inbox.receive(CHANNEL, io.BytesIO(repeated), SECRET, SECRET)
     stream = streams.deploy(company, SECRET, json.dumps(CONFIG), SECRET).stream
     receiving.receive(stream, [(SECRET, SECRET)], SECRET)
+    add_revenue(company)
     work.drain()
     return {
         each.model: each.model.objects.filter(**{each.company_path or "pk": company.pk}).latest("pk")
@@ -87,7 +100,7 @@ def urls_of(model_admin, obj):
 
 
 def everything():
-    labels = ("engine", "intake", "claims", "dedupe", "enrichment", "guardian")
+    labels = ("engine", "intake", "claims", "dedupe", "enrichment", "revenue", "guardian")
     models = [model for label in labels for model in apps.get_app_config(label).get_models()]
     return [serializers.serialize("json", model.objects.order_by("pk")) for model in [*models, LogEntry]]
 
@@ -148,12 +161,30 @@ def test_searches_filters_and_autocompletes_offer_nothing_of_another_company(the
         f"/admin/enrichment/event/?q={theirs[Event].pk}",
         f"/admin/enrichment/event/?stream__id__exact={theirs[Event].stream_id}",
         f"/admin/enrichment/stream/add/?event={theirs[Event].pk}",
+        "/admin/revenue/finding/?q=zebu",
+        f"/admin/revenue/finding/?point__company__id__exact={theirs[Company].pk}",
+        "/admin/revenue/servicepoint/?q=zebu",
+        "/admin/revenue/servicepoint/add/",
+        "/admin/revenue/taskrun/?q=zebu",
+        f"/admin/revenue/tasktemplate/add/?view={theirs[ReportView].pk}",
+        "/admin/revenue/importfile/add/",
+        "/admin/revenue/reportview/add/",
+        "/admin/autocomplete/?app_label=revenue&model_name=finding&field_name=point&term=zebu",
+        "/admin/autocomplete/?app_label=revenue&model_name=tasktemplate&field_name=view",
         "/admin/engine/job/",
         "/admin/",
     ]
     for url in urls:
         response = client.get(url)
         assert (response.status_code, SECRET in response.text) == (200, False), url
+
+
+def test_a_lists_actions_leave_another_companys_rows_alone(theirs, company):
+    client, before = staff("*", of=[company]), everything()
+    for model, action in [(Finding, "confirm"), (Finding, "dismiss"), (TaskTemplate, "run_now")]:
+        form = {"action": action, "_selected_action": theirs[model].pk}
+        assert client.post(f"/admin/revenue/{model._meta.model_name}/", form).status_code == 302
+    assert everything() == before
 
 
 def test_a_form_refuses_another_companys_object_in_a_drop_down(theirs, company):

@@ -1,0 +1,156 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils import formats, timezone
+from django.utils.html import format_html
+
+from engine.admin.pages import link, url_of
+from engine.admin.scoping import CompanyScoped, choices_for
+from engine.errors import Refused
+from engine.models import Company
+from engine.schedules import check_cron
+from revenue.admin.display import STYLE_SHEETS, may_view
+from revenue.admin.task_runs import status_of, with_status
+from revenue.models import ReportView, TaskRun, TaskTemplate
+from revenue.models.analysis import TAMPER_TYPES
+from revenue.services import tasks
+
+RUNS_SHOWN = 10
+
+
+class TemplateForm(forms.ModelForm[TaskTemplate]):
+    tamper_type = forms.ChoiceField(choices=[("", "All"), *TAMPER_TYPES], required=False)
+
+    class Meta:
+        widgets = {"points": forms.Textarea({"rows": 3})}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if view := self.fields.get("view"):
+            self._offer_views(view)
+
+    def _offer_views(self, field: Any) -> None:
+        field.label_from_instance = lambda view: f"{view} ({view.company or 'preset'})"
+        if self.instance.pk:
+            field.queryset = field.queryset.filter(Q(company=None) | Q(company=self.instance.company_id))
+        field.widget.can_change_related = field.widget.can_delete_related = False
+
+    def clean_cron(self) -> str:
+        text: str = self.cleaned_data["cron"]
+        try:
+            return text and check_cron(text)
+        except Refused as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+
+    def clean(self) -> dict[str, Any]:
+        values = self.cleaned_data
+        company = self.instance.company if self.instance.pk else values.get("company")
+        if company is None:
+            return values
+        others = TaskTemplate.objects.filter(company=company).exclude(pk=self.instance.pk)
+        if others.filter(name__iexact=values.get("name", "")).exists():
+            self.add_error("name", "The company has another template of this name.")
+        if (view := values.get("view")) and view.company_id not in (None, company.pk):
+            self.add_error("view", f"This view is another company's. Choose a preset, or a view of {company}.")
+        return values
+
+
+@admin.register(TaskTemplate)
+class TaskTemplateAdmin(CompanyScoped[TaskTemplate]):
+    company_path = "company"
+    form = TemplateForm
+    actions = ["run_now"]
+    fieldsets = [
+        (None, {"fields": ["name", "company", "subtask", "end_date", "chunk_size"]}),
+        ("Subset", {"fields": ["peer_group", "points"], "description": "Left blank, it takes every service point."}),
+        ("ETL", {"fields": ["full_etl", "start_date"]}),
+        ("Baseline", {"fields": ["baseline_end_date", "baseline_interval"]}),
+        (
+            "Export",
+            {
+                "fields": ["view", "tamper_type", "years", "file_type", "max_file_kb"],
+                "description": "These count only for Run All and Export, which need a view.",
+            },
+        ),
+        ("Schedule", {"fields": ["cron", "next_run"]}),
+    ]
+    list_display = ["name", "subtask", "cron", "next_run", "company"]
+    list_filter = ["subtask", "company"]
+    list_select_related = ["company"]
+    search_fields = ["name"]
+
+    class Media:
+        css = STYLE_SHEETS
+
+    def next_run(self, template: TaskTemplate) -> str:
+        if template.pk is None or (at := tasks.next_run(template)) is None:
+            return "Not scheduled"
+        local = timezone.localtime(at)
+        return f"{formats.date_format(local, 'DATETIME_FORMAT')} {local.tzname()}"
+
+    def get_readonly_fields(self, request: HttpRequest, obj: TaskTemplate | None = None) -> list[str]:
+        return ["company", "next_run"] if obj else ["next_run"]
+
+    def get_field_queryset(self, db: str | None, db_field: Any, request: HttpRequest) -> QuerySet[Any]:
+        if db_field.name != "view":
+            return super().get_field_queryset(db, db_field, request)
+        usable = Q(company=None) | Q(company__in=choices_for(request, Company))
+        return ReportView.objects.filter(usable).select_related("company")
+
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        companies = list(choices_for(request, Company)[:2])
+        return {
+            "company": companies[0] if len(companies) == 1 else None,
+            "view": ReportView.objects.filter(company=None, name="findings").first(),
+            **super().get_changeform_initial_data(request),
+        }
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        context["runs"] = None
+        if context["original"] and may_view(request, TaskRun):
+            latest = with_status(context["original"].runs.select_related("run")).order_by("-id")[:RUNS_SHOWN]
+            context["runs"] = [(task, status_of(task)) for task in latest]
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def save_model(self, request: HttpRequest, obj: TaskTemplate, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        tasks.reschedule(obj)
+
+    def delete_model(self, request: HttpRequest, obj: TaskTemplate) -> None:
+        tasks.unschedule(obj)
+        super().delete_model(request, obj)
+
+    @transaction.atomic
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[TaskTemplate]) -> None:
+        for template in queryset:
+            self.delete_model(request, template)
+
+    def response_add(self, request: HttpRequest, obj: TaskTemplate, post_url_continue: str | None = None) -> Any:
+        return self._run_if_asked(request, obj) or super().response_add(request, obj, post_url_continue)
+
+    def response_change(self, request: HttpRequest, obj: TaskTemplate) -> HttpResponse:
+        return self._run_if_asked(request, obj) or super().response_change(request, obj)
+
+    def _run_if_asked(self, request: HttpRequest, template: TaskTemplate) -> HttpResponse | None:
+        if "_run" not in request.POST or not self.has_change_permission(request, template):
+            return None
+        task = self._start(request, template)
+        return HttpResponseRedirect(url_of(task if task and may_view(request, TaskRun) else template))
+
+    @admin.action(description="Run now", permissions=["change"])
+    def run_now(self, request: HttpRequest, templates: QuerySet[TaskTemplate]) -> None:
+        for template in templates:
+            self._start(request, template)
+
+    def _start(self, request: HttpRequest, template: TaskTemplate) -> TaskRun | None:
+        try:
+            task = tasks.start(template, request.user.get_username())
+        except Refused as refusal:
+            messages.error(request, f"“{template}” was not started. {refusal}")
+            return None
+        messages.success(request, format_html("Started “{}” as {}.", template, link(request, task, str(task).lower())))
+        return task
