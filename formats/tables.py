@@ -25,6 +25,10 @@ KEPT_AS_TEXT = re.compile(r'="([^"]*)"')
 _Stretch = tuple[Sequence[int], Sequence[Sequence[str]]]  # Rows, after their numbers.
 
 
+class MissingColumns(FormatError):
+    """The file can be read, but no table in it has the columns."""
+
+
 class Columns(NamedTuple):
     required: Collection[str]
     optional: Collection[str]
@@ -144,10 +148,6 @@ def _no_header(headers: Iterable[_Header], choices: Sequence[Columns]) -> Format
     return MissingColumns(f"The headings in row {best.number} lack {lacking}. Add or rename the column.")
 
 
-class MissingColumns(FormatError):
-    """The file can be read, but no table in it has the columns."""
-
-
 def _from_text(text: delimited.Text, choices: Sequence[Columns], tick: Tick) -> OpenTable:
     headers = []
     for separator in text.separators():
@@ -158,16 +158,20 @@ def _from_text(text: delimited.Text, choices: Sequence[Columns], tick: Tick) -> 
 
 
 def _from_xml(stream: BinaryIO, choices: Sequence[Columns], tick: Tick) -> OpenTable:
-    header = _likeliest_header([xml_records.names_in(stream, tick)], choices)
+    spellings = {name: folded(name) for name in xml_records.names_in(stream, tick)}
+    header = _likeliest_header([list({key: name for name, key in spellings.items()}.values())], choices)
     if header.missing:
         lacking = ", ".join(header.missing)
         raise MissingColumns(f"The root's children lack {lacking}. Give each one these, as attributes or elements.")
-    known = header.columns.by_spelling()
-    names = [name if folded(name) in known else "" for name in header.cells]  # So that a preamble is an empty row.
-    body = (
-        ([number for number, _ in some], [[values.get(name, "") for name in names] for _, values in some])
-        for some in xml_records.records(stream, tick)
-    )
+    known, keys = header.columns.by_spelling(), list(map(folded, header.cells))
+
+    def row(values: dict[str, str]) -> list[str]:
+        """A record with none of the columns, such as a preamble, is an empty row."""
+        cells = {spellings[name]: value for name, value in values.items() if spellings[name] in known}
+        return [cells.get(key, "") for key in keys]
+
+    found = xml_records.records(stream, tick)
+    body = (([number for number, _ in some], [row(values) for _, values in some]) for some in found)
     return _table(header, body, tick, is_workbook=False)
 
 

@@ -1,10 +1,11 @@
+import gzip
 import io
 from datetime import date
 
 import pytest
 import xlsxwriter
 
-from formats import tables, workbooks
+from formats import delimited, tables, workbooks
 from formats.errors import FormatError
 from formats.tables import Columns, read_table
 
@@ -73,5 +74,56 @@ def test_a_cell_merged_down_counts_for_each_row():
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(data, cause, monkeypatch):
     monkeypatch.setattr(tables, "MOST_ROWS", 2)
+    with pytest.raises(FormatError, match=cause):
+        read(data)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_long_text_is_read_in_the_encoding_that_its_first_accent_shows(encoding, pack):
+    text = "code,fee,note\n" + "A,1,plain\n" * 30_000 + "B,2,Peña\n" * 40_000
+    rows = read(pack(text.encode(encoding)))
+    assert len(rows) == 70_000
+    assert {row[1:] for row in rows} == {("A", "1", "plain"), ("B", "2", "Peña")}
+
+
+def test_rows_keep_their_numbers_past_empty_rows_repeated_headings_and_values_of_several_lines(monkeypatch):
+    monkeypatch.setattr(delimited, "STRETCH", 8)
+    data = b'code,fee,note\r\nA,1,"x\r\ny\r\nz"\r\n' + b"\r\n" * 1000 + b" , ,\rcode,fee,note\rB,2,\r"
+    assert read(data) == [(2, "A", "1", "x\r\ny\r\nz"), (1005, "B", "2", "")]
+
+
+def test_a_long_table_is_read_only_as_far_as_it_is_asked_for():
+    table = tables.open_table(io.BytesIO(b"code,fee\n" + b"A,1\n" * 10**6 + b'"open'), [COLUMNS], "")
+    assert len(next(table.blocks).numbers) < 50_000
+    with pytest.raises(FormatError, match="Row 1000002 has a quotation mark"):
+        list(table.blocks)
+
+
+def test_xml_has_its_columns_as_attributes_or_elements_under_any_root():
+    data = b"""<?xml version="1.0"?>
+        <p:list xmlns:p="urn:prices"><made by="me"/>
+          <item code="A" fee="1"/>
+          <item code="B">
+            <p:Fee> 2 </p:Fee><note>R&amp;D</note>
+          </item>
+        </p:list>"""
+    assert read(data) == [(3, "A", "1", ""), (4, "B", "2", "R&D")]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b'<!DOCTYPE a [<!ENTITY e "x">]><a><b code="&e;" fee="1"/></a>', "DTD"),
+        (b'<a><b code="A" fee="1"/>', "cut short"),
+        (b'<a><b code="A"/></a>', "lack unit_price"),
+        (b"<a><b><code>A</code><fee>1</fee><fee>2</fee></b></a>", "repeats a name"),
+        (gzip.compress(b"code,fee\nA,1\n")[:-6], "damaged or cut short"),
+        (gzip.compress(bytes(21 * 10**6)), "Unzipped, it has more than"),
+        (b"code,fee\n" + b"," * 2 * 10**6, "line 2: It has 1,000,000 characters"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_broken_xml_and_gzip_and_endless_lines_are_refused(data, cause):
     with pytest.raises(FormatError, match=cause):
         read(data)

@@ -16,6 +16,7 @@ DAYS_AHEAD = 2
 DAY = 86_400
 EPOCH = datetime(1970, 1, 1)
 EPOCH_DAY = EPOCH.toordinal()
+AHEAD = f"is more than {DAYS_AHEAD} days ahead. Check its date."
 FORM = "Use a form such as 2026-01-31 14:30."
 
 PLAIN = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})[T ]([0-9]{2}:.*)")
@@ -78,6 +79,8 @@ def day_of(written: str, order: str) -> int:
     meant = date.fromisoformat(canonical_date(written))
     if meant.year < FIRST_YEAR:
         raise Invalid(f"is before {FIRST_YEAR}. Check its year.")
+    if meant.year == date.max.year:  # Its last hours are past what `datetime` holds.
+        raise Invalid(AHEAD)
     return meant.toordinal()
 
 
@@ -122,7 +125,7 @@ class Calendar(NamedTuple):
         written, clock = split(text)
         day = day_of(written, self.order)
         if day > self.last_day:
-            raise Invalid(f"is more than {DAYS_AHEAD} days ahead. Check its date.")
+            raise Invalid(AHEAD)
         if clock is None or self.daily:
             return day, WHOLE_DAY
         local, offset = local_seconds(day, clock), clock.offset

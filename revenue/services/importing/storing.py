@@ -1,7 +1,7 @@
 """The stage whose batches parse readings or events, and store them side by side."""
 
 from collections.abc import Collection, Iterable, Sequence
-from itertools import repeat
+from itertools import chain, repeat
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -21,6 +21,8 @@ from revenue.rules.importing.times import Calendar
 from revenue.rules.vocabulary import WHOLE_DAY
 from revenue.services import points
 from revenue.services.importing import pieces
+
+ROWS_PER_STATEMENT = 100  # On SQLite, starting a statement costs about as much as its row.
 
 
 class Target(NamedTuple):
@@ -126,12 +128,17 @@ def _upsert(target: Target, rows: Sequence[bulk.Row]) -> None:
         f" WHERE ({rank.format('excluded')}) > ({rank.format(table)})"
     )
     if connection.vendor != "postgresql":
-        bulk.execute_many(f"{insert} VALUES ({', '.join(['%s'] * len(columns))}) {conflict}", rows)
+        one, whole = f"({', '.join(['%s'] * len(columns))})", len(rows) - len(rows) % ROWS_PER_STATEMENT
+        groups = (rows[start : start + ROWS_PER_STATEMENT] for start in range(0, whole, ROWS_PER_STATEMENT))
+        many = f"{insert} VALUES {', '.join([one] * ROWS_PER_STATEMENT)} {conflict}"
+        bulk.execute_many(many, (list(chain.from_iterable(group)) for group in groups))
+        bulk.execute_many(f"{insert} VALUES {one} {conflict}", rows[whole:])
         return
     # One statement, which may not write a row twice.
     values = (f"(r ->> {at})::{'text' if name == 'type' else 'bigint'} AS {name}" for at, name in enumerate(columns))
+    given = f"SELECT {', '.join(values)} FROM jsonb_array_elements(%s::jsonb) r"
     bulk.execute(
-        f"{insert} SELECT DISTINCT ON ({key}) * FROM (SELECT {', '.join(values)} FROM jsonb_array_elements(%s::jsonb) r)"
+        f"{insert} SELECT DISTINCT ON ({key}) * FROM ({given})"
         f" given ORDER BY {key}, {', '.join(f'{each} DESC' for each in target.rank).format('given')} {conflict}",
         bulk.as_json(rows),
     )

@@ -1,0 +1,17 @@
+from engine import work
+
+
+def test_a_file_is_uploaded_and_its_page_lists_the_rejected_rows(page, sign_in, shot, admin_user, company, tmp_path):
+    (path := tmp_path / "march.csv").write_text("meter;timestamp;kwh;note\nA;13/03/2024;0,5;\nA;14/03/2024;lots;\n")
+    sign_in(admin_user)
+    page.goto("/admin/revenue/importfile/add/")
+    page.get_by_label("File:").set_input_files(path)
+    page.get_by_label("Service point column").fill("meter")
+    shot("import-upload")
+    page.get_by_role("button", name="Upload").click()
+    page.wait_for_url("**/change/")
+    work.drain()
+    page.reload()
+    assert '"lots" is not a number' in page.locator("table.faults").inner_text()
+    assert "Read the dates with the day first." in page.locator("#content").inner_text()
+    shot("import")
