@@ -12,6 +12,6 @@ def test_a_file_is_uploaded_and_its_page_lists_the_rejected_rows(page, sign_in, 
     page.wait_for_url("**/change/")
     work.drain()
     page.reload()
-    assert '"lots" is not a number' in page.locator("table.faults").inner_text()
+    assert '"lots" is not a number' in page.locator("#rejections").inner_text()
     assert "Read the dates with the day first." in page.locator("#content").inner_text()
     shot("import")

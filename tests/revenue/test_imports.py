@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import pytest
+import xlwt
 from django.db import transaction
 from django.utils import timezone
 
@@ -53,6 +54,16 @@ def queue(company, text):
     return imports.submit(io.BytesIO(text.encode()), "readings.csv", company=company, actor="tester").file
 
 
+def old_workbook(rows):
+    book, stream = xlwt.Workbook(), io.BytesIO()
+    sheet, moment = book.add_sheet("Data"), xlwt.easyxf(num_format_str="dd/mm/yyyy hh:mm")
+    for number, row in enumerate(rows):
+        for place, cell in enumerate(row):
+            sheet.write(number, place, cell, *[moment] * isinstance(cell, datetime))
+    book.save(stream)
+    return stream.getvalue()
+
+
 CLEAN = [["A", datetime(2024, 1, 13), 0.5], ["A", datetime(2024, 1, 13, 0, 30), 1.234]]
 FORMS = {
     "csv": csv("A,2024-01-13 00:00,0.5", "A,2024-01-13T00:30:00Z, 1.2340001 "),
@@ -63,6 +74,7 @@ FORMS = {
     "offsets": csv("A,2024-01-12 24:00,0.5", "A,2024-01-12T19:30-05:00,1.234"),
     "xml": '<r><x service_point="A" timestamp="2024-01-13T00:00:00" kwh="0.5"/><x service_point="A">'
     "<timestamp>13-Jan-24 00:30</timestamp><kwh>1.234</kwh></x></r>",
+    "xls": gzip.compress(old_workbook([["service_point", "timestamp", "kwh"], *CLEAN])),
     "xlsx": workbook(Data=[["service_point", "timestamp", "kwh"], *CLEAN]),
 }
 
@@ -262,6 +274,18 @@ def test_a_halved_batch_stores_both_halves(company):
     work.drain()
     assert kwh() == [1, 2, 3, 4, 5]
     assert not file.pieces.exists()
+
+
+def test_a_row_that_was_set_aside_can_be_discarded(company):
+    batch_size(1)
+    file = queue(company, csv("A,2024-01-01,1", "A,2024-01-02,2"))
+    work.work_one()
+    for _ in range(leases.FAILURES_TO_SET_ASIDE):
+        leases.fail(leases.claim(None).held, "An error")
+    work.drain()
+    runs.discard_set_aside(file.run, "tester")
+    assert (file.run.status, file.run.counts) == ("completed", {"imported": 1, "rejected": 1})
+    assert rejected(file)[0][0] == 2
 
 
 def test_a_zone_that_changes_under_a_batch_is_followed(meters, company, at):
