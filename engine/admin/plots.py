@@ -83,7 +83,7 @@ def _axes(scale: _Scale, unit: str, name_step: Callable[[int], str]) -> Iterator
         y, label = scale.y(level), f"{level:,.8f}".rstrip("0").removesuffix(".")
         yield format_html('<path class="grid" d="M{} {}H{}"/>', LEFT, y, RIGHT)
         yield format_html('<text class="y" x="{}" y="{}">{}</text>', LEFT - 8, y, label)
-    for step in range(scale.first, scale.last + 1, max(1, math.ceil((scale.last - scale.first) / X_TICKS))):
+    for step in range(scale.last, scale.first - 1, -max(1, math.ceil((scale.last - scale.first) / X_TICKS))):
         yield format_html('<path class="axis" d="M{} {}v5"/>', scale.x(step), BOTTOM)
         yield format_html('<text class="x" x="{}" y="{}">{}</text>', scale.x(step), BOTTOM + 18, name_step(step))
     yield format_html('<path class="axis" d="M{} {}V{}H{}"/>', LEFT, TOP, BOTTOM, RIGHT)

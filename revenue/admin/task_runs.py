@@ -91,11 +91,14 @@ class TaskRunAdmin(LedgerWithPages[TaskRun]):
             "Ended": run.ended_at,
             "Batches, Cancel and Retry": link(request, run, f"Run {run.pk}"),
         }
+        context = run_context(request, run, sorted(run.counts), {})
+        # The stages of the other subtasks pass with no work, and would be shown as done.
+        context["stages"] = [stage for stage in context["stages"] if stage.total or task.does(stage.name)]
         return render_page(
             request,
             "admin/revenue/taskrun/page.html",
             task,
-            **run_context(request, run, sorted(run.counts), {}),
+            **context,
             **_report(request, task),
             status=status_of(task),
             facts=facts,

@@ -130,6 +130,12 @@ def test_each_file_of_a_report_downloads_and_is_logged(meters, task, clerk, comp
     assert (page.context["figures"]["Rows"], page.context["parameters"]["Tamper type"]) == ("60", "All")
 
 
+def test_the_page_of_one_subtask_shows_nothing_of_the_others(task, clerk):
+    page = clerk.get(url_of(task(subtask="etl"))).context
+    assert [stage.name for stage in page["stages"]] == ["begin", "etl"]
+    assert (page["files"], "View" in page["parameters"]) == (None, False)
+
+
 @pytest.mark.browser
 def test_from_a_new_template_to_a_confirmed_finding_and_the_report(page, sign_in, shot, clerk, meters):
     views.add_presets()  # Tests that commit leave the database empty.
