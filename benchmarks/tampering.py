@@ -64,6 +64,7 @@ def trial(homes: Homes, after: date, seed: int) -> tuple[Cost, tuple[float, floa
     with tempfile.TemporaryDirectory() as name:
         folder, readings, scores = Path(name, "home"), Path(name, "readings.csv"), Path(name, "scores.csv")
         tampered = inject(homes, after, seed, readings)
+        sluice(folder, "migrate")
         sluice(folder, "revenue", "import", readings)
         dates = ["--baseline-end-date", str(after), "--end-date", str(after + timedelta(92))]
         cost, _ = sluice(folder, "revenue", "run", "--full-etl", *dates, "--view", "scores", "--export", scores)

@@ -60,8 +60,6 @@ def ceilings(used: Comparison, baseline: Baseline) -> Iterator[Sign]:
     stretch = np.cumsum((used.kwh > cap) & ~np.isclose(used.kwh, cap * SHORT_DAY, rtol=1e-3))
     hits = np.flatnonzero(at_cap & (stretch == np.bincount(stretch[at_cap]).argmax()))
     episode = used.only(slice(hits[0], hits[-1] + 1))
-    if episode.lost_kwh < -0.25 * episode.expected.sum():
-        return  # Steady at far more than was expected, which costs the utility nothing.
     usual = baseline["repeats"]
     share = max(len(hits) / episode.size, usual)
     odds = share * np.log(share / usual) + ((1 - share) * np.log((1 - share) / (1 - usual)) if share < 1 else 0)
