@@ -15,7 +15,7 @@ from revenue.services import context
 from revenue.services.baselines import LEARNED_DAYS, like_days, peers_of
 from revenue.services.findings import Updates
 
-PLOTTED_BEFORE = 120
+LOOKED_BACK = 120  # Days before the period: for the plot, and to tell a generator from new reverse flow.
 
 
 @dataclass
@@ -42,12 +42,12 @@ class Analyze(Stage[Analysed]):
         for finding in Finding.objects.filter(point__in=ids).defer("plot").order_by("start_date", "pk"):
             findings[finding.point_id].append(finding)
         periods = {pk: _period(task, baselines.get(pk), findings[pk]) for pk in ids}
-        whole = Period(min(period.first for period in periods.values()), context.end_of(task).toordinal())
-        days, peers = like_days(ids, whole.first - PLOTTED_BEFORE, whole.last), peers_of(task, points.values())
+        whole = Period(min(period.first for period in periods.values()) - LOOKED_BACK, context.end_of(task).toordinal())
+        days, peers = like_days(ids, *whole), peers_of(task, points.values())
         covers, reverse = _events(ids, whole)
         result = Analysed(task, Updates(lease.run, ids))
         for pk, period in periods.items():
-            shown = [each for each in days[pk] if each.day >= period.first - PLOTTED_BEFORE]
+            shown = [each for each in days[pk] if each.day >= period.first - LOOKED_BACK]
             facts = _facts(points[pk], period, covers[pk], reverse[pk], findings[pk])
             found = assess(baselines[pk].learned if pk in baselines else None, shown, peers[pk], period, facts)
             flagged = result.updates.take(pk, findings[pk], period, shown, found)
@@ -107,5 +107,5 @@ def _facts(
     return Facts(
         None if point.active else inactive,
         sorted(day for day in opened if day >= period.first),
-        sorted(each for each in reverse.items() if each[0] >= period.first),
+        sorted(each for each in reverse.items() if each[0] >= period.first - LOOKED_BACK),
     )

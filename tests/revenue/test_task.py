@@ -91,6 +91,14 @@ def test_events_and_inactive_points_raise_findings_and_a_new_opening_is_a_new_on
     assert task().figures["findings_raised"] == 1
 
 
+def test_a_point_that_has_always_exported_is_not_raised(meters, task):
+    meters(samples.readings_csv(points=10))
+    weeks = (samples.LAST_DAY - timedelta(weeks=back) for back in range(30))
+    meters("service_point,timestamp,event\n" + "".join(f"SP-0010,{day},reverse flow\n" for day in weeks))
+    task()
+    assert flagged() == TAMPERED
+
+
 def test_a_baseline_is_kept_until_it_is_old_or_its_end_date_is_changed(meters, task):
     def built(**parameters):
         return task(subtask="baseline", baseline_interval=30, **parameters).figures["baselines_built"]
