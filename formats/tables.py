@@ -143,7 +143,7 @@ def _likeliest_header(rows: Iterable[Sequence[str]], choices: Sequence[Columns])
 def _no_header(headers: Iterable[_Header], choices: Sequence[Columns]) -> FormatError:
     best = min((header for header in headers if header.number), key=lambda header: len(header.missing), default=None)
     if best is None:
-        return MissingColumns(f"It has no row of headings. Start the table with: {', '.join(choices[0].required)}.")
+        return MissingColumns(f"It has no row of headings that are known. It needs: {', '.join(choices[0].required)}.")
     lacking = ", ".join(best.missing)
     return MissingColumns(f"The headings in row {best.number} lack {lacking}. Add or rename the column.")
 

@@ -14,6 +14,8 @@ from revenue.rules.vocabulary import LOW_USE, TamperType
 
 Status = Finding.Status
 SAME_EPISODE = 14  # Days between two sightings.
+COMES_AND_GOES = (TamperType.INTERMITTENT_ZERO, TamperType.INACTIVE_USE, TamperType.REVERSE_FLOW)
+LONGEST_PAUSE = 7  # Days without it, after which such a finding has ended.
 ANALYSED = [
     "tamper_type",
     "score",
@@ -60,11 +62,13 @@ class Updates:
             else:
                 finding = Finding(point_id=point_id, start_date=date.max)
                 self.raised.append(finding)
-            _describe(finding, signal, period, days, found.expected)
-            finding.run = self.run
+            if finding.pk is None or finding.last_date.toordinal() <= period.last:  # Or it knows of later days.
+                _describe(finding, signal, period, days, found.expected)
+            finding.run, finding.current = self.run, True
             flagged = flagged or finding.status != Status.DISMISSED
+        judged = [each.day for each, kwh in zip(days, found.expected, strict=True) if kwh is not None]
         if found.score is not None:
-            self.gone += [each.pk for each in left if _is_within(each, period)]
+            self.gone += [each.pk for each in left if _was_looked_at(each, period, judged)]
         return flagged
 
     def save(self) -> Counts:
@@ -79,8 +83,11 @@ class Updates:
         return {"findings_raised": len(self.raised), "findings_updated": len(seen), "findings_cleared": cleared}
 
 
-def _is_within(finding: Finding, period: Period) -> bool:
-    return period.first <= finding.start_date.toordinal() and finding.last_date.toordinal() <= period.last
+def _was_looked_at(finding: Finding, period: Period, judged: list[int]) -> bool:
+    """Low use can be ruled out only on days whose use was expected."""
+    first, last = finding.start_date.toordinal(), finding.last_date.toordinal()
+    within = period.first <= first and last <= period.last
+    return within and (finding.tamper_type not in LOW_USE or any(first <= day <= last for day in judged))
 
 
 def _is_same_episode(finding: Finding, signal: Signal) -> bool:
@@ -100,9 +107,11 @@ def _describe(
     if finding.start_date.toordinal() >= period.first:  # An earlier start is out of this analysis's sight.
         finding.start_date = date.fromordinal(signal.period.first)
     finding.last_date = date.fromordinal(signal.period.last)
-    finding.ongoing = signal.type is not TamperType.METER_EVENT and bool(days) and signal.period.last >= days[-1].day
+    pause = LONGEST_PAUSE if signal.type in COMES_AND_GOES else 0
+    lasts = signal.period.last + pause >= (days[-1].day if days else period.last)
+    finding.ongoing = lasts and signal.type is not TamperType.METER_EVENT
     finding.tamper_type, finding.score, finding.lost_kwh = signal.type.value, signal.score, signal.lost_kwh
-    finding.reason, finding.current = signal.reason, True
+    finding.reason = signal.reason
     finding.plot = [
         (date.fromordinal(each.day).isoformat(), round(each.kwh, 3), kwh and round(kwh, 3))
         for each, kwh in zip(days, expected, strict=True)

@@ -166,3 +166,14 @@ def test_a_schedule_starts_its_template_once_at_a_time(company):
 def test_a_bad_cron_expression_is_refused(text):
     with pytest.raises(Refused):
         check_cron(text)
+
+
+def test_an_analysis_of_earlier_days_leaves_findings_as_they_are(analysed, task):
+    before = results()[1]
+    task(end_date=samples.LAST_DAY - timedelta(20))
+    assert results()[1] == before
+
+
+def test_a_finding_is_not_cleared_for_want_of_a_baseline(analysed, meters, task):
+    meters("service_point,timestamp,event\nSP-0002,2026-11-02,cover opened\n")
+    assert task(baseline_end_date=date(2024, 1, 1)).figures["findings_cleared"] == 0

@@ -94,7 +94,9 @@ def _parameters(command: SluiceCommand, company: Company, options: dict[str, Any
     for name in AS_GIVEN:
         if options[name] is not None:
             setattr(task, name, options[name])
-    task.chunk_size = min(task.chunk_size, TaskRun.LARGEST_CHUNK)
+    if task.chunk_size > TaskRun.LARGEST_CHUNK:
+        task.chunk_size = TaskRun.LARGEST_CHUNK
+        command.say(f"A chunk has at most {task.chunk_size:,} service points. The result is the same.")
     task.points = "\n".join(options["point"] or ()) or task.points
     if not task.does(TaskRun.Subtask.EXPORT):
         if path:
@@ -119,6 +121,8 @@ def _tell(command: SluiceCommand, task: TaskRun, files: list[Path]) -> None:
     for title, counts in [("Service points", task.run.counts), ("Work done", task.figures)]:
         if listed(counts):
             write(f"{title}: {listed(counts)}.")
+    if task.run.counts.get("too_little_data"):
+        write("A score needs 28 complete days up to the baseline end date, and 7 from then to the end date.")
     for file in files:
         write(f"Wrote {file}.")
     if task.chunks.exists() and not files:

@@ -108,7 +108,7 @@ class Survey:
         return Settled(headings, order, mark, self._midnights == {True}, today + times.DAYS_AHEAD)
 
     def _order(self) -> str:
-        shown, fix = self._shown, "Say which with --date-order dmy or --date-order mdy."
+        shown, fix = self._shown, "Say which with --date-order dmy or mdy, or Date order in the admin."
         if "dmy" in shown and "mdy" in shown:
             raise FormatError(f"{shown['dmy']} has its day first, but {shown['mdy']} has its month first. {fix}")
         if list(shown) == [""]:
