@@ -30,6 +30,8 @@ class DailyReadingSummary(models.Model):
     step = models.IntegerField(null=True, help_text="The minutes between its readings. Null if the day is partial.")
     estimated = models.BooleanField(help_text="A reading was estimated or suspect.")
     outage = models.BooleanField()
+    zero_minutes = models.IntegerField(default=0, help_text="In intervals that read exactly 0.")
+    peak = models.BigIntegerField(default=0, help_text="Its highest interval, per hour. 0 without complete intervals.")
 
     class Meta:
         db_table = "DailyReadingSummary"
@@ -46,7 +48,7 @@ class LikeDayAlgorithm(models.Model):
     point = models.ForeignKey(ServicePoint, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
     season = models.IntegerField(help_text="Its first day: the 1st of March, June, September or December.")
     kind = models.SmallIntegerField(help_text="0 weekday, 1 weekend, 2 holiday.")
-    days = BulkJSONField(help_text="Pairs of a day and its energy, scaled to 24 hours.")
+    days = BulkJSONField(help_text="Each day, its energy scaled to 24 hours and, if known, its zero minutes and peak.")
 
     class Meta:
         db_table = "LikeDayAlgorithm"

@@ -12,6 +12,8 @@ class Day(NamedTuple):
     day: int
     kwh: float
     kind: DayKind
+    zero_minutes: int = 0
+    peak_kw: float = 0.0  # Over its highest interval. 0 if its intervals are not known.
 
 
 class Period(NamedTuple):
@@ -25,6 +27,7 @@ class Facts(NamedTuple):
     inactive_since: int | None = None
     covers_opened: Sequence[int] = ()
     reverse_flows: Sequence[tuple[int, float]] = ()  # A day, and the kWh that ran backwards: 0 if only an event tells.
+    inactive_dated: bool = True  # If not, `inactive_since` is only the first day to judge.
 
 
 class Signal(NamedTuple):

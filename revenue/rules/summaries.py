@@ -21,6 +21,8 @@ class Tally(NamedTuple):
     last: int
     sum_of_times: int
     quality: int
+    zeros: int
+    peak: int | None
 
 
 class Summary(NamedTuple):
@@ -31,6 +33,8 @@ class Summary(NamedTuple):
     step: int | None
     estimated: bool
     outage: bool
+    zero_minutes: int
+    peak: int
 
 
 class Stored(NamedTuple):
@@ -42,10 +46,9 @@ class Stored(NamedTuple):
 
 
 def summarize(day: int, minutes: int, tally: Tally, outage: bool) -> Summary:
-    backwards = -int(tally.backwards)
-    return Summary(
-        day, minutes, int(tally.energy or 0) + backwards, backwards, _step(tally, minutes), tally.quality > 0, outage
-    )
+    backwards, step = -int(tally.backwards), _step(tally, minutes)
+    shape = (tally.zeros * step, max(tally.peak or 0, 0) * (60 // step)) if step and step < FULL_DAY else (0, 0)
+    return Summary(day, minutes, int(tally.energy or 0) + backwards, backwards, step, tally.quality > 0, outage, *shape)
 
 
 def _step(tally: Tally, minutes: int) -> int | None:
@@ -82,11 +85,14 @@ def _tally(readings: Sequence[Stored]) -> Tally:
     times = [each.at for each in readings]
     backwards = sum(energy for energy in energies if energy < 0)
     quality = max(each.quality for each in readings)
-    return Tally(len(readings), len(energies), sum(energies), backwards, min(times), max(times), sum(times), quality)
+    shape = energies.count(0), max(energies, default=None)
+    return Tally(
+        len(readings), len(energies), sum(energies), backwards, min(times), max(times), sum(times), quality, *shape
+    )
 
 
-def like_days(summaries: Iterable[Summary], calendar: str) -> Iterator[tuple[int, int, list[tuple[int, int]]]]:
-    """Of whole seasons: each one's first day, a kind of day, and those days with their energy."""
+def like_days(summaries: Iterable[Summary], calendar: str) -> Iterator[tuple[int, int, list[tuple[int, ...]]]]:
+    """Of whole seasons: each one's first day, a kind of day, and those days as `LikeDayAlgorithm` has them."""
     seasons = defaultdict(list)
     for summary in sorted(summaries):
         if summary.step:
@@ -95,7 +101,9 @@ def like_days(summaries: Iterable[Summary], calendar: str) -> Iterator[tuple[int
         # A half-hourly day that lacks every other reading looks like a complete hourly one.
         steps = FULL_DAY, min(summary.step or FULL_DAY for summary in complete)
         kinds = defaultdict(list)
-        for day, minutes, energy, _, step, estimated, outage in complete:
+        for day, minutes, energy, backwards, step, estimated, outage, zero_minutes, peak in complete:
             if step in steps and not (estimated or outage):
-                kinds[kind_of(calendar, day)].append((day, energy * FULL_DAY // minutes))
+                # A generator explains zeros and low peaks.
+                shape = (zero_minutes, peak) if peak and not backwards else ()
+                kinds[kind_of(calendar, day)].append((day, energy * FULL_DAY // minutes, *shape))
         yield from ((season, kind.value, days) for kind, days in kinds.items())

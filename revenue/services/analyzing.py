@@ -108,4 +108,5 @@ def _facts(
         None if point.active else inactive,
         sorted(day for day in opened if day >= period.first),
         sorted(each for each in reverse.items() if each[0] >= period.first - LOOKED_BACK),
+        inactive_dated=point.inactive_since is not None,
     )

@@ -26,10 +26,14 @@ Subtask = TaskRun.Subtask
 def like_days(ids: Collection[int], first: int, last: int) -> dict[int, list[Day]]:
     days: dict[int, list[Day]] = defaultdict(list)
     rows = LikeDayAlgorithm.objects.filter(point__in=ids, season__range=(season_of(max(first, 400)), last))
-    for point_id, number, pairs in rows.values_list("point", "kind", "days"):
+    for point_id, number, alike in rows.values_list("point", "kind", "days"):
         kind = DayKind(number)
-        days[point_id] += [Day(day, energy / MICRO, kind) for day, energy in pairs if first <= day <= last]
+        days[point_id] += [_day(kind, *each) for each in alike if first <= each[0] <= last]
     return {pk: sorted(days[pk]) for pk in ids}
+
+
+def _day(kind: DayKind, day: int, energy: int, zero_minutes: int = 0, peak: int = 0) -> Day:
+    return Day(day, energy / MICRO, kind, zero_minutes, peak / MICRO)
 
 
 def peers_of(task: TaskRun, points: Iterable[ServicePoint]) -> dict[int, Any]:

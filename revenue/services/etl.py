@@ -19,7 +19,8 @@ from revenue.services import context
 
 POINTS_AT_ONCE = 100  # In one query, between which the lease is renewed.
 TALLIES = """SELECT point_id, "day", COUNT(*), COUNT(energy), SUM(energy),
-    SUM(CASE WHEN energy < 0 THEN energy ELSE 0 END), MIN(at), MAX(at), SUM(at), MAX(quality)
+    SUM(CASE WHEN energy < 0 THEN energy ELSE 0 END), MIN(at), MAX(at), SUM(at), MAX(quality),
+    SUM(CASE WHEN energy = 0 THEN 1 ELSE 0 END), MAX(energy)
     FROM revenue_reading WHERE {} GROUP BY point_id, "day" """
 ONE_DAY = 'SELECT file_id, line, at, energy, quality FROM revenue_reading WHERE point_id = %s AND "day" = %s'
 OUTAGES = f"""SELECT point_id, "day" FROM revenue_meterevent WHERE type = '{EventType.OUTAGE}' AND {{}}"""

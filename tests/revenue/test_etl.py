@@ -25,7 +25,7 @@ def summaries():
 
 def like_days():
     pairs = (pair for days in LikeDayAlgorithm.objects.values_list("days", flat=True) for pair in days)
-    return {str(date.fromordinal(day)): energy / MICRO for day, energy in pairs}
+    return {str(date.fromordinal(day)): energy / MICRO for day, energy, *_ in pairs}
 
 
 def tables():
@@ -66,6 +66,16 @@ def test_a_partial_day_is_no_like_day(meters, etl, second_day):
     meters(HEAD + intervals("A", "2026-01-05", 48) + second_day)
     etl()
     assert like_days() == {"2026-01-05": 24}
+
+
+@pytest.mark.parametrize(("stray", "minutes"), [("", 30), ("", 15), ("A,2026-01-05T12:37:27Z,Null\n", 30)])
+def test_a_day_of_intervals_has_its_minutes_at_zero_and_its_peak(meters, etl, stray, minutes):
+    night = intervals("A", "2026-01-05", 360 // minutes, 0, minutes)
+    rest = intervals("A", "2026-01-05T06:00", 1080 // minutes, minutes / 30, minutes)
+    meters(HEAD + night + rest + stray + "A,2026-01-06,0\n")
+    etl()
+    day = date(2026, 1, 5).toordinal()
+    assert LikeDayAlgorithm.objects.get().days == [[day, 36 * MICRO, 360, 2 * MICRO], [day + 1, 0]]
 
 
 def test_a_stray_missing_reading_does_not_spoil_a_day(meters, etl):

@@ -10,7 +10,7 @@ from engine.errors import Refused
 from engine.models import Run
 from engine.schedules import check_cron
 from revenue import samples
-from revenue.models import Baseline, Finding, Score, TaskRun, TaskTemplate
+from revenue.models import Baseline, Finding, Score, ServicePoint, TaskRun, TaskTemplate
 from revenue.services import findings, points, tasks, views
 
 HEAD = "service_point,timestamp,kwh\n"
@@ -89,6 +89,22 @@ def test_events_and_inactive_points_raise_findings_and_a_new_opening_is_a_new_on
     assert task().figures["findings_raised"] == 0
     meters("service_point,timestamp,event\nSP-0010,2026-11-09,cover opened\n")
     assert task().figures["findings_raised"] == 1
+
+
+def test_an_inactive_point_with_no_date_is_not_given_one(analysed, task):
+    ServicePoint.objects.filter(number="SP-0012").update(active=False, inactive_since=None)
+    task()
+    assert Finding.objects.get(point__number="SP-0012").reason.startswith(
+        "The point is inactive, with no date recorded"
+    )
+
+
+def test_a_meter_that_only_runs_backwards_has_one_finding_with_the_whole_loss(meters, task):
+    meters(HEAD + "".join(f"A,{samples.LAST_DAY - timedelta(back)},{-3 if back < 47 else 10}\n" for back in range(200)))
+    task()
+    finding = Finding.objects.get()
+    assert (finding.tamper_type, finding.lost_kwh) == ("reverse-flow", pytest.approx(47 * 13, abs=0.1))
+    assert finding.reason.endswith("141.0 kWh in all. On 47 days it recorded no use, when 10.0 kWh a day was expected.")
 
 
 def test_a_point_that_has_always_exported_is_not_raised(meters, task):

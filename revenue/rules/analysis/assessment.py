@@ -8,7 +8,8 @@ from revenue.rules.analysis.baseline import Baseline
 from revenue.rules.analysis.comparison import Comparison
 from revenue.rules.analysis.drops import drops
 from revenue.rules.analysis.expectation import expect
-from revenue.rules.analysis.facts import inactive_use, meter_event, reverse_flow
+from revenue.rules.analysis.facts import inactive_use, meter_event, reverse_flow, with_unrecorded_use
+from revenue.rules.analysis.intervals import within_days
 from revenue.rules.analysis.patterns import ceilings, zeros
 from revenue.rules.analysis.peers import Peers
 from revenue.rules.analysis.series import Series
@@ -27,17 +28,22 @@ def assess(
     inactive = series.day >= (facts.inactive_since or np.inf)
     expected: list[float | None] = [0.0 if off else None for off in inactive.tolist()]
     low, enough = None, int((within & inactive).sum()) >= MIN_JUDGED_DAYS
+    reverse = next(reverse_flow(facts.reverse_flows, period), None)
     if baseline:
         expectation = expect(baseline, peers, series.day, series.kind)
         expected = np.where(inactive, 0, expectation.kwh).round(3).tolist()
         if np.count_nonzero(within & ~inactive) >= MIN_JUDGED_DAYS:
             compared = Comparison(*series, expectation.kwh, expectation.logs, expectation.moved)
             judged = compared.only(within & ~inactive & (expectation.kwh > 0))
+            if reverse:
+                backwards = np.isin(judged.day, [day for day, kwh in facts.reverse_flows if kwh])
+                backwards &= judged.kwh <= baseline["zero_limit"]
+                reverse, judged = with_unrecorded_use(reverse, judged.only(backwards)), judged.only(~backwards)
             low, enough = _low_use(judged, baseline, expectation.drift), True
-    signs = [low] if low else []
-    signs += [*reverse_flow(facts.reverse_flows, period), *meter_event(facts.covers_opened, period, low)]
+    signs = [sign for sign in (low, reverse) if sign]
+    signs += meter_event(facts.covers_opened, period, low)
     if facts.inactive_since:
-        signs += inactive_use(series.only(within & inactive), facts.inactive_since)
+        signs += inactive_use(series.only(within & inactive), facts.inactive_since if facts.inactive_dated else None)
     signs.sort(key=lambda sign: -sign.strength)
     signals = [sign.signal() for sign in signs if sign.flagged]
     return Assessment(score(signs[0].strength if signs else 0) if enough or signals else None, signals, expected)
@@ -46,7 +52,7 @@ def assess(
 def _low_use(judged: Comparison, baseline: Baseline, drift: float) -> Sign | None:
     """The strongest sign. A cap is also a drop, so a pattern that explains most of a drop gives it its name."""
     used = judged.only(judged.kwh > baseline["zero_limit"])
-    patterns = [*zeros(judged, baseline), *ceilings(used, baseline)]
+    patterns = [*zeros(judged, baseline), *ceilings(used, baseline), *within_days(used, baseline["shape"])]
     best = max([*patterns, *drops(used, baseline, drift)], key=lambda sign: sign.strength, default=None)
     if best and best.type is TamperType.SUSTAINED_DROP:
         for pattern in patterns:

@@ -11,14 +11,25 @@ from revenue.rules.analysis.series import (
     Array,
     Series,
     kind_offsets,
+    median,
     roughness,
     runs,
     zero_limit,
 )
 from revenue.rules.evidence import Day
-from revenue.rules.vocabulary import DayKind
+from revenue.rules.vocabulary import MICRO, DayKind
 
 FLOOR_SHARE = 0.02  # A week in a year, so the floor is that of the home when it is empty.
+ODD_SHARE = 0.05
+
+
+class Shape(TypedDict):
+    """What a point's intervals have been like."""
+
+    zero_minutes: int  # All but ODD_SHARE of days had no more.
+    peak_kw: float  # The median day's.
+    repeats: float  # As the baseline's, but of peaks.
+    resolution_kw: float  # Every peak was a multiple of it.
 
 
 class Baseline(TypedDict):
@@ -35,6 +46,7 @@ class Baseline(TypedDict):
     zero_runs: float  # For each open day.
     longest_zero_run: int
     repeats: float  # The largest share that one value has had of four weeks' worth of like days.
+    shape: Shape | None  # None with too few days of intervals.
 
 
 def learn(days: Sequence[Day], peers: Peers | None, end: int) -> Baseline | None:
@@ -63,6 +75,19 @@ def learn(days: Sequence[Day], peers: Peers | None, end: int) -> Baseline | None
         zero_runs=round(len(starts) / max(len(counted), 1), 4),
         longest_zero_run=int((stops - starts).max(initial=0)),
         repeats=round(_repeats(used), 4),
+        shape=_shape(used.only(used.peak_kw > 0)),
+    )
+
+
+def _shape(days: Series) -> Shape | None:
+    if len(days.day) < MIN_BASELINE_DAYS:
+        return None
+    return Shape(
+        zero_minutes=int(np.sort(days.zero_minutes)[int((1 - ODD_SHARE) * len(days.day))]),
+        peak_kw=median(days.peak_kw),
+        repeats=round(_repeats(days._replace(kwh=days.peak_kw)), 4),
+        # To a tenth of a watt, since exports often carry the noise of single precision.
+        resolution_kw=int(np.gcd.reduce((days.peak_kw * MICRO / 100).round().astype(int))) * 100 / MICRO,
     )
 
 

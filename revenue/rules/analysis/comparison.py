@@ -10,6 +10,8 @@ class Comparison(NamedTuple):
     day: Array
     kwh: Array
     kind: Array
+    zero_minutes: Array
+    peak_kw: Array
     expected: Array
     expected_log: Array
     moved: Array

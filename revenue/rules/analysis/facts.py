@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from revenue.rules.analysis.comparison import Comparison
 from revenue.rules.analysis.series import Series
 from revenue.rules.analysis.signs import Sign, days_in_words, during, energy, on
 from revenue.rules.evidence import Period
@@ -13,14 +14,12 @@ EXPORTING_WEEKS = 6  # Reverse flow in so many weeks before the period is a gene
 NEAR_DAYS = 7  # Between an opened cover and the low use that it explains.
 
 
-def inactive_use(inactive: Series, since: int) -> Iterator[Sign]:
+def inactive_use(inactive: Series, since: int | None) -> Iterator[Sign]:
     used = inactive.only(inactive.kwh > STANDBY_KWH)
     if len(used.day):
         period, total = Period(int(used.day[0]), int(used.day[-1])), float(used.kwh.sum())
-        reason = (
-            f"The point has been inactive since {on(since)}, but used {energy(total)} "
-            f"on {days_in_words(len(used.day))}, {during(period)}."
-        )
+        state = f"has been inactive since {on(since)}" if since else "is inactive, with no date recorded"
+        reason = f"The point {state}, but used {energy(total)} on {days_in_words(len(used.day))}, {during(period)}."
         yield Sign(TamperType.INACTIVE_USE, (total / WORTH_KWH) ** 0.5, period, total, reason)
 
 
@@ -31,6 +30,17 @@ def reverse_flow(flows: Sequence[tuple[int, float]], period: Period) -> Iterator
         amount = f": {energy(total)} in all" if total else ""
         reason = f"The meter ran backwards on {days_in_words(len(days))}, {during(span)}{amount}."
         yield Sign(TamperType.REVERSE_FLOW, 1 + len(days) ** 0.5 / 2, span, total, reason)
+
+
+def with_unrecorded_use(reverse: Sign, days: Comparison) -> Sign:
+    """On days when the meter only ran backwards, what should have been recorded is lost as well."""
+    if not days.size:
+        return reverse
+    reason = (
+        f"{reverse.reason} On {days_in_words(days.size)} it recorded no use, "
+        f"when {energy(days.expected.mean())} a day was expected."
+    )
+    return reverse._replace(lost_kwh=reverse.lost_kwh + days.lost_kwh, reason=reason)
 
 
 def meter_event(covers: Sequence[int], period: Period, low: Sign | None) -> Iterator[Sign]:

@@ -1,6 +1,7 @@
 """Readings that a lived-in home does not give: zeros, and one value again and again."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -50,23 +51,39 @@ def _intermittent(days: Comparison, zero: Array, starts: Array, baseline: Baseli
     return Sign(TamperType.INTERMITTENT_ZERO, float(odds.max() / ODDS), episode.period, off.lost_kwh, reason)
 
 
+class Ceiling(NamedTuple):
+    value: float
+    hits: int
+    episode: Comparison
+    strength: float
+
+
 def ceilings(used: Comparison, baseline: Baseline) -> Iterator[Sign]:
-    """The commonest value, over the stretch in which nothing passes it. The odds are binomial."""
-    values, counts = np.unique(used.kwh, return_counts=True)
+    if found := ceiling(used, used.kwh, baseline["repeats"]):
+        cap, hits, episode, strength = found
+        reason = (
+            f"Use was exactly {cap:,.3f} kWh on {hits} of {episode.size} days {during(episode.period)} and went no "
+            f"higher, when a varying {energy(episode.expected.mean())} a day was expected."
+        )
+        yield Sign(TamperType.FLAT_OR_CAPPED, strength, episode.period, episode.lost_kwh, reason)
+
+
+def ceiling(days: Comparison, values: Array, usual: float) -> Ceiling | None:
+    """The commonest of the days' values, over the stretch in which nothing passes it."""
+    distinct, counts = np.unique(values, return_counts=True)
     if counts.max(initial=0) < LASTING_DAYS:
-        return
-    cap = values[np.argmax(counts)]
-    at_cap = used.kwh == cap
-    stretch = np.cumsum((used.kwh > cap) & ~np.isclose(used.kwh, cap * SHORT_DAY, rtol=1e-3))
+        return None
+    cap = distinct[np.argmax(counts)]
+    at_cap = values == cap
+    stretch = np.cumsum((values > cap) & ~np.isclose(values, cap * SHORT_DAY, rtol=1e-3))
     hits = np.flatnonzero(at_cap & (stretch == np.bincount(stretch[at_cap]).argmax()))
-    episode = used.only(slice(hits[0], hits[-1] + 1))
-    usual = baseline["repeats"]
-    share = max(len(hits) / episode.size, usual)
+    episode = days.only(slice(hits[0], hits[-1] + 1))
+    needed = ENDED_DAYS if stretch[-1] != stretch[hits[-1]] else LASTING_DAYS
+    strength = limited(binomial_odds(len(hits), episode.size, usual) / ODDS, (episode.size / needed) ** 3)
+    return Ceiling(cap, len(hits), episode, strength)
+
+
+def binomial_odds(hits: int, size: int, usual: float) -> float:
+    share = max(hits / size, usual)
     odds = share * np.log(share / usual) + ((1 - share) * np.log((1 - share) / (1 - usual)) if share < 1 else 0)
-    ended = stretch[-1] != stretch[hits[-1]]
-    strength = limited(episode.size * odds / ODDS, (episode.size / (ENDED_DAYS if ended else LASTING_DAYS)) ** 3)
-    reason = (
-        f"Use was exactly {cap:,.3f} kWh on {len(hits)} of {episode.size} days {during(episode.period)} and went no "
-        f"higher, when a varying {energy(episode.expected.mean())} a day was expected."
-    )
-    yield Sign(TamperType.FLAT_OR_CAPPED, strength, episode.period, episode.lost_kwh, reason)
+    return float(size * odds)

@@ -19,11 +19,19 @@ class Series(NamedTuple):
     day: Array
     kwh: Array
     kind: Array
+    zero_minutes: Array
+    peak_kw: Array
 
     @classmethod
     def of(cls, days: Sequence[Day]) -> Self:
-        day, kwh, kind = zip(*days, strict=True) if days else ((), (), ())
-        return cls(np.fromiter(day, int), np.fromiter(kwh, float).clip(0), np.fromiter(kind, int))
+        day, kwh, kind, zeros, peak = zip(*days, strict=True) if days else ((), (), (), (), ())
+        return cls(
+            np.fromiter(day, int),
+            np.fromiter(kwh, float).clip(0),
+            np.fromiter(kind, int),
+            np.fromiter(zeros, int),
+            np.fromiter(peak, float),
+        )
 
     def only(self, chosen: Array | slice) -> Self:
         return type(self)(*(column[chosen] for column in self))
