@@ -1,9 +1,10 @@
 from intake.models.definitions import DefinitionType, DefinitionVersion, IntakeProfileDefinition
 from intake.models.files import IntakeFile, IntakeRecord, RecordEdit
 from intake.models.members import Family, Member, MemberChange
-from intake.models.profiles import GroupCustomer, IntakeProfile, ProfileMerge, ProfileVersion
+from intake.models.profiles import DateOrder, GroupCustomer, IntakeProfile, ProfileMerge, ProfileVersion
 
 __all__ = [
+    "DateOrder",
     "DefinitionType",
     "DefinitionVersion",
     "Family",

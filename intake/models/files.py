@@ -4,7 +4,7 @@ from django.db.models import Q
 from engine.models import Run, StoredFile
 from engine.models.fields import BulkJSONField
 from intake.models.definitions import DefinitionVersion
-from intake.models.profiles import IntakeProfile, ProfileVersion
+from intake.models.profiles import DateOrder, IntakeProfile, ProfileVersion
 
 
 class IntakeFile(models.Model):
@@ -13,6 +13,8 @@ class IntakeFile(models.Model):
     class Format(models.TextChoices):
         XML = "xml", "XML"
         X12 = "834", "X12 834"
+        TABLE = "table"
+        CORRECTION = "fix", "Correction"
 
     profile = models.ForeignKey(IntakeProfile, models.PROTECT, related_name="files")
     profile_version = models.ForeignKey(ProfileVersion, models.PROTECT, related_name="+")
@@ -23,6 +25,10 @@ class IntakeFile(models.Model):
     format = models.CharField(max_length=5, choices=Format)
     independent = models.BooleanField(default=False)
     dry_run = models.BooleanField(default=False)
+    full = models.BooleanField(default=False, help_text="Coverage that it leaves out ends.")
+    as_of = models.DateField(null=True, help_text="That coverage ends on the day before.")
+    date_order = models.CharField(max_length=3, choices=DateOrder, blank=True, help_text="As a person gave it.")
+    policy = models.JSONField(default=dict, help_text="The profile's `rules.policies.Policy`, as the load found it.")
     repeats = models.ForeignKey(
         "self", models.SET_NULL, null=True, related_name="+", help_text="An older file with the same bytes."
     )
@@ -30,6 +36,11 @@ class IntakeFile(models.Model):
     values = models.JSONField(default=dict, help_text="The fields of the File definition.")
     totals = models.JSONField(default=dict, help_text="Running sums of the accepted records, by field path.")
     notices = models.JSONField(default=list)
+    doubts = models.JSONField(default=dict, help_text="For each kind that the plan met, how many and the first lines.")
+    holds = models.JSONField(default=dict, help_text="For each cause that holds it, how many members or records.")
+    waived = models.JSONField(default=dict, help_text="The holds that staff have seen and released.")
+    reversed_by = models.CharField(max_length=200, blank=True)
+    reversed_at = models.DateTimeField(null=True)
 
     # Versions of the group customer's guard, which tell the gate what happened in which order.
     planned_at = models.BigIntegerField(default=0)
@@ -40,7 +51,10 @@ class IntakeFile(models.Model):
     class Meta:
         verbose_name = "file"
         default_permissions = ("view", "add", "change")
-        permissions = [("release_intakefile", "Can release or discard a held file")]
+        permissions = [
+            ("release_intakefile", "Can release or discard a held file"),
+            ("reverse_intakefile", "Can reverse a file"),
+        ]
 
     def __str__(self) -> str:
         return f"File {self.pk}: {self.name}"
@@ -70,6 +84,7 @@ class IntakeRecord(models.Model):
         "Member", models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
     )
     values = BulkJSONField(null=True, help_text="The fields of the Record definition that processing wrote back.")
+    resolution = models.TextField(null=True, help_text="How a rejected record was dealt with.")  # noqa: DJ001 - Bulk inserts leave it out.
 
     class Meta:
         verbose_name = "record"
@@ -78,6 +93,7 @@ class IntakeRecord(models.Model):
         indexes = [
             models.Index(fields=["file", "unit"], name="records_by_unit"),
             models.Index(fields=["file", "number"], condition=Q(outcome="rejected"), name="rejected_records"),
+            models.Index(fields=["id"], condition=Q(outcome="rejected", resolution=None), name="unresolved_records"),
         ]
 
     def __str__(self) -> str:

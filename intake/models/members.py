@@ -9,7 +9,7 @@ from django.db.models import Q
 
 from engine.models.fields import BulkJSONField
 from intake.models.files import IntakeFile, IntakeRecord
-from intake.models.profiles import GroupCustomer, ProfileVersion
+from intake.models.profiles import GroupCustomer, IntakeProfile, ProfileVersion
 
 
 class Family(models.Model):
@@ -44,6 +44,17 @@ class Member(models.Model):
         db_index=False,
         help_text="The record schema of the last file that changed the member.",
     )
+    added_by = models.ForeignKey(
+        IntakeProfile,
+        models.PROTECT,
+        null=True,
+        related_name="+",
+        db_index=False,
+        help_text="It loaded all of the member's coverage, except where the notes name another profile.",
+    )
+    notes = BulkJSONField(null=True, help_text="On coverage, as `rules.spans` lays them out.")
+    active = models.BooleanField(db_default=True, help_text="Unless the file that added the member was reversed.")
+    former_number = models.TextField(null=True, help_text="While inactive, the member has no id but this.")  # noqa: DJ001
 
     class Meta:
         default_permissions = ("view",)
@@ -51,7 +62,10 @@ class Member(models.Model):
             models.UniqueConstraint(fields=["number", "group"], name="one_member_per_id"),
             models.UniqueConstraint(fields=["family"], condition=Q(is_subscriber=True), name="one_subscriber"),
         ]
-        indexes = [models.Index(fields=["group", "id"], name="members_by_group")]
+        indexes = [
+            models.Index(fields=["group", "id"], name="members_by_group"),
+            models.Index(fields=["group", "former_number"], condition=Q(active=False), name="inactive_members"),
+        ]
 
     def __str__(self) -> str:
         return f"Member {self.pk}"
@@ -61,9 +75,19 @@ class MemberChange(models.Model):
     """One member as one record leaves it: a line of the file's plan, and once applied, of the member's history."""
 
     file = models.ForeignKey(IntakeFile, models.PROTECT, related_name="changes", db_index=False)
-    record = models.ForeignKey(IntakeRecord, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
+    record = models.ForeignKey(
+        IntakeRecord,
+        models.DO_NOTHING,
+        null=True,
+        related_name="+",
+        db_index=False,
+        db_constraint=False,
+        help_text="None for a member whom the file left out.",
+    )
     unit = models.TextField()
-    step = models.SmallIntegerField(help_text="1 with the subscribers, 2 with the dependents.")
+    step = models.SmallIntegerField(
+        help_text="1 with the subscribers, 2 with the dependents, 3 left out, 4 the reversal."
+    )
     last_of_step = models.BooleanField(help_text="No later change of this step has the same member.")
     member = models.ForeignKey(Member, models.DO_NOTHING, related_name="changes", db_index=False, db_constraint=False)
     version = models.IntegerField(help_text="The member's version after the change.")
@@ -75,6 +99,9 @@ class MemberChange(models.Model):
     search_name = models.TextField(blank=True)
     before = BulkJSONField(null=True, help_text="Empty for a member that is added.")
     after = BulkJSONField()
+    notes = BulkJSONField(null=True)
+    ends_coverage = models.BooleanField(db_default=False, help_text="With no other plan to replace it.")
+    active = models.BooleanField(db_default=True)
     applied = models.BooleanField(default=False)
 
     class Meta:

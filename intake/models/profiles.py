@@ -1,9 +1,15 @@
 from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator
 from django.db import models
 from django.db.models.functions import Lower
 
 from engine.models import Company
 from intake.models.definitions import DefinitionVersion, IntakeProfileDefinition
+
+
+class DateOrder(models.TextChoices):
+    DAY_FIRST = "dmy", "Day first"
+    MONTH_FIRST = "mdy", "Month first"
 
 
 class GroupCustomer(models.Model):
@@ -53,6 +59,35 @@ class IntakeProfile(models.Model):
     removed = models.JSONField(
         default=list, editable=False, help_text="The paths that staff removed, which Merge never brings back."
     )
+    full_by_default = models.BooleanField(
+        "files are full", default=False, help_text="Unless a file says otherwise, coverage that it leaves out ends."
+    )
+    replacing_plans = models.JSONField(
+        default=list, blank=True, help_text="Lists of plans. Starting one ends the others of its list the day before."
+    )
+    date_order = models.CharField(
+        max_length=3,
+        choices=DateOrder,
+        blank=True,
+        help_text="For a table whose dates leave it open. It is remembered from the first that settles it.",
+    )
+    subscriber_above = models.BooleanField(
+        "dependents follow their subscriber",
+        default=False,
+        help_text="In a table, a dependent with no family number belongs to the nearest subscriber above.",
+    )
+    ending_percent = models.PositiveSmallIntegerField(
+        default=10,
+        validators=[MaxValueValidator(100)],
+        help_text="Hold a file that would end coverage for more than this share of the covered members.",
+    )
+    ending_least = models.PositiveIntegerField(default=5, help_text="But not for fewer members than this.")
+    rejected_percent = models.PositiveSmallIntegerField(
+        default=20,
+        validators=[MaxValueValidator(100)],
+        help_text="Hold a file if more than this share of its records are rejected.",
+    )
+    rejected_least = models.PositiveIntegerField(default=20, help_text="But not for fewer records than this.")
 
     class Meta:
         db_table = "ASINTAKEPROFILE"

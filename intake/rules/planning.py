@@ -10,7 +10,7 @@ from intake.rules.members import NOTHING, folded, line_of, updated, value_of, wi
 from intake.rules.records import Data, Incoming, Problem, Record
 from intake.rules.schema import Meaning, Schema
 
-SUBSCRIBERS, DEPENDENTS = 1, 2
+SUBSCRIBERS, DEPENDENTS, LEFT_OUT, REVERSAL = 1, 2, 3, 4
 ADDED, CHANGED, UNCHANGED, REJECTED = "added", "changed", "unchanged", "rejected"
 
 

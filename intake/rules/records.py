@@ -67,7 +67,8 @@ class Header:
     member_id_path: Stated | None = None
     family_path: Stated | None = None
     values: dict[str, Stated] = field(default_factory=dict)  # For the File definition, by name.
-    full: bool = False  # It says that it lists every member.
+    full: bool | None = None  # Whether it lists every member.
+    only_corrections: bool = False  # Sluice made it of rejected records, so it must never be taken as full.
 
 
 class Piece(NamedTuple):
