@@ -14,7 +14,17 @@ from typing import Any, NamedTuple
 from formats.errors import FormatError
 
 Cell = str | int | float | date | None
-Rows = Iterable[Sequence[Cell]]
+
+
+class Marked(NamedTuple):
+    """A cell that XLSX shows in red, with a note. The other types of file have only its value."""
+
+    value: Cell
+    note: str
+
+
+Rows = Iterable[Sequence[Cell | Marked]]
+_PlainRows = Iterable[Sequence[Cell]]
 
 MOST_ROWS = {"xls": 65_535, "xlsx": 1_048_575}  # Below the header.
 MOST_COLUMNS = {"xls": 256, "xlsx": 16_384}
@@ -22,7 +32,10 @@ LONGEST_TEXT = 32_767  # Of a workbook's cell, in UTF-16 code units.
 FIRST_DATE = date(1900, 3, 1)  # Spreadsheets disagree about earlier days, or have none.
 DATE_FORMAT = "yyyy-mm-dd"
 SHEET = "Sheet1"
+CHOICES_SHEET = "Choices"
 
+_MARKED = {"bg_color": "#FFC7CE", "font_color": "#9C0006"}
+_REQUIRED = {"bg_color": "#FFE699"}
 _FORMULA = re.compile(r"[\t\r\n]|[\s\x00]*[-=+@]")
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _NOT_IN_NAME = re.compile(r"[^A-Za-z0-9_.-]|^[0-9.-]")
@@ -33,6 +46,11 @@ class Column(NamedTuple):
     name: str
     decimals: int | None = None  # Of its numbers. None is as many as each needs.
     width: int = 12  # In a workbook, in characters.
+    # The rest is for people who type into the file, and only XLSX has it.
+    typed: type[str] | type[date] | None = None  # The format of its empty cells. Text keeps its leading zeros.
+    choices: Sequence[str] = ()  # A drop-down, in cells of text.
+    note: str = ""  # On its heading.
+    required: bool = False  # Its heading is coloured.
 
     @property
     def number_format(self) -> str:
@@ -47,7 +65,11 @@ def write_table(file_type: str, columns: Sequence[Column], rows: Rows) -> bytes:
     """A complete file, with its header. The rows are read once, as they are written."""
     if len(columns) > (most := MOST_COLUMNS.get(file_type, math.inf)):
         raise FormatError(f"An {file_type.upper()} file holds at most {most:,} columns.")
-    return _WRITERS[file_type](columns, _within_limit(file_type, rows))
+    rows = _within_limit(file_type, rows)
+    if file_type == "xlsx":
+        return _xlsx(columns, rows)
+    plain = ([cell.value if isinstance(cell, Marked) else cell for cell in row] for row in rows)
+    return _PLAIN_WRITERS[file_type](columns, plain)
 
 
 def _within_limit(file_type: str, rows: Rows) -> Rows:
@@ -66,7 +88,7 @@ def _text(cell: Cell, column: Column) -> str:
     return f"{cell:z.{column.decimals}f}"
 
 
-def _csv(columns: Sequence[Column], rows: Rows) -> bytes:
+def _csv(columns: Sequence[Column], rows: _PlainRows) -> bytes:
     def field(cell: Cell, column: Column) -> str:
         return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else _text(cell, column)
 
@@ -83,7 +105,7 @@ def _coded(match: re.Match[str]) -> str:
     return f"_x{ord(match[0]):04X}_"
 
 
-def _xml(columns: Sequence[Column], rows: Rows) -> bytes:
+def _xml(columns: Sequence[Column], rows: _PlainRows) -> bytes:
     def element(name: str, cell: Cell, column: Column) -> str:
         return f"<{name}>{_NOT_IN_XML.sub(_coded, _text(cell, column)).translate(_ENTITIES)}</{name}>"
 
@@ -113,7 +135,7 @@ def _shortened(text: str) -> str:
     return units[: 2 * (LONGEST_TEXT - 1)].decode("utf-16-le", "ignore") + "…"
 
 
-def _xls(columns: Sequence[Column], rows: Rows) -> bytes:
+def _xls(columns: Sequence[Column], rows: _PlainRows) -> bytes:
     import xlwt
 
     book = xlwt.Workbook()
@@ -146,21 +168,57 @@ def _xlsx(columns: Sequence[Column], rows: Rows) -> bytes:
         book.set_properties({"created": datetime(2000, 1, 1, tzinfo=UTC)})  # The default is the clock's time.
         sheet = book.add_worksheet(SHEET)
         sheet.freeze_panes(1, 0)
-        bold = book.add_format({"bold": True, "num_format": "@"})
-        text, day = book.add_format({"num_format": "@"}), book.add_format({"num_format": DATE_FORMAT})
-        numbers = [book.add_format({"num_format": column.number_format}) for column in columns]
-        for place, column in enumerate(columns):
-            sheet.set_column(place, place, column.room)
-            _xlsx_text(sheet, 0, place, column.name, bold)
+        _xlsx_columns(book, sheet, columns)
+        formats = ["@", DATE_FORMAT, *(column.number_format for column in columns)]
+        plain, red = ([book.add_format({"num_format": each, **look}) for each in formats] for look in ({}, _MARKED))
         for line, row in enumerate(rows, 1):
-            for place, cell in _workbook_cells(row, columns):
+            marks = {place: cell for place, cell in enumerate(row) if isinstance(cell, Marked)}
+            for place, mark in marks.items():
+                sheet.write_blank(line, place, None, red[0])
+                _xlsx_note(sheet, line, place, mark.note)
+            values = [cell.value if isinstance(cell, Marked) else cell for cell in row]
+            for place, cell in _workbook_cells(values, columns):
+                styles = red if place in marks else plain
                 if isinstance(cell, str):
-                    _xlsx_text(sheet, line, place, cell, text)
+                    _xlsx_text(sheet, line, place, cell, styles[0])
                 elif isinstance(cell, date):
-                    sheet.write_datetime(line, place, cell, day)
+                    sheet.write_datetime(line, place, cell, styles[1])
                 else:
-                    sheet.write_number(line, place, cell, numbers[place])
+                    sheet.write_number(line, place, cell, styles[2 + place])
     return file.getvalue()
+
+
+def _xlsx_columns(book: Any, sheet: Any, columns: Sequence[Column]) -> None:
+    for place, column in enumerate(columns):
+        typed = str if column.choices else column.typed
+        empty = typed and book.add_format({"num_format": "@" if typed is str else DATE_FORMAT})
+        sheet.set_column(place, place, column.room, empty)
+        heading = book.add_format({"bold": True, "num_format": "@", **(_REQUIRED if column.required else {})})
+        _xlsx_text(sheet, 0, place, column.name, heading)
+        _xlsx_note(sheet, 0, place, column.note)
+    if choices := {place: column.choices for place, column in enumerate(columns) if column.choices}:
+        _xlsx_drop_downs(book, sheet, choices)
+
+
+def _xlsx_drop_downs(book: Any, sheet: Any, choices: dict[int, Sequence[str]]) -> None:
+    """They are on a hidden sheet, since a list inside the rule is a short formula that is cut at its commas."""
+    from xlsxwriter.utility import xl_range_abs
+
+    lists, text = book.add_worksheet(CHOICES_SHEET), book.add_format({"num_format": "@"})
+    lists.hide()
+    line = 0
+    for place, values in choices.items():
+        source = f"={CHOICES_SHEET}!{xl_range_abs(line, 0, line + len(values) - 1, 0)}"
+        sheet.data_validation(1, place, MOST_ROWS["xlsx"], place, {"validate": "list", "source": source})
+        for value in values:
+            _xlsx_text(lists, line, 0, _shortened(value), text)
+            line += 1
+
+
+def _xlsx_note(sheet: Any, line: int, place: int, note: str) -> None:
+    if note:
+        height = 20 * (2 + len(note) // 45 + note.count("\n"))
+        sheet.write_comment(line, place, _shortened(note), {"width": 320, "height": min(height, 400)})
 
 
 def _xlsx_text(sheet: Any, line: int, place: int, text: str, style: Any) -> None:
@@ -170,4 +228,4 @@ def _xlsx_text(sheet: Any, line: int, place: int, text: str, style: Any) -> None
         sheet.write_string(line, place, text, style)
 
 
-_WRITERS: dict[str, Callable[[Sequence[Column], Rows], bytes]] = {"csv": _csv, "xml": _xml, "xls": _xls, "xlsx": _xlsx}
+_PLAIN_WRITERS: dict[str, Callable[[Sequence[Column], _PlainRows], bytes]] = {"csv": _csv, "xml": _xml, "xls": _xls}

@@ -9,7 +9,7 @@ from lxml import etree
 from python_calamine import CalamineWorkbook
 
 from formats.errors import FormatError
-from formats.table_writer import LONGEST_TEXT, MOST_ROWS, Column, write_table
+from formats.table_writer import LONGEST_TEXT, MOST_ROWS, Column, Marked, write_table
 
 TYPES = ["csv", "xml", "xls", "xlsx"]
 ONE = [Column("text")]
@@ -84,3 +84,28 @@ def test_xls_takes_rows_up_to_its_limit_and_refuses_more():
         write_table("xls", ONE, [[None]] * 65_536)
     with pytest.raises(FormatError, match="at most 256 columns"):
         write_table("xls", ONE * 257, [])
+
+
+def test_a_marked_cell_is_red_and_has_its_note_even_if_it_is_empty():
+    rows = [[Marked("=1+1", "Not a date."), Marked(None, "It is <required>."), "fine"]]
+    sheet = openpyxl.load_workbook(io.BytesIO(write_table("xlsx", [Column(name) for name in "ABC"], rows))).active
+    assert [(cell.value, cell.comment and cell.comment.text, cell.fill.fgColor.rgb) for cell in sheet[2]] == [
+        ("=1+1", "Not a date.", "FFFFC7CE"),
+        (None, "It is <required>.", "FFFFC7CE"),
+        ("fine", None, "00000000"),
+    ]
+    assert sheet["A2"].data_type == "s"
+
+
+def test_a_csv_file_has_only_the_value_of_a_marked_cell():
+    assert write_table("csv", [Column("A")], [[Marked("=1+1", "Not a date.")]]) == b"A\r\n'=1+1\r\n"
+
+
+def test_a_drop_down_keeps_long_lists_commas_and_formulas_as_text():
+    many = ["=1+1", "a, b", *(f"Plan {number}" for number in range(100))]
+    columns = [Column("Plan", choices=many), Column("Name"), Column("Sex", choices=["F", "M"])]
+    book = openpyxl.load_workbook(io.BytesIO(write_table("xlsx", columns, [])))
+    rules = {str(rule.sqref): rule.formula1 for rule in book.active.data_validations.dataValidation}
+    assert rules == {"A2:A1048576": "Choices!$A$1:$A$102", "C2:C1048576": "Choices!$A$103:$A$104"}
+    assert [(cell.value, cell.data_type) for cell in book["Choices"]["A"]] == [(v, "s") for v in [*many, "F", "M"]]
+    assert book["Choices"].sheet_state == "hidden"
