@@ -1,6 +1,7 @@
 import codecs
 import csv
 import io
+import re
 import zipfile
 from datetime import date
 
@@ -86,15 +87,34 @@ def test_xls_takes_rows_up_to_its_limit_and_refuses_more():
         write_table("xls", ONE * 257, [])
 
 
-def test_a_marked_cell_is_red_and_has_its_note_even_if_it_is_empty():
+def part(data, name):
+    return etree.fromstring(zipfile.ZipFile(io.BytesIO(data)).read(f"xl/{name}.xml"))
+
+
+def notes(data):
+    return {note.get("ref"): "".join(note.itertext()) for note in part(data, "comments1").iter("{*}comment")}
+
+
+def coloured(data):
+    fills = [style.get("fillId") for style in part(data, "styles").find("{*}cellXfs")]
+    return [cell.get("r") for cell in part(data, "worksheets/sheet1").iter("{*}c") if fills[int(cell.get("s"))] != "0"]
+
+
+def drop_downs(data):
+    """The choices, by the column's letter."""
+    listed = CalamineWorkbook.from_filelike(io.BytesIO(data)).get_sheet_by_name("Choices").to_python()
+    found = {}
+    for rule in part(data, "worksheets/sheet1").iter("{*}dataValidation"):
+        first, last = map(int, re.findall("[0-9]+", rule[0].text))
+        found[rule.get("sqref")[0]] = [value for (value,) in listed[first - 1 : last]]
+    return found
+
+
+def test_a_marked_cell_is_coloured_and_has_its_note_even_if_it_is_empty():
     rows = [[Marked("=1+1", "Not a date."), Marked(None, "It is <required>."), "fine"]]
-    sheet = openpyxl.load_workbook(io.BytesIO(write_table("xlsx", [Column(name) for name in "ABC"], rows))).active
-    assert [(cell.value, cell.comment and cell.comment.text, cell.fill.fgColor.rgb) for cell in sheet[2]] == [
-        ("=1+1", "Not a date.", "FFFFC7CE"),
-        (None, "It is <required>.", "FFFFC7CE"),
-        ("fine", None, "00000000"),
-    ]
-    assert sheet["A2"].data_type == "s"
+    data = write_table("xlsx", [Column(name) for name in "ABC"], rows)
+    assert read("xlsx", data)[1] == ["=1+1", "", "fine"]
+    assert (coloured(data), notes(data)) == (["A2", "B2"], {"A2": "Not a date.", "B2": "It is <required>."})
 
 
 def test_a_csv_file_has_only_the_value_of_a_marked_cell():
@@ -103,9 +123,6 @@ def test_a_csv_file_has_only_the_value_of_a_marked_cell():
 
 def test_a_drop_down_keeps_long_lists_commas_and_formulas_as_text():
     many = ["=1+1", "a, b", *(f"Plan {number}" for number in range(100))]
-    columns = [Column("Plan", choices=many), Column("Name"), Column("Sex", choices=["F", "M"])]
-    book = openpyxl.load_workbook(io.BytesIO(write_table("xlsx", columns, [])))
-    rules = {str(rule.sqref): rule.formula1 for rule in book.active.data_validations.dataValidation}
-    assert rules == {"A2:A1048576": "Choices!$A$1:$A$102", "C2:C1048576": "Choices!$A$103:$A$104"}
-    assert [(cell.value, cell.data_type) for cell in book["Choices"]["A"]] == [(v, "s") for v in [*many, "F", "M"]]
-    assert book["Choices"].sheet_state == "hidden"
+    data = write_table("xlsx", [Column("Plan", choices=many), Column("Name"), Column("Sex", choices=["F", "M"])], [])
+    assert drop_downs(data) == {"A": many, "C": ["F", "M"]}
+    assert [sheet.get("state") for sheet in part(data, "workbook").iter("{*}sheet")] == [None, "hidden"]
