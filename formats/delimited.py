@@ -21,6 +21,10 @@ class Text:
         self._text = io.TextIOWrapper(stream, encoding_of(_sample(stream)), "replace", newline="")
         self._lines_read = 0
 
+    def leave_open(self) -> None:
+        """Give the stream back. Otherwise it is closed with this."""
+        self._text.detach()
+
     def separators(self) -> str:
         self._text.seek(0)
         stated = STATED_SEPARATOR.match(self._text.read(6))

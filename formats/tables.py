@@ -5,11 +5,12 @@ import io
 import re
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import date
 from itertools import compress, islice
 from operator import itemgetter
 from typing import BinaryIO, NamedTuple, cast
 
-from formats import delimited, workbooks, xml_records
+from formats import cell_formats, delimited, workbooks, xml_records
 from formats.blocks import BLOCK, MAX_FILE, Tick, no_tick, read_at
 from formats.errors import FormatError
 
@@ -33,6 +34,12 @@ class Columns(NamedTuple):
     required: Collection[str]
     optional: Collection[str]
     other_names: Mapping[str, Collection[str]]
+    labels: Mapping[str, str] = {}  # What messages call a column, if not by its name.
+    fewest: int = 1  # A row with fewer known headings is a title or an instruction.
+    as_shown: bool = False  # Whether to read a workbook's formats: a cell shown as 20% is then "20%", not "0.2".
+
+    def label(self, name: str) -> str:
+        return self.labels.get(name, name)
 
     def by_spelling(self) -> dict[str, str]:
         names = [*self.required, *self.optional]
@@ -65,6 +72,9 @@ class OpenTable(NamedTuple):
     ignored: list[str]
     blocks: Iterator[Block]  # Read as they are asked for, so this too can raise FormatError.
     is_workbook: bool  # Its cells may be of the types in `formats.workbooks`.
+    sheet: str = ""
+    other_sheets: Sequence[str] = ()  # They have the table too, and are not read.
+    day_zero: date = cell_formats.DAY_ZERO  # What a serial number counts from. It needs `Columns.as_shown`.
 
     def rows(self) -> Iterator[Row]:
         blank = dict.fromkeys([*self.columns.required, *self.columns.optional], "")
@@ -107,6 +117,21 @@ def open_table(
     return _from_text(delimited.Text(stream), choices, tick)
 
 
+def beginnings(stream: BinaryIO, count: int) -> list[tuple[str, list[list[str]]]]:
+    """The first rows that are not empty: of each sheet, after its name, or of text as each separator would cut it."""
+
+    def first(rows: Iterable[Sequence[str]]) -> list[list[str]]:
+        return list(map(_trimmed, islice(filter(any, rows), count)))
+
+    if read_at(stream, 0, 4) in (workbooks.ZIP, workbooks.COMPOUND_FILE):
+        return [(name, first(rows)) for name, rows in _sheets(read_at(stream, 0, MOST_BYTES + 1)).items()]
+    text = delimited.Text(stream)
+    try:
+        return [("", first(text.first_rows(separator))) for separator in text.separators()]
+    finally:
+        text.leave_open()
+
+
 def folded(heading: str) -> str:
     """Two headings are the same if this is."""
     return "".join(filter(str.isalnum, heading.casefold()))
@@ -128,13 +153,16 @@ def _unpacked(stream: BinaryIO, tick: Tick, most_bytes: int) -> BinaryIO:
 def _likeliest_header(rows: Iterable[Sequence[str]], choices: Sequence[Columns]) -> _Header:
     best, most = _Header(choices[0], list(choices[0].required), 0, []), 0
     spellings = [columns.by_spelling() for columns in choices]
-    for number, cells in enumerate(islice(rows, MOST_TITLE_ROWS + 1), 1):
+    for number, cells in islice((row for row in enumerate(rows, 1) if any(row[1])), MOST_TITLE_ROWS + 1):
         headings = set(map(folded, set(cells)))
         for columns, known in zip(choices, spellings, strict=True):
-            found = {known.get(heading) for heading in headings}
+            found = {known[heading] for heading in headings if heading in known}
+            if len(found) < columns.fewest:
+                continue
             missing = [name for name in columns.required if name not in found]
-            if not missing or len(columns.required) - len(missing) > most:
-                best, most = _Header(columns, missing, number, _trimmed(cells)), len(columns.required) - len(missing)
+            fit = len(columns.required) - len(missing) + (len(found) if columns.fewest > 1 else 0)
+            if not missing or fit > most:
+                best, most = _Header(columns, missing, number, _trimmed(cells)), fit
             if not missing:
                 return best
     return best
@@ -143,8 +171,10 @@ def _likeliest_header(rows: Iterable[Sequence[str]], choices: Sequence[Columns])
 def _no_header(headers: Iterable[_Header], choices: Sequence[Columns]) -> FormatError:
     best = min((header for header in headers if header.number), key=lambda header: len(header.missing), default=None)
     if best is None:
-        return MissingColumns(f"It has no row of headings that are known. It needs: {', '.join(choices[0].required)}.")
-    lacking = ", ".join(best.missing)
+        needed = ", ".join(map(choices[0].label, choices[0].required))
+        more = " and another known column" if choices[0].fewest > len(choices[0].required) else ""
+        return MissingColumns(f"It has no row of headings that are known. It needs: {needed}{more}.")
+    lacking = ", ".join(map(best.columns.label, best.missing))
     return MissingColumns(f"The headings in row {best.number} lack {lacking}. Add or rename the column.")
 
 
@@ -175,27 +205,37 @@ def _from_xml(stream: BinaryIO, choices: Sequence[Columns], tick: Tick) -> OpenT
     return _table(header, body, tick, is_workbook=False)
 
 
-def _from_workbook(data: bytes, choices: Sequence[Columns], sheet_name: str, tick: Tick) -> OpenTable:
+def _sheets(data: bytes) -> dict[str, list[list[str]]]:
     if len(data) > MOST_BYTES:
         raise FormatError(f"It has more than {MOST_BYTES // 10**6} MB, the limit of a workbook. Save it as CSV.")
-    sheets = workbooks.visible_sheets(data)
+    return workbooks.visible_sheets(data)
+
+
+def _from_workbook(data: bytes, choices: Sequence[Columns], sheet_name: str, tick: Tick) -> OpenTable:
+    sheets = _sheets(data)
     headers = {name: _likeliest_header(rows, choices) for name, rows in sheets.items()}
     fitting = [name for name, header in headers.items() if not header.missing]
     if not fitting:
         raise _no_header(headers.values(), choices)
-    name, *others = [name for name in fitting if folded(name) == folded(sheet_name)] or fitting
+    named = [name for name in fitting if folded(name) == folded(sheet_name)]
+    fitting = [name for name in fitting if name in named or any(map(any, sheets[name][headers[name].number :]))] or fitting
+    name, *others = named or fitting
     if others:
         raise FormatError(f'Several sheets have the table: {", ".join(fitting)}. Name the right one "{sheet_name}".')
     rows, numbers = sheets[name], range(1, len(sheets[name]) + 1)
     parts = (slice(at, at + SHEET_ROWS_AT_ONCE) for at in range(headers[name].number, len(rows), SHEET_ROWS_AT_ONCE))
-    return _table(headers[name], ((numbers[part], rows[part]) for part in parts), tick, is_workbook=True)
+    table = _table(headers[name], ((numbers[part], rows[part]) for part in parts), tick, is_workbook=True)
+    if table.columns.as_shown:
+        table = table._replace(day_zero=cell_formats.apply(data, name, rows))
+    return table._replace(sheet=name, other_sheets=[other for other in fitting if other != name])
 
 
 def _table(header: _Header, body: Iterable[_Stretch], tick: Tick, *, is_workbook: bool) -> OpenTable:
     known, places, ignored = header.columns.by_spelling(), dict[str, int](), []
     for place, heading in enumerate(header.cells):
-        if (name := known.get(folded(heading))) in places:
-            raise FormatError(f"Two headings in row {header.number} mean {name}. Remove or rename one.")
+        if (name := known.get(folded(heading), "")) in places:
+            meant = header.columns.label(name)
+            raise FormatError(f"Two headings in row {header.number} mean {meant}. Remove or rename one.")
         if name:
             places[name] = place
         elif heading:

@@ -16,6 +16,7 @@ MOST_CELLS = 10_000_000
 
 ZIP, COMPOUND_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 FILLED_CELL = re.compile(rb'\br="([A-Z]{1,3})([0-9]{1,10})"[^<>]{0,200}(?<!/)>')
+DAMAGED = "This workbook is damaged or has a password. Save it again, as .xlsx or CSV."
 
 
 class NumberCell(str):
@@ -41,7 +42,7 @@ def visible_sheets(data: bytes) -> dict[str, list[list[str]]]:
                 if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible
             }
     except (CalamineError, BadZipFile, ZlibError, EOFError, RuntimeError, ValueError):
-        raise FormatError("This workbook is damaged or has a password. Save it again, as .xlsx or CSV.") from None
+        raise FormatError(DAMAGED) from None
 
 
 def _check_unzipped_size(data: bytes) -> None:
@@ -55,14 +56,14 @@ def _check_unzipped_size(data: bytes) -> None:
             for cell in FILLED_CELL.finditer(archive.read(name) if "worksheets/" in name else b""):
                 height = max(height, int(cell[2]))
                 letters.add(cell[1])
-            cells += height * max(map(_column_number, letters), default=0)
+            cells += height * max(map(column_number, letters), default=0)
         if cells > MOST_CELLS:
             raise FormatError(
                 f"Its sheets span more than {MOST_CELLS:,} cells, the limit. Copy the table to a new one."
             )
 
 
-def _column_number(letters: bytes) -> int:
+def column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
 
 

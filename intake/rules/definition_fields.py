@@ -68,6 +68,7 @@ def read_field(
         sensitive="Sensitive" in parts and reading.yes(parts["Sensitive"], "<Sensitive>", texts["Sensitive"]),
         aliases=split_aliases(texts.get("Aliases", "")),
         valid_values=valid.values if valid else (),
+        constraints=tuple(constraints),
     )
     return ReadField(field, element, parts, typed=stated_type is not None)
 

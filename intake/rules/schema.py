@@ -6,6 +6,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from formats.values import DataType
+from intake.rules.constraints import Constraint
 from intake.rules.records import LINE
 
 
@@ -56,6 +57,7 @@ class Field:
     aliases: tuple[str, ...] = ()
     valid_values: tuple[str, ...] = ()
     write_back: WriteBack | None = None
+    constraints: tuple[Constraint, ...] = ()  # `clean` applies them.
 
 
 @dataclass(frozen=True, eq=False)
