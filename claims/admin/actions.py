@@ -70,6 +70,8 @@ def pick(request: HttpRequest, claim: Claim, seen: int) -> str:
     members = Member.objects.filter(group__company=claim.company_id)
     if (member := members.filter(pk=whole_number(request.POST.get("member", ""))).first()) is None:
         raise Refused("The claim's company has no such member.")
+    if not member.active:
+        raise Refused(f"{member} has been deactivated. Pick another.")
     examining.adjudicate_again(claim, request.user.get_username(), seen=seen, member=member)
     return f"Picked {str(member).lower()} and adjudicated again. {_outcome(claim)}"
 

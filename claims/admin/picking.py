@@ -49,7 +49,7 @@ def _by_name(claim: Claim, text: str) -> list[int]:
     if not (words := folded(text).replace(",", " ").split()[:MOST_WORDS]):
         return []
     groups = list(GroupCustomer.objects.filter(company=claim.company_id).values_list("pk", flat=True))
-    found = Member.objects.filter(*(Q(search_name__contains=word) for word in words), group__in=groups)
+    found = Member.objects.filter(*(Q(search_name__contains=word) for word in words), group__in=groups, active=True)
     return list(found.values_list("pk", flat=True)[: MOST_FOUND + 1])
 
 

@@ -1,48 +1,62 @@
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.defaultfilters import filesizeformat
 from django.urls import URLPattern
+from django.utils.decorators import method_decorator
+from django.views.decorators.http import require_POST
 
 from engine.admin.files import UNFINISHED, FilePages, counted, status_filter
-from engine.admin.pages import badge, link, list_url, url_of
+from engine.admin.pages import badge, in_words, link, list_url, render_page, url_of
 from engine.admin.runs import run_context
+from engine.errors import Refused
 from engine.models import Run
+from engine.progress import blocker
 from intake.admin.dynamic_fields import DynamicFieldsForm
+from intake.admin.file_changes import change_list
 from intake.admin.uploads import UploadForm
-from intake.models import IntakeFile, IntakeRecord
+from intake.models import DateOrder, IntakeFile, IntakeRecord
 from intake.rules.records import Problem
-from intake.services import annotations, loads
+from intake.services import annotations, loads, reversal
 from intake.services.masking import Mask, mask_of
-from intake.services.reports import problems_of, status_of
+from intake.services.reports import problems_of, status_of, terminated
 
 RELEASE = "intake.release_intakefile"
+REVERSE = "intake.reverse_intakefile"
 RECORDS_WITH_ERRORS_SHOWN = 20
 
-_COMPLETED = Q(run__status=Run.Status.COMPLETED, dry_run=False)
+_COMPLETED = Q(run__status=Run.Status.COMPLETED, dry_run=False, reversed_at=None)
 STATUSES = UNFINISHED | {
     "checked": Q(run__status=Run.Status.COMPLETED, dry_run=True),
     "completed": _COMPLETED & ~counted("rejected"),
     "completed_with_errors": _COMPLETED & counted("rejected"),
     "refused": Q(run__status=Run.Status.REFUSED),
-    "cancelled": Q(run__status=Run.Status.CANCELLED),
+    "cancelled": Q(run__status=Run.Status.CANCELLED, reversed_at=None),
+    "reversed": Q(reversed_at__isnull=False),
 }
 
 
 @admin.register(IntakeFile)
 class FileAdmin(FilePages[IntakeFile]):
+    actions = ["reverse_chosen"]
     company_path = "profile__group__company"
-    list_display = ["file", "status", "records", "outcomes", "profile", "received"]
-    list_filter = [status_filter(STATUSES), "profile__group__company", "profile__group", "format"]
+    list_display = ["file", "status", "extent", "records", "outcomes", "profile", "received"]
+    list_filter = [status_filter(STATUSES), "full", "profile__group__company", "profile__group", "format"]
     list_select_related = ["run", "profile__group"]
     search_fields = ["name", "profile__name"]
     upload_form = UploadForm
 
     def status(self, file: IntakeFile) -> str:
         return badge(status_of(file))
+
+    def extent(self, file: IntakeFile) -> str:
+        if not file.full:
+            return "Changes"
+        return f"Full, as of {file.as_of}" if file.as_of else "Full"
 
     def records(self, file: IntakeFile) -> str:
         return f"{sum(file.run.counts.values()):,}"
@@ -56,10 +70,48 @@ class FileAdmin(FilePages[IntakeFile]):
 
     def get_urls(self) -> list[URLPattern]:
         return [
-            self.button_url("release", loads.release, RELEASE, "Released the file."),
+            self.object_url("release", self.release_view),
+            self.object_url("reverse", self.reverse_view),
             self.button_url("discard", loads.discard, RELEASE, "Discarded the file."),
             *super().get_urls(),
         ]
+
+    @method_decorator(require_POST)
+    def release_view(self, request: HttpRequest, file: IntakeFile) -> HttpResponse:
+        if not request.user.has_perm(RELEASE):
+            raise PermissionDenied
+        order = request.POST["date_order"] if request.POST.get("date_order") in DateOrder.values else ""
+        loads.release(file, request.user.get_username(), order)
+        how = f", to be read {DateOrder(order).label.lower()}" if order else ""
+        return self._done(request, file, f"Released the file{how}.")
+
+    def has_reverse_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm(REVERSE)
+
+    @admin.action(description="Reverse the selected file", permissions=["reverse"])
+    def reverse_chosen(self, request: HttpRequest, files: QuerySet[IntakeFile]) -> HttpResponse | None:
+        if len(chosen := files[:2]) == 1:
+            return HttpResponseRedirect(url_of(chosen[0], "reverse"))
+        messages.error(request, "Select one file. Files are reversed one at a time, the newest first.")
+        return None
+
+    def reverse_view(self, request: HttpRequest, file: IntakeFile) -> HttpResponse:
+        if not self.has_reverse_permission(request):
+            raise PermissionDenied
+        if request.method == "POST":
+            restored, deactivated = reversal.reverse(file, request.user.get_username())
+            return self._done(request, file, f"Reversed the file: {restored:,} restored, {deactivated:,} deactivated.")
+        if not _is_reversible(file):
+            raise Refused(f"File {file.pk} is {in_words(status_of(file)).lower()}, so it has nothing to reverse.")
+        applied = file.changes.filter(applied=True)
+        added = applied.filter(before__isnull=True).count()
+        counts = {"restored": applied.values("member").distinct().count() - added, "deactivated": added}
+        return render_page(request, "admin/intake/intakefile/reverse.html", file, title="Reverse the file", **counts)
+
+    def _done(self, request: HttpRequest, file: IntakeFile, message: str) -> HttpResponse:
+        self.log_change(request, file, message)
+        messages.success(request, message)
+        return HttpResponseRedirect(url_of(file))
 
     def page(self, request: HttpRequest, file: IntakeFile, /, revealed: bool = False) -> HttpResponse:
         mask = mask_of(file.profile.group_id, revealed)
@@ -70,14 +122,22 @@ class FileAdmin(FilePages[IntakeFile]):
             return HttpResponseRedirect(url_of(file))
         context = run_context(request, file.run, IntakeRecord.Outcome.values, _record_lists(request, file))
         context["refreshes"] &= not fields.is_bound
+        context |= _line(request, file)
+        changes = _changes(request, file, mask)
+        if changes:
+            context["counts"].append(_terminated(file))
         return self.render(
             request,
             file,
             revealed,
             **context,
-            has_secrets=any(each.sensitive for each in found),
+            has_secrets=bool(changes and mask.sensitive) or any(each.sensitive for each in found),
             status=status_of(file),
             badge=self.status(file),
+            extent=self.extent(file),
+            asks_date_order=_asks_date_order(file),
+            may_reverse=self.has_reverse_permission(request) and _is_reversible(file),
+            changes=changes,
             errors=_first_errors(request, file, mask),
             records_with_errors_shown=RECORDS_WITH_ERRORS_SHOWN,
             facts=_facts(request, file),
@@ -90,6 +150,39 @@ class FileAdmin(FilePages[IntakeFile]):
                 annotations.edit_file(file, fields.changes)
                 self.log_change(request, file, fields.summary)
         fields.report(request)
+
+
+def _asks_date_order(file: IntakeFile) -> bool:
+    return file.run.status == Run.Status.HELD and "date_order" in file.holds
+
+
+def _is_reversible(file: IntakeFile) -> bool:
+    return file.admitted_at is not None and file.run.status not in Run.OPEN and not file.reversed_at
+
+
+def _changes(request: HttpRequest, file: IntakeFile, mask: Mask) -> dict[str, Any] | None:
+    """Only a plan that is whole and at rest is shown."""
+    if status_of(file) in ("held", "checked") and not _asks_date_order(file):
+        return change_list(request, file, mask, planned=True)
+    if file.admitted_at is not None and file.run.status not in Run.OPEN:
+        return change_list(request, file, mask, planned=False)
+    return None
+
+
+def _terminated(file: IntakeFile) -> dict[str, object]:
+    url = f"{url_of(file)}?show=left_out#changes"
+    return {"outcome": "terminated", "label": "Terminated", "count": terminated(file), "url": url}
+
+
+def _line(request: HttpRequest, file: IntakeFile) -> dict[str, object]:
+    """The file that this one waits for, and those that cannot pass it until a person acts."""
+    run, ahead = file.run, blocker(file.run)
+    later = IntakeFile.objects.filter(run__status__in=Run.OPEN, run__key=run.key, run__receipt__gt=run.receipt)
+    blocks = run.key and run.status in (Run.Status.HELD, Run.Status.STALLED)
+    return {
+        "blocker": ahead and {"link": link(request, ahead.intake_file), "status": ahead.status},
+        "behind": [link(request, each) for each in later.order_by("run__receipt")] if blocks else [],
+    }
 
 
 def _record_lists(request: HttpRequest, file: IntakeFile) -> dict[str, str]:
@@ -114,10 +207,15 @@ def _facts(request: HttpRequest, file: IntakeFile) -> dict[str, object]:
         "Profile version": file.profile_version.number,
         "Company": file.profile.group.company,
         "Format": f"{file.get_format_display()}, {filesizeformat(file.stored.size)}",
+        "Extent": "Full: coverage that it leaves out ends" if file.full else "Changes only",
+        "As of": file.as_of and file.as_of.isoformat(),
+        "Dates": file.get_date_order_display(),
         "Order": "Independent" if file.independent else "After the group customer's earlier files",
         "Received": file.run.started_at,
         "Sent by": file.run.started_by,
         "Released by": file.released_by,
+        "Reversed by": file.reversed_by,
+        "Reversed": file.reversed_at,
         "Same bytes as": file.repeats and link(request, file.repeats),
         "Run": link(request, file.run, f"Run {file.run_id}"),
         "SHA-256": file.stored.sha256,

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from intake.models import MemberChange
 from intake.rules.members import as_rows, differences
+from intake.rules.planning import LEFT_OUT, REVERSAL
 from intake.rules.records import Data, Maintenance
 from intake.rules.schema import Entity, Field, Meaning
 from intake.services.masking import Mask
@@ -79,4 +80,17 @@ def described(change: MemberChange, mask: Mask) -> dict[str, Any]:
         }
         for field, key_label, old, new in differences(mask.root, change.before, change.after)
     ]
-    return {"verb": "added" if change.before is None else "changed", "applied": change.applied, "differences": rows}
+    return {
+        "verb": _verb(change),
+        "applied": change.applied,
+        "ends_coverage": change.ends_coverage,
+        "differences": rows,
+    }
+
+
+def _verb(change: MemberChange) -> str:
+    if change.step == REVERSAL:
+        return "restored" if change.active else "deactivated"
+    if change.step == LEFT_OUT:
+        return "left out"
+    return "added" if change.before is None else "changed"

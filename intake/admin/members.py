@@ -6,12 +6,13 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
-from engine.admin.pages import link
+from engine.admin.pages import badge, link
 from engine.admin.revealing import MaskedPages
 from engine.admin.scoping import choices_for
 from intake.admin.member_data import described, sections
 from intake.models import Family, GroupCustomer, Member
 from intake.rules.members import folded
+from intake.rules.planning import REVERSAL
 from intake.rules.schema import Meaning
 from intake.rules.values import canonical_id
 from intake.services.masking import Mask, mask_of, masks_of
@@ -20,11 +21,27 @@ MOST_FOUND_BY_ID = 500  # Their keys must fit in an address.
 MOST_WORDS = 10
 
 
+class StateFilter(admin.SimpleListFilter):
+    """The active members, unless others are asked for."""
+
+    title = parameter_name = "state"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("deactivated", "Deactivated"), ("any", "All")]
+
+    def choices(self, changelist: Any) -> Any:
+        default, *others = super().choices(changelist)
+        return [{**default, "display": "Active"}, *others]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset if self.value() == "any" else queryset.filter(active=self.value() != "deactivated")
+
+
 @admin.register(Member)
 class MemberAdmin(MaskedPages[Member]):
     company_path = "group__company"
     list_display = ["name", "member_id", "relationship", "group_customer"]
-    list_filter = ["group"]
+    list_filter = [StateFilter, "group"]
     lookups = ("id__in",)
     ordering = ["id"]
     search_fields = ["search_name"]
@@ -49,10 +66,10 @@ class MemberAdmin(MaskedPages[Member]):
         return str(member.mask.name(member.data) or member)
 
     def member_id(self, member: Any) -> str:
-        return str(member.mask.id(member.number))
+        return str(member.mask.id(member.number or member.former_number))
 
     def relationship(self, member: Any) -> str:
-        return _relationship(member, member.mask)
+        return _relationship(member, member.mask) if member.active else badge("deactivated")
 
     def group_customer(self, member: Member) -> str:
         return f"{member.group} ({member.group.company})"
@@ -68,13 +85,15 @@ class MemberAdmin(MaskedPages[Member]):
             return super().changelist_view(request, extra_context)
         if not self.has_view_permission(request):
             raise PermissionDenied
-        kept = {name: value for name, value in request.GET.items() if name == "group__id__exact"}
+        kept = {name: value for name, value in request.GET.items() if name in ("group__id__exact", "state")}
         return HttpResponseRedirect(f"{request.path}?{urlencode(kept | self._search(request))}")
 
     def _search(self, request: HttpRequest) -> dict[str, str]:
         """The list's parameters for what was typed, with no id among them."""
         text = request.POST.get("q", "").replace("\0", "").strip()
         if found := _by_id(request, text):
+            if "state" not in request.GET and not Member.objects.filter(pk__in=found, active=True).exists():
+                messages.warning(request, "Only deactivated members have that number. Filter by state to see them.")
             return {"id__in": ",".join(map(str, found))}
         if any(map(str.isdigit, text)):
             messages.warning(request, "No member has that member id or family number.")
@@ -98,9 +117,13 @@ class MemberAdmin(MaskedPages[Member]):
 
 
 def _by_id(request: HttpRequest, text: str) -> list[int]:
-    """The members with this id or family number. Each query is by number alone, to be sure of its index."""
+    """The members with this id or family number. Each query is by the columns of its index alone."""
     number, groups = canonical_id(text.strip()), set(choices_for(request, GroupCustomer).values_list("pk", flat=True))
-    searches = [Q(number=number), Q(family__in=Family.objects.filter(number=number))]
+    searches = [
+        Q(number=number),
+        Q(family__in=Family.objects.filter(number=number)),
+        Q(active=False, group__in=groups, former_number=number),
+    ]
     rows = [row for search in searches for row in Member.objects.filter(search).values_list("pk", "group")]
     return sorted({pk for pk, group in rows if group in groups})[:MOST_FOUND_BY_ID]
 
@@ -116,7 +139,7 @@ def _family(request: HttpRequest, member: Member, mask: Mask) -> list[dict[str, 
 
     return [
         {"name": name(relative), "relationship": _relationship(relative, mask), "number": mask.id(relative.number)}
-        for relative in member.family.members.order_by("-is_subscriber", "id")
+        for relative in member.family.members.filter(active=True).order_by("-is_subscriber", "id")
     ]
 
 
@@ -125,7 +148,8 @@ def _history(request: HttpRequest, member: Member, mask: Mask) -> list[dict[str,
     return [
         described(change, mask)
         | {
-            "record": link(request, change.record, f"record {change.record.number}"),
+            "record": change.record and link(request, change.record, f"record {change.record.number}"),
+            "reversal": change.step == REVERSAL and {"by": change.file.reversed_by, "at": change.file.reversed_at},
             "file": link(request, change.file),
             "received": change.file.run.started_at,
         }

@@ -12,7 +12,8 @@ from engine import work
 from engine.admin.pages import url_of
 from engine.models import Company, Job
 from intake.models import GroupCustomer, Member
-from tests.builders import EXAMPLES, change, xml_file
+from intake.services import reversal
+from tests.builders import EXAMPLES, change, dependent, tax_id, xml_file
 from tests.claims.billing import RECEIVED, bill, claim
 from tests.staff import said, staff
 
@@ -122,6 +123,18 @@ def test_another_companys_member_is_neither_found_nor_picked(examiner, billed):
         assert examiner.post(url_of(pended, "members"), {"q": typed}).context["members"] == []
     response = press(examiner, pended, "pick", member=Member.objects.first().pk)
     assert (said(response), pended.status) == (["The claim's company has no such member."], "pended")
+
+
+def test_a_deactivated_member_opens_from_their_claim_but_is_neither_found_nor_picked(examiner, billed, load):
+    file = load(xml_file(dependent(7, of=110001, FirstName="Ngozi")))
+    [pended], ngozi = billed(claim("WHO", VISIT, patient="NOBODY")), Member.objects.get(number=tax_id(7))
+    press(examiner, pended, "pick", member=ngozi.pk)
+    reversal.reverse(file, "tester")
+    assert url_of(ngozi) in examiner.get(url_of(pended)).text
+    assert "This member was deactivated" in examiner.get(url_of(ngozi)).text
+    for typed in ("ngozi", tax_id(7), "900110001"):
+        assert "Pick Ngozi" not in examiner.post(url_of(pended, "members"), {"q": typed}).text
+    assert said(press(examiner, pended, "pick", member=ngozi.pk)) == [f"{ngozi} has been deactivated. Pick another."]
 
 
 def test_a_denial_needs_a_code_that_denies_and_a_reason_which_stays_text(examiner, billed):

@@ -10,7 +10,7 @@ from engine.admin.pages import url_of
 from engine.models import AccessEvent, Company
 from intake.admin.files import STATUSES
 from intake.models import GroupCustomer, IntakeFile, Member
-from intake.services import annotations
+from intake.services import annotations, reversal
 from intake.services.reports import status_of
 from tests.builders import EXAMPLES, change, insured, roster, subscriber, x12_file, xml_file
 from tests.staff import said, staff
@@ -131,7 +131,9 @@ def test_a_held_file_is_released_or_discarded_with_the_permission(held, company,
 
 
 def test_the_status_filter_agrees_with_the_status_shown(admin_client, load, queue):
-    files = [load(xml_file(subscriber(1))), load(FAMILIES), load(xml_file(subscriber(2)), dry_run=True)]
+    files = [load(xml_file(subscriber(6)))]
+    reversal.reverse(files[0], "tester")
+    files += [load(xml_file(subscriber(1))), load(FAMILIES), load(xml_file(subscriber(2)), dry_run=True)]
     files += [load(xml_file(subscriber(3))[:-30]), queue(xml_file(subscriber(4)))]
     runs.cancel(files[-1].run, "tester")
     files += [load(xml_file(subscriber(1))), load(xml_file(subscriber(5))), queue(FAMILIES, independent=True)]

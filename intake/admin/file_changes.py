@@ -1,0 +1,100 @@
+"""What a file would do to the members, or did, a page at a time."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+
+from engine.admin.pages import link
+from intake.admin.member_data import described
+from intake.models import IntakeFile, IntakeRecord, Member, MemberChange
+from intake.rules.planning import DEPENDENTS, LEFT_OUT, REVERSAL, SUBSCRIBERS
+from intake.services.masking import Mask
+
+PER_PAGE = 25
+# The list is of people's data, so the right to view the file is not enough.
+READERS = ("view_intakerecord", "change_intakerecord", "view_member", "release_intakefile", "reverse_intakefile")
+
+
+class Narrowing(NamedTuple):
+    label: str
+    steps: Sequence[int]
+    condition: Q = Q()
+
+
+NARROWINGS = {
+    "all": Narrowing("All", (SUBSCRIBERS, DEPENDENTS, LEFT_OUT)),
+    "ending": Narrowing("Coverage ends", (SUBSCRIBERS, DEPENDENTS, LEFT_OUT), Q(ends_coverage=True)),
+    "left_out": Narrowing("Left out", (LEFT_OUT,)),
+    "added": Narrowing("Added", (SUBSCRIBERS, DEPENDENTS), Q(before__isnull=True)),
+    "changed": Narrowing("Changed", (SUBSCRIBERS, DEPENDENTS), Q(before__isnull=False)),
+    "reversal": Narrowing("Undone by the reversal", (REVERSAL,)),
+}
+
+
+def change_list(request: HttpRequest, file: IntakeFile, mask: Mask, *, planned: bool) -> dict[str, Any]:
+    """A page is named by the change next to it: an offset would be slow, and a unit is someone's id."""
+    if not any(request.user.has_perm(f"intake.{name}") for name in READERS):
+        return {"planned": planned, "forbidden": True}
+    offered = {name: each for name, each in NARROWINGS.items() if name != "reversal" or file.reversed_at}
+    shown = request.GET["show"] if request.GET.get("show") in offered else "all"
+    way = "before" if "before" in request.GET else "after"
+    edge = _change(file, request.GET.get(way, ""))
+    backwards = edge is not None and way == "before"
+    changes = file.changes.all() if planned else file.changes.filter(applied=True)
+    found = _beyond(changes, offered[shown], edge, backwards)
+    page, goes_on = found[:PER_PAGE], len(found) > PER_PAGE
+    has_previous, has_next = (goes_on, True) if backwards else (edge is not None, goes_on)
+    if backwards:
+        page.reverse()
+
+    def query(show: str = shown, **place: int) -> str:
+        return f"?{urlencode({'show': show, **place})}#changes"
+
+    return {
+        "planned": planned,
+        "narrowings": [(each.label, query(name), name == shown) for name, each in offered.items()],
+        "rows": _rows(request, page, mask),
+        "here": query(shown, **{way: edge.pk} if edge else {}) if request.GET else "",
+        "previous": page and has_previous and query(before=page[0].pk),
+        "next": page and has_next and query(after=page[-1].pk),
+    }
+
+
+def _change(file: IntakeFile, text: str) -> MemberChange | None:
+    return file.changes.filter(pk=int(text[:18])).first() if text.isdecimal() else None
+
+
+def _beyond(
+    changes: QuerySet[MemberChange], narrowing: Narrowing, edge: MemberChange | None, backwards: bool
+) -> list[MemberChange]:
+    """A page and one more, nearest first. Each step is read on its own, as one range of the index."""
+    past, sign = ("lt", "-") if backwards else ("gt", "")
+    found: list[MemberChange] = []
+    for step in sorted(narrowing.steps, reverse=backwards):
+        if edge and (step > edge.step if backwards else step < edge.step):
+            continue
+        rows = changes.filter(narrowing.condition, step=step).order_by(f"{sign}unit", f"{sign}pk")
+        if edge and step == edge.step:
+            later = Q(**{f"unit__{past}": edge.unit}) | Q(**{f"pk__{past}": edge.pk})
+            rows = rows.filter(later, **{f"unit__{past}e": edge.unit})
+        found += rows[: PER_PAGE + 1 - len(found)]
+    return found
+
+
+def _rows(request: HttpRequest, page: list[MemberChange], mask: Mask) -> list[dict[str, Any]]:
+    records = IntakeRecord.objects.only("number").in_bulk({change.record_id for change in page} - {None})
+    members = Member.objects.only("pk").in_bulk({change.member_id for change in page})  # A planned one is not there.
+
+    def row(change: MemberChange) -> dict[str, Any]:
+        member, record = members.get(change.member_id), records.get(change.record_id)
+        name = mask.name(change.after) or f"Member {change.member_id}"
+        return described(change, mask) | {
+            "name": link(request, member, name) if member else name,
+            "number": mask.id(change.member_number),
+            "record": record and link(request, record, f"record {record.number}"),
+        }
+
+    return [row(change) for change in page]
