@@ -1,6 +1,7 @@
 """Waiting for a load on the command line, and telling what became of it."""
 
 import sys
+from argparse import ArgumentParser
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -12,11 +13,15 @@ from engine.commands import SluiceCommand
 from engine.errors import Refused
 from engine.models import Run
 from engine.terminal import NEEDS_ATTENTION
-from intake.models import IntakeFile
-from intake.services.reports import problems_in, status_of
+from intake.models import DateOrder, IntakeFile
+from intake.services.reports import problems_in, status_of, terminated
 
 OUTCOMES = ("added", "changed", "unchanged", "rejected")
 PROBLEMS_SHOWN = 50
+
+
+def add_date_order(parser: ArgumentParser) -> None:
+    parser.add_argument("--date-order", choices=DateOrder.values, default="", help="if a table's dates leave it open")
 
 
 def follow(command: SluiceCommand, file: IntakeFile, options: dict[str, Any]) -> None:
@@ -30,7 +35,7 @@ def follow(command: SluiceCommand, file: IntakeFile, options: dict[str, Any]) ->
     why = waiting.why_it_stands(file.run, "intake")
     for message in filter(None, [*file.notices, why]):
         command.say(message)
-    counts = counts_of(file.run)
+    counts = counts_of(file)
     if options["json"]:
         unfinished = {name: count for name, count in file.run.counts.items() if name not in OUTCOMES}
         problems = {"errors": _problems(file, False), "warnings": _problems(file, True)}
@@ -52,9 +57,9 @@ def wait_for_line(command: SluiceCommand, file: IntakeFile) -> None:
         command.say(f"File {later.pk}, which stood behind it: {status_of(later).replace('_', ' ')}.")
 
 
-def counts_of(run: Run | None) -> dict[str, int]:
-    counts = {name: run.counts.get(name, 0) if run else 0 for name in OUTCOMES}
-    return {"records": sum(counts.values()), **counts, "terminated": 0}
+def counts_of(file: IntakeFile | None) -> dict[str, int]:
+    counts = {name: file.run.counts.get(name, 0) if file else 0 for name in OUTCOMES}
+    return {"records": sum(counts.values()), **counts, "terminated": terminated(file) if file else 0}
 
 
 def _problems(file: IntakeFile, warnings: bool) -> Iterator[dict[str, object]]:
@@ -76,6 +81,8 @@ def _print(command: SluiceCommand, file: IntakeFile, status: str, counts: dict[s
         told = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in outcomes.items())
         records = sum(outcomes.values())
         summary += f" {records:,} record{pluralize(records)}: {told}."
+        if file.full:
+            summary += f" Left out and ended: {counts['terminated']:,} member{pluralize(counts['terminated'])}."
     if status in ("checked", "held"):
         summary += " That is only the plan: no member has changed."
     command.stdout.write(summary)

@@ -1,6 +1,7 @@
 """The members that a plan works on, as they stand after the records planned so far."""
 
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from intake.rules.records import Data
 
@@ -24,12 +25,22 @@ class Person:
     version: int
     search_name: str
     written_family: str  # The family's number at the last change. It differs while they are yet to follow a move.
+    added_by: int  # A profile.
+    notes: dict[str, Any] | None = None
+
+
+class Deactivated(NamedTuple):
+    id: int
+    number: str | None
+    data: Data
+    version: int
 
 
 class Families:
     def __init__(self) -> None:
         self.by_number: dict[str, Family] = {}
         self.people: dict[str, Person] = {}
+        self.deactivated: dict[str, list[Deactivated]] = {}  # By their id, or else by their family's number.
 
     def __enter__(self) -> "Families":
         return self

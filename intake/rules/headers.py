@@ -56,6 +56,4 @@ def header_values(header: Header, fields: Mapping[str, Field]) -> tuple[dict[str
     known = {name.casefold() for name in (*fields, EXPECTED_COUNT)}
     if unknown := [name for name in header.values if name.casefold() not in known]:
         notices.append(f"Header fields that the File definition lacks were ignored: {', '.join(unknown)}.")
-    if header.full:
-        notices.append("The file says that it is a full file. Its records apply, but nobody it leaves out is ended.")
     return values, notices

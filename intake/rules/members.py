@@ -1,7 +1,7 @@
 """A member's data, and what a record makes of it. Stored data is never changed in place."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from decimal import Decimal, InvalidOperation
 from typing import NamedTuple
 
@@ -69,6 +69,22 @@ def updated(entity: Entity, stored: Data, values: Data, line: int, problems: lis
             _fill_gap(data, field, values.get(LINE + field.name) or line, problems)
     if entity.entities:
         _update_inner(entity, data, values, line, problems)
+    return data
+
+
+def cleared(entity: Entity, stored: Data, values: Data, kept: Collection[Field | None]) -> Data:
+    """Stored data without the fields that a full file's record carries empty."""
+    gone = [name for name, field in entity.fields.items() if values.get(name) == "" and field not in kept]
+    data = {name: value for name, value in stored.items() if name not in gone}
+    for name, inner in entity.entities.items():
+        part, stated = data.get(name), values.get(name)
+        if inner.key and stated and type(part) is list:
+            by_key = {_key(inner, row): row for row in stated}
+            data[name] = [cleared(inner, row, by_key.get(_key(inner, row), NOTHING), kept) for row in part]
+        elif not inner.key and stated and type(part) is dict:
+            data[name] = cleared(inner, part, stated, kept)
+            if not data[name]:
+                del data[name]
     return data
 
 

@@ -1,14 +1,16 @@
 """What each record of a file would do to the members."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from intake.rules import coverage
+from intake.rules import coverage, holds
 from intake.rules.families import Families, Family, Person
-from intake.rules.members import NOTHING, folded, line_of, updated, value_of, with_value
+from intake.rules.members import NOTHING, cleared, folded, line_of, updated, value_of, with_value
 from intake.rules.records import Data, Incoming, Problem, Record
 from intake.rules.schema import Meaning, Schema
+from intake.rules.spans import Notes, Spans, Terms
 
 SUBSCRIBERS, DEPENDENTS, LEFT_OUT, REVERSAL = 1, 2, 3, 4
 ADDED, CHANGED, UNCHANGED, REJECTED = "added", "changed", "unchanged", "rejected"
@@ -36,7 +38,7 @@ class Entry:
 
 @dataclass(slots=True)
 class Change:
-    record_id: int
+    record_id: int | None
     unit: str
     step: int
     member_id: int
@@ -49,6 +51,8 @@ class Change:
     search_name: str
     before: Data | None
     after: Data
+    notes: Notes | None = None
+    ends_coverage: bool = False
 
 
 class Rejection(Exception):
@@ -80,8 +84,10 @@ def has_error(problems: list[Problem]) -> bool:
 class Planner:
     """Plans whole units. `families` must hold every stored family that their records touch."""
 
-    def __init__(self, schema: Schema, families: Families, independent: bool) -> None:
-        self.schema, self.families, self.independent = schema, families, independent
+    def __init__(self, schema: Schema, families: Families, independent: bool, terms: Terms) -> None:
+        self.schema, self.families, self.independent, self.terms = schema, families, independent, terms
+        self.doubts: dict[str, list[int]] = defaultdict(list)  # Lines, by kind.
+        self.records_of: dict[object, list[Entry]] = defaultdict(list)  # In a full file, by whom they are about.
         self.changes: list[Change] = []
         self.step = SUBSCRIBERS
         meaning = schema.by_meaning.get
@@ -100,6 +106,8 @@ class Planner:
     def plan(self, entries: Iterable[Entry]) -> None:
         self.entries = entries = sorted(entries, key=attrgetter("number"))
         early = self._subscriber_step(entries)
+        for entry in entries if self.terms.full else ():
+            self.records_of[self._whom(entry)].append(entry)
         for entry in entries:
             if entry.number in early:
                 self._plan(entry)
@@ -116,6 +124,28 @@ class Planner:
                 self.ended.pop(entry.member_id, None)
         for person in list(self.owed):
             self._settle(person)
+        for entry in entries if self.terms.full else ():
+            if entry.outcome == REJECTED:
+                self._tell_whom(entry)
+
+    def _name(self, data: Data) -> tuple[str, str]:
+        return value_of(data, self.birth_date), folded(value_of(data, self.first_name))
+
+    def _whom(self, entry: Entry) -> object:
+        return entry.member_number or (entry.family_number, self._name(entry.incoming["values"]))
+
+    def _tell_whom(self, entry: Entry) -> None:
+        """A member whose record was rejected is not left out."""
+        values, family = entry.incoming["values"], self.families.by_number.get(entry.family_number)
+        relatives = filter(None, [family.subscriber, *family.dependents.values()]) if family else ()
+        alike = [each for each in relatives if self._name(each.data) == self._name(values)]
+        person = self.families.people.get(entry.member_number) or next(iter(alike), None)
+        entry.member_id = person.id if person else None
+        unread = {problem.field for problem in entry.read_problems if not problem.warning}
+        telling = (self.schema.member_id, self.family_field, self.birth_date, self.first_name)
+        by_name = entry.family_number and all(self._name(values)) and len(alike) < 2 and not entry.says_self
+        if not (entry.member_number or (by_name and not any(each and each.path in unread for each in telling))):
+            self.doubts[holds.UNTOLD].append(entry.line)
 
     def _subscriber_step(self, entries: list[Entry]) -> set[int]:
         """The records that go first: subscribers', all before them of the same member, and the unreadable."""
@@ -147,7 +177,9 @@ class Planner:
                 self._try(entry)
             except Rejection as rejection:
                 field = self.schema.by_meaning.get(rejection.meaning) or self.schema.member_id
-                line = line_of(entry.incoming["values"], field, entry.line)
+                line = (
+                    entry.line if self.schema.repeats(field) else line_of(entry.incoming["values"], field, entry.line)
+                )
                 entry.problems.append(Problem(line, field.path, rejection.message))
         if entry.outcome == REJECTED and self.step == SUBSCRIBERS and entry.member_number:
             self.rejected_members.setdefault(entry.member_number, entry)
@@ -174,6 +206,15 @@ class Planner:
                 self._check_has_subscriber(family_number, family)
 
         data = self._with_debts(person) if person else NOTHING
+        spans, clears = None, False
+        if self.schema.coverage_end and (self.terms.replacing_plans or (person and self._needs_notes(person))):
+            notes, added_by = (person.notes, person.added_by) if person else (None, self.terms.profile_id)
+            spans = Spans(self.schema, self.terms, data, notes, added_by)
+            clears, data = spans.reopen(entry.incoming), spans.result()
+        if person and self.terms.full:
+            data = cleared(
+                self.schema.root, data, values, (self.schema.member_id, self.family_field, self.relationship)
+            )
         if self.family_field and not entry.family_number:
             values = with_value(values, self.family_field, family_number)
         if maintenance:
@@ -188,11 +229,29 @@ class Planner:
         if entry.problems and has_error(entry.problems):
             return
 
-        person = self._accept(
-            entry, person, family or self.families.family(family_number, entry.id), is_subscriber, data
-        )
+        if spans:
+            data = self._end_spans(entry, spans, data)
+        if clears:
+            self.doubts[holds.CLEARED].append(entry.line)
+        family = family or self.families.family(family_number, entry.id)
+        person = self._accept(entry, person, family, is_subscriber, data, spans and spans.kept_notes())
         if is_subscriber and maintenance and maintenance["action"] == "end" and maintenance["end"]:
             self.endings[entry.number] = person, maintenance["end"]
+
+    def _needs_notes(self, person: Person) -> bool:
+        return bool(self.terms.full or person.notes or person.added_by != self.terms.profile_id)
+
+    def _end_spans(self, entry: Entry, spans: Spans, data: Data) -> Data:
+        """What a member's records leave out is known at the last of them, if none was rejected."""
+        records = self.records_of.get(self._whom(entry)) or [entry]
+        listed = spans.take(data).union(*(spans.listed(each.incoming) for each in records))
+        try:
+            spans.replace(listed)
+        except coverage.Unworkable as error:
+            raise Rejection(error.meaning, error.message) from None
+        if self.terms.full and entry is records[-1] and all(each.outcome != REJECTED for each in records[:-1]):
+            spans.leave_out(listed)
+        return spans.result()
 
     def _family_number(self, entry: Entry, person: Person | None, is_subscriber: bool) -> str:
         if is_subscriber and not entry.member_number:
@@ -212,7 +271,7 @@ class Planner:
         if entry.member_number and not (family and family.unnumbered):
             return None
         values = entry.incoming["values"]
-        born, name = value_of(values, self.birth_date), folded(value_of(values, self.first_name))
+        born, name = self._name(values)
         if not (born and name):
             if entry.member_number:
                 return None
@@ -220,9 +279,7 @@ class Planner:
         found = [
             person
             for person in (family.dependents.values() if family else ())
-            if not (entry.member_number and person.number)
-            and value_of(person.data, self.birth_date) == born
-            and folded(value_of(person.data, self.first_name)) == name
+            if not (entry.member_number and person.number) and self._name(person.data) == (born, name)
         ]
         if len(found) > 1:
             raise Rejection(Meaning.MEMBER_ID, "Several of the family have this birth date and first name. Give an id.")
@@ -275,24 +332,42 @@ class Planner:
             message = f"It would {action} a member who is not known, so it is taken as adding one."
             entry.problems.append(Problem(entry.line, "", message, warning=True))
 
-    def _accept(self, entry: Entry, person: Person | None, family: Family, is_subscriber: bool, data: Data) -> Person:
+    def _accept(
+        self, entry: Entry, person: Person | None, family: Family, is_subscriber: bool, data: Data, notes: Notes | None
+    ) -> Person:
         number = entry.member_number or (person.number if person else None)
         if person is None:
-            person = Person(entry.id, number, family, is_subscriber, NOTHING, 0, "", family.number)
+            pk, version = self._former_self(entry, family) if self.families.deactivated else (entry.id, 0)
+            person = Person(
+                pk, number, family, is_subscriber, NOTHING, version, "", family.number, self.terms.profile_id
+            )
             self.families.add(person)
             entry.outcome = ADDED
         else:
             entry.before = person.data
             place = (number, family.number, is_subscriber)
             same_place = (person.number, person.written_family, person.is_subscriber) == place
-            entry.outcome = UNCHANGED if same_place and data == person.data else CHANGED
+            entry.outcome = UNCHANGED if same_place and data == person.data and notes == person.notes else CHANGED
             self.owed.pop(person, None)
             if not same_place or person.family is not family:
                 self._move(entry, person, number, family, is_subscriber)
         if entry.outcome != UNCHANGED:
+            person.notes = notes
             self._write(entry, person, data)
         entry.member_id, entry.after = person.id, data
         return person
+
+    def _former_self(self, entry: Entry, family: Family) -> tuple[int, int]:
+        """A deactivated member who comes back keeps their internal id, and with it their claims and balances."""
+        name, deactivated = self._name(entry.incoming["values"]), self.families.deactivated
+        found = [each for each in deactivated.get(entry.member_number, ()) if each.number]
+        found += [
+            each for each in deactivated.get(family.number, ()) if not each.number and self._name(each.data) == name
+        ]
+        if not found:
+            return entry.id, 0
+        deactivated[found[0].number or family.number].remove(found[0])
+        return found[0].id, found[0].version
 
     def _move(self, entry: Entry, person: Person, number: str | None, family: Family, is_subscriber: bool) -> None:
         if person.is_subscriber and is_subscriber:  # The family has a new number, and the dependents go along.
@@ -321,7 +396,7 @@ class Planner:
                 cause.outcome = CHANGED
 
     def _write(self, entry: Entry, person: Person, data: Data) -> None:
-        before, family = (person.data if person.version else None), person.family
+        before, family = (None if person.data is NOTHING else person.data), person.family
         name = folded(f"{value_of(data, self.last_name)} {value_of(data, self.first_name)}")
         left = "" if person.written_family == family.number else person.written_family
         person.data, person.written_family, person.search_name = data, family.number, name or person.search_name
@@ -341,5 +416,13 @@ class Planner:
                 person.search_name,
                 before,
                 data,
+                person.notes,
+                before is not None and self._loses_coverage(before, data),
             )
         )
+
+    def _loses_coverage(self, before: Data, after: Data) -> bool:
+        end = self.schema.coverage_end
+        if end is None or before.get(end.entities[0]) == after.get(end.entities[0]):
+            return False
+        return Spans(self.schema, self.terms, after, None, 0).has_lost(before)

@@ -15,7 +15,8 @@ from intake.services.layouts import schema_of
 
 __all__ = ["Covered", "changed_since", "families_named", "people", "unfinished_load"]
 
-MEMBERS = """SELECT m.family_id, m.group_id, m.data, m.version, m.id, COALESCE(m.number, ''), g.number, COALESCE(
+MEMBERS = """SELECT m.family_id, m.group_id, m.data, m.active, m.version, m.id,
+    COALESCE(m.number, m.former_number, ''), g.number, COALESCE(
         (SELECT s.id FROM intake_member s WHERE s.family_id = m.family_id AND s.is_subscriber), m.family_id)
     FROM intake_member m JOIN intake_groupcustomer g ON g.id = m.group_id WHERE {column} {among}"""
 NAMED = """SELECT x.number, x.{family} FROM {table} x CROSS JOIN intake_groupcustomer g
@@ -30,8 +31,9 @@ def _read(column: str, ids: Collection[int]) -> Iterator[tuple[int, Covered]]:
     for version in versions.order_by("-pk"):
         schemas[version.profile.group_id].append(schema_of(version))
     meanings = {group: Meanings(found) for group, found in schemas.items()}
-    for family, group, data, version, *who in rows:
-        yield family, Covered._make([*who, *meanings[group].read(orjson.loads(data)), version])
+    for family, group, data, active, version, *who in rows:
+        born, name, coverage = meanings[group].read(orjson.loads(data))
+        yield family, Covered._make([*who, born, name, coverage if active else [], version])
 
 
 def people(member_ids: Collection[int]) -> dict[int, Covered]:
@@ -49,9 +51,11 @@ def families_named(company_id: int, texts: Collection[str]) -> dict[str, list[li
         ):
             named[number].add(family_id)
     members = defaultdict(list)
-    for family_id, person in _read("m.family_id", {family_id for found in named.values() for family_id in found}):
+    for family_id, person in _read(
+        "m.active AND m.family_id", {family_id for found in named.values() for family_id in found}
+    ):
         members[family_id].append(person)
-    return {text: [members[family_id] for family_id in named.get(number, ())] for text, number in spellings.items()}
+    return {text: [members[pk] for pk in named.get(number, ()) if pk in members] for text, number in spellings.items()}
 
 
 def changed_since(read: Collection[Covered]) -> bool:

@@ -1,5 +1,6 @@
 """Taking in an enrollment file, and releasing or discarding one that has stopped at the gate."""
 
+from datetime import date
 from typing import BinaryIO, NamedTuple
 
 from django.db import transaction
@@ -14,6 +15,7 @@ from engine.progress import stuck_behind
 from formats.errors import FormatError
 from intake.models import IntakeFile, IntakeProfile
 from intake.rules.headers import check_paths
+from intake.rules.policies import Policy
 from intake.rules.readers import READERS, format_of
 from intake.rules.records import Header
 from intake.services.layouts import schema_of
@@ -23,7 +25,8 @@ from intake.services.loading.reading import Split
 from intake.services.lookups import find_group, find_profile
 from intake.services.profiles import current_of
 
-STANDING = Q(run__status__in=Run.OPEN) | Q(admitted_at__isnull=False)  # It has changed members, or may yet.
+# It has changed members, or may yet.
+STANDING = Q(run__status__in=Run.OPEN) | Q(admitted_at__isnull=False, reversed_at=None)
 
 
 class Submission(NamedTuple):
@@ -41,8 +44,11 @@ def submit(
     profile: IntakeProfile | None = None,
     independent: bool = False,
     dry_run: bool = False,
+    full: bool | None = None,
+    as_of: date | None = None,
+    date_order: str = "",
 ) -> Submission:
-    """Store the file and queue its load. Only its header is read here."""
+    """Store the file and queue its load. Only its header is read here. `full=None` leaves that to it or its profile."""
     name = storage.printable(name)
     try:
         file_format = format_of(stream)
@@ -50,6 +56,7 @@ def submit(
         profile = _profile_for(header, profile, companies)
         check_paths(header, schema_of(current_of(profile)))
         _check_in_effect(profile)
+        full = _is_full(full, as_of, header, profile)
         stored = storage.store(stream)
     except FormatError as error:
         raise refusal(name, error) from None
@@ -62,6 +69,9 @@ def submit(
         format=file_format,
         independent=independent or bool(header.independent),
         dry_run=dry_run,
+        full=full,
+        as_of=as_of,
+        date_order=date_order,
     )
     _pin_versions(file)
     return _queue(file, actor)
@@ -79,6 +89,19 @@ def _profile_for(header: Header, chosen: IntakeProfile | None, companies: QueryS
     return IntakeProfile.objects.get(pk=chosen.pk)
 
 
+def _is_full(asked: bool | None, as_of: date | None, header: Header, profile: IntakeProfile) -> bool:
+    if header.only_corrections and asked:
+        raise Refused("It holds only records that were rejected, so it cannot be a full file. Load it as changes.")
+    stated = False if header.only_corrections else header.full
+    full = next(each for each in (asked, stated, profile.full_by_default) if each is not None)
+    schema = schema_of(current_of(profile))
+    if full and schema.coverage and not schema.coverage_end:
+        raise Refused("A full file ends coverage, and the profile has no field with the meaning CoverageEnd.")
+    if as_of and not 1900 < as_of.year < 3000:
+        raise Refused(f"The as-of date, {as_of}, is not within the years from 1901 to 2999.")
+    return full
+
+
 def _check_in_effect(profile: IntakeProfile) -> None:
     today = timezone.localdate()
     if profile.effective_from and today < profile.effective_from:
@@ -90,6 +113,7 @@ def _check_in_effect(profile: IntakeProfile) -> None:
 def _pin_versions(file: IntakeFile) -> None:
     file.profile_version = current_of(file.profile)
     file.definition_version = file.profile.definition.current or file.profile.merged
+    file.policy = {name: getattr(file.profile, name) for name in Policy._fields}
 
 
 def _queue(file: IntakeFile, actor: str) -> Submission:
@@ -120,7 +144,7 @@ def _as_repeat(file: IntakeFile, earlier: QuerySet[IntakeFile], actor: str) -> S
 
 def _older_twin(file: IntakeFile) -> IntakeFile | None:
     """A file with these bytes that other bytes have followed. One that is itself held for that does not count."""
-    standing = file.profile.files.filter(STANDING, dry_run=False).exclude(repeats__isnull=False, released_by="")
+    standing = file.profile.files.filter(STANDING, Q(repeats=None) | Q(waived__has_key="repeat"), dry_run=False)
     standing = standing.order_by("-run__receipt")
     twin = standing.filter(stored__sha256=file.stored.sha256).first()
     return twin if twin and twin != standing.first() else None
@@ -128,9 +152,11 @@ def _older_twin(file: IntakeFile) -> IntakeFile | None:
 
 def _is_same_load(one: IntakeFile, other: IntakeFile) -> bool:
     def terms(file: IntakeFile) -> tuple[object, ...]:
-        return file.stored.sha256, file.independent, file.profile_version_id
+        policy = Policy(**file.policy)
+        reading = file.profile_version_id, list(policy.replacing_plans), policy.subscriber_above
+        return file.stored.sha256, file.independent, file.full, file.as_of, reading
 
-    return terms(one) == terms(other)
+    return terms(one) == terms(other) and other.date_order in ("", one.date_order)
 
 
 def _resumed(file: IntakeFile, actor: str) -> bool:
@@ -141,7 +167,7 @@ def _resumed(file: IntakeFile, actor: str) -> bool:
     return True
 
 
-def release(file: IntakeFile, actor: str) -> None:
+def release(file: IntakeFile, actor: str, date_order: str = "") -> None:
     """Plan a held file or a dry run again, by its profile as that now stands, and apply it."""
     run = file.run
     with runs.stopped(run):
@@ -157,9 +183,12 @@ def release(file: IntakeFile, actor: str) -> None:
         file.profile.refresh_from_db()
         _check_in_effect(file.profile)
         _pin_versions(file)
-        if not (file.dry_run and file.repeats):  # Releasing a dry run does not answer a hold that it has yet to meet.
-            file.released_by = actor
-        file.dry_run = False
+        file.date_order = date_order or file.date_order
+        if "date_order" in file.holds and not (file.date_order or file.profile.date_order):
+            raise Refused(f"Say whether file {file.pk} has the day or the month first: --date-order dmy or mdy.")
+        # It answers only the holds that staff have seen. A dry run has yet to meet any, and stays one if it is held.
+        file.dry_run = file.dry_run and run.status == Run.Status.HELD
+        file.released_by, file.waived, file.holds = actor, file.waived | file.holds, {}
         file.save()
         runs.reopen(run, Done(back_to=Split.name), f"Released by {actor}.")
 

@@ -7,12 +7,14 @@ from django.db.models import Q
 from engine.models import Run
 from engine.progress import blocker
 from intake.models import IntakeFile, IntakeRecord
-from intake.rules.planning import REJECTED
+from intake.rules.planning import LEFT_OUT, REJECTED
 from intake.rules.records import Problem
 
 
 def status_of(file: IntakeFile) -> str:
     run = file.run
+    if file.reversed_at:
+        return "reversed"
     if run.status == Run.Status.RUNNING:
         waiting = file.waiting if hasattr(file, "waiting") else blocker(run)
         return "waiting" if waiting else "running"
@@ -21,6 +23,12 @@ def status_of(file: IntakeFile) -> str:
     if file.dry_run:
         return "checked"
     return "completed_with_errors" if run.counts.get(REJECTED) else "completed"
+
+
+def terminated(file: IntakeFile) -> int:
+    """The members whose coverage it ends by leaving them out."""
+    endings = file.changes.filter(step=LEFT_OUT)
+    return (endings.filter(applied=True) if file.run.status == Run.Status.CANCELLED else endings).count()
 
 
 def problems_of(record: IntakeRecord) -> list[Problem]:

@@ -125,10 +125,6 @@ def test_what_cannot_be_done_is_rejected_with_its_cause(load, family, loop, caus
     assert members() == before
 
 
-def test_a_file_that_says_it_is_full_says_what_was_not_done(load, family):
-    assert "nobody it leaves out is ended" in load(x12_file(insured(4, "030"), purpose="4")).notices[0]
-
-
 def test_john_doe_has_three_coverages_and_james_one_that_ends(load, corpus):
     for name in ("enroll-employee-in-multiple", "add-dependent", "cancel-a-dependent"):
         [path] = [path for stem, path in corpus.items() if stem.startswith(name)]

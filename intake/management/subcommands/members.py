@@ -45,7 +45,7 @@ def _line(*cells: str) -> str:
 def _rows(group: GroupCustomer) -> Iterator[tuple[Any, ...]]:
     """Where a family has no subscriber yet, its number stands in."""
     subscriber = Member.objects.filter(family=OuterRef("family"), is_subscriber=True).values("number")
-    members = group.members.annotate(
+    members = group.members.filter(active=True).annotate(
         shown=Coalesce("number", Value(""), output_field=TextField()),
         subscriber=Coalesce(Subquery(subscriber), "family__number"),
     )

@@ -26,12 +26,13 @@ ADD_FAMILIES = f"""INSERT INTO intake_family (id, group_id, number)
 STAND_DOWN = f"""UPDATE intake_member SET is_subscriber = FALSE
     WHERE id IN (SELECT member_id FROM intake_memberchange WHERE {OF_BATCH} AND version > 1)"""
 WRITE_MEMBERS = f"""INSERT INTO intake_member
-    (id, group_id, layout_id, number, family_id, is_subscriber, search_name, data, version)
-    SELECT member_id, %s, %s, member_number, family_id, is_subscriber, search_name, "after", version
+    (id, group_id, layout_id, added_by_id, number, family_id, is_subscriber, search_name, data, notes, version)
+    SELECT member_id, %s, %s, %s, member_number, family_id, is_subscriber, search_name, "after", notes, version
     FROM intake_memberchange WHERE {OF_BATCH} AND last_of_step
     ON CONFLICT (id) DO UPDATE SET layout_id = excluded.layout_id, number = excluded.number,
         family_id = excluded.family_id, is_subscriber = excluded.is_subscriber, search_name = excluded.search_name,
-        data = excluded.data, version = excluded.version"""
+        data = excluded.data, notes = excluded.notes, version = excluded.version, active = TRUE, former_number = NULL,
+        added_by_id = CASE WHEN intake_member.active THEN intake_member.added_by_id ELSE excluded.added_by_id END"""
 MARK_APPLIED = f"UPDATE intake_memberchange SET applied = TRUE WHERE {OF_BATCH}"
 
 
@@ -53,7 +54,7 @@ class Apply(Stage[Load]):
         bulk.execute(ADD_FAMILIES, result.group_id, *of_batch)
         if self.step == SUBSCRIBERS:
             bulk.execute(STAND_DOWN, *of_batch)
-        bulk.execute(WRITE_MEMBERS, result.group_id, result.file.profile_version_id, *of_batch)
+        bulk.execute(WRITE_MEMBERS, result.group_id, result.file.profile_version_id, result.file.profile_id, *of_batch)
         return Done()
 
     def discard(self, batch: Batch) -> Counts:

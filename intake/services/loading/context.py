@@ -10,8 +10,10 @@ from engine.models import Run
 from engine.storage import open_stored
 from engine.system_settings import Setting
 from intake.models import IntakeFile, IntakeRecord
+from intake.rules.policies import Policy
 from intake.rules.readers import READERS, Reader
 from intake.rules.schema import Field, Schema
+from intake.rules.spans import Terms
 from intake.services import layouts
 
 BATCH_SIZE = Setting("IntakeBatchSize", 4000, 1, 10_000, "Enrollment records in one batch.")
@@ -50,6 +52,16 @@ class Load:
     def schema(self) -> Schema:
         """A range's "today" is the day of receipt, however long the load takes."""
         return layouts.schema_of(self.file.profile_version, timezone.localdate(self.run.started_at))
+
+    @cached_property
+    def policy(self) -> Policy:
+        return Policy(**self.file.policy)
+
+    @cached_property
+    def terms(self) -> Terms:
+        file, received = self.file, timezone.localdate(self.run.started_at).isoformat()
+        as_of, by_columns = file.as_of.isoformat() if file.as_of else "", file.format == IntakeFile.Format.TABLE
+        return Terms(file.profile_id, received, as_of, file.full, self.policy.replacing_plans, by_columns)
 
     @property
     def reader(self) -> Reader:

@@ -4,6 +4,7 @@ A file is admitted only while its plan is true, and no file is admitted whose re
 yet to change. So an admitted plan is applied exactly as it stands, and files have the effect of going one by one.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from django.db.models import QuerySet
@@ -13,6 +14,7 @@ from engine.kinds import Done, Stage
 from engine.leases import Lease
 from engine.models import Run
 from intake.models import IntakeFile
+from intake.services.loading import thresholds
 from intake.services.loading.applying import write_back
 from intake.services.loading.context import Load, group_guard
 from intake.services.loading.linking import Link
@@ -39,6 +41,8 @@ class Verdict(NamedTuple):
     done: Done
     turn: int | None = None
     admitted_at: int | None = None
+    holds: Mapping[str, int] = {}
+    notice: str = ""
 
 
 class Gate(Stage[Verdict]):
@@ -47,10 +51,12 @@ class Gate(Stage[Verdict]):
     def compute(self, lease: Lease) -> Verdict:
         now = lease.guard(group_guard(Load.of(lease.run).group_id)) + 1
         load = Load.of(lease.run)
+        holds = thresholds.unanswered(load, lease.renew)
+        reasons = " ".join(hold.reason for hold in holds)
         if load.file.dry_run:
-            return Verdict(load, Done(complete=True))
-        if reason := _reason_to_hold(load.file):
-            return Verdict(load, Done(hold=reason))
+            return Verdict(load, Done(complete=True), notice=reasons and f"A real load would be held. {reasons}")
+        if holds:
+            return Verdict(load, Done(hold=reasons), holds={hold.kind: hold.size for hold in holds})
         # A file that has to wait or plan again keeps its turn, so later ones cannot overtake it for ever.
         turn = load.file.turn or now
         others = other_files(load).select_related("run")
@@ -64,10 +70,10 @@ class Gate(Stage[Verdict]):
         return Verdict(load, Done(), turn, admitted_at=now)
 
     def store(self, lease: Lease, result: Verdict) -> Done:
-        result.load.note(turn=result.turn, admitted_at=result.admitted_at)
+        result.load.note(turn=result.turn, admitted_at=result.admitted_at, holds=result.holds)
+        if result.notice:
+            result.load.note(notices=[*result.load.file.notices, result.notice])
         if result.done.complete:
-            if reason := _reason_to_hold(result.load.file):
-                result.load.note(notices=[*result.load.file.notices, f"A real load would be held. {reason}"])
             write_back(result.load)
         return result.done
 
@@ -76,12 +82,8 @@ def other_files(load: Load) -> QuerySet[IntakeFile]:
     return IntakeFile.objects.filter(profile__group=load.group_id).exclude(pk=load.file.pk)
 
 
-def _reason_to_hold(file: IntakeFile) -> str:
-    if file.repeats_id and not file.released_by:
-        return f"It has the same bytes as the older file {file.repeats_id}, so it could undo newer changes."
-    return ""
-
-
 def _overlaps(load: Load, other: IntakeFile) -> bool:
+    if load.file.full:  # It rests on every member, by listing them or not.
+        return other.changes.exists()
     mine = load.file.pk
     return bool(bulk.select(OVERLAP, mine, mine, load.group_id, mine, other.pk, other.pk, other.pk))

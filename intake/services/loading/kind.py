@@ -9,10 +9,11 @@ from engine.errors import Refused
 from engine.kinds import Counts, Done, Kind, recounted
 from engine.models import Run
 from intake.models import IntakeFile, IntakeRecord
-from intake.rules.planning import DEPENDENTS, SUBSCRIBERS
+from intake.rules.planning import DEPENDENTS, LEFT_OUT, SUBSCRIBERS
 from intake.services.loading.applying import Apply, Finish
 from intake.services.loading.context import Load, group_guard
 from intake.services.loading.gate import Gate, other_files
+from intake.services.loading.leaving_out import LeaveOut
 from intake.services.loading.linking import Link
 from intake.services.loading.planning import Plan
 from intake.services.loading.reading import Parse, Split
@@ -28,9 +29,11 @@ class LoadKind(Kind):
         Parse(),
         Link(),
         Plan(),
+        LeaveOut(),
         Gate(),
         Apply(SUBSCRIBERS, "subscribers"),
         Apply(DEPENDENTS, "dependents"),
+        Apply(LEFT_OUT, "endings"),
         Finish(),
     )
 
@@ -57,15 +60,19 @@ class LoadKind(Kind):
 
     def resume(self, run: Run) -> Done:
         load = Load.of(run)
+        if load.file.reversed_at:
+            raise Refused(f"File {load.file.pk} has been reversed. Load it as a new file.")
         since = Q(run__receipt__gt=run.receipt, turn__isnull=False)
         if load.file.admitted_at is not None:
-            since |= Q(admitted_at__gt=load.file.settled_at)
+            since |= Q(admitted_at__gt=load.file.settled_at) | Q(
+                settled_at__gt=load.file.settled_at, reversed_at__isnull=False
+            )
         if later := other_files(load).filter(since).first():
             raise Refused(f"File {later.pk} has been loaded since, and this one could undo it. Load it as a new file.")
         if load.file.admitted_at is None:
             return Done(recounted(run, {}), back_to=Split.name)
         left = load.file.records.filter(outcome=Outcome.NOT_APPLIED)
-        left.filter(pk__in=load.file.changes.filter(version=1).values("record")).update(outcome=Outcome.ADDED)
+        left.filter(pk__in=load.file.changes.filter(before__isnull=True).values("record")).update(outcome=Outcome.ADDED)
         left.update(outcome=Outcome.CHANGED)
         load.note(settled_at=None)
         return Done(recounted(run, _recount(load)))

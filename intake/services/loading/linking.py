@@ -61,7 +61,7 @@ class Link(Stage[Links]):
             "UPDATE intake_intakerecord SET unit = %s WHERE file_id = %s AND unit = %s",
             [(root, file_id, unit) for unit, root in result.joined.items()],
         )
-        load.note(planned_at=result.guard_version, totals={})
+        load.note(planned_at=result.guard_version, totals={}, doubts={})
         return Done(recounted(lease.run, {PENDING: sum(lease.run.counts.values())}))
 
 

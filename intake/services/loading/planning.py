@@ -1,6 +1,6 @@
 """Plan: give each record its outcome, and write down each change that it would make."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
@@ -15,8 +15,8 @@ from engine.kinds import Counts, Done, Stage, Work
 from engine.leases import Lease
 from engine.models import Batch, Run
 from intake.models import IntakeRecord, MemberChange
-from intake.rules import units, write_backs
-from intake.rules.families import Families, Person
+from intake.rules import holds, units, write_backs
+from intake.rules.families import Deactivated, Families, Person
 from intake.rules.planning import REJECTED, Change, Entry, Planner
 from intake.rules.records import Problem
 from intake.services.loading.context import PENDING, SET_ASIDE, Load
@@ -25,8 +25,15 @@ from intake.services.loading.linking import batches_of_units, unit_range
 HANDFUL = 200
 NUMBER, UNIT = 3, 5  # Places in a row of `_records`.
 OUTCOME_COLUMNS = ["outcome", "plan_problems", "member_id", "values"]
-PLAIN_COLUMNS = [each.name for each in fields(Change) if each.name not in ("before", "after")]
+PLAIN_COLUMNS = [each.name for each in fields(Change) if each.name not in ("before", "after", "notes", "ends_coverage")]
 CHANGE_COLUMNS = [*PLAIN_COLUMNS, "before", "after", "file_id", "last_of_step", "applied"]
+RARE_COLUMNS = ["notes", "ends_coverage"]
+DEACTIVATED = """SELECT former_number, id, former_number, data, version FROM intake_member
+        WHERE NOT active AND group_id = %s AND former_number {among}
+    UNION ALL SELECT f.number, m.id, NULL, m.data, m.version
+        FROM intake_family f JOIN intake_member m ON m.family_id = f.id
+        WHERE f.group_id = %s AND f.number {among} AND NOT m.active AND m.former_number IS NULL
+    ORDER BY 2 DESC"""
 
 
 @dataclass
@@ -34,6 +41,7 @@ class Planned:
     load: Load
     outcomes: list[bulk.Row] = field(default_factory=list)
     changes: list[bulk.Row] = field(default_factory=list)
+    doubts: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
     counts: Counter[str] = field(default_factory=Counter)
     totals: dict[str, str] = field(default_factory=dict)
 
@@ -52,7 +60,8 @@ class Plan(Stage[Planned]):
 
     def store(self, lease: Lease, result: Planned) -> Done:
         bulk.update(IntakeRecord, OUTCOME_COLUMNS, result.outcomes)
-        bulk.insert(MemberChange, CHANGE_COLUMNS, result.changes)
+        insert_changes(result.changes)
+        _add_doubts(result.load, result.doubts)
         if result.totals:
             result.load.note(totals=write_backs.added_up(result.load.locked_file().totals, result.totals))
         return Done(result.counts)
@@ -60,15 +69,24 @@ class Plan(Stage[Planned]):
     def discard(self, batch: Batch) -> Counts:
         records = IntakeRecord.objects.filter(file__run=batch.run, unit__range=unit_range(batch))
         rejected = reject_set_aside(records.values_list("pk", "line"))
+        if (load := Load.of(batch.run)).file.full and (nameless := records.filter(member_number="")):
+            _add_doubts(load, {holds.UNTOLD: [record.line for record in nameless]})
         return {PENDING: -rejected, REJECTED: rejected}
+
+
+def _add_doubts(load: Load, lines: dict[str, list[int]]) -> None:
+    if lines:
+        load.note(doubts=holds.with_doubts(load.locked_file().doubts, lines))
 
 
 def _plan(planned: Planned, entries: list[Entry]) -> None:
     load, schema = planned.load, planned.load.schema
     with _stored_families(load.group_id, entries) as families:
-        planner = Planner(schema, families, load.file.independent)
+        planner = Planner(schema, families, load.file.independent, load.terms)
         planner.plan(entries)
-    planned.changes += _change_rows(load.file.pk, planner.changes)
+    planned.changes += change_rows(load.file.pk, planner.changes)
+    for kind, lines in planner.doubts.items():
+        planned.doubts[kind] += lines
     planned.counts.update([entry.outcome for entry in entries])
     planned.counts[PENDING] -= len(entries)
 
@@ -78,13 +96,15 @@ def _plan(planned: Planned, entries: list[Entry]) -> None:
         (entry.outcome, as_json(entry.problems) if entry.problems else None, entry.member_id, as_json(values), entry.id)
         for entry, values in zip(accepted, written_back, strict=True)
     ]
-    planned.outcomes += [_rejection(entry.id, entry.problems) for entry in entries if entry.outcome == REJECTED]
+    planned.outcomes += [
+        _rejection(each.id, each.problems, each.member_id) for each in entries if each.outcome == REJECTED
+    ]
     totals = write_backs.totals(schema, load.file_fields, [entry.incoming["values"] for entry in accepted])
     planned.totals = write_backs.added_up(planned.totals, totals)
 
 
-def _rejection(record_id: int, problems: list[Problem]) -> bulk.Row:
-    return REJECTED, as_json(problems) if problems else None, None, None, record_id
+def _rejection(record_id: int, problems: list[Problem], member_id: int | None = None) -> bulk.Row:
+    return REJECTED, as_json(problems) if problems else None, member_id, None, record_id
 
 
 def reject_set_aside(records: Iterable[tuple[int, int]]) -> int:
@@ -135,22 +155,33 @@ def _stored_families(group_id: int, entries: list[Entry]) -> Families:
         *(group_id, named, group_id, members),
     )
     families = Families()
+    for key, pk, number, data, version in bulk.select(
+        DEACTIVATED.format(among=among), group_id, members, group_id, named
+    ):
+        families.deactivated.setdefault(key, []).append(Deactivated(pk, number, orjson.loads(data), version))
     if not found:
         return families
     among, ids = bulk.one_of([family_id for (family_id,) in found])
     rows = bulk.select(
-        "SELECT f.id, f.number, m.id, m.number, m.is_subscriber, m.data, m.version, m.search_name"
-        f" FROM intake_family f LEFT JOIN intake_member m ON m.family_id = f.id WHERE f.id {among}",
+        "SELECT f.id, f.number, m.id, m.number, m.is_subscriber, m.data, m.version, m.search_name, m.added_by_id,"
+        " m.notes FROM intake_family f LEFT JOIN intake_member m ON m.family_id = f.id AND m.active"
+        f" WHERE f.id {among}",
         ids,
     )
-    for family_id, family_number, pk, number, is_subscriber, data, version, name in rows:
+    for family_id, family_number, pk, number, is_subscriber, data, version, name, added_by, notes in rows:
         family = families.family(family_number, family_id)
         if pk is not None:
-            families.add(Person(pk, number, family, is_subscriber, orjson.loads(data), version, name, family_number))
+            data, notes = orjson.loads(data), notes and orjson.loads(notes)
+            families.add(Person(pk, number, family, is_subscriber, data, version, name, family_number, added_by, notes))
     return families
 
 
-def _change_rows(file_id: int, changes: list[Change]) -> list[bulk.Row]:
+def insert_changes(rows: list[bulk.Row]) -> None:
+    for columns in (CHANGE_COLUMNS, CHANGE_COLUMNS + RARE_COLUMNS):
+        bulk.insert(MemberChange, columns, [row for row in rows if len(row) == len(columns)])
+
+
+def change_rows(file_id: int, changes: list[Change]) -> list[bulk.Row]:
     last = {(change.member_id, change.step): change for change in changes}
     plain = attrgetter(*PLAIN_COLUMNS)
     return [
@@ -161,6 +192,11 @@ def _change_rows(file_id: int, changes: list[Change]) -> list[bulk.Row]:
             file_id,
             last[change.member_id, change.step] is change,
             False,
+            *(
+                (change.notes and as_json(change.notes), change.ends_coverage)
+                if change.notes or change.ends_coverage
+                else ()
+            ),
         )
         for change in changes
     ]

@@ -1,0 +1,69 @@
+"""The end of a full file's plan: the coverage of the members whom no record is about."""
+
+from collections.abc import Iterator
+
+from engine import bulk
+from engine.kinds import Done, Stage, Work
+from engine.leases import Lease
+from engine.models import Run
+from intake.models import Member, MemberChange
+from intake.rules.planning import DEPENDENTS, LEFT_OUT, Change
+from intake.rules.spans import Spans
+from intake.services.loading.context import BATCH_SIZE, Load
+from intake.services.loading.planning import change_rows, insert_changes
+
+# A record that staff discarded has no member, but may have its id.
+ABSENT = """SELECT id FROM intake_member WHERE group_id = %s AND active
+    EXCEPT SELECT member_id FROM intake_intakerecord WHERE file_id = %s
+    EXCEPT SELECT m.id FROM intake_intakerecord r JOIN intake_member m ON m.number = r.member_number AND m.group_id = %s
+        WHERE r.file_id = %s AND r.outcome = 'rejected'
+    ORDER BY 1"""
+
+
+class LeaveOut(Stage[list[bulk.Row]]):
+    name, label = "leave out", "Finding who is left out"
+
+    def batches(self, run: Run) -> Iterator[Work]:
+        if run.intake_file.full and (load := Load.of(run)).schema.coverage_end:
+            ids = [pk for (pk,) in bulk.select(ABSENT, *(load.group_id, load.file.pk) * 2)]
+            for start in range(0, len(ids), size := BATCH_SIZE.get()):
+                yield Work(len(some := ids[start : start + size]), {"members": some})
+
+    def compute(self, lease: Lease) -> list[bulk.Row]:
+        load, ids = Load.of(lease.run), lease.batch.payload["members"][lease.batch.part]
+        # A subscriber's record may have moved or ended them already.
+        following = load.file.changes.filter(step=DEPENDENTS, member__in=ids, last_of_step=True)
+        planned = {change.member_id: change for change in following}
+        members = Member.objects.filter(pk__in=ids).select_related("family").order_by("pk")
+        endings = (_ending(load, member, planned.get(member.pk)) for member in members)
+        return change_rows(load.file.pk, list(filter(None, endings)))
+
+    def store(self, lease: Lease, result: list[bulk.Row]) -> Done:
+        insert_changes(result)
+        return Done()
+
+
+def _ending(load: Load, member: Member, planned: MemberChange | None) -> Change | None:
+    state = planned or member
+    before, family = (planned.after, planned.family_number) if planned else (member.data, member.family.number)
+    spans = Spans(load.schema, load.terms, before, state.notes, member.added_by_id or 0)
+    spans.leave_out(())
+    if (after := spans.result()) == before:
+        return None
+    return Change(
+        record_id=None,
+        unit=planned.unit if planned else family,
+        step=LEFT_OUT,
+        member_id=member.pk,
+        version=state.version + 1,
+        member_number=member.number,
+        family_id=state.family_id,
+        family_number=family,
+        left_family_number="",
+        is_subscriber=state.is_subscriber,
+        search_name=state.search_name,
+        before=before,
+        after=after,
+        notes=spans.kept_notes(),
+        ends_coverage=True,
+    )

@@ -1,0 +1,93 @@
+"""Undoing a file. It is one transaction, so members are never half restored."""
+
+from typing import NamedTuple
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q
+from django.db.models.functions import Now
+
+from engine import bulk, guards
+from engine.errors import Refused
+from intake.models import IntakeFile, MemberChange
+from intake.rules.planning import REVERSAL
+from intake.services.loading.context import group_guard
+from intake.services.reports import status_of
+from intake.signals import file_settled
+
+# `was` is each member's last change before the file, if the member was active then.
+PLAN = f"""INSERT INTO intake_memberchange (file_id, record_id, unit, step, last_of_step, member_id, version,
+        member_number, family_id, family_number, left_family_number, is_subscriber, search_name, "before", "after",
+        notes, active, applied)
+    SELECT own.file_id, NULL, f.number, {REVERSAL}, TRUE, m.id, m.version + 1,
+        CASE WHEN was.id IS NULL THEN m.number ELSE was.member_number END, COALESCE(was.family_id, f.id),
+        COALESCE(was.family_number, f.number), CASE WHEN was.family_id <> f.id THEN f.number ELSE '' END,
+        COALESCE(was.is_subscriber, FALSE), COALESCE(was.search_name, m.search_name), m.data,
+        COALESCE(was."after", m.data), was.notes, was.id IS NOT NULL, TRUE
+    FROM (SELECT file_id, member_id, MIN(version) AS first FROM intake_memberchange WHERE file_id = %s AND applied
+        GROUP BY file_id, member_id) AS own
+    JOIN intake_member m ON m.id = own.member_id JOIN intake_family f ON f.id = m.family_id
+    LEFT JOIN intake_memberchange was
+        ON was.member_id = own.member_id AND was.version = own.first - 1 AND was.applied AND was.active"""
+OF_REVERSAL = f"file_id = %s AND step = {REVERSAL}"
+STAND_DOWN = f"""UPDATE intake_member SET is_subscriber = FALSE
+    WHERE is_subscriber AND id IN (SELECT member_id FROM intake_memberchange WHERE {OF_REVERSAL})"""
+RESTORE = f"""UPDATE intake_member SET family_id = c.family_id, is_subscriber = c.is_subscriber, data = c."after",
+        search_name = c.search_name, notes = c.notes, version = c.version, active = c.active,
+        number = CASE WHEN c.active THEN c.member_number END,
+        former_number = CASE WHEN c.active THEN NULL ELSE c.member_number END,
+        layout_id = COALESCE((SELECT f.profile_version_id FROM intake_memberchange e
+            JOIN intake_intakefile f ON f.id = e.file_id
+            WHERE e.member_id = c.member_id AND e.applied AND f.reversed_at IS NULL ORDER BY e.version DESC LIMIT 1
+        ), layout_id)
+    FROM intake_memberchange c WHERE c.member_id = intake_member.id AND {OF_REVERSAL}"""
+
+
+class Reversed(NamedTuple):
+    restored: int
+    deactivated: int
+
+
+@transaction.atomic
+def reverse(file: IntakeFile, actor: str) -> Reversed:
+    moment = guards.reserve(group_guard(file.profile.group_id), 1)
+    file.refresh_from_db()
+    _check(file)
+    # Files that were planned before this moment are planned again, if they rest on these members.
+    IntakeFile.objects.filter(pk=file.pk).update(reversed_by=actor, reversed_at=Now(), settled_at=moment)
+    file.refresh_from_db()
+    for statement in (PLAN, STAND_DOWN, RESTORE):
+        bulk.execute(statement, file.pk)
+    file_settled.send(IntakeFile, file=file)
+    changes = file.changes.filter(step=REVERSAL)
+    return Reversed(changes.filter(active=True).count(), changes.filter(active=False).count())
+
+
+def _check(file: IntakeFile) -> None:
+    if file.reversed_at:
+        raise Refused(f"File {file.pk} has already been reversed, by {file.reversed_by}.")
+    if file.admitted_at is None:
+        raise Refused(f"File {file.pk} is {status_of(file)}, and has changed no member. There is nothing to reverse.")
+    others = IntakeFile.objects.filter(profile__group=file.profile.group_id, admitted_at__isnull=False)
+    if applying := others.filter(settled_at=None).first():
+        raise Refused(f"File {applying.pk} is changing this group's members. Let it finish, or cancel its run, first.")
+    later = others.filter(admitted_at__gt=file.admitted_at, reversed_at=None)
+    for other in later.order_by("-admitted_at"):
+        if _rests_on(other, file):
+            raise Refused(
+                f"File {other.pk} ({other.name}) has since changed members or families that file {file.pk} changed."
+                f" Reverse file {other.pk} first."
+            )
+
+
+def _rests_on(later: IntakeFile, file: IntakeFile) -> bool:
+    """It has changed one of the file's members, or a family whose subscriber the file brought or took away."""
+    ours, theirs = (MemberChange.objects.filter(file=each, applied=True) for each in (file, later))
+    if theirs.filter(member__in=ours.values("member")).exists():
+        return True
+    stood = MemberChange.objects.filter(
+        member=OuterRef("member"), version=OuterRef("version") - 1, applied=True, is_subscriber=True
+    )
+    arrivals = ours.filter(~Exists(stood.filter(family=OuterRef("family"))), is_subscriber=True)
+    departures = ours.exclude(left_family_number="").values("left_family_number")
+    moved = Q(family_number__in=departures, is_subscriber=True) | Q(left_family_number__in=departures)
+    return theirs.filter(Q(family__in=arrivals.values("family")) | moved).exists()
