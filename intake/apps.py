@@ -6,6 +6,7 @@ class IntakeConfig(AppConfig):
 
     def ready(self) -> None:
         from engine.kinds import register
+        from intake.services import resolutions  # noqa: F401 - It listens for a signal.
         from intake.services.loading.kind import LOAD
 
         register(LOAD)

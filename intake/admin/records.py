@@ -2,18 +2,18 @@ from typing import Any
 
 from django.contrib import admin
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import QuerySet, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
-from engine.admin.file_filters import ByOneFile
+from engine.admin.file_filters import ByFile, ByOneFile
 from engine.admin.pages import badge, link, url_of
-from engine.admin.revealing import MaskedPages
 from engine.admin.scoping import choices_for
 from intake.admin.dynamic_fields import DynamicFieldsForm
+from intake.admin.fixing import FixingPages, ToFixFilter
 from intake.admin.member_data import described, maintenance_sections, sections
 from intake.models import IntakeFile, IntakeRecord, Member, MemberChange
-from intake.services import annotations
-from intake.services.masking import Mask, mask_of
+from intake.services import annotations, corrections
+from intake.services.masking import Mask, mask_of, masks_of
 from intake.services.reports import problems_of, status_of
 
 UNFINISHED = "The file has not finished, so an outcome is only planned and may still change."
@@ -25,6 +25,7 @@ CAVEATS = {
     "stalled": UNFINISHED,
     "refused": "The file was refused. No member has changed.",
     "cancelled": "The file was cancelled. Only what had been applied by then stands.",
+    "reversed": "The file was reversed. What it changed has been put back.",
 }
 
 
@@ -33,23 +34,46 @@ class FileFilter(ByOneFile):
         return choices_for(request, IntakeFile)
 
 
+class AnyFileFilter(ByFile):
+    """The records to be fixed have an index of their own, so they can be listed across files."""
+
+    def files(self, request: HttpRequest) -> QuerySet[IntakeFile]:
+        return choices_for(request, IntakeFile)
+
+
 @admin.register(IntakeRecord)
-class RecordAdmin(MaskedPages[IntakeRecord]):
+class RecordAdmin(FixingPages):
     company_path = "file__profile__group__company"
     change_list_template = "admin/intake/intakerecord/list.html"
-    list_display = ["record", "line", "result", "name", "member_id", "problem"]
-    list_filter = ["outcome", FileFilter]
+    list_display = ["record", "line", "result", "name", "member_id", "problem", "dealt_with"]
+    list_filter = ["outcome", ToFixFilter, FileFilter]
     ordering = ["file_id", "number"]
 
     def describe(self, record: IntakeRecord) -> str:
         return f"{record} of {record.file}"
 
     def prepare_rows(self, request: HttpRequest, rows: list[IntakeRecord]) -> None:
-        if rows:
-            file = rows[0].file
-            shared = {"mask": mask_of(file.profile.group_id), "caveat": _caveat(file), "file_link": link(request, file)}
-            for record in rows:
-                vars(record).update(shared)
+        prefetch_related_objects(rows, "file__profile")
+        masks = masks_of(record.file.profile.group_id for record in rows)
+        for record in rows:
+            vars(record).update(mask=masks[record.file.profile.group_id], file_link=link(request, record.file))
+        if rows and not _spans_files(request):
+            vars(rows[0]).update(heads_file=True, caveat=_caveat(rows[0].file))
+
+    def get_list_filter(self, request: HttpRequest) -> list[Any]:
+        filters = super().get_list_filter(request)
+        return [AnyFileFilter if each is FileFilter and "to_fix" in request.GET else each for each in filters]
+
+    def get_list_display(self, request: HttpRequest) -> list[Any]:
+        first, *rest, last = self.list_display
+        return [first, "in_file", *rest] if _spans_files(request) else [first, *rest, last]
+
+    @admin.display(description="file")
+    def in_file(self, record: Any) -> Any:
+        return record.file_link
+
+    def dealt_with(self, record: IntakeRecord) -> str:
+        return record.resolution or ""
 
     def record(self, record: IntakeRecord) -> str:
         return str(record)
@@ -88,6 +112,7 @@ class RecordAdmin(MaskedPages[IntakeRecord]):
             has_secrets=bool(mask.sensitive) or any(each.sensitive for each in found),
             badge=badge(record.outcome),
             caveat=_caveat(record.file),
+            obstacle=corrections.obstacle(record),
             problems=[mask.problem(problem) for problem in problems_of(record)],
             facts=_facts(request, record, mask),
             fields=fields,
@@ -104,6 +129,10 @@ class RecordAdmin(MaskedPages[IntakeRecord]):
                     request, record.file, f"{record}: {fields.summary}"
                 )
         fields.report(request)
+
+
+def _spans_files(request: HttpRequest) -> bool:
+    return "to_fix" in request.GET and "file" not in request.GET
 
 
 def _caveat(file: IntakeFile) -> str:

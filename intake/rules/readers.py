@@ -5,7 +5,7 @@ from typing import Any, BinaryIO, Protocol
 
 from formats.blocks import Tick, Window, read_at
 from formats.errors import FormatError
-from intake.rules import x12_file, xml_file
+from intake.rules import correction_file, x12_file, xml_file
 from intake.rules.records import Header, Piece, Record
 from intake.rules.schema import Schema
 
@@ -24,7 +24,7 @@ class Reader(Protocol):
         """The records of one piece. Call it only once `check` has passed the whole file."""
 
 
-READERS: dict[str, Reader] = {"xml": xml_file, "834": x12_file}
+READERS: dict[str, Reader] = {"xml": xml_file, "834": x12_file, "fix": correction_file}
 
 _HEAD = 1 << 16
 _SIGNATURES = {
@@ -48,6 +48,8 @@ _TEXTS = {
 
 def format_of(stream: BinaryIO) -> str:
     """A key of READERS."""
+    if read_at(stream, 0, len(correction_file.OPENING)) == correction_file.OPENING:
+        return "fix"
     _refuse_any(_SIGNATURES, read_at(stream, 0, _HEAD))
     window = Window(stream)
     stop = window.look(_HEAD)

@@ -1,0 +1,28 @@
+"""Writes a file's rejected records as a workbook, to be fixed and loaded."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from engine.commands import SluiceCommand
+from engine.errors import Refused
+from engine.terminal import add_file_id
+from intake.services.lookups import find_file
+from intake.services.rejects import workbook_of
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_file_id(parser)
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE.xlsx", help="write the workbook there")
+
+
+def run(command: SluiceCommand, options: dict[str, Any]) -> None:
+    file, path = find_file(options["file"]), options["out"]
+    if path.suffix.lower() != ".xlsx":
+        raise Refused(f"{path} would be a workbook. End its name with .xlsx.")
+    workbook = workbook_of(file)
+    try:
+        path.write_bytes(workbook)
+    except OSError as error:
+        raise Refused(f"{path} cannot be written: {error.strerror}.") from error
+    command.stdout.write(f"File {file.pk}: its rejected records are in {path}, unmasked.")

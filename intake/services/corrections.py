@@ -1,0 +1,141 @@
+"""Correcting a rejected record, by a small file that loads like any other."""
+
+import io
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from engine import guards
+from engine.errors import Refused
+from engine.models import Company, Run
+from engine.storage import open_stored
+from intake.models import IntakeFile, IntakeRecord, Member, MemberChange
+from intake.rules import correction_file
+from intake.rules.members import folded, value_of
+from intake.rules.planning import REJECTED, identity
+from intake.rules.records import Incoming, Record
+from intake.rules.schema import Meaning, Schema
+from intake.rules.slots import assembled, slots_of
+from intake.services import loads
+from intake.services.layouts import schema_of
+from intake.services.loading.context import group_guard
+from intake.services.profiles import current_of
+from intake.services.reports import problems_of
+from intake.services.resolutions import UNRESOLVED
+
+CORRECTION = IntakeFile.Format.CORRECTION
+
+
+def schema_for(record: IntakeRecord) -> Schema:
+    """A correction loads by the profile as it now stands."""
+    return schema_of(current_of(record.file.profile))
+
+
+def obstacle(record: IntakeRecord) -> str:
+    """Why the record cannot be corrected, or ""."""
+    file = record.file
+    if record.outcome != REJECTED:
+        return f"{record} was not rejected."
+    if record.resolution:
+        return f"{record} is already dealt with. {record.resolution}"
+    if file.dry_run:
+        return f"File {file.pk} is a dry run. Release it before you correct its records."
+    if file.run.status == Run.Status.HELD:
+        return f"File {file.pk} is held. Release it before you correct its records."
+    if file.reversed_at:
+        return f"File {file.pk} was reversed, so its records are no longer to be fixed."
+    if file.settled_at is None:
+        return f"File {file.pk} has not been applied."
+    if pending := under_way(file).get(record.number):
+        return f"{record} is already being corrected by file {pending.pk}."
+    return ""
+
+
+def under_way(file: IntakeFile) -> dict[int, IntakeFile]:
+    """The corrections that have yet to finish, by the numbers of the file's records that they hold."""
+    found = {}
+    for other in file.profile.files.filter(format=CORRECTION, dry_run=False, run__status__in=Run.OPEN):
+        correction = correction_file.parsed(open_stored(other.stored))
+        if correction.file == file.pk:
+            found |= dict.fromkeys(correction.records, other)
+    return found
+
+
+@transaction.atomic
+def correct(record: IntakeRecord, incoming: Incoming, actor: str) -> IntakeFile:
+    """Queue the record as it should have been, with those that were rejected only because of it."""
+    profile = record.file.profile
+    guards.take([group_guard(profile.group_id)])  # The second of two clicks waits here, and then finds the first.
+    record = IntakeRecord.objects.select_related("file__run", "file__profile").get(pk=record.pk)
+    file, schema = record.file, schema_for(record)
+    if cause := obstacle(record) or _overtaken(file, schema, incoming):
+        raise Refused(cause)
+    records, taken = {record.number: incoming}, under_way(file)
+    for dependent in _dependents(record, schema, incoming):
+        said = assembled((slot.address, slot.text) for slot in slots_of(schema, dependent.incoming, dependent.line))
+        if dependent.number not in taken and not _overtaken(file, schema, said):
+            records[dependent.number] = said
+    at = timezone.now().isoformat()
+    correction = correction_file.Correction(
+        profile.group.number, profile.name, file.pk, at, dict(sorted(records.items()))
+    )
+    return loads.submit(
+        io.BytesIO(correction_file.written(correction)),
+        f"correction-{file.pk}-{record.number}.json",
+        actor=actor,
+        companies=Company.objects.filter(pk=profile.group.company_id),
+        profile=profile,
+        independent=file.independent,
+    ).file
+
+
+def _dependents(record: IntakeRecord, schema: Schema, incoming: Incoming) -> list[IntakeRecord]:
+    """A subscriber whose id or relationship was at fault is not named by the dependents' errors."""
+    member, family, says_self = identity(schema, Record(record.line, incoming, []))
+    family = (family or member) if says_self else ""
+
+    def follows(other: IntakeRecord) -> bool:
+        causes = [f"The subscriber, record {record.number}, was rejected"]
+        if family and other.family_number == family:
+            causes.append("The subscriber is unknown")
+        errors = [problem.message for problem in problems_of(other) if not problem.warning]
+        return bool(errors) and all(error.startswith(tuple(causes)) for error in errors)
+
+    near = Q(unit=record.unit) | Q(family_number=family) if family else Q(unit=record.unit)
+    return list(filter(follows, record.file.records.filter(UNRESOLVED, near).exclude(pk=record.pk)))
+
+
+def _overtaken(file: IntakeFile, schema: Schema, incoming: Incoming) -> str:
+    """Why loading the record now could undo something newer, or ""."""
+    standing = IntakeFile.objects.filter(profile__group=file.profile.group_id, dry_run=False, reversed_at=None)
+    unfinished = standing.filter(run__status__in=Run.OPEN)
+    if busy := unfinished.filter(run__status__in=Run.UNDER_WAY).exclude(format=CORRECTION).first():
+        return f"File {busy.pk} has not finished, and may change this member. Save again when it has."
+    members, later = _members(file, schema, incoming), standing.filter(admitted_at__gt=file.admitted_at)
+    if change := MemberChange.objects.filter(member__in=members, applied=True, file__in=later).first():
+        return (
+            f"File {change.file_id} has changed this member since, and the correction could undo that. Send a new file."
+        )
+    number = value_of(incoming["values"], schema.member_id)
+    planned = MemberChange.objects.filter(Q(member__in=members) | Q(member_number=number), file__in=list(unfinished))
+    if change := planned.first():
+        return f"File {change.file_id} has not finished, and would change this member. Save again when it has."
+    return ""
+
+
+def _members(file: IntakeFile, schema: Schema, incoming: Incoming) -> list[int]:
+    """Whom the record would change: by id, or else by family, birth date and first name."""
+    number, family, _ = identity(schema, Record(0, incoming, []))
+    members = Member.objects.filter(group=file.profile.group_id)
+    if number and (known := members.filter(number=number).first()):
+        return [known.pk]
+    born, name = schema.by_meaning.get(Meaning.BIRTH_DATE), schema.by_meaning.get(Meaning.FIRST_NAME)
+    return [
+        member.pk
+        for member in members.filter(family__number=family, family__group=file.profile.group_id, is_subscriber=False)
+        if not (number and member.number)
+        and all(
+            folded(value_of(member.data, each)) == folded(value_of(incoming["values"], each)) for each in (born, name)
+        )
+    ]
