@@ -8,16 +8,41 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
 from django.utils.html import format_html
+from django.utils.http import content_disposition_header
 
 from engine.admin.pages import url_of
 from engine.admin.scoping import CompanyScoped
+from engine.storage import printable
+from formats.values import Invalid
 from intake.admin import profile_details, profile_history, profile_merges, profile_xml
 from intake.admin.profile_tabs import tab_context
 from intake.models import IntakeProfile, IntakeProfileDefinition
+from intake.rules.blank_template import blank_template
+from intake.rules.plan_lists import as_text, checked_lists, split_lists
 from intake.services import merges
-from intake.services.profiles import create_profile
+from intake.services.layouts import schema_of
+from intake.services.profiles import SETTINGS, THRESHOLDS, create_profile, current_of
 
-CHANGEABLE = ["name", "effective_from", "effective_to"]
+CHANGEABLE = ["name", "effective_from", "effective_to", *SETTINGS]
+SECTIONS = {
+    "Coverage": ["full_by_default", "replacing_plans"],
+    "Tables": ["date_order", "subscriber_above"],
+    "Thresholds": THRESHOLDS,
+}
+XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
+
+class PlanLists(forms.Field):
+    widget = forms.Textarea(attrs={"rows": 3})
+
+    def prepare_value(self, value: Any) -> Any:
+        return as_text(value) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> list[list[str]]:
+        try:
+            return split_lists(value or "")
+        except Invalid as error:
+            raise forms.ValidationError(str(error)) from None
 
 
 class ProfileForm(forms.ModelForm[IntakeProfile]):
@@ -36,6 +61,15 @@ class ProfileForm(forms.ModelForm[IntakeProfile]):
             raise forms.ValidationError(f"{definition} has no checked-in version yet. Check it in first.")
         return definition
 
+    def clean_replacing_plans(self) -> list[list[str]]:
+        lists: list[list[str]] = self.cleaned_data["replacing_plans"]
+        if "replacing_plans" not in self.changed_data:
+            return lists
+        try:
+            return checked_lists(lists, schema_of(current_of(self.instance)))
+        except Invalid as error:
+            raise forms.ValidationError(str(error)) from None
+
     def clean(self) -> None:
         """The form carries the values that it was opened with, so that it undoes nobody else's change."""
         super().clean()
@@ -44,7 +78,8 @@ class ProfileForm(forms.ModelForm[IntakeProfile]):
             if seen is None or not self.fields[name].has_changed(stored, seen):
                 continue
             if name in self.changed_data and self.cleaned_data[name] != stored:
-                self.add_error(name, f"Someone else changed this to {stored or 'nothing'}. Open the page again.")
+                now = "nothing" if stored in (None, "", []) else self.fields[name].prepare_value(stored)
+                self.add_error(name, f"Someone else changed this to {now}. Open the page again.")
             else:
                 self.cleaned_data[name] = stored
 
@@ -87,6 +122,22 @@ class ProfileAdmin(CompanyScoped[IntakeProfile]):
     def get_readonly_fields(self, request: HttpRequest, obj: IntakeProfile | None = None) -> list[str]:
         return ["group", "definition"] if obj else []
 
+    def get_fieldsets(self, request: HttpRequest, obj: IntakeProfile | None = None) -> Any:
+        """Plans are checked against the record schema, which a profile has once it is made."""
+        settings = [(title, {"fields": fields}) for title, fields in SECTIONS.items()]
+        return [*super().get_fieldsets(request, obj), *(settings if obj else [])]
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name != "replacing_plans":
+            return super().formfield_for_dbfield(db_field, request, **kwargs)
+        effect = "Starting one ends the others on its line the day before."
+        return PlanLists(required=False, help_text=f"A line for each list, such as: HMO, PPO. {effect}")
+
+    def template_view(self, request: HttpRequest, profile: IntakeProfile) -> HttpResponse:
+        name = printable(f"{profile.group.number} {profile.name} template.xlsx")
+        headers = {"Content-Type": XLSX, "Content-Disposition": content_disposition_header(True, name)}
+        return HttpResponse(blank_template(schema_of(current_of(profile))), headers=headers)
+
     def get_urls(self) -> list[URLPattern]:
         field_view = self.object_view(profile_details.field_view)
         merge_view = self.admin_site.admin_view(profile_merges.merge_view)
@@ -94,6 +145,7 @@ class ProfileAdmin(CompanyScoped[IntakeProfile]):
             self.object_url("details", profile_details.details_view),
             self.object_url("xml", profile_xml.xml_view),
             self.object_url("history", profile_history.history_view),
+            self.object_url("template", self.template_view),
             path("<int:object_id>/details/<path:path>/", field_view, name="intake_intakeprofile_field"),
             path("<int:object_id>/merge/", merge_view, name="intake_intakeprofile_merge"),
             *super().get_urls(),

@@ -3,13 +3,16 @@
 from typing import Any
 
 from django import forms
-from django.contrib import messages
+from django.contrib import admin, messages
 from django.http import HttpRequest
+from django.utils.html import format_html
 
 from engine.admin.files import FileForm
+from engine.admin.pages import url_of
 from engine.admin.scoping import choices_for
 from engine.models import Company
-from intake.models import IntakeFile, IntakeProfile
+from intake.models import DateOrder, IntakeFile, IntakeProfile, UnmatchedTable
+from intake.services import matching
 from intake.services.loads import Submission, submit
 
 
@@ -19,7 +22,7 @@ class ProfileChoice(forms.ModelChoiceField[IntakeProfile]):
 
 
 class UploadForm(FileForm):
-    file = forms.FileField(help_text="An enrollment file in XML or X12 834.")
+    file = forms.FileField(help_text="An enrollment file: XML, X12 834, or a table in CSV, TSV, XLSX or XLS.")
     company = forms.ModelChoiceField(
         Company.objects.none(),
         required=False,
@@ -30,7 +33,33 @@ class UploadForm(FileForm):
         IntakeProfile.objects.none(),
         required=False,
         empty_label="As the file says",
-        help_text="Needed for an 834. An XML file names its own.",
+        help_text="Needed for an 834 or a table. An XML file names its own.",
+    )
+    full = forms.TypedChoiceField(
+        label="Full file",
+        required=False,
+        choices=[("", "As the file or profile says"), ("full", "Full"), ("changes", "Changes")],
+        coerce=lambda choice: choice == "full",
+        empty_value=None,
+        help_text="A full file is the whole roster: coverage that it leaves out ends.",
+    )
+    as_of = forms.DateField(
+        required=False,
+        input_formats=["%Y-%m-%d"],
+        widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"),
+        error_messages={"invalid": "This is not a date. Use a form such as 2026-01-31."},
+        help_text="Coverage that a full file leaves out ends on the day before.",
+    )
+    date_order = forms.ChoiceField(
+        label="Order of dates",
+        required=False,
+        choices=[("", "As the file or profile says"), *DateOrder.choices],
+        help_text="For a table with dates such as 03/04/2026.",
+    )
+    match = forms.BooleanField(
+        label="Match columns",
+        required=False,
+        help_text="Shows a table's columns before it is queued, even if none of them is new.",
     )
     independent = forms.BooleanField(
         required=False, help_text="Starts at once, beside other files, and its records do not depend on each other."
@@ -48,17 +77,24 @@ class UploadForm(FileForm):
         if company and profile and profile.group.company != company:
             self.add_error("profile", f"This profile belongs to {profile.group.company}, not to {company}.")
 
-    def submit(self, request: HttpRequest) -> IntakeFile:
+    def submit(self, request: HttpRequest) -> IntakeFile | UnmatchedTable:
         chosen = self.cleaned_data
+        stream, name, profile = chosen["file"].file, chosen["file"].name, chosen["profile"]
         companies = self.companies.filter(pk=chosen["company"].pk) if chosen.get("company") else self.companies
-        options = {name: chosen[name] for name in ("profile", "independent", "dry_run")}
+        options = {option: chosen[option] for option in matching.OPTIONS}
         actor = request.user.get_username()
-        submission = submit(chosen["file"].file, chosen["file"].name, actor=actor, companies=companies, **options)
-        _announce(request, submission)
+        if profile and matching.needs_matching(stream, name, profile, chosen["match"]):
+            table = matching.keep(stream, name, profile, actor, **options)
+            if not admin.site.get_model_admin(IntakeFile).has_view_permission(request):  # Such a user stays here.
+                link = '{} is not queued yet. <a href="{}">Match its columns</a>.'
+                messages.warning(request, format_html(link, table, url_of(table)))
+            return table
+        submission = submit(stream, name, actor=actor, companies=companies, profile=profile, **options)
+        announce(request, submission)
         return submission.file
 
 
-def _announce(request: HttpRequest, submission: Submission) -> None:
+def announce(request: HttpRequest, submission: Submission) -> None:
     file = submission.file
     if submission.already_loaded:
         messages.info(request, f"These bytes are already loaded, as file {file.pk}. Nothing was changed.")

@@ -1,7 +1,9 @@
 from intake.models.definitions import DefinitionType, DefinitionVersion, IntakeProfileDefinition
 from intake.models.files import IntakeFile, IntakeRecord, RecordEdit
 from intake.models.members import Family, Member, MemberChange
+from intake.models.pieces import TablePiece
 from intake.models.profiles import DateOrder, GroupCustomer, IntakeProfile, ProfileMerge, ProfileVersion
+from intake.models.uploads import IgnoredColumns, UnmatchedTable
 
 __all__ = [
     "DateOrder",
@@ -9,6 +11,7 @@ __all__ = [
     "DefinitionVersion",
     "Family",
     "GroupCustomer",
+    "IgnoredColumns",
     "IntakeFile",
     "IntakeProfile",
     "IntakeProfileDefinition",
@@ -18,4 +21,6 @@ __all__ = [
     "ProfileMerge",
     "ProfileVersion",
     "RecordEdit",
+    "TablePiece",
+    "UnmatchedTable",
 ]

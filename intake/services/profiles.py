@@ -1,15 +1,22 @@
-"""Making profiles, and changing their record schemas."""
+"""Making profiles, and changing their settings and record schemas."""
 
+from collections.abc import Mapping
 from datetime import date
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
 from engine.errors import Refused
+from formats.values import Invalid
 from intake.models import GroupCustomer, IntakeProfile, IntakeProfileDefinition, ProfileVersion
 from intake.rules.definitions import read_schema
 from intake.rules.outline import paths_of
+from intake.rules.plan_lists import checked_lists
+
+THRESHOLDS = ["ending_percent", "ending_least", "rejected_percent", "rejected_least"]
+SETTINGS = ["full_by_default", "replacing_plans", "date_order", "subscriber_above", *THRESHOLDS]
 
 
 class Outdated(Refused):
@@ -55,6 +62,21 @@ def create_profile(
 def current_of(profile: IntakeProfile) -> ProfileVersion:
     assert profile.current is not None, "A profile is made with its first version."
     return profile.current
+
+
+@transaction.atomic
+def change_settings(profile: IntakeProfile, settings: Mapping[str, Any]) -> list[str]:
+    """The names of those that were different."""
+    profile, wanted = locked(profile), dict(settings)
+    if "replacing_plans" in wanted:
+        schema = read_schema(current_of(profile).schema_xml, timezone.localdate())
+        try:
+            wanted["replacing_plans"] = checked_lists(wanted["replacing_plans"], schema)
+        except Invalid as error:
+            raise Refused(str(error)) from None
+    changes = {name: value for name, value in wanted.items() if getattr(profile, name) != value}
+    IntakeProfile.objects.filter(pk=profile.pk).update(**changes)
+    return list(changes)
 
 
 @transaction.atomic

@@ -102,7 +102,11 @@ def coloured(data):
 
 def drop_downs(data):
     """The choices, by the column's letter."""
-    listed = CalamineWorkbook.from_filelike(io.BytesIO(data)).get_sheet_by_name("Choices").to_python()
+    listed = (
+        CalamineWorkbook.from_filelike(io.BytesIO(data))
+        .get_sheet_by_name("Choices", load_merged_cells=False)
+        .to_python()
+    )
     found = {}
     for rule in part(data, "worksheets/sheet1").iter("{*}dataValidation"):
         first, last = map(int, re.findall("[0-9]+", rule[0].text))

@@ -23,6 +23,7 @@ from engine.models import AccessEvent, Company
 from enrichment.models import Event
 from enrichment.services import receiving, streams
 from intake.models import GroupCustomer, IntakeProfileDefinition, Member
+from intake.services import matching
 from intake.services.definitions import define
 from intake.services.profiles import create_profile
 from revenue.models import Finding, ReportView, TaskTemplate
@@ -65,6 +66,7 @@ def theirs(profile, load, load_claims, admin_user):
     group = GroupCustomer.objects.create(company=company, number=SECRET, name=SECRET)
     create_profile(group, SECRET, IntakeProfileDefinition.objects.get(name=SECRET), SECRET)
     load(xml_file(subscriber(1, LastName=SECRET), profile=SECRET, group=SECRET), actor=SECRET)
+    matching.keep(io.BytesIO(f"SSN,Surname\n1,{SECRET}\n".encode()), f"{SECRET}.csv", group.profiles.get(), SECRET)
     load(EXAMPLES / "families.xml")
     visits = (EXAMPLES.parent / "claims" / "visits.837").read_bytes()
     load_claims(visits.replace(b"CLM*A", f"CLM*{SECRET}".encode()), company=company, actor=SECRET)

@@ -1,0 +1,261 @@
+from datetime import date, timedelta
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
+from lxml import html
+from playwright.sync_api import expect
+
+from engine import access, work
+from engine.admin.pages import url_of
+from engine.models import AccessEvent, Company, StoredFile
+from intake.models import IntakeFile, UnmatchedTable
+from intake.rules.column_guesses import guesses
+from intake.rules.definitions import read_schema
+from intake.services.layouts import schema_of
+from intake.services.profiles import edit_schema
+from tests.builders import EXAMPLES, members
+from tests.intake.profile_helpers import V1, current
+from tests.staff import staff
+
+UPLOAD = "/admin/intake/intakefile/add/"
+PERSON = "Member/Person/Fields/"
+CENSUS = (EXAMPLES / "census.csv").read_bytes()
+PAYROLL = (
+    b"Acme payroll export\n"
+    b'Soc Sec #,Rel,Frist Name,Surname,Birth Dt,"Pay, yearly",Dept,Plan,Eff Dt\n'
+    b"900110001,EE,Amara,Okafor,1980-03-14,72000,Sales,HLT,2026-01-01\n"
+    b"900110004,EE,Lee,Park,1975-07-21,64000,<b>Ops</b>,HLT,2026-01-01\n"
+)
+RIGHTS = ("add_intakefile", "view_intakefile", "change_intakeprofile")
+
+
+@pytest.fixture
+def editor(company, profile):
+    return staff(*RIGHTS, of=[company])
+
+
+@pytest.fixture
+def upload(profile):
+    def upload(client, data=PAYROLL, **form):
+        form |= {"file": SimpleUploadedFile("payroll.csv", data), "profile": profile.pk}
+        return client.post(UPLOAD, form, follow=True)
+
+    return upload
+
+
+def rows(page):
+    """By heading: the chosen field's name, the badge and the first value."""
+    found = html.fromstring(page.text).xpath("//table[@class='column-match']/tbody/tr")
+    return {
+        row[0].text_content(): (row[1][0].value.rpartition("/")[2], row[2].text_content().strip(), row[3].text)
+        for row in found
+    }
+
+
+def text(page):
+    return " ".join(html.fromstring(page.text).text_content().split())
+
+
+def save(client, page, chosen=(), view="change"):
+    form = html.fromstring(page.text).xpath("//*[@id='content-main']//form")[0]
+    names = {label.text: label.get("for").removeprefix("id_") for label in form.iter("label")}
+    data = dict(form.form_values()) | {names[heading]: path for heading, path in dict(chosen).items()}
+    return client.post(form.action.replace("change", view), data, follow=True)
+
+
+def aliases(profile, name):
+    return schema_of(current(profile)).fields[PERSON + name].aliases
+
+
+@pytest.mark.parametrize(
+    ("heading", "name"),
+    [
+        ("Employee Last Nm", "LastName"),
+        ("Relatoinship", "Relationship"),
+        ("D.O.B. (mm/dd/yyyy)", "BirthDate"),
+        ("EE SSN", "TaxId"),
+        ("Subscriber SSN", "SubscriberId"),
+        ("Home Addr 1", "Street"),
+        ("TermDt", "EndDate"),
+        ("Base Salary", "Salary"),
+        ("Address 2", None),
+        ("Hire Date", None),
+        ("Middle Name", None),
+        ("Status", None),
+    ],
+)
+def test_a_heading_is_guessed_from_near_spellings_and_payroll_words(heading, name):
+    guess = guesses([heading], [None], read_schema(V1, date(2026, 1, 1))).get(0)
+    assert (guess and guess.name) == name
+
+
+def test_an_unknown_table_is_shown_masked_with_its_guesses_and_is_not_queued(editor, upload):
+    page = upload(editor)
+    assert rows(page) == {
+        "Soc Sec #": ("TaxId", "Guess", "••••••"),
+        "Rel": ("Relationship", "Guess", "EE"),
+        "Frist Name": ("FirstName", "Guess", "Amara"),
+        "Surname": ("LastName", "Known", "Okafor"),
+        "Birth Dt": ("BirthDate", "Guess", "••••••"),
+        "Pay, yearly": ("", "None", "••••••"),
+        "Dept": ("", "None", "Sales"),
+        "Plan": ("PlanCode", "Known", "HLT"),
+        "Eff Dt": ("StartDate", "Guess", "••••••"),
+    }
+    assert "<b>Ops</b>" in text(page)
+    assert not IntakeFile.objects.exists()
+
+
+def test_the_corrected_match_is_saved_and_the_file_loads_with_the_options_of_its_upload(editor, upload, profile):
+    page = upload(editor, full="full", as_of="2026-02-01", date_order="dmy")
+    save(editor, page, {"Pay, yearly": PERSON + "Salary"})
+    work.drain()
+    file = IntakeFile.objects.get()
+    assert (file.full, file.as_of, file.date_order) == (True, date(2026, 2, 1), "dmy")
+    assert [each["data"]["Person"]["Salary"] for each in members()] == ["72000.00", "64000.00"]
+    assert (current(profile).number, aliases(profile, "Salary")) == (2, ("Pay yearly",))
+    assert (StoredFile.objects.count(), UnmatchedTable.objects.count()) == (1, 0)
+    assert save(editor, page).status_code == 404
+
+
+def test_later_tables_stop_only_for_a_new_column_or_on_request(editor, upload):
+    save(editor, upload(editor))
+    assert rows(upload(editor, PAYROLL.replace(b"Lee", b"Leo"))) == {}
+    assert IntakeFile.objects.count() == 2
+    assert "Site" in rows(upload(editor, PAYROLL.replace(b"Dept", b"Site")))
+    assert rows(upload(editor, match="on"))["Rel"] == ("Relationship", "Known", "EE")
+
+
+def test_a_first_table_is_shown_even_if_all_is_known_and_makes_no_version(editor, upload, profile):
+    page = upload(editor, CENSUS)
+    assert rows(page)["SSN"] == ("TaxId", "Known", "••••••")
+    save(editor, page)
+    assert (current(profile).number, IntakeFile.objects.count()) == (1, 1)
+
+
+@pytest.mark.parametrize(("choice", "full"), [("", True), ("changes", False)])
+def test_an_upload_can_overrule_a_profile_whose_files_are_full(editor, upload, profile, choice, full):
+    profile.full_by_default = True
+    profile.save()
+    save(editor, upload(editor, CENSUS, full=choice))
+    work.drain()
+    assert IntakeFile.objects.get().full is full
+
+
+def test_required_fields_that_nothing_matches_are_named(editor, upload):
+    page = upload(editor, PAYROLL.replace(b"Birth Dt", b"Anniversary").replace(b"Rel,", b"Who,"))
+    assert "No column matches these required fields: Relationship, Date of Birth." in text(page)
+
+
+def test_an_alias_moves_from_the_field_that_had_it(editor, upload, profile):
+    save(editor, upload(editor), {"Surname": PERSON + "FirstName", "Frist Name": PERSON + "LastName"})
+    assert (aliases(profile, "FirstName"), aliases(profile, "LastName")) == (("Surname",), ("Frist Name",))
+
+
+@pytest.mark.parametrize(
+    ("chosen", "cause"),
+    [
+        ({"Plan": PERSON + "Gender"}, '"Plan" is the own name of the field Member/Coverage/Fields/PlanCode'),
+        ({"Plan": ""}, "so it cannot be ignored"),
+        ({"Dept": PERSON + "LastName"}, '"Surname" is Last Name too'),
+        ({"Dept": "Member/Nothing"}, "Select a valid choice"),
+    ],
+)
+def test_a_match_that_cannot_work_says_why_and_saves_nothing(editor, upload, profile, chosen, cause):
+    assert cause in text(save(editor, upload(editor), chosen))
+    assert (current(profile).number, IntakeFile.objects.count(), UnmatchedTable.objects.count()) == (1, 0, 1)
+
+
+def test_a_match_with_no_member_id_is_not_saved(editor, upload, profile):
+    page = save(editor, upload(editor), {"Soc Sec #": ""})
+    assert "Choose the column that has SSN" in text(page)
+    assert (current(profile).number, IntakeFile.objects.count()) == (1, 0)
+
+
+def test_a_change_of_the_profile_meanwhile_shows_the_match_again(editor, upload, profile):
+    page = upload(editor)
+    edit_schema(profile, V1.replace("Sex", "Dept"), 1, "dee", "")
+    page = save(editor, page)
+    assert ("dee changed the profile meanwhile" in text(page), rows(page)["Dept"][:2]) == (True, ("Gender", "Known"))
+    assert not IntakeFile.objects.exists()
+
+
+def test_a_user_who_may_not_change_the_profile_can_queue_only_the_known_columns(upload, company, profile):
+    clerk = staff("add_intakefile", of=[company])
+    assert "Match its columns" in upload(clerk, CENSUS.replace(b"Gender", b"M/F")).text
+    page = clerk.get(url_of(UnmatchedTable.objects.get()))
+    assert rows(page)["M/F"][:2] == ("", "Guess: Gender")
+    assert "stored and queued" in save(clerk, page, {"M/F": PERSON + "Gender"}).text
+    assert current(profile).number == 1
+
+
+def test_revealing_takes_the_right_is_logged_and_keeps_the_choices(editor, upload, company):
+    page = upload(editor)
+    assert save(editor, page, view="reveal").status_code == 403
+    access.grant(access.REVEAL, editor.user, company, company, "tester")
+    shown = rows(save(editor, page, {"Pay, yearly": PERSON + "Salary"}, view="reveal"))
+    assert (shown["Soc Sec #"][2], shown["Pay, yearly"]) == ("900110001", ("Salary", "None", "72000"))
+    assert (AccessEvent.objects.filter(action=AccessEvent.Action.REVEAL).count(), IntakeFile.objects.count()) == (1, 0)
+
+
+def test_any_unknown_column_is_masked_where_names_are_sensitive(editor, upload, profile):
+    edit_schema(profile, V1.replace("<Aliases>Surname", "<Sensitive>Yes</Sensitive><Aliases>Surname"), 1, "dee", "")
+    assert {heading for heading, row in rows(upload(editor)).items() if row[2] != "••••••"} == {"Plan"}
+
+
+def test_a_table_with_no_headings_is_refused_without_showing_its_first_row(editor, upload):
+    page = upload(editor, CENSUS.partition(b"\n")[2])
+    assert ("no row of headings" in page.text, "90011" in page.text) == (True, False)
+
+
+def test_another_companys_staff_cannot_reach_the_table(editor, upload):
+    page = upload(editor)
+    stranger = staff("*", of=[Company.objects.create(name="Other")], rights=access.COMPANY_RIGHTS)
+    assert [save(stranger, page, view=view).status_code for view in ("change", "reveal", "discard")] == [404] * 3
+
+
+def test_discarding_deletes_the_bytes_unless_another_upload_has_them(editor, upload):
+    first, second = upload(editor), upload(editor)
+    save(editor, first, view="discard")
+    assert StoredFile.objects.count() == 1
+    save(editor, second, view="discard")
+    assert StoredFile.objects.count() == 0
+
+
+def test_a_forgotten_table_is_deleted_after_a_week(editor, upload):
+    upload(editor)
+    UnmatchedTable.objects.update(at=timezone.now() - timedelta(days=8))
+    upload(editor, CENSUS)
+    assert [stored.size for stored in StoredFile.objects.all()] == [len(CENSUS)]
+
+
+def test_a_large_table_is_matched_from_its_temporary_file(editor, upload, settings):
+    settings.FILE_UPLOAD_MAX_MEMORY_SIZE = 10
+    assert "stored and queued" in save(editor, upload(editor)).text
+
+
+@pytest.mark.browser
+def test_from_an_upload_through_the_match_to_a_queued_file(page, sign_in, shot, profile, company):
+    sign_in(staff(*RIGHTS, of=[company], rights=access.COMPANY_RIGHTS).user)
+    page.goto(UPLOAD)
+    data = PAYROLL.replace(b"Rel,", b"Who,")
+    page.get_by_label("File:", exact=True).set_input_files({"name": "acme.csv", "mimeType": "text/csv", "buffer": data})
+    page.get_by_label("Profile").select_option(str(profile.pk))
+    page.get_by_label("Full file").select_option("Full")
+    page.get_by_label("As of").fill("2026-02-01")
+    shot("upload-table")
+    page.get_by_role("button", name="Upload").click()
+    expect(page.get_by_text("No column matches these required fields")).to_contain_text("Relationship")
+    shot("match")
+    page.get_by_label("Who").select_option("Relationship")
+    page.get_by_role("button", name="Reveal").click()
+    expect(page.get_by_text("900110001")).to_be_visible()
+    page.get_by_role("button", name="Save and queue").click()
+    expect(page.get_by_text("is stored and queued")).to_be_visible()
+    assert aliases(profile, "Relationship") == ("Who",)
+    page.goto(url_of(profile))
+    shot("profile-settings")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download a blank template").click()
+    assert download.value.suggested_filename == "2012 Enrollment template.xlsx"
