@@ -26,7 +26,7 @@ lint: $(READY)  ## Check style, types, imports and migrations
 	$(SCRATCH) $(BIN)/sluice makemigrations --check --dry-run
 
 bench: $(READY)  ## Measure speed and memory against their targets (ONLY=intake)
-	@missed=0; for name in $(or $(ONLY),intake claims dedupe adjudication enrichment revenue tampering); do $(BIN)/python -m benchmarks.$$name $(ARGS) || missed=1; done; exit $$missed
+	@missed=0; for name in $(or $(ONLY),intake census claims dedupe adjudication enrichment revenue tampering); do $(BIN)/python -m benchmarks.$$name $(ARGS) || missed=1; done; exit $$missed
 
 pin:  ## Pin the newest dependencies that pyproject.toml allows
 	rm -rf .scratch/pin && $(PYTHON) -m venv .scratch/pin && .scratch/pin/bin/pip install --quiet '.[dev]'

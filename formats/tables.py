@@ -218,7 +218,9 @@ def _from_workbook(data: bytes, choices: Sequence[Columns], sheet_name: str, tic
     if not fitting:
         raise _no_header(headers.values(), choices)
     named = [name for name in fitting if folded(name) == folded(sheet_name)]
-    fitting = [name for name in fitting if name in named or any(map(any, sheets[name][headers[name].number :]))] or fitting
+    fitting = [
+        name for name in fitting if name in named or any(map(any, sheets[name][headers[name].number :]))
+    ] or fitting
     name, *others = named or fitting
     if others:
         raise FormatError(f'Several sheets have the table: {", ".join(fitting)}. Name the right one "{sheet_name}".')

@@ -91,7 +91,7 @@ def refuse_foreign_digits(text: str) -> None:
 
 def canonical_date(text: str) -> str:
     text = intact_digits(canonical_text(text, LONGEST_INDEXED_TEXT))
-    year, month, day = _date_parts(TIME_OF_DAY.sub("", " ".join(text.split())).lower())
+    year, month, day = date_parts(TIME_OF_DAY.sub("", " ".join(text.split())).lower())
     if len(year) == 2:
         raise Invalid(f"has a two-digit year, which leaves the century open. {DATE_FORM}")
     if year < "1000":
@@ -102,7 +102,7 @@ def canonical_date(text: str) -> str:
         raise Invalid(f"is not a date that exists. Check its day and month. {DATE_FORM}") from None
 
 
-def _date_parts(text: str) -> tuple[str, int, int]:
+def date_parts(text: str) -> tuple[str, int, int]:
     if found := YEAR_FIRST.fullmatch(text):
         year, month, day = filter(str.isdigit, found.groups(""))
         return year, int(month), int(day)

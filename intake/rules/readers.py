@@ -26,10 +26,13 @@ class Reader(Protocol):
 
 READERS: dict[str, Reader] = {"xml": xml_file, "834": x12_file, "fix": correction_file}
 
+TABLE = "table"  # It has no Reader, since it cannot be read in parts.
+
 _HEAD = 1 << 16
+_WORKBOOK = re.compile(rb"PK\x03\x04.*(\[Content_Types\]|xl/)|\xd0\xcf\x11\xe0", re.DOTALL)
+_SEPARATOR = re.compile(rb"[,;\t|:~^]")
 _SIGNATURES = {
-    rb"PK\x03\x04.*(\[Content_Types\]|xl/|opendocument)": "a spreadsheet or another office document",
-    rb"\xd0\xcf\x11\xe0": "a spreadsheet or another office document",
+    rb"PK\x03\x04.*opendocument": "an OpenDocument file, which must be saved as XLSX or CSV",
     rb"PK[\x03\x05]": "a zip archive, which must be unpacked first",
     rb"\x1f\x8b": "compressed with gzip, and must be unpacked first",
     rb"BZh[1-9]|\xfd7zXZ|7z\xbc\xaf|\x28\xb5\x2f\xfd": "compressed, and must be unpacked first",
@@ -39,18 +42,19 @@ _SIGNATURES = {
     rb"\xff\xfe\0\0|\0\0\xfe\xff|[<I]\0\0\0|\0\0\0[<I]": "in UTF-32, and must be saved as UTF-8",
 }
 _TEXTS = {
-    rb"[{\[]": "JSON",
+    rb'[{\[]\s*["{}\[\]]': "JSON",
     rb"(GS|ST)[*|]": "X12 without its ISA segment",
     rb".*[\0-\x08]": "binary data",
-    rb".*[,;\t|]": "a table, such as a spreadsheet saved as CSV",
 }
 
 
 def format_of(stream: BinaryIO) -> str:
-    """A key of READERS."""
+    """TABLE, or a key of READERS."""
     if read_at(stream, 0, len(correction_file.OPENING)) == correction_file.OPENING:
         return "fix"
-    _refuse_any(_SIGNATURES, read_at(stream, 0, _HEAD))
+    if _WORKBOOK.match(head := read_at(stream, 0, _HEAD)):
+        return TABLE
+    _refuse_any(_SIGNATURES, head)
     window = Window(stream)
     stop = window.look(_HEAD)
     text = window.data[window.at : stop].lstrip(b" \t\r\n\x1a")
@@ -61,10 +65,22 @@ def format_of(stream: BinaryIO) -> str:
     if not text:
         raise FormatError("The file is empty." if stop < _HEAD else "The file starts with nothing but blank space.")
     _refuse_any(_TEXTS, text[:1024])
-    raise FormatError('The file is neither XML, which starts with "<", nor an X12 834, which starts with "ISA".')
+    if _SEPARATOR.search(text):
+        return TABLE
+    raise FormatError(
+        'The file is neither XML, which starts with "<", nor an X12 834, which starts with "ISA", nor a table.'
+    )
+
+
+def header_of(file_format: str, stream: BinaryIO) -> Header:
+    if file_format != TABLE:
+        return READERS[file_format].read_header(stream)
+    from intake.rules import table_columns  # Other loads need not wait for what it imports.
+
+    return table_columns.read_header(stream)
 
 
 def _refuse_any(kinds: dict[bytes, str], head: bytes) -> None:
     for pattern, kind in kinds.items():
         if re.match(pattern, head, re.DOTALL):
-            raise FormatError(f"The file seems to be {kind}. An enrollment file must be XML or an X12 834.")
+            raise FormatError(f"The file seems to be {kind}. An enrollment file must be a table, XML or an X12 834.")

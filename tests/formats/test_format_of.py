@@ -4,6 +4,7 @@ import zipfile
 
 import pytest
 
+from intake.rules.readers import format_of
 from tests.formats.reading import refusal_of
 
 
@@ -16,8 +17,7 @@ def zipped(name):
 
 FILES = {
     "is empty": b"\xef\xbb\xbf \r\n",
-    "a table": "ISABEL,Peña\n".encode("utf-16"),
-    "a spreadsheet": zipped("[Content_Types].xml"),
+    "an OpenDocument": zipped("opendocument"),
     "a zip archive": zipped("members.xml"),
     "gzip": gzip.compress(b"<a/>"),
     "a PDF": b"%PDF-1.7",
@@ -27,6 +27,11 @@ FILES = {
     "without its ISA": b"ST*834*1~",
     "neither XML": b"Hello",
 }
+
+
+@pytest.mark.parametrize("data", ["ISABEL,Peña\n".encode("utf-16"), b"[Draft]\nSSN;DOB", zipped("[Content_Types].xml")])
+def test_a_table_is_known_by_its_content(data):
+    assert format_of(io.BytesIO(data)) == "table"
 
 
 @pytest.mark.parametrize("kind", FILES)

@@ -1,6 +1,7 @@
 """Parse: prove the file whole, cut it into pieces, and make a row of each record."""
 
-from typing import NamedTuple
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
 
 from engine import bulk, stages
 from engine.errors import refusal
@@ -8,11 +9,15 @@ from engine.kinds import Counts, Done, Stage, Work, recounted
 from engine.leases import Lease
 from engine.models import Batch, Run
 from formats.errors import FormatError
-from intake.models import IntakeRecord
+from intake.models import IntakeFile, IntakeRecord
 from intake.rules import headers
 from intake.rules.planning import identity
-from intake.rules.records import Piece, Problem, Record
+from intake.rules.readers import TABLE
+from intake.rules.records import Header, Piece, Problem, Record
 from intake.services.loading.context import BATCH_SIZE, PENDING, SET_ASIDE, Load
+
+if TYPE_CHECKING:  # It is imported only when a table is loaded, to spare every other command the time.
+    from intake.services.loading.tables import OpenOrder, Parts
 
 COLUMNS = "file_id number line member_number family_number says_self unit incoming read_problems outcome".split()  # noqa: SIM905
 
@@ -21,23 +26,35 @@ class Outline(NamedTuple):
     pieces: list[Piece]
     values: dict[str, str]
     notices: list[str]
+    table: "Parts | OpenOrder | None" = None
 
 
 class Split(Stage[Outline | None]):
     name, label = "split", "Checking the file"
 
     def batches(self, run: Run) -> list[Work]:
+        if IntakeFile.objects.filter(run=run, format=TABLE).exists():
+            return [Work(1, {"job": "table"})]
         return [Work(1, {"job": "check"}), Work(1, {"job": "split"})]
 
     def compute(self, lease: Lease) -> Outline | None:
         load = Load.of(lease.run)
         try:
+            if lease.batch.payload["job"] == "table":
+                return self._table(load, lease)
             if lease.batch.payload["job"] == "split":
                 return self._outline(load, lease)
             load.reader.check(load.open(), lease.renew)
         except FormatError as error:
             raise refusal(load.file.name, error) from None
         return None
+
+    def _table(self, load: Load, lease: Lease) -> Outline:
+        from intake.services.loading import tables
+
+        values, notices = headers.header_values(Header(), load.file_fields)
+        table = tables.split(load, lease)
+        return Outline(table.pieces, values, notices + table.notices, table)
 
     def _outline(self, load: Load, lease: Lease) -> Outline:
         try:
@@ -52,11 +69,14 @@ class Split(Stage[Outline | None]):
     def store(self, lease: Lease, result: Outline | None) -> Done:
         if result is None:
             return Done()
-        file = Load.of(lease.run).locked_file()
+        load = Load.of(lease.run)
+        file = load.locked_file()
         file.changes.all().delete()  # A released file is read afresh.
         file.records.all().delete()
         file.values, file.notices = result.values | file.values, result.notices
         file.save(update_fields=["values", "notices"])
+        if result.table and (stop := result.table.store(load, self.name)):
+            return replace(stop, counts=recounted(lease.run, {}))
         work, records = [], 0
         for piece in result.pieces:
             work.append(Work(piece.records, {"first": records + 1, "place": piece.place}))
@@ -74,12 +94,19 @@ class Parse(Stage[list[bulk.Row]]):
     def compute(self, lease: Lease) -> list[bulk.Row]:
         load = Load.of(lease.run)
         try:
-            records = load.reader.read(load.open(), lease.batch.payload["place"], load.schema)[lease.batch.part]
+            records = self._records(load, lease.batch)
         except FormatError as error:
             raise refusal(load.file.name, error) from None
         if len(records) != lease.batch.size:
             raise AssertionError("The piece has other records than the split counted.")
         return _rows(load, lease.batch, records)
+
+    def _records(self, load: Load, batch: Batch) -> list[Record]:
+        if load.file.format != TABLE:
+            return load.reader.read(load.open(), batch.payload["place"], load.schema)[batch.part]
+        from intake.services.loading import tables
+
+        return tables.read(load, batch)
 
     def store(self, lease: Lease, result: list[bulk.Row]) -> Done:
         bulk.insert(IntakeRecord, COLUMNS, result)

@@ -1,0 +1,18 @@
+from django.db import models
+
+from intake.models.files import IntakeFile
+
+
+class TablePiece(models.Model):
+    """The rows of some members of a table, from when it is split until they are records."""
+
+    file = models.ForeignKey(IntakeFile, models.CASCADE, related_name="pieces", db_index=False)
+    first = models.IntegerField(help_text="The number of its first record.")
+    data = models.BinaryField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["file", "first"], name="one_piece_per_record")]
+
+    def __str__(self) -> str:
+        return f"Rows from record {self.first}"

@@ -1,0 +1,114 @@
+"""The records of one piece of a table. A member's rows make one."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import chain, repeat
+from typing import Any
+
+import orjson
+
+from formats.values import Invalid
+from intake.rules.constraints import Clean
+from intake.rules.members import folded
+from intake.rules.problems import about_value, as_typed
+from intake.rules.records import LINE, Data, Problem, Record
+from intake.rules.schema import Entity, Field, Schema
+from intake.rules.table_values import Style, cleaner
+
+_Problems = dict[int, list[Problem]]  # By line.
+
+
+def read(piece: bytes, part: slice, schema: Schema) -> list[Record]:
+    (paths, style), members = orjson.loads(zlib.decompress(piece))
+    members = [rows if len(rows) == 1 else sorted(rows) for rows in members[part]]
+    lines, noted, *cells = zip(*chain.from_iterable(members), strict=True)
+    problems: _Problems = defaultdict(list)
+    for line, found in zip(lines, noted, strict=True):
+        if found:
+            problems[line] = [Problem(*each) for each in found]
+    columns = {}
+    for path, texts in zip(paths, cells, strict=True):
+        field = schema.fields[path]
+        columns[path] = _cleaned(field, cleaner(schema, field, Style(*style)), texts, lines, problems)
+    next_row, records = iter(_instances(schema.root, columns, lines)).__next__, []
+    for rows in members:
+        values, own = next_row(), problems.get(rows[0][0]) or []
+        for row in rows[1:]:
+            own += problems.get(row[0], ())
+            _merge(schema.root, values, next_row(), own)
+        records.append(Record(rows[0][0], {"values": values}, own))
+    return records
+
+
+def _cleaned(field: Field, clean: Clean, texts: Sequence[str], lines: Sequence[int], problems: _Problems) -> list[str]:
+    """Each different text is cleaned once."""
+    values, complaints = {"": ""}, dict[str, list[tuple[str, bool]]]()
+    warnings: list[str] = []
+    for text in set(texts) - {""}:
+        try:
+            values[text] = clean(text, warnings)
+        except Invalid as invalid:
+            values[text], complaints[text] = as_typed(text), [(str(invalid), False)]
+        if warnings:
+            complaints.setdefault(text, [(warning, True) for warning in warnings])
+            warnings.clear()
+    if complaints:
+        for line, text in zip(lines, texts, strict=True):
+            for complaint, warns in complaints.get(text, ()):
+                problems[line].append(about_value(field, text, line, complaint, warns))
+    return list(map(values.__getitem__, texts))
+
+
+def _instances(entity: Entity, columns: Mapping[str, Sequence[str]], lines: Sequence[int]) -> list[Data]:
+    """The entity's values in each row. There are none if the table has no column for it."""
+    parts: dict[str, Sequence[Any]] = {
+        name: columns[field.path] for name, field in entity.fields.items() if field.path in columns
+    }
+    for name, inner in entity.entities.items():
+        if found := _instances(inner, columns, lines):
+            parts[name] = [[each] for each in found] if inner.key else found
+    if not parts:
+        return []
+    return list(map(dict, map(zip, repeat((LINE, *parts)), zip(lines, *parts.values(), strict=True))))
+
+
+def _merge(entity: Entity, kept: Data, later: Data, problems: list[Problem]) -> None:
+    for name, field in entity.fields.items():
+        if (value := later.get(name)) and value != kept[name]:
+            _take(field, kept, value, later[LINE], problems)
+    for name, inner in entity.entities.items():
+        if name in later and inner.key:
+            _merge_instance(inner, kept[name], later[name][0], problems)
+        elif name in later:
+            _merge(inner, kept[name], later[name], problems)
+
+
+def _take(field: Field, kept: Data, value: str, line: int, problems: list[Problem]) -> None:
+    earlier = kept.get(LINE + field.name, kept[LINE])
+    refused = {problem.line for problem in problems if problem.field == field.path and not problem.warning}
+    if kept[field.name] and earlier in refused:  # Whoever corrects the record must see it.
+        return
+    if kept[field.name] and line not in refused and folded(kept[field.name]) != folded(value):
+        message = f"The member has another {field.display} in row {earlier}. The one in row {line} is used."
+        problems.append(Problem(line, field.path, message, warning=True))
+    kept[field.name], kept[LINE + field.name] = value, line
+
+
+def _merge_instance(entity: Entity, kept: list[Data], later: Data, problems: list[Problem]) -> None:
+    if _is_empty(later):
+        return
+    if _is_empty(kept[0]):
+        kept[0] = later
+        return
+    for instance in kept:
+        if all(instance.get(name) == later.get(name) for name in entity.key):
+            _merge(entity, instance, later, problems)
+            return
+    kept.append(later)
+
+
+def _is_empty(values: Any) -> bool:
+    if isinstance(values, dict | list):
+        return all(map(_is_empty, values.values() if isinstance(values, dict) else values))
+    return not values or isinstance(values, int)

@@ -1,0 +1,84 @@
+"""Splitting a table. Unlike XML it cannot be read in parts: a member's rows may be anywhere, and all dates count."""
+
+import tempfile
+from contextlib import closing
+from typing import IO, NamedTuple
+
+from django.utils import timezone
+
+from engine.kinds import Done
+from engine.leases import Lease
+from engine.models import Batch, Run
+from formats.conventions import ORDER_NAMES
+from intake.models import IntakeFile, IntakeProfile, TablePiece
+from intake.rules import table_records
+from intake.rules.records import Piece, Record
+from intake.rules.table_file import Census
+from intake.services.loading.context import BATCH_SIZE, Load
+
+
+class Parts(NamedTuple):
+    pieces: list[Piece]
+    notices: list[str]
+    spool: IO[bytes]  # The pieces' data, one after another.
+    order: str  # For the profile to remember, or "".
+
+    def store(self, load: Load, stage: str) -> None:
+        file, first = load.file, 1
+        file.pieces.all().delete()
+        with self.spool:
+            self.spool.seek(0)
+            for piece in self.pieces:
+                TablePiece.objects.create(file=file, first=first, data=self.spool.read(piece.place["bytes"]))
+                first += piece.records
+        if self.order and not file.dry_run:
+            IntakeProfile.objects.filter(pk=file.profile_id, date_order="").update(date_order=self.order)
+
+
+class OpenOrder(NamedTuple):
+    """Nothing says whether the day or the month comes first."""
+
+    row: int
+    notices: list[str]
+    pieces: list[Piece]
+
+    def store(self, load: Load, stage: str) -> Done:
+        """Ask, unless an earlier file may yet settle it."""
+        file = load.file
+        earlier = Run.objects.filter(
+            intake_file__profile=file.profile_id,
+            intake_file__format=IntakeFile.Format.TABLE,
+            intake_file__dry_run=False,
+            receipt__lt=load.run.receipt,
+            status__in=Run.UNDER_WAY,
+            stage=stage,
+        ).first()
+        if earlier or IntakeProfile.objects.get(pk=file.profile_id).date_order:  # Either may be the answer.
+            return Done(back_to=stage, after=earlier)
+        load.note(holds={"date_order": 1})
+        return Done(
+            hold=f"A date in row {self.row} could have its day or its month first, and no date in the file shows "
+            f"which. Say so with `sluice intake release {file.pk} --date-order dmy|mdy` (dmy if the day is first), "
+            "or set the profile's date order and release the file."
+        )
+
+
+def split(load: Load, lease: Lease) -> Parts | OpenOrder:
+    today, file = timezone.localdate(load.run.started_at), load.file
+    with closing(Census(load.open(), load.schema, today, load.policy.subscriber_above, lease.renew)) as census:
+        census.read()
+        stated, notices = census.stated_order(file.date_order), census.notices()
+        order = stated or file.profile.date_order
+        if census.ambiguous_row and not stated:
+            if not order:
+                return OpenOrder(census.ambiguous_row, notices, [])
+            notices.append(f"Dates were read with the {ORDER_NAMES[order]}, as the profile says.")
+        pieces, spool = [], tempfile.TemporaryFile()  # noqa: SIM115 - `Parts.store` closes it.
+        for line, records, data in census.pieces(census.style(order), BATCH_SIZE.get()):
+            pieces.append(Piece(records, {"line": line, "bytes": spool.write(data)}))
+        return Parts(pieces, notices, spool, "" if census.contradicts(stated) else stated)
+
+
+def read(load: Load, batch: Batch) -> list[Record]:
+    piece = load.file.pieces.get(first=batch.payload["first"])
+    return table_records.read(bytes(piece.data), batch.part, load.schema)
