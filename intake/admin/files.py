@@ -42,7 +42,7 @@ STATUSES = UNFINISHED | {
 
 @admin.register(IntakeFile)
 class FileAdmin(FilePages[IntakeFile]):
-    actions = ["reverse_chosen"]
+    actions = ["reverse_chosen"]  # type: ignore[assignment]
     company_path = "profile__group__company"
     list_display = ["file", "status", "extent", "records", "outcomes", "profile", "received"]
     list_filter = [status_filter(STATUSES), "full", "profile__group__company", "profile__group", "format"]
