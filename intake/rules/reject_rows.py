@@ -25,6 +25,7 @@ class Reject(NamedTuple):
 
 def workbook(schema: Schema, rejects: Iterable[Reject]) -> bytes:
     rows = [row for reject in rejects for row in _rows(schema, reject)]
+    rows.sort(key=lambda row: not row[0])  # At the foot, an empty row is read as a note, and is not rejected again.
     shown = {field.path for cells, _ in rows for field in cells}.union(columns_of(schema).required)
     fields = [field for path, field in schema.fields.items() if path in shown]
     columns = [Column(heading_of(schema, field), typed=str, choices=field.valid_values) for field in fields]
@@ -40,8 +41,8 @@ def _rows(schema: Schema, reject: Reject) -> Iterator[tuple[dict[Field, Cell | M
     values, maintenance = incoming["values"], incoming.get("maintenance")
     errors = [problem for problem in reject.problems if not problem.warning]
     origin = f"Record {reject.number}, line {reject.line}."
-    if maintenance and (unsayable := _unsayable(maintenance)):
-        told = [origin, _who(schema, values), *unsayable, LEFT_EMPTY, *(_told(schema, error) for error in errors)]
+    if maintenance and (asked := unsayable(maintenance)):
+        told = [origin, _who(schema, values), *asked, LEFT_EMPTY, *(_told(schema, error) for error in errors)]
         yield {}, " ".join(filter(None, told))
         return
     if maintenance and schema.coverage:
@@ -88,8 +89,8 @@ def _span(schema: Schema, event: PlanEvent) -> Data:
     return span
 
 
-def _unsayable(maintenance: Maintenance) -> list[str]:
-    """A row can only state a coverage, by its plan and its start."""
+def unsayable(maintenance: Maintenance) -> list[str]:
+    """What it asks that no row can, in words. A row can only state a coverage, by its plan and its start."""
     found = []
     if maintenance["action"] not in STATING:
         found.append(_asked(maintenance, "the member"))

@@ -1,8 +1,8 @@
 """A record as a list of places for a value, each with what was wrong there."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from dataclasses import replace
+from typing import Any, NamedTuple, cast
 
 from formats.values import DataType, Invalid, canonical_date
 from intake.rules.constraints import ValidValues, constrained
@@ -18,14 +18,13 @@ PLAN_ACTIONS = (*MEMBER_ACTIONS, "delete")
 _UNKNOWN_ACTION = ("INS03 must be", "HD01 must be")
 
 
-@dataclass(eq=False)
-class Slot:
+class Slot(NamedTuple):
     address: Address  # The keys and list places that lead to the value.
     field: Field
     text: str
     section: str
     line: int  # Of the entity that holds it.
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[Problem]
 
 
 def layout(schema: Schema, with_maintenance: bool) -> Entity:
@@ -81,7 +80,7 @@ def slots_of(schema: Schema, incoming: Incoming, line: int) -> list[Slot]:
 def _slots(entity: Entity, data: Data, address: Address, section: str, line: int) -> Iterator[Slot]:
     line = data.get(LINE) or (data["line"] if type(data.get("line")) is int else line)
     for name, each in entity.fields.items():
-        yield Slot((*address, name), each, text if isinstance(text := data.get(name), str) else "", section, line)
+        yield Slot((*address, name), each, text if isinstance(text := data.get(name), str) else "", section, line, [])
     for name, inner in entity.entities.items():
         rows = as_rows(data.get(name)) or [{}]
         for place, row in enumerate(rows if inner.key else rows[:1]):

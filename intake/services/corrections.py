@@ -54,7 +54,7 @@ def obstacle(record: IntakeRecord) -> str:
 
 def under_way(file: IntakeFile) -> dict[int, IntakeFile]:
     """The corrections that have yet to finish, by the numbers of the file's records that they hold."""
-    found = {}
+    found: dict[int, IntakeFile] = {}
     for other in file.profile.files.filter(format=CORRECTION, dry_run=False, run__status__in=Run.OPEN):
         correction = correction_file.parsed(open_stored(other.stored))
         if correction.file == file.pk:

@@ -15,7 +15,9 @@ from intake.rules import correction_file
 from intake.rules.members import folded, value_of
 from intake.rules.planning import ADDED, CHANGED, REJECTED, UNCHANGED
 from intake.rules.schema import Meaning, Schema
+from intake.rules.slots import without_guesses
 from intake.services.layouts import schema_of
+from intake.services.reports import problems_of
 from intake.signals import file_settled
 
 UNRESOLVED = Q(outcome=REJECTED, resolution=None)
@@ -61,9 +63,25 @@ def _resolve(file: IntakeFile) -> None:
             waiting.filter(file=correction.file, number__in=some).update(resolution=CORRECTED.format(file.pk))
         waiting = waiting.exclude(file=correction.file)  # Another record there with the same id says something else.
     accepted, said = done.exclude(outcome=REJECTED), ACCEPTED.format(file.pk)
+    if file.format == IntakeFile.Format.TABLE:
+        waiting = waiting.exclude(pk__in=_left_out_of(file, waiting))
     waiting.exclude(member_number="").filter(member_number__in=accepted.values("member_number")).update(resolution=said)
     for some in _chunks(waiting.filter(member_number="").values_list("pk", flat=True)):
         waiting.filter(pk__in=list(_known_by_name(some, accepted))).update(resolution=said)
+
+
+def _left_out_of(table: IntakeFile, waiting: QuerySet[IntakeRecord]) -> list[int]:
+    """A workbook of rejected records may accept a member, and yet not say that an 834 ends them."""
+    from intake.rules.reject_rows import unsayable
+    from intake.rules.table_columns import read_header
+
+    suspects = waiting.filter(
+        file__format__in=[IntakeFile.Format.X12, IntakeFile.Format.CORRECTION],
+        family_number__in=table.records.values("family_number"),
+    )
+    said = {each.pk: without_guesses(each.incoming, problems_of(each)).get("maintenance") for each in suspects}
+    found = [pk for pk, maintenance in said.items() if maintenance and unsayable(maintenance)]
+    return found if found and read_header(open_stored(table.stored)).only_corrections else []
 
 
 def _known_by_name(ids: list[int], accepted: QuerySet[IntakeRecord]) -> Iterator[int]:

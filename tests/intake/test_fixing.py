@@ -150,13 +150,21 @@ def test_a_tables_rejected_rows_are_fixed_by_the_workbook_though_their_ids_were_
 )
 def test_what_a_table_cannot_say_is_explained_and_does_not_load(load, profile, loop, told):
     file = load(x12_file(loop, insured(2, "021", "HD*021**HLT", "DTP*348*D8*20260231")))
-    unsayable, added = rows_of(workbook_of(file))
+    added, unsayable = rows_of(workbook_of(file))
     assert told in unsayable[FIX_HEADING]
     assert tax_id(1) in unsayable[FIX_HEADING]
-    load(saved([unsayable, added | {"Coverage Start": "2026-02-28"}]), profile=profile)
+    load(saved([added | {"Coverage Start": "2026-02-28"}, unsayable]), profile=profile)
     assert [each["id"] for each in members()] == [tax_id(2)]
     assert spans(2) == [("HLT", "2026-02-28")]
     assert to_fix() == [(file.pk, 1)]
+
+
+def test_a_workbook_that_accepts_a_member_does_not_answer_their_ending(load, profile):
+    added = insured(1, "021", "HD*021**HLT", "DTP*348*D8*20260231")
+    file = load(x12_file(added, insured(1, "024", "DTP*357*D8*20260531")))
+    row, empty = rows_of(workbook_of(file))
+    load(saved([row | {"Coverage Start": "2026-02-28"}, empty]), profile=profile)
+    assert to_fix() == [(file.pk, 2)]
 
 
 def test_the_download_needs_the_right_to_reveal_and_is_logged(families, clerk, trusted):
