@@ -24,7 +24,7 @@ from engine.models import Company
 from enrichment.models import Event
 from enrichment.services import receiving, streams
 from enrichment.stand_in import StandIn
-from intake.models import GroupCustomer, IntakeFile, IntakeProfile
+from intake.models import GroupCustomer, IntakeFile, IntakeProfile, IntakeProfileDefinition
 from intake.services.definitions import define
 from intake.services.loads import submit
 from intake.services.profiles import create_profile
@@ -56,11 +56,23 @@ def create(reltio: StandIn, say: Callable[[str], None]) -> str:
     remitting.start(company, USER)
     _load("changes.834", profile, say)
     _load("families.xml", profile, say)  # Coming again, it could undo the 834.
+    _load_rosters(company, definition, say)
     define(company, "Members", "Enrollment", second_schema, None, None, USER)  # Gives the profile something to merge.
     _check_payments(company, say)
     _enrich(company, reltio, say)
     _find_tampering(company, say)
     return password
+
+
+def _load_rosters(company: Company, definition: IntakeProfileDefinition, say: Callable[[str], None]) -> None:
+    """The second has lost half of its rows."""
+    group = GroupCustomer.objects.create(company=company, number="2031", name="Weir Lane Bakery")
+    profile, rows = (
+        create_profile(group, "Census", definition, USER),
+        (EXAMPLES / "roster.csv").read_bytes().splitlines(),
+    )
+    for name, some in [("roster.csv", rows), ("roster-cut-short.csv", rows[: len(rows) // 2])]:
+        _load(name, profile, say, b"\n".join(some), full=True)
 
 
 def _load_claims(company: Company, say: Callable[[str], None]) -> None:
@@ -119,8 +131,8 @@ def _find_tampering(company: Company, say: Callable[[str], None]) -> None:
     say(f"{template}: {Finding.objects.count()} findings")
 
 
-def _load(name: str, profile: IntakeProfile, say: Callable[[str], None]) -> None:
-    with (EXAMPLES / name).open("rb") as stream:
-        file = submit(stream, name, actor=USER, companies=Company.objects.all(), profile=profile).file
+def _load(name: str, profile: IntakeProfile, say: Callable[[str], None], data: bytes = b"", full: bool = False) -> None:
+    stream = io.BytesIO(data or (EXAMPLES / name).read_bytes())
+    file = submit(stream, name, actor=USER, companies=Company.objects.all(), profile=profile, full=full).file
     work.drain()
     say(f"{name}: {status_of(IntakeFile.objects.get(pk=file.pk)).replace('_', ' ')}")

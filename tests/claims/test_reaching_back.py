@@ -4,6 +4,8 @@ from claims.models import Claim
 from claims.services.reaching_back import mark_claims
 from engine import runs
 from intake.services.loading.applying import Finish
+from intake.models import IntakeFile
+from intake.services.reversal import reverse
 from tests.builders import change, xml_file
 from tests.claims.billing import RECEIVED, bill, claim
 
@@ -60,3 +62,13 @@ def test_with_no_claims_it_costs_one_query(world, load, django_assert_num_querie
     assert file.run.counts["changed"] == 1
     with django_assert_num_queries(1):
         mark_claims(file)
+
+
+def test_the_claims_of_deactivated_members_stay_and_are_marked(decided, load_claims):
+    before = list(Claim.objects.order_by("pk").values_list("status", "member"))
+    reverse(file := IntakeFile.objects.get(), "tester")
+    assert list(Claim.objects.order_by("pk").values_list("status", "member")) == before
+    assert {"MARCH", "SPOUSE"} <= marked(file)
+    load_claims(bill(claim("LATER", ("99213", "150.00", "20260610")), control=2), received=RECEIVED)
+    later = Claim.objects.get(patient_control="LATER")
+    assert later.status != "paid" and later.member is None

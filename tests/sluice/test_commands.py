@@ -102,6 +102,7 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(newcomer, tmp_path):
     loaded = demo.communicate()[1]
     assert loaded.startswith("families.xml: completed with errors\n")
     assert "changes.834: completed\nfamilies.xml: held\n" in loaded
+    assert "roster.csv: completed\nroster-cut-short.csv: held\n" in loaded
     assert "visits.837: completed\nunbalanced.837: completed with errors\n" in loaded
     assert "2-repeats.txt: in review\n" in loaded
     assert "DCR: 6 of 9 events published\n" in loaded
