@@ -108,7 +108,7 @@ class UnmatchedTableAdmin(MaskedPages[UnmatchedTable]):
             return self.render(request, table, revealed, refusal=refusal)
         is_current = request.POST.get("version") == str(version.number)
         if "version" in request.POST and not is_current:
-            messages.warning(request, f"{version.actor} changed the profile meanwhile. Check the match again.")
+            messages.warning(request, f"Meanwhile {version.actor} changed the profile. Check the match again.")
         form = MatchForm(request.POST if is_current else None, columns, schema, editable)
         if form.is_valid() and not revealed and (response := self._queued(request, table, form, version.number)):
             return response

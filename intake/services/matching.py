@@ -124,7 +124,7 @@ def queue(table: UnmatchedTable, wanted: Mapping[str, str], seen: int, actor: st
     if not UnmatchedTable.objects.filter(pk=table.pk).delete()[0]:
         raise Refused(f"{table} has been queued or discarded already.")
     if current_of(profile).number != seen:
-        raise Outdated(f"{current_of(profile).actor} changed the profile meanwhile. Check the match again.")
+        raise Outdated(f"Meanwhile {current_of(profile).actor} changed the profile. Check the match again.")
     _save_aliases(profile, wanted, actor, f"Matched the columns of {table}.")
     ignored = _ignored(profile) - set(map(folded, wanted)) | {folded(each) for each in wanted if not wanted[each]}
     IgnoredColumns.objects.update_or_create(profile=profile, defaults={"headings": sorted(ignored)})

@@ -177,7 +177,7 @@ def test_a_change_of_the_profile_meanwhile_shows_the_match_again(editor, upload,
     page = upload(editor)
     edit_schema(profile, V1.replace("Sex", "Dept"), 1, "dee", "")
     page = save(editor, page)
-    assert ("dee changed the profile meanwhile" in text(page), rows(page)["Dept"][:2]) == (True, ("Gender", "Known"))
+    assert ("Meanwhile dee changed the profile" in text(page), rows(page)["Dept"][:2]) == (True, ("Gender", "Known"))
     assert not IntakeFile.objects.exists()
 
 

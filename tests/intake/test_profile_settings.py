@@ -97,7 +97,8 @@ def test_the_template_marks_required_columns_and_has_drop_downs_of_text(profile,
     assert (drop_downs(data)["G"], drop_downs(data)["M"][-1]) == (["F", "M", "U"], "=1+1")
     ids = next(part(data, "worksheets/sheet1").iter("{*}col"))
     style = part(data, "styles").find("{*}cellXfs")[int(ids.get("style"))]
-    assert style.get("numFmtId") == "49"  # Text.
+    codes = {each.get("numFmtId"): each.get("formatCode") for each in part(data, "styles").iter("{*}numFmt")}
+    assert codes[style.get("numFmtId")] == "@"
 
 
 def filled_in(template, rows):
