@@ -10,6 +10,10 @@ from xml.sax.saxutils import escape
 FIRST_NAMES = ["Amara", "Ben", "Chloe", "Dev", "Elena", "Farid", "Grace", "Hugo", "Isaac", "Jun", "Kofi", "Lena"]
 LAST_NAMES = ["Abbott", "Baptiste", "Chen", "Dubois", "Eze", "Fischer", "Garcia", "Ito", "Kowalski", "O'Brien"]
 TOWNS = [("Boston", "MA", "02134"), ("Austin", "TX", "73301"), ("Fresno", "CA", "93650")]
+HEADINGS = (
+    "SSN,Subscriber ID,Relationship,First Name,Last Name,Date of Birth,Gender,Annual Salary,"
+    "Street,City,State,ZIP,Plan,Coverage Start,Coverage End\n"
+)
 HEAD = """<?xml version="1.0" encoding="UTF-8"?>
 <dataIntakeScenario>
   <pathToMemberId>Member/Person/Fields/TaxId</pathToMemberId>
@@ -32,33 +36,47 @@ def write_xml(path: Path, count: int, members: Iterator[str] | None = None) -> N
         out.write("  </testFile>\n</dataIntakeScenario>\n")
 
 
+def write_csv(path: Path, count: int) -> int:
+    """`count` rows, one for each coverage. Gives the number of members."""
+    rows = ([*person.values(), *home.values(), *span.values()] for person, home, spans in _people() for span in spans)
+    members, last = 0, ""
+    with path.open("w", encoding="utf-8") as out:
+        out.write(HEADINGS)
+        for row in islice(rows, count):
+            out.write(",".join(row) + "\n")
+            members, last = members + (row[0] != last), row[0]
+    return members
+
+
 def _members() -> Iterator[str]:
+    for person, home, spans in _people():
+        coverage = "".join(entity("Coverage", **span) for span in spans)
+        yield entity("Person", **person) + entity("Address", **home) + coverage
+
+
+def _people() -> Iterator[tuple[dict[str, str], dict[str, str], list[dict[str, str]]]]:
     rng, number = random.Random(1), 910_000_000
     while True:
         family, last = str(number), rng.choice(LAST_NAMES)
         city, state, postal_code = rng.choice(TOWNS)
-        shared = entity(
-            "Address", Street=f"{rng.randint(1, 999)} Elm St", City=city, State=state, PostalCode=postal_code
-        )
+        home = {"Street": f"{rng.randint(1, 999)} Elm St", "City": city, "State": state, "PostalCode": postal_code}
         start = "2026-04-01" if rng.random() < 0.1 else "2026-01-01"
-        if rng.random() < 0.2:
-            shared += entity("Coverage", PlanCode="DEN", StartDate=start)
+        spans = [{"PlanCode": "DEN", "StartDate": start, "EndDate": ""}] if rng.random() < 0.2 else []
         end = "2026-06-30" if rng.random() < 0.1 else ""
-        shared += entity("Coverage", PlanCode=rng.choice(["HLT", "HLT", "HDP"]), StartDate=start, EndDate=end)
+        spans.append({"PlanCode": rng.choice(["HLT", "HLT", "HDP"]), "StartDate": start, "EndDate": end})
         for place, first in enumerate(rng.sample(FIRST_NAMES, rng.choice([1, 1, 2, 3, 4, 5]))):
             year = rng.randint(1960, 1998) if place < 2 else rng.randint(2004, 2024)
-            person = entity(
-                "Person",
-                TaxId=str(number),
-                SubscriberId=family,
-                Relationship=["Self", "Spouse", "Child"][min(place, 2)],
-                FirstName=first,
-                LastName=last,
-                BirthDate=str(date(year, 1, 1) + timedelta(rng.randrange(365))),
-                Gender=rng.choice("FM"),
-                Salary="" if place else f"{rng.randrange(30_000, 180_000, 250)}.00",
-            )
-            yield person + shared
+            person = {
+                "TaxId": str(number),
+                "SubscriberId": family,
+                "Relationship": ["Self", "Spouse", "Child"][min(place, 2)],
+                "FirstName": first,
+                "LastName": last,
+                "BirthDate": str(date(year, 1, 1) + timedelta(rng.randrange(365))),
+                "Gender": rng.choice("FM"),
+                "Salary": "" if place else f"{rng.randrange(30_000, 180_000, 250)}.00",
+            }
+            yield person, home, spans
             number += 1
 
 

@@ -1,4 +1,4 @@
-"""What one value leaves open and a whole table may settle: the order of day and month, the century, the decimal mark."""
+"""What one value leaves open and a table may settle: the order of day and month, the century, the decimal mark."""
 
 import re
 from collections.abc import Iterable, Sequence

@@ -124,7 +124,8 @@ def beginnings(stream: BinaryIO, count: int) -> list[tuple[str, list[list[str]]]
         return list(map(_trimmed, islice(filter(any, rows), count)))
 
     if read_at(stream, 0, 4) in (workbooks.ZIP, workbooks.COMPOUND_FILE):
-        return [(name, first(rows)) for name, rows in _sheets(read_at(stream, 0, MOST_BYTES + 1)).items()]
+        sheets = _sheets(read_at(stream, 0, MOST_BYTES + 1), workbooks.MOST_EMPTY_ROWS + count)
+        return [(name, first(rows)) for name, rows in sheets.items()]
     text = delimited.Text(stream)
     try:
         return [("", first(text.first_rows(separator))) for separator in text.separators()]
@@ -205,10 +206,10 @@ def _from_xml(stream: BinaryIO, choices: Sequence[Columns], tick: Tick) -> OpenT
     return _table(header, body, tick, is_workbook=False)
 
 
-def _sheets(data: bytes) -> dict[str, list[list[str]]]:
+def _sheets(data: bytes, most_rows: int | None = None) -> dict[str, list[list[str]]]:
     if len(data) > MOST_BYTES:
         raise FormatError(f"It has more than {MOST_BYTES // 10**6} MB, the limit of a workbook. Save it as CSV.")
-    return workbooks.visible_sheets(data)
+    return workbooks.visible_sheets(data, most_rows)
 
 
 def _from_workbook(data: bytes, choices: Sequence[Columns], sheet_name: str, tick: Tick) -> OpenTable:
