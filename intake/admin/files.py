@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.defaultfilters import filesizeformat
 from django.urls import URLPattern
 from django.utils.decorators import method_decorator
+from django.utils.formats import date_format
 from django.views.decorators.http import require_POST
 
 from engine.admin.files import UNFINISHED, FilePages, counted, status_filter
@@ -56,7 +57,7 @@ class FileAdmin(FilePages[IntakeFile]):
     def extent(self, file: IntakeFile) -> str:
         if not file.full:
             return "Changes"
-        return f"Full, as of {file.as_of}" if file.as_of else "Full"
+        return f"Full, as of {date_format(file.as_of)}" if file.as_of else "Full"
 
     def records(self, file: IntakeFile) -> str:
         return f"{sum(file.run.counts.values()):,}"
@@ -208,7 +209,7 @@ def _facts(request: HttpRequest, file: IntakeFile) -> dict[str, object]:
         "Company": file.profile.group.company,
         "Format": f"{file.get_format_display()}, {filesizeformat(file.stored.size)}",
         "Extent": "Full: coverage that it leaves out ends" if file.full else "Changes only",
-        "As of": file.as_of and file.as_of.isoformat(),
+        "As of": file.as_of,
         "Dates": file.get_date_order_display(),
         "Order": "Independent" if file.independent else "After the group customer's earlier files",
         "Received": file.run.started_at,
