@@ -9,7 +9,8 @@ from django.db import connection, models
 
 
 def load(census: Path, database: Path) -> int:
-    settings.configure(DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": database}})
+    databases = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": database}}
+    settings.configure(DATABASES=databases, INSTALLED_APPS=["benchmarks"])
     django.setup()
     import tablib
     from import_export.resources import ModelResource
@@ -32,7 +33,7 @@ def load(census: Path, database: Path) -> int:
         coverage_end = models.DateField(null=True, blank=True)
 
         class Meta:
-            app_label = "yardstick"
+            app_label = "benchmarks"
 
     class Rows(ModelResource):  # type: ignore[misc]
         class Meta:

@@ -21,7 +21,7 @@ from intake.rules.schema import Field, Meaning, Schema
 from intake.rules.table_columns import FIX_HEADING, SHEET, columns_of
 from intake.rules.table_groups import Groups, Trait
 from intake.rules.table_rows import Remarks, SubscriberAbove
-from intake.rules.table_values import Style, accepted, as_text, cleaner
+from intake.rules.table_values import Style, accepted, are_clean_ids, as_text, cleaner
 
 MOST_LISTED = 50
 LONGEST_PIECE = 4 << 20
@@ -70,6 +70,8 @@ class Census:
     def _accepted(self, cells: dict[str, list[str]], field: Field | None) -> list[str]:
         if field is None or field.path not in cells:
             return [field.default if field else ""] * len(cells[self._schema.member_id.path])
+        if are_clean_ids(self._schema, field, cells[field.path]):
+            return cells[field.path]
         clean = cleaner(self._schema, field, self._style)
         values = {text: accepted(clean, text) for text in set(cells[field.path])} | {"": field.default}
         return list(map(values.__getitem__, cells[field.path]))

@@ -14,7 +14,7 @@ from intake.rules.members import folded
 from intake.rules.problems import about_value, as_typed
 from intake.rules.records import LINE, Data, Problem, Record
 from intake.rules.schema import Entity, Field, Schema
-from intake.rules.table_values import Style, cleaner
+from intake.rules.table_values import Style, are_clean_ids, cleaner
 
 _Problems = dict[int, list[Problem]]  # By line.
 
@@ -27,10 +27,10 @@ def read(piece: bytes, part: slice, schema: Schema) -> list[Record]:
     for line, found in zip(lines, noted, strict=True):
         if found:
             problems[line] = [Problem(*each) for each in found]
-    columns = {}
-    for path, texts in zip(paths, cells, strict=True):
-        field = schema.fields[path]
-        columns[path] = _cleaned(field, cleaner(schema, field, Style(*style)), texts, lines, problems)
+    columns: dict[str, Sequence[str]] = dict(zip(paths, cells, strict=True))
+    for path, texts in columns.items():
+        if not are_clean_ids(schema, field := schema.fields[path], texts):
+            columns[path] = _cleaned(field, cleaner(schema, field, Style(*style)), texts, lines, problems)
     next_row, records = iter(_instances(schema.root, columns, lines)).__next__, []
     for rows in members:
         values, own = next_row(), problems.get(rows[0][0]) or []
@@ -80,7 +80,7 @@ def _merge(entity: Entity, kept: Data, later: Data, problems: list[Problem]) -> 
     for name, inner in entity.entities.items():
         if name in later and inner.key:
             _merge_instance(inner, kept[name], later[name][0], problems)
-        elif name in later:
+        elif name in later and later[name] | {LINE: kept[name][LINE]} != kept[name]:
             _merge(inner, kept[name], later[name], problems)
 
 
@@ -109,6 +109,7 @@ def _merge_instance(entity: Entity, kept: list[Data], later: Data, problems: lis
 
 
 def _is_empty(values: Any) -> bool:
-    if isinstance(values, dict | list):
-        return all(map(_is_empty, values.values() if isinstance(values, dict) else values))
-    return not values or isinstance(values, int)
+    for value in values.values() if type(values) is dict else values:
+        if value and type(value) is not int and (type(value) is str or not _is_empty(value)):
+            return False
+    return True

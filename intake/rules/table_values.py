@@ -46,6 +46,15 @@ def _padded(text: str, digits: Digits) -> str:
     return text.zfill(next((count for count in digits.counts if count >= len(text)), 0)) if text.isdigit() else text
 
 
+def are_clean_ids(schema: Schema, field: Field, texts: Sequence[str]) -> bool:
+    """Whether a column is of ids that `cleaner` would leave as they are. Ids seldom repeat, so no cache helps."""
+    digits = digits_of(schema, field) if field in (schema.member_id, schema.subscriber_id) else None
+    if digits is None or field.type is not DataType.TEXT or field.constraints not in ((), (digits,)):
+        return False
+    joined = "".join(texts)
+    return joined.isascii() and joined.isdigit() and set(map(len, texts)) <= {0, *digits.counts}
+
+
 def cleaner(schema: Schema, field: Field, style: Style) -> Clean:
     """Like `field.clean`."""
     if field.type is DataType.DATE:
@@ -57,9 +66,13 @@ def cleaner(schema: Schema, field: Field, style: Style) -> Clean:
     else:
         clean = field.clean
 
+    has_digits = any(type(each) is Digits for each in field.constraints) or field is schema.subscriber_id
+
     def unless_error(text: str, warnings: list[str]) -> str:
         if text[0] == "#" and CELL_ERROR.fullmatch(text):
             raise Invalid("is a spreadsheet's error. Correct the formula or widen the column, or type the value.")
+        if has_digits and text.endswith(".0") and text[:-2].isdigit():  # It was exported as a float.
+            text = text[:-2]
         return clean(text, warnings)
 
     return unless_error

@@ -68,7 +68,10 @@ def test_a_cell_merged_down_counts_for_each_row():
         (workbook(A=[["code", "fee"]])[:900], "damaged"),
         (workbooks.COMPOUND_FILE + bytes(600), "damaged"),
         (workbook(A=[["code", "fee"]], B=[["code", "fee"]]), "Several sheets have the table: A, B"),
-        (workbook(A=lambda sheet: sheet.write_column(0, 0, "a") or sheet.write(10**6, 9999, 1)), "10,000,000 cells"),
+        (
+            workbook(A=lambda sheet: sheet.write_column(0, 0, "a" * 1000) or sheet.write(10**6, 9999, 1)),
+            "10,000,000 cells",
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

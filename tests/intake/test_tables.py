@@ -129,6 +129,11 @@ def test_any_way_of_saving_a_roster_gives_the_same_members(send, batch_size, see
     assert "Columns that match no field were ignored: Remark." in file.notices
 
 
+def test_an_id_exported_as_a_float_is_the_same_id(send):
+    send(table(row("900110001.0", family="900110001.0")))
+    assert people("TaxId") == people("SubscriberId") == ["900110001"]
+
+
 def test_a_million_empty_rows_are_passed_over(send):
     file = send(table(row()) + b",,,,\n" * 10**6 + as_csv([row("900110002", born="x")]))
     assert file.run.counts == {"added": 1, "rejected": 1}
