@@ -22,9 +22,11 @@ def load(census: Path, members: int) -> Cost:
     return cost
 
 
-def yardstick(census: Path, rows: int) -> Cost:
+def yardstick(census: Path, rows: int, *options: str) -> Cost:
     with tempfile.TemporaryDirectory(dir=census.parent) as folder:
-        cost, out = measure([sys.executable, "-m", "benchmarks.import_export_load", census, Path(folder, "db")])
+        cost, out = measure(
+            [sys.executable, "-m", "benchmarks.import_export_load", census, Path(folder, "db"), *options]
+        )
     if int(out) != rows:
         raise SystemExit(f"django-import-export did not load {rows} rows: {out[:500]!r}")
     return cost
@@ -35,8 +37,9 @@ def measure_all(rows: int, rounds: int) -> dict[str, Cost]:
     with tempfile.TemporaryDirectory() as folder:
         census, tenfold = Path(folder, "census.csv"), Path(folder, "tenfold.csv")
         members = write_csv(census, rows)
-        for _ in range(rounds):  # In turns, so that a slow minute hits both.
+        for _ in range(rounds):  # In turns, so that a slow minute hits all of them.
             costs["django-import-export"].append(yardstick(census, rows))
+            costs["the same, with skip_diff"].append(yardstick(census, rows, "--tuned"))
             costs["Sluice"].append(load(census, members))
         costs["ten times"].append(load(tenfold, write_csv(tenfold, rows * 10)))
     return {name: typical(found) for name, found in costs.items()}
@@ -48,7 +51,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="the median counts")
     arguments = parser.parse_args()
     costs = measure_all(arguments.rows, arguments.rounds)
-    theirs, ours, tenfold = costs.values()
+    theirs, _, ours, tenfold = costs.values()
     ratios = [
         ("Rows per CPU second, over django-import-export's", theirs.cpu / ours.cpu, "at least", 4),
         ("Time of ten times the rows", tenfold.wall / ours.wall, "at most", 12),

@@ -8,7 +8,8 @@ from django.conf import settings
 from django.db import connection, models
 
 
-def load(census: Path, database: Path) -> int:
+def load(census: Path, database: Path, tuned: bool) -> int:
+    """`tuned` also turns off its comparing of each row with a stored one."""
     databases = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": database}}
     settings.configure(DATABASES=databases, INSTALLED_APPS=["benchmarks"])
     django.setup()
@@ -39,7 +40,7 @@ def load(census: Path, database: Path) -> int:
         class Meta:
             model = Row
             use_bulk = clean_model_instances = True
-            skip_diff = force_init_instance = True  # What its manual advises for speed.
+            skip_diff = force_init_instance = tuned
 
     with connection.schema_editor() as editor:
         editor.create_model(Row)
@@ -50,4 +51,4 @@ def load(census: Path, database: Path) -> int:
 
 
 if __name__ == "__main__":
-    sys.stdout.write(str(load(*map(Path, sys.argv[1:]))))
+    sys.stdout.write(str(load(Path(sys.argv[1]), Path(sys.argv[2]), "--tuned" in sys.argv)))
