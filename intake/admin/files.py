@@ -12,9 +12,8 @@ from django.utils.formats import date_format
 from django.views.decorators.http import require_POST
 
 from engine.admin.files import UNFINISHED, FilePages, counted, status_filter
-from engine.admin.pages import badge, in_words, link, list_url, render_page, url_of
+from engine.admin.pages import badge, link, list_url, render_page, url_of
 from engine.admin.runs import run_context
-from engine.errors import Refused
 from engine.models import Run
 from engine.progress import blocker
 from intake.admin.dynamic_fields import DynamicFieldsForm
@@ -102,8 +101,7 @@ class FileAdmin(FilePages[IntakeFile]):
         if request.method == "POST":
             restored, deactivated = reversal.reverse(file, request.user.get_username())
             return self._done(request, file, f"Reversed the file: {restored:,} restored, {deactivated:,} deactivated.")
-        if not _is_reversible(file):
-            raise Refused(f"File {file.pk} is {in_words(status_of(file)).lower()}, so it has nothing to reverse.")
+        reversal.check(file)
         applied = file.changes.filter(applied=True)
         added = applied.filter(before__isnull=True).count()
         counts = {"restored": applied.values("member").distinct().count() - added, "deactivated": added}

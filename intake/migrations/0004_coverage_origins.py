@@ -37,7 +37,7 @@ def fill_in(apps: Any, editor: Any) -> None:
     shared = applied.values("member").annotate(profiles=Count("file__profile", distinct=True)).filter(profiles__gt=1)
     history = applied.filter(member__in=shared.values("member")).select_related("file__profile_version")
     for member, group in groupby(history.order_by("member", "version").iterator(), lambda change: change.member_id):
-        changes, notes = list(group), {}
+        changes, notes = list(group), dict[str, Any]()
         for change in changes:
             if names := _names(change.file.profile_version.schema_xml):
                 for key in _keys(change.after, names) - _keys(change.before, names):

@@ -234,7 +234,7 @@ class Planner:
         if clears:
             self.doubts[holds.CLEARED].append(entry.line)
         family = family or self.families.family(family_number, entry.id)
-        person = self._accept(entry, person, family, is_subscriber, data, spans and spans.kept_notes())
+        person = self._accept(entry, person, family, is_subscriber, data, spans.kept_notes() if spans else None)
         if is_subscriber and maintenance and maintenance["action"] == "end" and maintenance["end"]:
             self.endings[entry.number] = person, maintenance["end"]
 

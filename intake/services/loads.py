@@ -16,7 +16,7 @@ from formats.errors import FormatError
 from intake.models import IntakeFile, IntakeProfile
 from intake.rules.headers import check_paths
 from intake.rules.policies import Policy
-from intake.rules.readers import READERS, format_of
+from intake.rules.readers import format_of, header_of
 from intake.rules.records import Header
 from intake.services.layouts import schema_of
 from intake.services.loading.context import group_guard
@@ -52,7 +52,7 @@ def submit(
     name = storage.printable(name)
     try:
         file_format = format_of(stream)
-        header = READERS[file_format].read_header(stream)
+        header = header_of(file_format, stream)
         profile = _profile_for(header, profile, companies)
         check_paths(header, schema_of(current_of(profile)))
         _check_in_effect(profile)

@@ -51,7 +51,7 @@ class Reversed(NamedTuple):
 def reverse(file: IntakeFile, actor: str) -> Reversed:
     moment = guards.reserve(group_guard(file.profile.group_id), 1)
     file.refresh_from_db()
-    _check(file)
+    check(file)
     # Files that were planned before this moment are planned again, if they rest on these members.
     IntakeFile.objects.filter(pk=file.pk).update(reversed_by=actor, reversed_at=Now(), settled_at=moment)
     file.refresh_from_db()
@@ -62,7 +62,7 @@ def reverse(file: IntakeFile, actor: str) -> Reversed:
     return Reversed(changes.filter(active=True).count(), changes.filter(active=False).count())
 
 
-def _check(file: IntakeFile) -> None:
+def check(file: IntakeFile) -> None:
     if file.reversed_at:
         raise Refused(f"File {file.pk} has already been reversed, by {file.reversed_by}.")
     if file.admitted_at is None:

@@ -46,6 +46,7 @@ class LoadKind(Kind):
     def abandon(self, run: Run) -> Counts:
         """What has been applied stays, and the counts say how much that is."""
         load = Load.of(run)
+        load.file.pieces.all().delete()
         records = load.file.records.exclude(outcome=Outcome.REJECTED)
         if load.file.admitted_at is None:
             load.note(turn=None)

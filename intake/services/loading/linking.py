@@ -49,6 +49,7 @@ class Link(Stage[Links]):
     def store(self, lease: Lease, result: Links) -> Done:
         load = Load.of(lease.run)
         file_id, group_id = load.file.pk, load.group_id
+        load.file.pieces.all().delete()  # They are records now.
         planned_before = PENDING not in lease.run.counts
         if planned_before:
             load.file.changes.all().delete()
