@@ -3,6 +3,8 @@ BIN := .venv/bin
 READY := .venv/ready
 # Checks import the settings, which would otherwise create the real data folder.
 SCRATCH := SLUICE_HOME=.scratch DATABASE_URL=
+# As pip does when it installs. Where PYTHONDONTWRITEBYTECODE is set, every command would otherwise compile the source.
+COMPILE := $(BIN)/python -m compileall -q sluice claims dedupe enrichment intake revenue engine formats
 
 .PHONY: help demo test test-postgres lint bench pin
 
@@ -13,6 +15,7 @@ demo: $(READY)  ## Load sample files and serve the admin (PORT=8000)
 	@$(SCRATCH) exec $(BIN)/sluice demo --port $(or $(PORT),8000)
 
 test: $(READY)  ## Run the tests on SQLite
+	@$(COMPILE)
 	$(BIN)/pytest $(ARGS)
 
 test-postgres: $(READY)  ## Run the tests on a throw-away PostgreSQL server
@@ -26,6 +29,7 @@ lint: $(READY)  ## Check style, types, imports and migrations
 	$(SCRATCH) $(BIN)/sluice makemigrations --check --dry-run
 
 bench: $(READY)  ## Measure speed and memory against their targets (ONLY=intake)
+	@$(COMPILE)
 	@missed=0; for name in $(or $(ONLY),intake census claims dedupe adjudication enrichment revenue tampering); do $(BIN)/python -m benchmarks.$$name $(ARGS) || missed=1; done; exit $$missed
 
 pin:  ## Pin the newest dependencies that pyproject.toml allows

@@ -21,6 +21,10 @@ LAST_ROW = 1 << 20
 ZIP, COMPOUND_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 FILLED_CELL = re.compile(rb'\br="([A-Z]{1,3})([0-9]{1,10})"[^<>]{0,200}(?<!/)>')
 MERGED = re.compile(rb'(mergeCell ref="[A-Z]+)([0-9]{1,10})(:[A-Z]+)([0-9]{1,10})')
+# A script saves a formula without its result. One whose result is empty text has t="str".
+UNCALCULATED = re.compile(
+    rb'<c r="([A-Z]+[0-9]+)"(?![^<>]*t="str")[^<>]*><f[^<>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+)
 DAMAGED = "This workbook is damaged or has a password. Save it again, as .xlsx or CSV."
 
 
@@ -57,10 +61,12 @@ def _within_limits(data: bytes) -> tuple[bytes, list[int]]:
     with ZipFile(io.BytesIO(data)) as archive:
         if sum(part.file_size for part in archive.infolist()) > MOST_UNZIPPED_BYTES:
             raise FormatError(f"Unzipped, it has more than {MOST_UNZIPPED_BYTES // 10**6} MB, which is the limit.")
-        corners, filled = [], set()
+        corners, filled, uncalculated = [], set(), False
         for name in archive.namelist():
             digits, letters = set(), set()
-            for cell in FILLED_CELL.finditer(archive.read(name) if "worksheets/" in name else b""):
+            part = archive.read(name) if "worksheets/" in name else b""
+            uncalculated = uncalculated or (b"<f" in part and bool(UNCALCULATED.search(part)))
+            for cell in FILLED_CELL.finditer(part):
                 digits.add(cell[2])
                 letters.add(cell[1])
             filled.update(own := list(map(int, digits)))
@@ -71,10 +77,12 @@ def _within_limits(data: bytes) -> tuple[bytes, list[int]]:
             raise FormatError(
                 f"Its sheets span more than {MOST_CELLS:,} cells, the limit. Copy the table to a new one."
             )
-        return _closed_up(archive, numbers) if numbers else data, numbers
+        return _rewritten(archive, numbers) if numbers or uncalculated else data, numbers
 
 
-def _closed_up(archive: ZipFile, numbers: list[int]) -> bytes:
+def _rewritten(archive: ZipFile, numbers: list[int]) -> bytes:
+    """With only those rows, if any are given, and with an error for each formula that would pass for an empty cell."""
+
     def cell(found: re.Match[bytes]) -> bytes:
         return b'r="%b%d%b' % (found[1], bisect(numbers, int(found[2])), found.string[found.end(2) : found.end()])
 
@@ -85,12 +93,15 @@ def _closed_up(archive: ZipFile, numbers: list[int]) -> bytes:
     with ZipFile(out := io.BytesIO(), "w") as copy:
         for name in dict.fromkeys(archive.namelist()):
             part = archive.read(name)
-            copy.writestr(name, MERGED.sub(merged, FILLED_CELL.sub(cell, part)) if "worksheets/" in name else part)
+            if "worksheets/" in name:
+                part = UNCALCULATED.sub(rb'<c r="\1" t="e"><v>#N/A</v></c>', part)
+                part = MERGED.sub(merged, FILLED_CELL.sub(cell, part)) if numbers else part
+            copy.writestr(name, part)
     return out.getvalue()
 
 
 def _spread(rows: list[list[str]], numbers: list[int]) -> list[list[str]]:
-    """Put back the empty rows that `_closed_up` took out."""
+    """Put back the empty rows that `_rewritten` took out."""
     if not (numbers and rows):
         return rows
     placed = dict(zip(numbers, rows, strict=False))

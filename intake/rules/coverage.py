@@ -162,5 +162,7 @@ def check_spans(schema: Schema, data: Data, values: Data, line: int, problems: l
             for stated in values.get(end.entities[0], ()):
                 if stated.get(end.name) == span[end.name]:
                     where = stated.get(LINE + end.name, stated.get(LINE, line))
-                    problems.append(Problem(where, end.path, "The coverage would end before it starts."))
+                    year = span[end.name][:4]
+                    read_as = f" Its end is read as in {year}. Leave it empty for none." * (year == "1999")
+                    problems.append(Problem(where, end.path, f"The coverage would end before it starts.{read_as}"))
                     break

@@ -137,13 +137,16 @@ class Planner:
     def _tell_whom(self, entry: Entry) -> None:
         """A member whose record was rejected is not left out."""
         values, family = entry.incoming["values"], self.families.by_number.get(entry.family_number)
-        relatives = filter(None, [family.subscriber, *family.dependents.values()]) if family else ()
+        relatives = list(filter(None, [family.subscriber, *family.dependents.values()])) if family else []
         alike = [each for each in relatives if self._name(each.data) == self._name(values)]
         person = self.families.people.get(entry.member_number) or next(iter(alike), None)
         entry.member_id = person.id if person else None
         unread = {problem.field for problem in entry.read_problems if not problem.warning}
         telling = (self.schema.member_id, self.family_field, self.birth_date, self.first_name)
-        by_name = entry.family_number and all(self._name(values)) and len(alike) < 2 and not entry.says_self
+        # With the birth date or the first name of a relative, it may be that relative, mistyped.
+        resembles = any(set(self._name(each.data)) & set(self._name(values)) for each in relatives)
+        sure = len(alike) == 1 or not resembles
+        by_name = entry.family_number and all(self._name(values)) and sure and not entry.says_self
         if not (entry.member_number or (by_name and not any(each and each.path in unread for each in telling))):
             self.doubts[holds.UNTOLD].append(entry.line)
 

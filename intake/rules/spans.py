@@ -172,7 +172,14 @@ class Spans(Coverage):
         now = {self.key(span): span.get(self.end, NO_END) for span in self.spans}
         for span in filter(self.is_open, Coverage(self.schema, before).spans):
             end = now.get(self.key(span), "")
-            goes_on = (each.get(self.end, NO_END) > end for each in self._successors(span, self.spans))
-            if end < min(span.get(self.end, NO_END), NO_END) and not any(goes_on):
+            if end >= min(span.get(self.end, NO_END), NO_END):
+                continue
+            last_covered = end or day_before(max(span.get(self.start, ""), self.terms.today))
+            if not any(self._goes_on(each, last_covered) for each in self._successors(span, self.spans)):
                 return True
         return False
+
+    def _goes_on(self, span: Data, day: str) -> bool:
+        """It covers the day after that one."""
+        starts_in_time = self.start not in span or day_before(span[self.start]) <= day
+        return starts_in_time and bool(span.get(self.end, NO_END) > day)

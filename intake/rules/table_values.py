@@ -70,7 +70,7 @@ def cleaner(schema: Schema, field: Field, style: Style) -> Clean:
 
     def unless_error(text: str, warnings: list[str]) -> str:
         if text[0] == "#" and CELL_ERROR.fullmatch(text):
-            raise Invalid("is a spreadsheet's error. Correct the formula or widen the column, or type the value.")
+            raise Invalid("is a spreadsheet's error, or a formula saved without its result. Type the value.")
         if has_digits and text.endswith(".0") and text[:-2].isdigit():  # It was exported as a float.
             text = text[:-2]
         return clean(text, warnings)

@@ -194,4 +194,10 @@ def release(file: IntakeFile, actor: str, date_order: str = "") -> None:
 
 
 def discard(file: IntakeFile, actor: str) -> None:
+    """A held file, or one that waits behind it."""
+    if file.admitted_at is None and stuck_behind(file.run):
+        with runs.stopped(file.run):
+            if stuck_behind(file.run):
+                runs.abandon(file.run, Run.Status.CANCELLED, f"Discarded by {actor}.")
+                return
     runs.discard_held(file.run, actor)

@@ -7,7 +7,7 @@ from django.db.models import Q
 from engine.models import Run
 from engine.progress import blocker
 from intake.models import IntakeFile, IntakeRecord
-from intake.rules.planning import LEFT_OUT, REJECTED
+from intake.rules.planning import CHANGED, LEFT_OUT, REJECTED
 from intake.rules.records import Problem
 
 
@@ -29,6 +29,13 @@ def terminated(file: IntakeFile) -> int:
     """The members whose coverage it ends by leaving them out."""
     endings = file.changes.filter(step=LEFT_OUT)
     return (endings.filter(applied=True) if file.run.status == Run.Status.CANCELLED else endings).count()
+
+
+def losing_coverage(file: IntakeFile) -> int:
+    """The members whose coverage it cuts short by any means, with no plan to take its place."""
+    if not (file.full or CHANGED in file.run.counts):
+        return 0
+    return file.changes.filter(ends_coverage=True).values("member").distinct().count()
 
 
 def problems_of(record: IntakeRecord) -> list[Problem]:

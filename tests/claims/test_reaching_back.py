@@ -3,8 +3,8 @@ import pytest
 from claims.models import Claim
 from claims.services.reaching_back import mark_claims
 from engine import runs
-from intake.services.loading.applying import Finish
 from intake.models import IntakeFile
+from intake.services.loading.applying import Finish
 from intake.services.reversal import reverse
 from tests.builders import change, xml_file
 from tests.claims.billing import RECEIVED, bill, claim

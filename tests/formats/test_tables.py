@@ -1,6 +1,7 @@
 import gzip
 import io
 from datetime import date
+from zipfile import ZipFile
 
 import pytest
 import xlsxwriter
@@ -130,3 +131,12 @@ def test_xml_has_its_columns_as_attributes_or_elements_under_any_root():
 def test_broken_xml_and_gzip_and_endless_lines_are_refused(data, cause):
     with pytest.raises(FormatError, match=cause):
         read(data)
+
+
+def test_a_formula_that_was_never_calculated_is_an_error_and_not_an_empty_cell():
+    with xlsxwriter.Workbook(saved := io.BytesIO()) as book:
+        book.add_worksheet().write_row(0, 0, ["a", "=1000*12", "b"])
+    with ZipFile(saved) as archive, ZipFile(scripted := io.BytesIO(), "w") as copy:
+        for name in archive.namelist():
+            copy.writestr(name, archive.read(name).replace(b"</f><v>0</v>", b"</f><v />"))
+    assert workbooks.visible_sheets(scripted.getvalue()) == {"Sheet1": [["a", "#N/A", "b"]]}

@@ -6,7 +6,7 @@ from django.utils import timezone
 from engine import work
 from engine.errors import Refused
 from intake.models import IntakeFile, IntakeProfile
-from intake.services.loads import release
+from intake.services.loads import discard, release
 from intake.services.profiles import create_profile
 from intake.services.reports import terminated
 from tests.builders import (
@@ -215,3 +215,23 @@ def test_the_command_counts_the_terminated_and_exits_3_on_a_hold(load, sluice, t
 def test_an_as_of_date_far_away_is_refused(queue):
     with pytest.raises(Refused, match="as-of"):
         queue(xml_file(subscriber(1)), full=True, as_of=date(1, 1, 1))
+
+
+def test_a_plan_that_starts_again_after_a_gap_counts_as_ended(load, full):
+    load(xml_file(*(subscriber(number) for number in range(1, 9))))
+    assert status(full(*(subscriber(number, [("HLT", "2026-10-02")]) for number in range(1, 9)))) == "held"
+
+
+def test_a_full_file_with_no_records_is_held_and_one_behind_it_can_be_discarded(load, full):
+    load(xml_file(subscriber(1)))
+    held, behind = full(), load(xml_file(subscriber(2)))
+    assert "no records" in held.run.message
+    discard(behind, "tester")
+    discard(held, "tester")
+    work.drain()
+    assert [each["id"] for each in members()] == [tax_id(1)]
+
+
+def test_a_rejected_child_whose_name_may_be_mistyped_holds_a_full_file(load, full):
+    load(xml_file(subscriber(1), dependent(None, 1, FirstName="Kid")))
+    assert status(full(subscriber(1), dependent(None, 1, FirstName="Kidd", Gender="?"))) == "held"

@@ -224,7 +224,7 @@ def test_dates_in_both_orders_refuse_the_file_unless_a_person_gives_one(send):
 def test_an_open_order_holds_the_file_and_the_answer_is_remembered(send):
     file = send(table(row(born="03/04/1980")))
     assert (status(file), file.holds) == ("held", {"date_order": 1})
-    assert f"sluice intake release {file.pk} --date-order dmy|mdy" in file.run.message
+    assert "could have its day or its month first" in file.run.message
     loads.release(file, "tester", "dmy")
     work.drain()
     assert (people("BirthDate"), remembered()) == (["1980-04-03"], "dmy")

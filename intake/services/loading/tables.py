@@ -57,9 +57,7 @@ class OpenOrder(NamedTuple):
             return Done(back_to=stage, after=earlier)
         load.note(holds={"date_order": 1})
         return Done(
-            hold=f"A date in row {self.row} could have its day or its month first, and no date in the file shows "
-            f"which. Say so with `sluice intake release {file.pk} --date-order dmy|mdy` (dmy if the day is first), "
-            "or set the profile's date order and release the file."
+            hold=f"A date in row {self.row} could have its day or its month first, and no date in the file shows which."
         )
 
 

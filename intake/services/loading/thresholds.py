@@ -10,6 +10,7 @@ from intake.rules.holds import Hold
 from intake.rules.planning import REJECTED
 from intake.rules.spans import Spans
 from intake.services.loading.context import Load
+from intake.services.reports import losing_coverage
 
 
 def unanswered(load: Load, tick: Tick) -> list[Hold]:
@@ -23,14 +24,12 @@ def _holds(load: Load, tick: Tick) -> Iterator[Hold]:
     if file.repeats_id:
         reason = f"It has the same bytes as the older file {file.repeats_id}, so it could undo newer changes."
         yield Hold("repeat", 1, reason)
-    ending = file.changes.filter(ends_coverage=True).values("member").distinct().count() if _alters(load) else 0
+    ending = losing_coverage(file)
+    if ending and not counts:
+        yield Hold("empty", ending, "It is a full file with no records, so it would end everybody's coverage.")
     yield from holds.for_endings(load.policy, ending, partial(_covered, load, tick))
     yield from holds.for_rejections(load.policy, counts.get(REJECTED, 0), sum(counts.values()))
     yield from holds.for_doubts(file.doubts)
-
-
-def _alters(load: Load) -> bool:
-    return load.file.full or "changed" in load.run.counts
 
 
 def _covered(load: Load, tick: Tick) -> int:
