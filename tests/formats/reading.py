@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from formats import blocks
 from formats.errors import FormatError
 from intake.rules.definitions import read_schema
-from intake.rules.readers import READERS, format_of, header_of
+from intake.rules.readers import READERS, TABLE, format_of, header_of
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "intake"
 SCHEMA_XML = (EXAMPLES / "schema.xml").read_text(encoding="utf-8")
@@ -29,9 +29,10 @@ def read_file(data, size=1000, schema=SCHEMA, block=blocks.BLOCK):
     stream = io.BytesIO(data.encode() if isinstance(data, str) else data)
     records = []
     with patch.object(blocks, "BLOCK", block):
-        header_of(stream, found := format_of(stream), schema)  # It refuses what only looks like a table.
-    reader = READERS[found]
-        reader.read_header(stream)
+        header_of(found := format_of(stream), stream)
+        if found == TABLE:
+            raise FormatError("It is taken for a table.")
+        reader = READERS[found]
         reader.check(stream, blocks.no_tick)
         header, pieces = reader.split(stream, size, blocks.no_tick)
         for piece in pieces:
