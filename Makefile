@@ -6,7 +6,7 @@ SCRATCH := SLUICE_HOME=.scratch DATABASE_URL=
 # As pip does when it installs. Where PYTHONDONTWRITEBYTECODE is set, every command would otherwise compile the source.
 COMPILE := $(BIN)/python -m compileall -q sluice claims dedupe enrichment intake revenue engine formats
 
-.PHONY: help demo test test-postgres lint bench pin
+.PHONY: help demo test test-postgres lint bench drill pin
 
 help:  ## List these tasks
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 15
@@ -30,7 +30,11 @@ lint: $(READY)  ## Check style, types, imports and migrations
 
 bench: $(READY)  ## Measure speed and memory against their targets (ONLY=intake)
 	@$(COMPILE)
-	@missed=0; for name in $(or $(ONLY),intake census claims dedupe adjudication enrichment revenue tampering); do $(BIN)/python -m benchmarks.$$name $(ARGS) || missed=1; done; exit $$missed
+	@missed=0; for name in $(or $(ONLY),intake census claims dedupe adjudication enrichment revenue tampering nodes); do $(BIN)/python -m benchmarks.$$name $(ARGS) || missed=1; done; exit $$missed
+
+drill: $(READY)  ## Kill and freeze three nodes at work on PostgreSQL, and compare their data (ARGS="--faults 100")
+	@$(COMPILE)
+	$(BIN)/python -m benchmarks.drill $(ARGS)
 
 pin:  ## Pin the newest dependencies that pyproject.toml allows
 	rm -rf .scratch/pin && $(PYTHON) -m venv .scratch/pin && .scratch/pin/bin/pip install --quiet '.[dev]'

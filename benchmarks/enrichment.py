@@ -20,11 +20,11 @@ EXAMPLES = Path(__file__).parent.parent / "examples" / "enrichment"
 DELAY = 0.05
 
 
-def make_cases(count: int) -> list[dict[str, Any]]:
+def make_cases(count: int, first: int = 0) -> list[dict[str, Any]]:
     """The examples in turn, each as a DCR of its own."""
     folders = sorted(path for path in EXAMPLES.iterdir() if path.is_dir())
     cases = []
-    for number in range(count):
+    for number in range(first, first + count):
         case = {path.stem: json.loads(path.read_text()) for path in folders[number % len(folders)].iterdir()}
         case["event"]["object"]["uri"] = case["dcr"]["uri"] = f"changeRequests/D{number}"
         cases.append(case)

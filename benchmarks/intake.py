@@ -13,14 +13,18 @@ from benchmarks.rosters import write_xml
 from engine.cores import usable_cores
 
 EXAMPLES = Path(__file__).parent.parent / "examples" / "intake"
+TEXTS = [part for name in ("schema", "file", "record") for part in (f"--{name}", f"{EXAMPLES / name}.xml")]
+SET_UP = [
+    ["migrate"],
+    ["intake", "define", "Members", "--company", "Prototype", "--type", "Enrollment", *TEXTS],
+    ["intake", "profile", "Enrollment", "--definition", "Members", "--group", "2012"],
+]
 
 
 def set_up(home: Path) -> None:
     """A new database with the example's profile."""
-    sluice(home, "migrate")
-    texts = [part for name in ("schema", "file", "record") for part in (f"--{name}", f"{EXAMPLES / name}.xml")]
-    sluice(home, "intake", "define", "Members", "--company", "Prototype", "--type", "Enrollment", *texts)
-    sluice(home, "intake", "profile", "Enrollment", "--definition", "Members", "--group", "2012")
+    for command in SET_UP:
+        sluice(home, *command)
 
 
 def load(roster: Path, records: int, workers: int) -> Cost:
