@@ -22,6 +22,7 @@ class InboxMessage(models.Model):
 
     class Meta:
         default_permissions = ("view", "change")
+        indexes = [models.Index(fields=["id"], condition=Q(error__gt=""), name="failed_messages")]
 
     def __str__(self) -> str:
         return f"Message {self.pk} from {self.source}"
@@ -47,6 +48,7 @@ class OutboxMessage(models.Model):
         indexes = [
             models.Index(fields=["channel", "id"], condition=Q(due=True), name="replies_due"),
             models.Index(fields=["key", "channel", "id"], name="replies_by_key"),
+            models.Index(fields=["id"], condition=Q(error__gt=""), name="failing_replies"),
         ]
 
     def __str__(self) -> str:

@@ -39,7 +39,10 @@ class Run(models.Model):
 
     class Meta:
         default_permissions = ("view", "change")
-        indexes = [models.Index(fields=["status", "key", "receipt"], name="runs_in_line")]
+        indexes = [
+            models.Index(fields=["status", "key", "receipt"], name="runs_in_line"),
+            models.Index(fields=["ended_at"], name="runs_by_end"),
+        ]
 
     def __str__(self) -> str:
         return f"Run {self.pk}: {self.title}"

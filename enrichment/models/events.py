@@ -44,6 +44,8 @@ class Event(models.Model):
         default_permissions = ("view", "change")
         indexes = [
             models.Index(fields=["stream", "status", "id"], name="events_by_status"),
+            models.Index(fields=["stream", "id"], name="events_by_stream"),
+            models.Index(fields=["id"], condition=Q(status="failed"), name="failed_events"),
             models.Index(fields=["dcr", "stream"], name="events_by_dcr"),
             models.Index(fields=["stream", "received_at"], condition=LAGGING, name="lagging_events"),
         ]
