@@ -5,10 +5,11 @@ import socket
 from datetime import timedelta
 
 import psutil
-from django.db import connection
-from django.db.models import Q, QuerySet
+from django.db import connection, transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
+from engine import node_keys
 from engine.children import has_ended
 from engine.cores import usable_cores
 from engine.models import Node
@@ -26,9 +27,14 @@ def worker_count(asked: int | None = None) -> int:
 def join(name: str | None, workers: int, temporary: bool) -> Node:
     host = socket.gethostname()
     born = _born(psutil.Process())
-    return Node.objects.create(
-        name=(name or host)[:100], host=host, pid=os.getpid(), born=born, workers=workers, temporary=temporary
-    )
+    with transaction.atomic():
+        node_keys.take_turn()
+        node_keys.check(alive())
+        node = Node.objects.create(
+            name=(name or host)[:100], host=host, pid=os.getpid(), born=born, workers=workers, temporary=temporary
+        )
+        node_keys.record(node)
+    return node
 
 
 def report(node: Node, status: Node.Status) -> None:
@@ -38,6 +44,18 @@ def report(node: Node, status: Node.Status) -> None:
 
 def alive() -> QuerySet[Node]:
     return Node.objects.filter(status=Node.Status.ALIVE).exclude(_dead())
+
+
+def lost() -> QuerySet[Node]:
+    """Dead, and neither started again nor dismissed. The last node to die has nobody to mark it so."""
+    successors = Node.objects.filter(name=OuterRef("name"), temporary=False, started_at__gt=OuterRef("heartbeat_at"))
+    dead = Q(status=Node.Status.DEAD) | Q(_dead(), status__in=PRESENT)
+    return Node.objects.filter(dead, ~Exists(successors.filter(pk__gt=OuterRef("pk"))), temporary=False)
+
+
+def dismiss(node: Node) -> bool:
+    """A person knows that it is gone, so it counts as stopped."""
+    return bool(lost().filter(pk=node.pk).update(status=Node.Status.STOPPED))
 
 
 def mark_dead() -> None:

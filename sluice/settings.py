@@ -1,5 +1,6 @@
 """Django's settings. What staff change while Sluice runs is in `engine.system_settings`."""
 
+import os
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,13 @@ import django_stubs_ext
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from sluice import home
+from sluice import home, proxy
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
 
 SLUICE_HOME = home.data_folder()
+DROP_ROOT: str = env.str("SLUICE_DROP_ROOT", "")
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates/ and examples/ inside this package; a checkout has them beside it.
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
@@ -22,6 +24,17 @@ ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 SECRET_KEY: str = env.str("SECRET_KEY", "") or home.secret_key(SLUICE_HOME)
 DEBUG = False
 ALLOWED_HOSTS: list[str] = env.list("ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
+if SLUICE_URL := env.str("SLUICE_URL", ""):
+    host, SLUICE_URL = proxy.host_and_origin(SLUICE_URL)
+    ALLOWED_HOSTS.append(host)
+    CSRF_TRUSTED_ORIGINS = [SLUICE_URL]
+    CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = SLUICE_URL.removeprefix("https://")
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^metrics$"]  # Monitors ask on loopback, where there is no TLS.
 
 INSTALLED_APPS = [
     "sluice",
@@ -43,6 +56,7 @@ INSTALLED_APPS = [
     "guardian",
 ]
 MIDDLEWARE = [
+    "sluice.probes.middleware",
     "django.middleware.security.SecurityMiddleware",
     "sluice.headers.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -132,11 +146,35 @@ AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_ON_SUCCESS = True
 SILENCED_SYSTEM_CHECKS = ["axes.W006"]
 
+EMAIL_URL: str = env.str("EMAIL_URL", "").strip()
+if EMAIL_URL:
+    try:
+        vars().update(env.email_url_config(EMAIL_URL))
+    except (ImproperlyConfigured, ValueError):
+        raise ImproperlyConfigured("EMAIL_URL must have a form such as smtp+tls://user:password@host:587.") from None
+DEFAULT_FROM_EMAIL: str = env.str("EMAIL_FROM", "") or "sluice@localhost"
+try:
+    EMAIL_TIMEOUT = int(env.str("EMAIL_TIMEOUT", "") or 10)
+    if not 1 <= EMAIL_TIMEOUT <= 30:  # A whole exchange has to fit in the lease of a delivery.
+        raise ValueError
+except ValueError:
+    raise ImproperlyConfigured("EMAIL_TIMEOUT must be a whole number of seconds from 1 to 30.") from None
+SITE_URL: str = env.str("SITE_URL", "").strip().rstrip("/")
+METRICS_TOKEN = os.environ.get("METRICS_TOKEN", "").strip()  # To django-environ, a leading $ names another variable.
+
+LOG_LEVEL: str = env.str("LOG_LEVEL", "").strip().upper() or "WARNING"
+if LOG_LEVEL not in ("DEBUG", "INFO", "WARNING", "ERROR"):
+    raise ImproperlyConfigured(f'LOG_LEVEL is "{LOG_LEVEL}". Use DEBUG, INFO, WARNING or ERROR.')
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"()": "engine.failures.QuietFormatter", "fmt": "%(asctime)s %(levelname)s %(message)s"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
+    # Below WARNING, libraries log addresses and bodies, which can hold members' data.
+    "root": {"handlers": ["stderr"], "level": "ERROR" if LOG_LEVEL == "ERROR" else "WARNING"},
+    "loggers": {
+        "django.request": {"level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+        **{app: {"level": LOG_LEVEL} for app in INSTALLED_APPS[: INSTALLED_APPS.index("engine") + 1]},
+    },
 }

@@ -1,24 +1,37 @@
+from engine.models.alerts import Alert, AlertDelivery, AlertRecipient
 from engine.models.companies import AccessEvent, Company
+from engine.models.drops import DropFolder, DropLook, DroppedFile, OutboundFile
 from engine.models.files import FileChunk, StoredFile
 from engine.models.jobs import DecisionRow, DecisionTable, Job
 from engine.models.mail import InboxMessage, OutboxMessage
+from engine.models.node_keys import NodeKey
 from engine.models.nodes import Node
 from engine.models.runs import Batch, Guard, Run
+from engine.models.schedules import Schedule
 from engine.models.system_settings import SettingChange, SystemSetting
 
 __all__ = [
     "AccessEvent",
+    "Alert",
+    "AlertDelivery",
+    "AlertRecipient",
     "Batch",
     "Company",
     "DecisionRow",
     "DecisionTable",
+    "DropFolder",
+    "DropLook",
+    "DroppedFile",
     "FileChunk",
     "Guard",
     "InboxMessage",
     "Job",
     "Node",
+    "NodeKey",
+    "OutboundFile",
     "OutboxMessage",
     "Run",
+    "Schedule",
     "SettingChange",
     "StoredFile",
     "SystemSetting",

@@ -27,7 +27,11 @@ class Command(serve.Command):
                 "SLUICE_HOME": folder,
                 "DATABASE_URL": "",
                 "SECRET_KEY": "",
+                "SLUICE_URL": "",
                 "DEDUPE_BROKER_URL": "",
+                "EMAIL_URL": "",
+                "SITE_URL": "",
+                "SLUICE_DROP_ROOT": "",
                 "RELTIO_CLIENT_ID": stand_in.CLIENT_ID,
                 "RELTIO_CLIENT_SECRET": stand_in.CLIENT_SECRET,
             }
@@ -36,7 +40,7 @@ class Command(serve.Command):
         self.reltio = demo.stand_in()
         server = Child(self.reltio.serve)  # It has threads, and a node forks.
         try:
-            super().handle(port=port)
+            super().handle(port=port, **options)
         finally:
             server.kill()
             shutil.rmtree(settings.SLUICE_HOME)

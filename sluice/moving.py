@@ -1,0 +1,169 @@
+"""Copies every table from SQLite to PostgreSQL, in one transaction on each side."""
+
+import os
+import re
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+import environ
+import psycopg
+from django.apps import apps
+from django.core.exceptions import ImproperlyConfigured
+from django.db import connection, transaction
+from django.db.migrations.loader import MigrationLoader
+from django.db.models import DurationField, Model
+from django.db.utils import ConnectionHandler
+
+from engine import bulk, nodes
+from engine.errors import Refused
+from engine.models import Node
+
+Target = psycopg.Connection[Any]
+# The driver's own message is not shown: from a mistyped URL, it could quote part of the password as the host.
+CAUSES = {
+    "authentication failed": "the user or the password is wrong",
+    "no password supplied": "it needs a password",
+    "does not exist": "there is no such database or user",
+    "pg_hba.conf": "its pg_hba.conf does not admit this machine",
+    "Connection refused": "no server answers there",
+    "timeout": "no server answers there",
+}
+quote = connection.ops.quote_name
+
+
+def copy_database(url: str, say: Callable[[str], None]) -> int:
+    """Gives the number of rows."""
+    if connection.vendor != "sqlite":
+        raise Refused("DATABASE_URL already names PostgreSQL. Unset it: the copy is made from SQLite.")
+    models = [
+        model for model in apps.get_models(include_auto_created=True) if model._meta.managed and not model._meta.proxy
+    ]
+    # The transaction on SQLite keeps all writers out, so nothing changes between one table and the next.
+    with closing(_connect(url)) as target, transaction.atomic(), _refusing("The copy"), target.transaction():
+        _check_stopped()
+        _check_migrated(target)
+        _clear(target, models)
+        with _without_foreign_keys(target, models):
+            total = sum(_copy(target, model, say) for model in models)
+        _continue_ids(target, models)
+        target.execute(f"ANALYZE {_tables(models)}")
+    return total
+
+
+def _connect(url: str) -> Target:
+    form = "such as postgres://user:password@host/sluice, with any @ : / ? # or % in the password percent-encoded"
+    if not url.startswith(("postgres://", "postgresql://")):
+        raise Refused(f"The URL must have a form {form}.")
+    try:
+        wrapper = ConnectionHandler({"default": environ.Env.db_url_config(url)})["default"]
+        parameters = {"connect_timeout": 10} | wrapper.get_connection_params()
+        target: Target = psycopg.connect(**parameters, autocommit=True)
+    except (ImproperlyConfigured, ValueError, psycopg.Error) as error:
+        causes = (cause for sign, cause in CAUSES.items() if sign in str(error))
+        raise Refused(f"The new database cannot be opened: {next(causes, f'check the URL, {form}')}.") from None
+    target.execute("SET TIME ZONE 'UTC'; SET lock_timeout = '20s'")  # SQLite's times are in UTC, and do not say so.
+    return target
+
+
+@contextmanager
+def _refusing(what: str) -> Iterator[None]:
+    """PostgreSQL's messages quote the value that it rejects, so only the kind of error and its place are told."""
+    try:
+        yield
+    except psycopg.Error as error:
+        place = re.search(r"^COPY \w+, line (\d+)(, column \w+)?", error.diag.context or "", re.MULTILINE)
+        where = f" at row {place[1]}{place[2] or ''}" if place else ""
+        kind = ", ".join(filter(None, [type(error).__name__, error.diag.constraint_name]))
+        if isinstance(error, psycopg.DataError):
+            kind += ": PostgreSQL cannot hold that value, so correct it in SQLite"
+        raise Refused(f"{what} failed{where} ({kind}). Nothing was copied.") from None
+
+
+def _check_stopped() -> None:
+    nodes.mark_dead()
+    if node := Node.objects.filter(status__in=nodes.PRESENT).first():
+        raise Refused(f"The node {node} (process {node.pid}) is running, and its later work would be lost. Stop it.")
+
+
+def _check_migrated(target: Target) -> None:
+    loader = MigrationLoader(connection)
+    has_table = _value(target, "SELECT to_regclass('django_migrations')")
+    applied = set(target.execute("SELECT app, name FROM django_migrations")) if has_table else set()
+    if not applied >= set(loader.graph.nodes):
+        raise Refused("The new database needs its tables. Run `sluice migrate` with its URL as DATABASE_URL.")
+    if not applied <= {*loader.graph.nodes, *loader.applied_migrations}:
+        raise Refused("The new database was migrated by a later Sluice. Upgrade this one first.")
+
+
+def _clear(target: Target, models: list[type[Model]]) -> None:
+    """The rows that `migrate` made have other ids than the source's, so they go."""
+    seeded = _rows_when_new(models)
+    target.execute(f"LOCK TABLE {_tables(models)}")
+    for model, rows in seeded.items():
+        if _value(target, f"SELECT EXISTS (SELECT FROM {_tables([model])} OFFSET {rows})"):
+            raise Refused(f"The new database already has data, in {model._meta.db_table}. Create an empty one.")
+    target.execute(f"TRUNCATE {_tables(models)} RESTART IDENTITY")
+
+
+def _rows_when_new(models: list[type[Model]]) -> dict[type[Model], int]:
+    """Any migration or app may add rows, so a scratch database is migrated to see."""
+    with tempfile.TemporaryDirectory(prefix="sluice-empty-") as folder:
+        environment = os.environ | {"SLUICE_HOME": folder, "DATABASE_URL": ""}
+        subprocess.run([sys.executable, "-m", "sluice", "migrate", "--verbosity", "0"], env=environment, check=True)
+        with closing(sqlite3.connect(f"{folder}/sluice.sqlite3")) as new:
+            return {model: new.execute(f"SELECT count(*) FROM {_tables([model])}").fetchone()[0] for model in models}
+
+
+@contextmanager
+def _without_foreign_keys(target: Target, models: list[type[Model]]) -> Iterator[None]:
+    """Left in place, each would keep a note of every row in the server's memory until the commit."""
+    keys = target.execute(
+        "SELECT conrelid::regclass::text, quote_ident(conname), pg_get_constraintdef(oid) FROM pg_constraint"
+        " WHERE contype = 'f' AND conrelid = ANY(%s::regclass[])",
+        [[_tables([model]) for model in models]],
+    ).fetchall()
+    for table, name, _ in keys:
+        target.execute(f"ALTER TABLE {table} DROP CONSTRAINT {name}")
+    yield
+    for table, name, definition in keys:
+        target.execute(f"ALTER TABLE {table} ADD CONSTRAINT {name} {definition}")
+
+
+def _copy(target: Target, model: type[Model], say: Callable[[str], None]) -> int:
+    """Values pass as they are stored. Through the ORM, JSON's null and SQL's would become one."""
+    name, table = model._meta.db_table, _tables([model])
+    fields = {quote(str(field.column)): field for field in model._meta.local_concrete_fields}
+    values = [f"{key} || ' microseconds'" if isinstance(field, DurationField) else key for key, field in fields.items()]
+    with _refusing(f"Copying {name}"), connection.cursor() as rows:
+        rows.execute(f"SELECT {', '.join(values)} FROM {table}")
+        with target.cursor().copy(f"COPY {table} ({', '.join(fields)}) FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+    counting = f"SELECT count(*) FROM {table}"
+    here, there = bulk.select(counting)[0][0], _value(target, counting)
+    if here != there:
+        raise Refused(f"{name} has {here:,} rows, but {there:,} arrived. Nothing was copied.")
+    if here:
+        say(f"{name}: {here:,}")
+    return int(here)
+
+
+def _continue_ids(target: Target, models: list[type[Model]]) -> None:
+    """From the highest id ever given, so that a deleted row's rights and history do not pass to a new one."""
+    highest = dict(bulk.select("SELECT name, seq FROM sqlite_sequence"))
+    for model in models:
+        if (field := model._meta.auto_field) and (last := highest.get(model._meta.db_table)):
+            target.execute("SELECT setval(pg_get_serial_sequence(%s, %s), %s)", [_tables([model]), field.column, last])
+
+
+def _tables(models: list[type[Model]]) -> str:
+    return ", ".join(quote(model._meta.db_table) for model in models)
+
+
+def _value(target: Target, sql: str) -> Any:
+    return target.execute(sql).fetchall()[0][0]
