@@ -5,7 +5,6 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("engine", "0006_list_indexes"),
         ("enrichment", "0001_initial"),
     ]
 
