@@ -1,12 +1,14 @@
 from django.apps import AppConfig
-from django.db.models.signals import post_migrate
+from django.db.models.signals import post_migrate, post_save
 
 
 class EngineConfig(AppConfig):
     name = "engine"
 
     def ready(self) -> None:
-        from engine import jobs, system_settings
+        from engine import alerts, jobs, run_log, system_settings
 
+        jobs.declare(alerts.JOB)
+        post_save.connect(run_log.saved, sender="engine.Run")
         post_migrate.connect(system_settings.add_missing_rows, sender=self)
         post_migrate.connect(jobs.add_missing_rows, sender=self)

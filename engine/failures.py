@@ -1,9 +1,24 @@
-"""Unexpected errors, told without their messages: those can quote a member's data."""
+"""The form of the log. Unexpected errors are told without their messages: those can quote a member's data."""
 
 import logging
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import PurePath
 from typing import Any
+
+_ids = ContextVar("ids", default="")
+
+
+@contextmanager
+def logging_as(run_id: int, batch_id: int | None = None) -> Iterator[None]:
+    """What is logged within it has these ids. A thread needs `contextvars.copy_context` to have them too."""
+    before = _ids.set(f"run={run_id} " + (f"batch={batch_id} " if batch_id else ""))
+    try:
+        yield
+    finally:
+        _ids.reset(before)
 
 
 def describe(error: BaseException) -> str:
@@ -18,5 +33,9 @@ def describe(error: BaseException) -> str:
 
 
 class QuietFormatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        record.message = _ids.get() + record.message
+        return super().formatMessage(record)
+
     def formatException(self, ei: Any) -> str:
         return describe(ei[1]) if ei[1] else ""

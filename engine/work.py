@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from django.db import connection
 
-from engine import leases, points, runs
+from engine import leases, points, run_log, runs
 from engine.database import is_outage
 from engine.errors import Refused
-from engine.failures import describe
+from engine.failures import describe, logging_as
 from engine.leases import Lease, LeaseLost, Stale
 from engine.models import Node, Run
 from engine.shifts import Shift
@@ -40,14 +40,16 @@ def work_one(node: Node | None = None) -> bool:
     lease = leases.claim(node)
     if lease is None:
         return False
-    try:
-        _attempt(lease)
-    except Exception as error:
-        if is_outage(error):
-            _wait_to_give_back(lease)
-        else:
-            logger.exception("Run %s, batch %s failed.", lease.run.pk, lease.batch.pk)
-            leases.fail(lease.held, describe(error))
+    with logging_as(lease.run.pk, lease.batch.pk):
+        try:
+            run_log.taken(lease.batch)
+            _attempt(lease)
+        except Exception as error:
+            if is_outage(error):
+                _wait_to_give_back(lease)
+            else:
+                logger.exception("The batch failed.")
+                leases.fail(lease.held, describe(error))
     return True
 
 
@@ -88,9 +90,7 @@ def _wait_to_give_back(lease: Lease) -> None:
         leases.give_back(lease.held)
         return True
 
-    logger.warning(
-        "Run %s, batch %s: the database did not answer. It will be tried again.", lease.run.pk, lease.batch.pk
-    )
+    logger.warning("The database did not answer. The batch will be tried again.")
     while not _despite_outage(give_back):
         pass
 

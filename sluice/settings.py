@@ -159,7 +159,6 @@ try:
         raise ValueError
 except ValueError:
     raise ImproperlyConfigured("EMAIL_TIMEOUT must be a whole number of seconds from 1 to 30.") from None
-SITE_URL: str = env.str("SITE_URL", "").strip().rstrip("/")
 METRICS_TOKEN = os.environ.get("METRICS_TOKEN", "").strip()  # To django-environ, a leading $ names another variable.
 
 LOG_LEVEL: str = env.str("LOG_LEVEL", "").strip().upper() or "WARNING"

@@ -1,10 +1,16 @@
-from django.contrib import admin
-from django.db.models import Exists, OuterRef, QuerySet
-from django.http import HttpRequest
+from typing import Any
 
-from engine.admin.pages import badge
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import get_object_or_404
+from django.urls import URLPattern, path
+from django.views.decorators.http import require_POST
+
+from engine.admin.pages import badge, url_of
 from engine.models import Node
-from engine.nodes import alive
+from engine.nodes import alive, dismiss, lost
 
 
 @admin.register(Node)
@@ -20,6 +26,29 @@ class NodeAdmin(admin.ModelAdmin[Node]):
     @admin.display(description="status")
     def state(self, node: Node) -> str:
         return badge("silent" if node.status == Node.Status.ALIVE and not vars(node)["answers"] else node.status)
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(require_POST(self.dismiss_view))
+        return [path("<int:object_id>/dismiss/", view, name="engine_node_dismiss"), *super().get_urls()]
+
+    def may_dismiss(self, request: HttpRequest) -> bool:
+        return self.has_view_permission(request) and request.user.has_perm("engine.change_job")
+
+    def dismiss_view(self, request: HttpRequest, object_id: int) -> HttpResponse:
+        if not self.may_dismiss(request):
+            raise PermissionDenied
+        node = get_object_or_404(Node, pk=object_id)
+        if dismiss(node):
+            self.log_change(request, node, "Dismissed when it was dead.")
+            messages.success(request, "The node is dismissed, and counts as stopped.")
+        else:
+            messages.error(request, "The node is alive, stopped or replaced, so there is nothing to dismiss.")
+        return HttpResponseRedirect(url_of(node))
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        if self.may_dismiss(request) and lost().filter(pk=context["original"].pk).exists():
+            context["dismiss_url"] = url_of(context["original"], "dismiss")
+        return super().render_change_form(request, context, *args, **kwargs)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

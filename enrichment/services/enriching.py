@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextvars import copy_context
 from typing import Any
 
 from django.db.models import QuerySet
@@ -56,7 +57,7 @@ class Enrich(Stage[list[Event]]):
         record, events = in_force(_stream_of(lease.run)), list(_pending(lease.run, lease.batch))
         configuration, threads = read_configuration(record.text), ThreadPoolExecutor(AT_ONCE.get())
         try:
-            started = [threads.submit(_enrich, configuration, event) for event in events]
+            started = [threads.submit(copy_context().run, _enrich, configuration, event) for event in events]
             while wait(started, 1).not_done:
                 lease.renew()
         finally:
@@ -92,7 +93,7 @@ def _enrich(configuration: Configuration, event: Event) -> None:
     except EventError as error:
         event.status, event.cause = Event.Status.FAILED, _storable(str(error))
     except Exception as error:
-        logger.exception("Run %s: event %s failed.", event.run_id, event.pk)
+        logger.exception("Event %s failed.", event.pk)
         event.status, event.cause = Event.Status.FAILED, describe(error)
     event.inputs = dump_json(fetched) if fetched else ""
 

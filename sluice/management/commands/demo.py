@@ -30,7 +30,6 @@ class Command(serve.Command):
                 "SLUICE_URL": "",
                 "DEDUPE_BROKER_URL": "",
                 "EMAIL_URL": "",
-                "SITE_URL": "",
                 "SLUICE_DROP_ROOT": "",
                 "RELTIO_CLIENT_ID": stand_in.CLIENT_ID,
                 "RELTIO_CLIENT_SECRET": stand_in.CLIENT_SECRET,

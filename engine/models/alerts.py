@@ -1,0 +1,63 @@
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from engine.models.companies import Company
+
+
+class AlertRecipient(models.Model):
+    address = models.EmailField("email address")
+    company = models.ForeignKey(
+        Company, models.CASCADE, null=True, blank=True, related_name="+", help_text="With none: all of them, and nodes."
+    )
+    added_at = models.DateTimeField(db_default=Now(), editable=False)
+
+    class Meta:
+        ordering = ["address"]
+        default_permissions = ("view",)
+
+    def __str__(self) -> str:
+        return self.address
+
+
+class Alert(models.Model):
+    """Something that needs a person, noted once."""
+
+    class Kind(models.TextChoices):
+        REFUSED = "refused", "Run failed"
+        HELD = "held", "Run held"
+        STALLED = "stalled", "Run stalled"
+        DEAD = "dead", "Node dead"
+        LATE = "late", "Expected file missing"
+
+    cause = models.CharField(max_length=300, unique=True)
+    kind = models.CharField(max_length=10, choices=Kind)
+    number = models.BigIntegerField(null=True, help_text="That of the run or the node.")
+    company = models.ForeignKey(Company, models.CASCADE, null=True, related_name="+")
+    at = models.DateTimeField("when")
+    detail = models.TextField(blank=True, help_text="It is never mailed.")
+
+    class Meta:
+        default_permissions = ("view",)
+
+    def __str__(self) -> str:
+        label = self.get_kind_display()
+        return label if self.number is None else label.replace(" ", f" {self.number} ")
+
+
+class AlertDelivery(models.Model):
+    """An alert on its way to one address, so that an address that fails holds up no other."""
+
+    alert = models.ForeignKey(Alert, models.CASCADE, related_name="deliveries")
+    address = models.EmailField()
+    token = models.CharField(max_length=32, blank=True)
+    free_at = models.DateTimeField(db_default=Now(), help_text="Until then a node is sending it.")
+    sent_at = models.DateTimeField(null=True)
+    error = models.TextField(blank=True)
+
+    class Meta:
+        default_permissions = ()
+        indexes = [models.Index(fields=["address"], condition=Q(sent_at=None), name="alerts_due")]
+
+    def __str__(self) -> str:
+        return f"Delivery {self.pk}"

@@ -1,0 +1,82 @@
+"""/healthz and /metrics."""
+
+import threading
+from collections.abc import Callable
+
+from django.conf import settings
+from django.db import Error, connection
+from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
+from django.utils.crypto import constant_time_compare
+
+from engine import nodes
+
+PATIENCE_SECONDS = 2
+NO_DATABASE = "The database does not answer."
+
+
+def middleware(respond: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
+    """It goes first: a load balancer asks by address and in plain HTTP, which the others would refuse or redirect."""
+    views = {"/healthz": Health().view, "/metrics": metrics}
+
+    def answer(request: HttpRequest) -> HttpResponse:
+        view = views.get(request.path_info.removesuffix("/"))
+        if view is None:
+            return respond(request)
+        response = view(request) if request.method in ("GET", "HEAD") else HttpResponseNotAllowed(["GET", "HEAD"])
+        response["Cache-Control"] = "no-store"
+        response["Content-Length"] = len(response.content)
+        return response
+
+    return answer
+
+
+class Check(threading.Thread):
+    """In a thread, since a database that is cut off or frozen keeps its caller waiting without end."""
+
+    trouble = NO_DATABASE
+
+    def run(self) -> None:
+        try:
+            self.trouble = "" if nodes.alive().filter(temporary=False).exists() else "No node is alive."
+        except Error:
+            pass
+        finally:
+            connection.close()
+
+
+class Health:
+    def __init__(self) -> None:
+        self.lock, self.check = threading.Lock(), Check()
+
+    def view(self, request: HttpRequest) -> HttpResponse:
+        with self.lock:  # Requests share a check that is under way, so that stuck ones do not pile up.
+            if not self.check.is_alive():
+                self.check = Check(daemon=True)
+                self.check.start()
+            check = self.check
+        check.join(PATIENCE_SECONDS)
+        trouble = check.trouble
+        return _text(trouble, 503) if trouble else _text("ok", 200)
+
+
+def metrics(request: HttpRequest) -> HttpResponse:
+    if not settings.METRICS_TOKEN:
+        return _text("Not found.", 404)
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not constant_time_compare(token.strip(), settings.METRICS_TOKEN):
+        response = _text("Give the token, as Authorization: Bearer TOKEN.", 401)
+        response["WWW-Authenticate"] = "Bearer"
+        return response
+
+    from prometheus_client import generate_latest
+
+    from engine.metrics import Metrics
+
+    try:
+        return HttpResponse(generate_latest(Metrics()), content_type="text/plain; version=0.0.4; charset=utf-8")
+    except Error:
+        return _text(NO_DATABASE, 503)
+
+
+def _text(line: str, status: int) -> HttpResponse:
+    return HttpResponse(f"{line}\n", content_type="text/plain; charset=utf-8", status=status)

@@ -1,0 +1,242 @@
+import socketserver
+import threading
+from datetime import timedelta
+from email import message_from_bytes, policy
+
+import pytest
+from django.db import connection
+from django.db.models.functions import Now
+
+from engine import alert_mail, alerts, jobs, nodes, runs, stages, sweeps, work
+from engine.errors import Refused
+from engine.kinds import Done
+from engine.models import Alert, AlertDelivery, AlertRecipient, Company, Node, Run
+from tests.staff import staff
+
+SECRET = "Zebulon"
+
+
+@pytest.fixture(autouse=True)
+def operator(db, settings):
+    settings.EMAIL_URL, settings.SLUICE_URL = "memorymail://", "https://sluice.example"
+    return recipient("ops@example.com")
+
+
+def recipient(address, company=None):
+    return AlertRecipient.objects.create(address=address, company=company, added_at=Now() - timedelta(hours=1))
+
+
+def hold(run):
+    with runs.stopped(run):
+        run.title = SECRET
+        stages.move_on(run, Done(hold=SECRET))
+    return run
+
+
+def silent_node(**values):
+    node = {"name": "east", "host": "elsewhere", "pid": 1, "born": 0, "workers": 1} | values
+    return Node.objects.create(heartbeat_at=Now() - timedelta(minutes=5), **node)
+
+
+def raising(error):
+    def action(lease):
+        raise error
+
+    return action
+
+
+def test_a_held_run_is_told_once_and_without_its_title_or_message(start, mailoutbox):
+    run = hold(start())
+    jobs.add_missing_rows()
+    jobs.fire("SendAlerts")
+    jobs.fire("SendAlerts")
+    (mail,) = mailoutbox
+    assert (mail.to, mail.subject) == (["ops@example.com"], f"[Sluice] Run {run.pk} held")
+    when = f"{run.served_at:%Y-%m-%d %H:%M} UTC"
+    link = f"https://sluice.example/admin/engine/run/{run.pk}/change/"
+    assert mail.body == f"Run {run.pk} held, Prototype, {when}\n{link}\n"
+
+
+def test_a_run_that_is_held_again_is_a_new_cause(start, mailoutbox):
+    run = hold(start())
+    alerts.look()
+    with runs.holding(run):
+        runs.reopen(run, Done(), "Released.")
+    hold(run)
+    alerts.look()
+    assert [mail.subject for mail in mailoutbox] == [f"[Sluice] Run {run.pk} held"] * 2
+
+
+def test_causes_that_come_together_go_in_one_mail(start, at, mailoutbox, admin_client):
+    stopped = []
+    for error in (Refused(SECRET), ValueError(SECRET)):
+        stopped.append(start())
+        with at("computed", raising(error)):
+            work.drain()
+    start()
+    node = silent_node()
+    silent_node(temporary=True)
+    sweeps.sweep()
+    alerts.look()
+    (mail,) = mailoutbox
+    assert mail.subject == "[Sluice] 3 alerts"
+    told = {f"Run {stopped[0].pk} failed", f"Run {stopped[1].pk} stalled", f"Node {node.pk} dead"}
+    assert {part.split(",")[0] for part in mail.body.split("\n\n")} == told
+    assert SECRET not in mail.body
+    assert [admin_client.get(alert_mail.page_of(alert)).status_code for alert in Alert.objects.all()] == [200] * 3
+
+
+def test_a_long_mail_stops_and_counts_the_rest(start, mailoutbox, monkeypatch):
+    monkeypatch.setattr(alert_mail, "MOST_LISTED", 2)
+    for _ in range(5):
+        hold(start())
+    alerts.look()
+    alerts.look()
+    assert [(mail.body.count(" held"), "And 3 more." in mail.body) for mail in mailoutbox] == [(2, True)]
+
+
+def test_a_missing_file_is_told_once_and_its_folder_is_named_only_in_the_admin(
+    company, mailoutbox, monkeypatch, admin_client
+):
+    monkeypatch.setattr("engine.drops.overdue", lambda now: iter([("one", company.pk, SECRET)]))
+    alerts.look()
+    alerts.look()
+    (mail,) = mailoutbox
+    assert (mail.subject, SECRET in mail.body) == ("[Sluice] Expected file missing", False)
+    assert SECRET in admin_client.get(mail.body.split("sluice.example")[1].strip()).text
+
+
+def test_a_companys_recipient_hears_of_that_company_alone(start, company, mailoutbox):
+    recipient("ours@example.com", company)
+    recipient("OPS@example.com", company)
+    recipient("theirs@example.com", Company.objects.create(name="Other"))
+    run = hold(start())
+    silent_node(status="dead")
+    alerts.look()
+    assert [(*mail.to, mail.subject) for mail in mailoutbox] == [
+        ("ops@example.com", "[Sluice] 2 alerts"),
+        ("ours@example.com", f"[Sluice] Run {run.pk} held"),
+    ]
+
+
+def test_turning_alerts_on_does_not_send_the_past(start, mailoutbox):
+    for age in (timedelta(hours=2), timedelta(days=30)):
+        Run.objects.filter(pk=hold(start()).pk).update(served_at=Now() - age)
+    alerts.look()
+    assert (mailoutbox, Alert.objects.count()) == ([], 1)
+
+
+def test_what_a_dead_node_was_sending_is_sent_when_its_lease_ends(start, mailoutbox, monkeypatch):
+    hold(start())
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(alert_mail, "send", lambda *mail: raising(KeyboardInterrupt())(None))
+        alerts.look()
+    alerts.look()
+    assert mailoutbox == []
+    AlertDelivery.objects.update(free_at=Now())
+    alerts.look()
+    assert len(mailoutbox) == 1
+
+
+@pytest.mark.django_db(transaction=True)
+def test_nodes_that_look_at_once_tell_each_cause_once(start, mailoutbox):
+    held, together = [hold(start()) for _ in range(10)], threading.Barrier(3)
+
+    def look():
+        together.wait()
+        alerts.look()
+        connection.close()
+
+    threads = [threading.Thread(target=look) for _ in range(3)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    text = "".join(mail.body for mail in mailoutbox)
+    assert [text.count(f"Run {run.pk} held") for run in held] == [1] * 10
+
+
+class Smtp(socketserver.StreamRequestHandler):
+    def handle(self):
+        if self.server.down:
+            return
+        self.wfile.write(b"220 ready\r\n")
+        for line in self.rfile:
+            if line.upper().startswith(b"DATA"):
+                self.wfile.write(b"354 go on\r\n")
+                data = b"".join(iter(self.rfile.readline, b".\r\n"))
+                self.server.mails.append(message_from_bytes(data, policy=policy.default))
+            self.wfile.write(b"550 unknown\r\n" if b"<gone@" in line else b"250 ok\r\n")
+
+
+@pytest.fixture
+def smtp(settings):
+    with socketserver.TCPServer(("127.0.0.1", 0), Smtp) as server:
+        server.down, server.mails = False, []
+        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+        settings.EMAIL_HOST, settings.EMAIL_PORT = server.server_address
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_a_server_that_is_down_loses_nothing_and_a_refused_address_holds_up_no_other(start, smtp, admin_client):
+    recipient("gone@example.com")
+    run, smtp.down = hold(start()), True
+    alerts.look()
+    assert "The mail server cannot be used" in admin_client.get("/admin/engine/alert/").text
+    smtp.down = False
+    alerts.look()
+    alerts.look()
+    assert [(mail["To"], mail["Subject"]) for mail in smtp.mails] == [
+        ("ops@example.com", f"[Sluice] Run {run.pk} held")
+    ]
+    assert "The mail server refused the address." in admin_client.get("/admin/engine/alert/").text
+
+
+def test_the_command_sends_a_test_mail_or_says_why_not(sluice, smtp, settings, operator):
+    assert sluice("alerts", "test").status == 0
+    assert [mail["To"] for mail in smtp.mails] == ["ops@example.com"]
+    refused = sluice("alerts", "test", "gone@example.com")
+    assert (refused.status, "refused the address" in refused.err) == (1, True)
+    settings.EMAIL_URL = ""
+    assert "EMAIL_URL is not set" in sluice("alerts", "test").err
+    operator.delete()
+    assert "There is no alert recipient" in sluice("alerts", "test").err
+
+
+def test_only_a_superuser_says_where_mail_goes(company, admin_client):
+    url, form = "/admin/engine/alertrecipient/add/", {"address": "new@example.com", "company": company.pk}
+    assert staff("*", of=[company]).post(url, form).status_code == 403
+    assert "Everything" in admin_client.get(url).text
+    assert admin_client.post(url, form).status_code == 302
+    assert AlertRecipient.objects.get(company=company).address == "new@example.com"
+
+
+def test_staff_see_the_alerts_of_their_own_companies(start, company):
+    run = hold(start())
+    silent_node(status="dead")
+    alerts.look()
+    assert [str(each) for each in staff("*", of=[company]).get("/admin/engine/alert/").context["cl"].result_list] == [
+        f"Run {run.pk} held"
+    ]
+    assert staff("*").get("/admin/engine/alert/").context["cl"].result_list == []
+
+
+def test_a_node_is_lost_until_a_lasting_one_of_its_name_starts():
+    node = silent_node()
+    nodes.join("east", 1, temporary=True)
+    nodes.join("west", 1, temporary=False)
+    assert list(nodes.lost()) == [node]
+    nodes.join("east", 1, temporary=False)
+    assert not nodes.lost().exists()
+
+
+def test_a_lost_node_can_be_dismissed_and_a_live_one_cannot():
+    live, node = nodes.join("west", 1, temporary=False), silent_node()
+    base, viewer, operator = f"/admin/engine/node/{node.pk}", staff("view_node"), staff("view_node", "change_job")
+    assert ['value="Dismiss"' in each.get(f"{base}/change/").text for each in (viewer, operator)] == [False, True]
+    assert viewer.post(f"{base}/dismiss/").status_code == 403
+    assert "The node is dismissed" in operator.post(f"{base}/dismiss/", follow=True).text
+    assert "nothing to dismiss" in operator.post(f"/admin/engine/node/{live.pk}/dismiss/", follow=True).text
+    assert (list(nodes.lost()), list(nodes.alive())) == ([], [live])
