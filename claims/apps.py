@@ -8,7 +8,7 @@ class ClaimsConfig(AppConfig):
         from claims.services import conversion, reaching_back, remitting  # noqa: F401 - One listens for a signal.
         from claims.services.adjudicating import job
         from claims.services.loading.kind import LOAD
-        from engine import jobs, kinds
+        from engine import drops, jobs, kinds
 
         kinds.register(LOAD)
         kinds.register(conversion.CONVERSION)
@@ -16,3 +16,4 @@ class ClaimsConfig(AppConfig):
         jobs.declare(conversion.JOB)
         jobs.declare(job.JOB)
         remitting.declare()
+        drops.register("claims", "Claim files", "claims.services.dropping.HANDLER")

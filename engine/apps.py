@@ -6,9 +6,10 @@ class EngineConfig(AppConfig):
     name = "engine"
 
     def ready(self) -> None:
-        from engine import alerts, jobs, run_log, system_settings
+        from engine import alerts, drops, jobs, run_log, system_settings
 
         jobs.declare(alerts.JOB)
         post_save.connect(run_log.saved, sender="engine.Run")
         post_migrate.connect(system_settings.add_missing_rows, sender=self)
         post_migrate.connect(jobs.add_missing_rows, sender=self)
+        jobs.declare(drops.JOB)

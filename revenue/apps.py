@@ -1,14 +1,18 @@
 from django.apps import AppConfig
-from django.db.models.signals import post_migrate
+from django.db.models.signals import post_delete, post_migrate, post_save
 
 
 class RevenueConfig(AppConfig):
     name = "revenue"
 
     def ready(self) -> None:
-        from engine import kinds
+        from engine import drops, jobs, kinds
         from revenue.services import imports, tasks, views
 
         kinds.register(imports.IMPORT)
         post_migrate.connect(views.add_presets, sender=self)
         kinds.register(tasks.TASK)
+        jobs.declare(tasks.JOB)
+        for signal in (post_save, post_delete):
+            signal.connect(tasks.follow_schedule, sender="engine.Schedule")
+        drops.register("readings", "Readings", "revenue.services.dropping.HANDLER")

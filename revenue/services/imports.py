@@ -44,7 +44,7 @@ class Submission(NamedTuple):
 
 def submit(stream: BinaryIO, name: str, *, company: Company, actor: str, **options: str | None) -> Submission:
     """Store the file and queue its import. `options` are those of `Options`."""
-    chosen = _checked(Options(**{option: (value or "").strip() for option, value in options.items()}))
+    chosen = checked(Options(**{option: (value or "").strip() for option, value in options.items()}))
     stored = storage.store(stream)
     with transaction.atomic():
         key = f"meter imports {company.pk}"
@@ -61,7 +61,7 @@ def submit(stream: BinaryIO, name: str, *, company: Company, actor: str, **optio
     return Submission(file)
 
 
-def _checked(options: Options) -> dict[str, str]:
+def checked(options: Options) -> dict[str, str]:
     try:
         options = options._replace(timezone=options.timezone and check_zone(options.timezone))
     except Invalid as invalid:

@@ -1,0 +1,48 @@
+"""Messages that come by a drop folder, and their replies."""
+
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from dedupe.models import Namespace, Request, Unit
+from dedupe.rules.messages import read_envelope
+from dedupe.rules.replies import as_text
+from dedupe.rules.values import REVIEWED
+from dedupe.services.units import CHANNEL
+from engine import inbox
+from engine.drops import Handler, Outgoing
+from engine.drops.sending import was_sent
+from engine.errors import Refused, refusal
+from engine.models import DropFolder, InboxMessage, OutboxMessage, Run
+from engine.storage import open_stored
+from formats.errors import FormatError
+
+REPLY = "reply"
+
+
+def _submit(folder: DropFolder, stream: BinaryIO, name: str, actor: str) -> tuple[InboxMessage, Run]:
+    """A message that fails is not left in the inbox, whose Replay would look for its namespace in every company."""
+    try:
+        namespace = read_envelope(stream, {}).usr["Namespace"]
+    except FormatError as error:
+        raise refusal(name, error) from None
+    if not Namespace.objects.filter(name__iexact=namespace, company=folder.company_id).exists():
+        raise Refused(f'{name}: {folder.company} has no namespace "{namespace}". Define it, or correct the message.')
+    message = inbox.receive(CHANNEL, stream, name, actor)
+    if message.run is None or message.run.company_id != folder.company_id:
+        raise Refused(message.error or f'{name}: The namespace "{namespace}" is not that of {folder.company}.')
+    return message, message.run
+
+
+def _outgoing(folder: DropFolder) -> Iterator[Outgoing]:
+    requests = Request.objects.filter(run__in=folder.files.filter(taken_at__gte=folder.outbound_since).values("run"))
+    reviews = Unit.replies.through.objects.filter(
+        unit__in=requests.values("unit"), outboxmessage__title__startswith=REVIEWED
+    )
+    ids = requests.values("reply").union(reviews.values("outboxmessage"), all=True)
+    unsent = OutboxMessage.objects.filter(~was_sent(REPLY, folder), pk__in=ids)
+    for reply in unsent.select_related("stored").order_by("pk"):
+        text = as_text(open_stored(reply.stored), reply.headers)
+        yield Outgoing(REPLY, reply.pk, f"{reply.pk:09}.reply", map(str.encode, text))
+
+
+HANDLER = Handler(_submit, _outgoing)
