@@ -1,15 +1,19 @@
-"""Scheduled jobs. django-q fires each one by its schedule, and it starts runs for whatever is waiting."""
+"""Scheduled jobs. `engine.schedules` fires each one, and it starts runs for whatever is waiting."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.apps.registry import Apps
 from django.db.models import QuerySet
 from django.db.models.functions import Now
-from django_q.models import Schedule
+from django.utils import timezone
+from django_q.models import Schedule as Waker
 
-from engine.models import Company, DecisionTable, Job
+from engine import cron
+from engine.errors import Refused
+from engine.models import Company, DecisionTable, Job, Schedule
 from engine.system_settings import Setting
 
 
@@ -18,14 +22,59 @@ class Condition(NamedTuple):
     choices: tuple[str, ...] = ()  # With none, it is free text.
 
 
+class Skipped(Refused):
+    """A job has nothing wrong with it, but passes over this time."""
+
+
+class Number(NamedTuple):
+    """A job's parameter that is a whole number. Its schedules are for all companies."""
+
+    label: str
+    least: int
+    most: int
+    help: str
+    required: bool = True
+
+    def noted(self, value: int) -> tuple[int, None, str]:
+        """A schedule's argument, company and words for it."""
+        return value, None, f"{value:,} {self.label.lower()}"
+
+    def value(self, argument: int) -> int:
+        return argument
+
+
+class Choice(NamedTuple):
+    """A job's parameter that is one of a company's objects. Unless it is required, none means all."""
+
+    label: str
+    objects: Callable[[], QuerySet[Any]]
+    company_field: str = "company_id"
+    help: str = ""
+    required: bool = False
+
+    def noted(self, value: Any) -> tuple[int | None, int | None, str]:
+        return (value.pk, getattr(value, self.company_field), str(value)) if value else (None, None, "")
+
+    def value(self, argument: int) -> Any:
+        if found := self.objects().filter(pk=argument).first():
+            return found
+        raise Refused(f"Its {self.label.lower()} is gone, or can no longer be scheduled. Choose another.")
+
+
 @dataclass(frozen=True)
 class JobType:
     name: str
     help: str
     backlog: Callable[[QuerySet[Company]], int]
-    start: Callable[[], None]  # It may be called by two nodes at once.
-    minutes: int
+    start: Callable[..., None]  # It is given the parameter's value, if any. It may be called by two nodes at once.
+    minutes: int | None  # Of its default schedule, if it has one.
     starts_on: bool = field(default=True, kw_only=True)
+    parameter: Choice | Number | None = field(default=None, kw_only=True)
+    quick: bool = field(default=False, kw_only=True)  # It only starts runs, so it can be one transaction.
+
+    @property
+    def needs_schedule(self) -> bool:
+        return bool(self.parameter and self.parameter.required)
 
 
 @dataclass(frozen=True)
@@ -60,22 +109,31 @@ def begin(name: str) -> bool:
 
 
 def fire(name: str) -> None:
-    if begin(name):
+    if not _declared[name].needs_schedule and begin(name):
         _declared[name].start()
 
 
 def switch(job: Job, on: bool) -> None:
-    """Off, it starts no run and its agents take no batch."""
+    """Off, it starts no run and its agents take no batch. On, it runs at once if it is scheduled for everything."""
     Job.objects.filter(pk=job.pk).update(enabled=on)
-    fire(job.name)
+    if job.schedules.filter(enabled=True, argument=None).exists():
+        fire(job.name)
+
+
+def next_due(name: str, expression: str) -> datetime:
+    """By the database's clock."""
+    return cron.next_time(expression, Job.objects.values_list(Now(), flat=True).get(pk=name))
 
 
 def add_missing_rows(apps: Apps | None = None, **signal: Any) -> None:
-    if apps is not None and not (apps.all_models["django_q"] and "decisiontable" in apps.all_models["engine"]):
+    if apps is not None and not (apps.all_models["django_q"] and "schedule" in apps.all_models["engine"]):
         return  # The migration was only partial.
     for name, declaration in _declared.items():
-        job, _ = Job.objects.get_or_create(name=name, defaults={"enabled": declaration.starts_on})
+        job, is_new = Job.objects.get_or_create(name=name, defaults={"enabled": declaration.starts_on})
         if isinstance(declaration, RoutedJobType):
             DecisionTable.objects.get_or_create(job=job, name=declaration.table)
-        how_often = {"schedule_type": Schedule.MINUTES, "minutes": declaration.minutes}
-        Schedule.objects.get_or_create(name=name, func=f"{__name__}.fire", args=repr((name,)), defaults=how_often)
+        if is_new and declaration.minutes:
+            expression = cron.every(declaration.minutes)
+            Schedule.objects.create(job=job, cron=expression, due_at=next_due(name, expression))
+    each_minute = {"schedule_type": Waker.MINUTES, "minutes": 1, "next_run": timezone.now().replace(second=1)}
+    Waker.objects.get_or_create(func="engine.schedules.wake", defaults={"name": "schedules", **each_minute})

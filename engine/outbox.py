@@ -49,6 +49,8 @@ def send_again(message: OutboxMessage, actor: str) -> None:
         and OutboxMessage.objects.filter(key=message.key, channel=message.channel, pk__gt=message.pk).exists()
     ):
         raise Refused(f"There is a later reply for {message.key}, which this one must not follow.")
+    if not storage.keep(message.stored):
+        raise Refused(storage.REMOVED)
     OutboxMessage.objects.filter(pk=message.pk).update(due=True, lease_until=None, error="")
 
 

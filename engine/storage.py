@@ -10,6 +10,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
+from django.db import transaction
+from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 
 from engine import bulk, points
@@ -19,6 +21,7 @@ from formats.blocks import MAX_FILE
 
 CHUNK_SIZE = 256 * 1024
 CHUNKS_PER_COMMIT = 32
+REMOVED = "The contents of this file were removed by the Retention job. Only its size and SHA-256 are kept."
 
 
 def printable(name: str) -> str:
@@ -31,12 +34,41 @@ def store(stream: BinaryIO, limit: int = MAX_FILE) -> StoredFile:
     size = stream.seek(0, io.SEEK_END)
     if size > limit:
         raise Refused(f"The file has {size:,} bytes, and the limit is {limit:,}. Send it in parts.")
-    if twins := StoredFile.objects.filter(size=size).exclude(sha256=""):
+    twin, twins = None, StoredFile.objects.filter(size=size).exclude(sha256="")
+    if twins.exists():
         stream.seek(0)
-        if twin := twins.filter(sha256=hashlib.file_digest(cast(Any, stream), "sha256").hexdigest()).first():
+        twins = twins.filter(sha256=hashlib.file_digest(cast(Any, stream), "sha256").hexdigest())
+        twin = twins.order_by(F("removed_at").asc(nulls_last=True), "pk").first()
+        points.reach("twin sought")
+        if twin and keep(twin):
+            twin.removed_at = None
             return twin
     stream.seek(0)
-    return _write(stream, StoredFile.objects.create(), size)
+    file = _write(stream, StoredFile.objects.create(), size)
+    return _bring_back(twin, file) if twin and twin.sha256 == file.sha256 else file
+
+
+def keep(file: StoredFile) -> bool:
+    """Make it too young for retention, whose least is a day. False if its contents have been removed."""
+    whole = StoredFile.objects.filter(pk=file.pk, removed_at=None)
+    return whole.filter(stored_at__gt=Now() - timedelta(hours=1)).exists() or bool(whole.update(stored_at=Now()))
+
+
+@transaction.atomic
+def _bring_back(removed: StoredFile, copy: StoredFile) -> StoredFile:
+    if StoredFile.objects.filter(pk=removed.pk, removed_at__isnull=False).update(removed_at=None, stored_at=Now()):
+        copy.chunks.update(file=removed)
+        copy.delete()
+        removed.removed_at = None
+        return removed
+    return copy  # Another upload has brought it back.
+
+
+def remove(files: QuerySet[StoredFile]) -> int:
+    """Remove their contents, within a transaction. `files` must have a limit on `stored_at`, which `keep` moves."""
+    ids = list(files.select_for_update(no_key=True).order_by("pk").values_list("pk", flat=True))
+    FileChunk.objects.filter(file__in=ids).delete()
+    return StoredFile.objects.filter(pk__in=ids).update(removed_at=Now())
 
 
 def _write(stream: BinaryIO, file: StoredFile, size: int) -> StoredFile:
@@ -75,13 +107,16 @@ def remove_abandoned() -> None:
 
 
 def open_stored(file: StoredFile) -> BinaryIO:
+    if file.removed_at:
+        raise Refused(REMOVED)
     return io.BufferedReader(_Chunks(file.pk, file.size), CHUNK_SIZE)
 
 
 def export(file: StoredFile, path: Path) -> None:
     """It appears whole or not at all, and only its owner can read it."""
+    stream = open_stored(file)
     with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", suffix=".part", delete=False) as draft:
-        shutil.copyfileobj(open_stored(file), draft)
+        shutil.copyfileobj(stream, draft)
     Path(draft.name).replace(path)
 
 

@@ -1,3 +1,4 @@
+from django.apps import AppConfig
 from django.contrib.admin import apps
 
 
@@ -6,3 +7,14 @@ class AdminConfig(apps.SimpleAdminConfig):
 
     default = False
     default_site = "sluice.site.Site"
+
+
+class SluiceConfig(AppConfig):
+    name = "sluice"
+
+    def ready(self) -> None:
+        from engine import jobs, kinds
+        from sluice import retention
+
+        kinds.register(retention.RETENTION)
+        jobs.declare(retention.JOB)

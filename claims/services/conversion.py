@@ -148,4 +148,5 @@ JOB = RoutedJobType(
     backlog=_backlog,
     start=_start_for_waiting_files,
     minutes=1,
+    quick=True,
 )

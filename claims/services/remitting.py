@@ -166,8 +166,8 @@ def start(company: Company, actor: str) -> Run | None:
         return run
 
 
-def _start_for_all() -> None:
-    for company in Company.objects.all():
+def _start_for_all(only: Company | None = None) -> None:
+    for company in [only] if only else Company.objects.all():
         if not Run.objects.filter(status__in=Run.OPEN, key=_key(company)).exists():
             start(company, JOB.name)
 
@@ -200,9 +200,11 @@ def declare() -> None:
 REMITTANCE = RemittanceKind()
 JOB = jobs.JobType(
     name="RemitClaims",
-    help="Makes an 835 for each payee, once a day. Since it moves money, it is off until someone switches it on.",
+    help="Makes an 835 for each payee. Since it moves money, it is off until someone switches it on.",
     backlog=lambda companies: unremitted(*companies.values_list("pk", flat=True)).count(),
     start=_start_for_all,
     minutes=24 * 60,
     starts_on=False,
+    parameter=jobs.Choice("Company", Company.objects.all, company_field="pk"),
+    quick=True,
 )

@@ -13,11 +13,11 @@ from django.urls import URLPattern, path, reverse
 from django.views.decorators.http import require_POST
 
 from engine import jobs, nodes
-from engine.admin.pages import link, render_page
+from engine.admin.pages import link, list_url, render_page
 from engine.admin.scoping import choices_for
 from engine.agents import overview
 from engine.errors import Refused
-from engine.models import Company, Job, SystemSetting
+from engine.models import Company, Job, Schedule, SystemSetting
 from engine.routing import FAILOVER
 from engine.system_settings import Setting
 
@@ -89,12 +89,18 @@ def _to_the_page() -> HttpResponse:
 def _run_now(job: Job) -> None:
     if not job.enabled:
         raise Refused(f"{job} is off. Switch it on first.")
+    if jobs.declared()[job.name].needs_schedule:
+        raise Refused(f"{job} takes a parameter. Run one of its schedules.")
     jobs.fire(job.name)
 
 
 def _described(request: HttpRequest, job: Job, companies: QuerySet[Company]) -> dict[str, Any]:
     declared = jobs.declared()[job.name]
     described = {"job": job, "help": declared.help, "backlog": declared.backlog(companies)}
+    described |= {
+        "runs_alone": not declared.needs_schedule,
+        "schedules": list_url(request, Schedule, job__name=job.name),
+    }
     if not isinstance(declared, jobs.RoutedJobType):
         return described
     seen, failover = overview(job), timedelta(seconds=FAILOVER.get())

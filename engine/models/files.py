@@ -7,7 +7,8 @@ class StoredFile(models.Model):
 
     size = models.BigIntegerField(default=0, db_index=True)
     sha256 = models.CharField("SHA-256", max_length=64, help_text="Empty until the last chunk is in.")
-    stored_at = models.DateTimeField(db_default=Now())
+    stored_at = models.DateTimeField(db_default=Now(), help_text="It moves on when the same bytes come again.")
+    removed_at = models.DateTimeField(null=True, help_text="When retention removed its chunks.")
 
     def __str__(self) -> str:
         return f"Stored file {self.pk}"

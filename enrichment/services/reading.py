@@ -11,7 +11,7 @@ from django.db.models.functions import Now
 
 from engine import outbox_rounds, points
 from engine.errors import Refused
-from engine.jobs import JobType
+from engine.jobs import Choice, JobType
 from engine.models import Company, Run
 from engine.shifts import Flag
 from engine.supervisor import riding_out_outages
@@ -121,9 +121,9 @@ def empty(stream: Stream, actor: str, over: Flag) -> None:
             hopeful = time.monotonic()
 
 
-def _read_all() -> None:
+def _read_all(only: Stream | None = None) -> None:
     """Streams take turns. It holds a worker, so it leaves in time for that to work what it took."""
-    streams, deadline = list(Stream.objects.all()), time.monotonic() + JOB_SECONDS
+    streams, deadline = [only] if only else list(Stream.objects.all()), time.monotonic() + JOB_SECONDS
     for stream in streams:
         receiving.read_again(stream, JOB.name)
     while streams and time.monotonic() < deadline:
@@ -148,4 +148,5 @@ JOB = JobType(
     backlog=_backlog,
     start=_read_all,
     minutes=1,
+    parameter=Choice("Stream", Stream.objects.all),
 )

@@ -10,9 +10,9 @@ from django.utils.html import format_html
 
 from engine.admin.pages import link, url_of
 from engine.admin.scoping import CompanyScoped, choices_for
+from engine.cron import check_cron
 from engine.errors import Refused
 from engine.models import Company
-from engine.schedules import check_cron
 from revenue.admin.display import STYLE_SHEETS, may_view
 from revenue.admin.task_runs import status_of, with_status
 from revenue.models import ReportView, TaskRun, TaskTemplate

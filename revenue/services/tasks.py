@@ -1,17 +1,18 @@
 """The task as a kind of run: starting it, now or by its template's schedule."""
 
-import logging
 from datetime import date, datetime
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Max, OuterRef, Subquery
+from django.db.models import Max, OuterRef, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce
 
-from engine import guards, runs, schedules
+from engine import guards, jobs, runs
 from engine.errors import Refused
 from engine.kinds import Counts, Done, Kind, Stage, recounted
 from engine.leases import Lease
-from engine.models import Run
+from engine.models import Company, Run, Schedule
 from revenue.models import Baseline, Parameters, Reading, ServicePoint, TaskRun, TaskTemplate
 from revenue.services import context, exporting
 from revenue.services.analyzing import Analyze
@@ -22,7 +23,6 @@ Subtask = Parameters.Subtask
 PARAMETERS = [field.attname for field in Parameters._meta.fields]
 MOST_LISTED_POINTS = 10_000
 SCHEDULE = "schedule"
-logger = logging.getLogger(__name__)
 
 
 class Begin(Stage[Run | date | None]):
@@ -135,30 +135,59 @@ def _same_under_way(task: TaskRun, key: str) -> TaskRun | None:
     return other if all(getattr(other, name) == getattr(task, name) for name in names) else None
 
 
-def _schedule_name(template: TaskTemplate) -> str:
-    return f"task template {template.pk}"
+def _schedules(template_id: int) -> QuerySet[Schedule]:
+    return Schedule.objects.filter(job=JOB.name, argument=template_id)
 
 
 def reschedule(template: TaskTemplate) -> None:
+    """A template's cron expression is that of its first schedule."""
+    from engine import schedules
+
     if template.cron:
-        schedules.put(_schedule_name(template), schedules.check_cron(template.cron), fire, template.pk)
+        schedule = _schedules(template.pk).first() or Schedule(job_id=JOB.name)
+        schedule.cron = template.cron
+        schedules.save(schedule, template)
     else:
         unschedule(template)
 
 
 def unschedule(template: TaskTemplate) -> None:
-    schedules.remove(_schedule_name(template))
+    _schedules(template.pk).delete()
+
+
+def follow_schedule(instance: Schedule, raw: bool = False, **signal: Any) -> None:
+    """Keeps templates true to what is done on the Schedules pages, where a schedule can also change its template."""
+    if instance.job_id == JOB.name and not raw:
+        first = Schedule.objects.filter(job=JOB.name, argument=OuterRef("pk")).values("cron")[:1]
+        TaskTemplate.objects.update(cron=Coalesce(Subquery(first), Value("")))
 
 
 def next_run(template: TaskTemplate) -> datetime | None:
-    return schedules.next_run(_schedule_name(template))
+    due = _schedules(template.pk).filter(enabled=True, job__enabled=True).order_by("due_at")
+    return due.values_list("due_at", flat=True).first()
 
 
-def fire(template_id: int) -> None:
-    """A template whose last run is unfinished is passed over, or its runs would pile up."""
-    for template in TaskTemplate.objects.filter(pk=template_id).exclude(cron=""):
-        if not template.runs.filter(run__status__in=Run.OPEN).exists():
-            try:
-                start(template, SCHEDULE)
-            except Refused as refusal:
-                logger.warning("%s was not started. %s", template, refusal)
+def _start_scheduled(template: TaskTemplate) -> None:
+    if template.runs.filter(run__status__in=Run.OPEN).exists():
+        raise jobs.Skipped("The template's last run was unfinished.")
+    start(template, SCHEDULE)
+
+
+def _backlog(companies: QuerySet[Company]) -> int:
+    return Run.objects.filter(status__in=Run.OPEN, kind=TASK.name, company__in=companies).count()
+
+
+JOB = jobs.JobType(
+    name="RunRevenueTask",
+    help="Runs a revenue protection task template, unless its last run is unfinished.",
+    backlog=_backlog,
+    start=_start_scheduled,
+    minutes=None,
+    parameter=jobs.Choice(
+        "Template",
+        lambda: TaskTemplate.objects.filter(full_etl=False),
+        help="One with a full ETL cannot be scheduled.",
+        required=True,
+    ),
+    quick=True,
+)

@@ -2,8 +2,6 @@ from datetime import timedelta
 
 import pytest
 from django.db.models.functions import Now
-from django_q.models import Schedule
-from django_q.scheduler import scheduler
 
 from engine import agents, jobs, kinds, leases, nodes, routing, runs, sweeps, system_settings, work
 from engine.errors import Refused
@@ -174,16 +172,6 @@ def test_a_job_that_is_off_neither_fires_nor_works(start, fired):
     assert (fired, work.work_one(), agents.stranded(run)) == ([], False, "Counter is switched off.")
     jobs.switch(job, on=True)
     assert (fired, work.work_one()) == ([1], True)
-
-
-@pytest.mark.django_db(transaction=True)
-def test_django_q_fires_a_job_by_its_schedule(fired, monkeypatch):
-    monkeypatch.setattr("django_q.conf.Conf.SYNC", True)
-    Schedule.objects.exclude(name="Counter").delete()
-    scheduler()
-    scheduler()
-    assert fired == [1]
-    assert Job.objects.get(name="Counter").last_run_at
 
 
 @pytest.mark.parametrize("text", ["", "east", "0", "65", "1; 1", "1: east 2: west"])

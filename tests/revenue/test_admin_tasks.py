@@ -2,12 +2,11 @@ import io
 from pathlib import Path
 
 import pytest
-from django_q.models import Schedule
 from playwright.sync_api import expect
 
 from engine import work
 from engine.admin.pages import url_of
-from engine.models import AccessEvent, Company
+from engine.models import AccessEvent, Company, Schedule
 from revenue.models import Finding, Parameters, ReportView, TaskRun, TaskTemplate
 from revenue.samples import readings_csv
 from revenue.services import exporting, views

@@ -3,12 +3,11 @@ from datetime import date, timedelta
 
 import pytest
 from django.utils import timezone
-from django_q.models import Schedule
 
-from engine import runs, work
+from engine import runs, schedules, work
+from engine.cron import check_cron
 from engine.errors import Refused
-from engine.models import Run
-from engine.schedules import check_cron
+from engine.models import Run, Schedule
 from revenue import samples
 from revenue.models import Baseline, Finding, Score, ServicePoint, TaskRun, TaskTemplate
 from revenue.services import findings, points, tasks, views
@@ -170,9 +169,12 @@ def test_a_schedule_starts_its_template_once_at_a_time(company):
     template = TaskTemplate.objects.create(company=company, name="Nightly", subtask="etl", cron="0 2 * * *")
     tasks.reschedule(template)
     schedule = Schedule.objects.get(cron="0 2 * * *")
-    assert (schedule.func, timezone.localtime(tasks.next_run(template)).hour) == ("revenue.services.tasks.fire", 2)
-    tasks.fire(template.pk), tasks.fire(template.pk)
-    assert template.runs.count() == 1
+    assert (schedule.company, timezone.localtime(tasks.next_run(template)).hour) == (company, 2)
+    schedules.run_now(schedule), schedules.run_now(schedule)
+    assert (template.runs.count(), schedule.outcome) == (1, "skipped")
+    schedule.cron = "0 3 * * *"
+    schedules.save(schedule, template)
+    assert TaskTemplate.objects.get().cron == "0 3 * * *"
     template.cron = ""
     tasks.reschedule(template)
     assert tasks.next_run(template) is None

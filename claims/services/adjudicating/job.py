@@ -195,6 +195,7 @@ JOB = RoutedJobType(
     backlog=lambda companies: Claim.objects.filter(status=NEW, company__in=companies).count(),
     start=_start_for_all,
     minutes=1,
+    quick=True,
     table="DetermineAdjudicationAgentNumber",
     agents=Setting("NumberofAgentsforAdjudication", 4, 1, routing.MOST_AGENTS, "Agents that adjudicate claims."),
     conditions=CONDITIONS,

@@ -6,6 +6,7 @@ from typing import Any
 from dedupe.services import listening
 from engine.commands import SluiceCommand
 from engine.listeners import on_broker
+from engine.schedules import fire_on_own_workers
 from engine.supervisor import StopRequests, keep_listening
 
 
@@ -17,5 +18,6 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
     route = listening.route()
     with StopRequests() as stops:
         command.say(f"Listening to {route.requests} on {route.broker}. Replies go to {route.replies}. Ctrl-C stops it.")
+        fire_on_own_workers()
         keep_listening(on_broker(route), stops)
     command.say("Stopped.")

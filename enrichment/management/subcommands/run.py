@@ -11,6 +11,7 @@ from engine.commands import SluiceCommand
 from engine.errors import Interrupted, Refused
 from engine.listeners import Listener
 from engine.models import Run
+from engine.schedules import fire_on_own_workers
 from engine.supervisor import StopRequests, keep_listening
 from engine.terminal import actor, add_json
 from enrichment.management.outcomes import report
@@ -37,6 +38,7 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
     with StopRequests() as stops:
         if not once:
             command.say(f"Reading {configuration.addresses.input_queue}. Ctrl-C stops it.")
+        fire_on_own_workers()
         keep_listening(Listener(configuration.addresses.input_queue, main, may_end=once), stops)
     if once and stops.count:
         raise Interrupted("Stopped. What was taken is kept: a node will finish it, or the same command run again.")

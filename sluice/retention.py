@@ -1,0 +1,116 @@
+"""The Retention job: a run for each company, which finds what is old and then removes it in small batches."""
+
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import QuerySet, Sum
+
+from engine import jobs, runs, stages, storage
+from engine.kinds import Done, Kind, Stage, Work
+from engine.leases import Lease
+from engine.models import Batch, Company, Run
+from sluice import retention_rules as rules
+
+MOST_ROWS = 500
+MOST_BYTES = 32 << 20
+
+
+def _before(run: Run) -> datetime:
+    return run.started_at - timedelta(days=int(run.key.rpartition(" ")[2]))
+
+
+def _in_batches(rows: Iterable[tuple[int, int]]) -> Iterator[Work]:
+    """From pairs of an id and a size in bytes."""
+    ids, total = list[int](), 0
+    for pk, size in rows:
+        if len(ids) == MOST_ROWS or (ids and total + size > MOST_BYTES):
+            yield Work(len(ids), {"ids": ids})
+            ids, total = [], 0
+        ids.append(pk)
+        total += size
+    if ids:
+        yield Work(len(ids), {"ids": ids})
+
+
+class Remove(Stage[None]):
+    def __init__(self, name: str, old: Callable[[Run], QuerySet[Any]]) -> None:
+        self.name, self.label, self.old = name, f"Removing old {name}", old
+
+    def find(self, run: Run) -> Iterable[tuple[int, int]]:
+        return ((pk, 0) for pk in self.old(run).order_by("pk").values_list("pk", flat=True))
+
+    def remove(self, rows: QuerySet[Any]) -> int:
+        return rows.delete()[1].get(rows.model._meta.label, 0)
+
+    def batches(self, run: Run) -> list[Work]:
+        return []  # `Find` has made them.
+
+    def compute(self, lease: Lease) -> None:
+        return None
+
+    def store(self, lease: Lease, result: None) -> Done:
+        """It looks again, since something may have come to need them."""
+        ids = lease.batch.payload["ids"][lease.batch.part]
+        return Done({self.name: self.remove(self.old(lease.run).filter(pk__in=ids))})
+
+
+class RemoveFiles(Remove):
+    def find(self, run: Run) -> Iterable[tuple[int, int]]:
+        return self.old(run).order_by("pk").values_list("pk", "size")
+
+    def remove(self, rows: QuerySet[Any]) -> int:
+        return storage.remove(rows)
+
+
+class Find(Stage[list[Work]]):
+    def __init__(self, removal: Remove) -> None:
+        self.name, self.label, self.removal = f"find {removal.name}", f"Finding old {removal.name}", removal
+
+    def compute(self, lease: Lease) -> list[Work]:
+        return list(_in_batches(self.removal.find(lease.run)))
+
+    def store(self, lease: Lease, result: list[Work]) -> Done:
+        stages.add_batches(lease.run, self.removal.name, result)
+        return Done()
+
+
+REMOVALS = (
+    RemoveFiles("files", lambda run: rules.files(run.company_id, _before(run))),
+    Remove("batches", lambda run: rules.batches(run.company_id, _before(run))),
+    Remove("nodes", lambda run: rules.stopped_nodes(_before(run))),
+)
+
+
+class RetentionKind(Kind):
+    name, label = "storage retention", "Retention of files and batches"
+    stages = [stage for removal in REMOVALS for stage in (Find(removal), removal)]
+
+    def subject(self, run: Run) -> Company:
+        return run.company
+
+
+def _start(days: int) -> None:
+    under_way = Run.objects.filter(kind=RETENTION.name, status__in=Run.OPEN)
+    for company in Company.objects.exclude(pk__in=under_way.values("company")):
+        title, key = f"Retention of what is over {days:,} days old", f"retention {company.pk} {days}"
+        with runs.starting(RETENTION, company, title, JOB.name, key):
+            pass
+
+
+def _backlog(companies: QuerySet[Company]) -> int:
+    running = Run.objects.filter(status=Run.Status.RUNNING, kind=RETENTION.name, company__in=companies)
+    pending = Batch.objects.filter(run__in=running, status=Batch.Status.PENDING)
+    return int(pending.aggregate(items=Sum("size", default=0))["items"])
+
+
+RETENTION = RetentionKind()
+JOB = jobs.JobType(
+    name="Retention",
+    help="Removes the contents of old files, and old batches, that no open item needs. It runs only if scheduled.",
+    backlog=_backlog,
+    start=_start,
+    minutes=None,
+    parameter=jobs.Number("Days", 1, 36_500, "What was finished with longer ago than this is removed for good."),
+    quick=True,
+)
