@@ -5,6 +5,8 @@ from django.conf import settings
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, URLResolver, path
 
 APP_NAMES = {
     "intake": "Intake",
@@ -23,7 +25,8 @@ MODEL_ORDER = [
     *("queue", "Unit", "Namespace"),
     *("Event", "Stream"),
     *("Finding", "TaskRun", "ImportFile", "ServicePoint", "TaskTemplate", "ReportView"),
-    *("Run", "InboxMessage", "OutboxMessage", "Job", "DecisionTable", "Node", "SystemSetting", "Company", "User"),
+    *("Run", "InboxMessage", "OutboxMessage", "Job", "Schedule", "DecisionTable", "Node", "Alert", "AlertRecipient"),
+    *("SystemSetting", "Company", "User"),
 ]
 # Pages that are listed as if they were models, for whoever sees the model that they belong to.
 WORK_LISTS = {"Claim": {"pended": "Pended claims", "reached": "Coverage changes"}, "Unit": {"queue": "Review queue"}}
@@ -42,7 +45,8 @@ def _place(name: str, order: list[str]) -> int:
 
 class Site(admin.AdminSite):
     site_header = site_title = "Sluice"
-    index_title = "Home"
+    index_title = "Dashboard"
+    index_template = "admin/dashboard/index.html"
     site_url = None
 
     def __init__(self, name: str = "admin") -> None:
@@ -56,6 +60,16 @@ class Site(admin.AdminSite):
             app["models"] += [each for model in app["models"] for each in _work_lists(model)]
             app["models"].sort(key=lambda model: _place(model["object_name"], MODEL_ORDER))
         return sorted(app_list, key=lambda app: _place(app["app_label"], list(APP_NAMES)))
+
+    def get_urls(self) -> list[URLPattern | URLResolver]:
+        from sluice.dashboard.pages import search_page  # It imports the admins, which need the site.
+
+        return [path("search/", self.admin_view(search_page), name="search"), *super().get_urls()]
+
+    def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> TemplateResponse:
+        from sluice.dashboard.pages import dashboard_context
+
+        return super().index(request, dashboard_context(request))
 
     def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         response = super().login(request, extra_context)

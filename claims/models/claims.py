@@ -77,6 +77,10 @@ class Claim(models.Model):
             models.Index(fields=["company", "payee", "number"], name="claims_by_payee"),
             models.Index(fields=["member"], condition=Q(member__isnull=False), name="claims_by_member"),
             models.Index(fields=["reached_by"], condition=Q(reached_by__isnull=False), name="reached_claims"),
+            models.Index(fields=["company", "status"], condition=Q(status="pended"), name="companys_pended_claims"),
+            models.Index(
+                fields=["company", "reached_by"], condition=Q(reached_by__isnull=False), name="companys_reached_claims"
+            ),
         ]
 
     def __str__(self) -> str:

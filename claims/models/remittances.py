@@ -25,6 +25,7 @@ class Remittance(models.Model):
         default_permissions = ("view", "add")
         indexes = [
             models.Index(fields=["company", "payee", "id"], name="remittances_by_payee"),
+            models.Index(fields=["company", "id"], name="remittances_by_company"),
             models.Index(fields=["company", "id"], condition=Q(written_at=None), name="unwritten_remittances"),
         ]
 

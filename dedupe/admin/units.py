@@ -12,11 +12,12 @@ from django.utils.html import format_html
 from dedupe.admin.items import ItemTable
 from dedupe.admin.review_page import TEMPLATES, ReviewPage
 from dedupe.admin.unit_filter import UnitFilter, UnitList, reviewed_by
-from dedupe.models import Unit
+from dedupe.models import Namespace, Unit
 from dedupe.rules.values import USR
 from dedupe.services import review
 from engine.admin.pages import badge, link, render_page, url_of
 from engine.admin.revealing import MaskedPages
+from engine.admin.scoping import choices_for
 from engine.models import AccessEvent
 
 ROWS_PER_PAGE = 50
@@ -77,6 +78,15 @@ class UnitAdmin(MaskedPages[Unit]):
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[UnitList]:
         return UnitList
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Unit]:
+        """By the namespaces' ids: "in reach, or held" has no index."""
+        if request.user.is_superuser:
+            return super().get_queryset(request)
+        namespaces = set(reviewed_by(request))
+        if request.user.has_perm("dedupe.view_unit"):
+            namespaces.update(choices_for(request, Namespace))
+        return Unit.objects.filter(namespace__in=namespaces).order_by(*self.ordering)
 
     def held(self, request: HttpRequest) -> QuerySet[Unit]:
         return Unit.objects.filter(namespace__in=reviewed_by(request))

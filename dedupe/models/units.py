@@ -50,6 +50,7 @@ class Unit(models.Model):
             models.Index(fields=["group_id", "namespace"], name="units_by_group"),
             models.Index(fields=["name", "namespace"], name="units_by_name"),
             models.Index(fields=["business_day", "id"], condition=Q(status="in_review"), name="units_in_review"),
+            models.Index(fields=["namespace", "status"], condition=Q(status="in_review"), name="queue_by_namespace"),
         ]
 
     def __str__(self) -> str:

@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, Streami
 from django.urls import URLPattern
 from django.utils.http import content_disposition_header
 
+from engine.admin.ledgers import among
 from engine.admin.pages import in_words, render_page, url_of
 from engine.admin.revealing import MaskedPages
 from engine.admin.scoping import M, choices_for
@@ -26,6 +27,7 @@ UNFINISHED = {
     "held": Q(run__status=Run.Status.HELD),
     "stalled": Q(run__status=Run.Status.STALLED),
 }
+RARE = ("held", "stalled", "failed", "failing")
 
 
 def counted(outcome: str) -> Q:
@@ -41,7 +43,8 @@ def status_filter(statuses: Mapping[str, Q]) -> type[admin.SimpleListFilter]:
             return [(status, in_words(status)) for status in statuses]
 
         def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-            return queryset.filter(statuses.get(self.value() or "", Q()))
+            condition = statuses.get(self.value() or "", Q())
+            return queryset.filter(among(queryset.model, condition) if self.value() in RARE else condition)
 
     return StatusFilter
 

@@ -8,6 +8,7 @@ from django.contrib import admin, messages
 from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
+from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern
 from django.utils.text import capfirst
@@ -15,6 +16,22 @@ from django.views.decorators.http import require_POST
 
 from engine.admin.pages import url_of
 from engine.admin.scoping import CompanyScoped, M
+
+MOST_COUNTED = 1000
+
+
+def among(model: type[Model], condition: Q) -> Q:
+    """For a condition that few rows meet. Asked beside a company, SQLite would rather read all of that company's."""
+    return Q(pk__in=model._default_manager.filter(condition).values("pk"))
+
+
+def at_most(rows: QuerySet[Any]) -> int:
+    """Their count, which stops once it is past MOST_COUNTED."""
+    return rows.order_by().values("pk")[: MOST_COUNTED + 1].count()
+
+
+def capped(count: int) -> str:
+    return f"{MOST_COUNTED:,}+" if count > MOST_COUNTED else f"{count:,}"
 
 
 class CappedPaginator(Paginator[Any]):

@@ -11,18 +11,20 @@ from django.utils.text import Truncator
 
 from engine import access, inbox, outbox
 from engine.admin.files import attachment, status_filter
-from engine.admin.ledgers import LedgerWithPages
+from engine.admin.ledgers import LedgerWithPages, among
 from engine.admin.pages import badge, link, render_page
 from engine.models import AccessEvent, InboxMessage, OutboxMessage, Run
 
 Mail = TypeVar("Mail", InboxMessage, OutboxMessage)
 
-INBOX_STATUSES = {"failed": inbox.FAILED} | {
+# As inbox.FAILED, in two halves that each have an index.
+_FAILED = among(InboxMessage, Q(error__gt="")) | Q(run__in=Run.objects.filter(status=Run.Status.REFUSED))
+INBOX_STATUSES = {"failed": _FAILED} | {
     status: Q(run__status=status) for status in ("running", "stalled", "completed", "cancelled")
 }
 OUTBOX_STATUSES = {
     "due": Q(due=True),
-    "failing": ~Q(error=""),
+    "failing": Q(error__gt=""),
     "sent": Q(due=False, sent_at__isnull=False),
     "kept": Q(due=False, sent_at=None),
 }

@@ -3,12 +3,12 @@ from typing import Any
 
 from django.contrib import admin
 from django.core.paginator import Paginator
-from django.db.models import Case, F, QuerySet, When
+from django.db.models import Case, F, Q, QuerySet, When
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
 
 from engine import nodes, runs
-from engine.admin.ledgers import LedgerWithPages
+from engine.admin.ledgers import LedgerWithPages, among
 from engine.admin.pages import badge, in_words, link, render_page
 from engine.agents import stranded
 from engine.kinds import kind_of
@@ -49,7 +49,9 @@ class StatusFilter(admin.SimpleListFilter):
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         status = self.value()
         if status in ("running", "waiting"):
-            return queryset.filter(status=Run.Status.RUNNING, waiting=status == "waiting")
+            return queryset.filter(among(Run, Q(status=Run.Status.RUNNING)), waiting=status == "waiting")
+        if status in Run.OPEN:
+            return queryset.filter(among(Run, Q(status=status)))
         return queryset.filter(status=status) if status else queryset
 
 

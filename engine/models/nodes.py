@@ -23,6 +23,7 @@ class Node(models.Model):
 
     class Meta:
         default_permissions = ("view",)
+        indexes = [models.Index(fields=["status"], name="nodes_by_status")]
 
     def __str__(self) -> str:
         return self.name

@@ -3,14 +3,15 @@ from typing import Any
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.db.models import Count, Max
+from django.db.models import Count, IntegerField, Max, OuterRef, Q, Subquery
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.loader import render_to_string
 from django.urls import URLPattern
 from django.views.decorators.http import require_POST
 
 from engine.admin.editors import render_diff
-from engine.admin.ledgers import LedgerWithPages
+from engine.admin.files import status_filter
+from engine.admin.ledgers import MOST_COUNTED, LedgerWithPages, capped
 from engine.admin.pages import badge, list_url, render_page, url_of
 from engine.errors import Refused
 from engine.models import OutboxMessage
@@ -22,13 +23,14 @@ from enrichment.services.streams import in_force, resume
 
 TEMPLATES = "admin/enrichment/stream"
 VERSIONS_PER_PAGE = 25
+IN_TROUBLE = Q(paused=False) & ~Q(input_trouble="", output_trouble="")
 
 
 @admin.register(Stream)
 class StreamAdmin(LedgerWithPages[Stream]):
     company_path = "company"
     list_display = ["name", "company", "version", "state", "read_at", "event_counts", "unsent"]
-    list_filter = ["company"]
+    list_filter = [status_filter({"in_trouble": IN_TROUBLE, "paused": Q(paused=True)}), "company"]
     list_select_related = ["company"]
     ordering = ["name"]
     search_fields = ["name"]
@@ -40,8 +42,9 @@ class StreamAdmin(LedgerWithPages[Stream]):
         versions = dict(
             ConfigurationRecord.objects.filter(stream__in=rows).values_list("stream").annotate(Max("number"))
         )
-        events = Event.objects.filter(stream__in=rows).values_list("stream", "status").annotate(Count("id"))
-        counts = {(stream, status): count for stream, status, count in events}
+        streams = Stream.objects.filter(pk__in=[stream.pk for stream in rows])
+        counted = streams.values_list("pk", *map(_events, Event.Status))
+        counts = {pk: dict(zip(Event.Status, found, strict=True)) for pk, *found in counted}
         due = OutboxMessage.objects.filter(due=True, channel__in=[stream.channel for stream in rows])
         unsent = dict(due.values_list("channel").annotate(Count("id")))
         for stream in rows:
@@ -49,9 +52,9 @@ class StreamAdmin(LedgerWithPages[Stream]):
                 "version": versions.get(stream.pk),
                 "unsent": unsent.get(stream.channel, 0),
                 "counts": [
-                    (status, count, list_url(request, Event, stream__id__exact=stream.pk, status__exact=status))
+                    (status, capped(count), list_url(request, Event, stream__id__exact=stream.pk, status__exact=status))
                     for status in Event.Status
-                    if (count := counts.get((stream.pk, status)))
+                    if (count := counts[stream.pk][status])
                 ],
             }
 
@@ -154,6 +157,12 @@ class StreamAdmin(LedgerWithPages[Stream]):
 
 def _pause(stream: Stream, actor: str) -> None:
     Stream.objects.filter(pk=stream.pk).update(paused=True)
+
+
+def _events(status: str) -> Subquery:
+    """How many a stream has, counted only as far as is shown."""
+    events = Event.objects.filter(stream=OuterRef("pk"), status=status).values("pk")[: MOST_COUNTED + 1]
+    return Subquery(events, IntegerField(), template="(SELECT COUNT(*) FROM (%(subquery)s) counted)")
 
 
 def _badge(stream: Stream) -> str:

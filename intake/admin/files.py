@@ -3,7 +3,7 @@ from typing import Any
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.defaultfilters import filesizeformat
 from django.urls import URLPattern
@@ -14,12 +14,13 @@ from django.views.decorators.http import require_POST
 from engine.admin.files import UNFINISHED, FilePages, counted, status_filter
 from engine.admin.pages import badge, link, list_url, render_page, url_of
 from engine.admin.runs import run_context
+from engine.admin.scoping import choices_for
 from engine.models import Run
 from engine.progress import blocker
 from intake.admin.dynamic_fields import DynamicFieldsForm
 from intake.admin.file_changes import change_list
 from intake.admin.uploads import UploadForm
-from intake.models import DateOrder, IntakeFile, IntakeRecord
+from intake.models import DateOrder, IntakeFile, IntakeProfile, IntakeRecord
 from intake.rules.records import Problem
 from intake.services import annotations, loads, reversal
 from intake.services.masking import Mask, mask_of
@@ -46,9 +47,15 @@ class FileAdmin(FilePages[IntakeFile]):
     company_path = "profile__group__company"
     list_display = ["file", "status", "extent", "records", "outcomes", "profile", "received"]
     list_filter = [status_filter(STATUSES), "full", "profile__group__company", "profile__group", "format"]
-    list_select_related = ["run", "profile__group"]
+    list_select_related = ()  # With joins, SQLite would sort all of a company's files to show the newest.
     search_fields = ["name", "profile__name"]
     upload_form = UploadForm
+
+    def in_reach(self, request: HttpRequest) -> Q:
+        return Q() if request.user.is_superuser else Q(profile__in=choices_for(request, IntakeProfile))
+
+    def prepare_rows(self, request: HttpRequest, rows: list[IntakeFile]) -> None:
+        prefetch_related_objects(rows, "run", "profile__group__company")
 
     def status(self, file: IntakeFile) -> str:
         return badge(status_of(file))

@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern, path
 from django.utils.http import content_disposition_header
 
+from engine.admin.ledgers import among
 from engine.admin.pages import render_page, url_of
 from engine.admin.revealing import MaskedPages
 from engine.errors import Refused
@@ -32,7 +33,7 @@ class ToFixFilter(admin.SimpleListFilter):
         return [("yes", "Still to be fixed")]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset if self.value() is None else queryset.filter(resolutions.TO_FIX)
+        return queryset if self.value() is None else queryset.filter(among(IntakeRecord, resolutions.TO_FIX))
 
 
 class FixingPages(MaskedPages[IntakeRecord]):

@@ -36,12 +36,12 @@ class ActionWithNote(ActionForm):
 
 @admin.register(Finding)
 class FindingAdmin(LedgerWithPages[Finding]):
-    company_path = "point__company"
+    company_path = "company"
     action_form = ActionWithNote
     actions = ["confirm", "dismiss", "take_back"]  # type: ignore[assignment]
     list_display = ["finding", "point", "tamper_type", "points", "state", "start_date", "lost", "company"]
-    list_filter = ["status", "tamper_type", "point__company"]
-    list_select_related = ["point__company"]
+    list_filter = ["status", "tamper_type", "company"]
+    list_select_related = ["point", "company"]
     ordering = ["-score", "-id"]
     search_fields = ["point__number"]
     search_help_text = "By service point."
@@ -66,9 +66,6 @@ class FindingAdmin(LedgerWithPages[Finding]):
     @admin.display(description="lost kWh")
     def lost(self, finding: Finding) -> str:
         return f"{finding.lost_kwh:,.1f}"
-
-    def company(self, finding: Finding) -> str:
-        return str(finding.point.company)
 
     @admin.action(description="Confirm", permissions=["change"])
     def confirm(self, request: HttpRequest, chosen: QuerySet[Finding]) -> None:

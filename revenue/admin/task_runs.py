@@ -104,7 +104,7 @@ class TaskRunAdmin(LedgerWithPages[TaskRun]):
             facts=facts,
             parameters=_parameters(task),
             figures={in_words(name): f"{task.figures[name]:,}" for name in FIGURES if name in task.figures},
-            findings_url=list_url(request, Finding, status__exact="new", point__company__id__exact=task.company_id),
+            findings_url=list_url(request, Finding, status__exact="new", company__id__exact=task.company_id),
         )
 
 

@@ -49,6 +49,8 @@ class Finding(models.Model):
 
     FLAGGED = (Status.NEW, Status.CONFIRMED)
 
+    # It is the point's, and is repeated here so that one company's findings have an index.
+    company = models.ForeignKey(Company, models.PROTECT, related_name="+", db_index=False)
     point = models.ForeignKey(ServicePoint, models.PROTECT, related_name="findings", verbose_name="service point")
     tamper_type = models.CharField(max_length=20, choices=TAMPER_TYPES)
     score = models.FloatField()
@@ -71,6 +73,8 @@ class Finding(models.Model):
         indexes = [
             models.Index(fields=["status", "-score", "-id"], name="findings_by_status"),
             models.Index(fields=["-score", "-id"], name="findings_by_score"),
+            models.Index(fields=["company", "-score", "-id"], name="companys_findings"),
+            models.Index(fields=["company", "status", "-score", "-id"], name="companys_findings_by_status"),
         ]
 
     def __str__(self) -> str:

@@ -27,6 +27,7 @@ class ServicePoint(models.Model):
         constraints = [models.UniqueConstraint(fields=["number", "company"], name="one_point_per_number")]
         indexes = [
             models.Index(fields=["company", "id"], name="points_by_company"),
+            models.Index(fields=["company", "number"], name="companys_points_by_number"),
             models.Index(fields=["company", "peer_group", "number"], name="points_by_peer_group"),
         ]
 

@@ -60,7 +60,7 @@ class Updates:
                 left.remove(finding)
                 self.seen.append(finding)
             else:
-                finding = Finding(point_id=point_id, start_date=date.max)
+                finding = Finding(company_id=self.run.company_id, point_id=point_id, start_date=date.max)
                 self.raised.append(finding)
             if finding.pk is None or finding.last_date.toordinal() <= period.last:  # Or it knows of later days.
                 _describe(finding, signal, period, days, found.expected)

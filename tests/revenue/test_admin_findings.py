@@ -21,7 +21,7 @@ def raised(company, task):
         point, _ = points.change(company.pk, number, {}, "tester", zone="UTC")
         usual = {"tamper_type": "sustained-drop", "score": 80, "lost_kwh": 1234.56, "reason": "Use <b>fell</b>."}
         days = {"start_date": date(2026, 11, 3), "last_date": date(2026, 11, 7), "ongoing": True, "plot": PLOT}
-        return Finding.objects.create(point=point, run=run, **usual | days | values)
+        return Finding.objects.create(company=point.company, point=point, run=run, **usual | days | values)
 
     return raised
 

@@ -64,7 +64,8 @@ def finding(point, start):
     def finding(number, score=90, **values):
         usual = {"tamper_type": "sustained-drop", "start_date": date(2026, 9, 1), "last_date": END, "lost_kwh": 12.5}
         usual |= {"ongoing": True, "reason": "Use fell.", "plot": []}
-        return Finding.objects.create(point=point(number), score=score, run=run, **usual | values)
+        at = point(number)
+        return Finding.objects.create(company=at.company, point=at, score=score, run=run, **usual | values)
 
     return finding
 

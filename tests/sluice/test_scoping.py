@@ -17,9 +17,9 @@ from claims.services import examining, remitting
 from claims.services.reference import load_reference
 from dedupe.services import namespaces
 from dedupe.services.requests import CHANNEL
-from engine import access, inbox, work
+from engine import access, inbox, schedules, work
 from engine.admin.scoping import CompanyScoped
-from engine.models import AccessEvent, Company
+from engine.models import AccessEvent, Company, Schedule
 from enrichment.models import Event
 from enrichment.services import receiving, streams
 from intake.models import GroupCustomer, IntakeProfileDefinition, Member
@@ -53,7 +53,7 @@ def add_revenue(company):
     run = tasks.start(TaskTemplate.objects.create(company=company, name=SECRET, view=view), SECRET).run
     point, _ = points.change(company.pk, SECRET, {}, SECRET)
     days = {"start_date": "2025-06-01", "last_date": "2025-06-02", "ongoing": False, "plot": []}
-    Finding.objects.create(point=point, run=run, tamper_type="zero-use", score=90, lost_kwh=1, reason=SECRET, **days)
+    Finding.objects.create(company=company, point=point, run=run, tamper_type="zero-use", score=90, lost_kwh=1, reason=SECRET, **days)
 
 
 @pytest.fixture
@@ -76,6 +76,7 @@ def theirs(profile, load, load_claims, admin_user):
         model.objects.filter(pk=model.objects.latest("pk").pk).update(**{name: SECRET})
     examining.deny(Claim.objects.filter(company=company).earliest("pk"), "PR-31", SECRET, SECRET, seen=0)
     remitting.start(company, SECRET)
+    schedules.save(Schedule(job_id="RemitClaims", cron="@daily"), company)
     namespaces.define(company, NAMESPACE.replace("DUP_PAYMENT", SECRET), SECRET)
     repeated = message([payment(1), payment(2)], group=SECRET, Namespace=SECRET)
     inbox.receive(CHANNEL, io.BytesIO(repeated), SECRET, SECRET)
@@ -164,7 +165,7 @@ def test_searches_filters_and_autocompletes_offer_nothing_of_another_company(the
         f"/admin/enrichment/event/?stream__id__exact={theirs[Event].stream_id}",
         f"/admin/enrichment/stream/add/?event={theirs[Event].pk}",
         "/admin/revenue/finding/?q=zebu",
-        f"/admin/revenue/finding/?point__company__id__exact={theirs[Company].pk}",
+        f"/admin/revenue/finding/?company__id__exact={theirs[Company].pk}",
         "/admin/revenue/servicepoint/?q=zebu",
         "/admin/revenue/servicepoint/add/",
         "/admin/revenue/taskrun/?q=zebu",
