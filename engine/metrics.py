@@ -13,7 +13,6 @@ from engine import nodes
 from engine.models import AlertDelivery, Batch, OutboxMessage, Run
 
 LATELY = timedelta(minutes=5)
-NEWEST_RUNS = 10_000
 BATCH_STATES = {Batch.Status.PENDING: "waiting", Batch.Status.LEASED: "leased", Batch.Status.SET_ASIDE: "set_aside"}
 
 
@@ -61,10 +60,9 @@ def _open_work() -> Iterator[GaugeMetricFamily]:
 
 
 def _finished() -> GaugeMetricFamily:
-    """Batches are reached through the open and the newest runs, so that no table is read whole."""
-    since, newest = Now() - LATELY, Run.objects.aggregate(pk=Max("pk", default=0))["pk"]
-    runs = Run.objects.filter(served_at__gt=since).values("pk")
-    lately = runs.filter(status__in=Run.OPEN).union(runs.filter(pk__gt=newest - NEWEST_RUNS))
+    """Batches are reached through the runs that are open or have just ended, so that no table is read whole."""
+    since, runs = Now() - LATELY, Run.objects.values("pk")
+    lately = runs.filter(status__in=Run.OPEN, served_at__gt=since).union(runs.filter(ended_at__gt=since))
     batches = Batch.objects.filter(run__in=lately, status=Batch.Status.DONE, ended_at__gt=since)
     rows = batches.values_list("run__kind").annotate(Sum("size")).order_by("run__kind")
     return _gauge("items_finished_5m", "Items in the last 5 minutes, once for each stage.", ["kind"], rows)
