@@ -66,9 +66,8 @@ def main() -> None:
                 measured[f"the server, with {name}"].append(theirs)
     costs = {name: typical(found) for name, found in measured.items()}
     one, database, two, _ = costs.values()
-    print(
-        f"CPU for each of {batches} batches: {one.cpu / batches:.3f} s a node's, {database.cpu / batches:.3f} s the server's."
-    )
+    each = f"{one.cpu / batches:.3f} s of a node's, and {database.cpu / batches:.3f} s of the server's"
+    print(f"Each of {batches} batches took, in CPU time, {each}.")
     ratios = [("Speed of two nodes, over one's", one.wall / two.wall, "at least", 1.25)]
     sys.exit(report(f"{arguments.records:,} XML records on PostgreSQL", costs, ratios))
 

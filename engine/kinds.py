@@ -1,7 +1,7 @@
 """How an app tells the engine about a kind of run. The engine knows no app."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
@@ -9,6 +9,7 @@ from django.db.models import Model
 
 from engine.errors import Refused
 from engine.models import Batch, Run
+from formats.batching import batched
 
 if TYPE_CHECKING:
     from engine.leases import Lease
@@ -23,6 +24,11 @@ class Work(NamedTuple):
     size: int = 1
     payload: Mapping[str, Any] = {}
     route: Mapping[str, Any] = {}  # From `engine.routing.deal`.
+
+
+def in_batches(name: str, items: Iterable[object], size: int) -> Iterator[Work]:
+    """Each has its items in its payload, under that name."""
+    return (Work(len(some), {name: some}) for some in batched(items, size))
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from itertools import islice
 
 from django.db.models.functions import Now
 
 from engine.kinds import Counts, Done, Work, kind_of
 from engine.models import Batch, Run
+from formats.batching import batched
 
 
 def locked(run_id: int) -> Run:
@@ -16,7 +16,7 @@ def locked(run_id: int) -> Run:
 
 def add_batches(run: Run, stage: str, work: Iterable[Work]) -> None:
     batches = (Batch(run=run, stage=stage, size=size, payload=dict(data), **route) for size, data, route in work)
-    while some := list(islice(batches, 50)):
+    for some in batched(batches, 50):
         Batch.objects.bulk_create(some)
 
 

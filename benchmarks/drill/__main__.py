@@ -41,6 +41,7 @@ def play(
     """Feed at least that many waves, and more for as long as faults are left. Gives how many, and what is stored."""
     from benchmarks.drill import faults as faulting  # These need Django.
     from benchmarks.drill import workload
+    from engine.supervisor import riding_out_outages
 
     folder.mkdir()
     connection.close()
@@ -51,7 +52,7 @@ def play(
         seen, deadline = None, 0.0
         while True:
             saboteur.tend()
-            with faulting.despite_outages():
+            with riding_out_outages():
                 left, progress = workload.unfinished(), workload.progress()
                 if feeder.is_amid_a_wave or (left < workload.BUSY and (saboteur.left or feeder.waves < waves)):
                     feeder.feed()

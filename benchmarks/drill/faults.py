@@ -4,29 +4,16 @@ import random
 import signal
 import time
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import psutil
-from django.db import connection
 
 from benchmarks.node_processes import NodeProcess
 from benchmarks.postgres import Server
-from engine.database import is_outage
 from engine.models import Batch
 from engine.system_settings import LEASE_SECONDS
 
 WORKER, NODE, FREEZE, DATABASE = "workers killed", "nodes killed", "nodes frozen", "database restarts"
-
-
-@contextmanager
-def despite_outages() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        if not is_outage(error):
-            raise
-        connection.close()
 
 
 class Saboteur:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from typing import Any
 
 from django.db.models import F
@@ -13,6 +12,7 @@ from claims.rules.decisions import NO_BENEFIT, LineDecision
 from claims.rules.membership import in_force
 from engine import bulk
 from engine.errors import Refused
+from formats.batching import batched
 from intake.models import IntakeFile
 from intake.services import covered
 from intake.signals import file_settled
@@ -28,7 +28,7 @@ def mark_claims(file: IntakeFile, **_: Any) -> None:
     if not Claim.objects.filter(company=file.run.company_id).exists():
         return
     changed = file.changes.filter(applied=True, version__gt=1).values_list("member", flat=True).iterator()
-    while members := list(islice(changed, MEMBERS_AT_ONCE)):
+    for members in batched(changed, MEMBERS_AT_ONCE):
         bulk.execute_many(MARK, [(file.pk, *turn) for turn in sorted(_reached(members))])
 
 

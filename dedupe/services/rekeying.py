@@ -1,7 +1,6 @@
 """The run that gives a namespace's history new keys. The old ones stay in force until its last transaction."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 from django.db.models import Q, QuerySet
 
@@ -11,7 +10,7 @@ from dedupe.services import history
 from dedupe.services.checking.context import BATCH_SIZE
 from engine import bulk, runs
 from engine.errors import Refused
-from engine.kinds import Counts, Done, Kind, Stage, Work, recounted
+from engine.kinds import Counts, Done, Kind, Stage, Work, in_batches, recounted
 from engine.leases import Lease
 from engine.models import Run
 
@@ -47,8 +46,7 @@ class Rekey(Stage[list[bulk.Row]]):
         version = _version_of(run)
         history.reserve_places(version.namespace_id, 0)  # So that no item with a lower id is still to be committed.
         ids = _items(version, *Unit.IN_HISTORY).order_by("pk").values_list("pk", flat=True).iterator()
-        while some := list(islice(ids, BATCH_SIZE.get())):
-            yield Work(len(some), {"ids": some})
+        return in_batches("ids", ids, BATCH_SIZE.get())
 
     def compute(self, lease: Lease) -> list[bulk.Row]:
         return _new_keys(

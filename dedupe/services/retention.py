@@ -15,6 +15,7 @@ from engine.jobs import JobType
 from engine.kinds import Done, Kind, Stage, Work
 from engine.leases import Lease
 from engine.models import Company, Run
+from formats.batching import packed
 
 ENDED = (Unit.Status.FINISHED, Unit.Status.REPLACED, Unit.Status.DELETED)
 
@@ -35,14 +36,8 @@ class Delete(Stage[None]):
     ordered = True
 
     def batches(self, run: Run) -> Iterator[Work]:
-        most, units, items = BATCH_SIZE.get(), list[int](), 0
-        for pk, total in expired(_namespace_id(run)).order_by("pk").values_list("pk", "total"):
-            if units and items + total > most:
-                yield Work(len(units), {"units": units})
-                units, items = [], 0
-            units.append(pk)
-            items += total + 1
-        if units:
+        sizes = expired(_namespace_id(run)).order_by("pk").values_list("pk", "total")
+        for units in packed(((pk, total + 1) for pk, total in sizes), BATCH_SIZE.get()):
             yield Work(len(units), {"units": units})
 
     def compute(self, lease: Lease) -> None:

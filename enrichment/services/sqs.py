@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from engine.errors import Refused
+from formats.batching import batched
 
 AT_ONCE = 10
 LARGEST_MESSAGE = 1024 * 1024
@@ -84,9 +85,8 @@ def receive(url: str, wait: int) -> list[Message]:
 
 def delete(url: str, messages: Sequence[Message]) -> None:
     """One that stays comes again, and is then counted as a repeat."""
-    for start in range(0, len(messages), AT_ONCE):
-        some = enumerate(messages[start : start + AT_ONCE])
-        entries = [{"Id": str(place), "ReceiptHandle": message.receipt} for place, message in some]
+    for some in batched(messages, AT_ONCE):
+        entries = [{"Id": str(place), "ReceiptHandle": message.receipt} for place, message in enumerate(some)]
         with _calling(url) as client:
             if failed := {each["Id"] for each in _failed(client.delete_message_batch(QueueUrl=url, Entries=entries))}:
                 client.delete_message_batch(QueueUrl=url, Entries=[each for each in entries if each["Id"] in failed])

@@ -4,7 +4,7 @@ A unit is nearly always one family. A member who moves between families joins th
 share a member or a family, so they can be planned in any order, in batches of any size, with the same result.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import TypeVar
 
 Name = TypeVar("Name", str, int)
@@ -26,17 +26,3 @@ def joined(links: Iterable[tuple[Name, Name]]) -> dict[Name, Name]:
         if least != other:
             parents[other] = least
     return {name: root(name) for name in list(parents)}
-
-
-def packed(sizes: Iterable[tuple[str, int]], most: int) -> Iterator[list[str]]:
-    """Whole units, in order, in batches of up to `most` records. A larger unit goes alone."""
-    batch: list[str] = []
-    records = 0
-    for unit, size in sizes:
-        if batch and records + size > most:
-            yield batch
-            batch, records = [], 0
-        batch.append(unit)
-        records += size
-    if batch:
-        yield batch

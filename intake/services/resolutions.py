@@ -1,8 +1,7 @@
 """How each rejected record was dealt with."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterator
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -10,6 +9,7 @@ from django.dispatch import receiver
 
 from engine.errors import Refused
 from engine.storage import open_stored
+from formats.batching import batched
 from intake.models import IntakeFile, IntakeRecord, Member
 from intake.rules import correction_file
 from intake.rules.members import folded, value_of
@@ -59,14 +59,14 @@ def _resolve(file: IntakeFile) -> None:
         correction = correction_file.parsed(open_stored(file.stored))
         sources = list(correction.records)
         numbers = [sources[number - 1] for number in done.values_list("number", flat=True)]
-        for some in _chunks(numbers):
+        for some in batched(numbers, AT_ONCE):
             waiting.filter(file=correction.file, number__in=some).update(resolution=CORRECTED.format(file.pk))
         waiting = waiting.exclude(file=correction.file)  # Another record there with the same id says something else.
     accepted, said = done.exclude(outcome=REJECTED), ACCEPTED.format(file.pk)
     if file.format == IntakeFile.Format.TABLE:
         waiting = waiting.exclude(pk__in=_left_out_of(file, waiting))
     waiting.exclude(member_number="").filter(member_number__in=accepted.values("member_number")).update(resolution=said)
-    for some in _chunks(waiting.filter(member_number="").values_list("pk", flat=True)):
+    for some in batched(waiting.filter(member_number="").values_list("pk", flat=True), AT_ONCE):
         waiting.filter(pk__in=list(_known_by_name(some, accepted))).update(resolution=said)
 
 
@@ -105,9 +105,3 @@ def _known_by_name(ids: list[int], accepted: QuerySet[IntakeRecord]) -> Iterator
 
 def _meant(schema: Schema, values: dict[str, Any], meaning: Meaning) -> str:
     return value_of(values, schema.by_meaning.get(meaning))
-
-
-def _chunks(numbers: Iterable[int]) -> Iterator[list[int]]:
-    rest = iter(numbers)
-    while some := list(islice(rest, AT_ONCE)):
-        yield some

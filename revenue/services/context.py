@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 from datetime import date, timedelta
-from itertools import islice
 
 from django.db.models import QuerySet
 
-from engine.kinds import Counts, Work
+from engine.kinds import Counts, Work, in_batches
 from engine.models import Batch, Run
 from revenue.models import ServicePoint, TaskRun
 
@@ -30,9 +29,7 @@ def points_of(task: TaskRun) -> QuerySet[ServicePoint]:
 
 
 def chunks(task: TaskRun, points: QuerySet[ServicePoint]) -> Iterator[Work]:
-    ids = iter(list(points.order_by("pk").values_list("pk", flat=True)))
-    while some := list(islice(ids, task.chunk_size)):
-        yield Work(len(some), {"points": some})
+    return in_batches("points", list(points.order_by("pk").values_list("pk", flat=True)), task.chunk_size)
 
 
 def ids_in(batch: Batch) -> list[int]:

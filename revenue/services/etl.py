@@ -11,6 +11,7 @@ from engine import bulk
 from engine.kinds import Counts, Done, Stage, Work
 from engine.leases import Lease
 from engine.models import Batch, Run
+from formats.batching import batched
 from revenue.models import ChangedDays, ConfigChange, DailyReadingSummary, LikeDayAlgorithm, ServicePoint, TaskRun
 from revenue.rules.days import EVER, Span, country_of, merged, minutes_of, whole_seasons
 from revenue.rules.summaries import Stored, Summary, Tally, like_days, summarize, untangled
@@ -65,8 +66,8 @@ class Etl(Stage[Refresh]):
             refresh.points[merged(spans)].append(point_id)
         points = ServicePoint.objects.only("timezone", "holidays").in_bulk(ids)
         for days, alike in refresh.points.items():
-            for start in range(0, len(alike), POINTS_AT_ONCE):
-                _redo(refresh, {pk: points[pk] for pk in alike[start : start + POINTS_AT_ONCE]}, days)
+            for some in batched(alike, POINTS_AT_ONCE):
+                _redo(refresh, {pk: points[pk] for pk in some}, days)
                 lease.renew()
         return refresh
 

@@ -13,6 +13,7 @@ from dedupe.services.checking.context import own_items, request_of
 from engine import bulk, outbox
 from engine.kinds import Counts, Done, Stage, recounted
 from engine.leases import Lease
+from formats.batching import batched
 
 NAMED_FOR_REMOVAL = """SELECT i.id, i."values", named."values" FROM (
         SELECT DISTINCT removal_key, "values" FROM dedupe_item WHERE request_id = %s
@@ -59,8 +60,8 @@ class Answer(Stage[Reply]):
         if request.taken and request.type == CHECK:
             counts = _conclude_check(request)
         elif request.taken and request.type == REMOVE:
-            for at in range(0, len(result.to_remove), IDS_PER_STATEMENT):
-                units.remove_items(Item.objects.filter(pk__in=result.to_remove[at : at + IDS_PER_STATEMENT]))
+            for some in batched(result.to_remove, IDS_PER_STATEMENT):
+                units.remove_items(Item.objects.filter(pk__in=some))
             own_items(request).delete()
         elif request.taken:
             for unit in living_units(request):

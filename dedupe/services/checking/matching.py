@@ -4,7 +4,7 @@ from dedupe.models import Hit, Unit
 from dedupe.services import history
 from dedupe.services.checking.context import BATCH_SIZE, request_of
 from engine import bulk
-from engine.kinds import Done, Stage, Work
+from engine.kinds import Done, Stage, Work, in_batches
 from engine.leases import Lease
 from engine.models import Run
 
@@ -16,8 +16,7 @@ class Match(Stage[list[bulk.Row]]):
         unit = request_of(run).unit
         if unit is None or unit.status != Unit.Status.CHECKING:
             return []
-        keys, size = history.shared_keys(unit), BATCH_SIZE.get()
-        return [Work(len(some), {"keys": some}) for at in range(0, len(keys), size) if (some := keys[at : at + size])]
+        return list(in_batches("keys", history.shared_keys(unit), BATCH_SIZE.get()))
 
     def compute(self, lease: Lease) -> list[bulk.Row]:
         unit = request_of(lease.run).unit

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from engine import bulk
-from engine.kinds import Done, Stage, Work
+from engine.kinds import Done, Stage, Work, in_batches
 from engine.leases import Lease
 from engine.models import Run
 from intake.models import Member, MemberChange
@@ -26,8 +26,7 @@ class LeaveOut(Stage[list[bulk.Row]]):
     def batches(self, run: Run) -> Iterator[Work]:
         if run.intake_file.full and (load := Load.of(run)).schema.coverage_end:
             ids = [pk for (pk,) in bulk.select(ABSENT, *(load.group_id, load.file.pk) * 2)]
-            for start in range(0, len(ids), size := BATCH_SIZE.get()):
-                yield Work(len(some := ids[start : start + size]), {"members": some})
+            yield from in_batches("members", ids, BATCH_SIZE.get())
 
     def compute(self, lease: Lease) -> list[bulk.Row]:
         load, ids = Load.of(lease.run), lease.batch.payload["members"][lease.batch.part]

@@ -9,6 +9,7 @@ from engine import bulk, guards
 from engine.kinds import Done, Stage, Work, recounted
 from engine.leases import Lease
 from engine.models import Batch
+from formats.batching import packed
 from intake.models import Family, IntakeRecord, Member, MemberChange
 from intake.rules import units
 from intake.services.loading.context import BATCH_SIZE, PENDING, Load, group_guard
@@ -81,7 +82,7 @@ def _links(load: Load) -> Iterator[tuple[str, str]]:
 def batches_of_units(rows: QuerySet[IntakeRecord] | QuerySet[MemberChange]) -> Iterator[Work]:
     """Each names its units in the database's order, so that a batch or a half of one is a range of the index."""
     sizes = rows.order_by("unit").values_list("unit").annotate(Count("pk"))
-    for names in units.packed(sizes.iterator(), BATCH_SIZE.get()):
+    for names in packed(sizes.iterator(), BATCH_SIZE.get()):
         yield Work(len(names), {"units": names})
 
 
