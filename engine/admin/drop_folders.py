@@ -11,7 +11,7 @@ from django.http import HttpRequest
 from django.utils import formats, timezone
 from django.utils.html import format_html, format_html_join
 
-from engine import drops, schedules
+from engine import cron, drops
 from engine.admin.pages import badge, list_url
 from engine.admin.scoping import CompanyScoped
 from engine.drops import places
@@ -50,7 +50,7 @@ class FolderForm(forms.ModelForm[DropFolder]):
         return self._checked("outbound", self._place)
 
     def clean_expected(self) -> str:
-        return self._checked("expected", schedules.check_cron)
+        return self._checked("expected", cron.check_cron)
 
     def _checked(self, field: str, check: Callable[[str], str]) -> str:
         try:
@@ -144,7 +144,7 @@ class DropFolderAdmin(CompanyScoped[DropFolder]):
         obj.save()
         for path in filter(None, [obj.path, obj.outbound]):
             if settings.DROP_ROOT and not places.is_in_sight(path):
-                messages.warning(request, f"{path} is not on this machine. Create it, unless another node has it.")
+                messages.warning(request, f"This machine has no folder {path}. Create it, unless another node has it.")
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
         return super().changelist_view(request, {"title": "Drop folders", "no_root": _no_root()})
