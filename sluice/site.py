@@ -25,6 +25,7 @@ MODEL_ORDER = [
     *("queue", "Unit", "Namespace"),
     *("Event", "Stream"),
     *("Finding", "TaskRun", "ImportFile", "ServicePoint", "TaskTemplate", "ReportView"),
+    *("DroppedFile", "DropFolder"),
     *("Run", "InboxMessage", "OutboxMessage", "Job", "Schedule", "DecisionTable", "Node", "Alert", "AlertRecipient"),
     *("SystemSetting", "Company", "User"),
 ]

@@ -89,7 +89,7 @@ def test_a_refusal_is_shown_until_someone_who_may_dismisses_it(make, root, poll,
     (root / "in/<b>.xml").write_text("<a")
     poll()
     file, viewer = DroppedFile.objects.get(), staff("view_droppedfile", "view_dropfolder", of=[company])
-    assert "nobody has dismissed" in viewer.get(url_of(folder)).text
+    assert all(text in viewer.get(url_of(folder)).text for text in ("nobody has dismissed", "Refused files"))
     assert "&lt;b&gt;.xml" in viewer.get(FILES, {"status": "trouble", "folder__id__exact": folder.pk}).text
     assert viewer.post(url_of(file, "dismiss")).status_code == 403
     staff("change_droppedfile", of=[company]).post(url_of(file, "dismiss"))
