@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import sqlite3
 import subprocess
 import sys
@@ -61,7 +62,7 @@ def _connect(url: str) -> Target:
         raise Refused(f"The URL must have a form {form}.")
     try:
         wrapper = ConnectionHandler({"default": environ.Env.db_url_config(url)})["default"]
-        parameters = {"connect_timeout": 10} | wrapper.get_connection_params()
+        parameters: dict[str, Any] = {"connect_timeout": 10} | wrapper.get_connection_params()
         target: Target = psycopg.connect(**parameters, autocommit=True)
     except (ImproperlyConfigured, ValueError, psycopg.Error) as error:
         causes = (cause for sign, cause in CAUSES.items() if sign in str(error))
@@ -144,6 +145,8 @@ def _copy(target: Target, model: type[Model], say: Callable[[str], None]) -> int
         with target.cursor().copy(f"COPY {table} ({', '.join(fields)}) FROM STDIN") as copy:
             for row in rows:
                 copy.write_row(row)
+                while target.pgconn.flush():  # Or libpq would buffer all that a slow server has not taken yet.
+                    select.select([], [target], [], 1)
     counting = f"SELECT count(*) FROM {table}"
     here, there = bulk.select(counting)[0][0], _value(target, counting)
     if here != there:
