@@ -33,6 +33,7 @@ def next_time(cron: str, after: datetime) -> datetime:
     zone = timezone.get_default_timezone()
     wall = after.astimezone(zone).replace(tzinfo=None, fold=0)
     times = croniter(cron, wall)
+    found: datetime
     while (found := times.get_next(datetime).replace(tzinfo=zone).astimezone(UTC)) <= after:
         pass
     if cron == "@hourly" or cron.split()[1:2] == ["*"]:

@@ -159,7 +159,8 @@ def follow_schedule(instance: Schedule, raw: bool = False, **signal: Any) -> Non
     """Keeps templates true to what is done on the Schedules pages, where a schedule can also change its template."""
     if instance.job_id == JOB.name and not raw:
         first = Schedule.objects.filter(job=JOB.name, argument=OuterRef("pk")).values("cron")[:1]
-        TaskTemplate.objects.update(cron=Coalesce(Subquery(first), Value("")))
+        cron = Coalesce(Subquery(first), Value(""))
+        TaskTemplate.objects.exclude(cron=cron).update(cron=cron)
 
 
 def next_run(template: TaskTemplate) -> datetime | None:

@@ -5,6 +5,7 @@ import pytest
 from django.utils import timezone
 
 from claims.models import Claim
+from claims.services import examining
 from engine import inbox, jobs, nodes, outbox, runs, schedules, storage, work
 from engine.admin.pages import url_of
 from engine.errors import Refused
@@ -122,10 +123,12 @@ def test_a_twin_that_is_removed_just_as_it_is_found_is_stored_again(load, at):
     assert (twin, storage.open_stored(twin).read()) == (file.stored, ROSTER)
 
 
-@pytest.mark.parametrize(("status", "kept"), [("pended", True), ("denied", False)])
-def test_a_claim_file_stays_while_a_claim_is_open(load_claims, admin_client, status, kept):
+@pytest.mark.parametrize("kept", [True, False])
+def test_a_claim_file_stays_while_a_claim_is_open(load_claims, admin_client, kept):
     file = load_claims(EXAMPLES.parent / "claims" / "visits.837")
-    Claim.objects.update(status=status)
+    pended = list(Claim.objects.filter(status="pended"))
+    for claim in pended[kept:]:
+        examining.deny(claim, "PR-31", "Not a member.", "tester", seen=0)
     age()
     retain()
     assert (is_kept(file), file.conversion.batches.exists()) == (kept, kept)

@@ -88,7 +88,8 @@ def test_a_group_is_offered_only_permissions_that_work_without_an_object(admin_c
     form = admin_client.get("/admin/auth/group/add/").context["adminform"].form
     offered = {permission.codename for permission in form.fields["permissions"].queryset}
     assert {"view_member", "release_intakefile", "change_run"} <= offered
-    assert not offered & {"access_company", "reveal_sensitive", "merge_intakeprofile", "add_schedule", "change_user"}
+    assert not offered & {"access_company", "reveal_sensitive", "merge_intakeprofile", "change_user"}
+    assert not form.fields["permissions"].queryset.filter(content_type__app_label="django_q").exists()
 
 
 def test_pages_allow_no_inline_or_foreign_script(client, db):
