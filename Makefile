@@ -19,7 +19,7 @@ test: $(READY)  ## Run the tests on SQLite
 	$(BIN)/pytest $(ARGS)
 
 test-postgres: $(READY)  ## Run the tests on a throw-away PostgreSQL server
-	scripts/with-postgres $(BIN)/pytest $(ARGS)
+	$(BIN)/python -m benchmarks.postgres $(BIN)/pytest $(ARGS)
 
 lint: $(READY)  ## Check style, types, imports and migrations
 	$(BIN)/ruff check .

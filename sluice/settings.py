@@ -114,7 +114,7 @@ database["OPTIONS"] = options | database.get("OPTIONS", {})
 DATABASES = {"default": database | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-# docs/engine.md gives the reasons for these.
+# docs/architecture.md gives the reasons for these.
 Q_CLUSTER = {
     "name": "sluice",
     "orm": "default",

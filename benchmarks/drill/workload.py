@@ -31,7 +31,7 @@ from revenue.models import DailyReadingSummary, Finding, LikeDayAlgorithm, Score
 from revenue.services import imports, tasks, views
 
 ACTOR = "drill"
-BUSY = 6  # Runs under way, below which the next wave comes.
+BUSY = 12  # Runs under way, below which the next wave comes.
 PATIENTS, PAYMENTS, DCRS, POINTS = 300, 1000, 30, 8
 SETTINGS = {
     "LeaseSeconds": system_settings.LEASE_SECONDS.least,
