@@ -26,6 +26,7 @@ from engine.kinds import Counts, Done, Stage, Work
 from engine.leases import Lease
 from engine.models import Batch, Run
 from engine.storage import open_stored
+from formats.batching import packed
 
 COLUMNS = [
     *("file_id", "set_id", "number", "position", "line", "patient_control", "charged", "service_lines"),
@@ -85,17 +86,8 @@ class Debatch(Stage[Rows]):
 
     def batches(self, run: Run) -> Iterator[Work]:
         """Many senders put each claim in a set of its own, so a batch may have pieces of several sets."""
-        most, parts, size = BATCH_SIZE.get(), list[Part](), 0
-        for found in taken_sets(file_of(run)).iterator():
-            number = found.first_number or 0
-            for piece, (claims, _) in enumerate(found.pieces):
-                if parts and size + claims > most:
-                    yield Work(size, {"parts": parts})
-                    parts, size = [], 0
-                parts.append(Part(found.pk, piece, number, claims))
-                number, size = number + claims, size + max(claims, 1)
-        if parts:
-            yield Work(size, {"parts": parts})
+        for parts in packed(((part, max(part.claims, 1)) for part in _parts(file_of(run))), BATCH_SIZE.get()):
+            yield Work(sum(max(part.claims, 1) for part in parts), {"parts": parts})
 
     def compute(self, lease: Lease) -> Rows:
         rows = Rows(file_of(lease.run))
@@ -122,6 +114,14 @@ class Debatch(Stage[Rows]):
             else:
                 rows.loose.append(LooseFault(set=found, fault=fault))
         return rows.store()
+
+
+def _parts(file: ClaimFile) -> Iterator[Part]:
+    for found in taken_sets(file).iterator():
+        number = found.first_number or 0
+        for piece, (claims, _) in enumerate(found.pieces):
+            yield Part(found.pk, piece, number, claims)
+            number += claims
 
 
 def _items(file: ClaimFile, batch: Batch) -> Iterator[tuple[TransactionSet, Part, list[int]]]:
