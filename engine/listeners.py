@@ -6,6 +6,8 @@ import sys
 import time
 from collections.abc import Callable
 
+from django.conf import settings
+
 from engine.children import Child
 from engine.shifts import Flag
 from engine.stomp_routes import Route, route_of
@@ -23,7 +25,14 @@ def declare(channel: str) -> None:
 
 
 def configured() -> list["Listener"]:
-    return [on_broker(route) for channel in sorted(_channels) if (route := route_of(channel))]
+    found = [on_broker(route) for channel in sorted(_channels) if (route := route_of(channel))]
+    return [*found, Listener(settings.DROP_ROOT, _follow_drops)] if settings.DROP_ROOT else found
+
+
+def _follow_drops(over: Flag) -> None:
+    from engine.drops.following import follow  # It imports the supervisor, which imports this.
+
+    follow(over)
 
 
 def on_broker(route: Route) -> "Listener":

@@ -34,7 +34,6 @@ if SLUICE_URL := env.str("SLUICE_URL", ""):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = True
     SECURE_SSL_HOST = SLUICE_URL.removeprefix("https://")
-    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^metrics$"]  # Monitors ask on loopback, where there is no TLS.
 
 INSTALLED_APPS = [
     "sluice",

@@ -11,11 +11,12 @@ from claims.models import ClaimFile
 from dedupe.services.namespaces import define
 from engine import drops, jobs, storage, work
 from engine.drops import polling
-from engine.models import Company, DroppedFile, InboxMessage, Run
+from engine.models import Company, DroppedFile, InboxMessage, Run, Schedule
 from revenue.models import ImportFile, Reading
 from tests.builders import EXAMPLES, members
 from tests.dedupe.messages import NAMESPACE, message, payment
 from tests.drops.files import VISITS, contents, names
+from tests.processes import eventually
 
 
 def taken():
@@ -309,3 +310,15 @@ def test_the_command_says_what_it_did(make, root, profile, poll, sluice, setting
     settings.DROP_ROOT = ""
     assert poll() == []
     assert "SLUICE_DROP_ROOT is not set" in sluice("drops", "poll").err
+
+
+@pytest.mark.processes
+def test_a_node_polls_its_own_disk_when_another_has_fired_the_job(commands, make, root):
+    jobs.add_missing_rows()
+    Schedule.objects.all().delete()
+    folder = make("claims")
+    (root / "in" / "visits.837").write_bytes((EXAMPLES.parent / "claims" / "visits.837").read_bytes())
+    commands.environment["SLUICE_DROP_ROOT"] = str(root)
+    commands.start("worker", "--workers", "1")
+    jobs.begin(drops.JOB.name)
+    eventually(lambda: folder.files.filter(run__status="completed").exists())
