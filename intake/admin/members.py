@@ -11,8 +11,8 @@ from engine.admin.revealing import MaskedPages
 from engine.admin.scoping import choices_for
 from intake.admin.member_data import described, sections
 from intake.models import Family, GroupCustomer, Member
+from intake.rules.entries import REVERSAL
 from intake.rules.members import folded
-from intake.rules.planning import REVERSAL
 from intake.rules.schema import Meaning
 from intake.rules.values import canonical_id
 from intake.services.masking import Mask, mask_of, masks_of

@@ -2,83 +2,34 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from operator import attrgetter
 
 from intake.rules import coverage, holds
+from intake.rules.entries import (
+    ADDED,
+    CHANGED,
+    DEPENDENTS,
+    REJECTED,
+    SUBSCRIBERS,
+    UNCHANGED,
+    Change,
+    Entry,
+    Rejection,
+    has_error,
+)
 from intake.rules.families import Families, Family, Person
 from intake.rules.members import NOTHING, cleared, folded, line_of, updated, value_of, with_value
-from intake.rules.records import Data, Incoming, Problem, Record
+from intake.rules.recognition import Recognition
+from intake.rules.records import Data, Problem
+from intake.rules.roles import Roles
 from intake.rules.schema import Meaning, Schema
 from intake.rules.spans import Notes, Spans, Terms
-
-SUBSCRIBERS, DEPENDENTS, LEFT_OUT, REVERSAL = 1, 2, 3, 4
-ADDED, CHANGED, UNCHANGED, REJECTED = "added", "changed", "unchanged", "rejected"
-
-
-@dataclass(slots=True)
-class Entry:
-    """A record, and what the plan makes of it."""
-
-    incoming: Incoming
-    read_problems: list[Problem]
-    id: int
-    number: int
-    line: int
-    unit: str
-    member_number: str
-    family_number: str
-    says_self: bool
-    outcome: str = REJECTED
-    problems: list[Problem] = field(default_factory=list)
-    member_id: int | None = None
-    before: Data | None = None
-    after: Data | None = None
-
-
-@dataclass(slots=True)
-class Change:
-    record_id: int | None
-    unit: str
-    step: int
-    member_id: int
-    version: int
-    member_number: str | None
-    family_id: int
-    family_number: str
-    left_family_number: str
-    is_subscriber: bool
-    search_name: str
-    before: Data | None
-    after: Data
-    notes: Notes | None = None
-    ends_coverage: bool = False
-
-
-class Rejection(Exception):
-    def __init__(self, meaning: Meaning, message: str) -> None:
-        self.meaning, self.message = meaning, message
-
-
-def identity(schema: Schema, record: Record) -> tuple[str, str, bool]:
-    """A record's member id, its family number, and whether it says Self. An id that its field refused names nobody."""
-    values, member_id = record.incoming["values"], schema.member_id
-    refused = record.problems and any(p.field == member_id.path and not p.warning for p in record.problems)
-    return (
-        "" if refused else value_of(values, member_id),
-        value_of(values, schema.subscriber_id),
-        schema.relationship is None or value_of(values, schema.relationship) == schema.self_code,
-    )
 
 
 def _brings_back(entry: Entry) -> bool:
     maintenance = entry.incoming.get("maintenance")
     actions = [maintenance["action"], *(event["action"] for event in maintenance["plans"])] if maintenance else []
     return "reinstate" in actions or (entry.says_self and "add" in actions)
-
-
-def has_error(problems: list[Problem]) -> bool:
-    return not all(problem.warning for problem in problems)
 
 
 class Planner:
@@ -93,9 +44,7 @@ class Planner:
         meaning = schema.by_meaning.get
         self.family_field, self.relationship = schema.subscriber_id, schema.relationship
         self.first_name, self.last_name = meaning(Meaning.FIRST_NAME), meaning(Meaning.LAST_NAME)
-        self.birth_date = meaning(Meaning.BIRTH_DATE)
-        self.rejected_members: dict[str, Entry] = {}
-        self.rejected_subscribers: dict[str, Entry] = {}  # By family number.
+        self.roles, self.recognition = Roles(schema, families), Recognition(schema, families)
         # What a subscriber's record does to a dependent: an end date, or "" for following to another family number.
         # It goes in with the dependent's own next record if there is one, which thus counts as a change.
         self.owed: dict[Person, list[tuple[Entry, str]]] = {}
@@ -105,9 +54,9 @@ class Planner:
 
     def plan(self, entries: Iterable[Entry]) -> None:
         self.entries = entries = sorted(entries, key=attrgetter("number"))
-        early = self._subscriber_step(entries)
+        early = self.roles.subscriber_step(entries)
         for entry in entries if self.terms.full else ():
-            self.records_of[self._whom(entry)].append(entry)
+            self.records_of[self.recognition.whom(entry)].append(entry)
         for entry in entries:
             if entry.number in early:
                 self._plan(entry)
@@ -125,54 +74,8 @@ class Planner:
         for person in list(self.owed):
             self._settle(person)
         for entry in entries if self.terms.full else ():
-            if entry.outcome == REJECTED:
-                self._tell_whom(entry)
-
-    def _name(self, data: Data) -> tuple[str, str]:
-        return value_of(data, self.birth_date), folded(value_of(data, self.first_name))
-
-    def _whom(self, entry: Entry) -> object:
-        return entry.member_number or (entry.family_number, self._name(entry.incoming["values"]))
-
-    def _tell_whom(self, entry: Entry) -> None:
-        """A member whose record was rejected is not left out."""
-        values, family = entry.incoming["values"], self.families.by_number.get(entry.family_number)
-        relatives = list(filter(None, [family.subscriber, *family.dependents.values()])) if family else []
-        alike = [each for each in relatives if self._name(each.data) == self._name(values)]
-        person = self.families.people.get(entry.member_number) or next(iter(alike), None)
-        entry.member_id = person.id if person else None
-        unread = {problem.field for problem in entry.read_problems if not problem.warning}
-        telling = (self.schema.member_id, self.family_field, self.birth_date, self.first_name)
-        # With the birth date or the first name of a relative, it may be that relative, mistyped.
-        resembles = any(set(self._name(each.data)) & set(self._name(values)) for each in relatives)
-        sure = len(alike) == 1 or not resembles
-        by_name = entry.family_number and all(self._name(values)) and sure and not entry.says_self
-        if not (entry.member_number or (by_name and not any(each and each.path in unread for each in telling))):
-            self.doubts[holds.UNTOLD].append(entry.line)
-
-    def _subscriber_step(self, entries: list[Entry]) -> set[int]:
-        """The records that go first: subscribers', all before them of the same member, and the unreadable."""
-        roles: dict[str, bool] = {}
-        last: dict[str, int] = {}
-        early = set()
-        for entry in entries:
-            number = entry.member_number
-            if entry.read_problems and has_error(entry.read_problems):
-                early.add(entry.number)
-                continue
-            person = self.families.people.get(number)
-            stored = person.is_subscriber if person else None
-            roles[number] = self._is_subscriber(entry, roles.get(number, stored))
-            if number and roles[number]:
-                last[number] = entry.number
-        return early.union([entry.number for entry in entries if entry.number <= last.get(entry.member_number, 0)])
-
-    def _is_subscriber(self, entry: Entry, was: bool | None) -> bool:
-        if entry.says_self or self.relationship is None:
-            return True
-        if value_of(entry.incoming["values"], self.relationship):
-            return False
-        return self.relationship.default == self.schema.self_code if was is None else was
+            if entry.outcome == REJECTED and not self.recognition.tell_whom(entry):
+                self.doubts[holds.UNTOLD].append(entry.line)
 
     def _plan(self, entry: Entry) -> None:
         if not (entry.read_problems and has_error(entry.read_problems)):
@@ -185,28 +88,23 @@ class Planner:
                 )
                 entry.problems.append(Problem(line, field.path, rejection.message))
         if entry.outcome == REJECTED and self.step == SUBSCRIBERS and entry.member_number:
-            self.rejected_members.setdefault(entry.member_number, entry)
-            known = self.families.people.get(entry.member_number)
-            role_unread = self.relationship and any(p.field == self.relationship.path for p in entry.read_problems)
-            heads_it = entry.says_self or (role_unread and entry.family_number == entry.member_number)
-            if heads_it and (entry.family_number or not known):
-                self.rejected_subscribers.setdefault(entry.family_number or entry.member_number, entry)
+            self.roles.note_rejected(entry)
 
     def _try(self, entry: Entry) -> None:
         values, maintenance = entry.incoming["values"], entry.incoming.get("maintenance")
         person = self.families.people.get(entry.member_number)
-        is_subscriber = self._is_subscriber(entry, person.is_subscriber if person else None)
-        family_number = self._family_number(entry, person, is_subscriber)
+        is_subscriber = self.roles.is_subscriber(entry, person.is_subscriber if person else None)
+        family_number = self.roles.family_number(entry, person, is_subscriber)
         family = self.families.by_number.get(family_number)
         if person is None and not is_subscriber:
-            person = self._dependent_by_name(entry, family)
+            person = self.recognition.dependent_by_name(entry, family)
         if is_subscriber:
-            self._check_only_subscriber(entry, person, family_number, family)
+            self.roles.check_only_subscriber(entry, person, family_number, family)
         else:
             if person and person.is_subscriber:
-                self._check_may_step_down(person, family)
+                self.roles.check_may_step_down(person, family, self.entries)
             if not self.independent:
-                self._check_has_subscriber(family_number, family)
+                self.roles.check_has_subscriber(family_number, family)
 
         data = self._with_debts(person) if person else NOTHING
         spans, clears = None, False
@@ -246,7 +144,7 @@ class Planner:
 
     def _end_spans(self, entry: Entry, spans: Spans, data: Data) -> Data:
         """What a member's records leave out is known at the last of them, if none was rejected."""
-        records = self.records_of.get(self._whom(entry)) or [entry]
+        records = self.records_of.get(self.recognition.whom(entry)) or [entry]
         listed = spans.take(data).union(*(spans.listed(each.incoming) for each in records))
         try:
             spans.replace(listed)
@@ -255,78 +153,6 @@ class Planner:
         if self.terms.full and entry is records[-1] and all(each.outcome != REJECTED for each in records[:-1]):
             spans.leave_out(listed)
         return spans.result()
-
-    def _family_number(self, entry: Entry, person: Person | None, is_subscriber: bool) -> str:
-        if is_subscriber and not entry.member_number:
-            raise Rejection(Meaning.MEMBER_ID, "A subscriber needs a member id.")
-        if entry.family_number:
-            return entry.family_number
-        if person and (person.is_subscriber == is_subscriber or self.family_field is None):
-            return person.family.number
-        if is_subscriber:
-            return entry.member_number
-        if person is None and not value_of(entry.incoming["values"], self.relationship):
-            raise Rejection(Meaning.RELATIONSHIP, "The member is not known, and has no relationship to be added with.")
-        raise Rejection(Meaning.SUBSCRIBER_ID, "A dependent needs the number of their family.")
-
-    def _dependent_by_name(self, entry: Entry, family: Family | None) -> Person | None:
-        """A record with an id can only be someone who has none yet."""
-        if entry.member_number and not (family and family.unnumbered):
-            return None
-        values = entry.incoming["values"]
-        born, name = self._name(values)
-        if not (born and name):
-            if entry.member_number:
-                return None
-            raise Rejection(Meaning.MEMBER_ID, "A dependent with no member id needs a birth date and a first name.")
-        found = [
-            person
-            for person in (family.dependents.values() if family else ())
-            if not (entry.member_number and person.number) and self._name(person.data) == (born, name)
-        ]
-        if len(found) > 1:
-            raise Rejection(Meaning.MEMBER_ID, "Several of the family have this birth date and first name. Give an id.")
-        return found[0] if found else None
-
-    def _check_only_subscriber(self, entry: Entry, person: Person | None, number: str, family: Family | None) -> None:
-        if family and family.subscriber:
-            if family.subscriber is not person:
-                raise Rejection(
-                    Meaning.SUBSCRIBER_ID,
-                    "The family has a subscriber with another member id. It cannot have a second.",
-                )
-        elif (first := self.rejected_subscribers.get(number)) and first.member_number != entry.member_number:
-            raise Rejection(
-                Meaning.SUBSCRIBER_ID,
-                f"Record {first.number} is the family's subscriber. It cannot have a second.",
-            )
-
-    def _check_may_step_down(self, person: Person, new_family: Family | None) -> None:
-        family = person.family
-        if new_family is family:
-            raise Rejection(
-                Meaning.RELATIONSHIP, "The member is this family's subscriber, and cannot be its dependent."
-            )
-        leaving = {entry.member_number for entry in self.entries if entry.family_number not in ("", family.number)}
-        if any(dependent.number not in leaving for dependent in family.dependents.values()):
-            raise Rejection(
-                Meaning.RELATIONSHIP,
-                "The member is a subscriber, whose dependents would be left with none. Move them in the same file.",
-            )
-
-    def _check_has_subscriber(self, number: str, family: Family | None) -> None:
-        subscriber = family.subscriber if family else None
-        if subscriber:
-            rejected = self.rejected_members.get(subscriber.number or "")
-        else:
-            rejected = self.rejected_subscribers.get(number)
-        if rejected:
-            raise Rejection(Meaning.SUBSCRIBER_ID, f"The subscriber, record {rejected.number}, was rejected.")
-        if subscriber is None:
-            raise Rejection(
-                Meaning.SUBSCRIBER_ID,
-                "The subscriber is unknown: no member or accepted record is the subscriber of this family number.",
-            )
 
     def _check_may_add(self, entry: Entry, action: str) -> None:
         if action == "end":
@@ -340,7 +166,7 @@ class Planner:
     ) -> Person:
         number = entry.member_number or (person.number if person else None)
         if person is None:
-            pk, version = self._former_self(entry, family) if self.families.deactivated else (entry.id, 0)
+            pk, version = self.recognition.former_self(entry, family) if self.families.deactivated else (entry.id, 0)
             person = Person(
                 pk, number, family, is_subscriber, NOTHING, version, "", family.number, self.terms.profile_id
             )
@@ -359,18 +185,6 @@ class Planner:
             self._write(entry, person, data)
         entry.member_id, entry.after = person.id, data
         return person
-
-    def _former_self(self, entry: Entry, family: Family) -> tuple[int, int]:
-        """A deactivated member who comes back keeps their internal id, and with it their claims and balances."""
-        name, deactivated = self._name(entry.incoming["values"]), self.families.deactivated
-        found = [each for each in deactivated.get(entry.member_number, ()) if each.number]
-        found += [
-            each for each in deactivated.get(family.number, ()) if not each.number and self._name(each.data) == name
-        ]
-        if not found:
-            return entry.id, 0
-        deactivated[found[0].number or family.number].remove(found[0])
-        return found[0].id, found[0].version
 
     def _move(self, entry: Entry, person: Person, number: str | None, family: Family, is_subscriber: bool) -> None:
         if person.is_subscriber and is_subscriber:  # The family has a new number, and the dependents go along.

@@ -5,8 +5,8 @@ from decimal import MAX_PREC, Context, Decimal
 from functools import reduce
 
 from formats.values import DataType
+from intake.rules.entries import ADDED, CHANGED, UNCHANGED, Entry
 from intake.rules.members import differences, value_of
-from intake.rules.planning import ADDED, CHANGED, UNCHANGED, Entry
 from intake.rules.records import Data
 from intake.rules.schema import Field, Schema, WriteBack
 

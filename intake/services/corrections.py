@@ -12,8 +12,8 @@ from engine.models import Company, Run
 from engine.storage import open_stored
 from intake.models import IntakeFile, IntakeRecord, Member, MemberChange
 from intake.rules import correction_file
+from intake.rules.entries import REJECTED, identity
 from intake.rules.members import folded, value_of
-from intake.rules.planning import REJECTED, identity
 from intake.rules.records import Incoming, Record
 from intake.rules.schema import Meaning, Schema
 from intake.rules.slots import assembled, slots_of

@@ -7,7 +7,7 @@ from django.db.models import Q
 from engine.models import Run
 from engine.progress import blocker
 from intake.models import IntakeFile, IntakeRecord
-from intake.rules.planning import CHANGED, LEFT_OUT, REJECTED
+from intake.rules.entries import CHANGED, LEFT_OUT, REJECTED
 from intake.rules.records import Problem
 
 

@@ -12,8 +12,8 @@ from engine.storage import open_stored
 from formats.batching import batched
 from intake.models import IntakeFile, IntakeRecord, Member
 from intake.rules import correction_file
+from intake.rules.entries import ADDED, CHANGED, REJECTED, UNCHANGED
 from intake.rules.members import folded, value_of
-from intake.rules.planning import ADDED, CHANGED, REJECTED, UNCHANGED
 from intake.rules.schema import Meaning, Schema
 from intake.rules.slots import without_guesses
 from intake.services.layouts import schema_of

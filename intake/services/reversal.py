@@ -9,7 +9,7 @@ from django.db.models.functions import Now
 from engine import bulk, guards
 from engine.errors import Refused
 from intake.models import IntakeFile, MemberChange
-from intake.rules.planning import REVERSAL
+from intake.rules.entries import REVERSAL
 from intake.services.loading.context import group_guard
 from intake.services.reports import status_of
 from intake.signals import file_settled

@@ -11,7 +11,7 @@ from engine.leases import Lease
 from engine.models import Batch, Run
 from intake.models import IntakeFile, IntakeRecord, MemberChange
 from intake.rules import units, write_backs
-from intake.rules.planning import REJECTED, SUBSCRIBERS
+from intake.rules.entries import REJECTED, SUBSCRIBERS
 from intake.services.loading.context import Load, group_guard
 from intake.services.loading.linking import batches_of_units, unit_range
 from intake.services.loading.planning import reject_set_aside

@@ -9,7 +9,7 @@ from engine.errors import Refused
 from engine.kinds import Counts, Done, Kind, recounted
 from engine.models import Run
 from intake.models import IntakeFile, IntakeRecord
-from intake.rules.planning import DEPENDENTS, LEFT_OUT, SUBSCRIBERS
+from intake.rules.entries import DEPENDENTS, LEFT_OUT, SUBSCRIBERS
 from intake.services.loading.applying import Apply, Finish
 from intake.services.loading.context import Load, group_guard
 from intake.services.loading.gate import Gate, other_files

@@ -7,7 +7,7 @@ from engine.kinds import Done, Stage, Work, in_batches
 from engine.leases import Lease
 from engine.models import Run
 from intake.models import Member, MemberChange
-from intake.rules.planning import DEPENDENTS, LEFT_OUT, Change
+from intake.rules.entries import DEPENDENTS, LEFT_OUT, Change
 from intake.rules.spans import Spans
 from intake.services.loading.context import BATCH_SIZE, Load
 from intake.services.loading.planning import change_rows, insert_changes

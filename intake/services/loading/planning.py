@@ -16,8 +16,8 @@ from engine.leases import Lease
 from engine.models import Batch, Run
 from intake.models import IntakeRecord, MemberChange
 from intake.rules import holds, units, write_backs
+from intake.rules.entries import REJECTED, Change, Entry
 from intake.rules.families import Deactivated, Families, Person
-from intake.rules.planning import REJECTED, Change, Entry, Planner
 from intake.rules.records import Problem
 from intake.services.loading.context import PENDING, SET_ASIDE, Load
 from intake.services.loading.linking import batches_of_units, unit_range
@@ -80,6 +80,8 @@ def _add_doubts(load: Load, lines: dict[str, list[int]]) -> None:
 
 
 def _plan(planned: Planned, entries: list[Entry]) -> None:
+    from intake.rules.planning import Planner  # Other commands need not wait for it.
+
     load, schema = planned.load, planned.load.schema
     with _stored_families(load.group_id, entries) as families:
         planner = Planner(schema, families, load.file.independent, load.terms)

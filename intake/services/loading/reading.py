@@ -11,7 +11,7 @@ from engine.models import Batch, Run
 from formats.errors import FormatError
 from intake.models import IntakeFile, IntakeRecord
 from intake.rules import headers
-from intake.rules.planning import identity
+from intake.rules.entries import identity
 from intake.rules.readers import TABLE
 from intake.rules.records import Header, Piece, Problem, Record
 from intake.services.loading.context import BATCH_SIZE, PENDING, SET_ASIDE, Load

@@ -6,8 +6,8 @@ from functools import partial
 from formats.blocks import Tick
 from intake.models import Member
 from intake.rules import holds
+from intake.rules.entries import REJECTED
 from intake.rules.holds import Hold
-from intake.rules.planning import REJECTED
 from intake.rules.spans import Spans
 from intake.services.loading.context import Load
 from intake.services.reports import losing_coverage
