@@ -3,6 +3,7 @@
 from intake.rules.entries import Entry, Rejection, has_error
 from intake.rules.families import Families, Family, Person
 from intake.rules.members import value_of
+from intake.rules.problems import SUBSCRIBER_REJECTED, SUBSCRIBER_UNKNOWN
 from intake.rules.schema import Meaning, Schema
 
 
@@ -91,9 +92,6 @@ class Roles:
         else:
             rejected = self.rejected_subscribers.get(number)
         if rejected:
-            raise Rejection(Meaning.SUBSCRIBER_ID, f"The subscriber, record {rejected.number}, was rejected.")
+            raise Rejection(Meaning.SUBSCRIBER_ID, SUBSCRIBER_REJECTED.format(rejected.number))
         if subscriber is None:
-            raise Rejection(
-                Meaning.SUBSCRIBER_ID,
-                "The subscriber is unknown: no member or accepted record is the subscriber of this family number.",
-            )
+            raise Rejection(Meaning.SUBSCRIBER_ID, SUBSCRIBER_UNKNOWN)

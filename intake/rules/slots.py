@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 from formats.values import DataType, Invalid, canonical_date
 from intake.rules.constraints import ValidValues, constrained
 from intake.rules.members import as_rows
-from intake.rules.problems import shortened
+from intake.rules.problems import UNKNOWN_ACTION, quotes
 from intake.rules.records import LINE, Data, Incoming, Problem
 from intake.rules.schema import Entity, Field, Meaning, Schema, Severity
 
@@ -15,7 +15,6 @@ Address = tuple[str | int, ...]
 
 MEMBER_ACTIONS = ("add", "change", "end", "reinstate", "audit")
 PLAN_ACTIONS = (*MEMBER_ACTIONS, "delete")
-_UNKNOWN_ACTION = ("INS03 must be", "HD01 must be")
 
 
 class Slot(NamedTuple):
@@ -61,9 +60,11 @@ def without_guesses(incoming: Incoming, problems: Iterable[Problem]) -> Incoming
     """The 834 reader puts "change" for an action that it does not know. That must not be loaded unseen."""
     if "maintenance" not in incoming:
         return incoming
-    unknown = {(each.message[:2], each.line) for each in problems if each.message.startswith(_UNKNOWN_ACTION)}
+    unknown = {
+        (tag, each.line) for each in problems for tag, start in UNKNOWN_ACTION.items() if each.message.startswith(start)
+    }
     maintenance = incoming["maintenance"].copy()
-    if any(segment == "IN" for segment, _ in unknown):
+    if any(tag == "INS" for tag, _ in unknown):
         maintenance["action"] = ""
     maintenance["plans"] = [plan.copy() for plan in maintenance["plans"]]
     for plan in maintenance["plans"]:
@@ -96,7 +97,7 @@ def place_problems(slots: list[Slot], problems: Iterable[Problem]) -> list[Probl
         if not found:
             left.append(problem)
             continue
-        if quoted := [slot for slot in found if slot.text and f'"{shortened(slot.text)}"' in problem.message]:
+        if quoted := [slot for slot in found if slot.text and quotes(problem, slot.text)]:
             found = quoted
         nearest = max((slot.line for slot in found if slot.line <= problem.line), default=found[0].line)
         found = [slot for slot in found if slot.line == nearest]

@@ -5,7 +5,7 @@ from datetime import date
 
 from formats.values import DATE_FORM, Invalid
 from formats.x12 import UNREADABLE, Segment
-from intake.rules.problems import about_value, as_typed
+from intake.rules.problems import UNKNOWN_ACTION, about_value, as_typed
 from intake.rules.records import LINE, Data, Maintenance, PlanEvent, Problem, Record
 from intake.rules.schema import Field, Meaning, Schema
 
@@ -105,7 +105,7 @@ class _LoopReader:
 
     def _action(self, segment: Segment, number: int, actions: dict[str, str]) -> str:
         if segment.value(number) not in actions:
-            self._complain(segment, f"{segment.tag}{number:02} must be one of {', '.join(sorted(actions))}.")
+            self._complain(segment, f"{UNKNOWN_ACTION[segment.tag]} {', '.join(sorted(actions))}.")
         return actions.get(segment.value(number), "change")
 
     def _dates(self, loop: list[Segment], qualifiers: tuple[str, ...]) -> list[str]:

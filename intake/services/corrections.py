@@ -14,6 +14,7 @@ from intake.models import IntakeFile, IntakeRecord, Member, MemberChange
 from intake.rules import correction_file
 from intake.rules.entries import REJECTED, identity
 from intake.rules.members import folded, value_of
+from intake.rules.problems import SUBSCRIBER_REJECTED, SUBSCRIBER_UNKNOWN
 from intake.rules.records import Incoming, Record
 from intake.rules.schema import Meaning, Schema
 from intake.rules.slots import assembled, slots_of
@@ -96,11 +97,11 @@ def _dependents(record: IntakeRecord, schema: Schema, incoming: Incoming) -> lis
     family = (family or member) if says_self else ""
 
     def follows(other: IntakeRecord) -> bool:
-        causes = [f"The subscriber, record {record.number}, was rejected"]
+        causes = [SUBSCRIBER_REJECTED.format(record.number)]
         if family and other.family_number == family:
-            causes.append("The subscriber is unknown")
+            causes.append(SUBSCRIBER_UNKNOWN)
         errors = [problem.message for problem in problems_of(other) if not problem.warning]
-        return bool(errors) and all(error.startswith(tuple(causes)) for error in errors)
+        return bool(errors) and all(error in causes for error in errors)
 
     near = Q(unit=record.unit) | Q(family_number=family) if family else Q(unit=record.unit)
     return list(filter(follows, record.file.records.filter(UNRESOLVED, near).exclude(pk=record.pk)))

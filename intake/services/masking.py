@@ -1,6 +1,5 @@
 """What staff may see of a group customer's data without asking to reveal it."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,14 +7,13 @@ from functools import cached_property
 
 from intake.models import ProfileVersion
 from intake.rules.members import value_of
-from intake.rules.problems import MAX_QUOTED
+from intake.rules.problems import unquoted
 from intake.rules.records import Data, Problem
 from intake.rules.schema import Entity, Field, Meaning, Schema
 from intake.services.layouts import schema_of
 
 MASK = "••••••"
 IDS = (Meaning.MEMBER_ID, Meaning.SUBSCRIBER_ID)
-QUOTED_VALUE = re.compile(f'^The value ".{{0,{MAX_QUOTED + 1}}}"')
 
 
 @dataclass(frozen=True)
@@ -67,9 +65,7 @@ class Mask:
 
     def problem(self, problem: Problem) -> Problem:
         """A message may quote a value that only another version of the schema marks as sensitive."""
-        if not self.hides(problem.field):
-            return problem
-        return problem._replace(message=QUOTED_VALUE.sub("The value", problem.message))
+        return unquoted(problem) if self.hides(problem.field) else problem
 
     def _fields_of(self, meaning: Meaning) -> list[Field]:
         return [schema.by_meaning[meaning] for schema in self.schemas if meaning in schema.by_meaning]
