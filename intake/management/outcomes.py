@@ -14,6 +14,7 @@ from engine.errors import Refused
 from engine.models import Run
 from engine.terminal import NEEDS_ATTENTION
 from intake.models import DateOrder, IntakeFile
+from intake.rules.records import Problem
 from intake.services.reports import losing_coverage, problems_in, status_of, terminated
 
 OUTCOMES = ("added", "changed", "unchanged", "rejected")
@@ -65,14 +66,25 @@ def counts_of(file: IntakeFile | None) -> dict[str, int]:
     return {"records": sum(counts.values()), **counts, "terminated": terminated(file) if file else 0}
 
 
-def _problems(file: IntakeFile, warnings: bool) -> Iterator[dict[str, object]]:
+def _masked_problems(file: IntakeFile, warnings: bool) -> Iterator[tuple[int, Problem]]:
+    """A command's output often ends up in a log."""
+    mask = None
     for record, problem in problems_in(file, warnings=warnings):
+        if mask is None:  # A clean file need not wait for the group's other schemas.
+            from intake.services.masking import mask_of
+
+            mask = mask_of(file.profile.group_id)
+        yield record, mask.problem(problem)
+
+
+def _problems(file: IntakeFile, warnings: bool) -> Iterator[dict[str, object]]:
+    for record, problem in _masked_problems(file, warnings):
         yield {"record": record, "line": problem.line, "field": problem.field, "message": problem.message}
 
 
 def _print(command: SluiceCommand, file: IntakeFile, status: str, counts: dict[str, int]) -> None:
     for label, warnings in [("Rejected", False), ("Warning", True)]:
-        problems = problems_in(file, warnings=warnings)
+        problems = _masked_problems(file, warnings)
         for record, problem in islice(problems, PROBLEMS_SHOWN):
             where = ", ".join(filter(None, [f"record {record}", f"line {problem.line}", problem.field]))
             command.stdout.write(f"{label}: {where}: {problem.message}")

@@ -37,6 +37,17 @@ def test_without_json_it_tells_a_person_the_same(sluice, profile):
     assert "Amara" in sluice("intake", "members", "--group", "2012").out
 
 
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_an_error_does_not_quote_a_family_number_if_only_the_member_id_is_marked(load_command, profile, options):
+    marked = "<Meaning>SubscriberId</Meaning><Sensitive>Yes</Sensitive>"
+    assert marked in profile.current.schema_xml
+    profile.versions.update(schema_xml=profile.current.schema_xml.replace(marked, "<Meaning>SubscriberId</Meaning>"))
+    table = b"TaxId,Family ID,Relationship\n900110002,90011001,Child\n"
+    out = load_command(table, "--profile", "Enrollment", "--group", "2012", *options).out
+    assert "The value has 8 digits" in out
+    assert "90011001" not in out
+
+
 def test_a_repeat_is_already_loaded_and_counts_nothing_twice(load_command):
     first, again = (load_command(xml_file(subscriber(1)), "--json") for _ in range(2))
     assert (first.status, again.status, again.json["status"]) == (0, 0, "already_loaded")
