@@ -1,8 +1,9 @@
 import json
+from datetime import UTC, datetime
 
 import pytest
 
-from engine.models import Company
+from engine.models import Company, Run
 from intake.models import GroupCustomer
 from tests.builders import EXAMPLES, change, insured, members, subscriber, x12_file, xml_file
 
@@ -46,6 +47,13 @@ def test_an_error_does_not_quote_a_family_number_if_only_the_member_id_is_marked
     out = load_command(table, "--profile", "Enrollment", "--group", "2012", *options).out
     assert "The value has 8 digits" in out
     assert "90011001" not in out
+
+
+def test_a_repeat_is_told_the_local_day_of_the_first_load(load_command, settings):
+    settings.TIME_ZONE = "America/Chicago"
+    load_command(xml_file(subscriber(1)))
+    Run.objects.update(started_at=datetime(2026, 3, 2, 2, tzinfo=UTC))
+    assert "already loaded, on 2026-03-01." in load_command(xml_file(subscriber(1))).out
 
 
 def test_a_repeat_is_already_loaded_and_counts_nothing_twice(load_command):

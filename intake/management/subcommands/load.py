@@ -4,6 +4,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from django.utils import timezone
+
 from engine.commands import SluiceCommand
 from engine.companies import companies_named
 from engine.terminal import actor, add_json, add_no_wait, day, open_input
@@ -63,4 +65,5 @@ def _tell_already_loaded(command: SluiceCommand, file: IntakeFile, as_json: bool
         nothing = {**counts_of(None), "errors": [], "warnings": []}
         command.print_json({"file": file.pk, "status": "already_loaded", **nothing, "earlier": counts_of(file)})
     else:
-        command.stdout.write(f"File {file.pk}: already loaded, on {file.run.started_at:%Y-%m-%d}. Nothing has changed.")
+        received = timezone.localdate(file.run.started_at)
+        command.stdout.write(f"File {file.pk}: already loaded, on {received}. Nothing has changed.")
