@@ -6,7 +6,6 @@ from typing import Any
 
 from django import forms
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.utils import timezone
 
 from engine.admin.pages import url_of
 from engine.errors import Refused
@@ -15,10 +14,11 @@ from formats.xml_language import Element
 from intake.admin.profile_tabs import SchemaEditForm, may_edit, posted, render_tab
 from intake.models import IntakeProfile, ProfileVersion
 from intake.rules.definition_constraints import KINDS, split_aliases
-from intake.rules.definitions import DefinitionError, read_schema
+from intake.rules.definitions import DefinitionError
 from intake.rules.editing import Details, ValidValue, change_field, details_of, remove_field
 from intake.rules.outline import constraints_of, describe, kind_of, outline, warns
 from intake.rules.schema import Field, Severity
+from intake.services.layouts import schema_of
 from intake.services.profiles import current_of
 
 
@@ -85,7 +85,7 @@ def _valid_value(line: str) -> ValidValue:
 def details_view(request: HttpRequest, profile: IntakeProfile) -> HttpResponse:
     xml = current_of(profile).schema_xml
     elements = outline(parse(xml))
-    _, *entities = read_schema(xml, timezone.localdate()).root.walk()
+    _, *entities = schema_of(current_of(profile)).root.walk()
     tables = [
         (entity, [(field, _constraints(elements[field.path])) for field in entity.fields.values()])
         for entity in entities
@@ -109,7 +109,7 @@ def _version(profile: IntakeProfile, number: str) -> ProfileVersion | None:
 def field_view(request: HttpRequest, profile: IntakeProfile, path: str) -> HttpResponse:
     # A posted form is read beside the version that it was made from, as the current one may lack its field.
     version = _version(profile, request.POST.get("version", "")) or current_of(profile)
-    field = read_schema(version.schema_xml, timezone.localdate()).fields.get(path)
+    field = schema_of(version).fields.get(path)
     if field is None:
         raise Refused(f"{profile} has no field {path}.")
     element = outline(parse(version.schema_xml))[path]

@@ -8,10 +8,9 @@ import orjson
 from engine import bulk
 from engine.models import Run
 from engine.progress import stuck_behind
-from intake.models import ProfileVersion
 from intake.rules.covered import Covered, Meanings
 from intake.rules.values import canonical_id
-from intake.services.layouts import schema_of
+from intake.services.layouts import schemas_by_group
 
 __all__ = ["Covered", "changed_since", "families_named", "people", "unfinished_load"]
 
@@ -26,10 +25,7 @@ NAMED = """SELECT x.number, x.{family} FROM {table} x CROSS JOIN intake_groupcus
 def _read(column: str, ids: Collection[int]) -> Iterator[tuple[int, Covered]]:
     among, parameter = bulk.one_of(ids)
     rows = bulk.select(MEMBERS.format(column=column, among=among), parameter)
-    schemas = defaultdict(list)
-    versions = ProfileVersion.objects.filter(profile__group__in={row[1] for row in rows}).select_related("profile")
-    for version in versions.order_by("-pk"):
-        schemas[version.profile.group_id].append(schema_of(version))
+    schemas = schemas_by_group({row[1] for row in rows})
     meanings = {group: Meanings(found) for group, found in schemas.items()}
     for family, group, data, active, version, *who in rows:
         born, name, coverage = meanings[group].read(orjson.loads(data))

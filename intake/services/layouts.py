@@ -1,5 +1,7 @@
 """Stored XML as schemas and fields."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from datetime import date
 
 from django.utils import timezone
@@ -11,6 +13,15 @@ from intake.rules.schema import Field, Schema
 
 def schema_of(version: ProfileVersion, today: date | None = None) -> Schema:
     return read_schema(version.schema_xml, today or timezone.localdate())
+
+
+def schemas_by_group(group_ids: Iterable[int]) -> dict[int, list[Schema]]:
+    """Every one that a group customer's profiles have had, newest first."""
+    versions = ProfileVersion.objects.filter(profile__group__in=set(group_ids)).select_related("profile")
+    schemas = defaultdict(list)
+    for version in versions.order_by("-pk"):
+        schemas[version.profile.group_id].append(schema_of(version))
+    return schemas
 
 
 def file_fields(version: DefinitionVersion) -> dict[str, Field]:

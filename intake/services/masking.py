@@ -5,12 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from intake.models import ProfileVersion
 from intake.rules.members import value_of
 from intake.rules.problems import unquoted
 from intake.rules.records import Data, Problem
 from intake.rules.schema import Entity, Field, Meaning, Schema
-from intake.services.layouts import schema_of
+from intake.services.layouts import schemas_by_group
 
 MASK = "••••••"
 IDS = (Meaning.MEMBER_ID, Meaning.SUBSCRIBER_ID)
@@ -72,11 +71,7 @@ class Mask:
 
 
 def masks_of(group_ids: Iterable[int], revealed: bool = False) -> dict[int, Mask]:
-    versions = ProfileVersion.objects.filter(profile__group__in=set(group_ids)).select_related("profile")
-    schemas = defaultdict(list)
-    for version in versions.order_by("-id"):
-        schemas[version.profile.group_id].append(schema_of(version))
-    return {group_id: Mask(found, revealed) for group_id, found in schemas.items()}
+    return {group_id: Mask(found, revealed) for group_id, found in schemas_by_group(group_ids).items()}
 
 
 def mask_of(group_id: int, revealed: bool = False) -> Mask:

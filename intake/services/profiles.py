@@ -14,6 +14,7 @@ from intake.models import GroupCustomer, IntakeProfile, IntakeProfileDefinition,
 from intake.rules.definitions import read_schema
 from intake.rules.outline import paths_of
 from intake.rules.plan_lists import checked_lists
+from intake.services.layouts import schema_of
 
 THRESHOLDS = ["ending_percent", "ending_least", "rejected_percent", "rejected_least"]
 SETTINGS = ["full_by_default", "replacing_plans", "date_order", "subscriber_above", *THRESHOLDS]
@@ -69,7 +70,7 @@ def change_settings(profile: IntakeProfile, settings: Mapping[str, Any]) -> list
     """The names of those that were different."""
     profile, wanted = locked(profile), dict(settings)
     if "replacing_plans" in wanted:
-        schema = read_schema(current_of(profile).schema_xml, timezone.localdate())
+        schema = schema_of(current_of(profile))
         try:
             wanted["replacing_plans"] = checked_lists(wanted["replacing_plans"], schema)
         except Invalid as error:
