@@ -31,6 +31,7 @@ MOST_COLUMNS = {"xls": 256, "xlsx": 16_384}
 LONGEST_TEXT = 32_767  # Of a workbook's cell, in UTF-16 code units.
 FIRST_DATE = date(1900, 3, 1)  # Spreadsheets disagree about earlier days, or have none.
 DATE_FORMAT = "yyyy-mm-dd"
+XLSX_MEDIA_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 SHEET = "Sheet1"
 CHOICES_SHEET = "Choices"
 

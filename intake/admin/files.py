@@ -21,6 +21,7 @@ from intake.admin.dynamic_fields import DynamicFieldsForm
 from intake.admin.file_changes import change_list
 from intake.admin.uploads import UploadForm
 from intake.models import DateOrder, IntakeFile, IntakeProfile, IntakeRecord
+from intake.rules.holds import DATE_ORDER
 from intake.rules.records import Problem
 from intake.services import annotations, loads, reversal
 from intake.services.masking import Mask, mask_of
@@ -159,7 +160,7 @@ class FileAdmin(FilePages[IntakeFile]):
 
 
 def _asks_date_order(file: IntakeFile) -> bool:
-    return file.run.status == Run.Status.HELD and "date_order" in file.holds
+    return file.run.status == Run.Status.HELD and DATE_ORDER in file.holds
 
 
 def _is_reversible(file: IntakeFile) -> bool:

@@ -16,6 +16,7 @@ from engine.admin.revealing import MaskedPages
 from engine.errors import Refused
 from engine.models import AccessEvent
 from formats.errors import FormatError
+from formats.table_writer import XLSX_MEDIA_TYPE
 from intake.admin.correction_form import CorrectionForm
 from intake.models import IntakeFile, IntakeRecord
 from intake.services import corrections, resolutions
@@ -23,7 +24,6 @@ from intake.services.masking import mask_of
 from intake.services.rejects import workbook_of
 
 ADD_FILES = "intake.add_intakefile"
-XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
 class ToFixFilter(admin.SimpleListFilter):
@@ -57,7 +57,7 @@ class FixingPages(MaskedPages[IntakeRecord]):
         except FormatError as error:
             raise Refused(str(error)) from None
         disposition = content_disposition_header(True, f"rejected-{file.pk}.xlsx")
-        return HttpResponse(workbook, XLSX, headers={"Content-Disposition": disposition})
+        return HttpResponse(workbook, XLSX_MEDIA_TYPE, headers={"Content-Disposition": disposition})
 
     def correct_view(self, request: HttpRequest, record: IntakeRecord) -> HttpResponse:
         if not request.user.has_perm(ADD_FILES):

@@ -13,6 +13,7 @@ from django.utils.http import content_disposition_header
 from engine.admin.pages import url_of
 from engine.admin.scoping import CompanyScoped
 from engine.storage import printable
+from formats.table_writer import XLSX_MEDIA_TYPE
 from formats.values import Invalid
 from intake.admin import profile_details, profile_history, profile_merges, profile_xml
 from intake.admin.profile_tabs import tab_context
@@ -29,7 +30,6 @@ SECTIONS = {
     "Tables": ["date_order", "subscriber_above"],
     "Thresholds": THRESHOLDS,
 }
-XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
 class PlanLists(forms.Field):
@@ -135,7 +135,7 @@ class ProfileAdmin(CompanyScoped[IntakeProfile]):
 
     def template_view(self, request: HttpRequest, profile: IntakeProfile) -> HttpResponse:
         name = printable(f"{profile.group.number} {profile.name} template.xlsx")
-        headers = {"Content-Type": XLSX, "Content-Disposition": content_disposition_header(True, name)}
+        headers = {"Content-Type": XLSX_MEDIA_TYPE, "Content-Disposition": content_disposition_header(True, name)}
         return HttpResponse(blank_template(schema_of(current_of(profile))), headers=headers)
 
     def get_urls(self) -> list[URLPattern]:

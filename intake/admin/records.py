@@ -12,6 +12,7 @@ from intake.admin.dynamic_fields import DynamicFieldsForm
 from intake.admin.fixing import FixingPages, ToFixFilter
 from intake.admin.member_data import described, maintenance_sections, sections
 from intake.models import IntakeFile, IntakeRecord, Member, MemberChange
+from intake.rules.entries import DEPENDENTS, SUBSCRIBERS
 from intake.services import annotations, corrections
 from intake.services.masking import Mask, mask_of, masks_of
 from intake.services.reports import problems_of, status_of
@@ -152,7 +153,9 @@ def _facts(request: HttpRequest, record: IntakeRecord, mask: Mask) -> dict[str, 
 
 def _changes(record: IntakeRecord, mask: Mask) -> list[dict[str, Any]]:
     # The index is on file, step and unit.
-    changes = MemberChange.objects.filter(file=record.file_id, step__in=(1, 2), unit=record.unit, record=record)
+    changes = MemberChange.objects.filter(
+        file=record.file_id, step__in=(SUBSCRIBERS, DEPENDENTS), unit=record.unit, record=record
+    )
     return [
         described(change, mask) | {"name": mask.name(change.after) or f"Member {change.member_id}"}
         for change in sorted(changes, key=lambda change: change.pk)

@@ -14,6 +14,7 @@ from engine.errors import Refused
 from engine.models import Run
 from engine.terminal import NEEDS_ATTENTION
 from intake.models import DateOrder, IntakeFile
+from intake.rules.holds import DATE_ORDER
 from intake.rules.records import Problem
 from intake.services.reports import losing_coverage, problems_in, status_of, terminated
 
@@ -34,7 +35,7 @@ def follow(command: SluiceCommand, file: IntakeFile, options: dict[str, Any]) ->
     status = status_of(file)
     status = "waiting" if status == "running" else status
     why = waiting.why_it_stands(file.run, "intake")
-    if file.run.status == Run.Status.HELD and "date_order" in file.holds:
+    if file.run.status == Run.Status.HELD and DATE_ORDER in file.holds:
         answer = f"Run `sluice intake release {file.pk} --date-order dmy` if the day is first, or the same with mdy."
         why = f"File {file.pk} is held. {file.run.message} {answer}"
     for message in filter(None, [*file.notices, why]):
@@ -91,14 +92,14 @@ def _print(command: SluiceCommand, file: IntakeFile, status: str, counts: dict[s
         if next(problems, None):
             command.stdout.write("There are more. --json and the admin have them all.")
     summary = f"File {file.pk}: {status.replace('_', ' ')}."
-    if status != "waiting" and "date_order" not in file.holds:
+    if status != "waiting" and DATE_ORDER not in file.holds:
         outcomes = dict.fromkeys(OUTCOMES, 0) | file.run.counts
         told = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in outcomes.items())
         records = sum(outcomes.values())
         summary += f" {records:,} record{pluralize(records)}: {told}."
         if losing := losing_coverage(file):
             summary += f" Coverage ends for {losing:,} member{pluralize(losing)}, {counts['terminated']:,} left out."
-    if status in ("checked", "held") and "date_order" not in file.holds:
+    if status in ("checked", "held") and DATE_ORDER not in file.holds:
         summary += " That is only the plan: no member has changed."
     command.stdout.write(summary)
     if status == "checked":

@@ -9,12 +9,11 @@ from formats.values import DataType, Invalid
 from formats.xml_language import Element, Reading, either, quoted
 from intake.rules.constraints import Constraint, DateRange, ValidValues, constrained
 from intake.rules.definition_constraints import ConstraintReader, split_aliases
-from intake.rules.schema import Field, Meaning
+from intake.rules.schema import IDS, Field, Meaning
 from intake.rules.shortcuts import with_shortcut
 from intake.rules.values import canonical_id
 
 PARTS = ("Name", "Display", "DataType", "DefaultValue", "Sensitive", "Aliases", "Constraints")
-IDS = (Meaning.MEMBER_ID, Meaning.SUBSCRIBER_ID)
 INDEXED = (*IDS, Meaning.FIRST_NAME, Meaning.MIDDLE_NAME, Meaning.LAST_NAME)
 DATES = (Meaning.BIRTH_DATE, Meaning.COVERAGE_START, Meaning.COVERAGE_END)
 # Where a Relationship lists no valid values, SELF must still make a subscriber.

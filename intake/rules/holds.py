@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from intake.rules.policies import Policy
 
 UNTOLD, CLEARED = "untold", "cleared"
+DATE_ORDER = "date_order"  # Nothing says whether a table has the day or the month first.
 LINES_KEPT = 5
 DOUBTS = {
     UNTOLD: "It is a full file, and it cannot be told whom {records} about ({lines}), so who is left out is unsure.",

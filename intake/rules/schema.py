@@ -29,6 +29,9 @@ class Meaning(StrEnum):
     COVERAGE_END = "CoverageEnd"
 
 
+IDS = (Meaning.MEMBER_ID, Meaning.SUBSCRIBER_ID)
+
+
 class Severity(StrEnum):
     ERROR = "Error"
     WARNING = "Warning"

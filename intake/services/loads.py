@@ -15,6 +15,7 @@ from engine.progress import stuck_behind
 from formats.errors import FormatError
 from intake.models import IntakeFile, IntakeProfile
 from intake.rules.headers import check_paths
+from intake.rules.holds import DATE_ORDER
 from intake.rules.policies import Policy
 from intake.rules.readers import format_of, header_of
 from intake.rules.records import Header
@@ -184,7 +185,7 @@ def release(file: IntakeFile, actor: str, date_order: str = "") -> None:
         _check_in_effect(file.profile)
         _pin_versions(file)
         file.date_order = date_order or file.date_order
-        if "date_order" in file.holds and not (file.date_order or file.profile.date_order):
+        if DATE_ORDER in file.holds and not (file.date_order or file.profile.date_order):
             raise Refused(f"Say whether file {file.pk} has the day or the month first: --date-order dmy or mdy.")
         # It answers only the holds that staff have seen. A dry run has yet to meet any, and stays one if it is held.
         file.dry_run = file.dry_run and run.status == Run.Status.HELD

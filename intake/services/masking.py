@@ -8,11 +8,10 @@ from functools import cached_property
 from intake.rules.members import value_of
 from intake.rules.problems import unquoted
 from intake.rules.records import Data, Problem
-from intake.rules.schema import Entity, Field, Meaning, Schema
+from intake.rules.schema import IDS, Entity, Field, Meaning, Schema
 from intake.services.layouts import schemas_by_group
 
 MASK = "••••••"
-IDS = (Meaning.MEMBER_ID, Meaning.SUBSCRIBER_ID)
 
 
 @dataclass(frozen=True)

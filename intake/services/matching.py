@@ -21,11 +21,11 @@ from intake.rules.column_aliases import with_aliases
 from intake.rules.column_guesses import guesses
 from intake.rules.definitions import read_schema
 from intake.rules.readers import format_of
-from intake.rules.schema import Field, Schema
+from intake.rules.schema import IDS, Field, Schema
 from intake.rules.table_columns import FIX_HEADING, Preview, columns_of, preview
 from intake.services.layouts import schema_of
 from intake.services.loads import Submission, submit
-from intake.services.masking import IDS, MASK, Mask
+from intake.services.masking import MASK, Mask
 from intake.services.profiles import Outdated, add_version, current_of, locked
 
 OPTIONS = ("independent", "dry_run", "full", "as_of", "date_order")  # Of `submit`.

@@ -12,6 +12,7 @@ from engine.models import Batch, Run
 from formats.conventions import ORDER_NAMES
 from intake.models import IntakeFile, IntakeProfile, TablePiece
 from intake.rules import table_records
+from intake.rules.holds import DATE_ORDER
 from intake.rules.records import Piece, Record
 from intake.rules.table_file import Census
 from intake.services.loading.context import BATCH_SIZE, Load
@@ -55,7 +56,7 @@ class OpenOrder(NamedTuple):
         ).first()
         if earlier or IntakeProfile.objects.get(pk=file.profile_id).date_order:  # Either may be the answer.
             return Done(back_to=stage, after=earlier)
-        load.note(holds={"date_order": 1})
+        load.note(holds={DATE_ORDER: 1})
         return Done(
             hold=f"A date in row {self.row} could have its day or its month first, and no date in the file shows which."
         )
