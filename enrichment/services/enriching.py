@@ -69,7 +69,13 @@ class Enrich(Stage[list[Event]]):
     def store(self, lease: Lease, result: list[Event]) -> Done:
         guards.take([lease.run.key])
         counts = Counter("enriched" if event.status == Event.Status.READY else str(event.status) for event in result)
-        bulk.update(Event, RESULT, [[*(getattr(event, name) for name in RESULT), event.pk] for event in result])
+        rows = []
+        for event in result:
+            if event.reply_id and event.status != Event.Status.READY:
+                _keep_published(Event.objects.filter(pk=event.pk), event.cause)
+            else:
+                rows.append([*(getattr(event, name) for name in RESULT), event.pk])
+        bulk.update(Event, RESULT, rows)
         publishing.publish(_stream_of(lease.run), {event.dcr for event in result})
         return Done({**counts, "pending": -len(result)})
 
@@ -115,9 +121,16 @@ def _storable(cause: str) -> str:
 
 def _fail(run: Run, events: QuerySet[Event], cause: str) -> int:
     dcrs = set(events.values_list("dcr", flat=True))
-    failed = events.update(status=Event.Status.FAILED, cause=cause)
+    failed = _keep_published(events, cause) + events.update(status=Event.Status.FAILED, cause=cause)
     publishing.publish(_stream_of(run), dcrs)
     return failed
+
+
+def _keep_published(events: QuerySet[Event], cause: str) -> int:
+    """For those that were being read again. If they counted as unsent, a copy would send their output twice."""
+    return events.filter(reply__isnull=False).update(
+        status=Event.Status.PUBLISHED, cause=f"Its DCR could not be read again. {cause}"
+    )
 
 
 class Send(Stage[None]):

@@ -187,3 +187,24 @@ def test_a_dcr_that_lags_behind_its_event_is_read_again_until_it_has_caught_up(
         work.drain()
         assert [line["updatedTime"] for line in lines(output)] == sent
         assert Event.objects.get().status == "published"
+
+
+@pytest.mark.parametrize("trouble", ["refused", "cancelled"])
+def test_an_event_stays_published_if_reading_it_again_fails(send, reltio, stream, output, monkeypatch, trouble):
+    monkeypatch.setattr("enrichment.services.reltio.sleep", lambda seconds: None)
+    put(reltio, state(1, 10))
+    [event] = send(state(1, 20)["event"])
+    receiving.read_again(stream, "tester")
+    if trouble == "cancelled":
+        runs.cancel(Run.objects.latest("pk"), "tester")
+    else:
+        reltio.fail(403, matching="changeRequests")
+    work.drain()
+    [copy] = send(state(1, 20)["event"])
+    assert [line["updatedTime"] for line in lines(output)] == [10]
+    event.refresh_from_db()
+    assert (event.status, copy.status, [json.loads(event.output)]) == ("published", "repeated", lines(output))
+    put(reltio, state(1, 20))
+    receiving.read_again(stream, "tester")
+    work.drain()
+    assert [line["updatedTime"] for line in lines(output)] == [10, 20]
