@@ -4,6 +4,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from enrichment.rules.errors import EventError
+from enrichment.rules.events import updated_time
 from enrichment.rules.main_entity import Document, as_created, main_uri, stated_type
 from enrichment.services.reltio import Client, NotFound, client_for
 
@@ -20,8 +21,7 @@ def fetch(
         return
     client = client_for(configuration.addresses)
     if needs & {"dcr", "main"}:
-        copy = event.get("object")
-        fetched["dcr"] = client.change_request(uri, copy.get("updatedTime") if isinstance(copy, dict) else None)
+        fetched["dcr"] = client.change_request(uri, updated_time(event.get("object")))
     if "main" in needs:
         fetched["main"], needs = _main(client, configuration, payload, fetched["dcr"])
     if "tasks" in needs:

@@ -18,6 +18,7 @@ from urllib.parse import quote
 from enrichment.rules.addresses import Addresses
 from enrichment.rules.documents import dump_json, load_json
 from enrichment.rules.errors import EventError
+from enrichment.rules.events import updated_time
 from enrichment.rules.main_entity import Document, checked_uri
 from formats.errors import FormatError
 
@@ -89,12 +90,12 @@ class Client:
         except ConnectionError:
             return False
 
-    def change_request(self, uri: str, updated: object = None) -> Document:
+    def change_request(self, uri: str, updated: int | None = None) -> Document:
         """`updated` is the time in the event. A read can lag behind that, so an older state is read once more."""
         url = f"{self._objects_url}/{checked_uri(uri, 'changeRequests')}?showObjectsInfo=true"
         dcr = self._get(uri, url)
-        found = dcr.get("updatedTime")
-        if isinstance(found, int | float) and isinstance(updated, int | float) and found < updated:
+        found = updated_time(dcr)
+        if found is not None and updated is not None and found < updated:
             sleep(1)
             return self._get(uri, url)
         return dcr

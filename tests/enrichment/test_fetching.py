@@ -146,7 +146,10 @@ def test_a_missing_entity_fails(fetch):
         fetch(changing("entities/gone"))
 
 
-@pytest.mark.parametrize(("updated", "read", "waits"), [(4, 5, []), (5, 5, []), (None, 5, []), (9, 6, [1])])
+@pytest.mark.parametrize(
+    ("updated", "read", "waits"),
+    [(4, 5, []), (5, 5, []), (None, 5, []), (9, 6, [1]), ("1970-01-01T00:00:01Z", 6, [1])],
+)
 def test_a_dcr_older_than_its_event_is_read_once_more(reltio, fetch, monkeypatch, updated, read, waits):
     waited = []
 
