@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 from engine import bulk, guards
 from engine.errors import Refused
 from engine.failures import describe
-from engine.kinds import Counts, Done, Kind, Stage, Work
+from engine.kinds import Counts, Done, Kind, Stage, Work, in_batches
 from engine.leases import Lease
 from engine.models import Batch, Run
 from engine.system_settings import Setting
@@ -49,9 +49,7 @@ class Enrich(Stage[list[Event]]):
     name, label = "enrich", "Enriching events"
 
     def batches(self, run: Run) -> Iterator[Work]:
-        events, size = list(_pending(run).values_list("pk", flat=True)), BATCH_SIZE.get()
-        for start in range(0, len(events), size):
-            yield Work(len(some := events[start : start + size]), {"events": some})
+        return in_batches("events", list(_pending(run).values_list("pk", flat=True)), BATCH_SIZE.get())
 
     def compute(self, lease: Lease) -> list[Event]:
         record, events = in_force(_stream_of(lease.run)), list(_pending(lease.run, lease.batch))

@@ -37,6 +37,10 @@ class MeterImport(Kind):
 IMPORT = MeterImport()
 
 
+def key_of(company_id: int) -> str:
+    return f"meter imports {company_id}"
+
+
 class Submission(NamedTuple):
     file: ImportFile
     repeated: bool = False  # It is the latest import, which had the same bytes and options.
@@ -47,7 +51,7 @@ def submit(stream: BinaryIO, name: str, *, company: Company, actor: str, **optio
     chosen = checked(Options(**{option: (value or "").strip() for option, value in options.items()}))
     stored = storage.store(stream)
     with transaction.atomic():
-        key = f"meter imports {company.pk}"
+        key = key_of(company.pk)
         guards.take([key])  # Two people may send the same file at once.
         latest = (
             ImportFile.objects.filter(company=company).exclude(run__status=Run.Status.REFUSED).order_by("pk").last()

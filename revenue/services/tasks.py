@@ -14,7 +14,7 @@ from engine.kinds import Counts, Done, Kind, Stage, recounted
 from engine.leases import Lease
 from engine.models import Company, Run, Schedule
 from revenue.models import Baseline, Parameters, Reading, ServicePoint, TaskRun, TaskTemplate
-from revenue.services import context, exporting
+from revenue.services import context, exporting, imports
 from revenue.services.analyzing import Analyze
 from revenue.services.baselines import Learn, Peers
 from revenue.services.etl import Etl
@@ -32,8 +32,8 @@ class Begin(Stage[Run | date | None]):
     def compute(self, lease: Lease) -> Run | date | None:
         """Gives an earlier import to wait for, or else the end date."""
         task = context.task_of(lease.run)
-        imports = Run.objects.filter(key=f"meter imports {task.company_id}", status=Run.Status.RUNNING)
-        if earlier := imports.filter(receipt__lt=lease.run.receipt).order_by("receipt").last():
+        running = Run.objects.filter(key=imports.key_of(task.company_id), status=Run.Status.RUNNING)
+        if earlier := running.filter(receipt__lt=lease.run.receipt).order_by("receipt").last():
             return earlier
         task.end_date = task.end_date or _latest_day(task)
         _check_points(task)
@@ -127,7 +127,7 @@ def _check(task: TaskRun) -> None:
 
 def _same_under_way(task: TaskRun, key: str) -> TaskRun | None:
     """Only if nothing has been imported since it came, or it would not do what this one is to."""
-    latest = Run.objects.filter(key__in=[key, f"meter imports {task.company_id}"]).order_by("receipt").last()
+    latest = Run.objects.filter(key__in=[key, imports.key_of(task.company_id)]).order_by("receipt").last()
     other = TaskRun.objects.filter(run=latest, run__status=Run.Status.RUNNING, template=task.template).first()
     if other is None or other.end_date not in ([task.end_date] if task.end_date else [None, _latest_day(task)]):
         return None
