@@ -6,8 +6,8 @@ class EnrichmentConfig(AppConfig):
 
     def ready(self) -> None:
         from engine import inbox, jobs, kinds
-        from enrichment.services import enriching, reading, receiving
+        from enrichment.services import enriching, job, receiving
 
         kinds.register(enriching.ENRICHMENT)
-        jobs.declare(reading.JOB)
+        jobs.declare(job.JOB)
         inbox.open_channel(receiving.CHANNEL, receiving.accept)

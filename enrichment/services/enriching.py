@@ -1,35 +1,27 @@
-"""A run of events: fetch and map them side by side, then send what is due."""
+"""A run of events: fetch and map them side by side, then send what is due.
 
-import logging
+Every command loads this module, so each stage imports what only it needs.
+"""
+
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
-from typing import Any
 
 from django.db.models import QuerySet
 
 from engine import bulk, guards
 from engine.errors import Refused
-from engine.failures import describe
 from engine.kinds import Counts, Done, Kind, Stage, Work, in_batches
 from engine.leases import Lease
 from engine.models import Batch, Run
 from engine.system_settings import Setting
 from enrichment.models import Event, Stream
-from enrichment.rules.configuration import Configuration, read_configuration
-from enrichment.rules.documents import dump_json
-from enrichment.rules.errors import EventError
-from enrichment.rules.events import read_event, updated_time
-from enrichment.rules.mapping import Inputs, apply
-from enrichment.services import publishing, sending
-from enrichment.services.fetching import fetch
-from enrichment.services.streams import in_force
+from enrichment.services import publishing
 
 BATCH_SIZE = Setting("EnrichmentBatchSize", 50, 1, 1000, "Events in one batch.")
 AT_ONCE = Setting("EnrichmentConcurrency", 25, 1, 100, "How many events one worker fetches from Reltio at a time.")
 RESULT = ("status", "cause", "version_id", "inputs", "state_time", "output")
-logger = logging.getLogger(__name__)
 
 
 def key_of(stream_id: int) -> str:
@@ -52,10 +44,14 @@ class Enrich(Stage[list[Event]]):
         return in_batches("events", list(_pending(run).values_list("pk", flat=True)), BATCH_SIZE.get())
 
     def compute(self, lease: Lease) -> list[Event]:
+        from enrichment.rules.configuration import read_configuration
+        from enrichment.services.outputs import enrich
+        from enrichment.services.streams import in_force
+
         record, events = in_force(_stream_of(lease.run)), list(_pending(lease.run, lease.batch))
         configuration, threads = read_configuration(record.text), ThreadPoolExecutor(AT_ONCE.get())
         try:
-            started = [threads.submit(copy_context().run, _enrich, configuration, event) for event in events]
+            started = [threads.submit(copy_context().run, enrich, configuration, event) for event in events]
             while wait(started, 1).not_done:
                 lease.renew()
         finally:
@@ -82,41 +78,6 @@ class Enrich(Stage[list[Event]]):
         return {"pending": -failed, "failed": failed}
 
 
-def _enrich(configuration: Configuration, event: Event) -> None:
-    """Whatever goes wrong fails this event alone."""
-    fetched: dict[str, Any] = {}
-    event.output = event.cause = ""
-    try:
-        if (output := _output(configuration, event, fetched)) is None:
-            event.status, event.cause = Event.Status.SKIPPED, f"{event.type} has no mapping."
-        else:
-            event.status, event.output = Event.Status.READY, dump_json(output)
-        event.state_time = updated_time(fetched.get("dcr")) or event.event_time
-        if event.state_time and event.event_time and event.state_time < event.event_time:
-            event.cause = "Reltio gave an older state than the event tells of. It is read again for up to an hour."
-    except EventError as error:
-        event.status, event.cause = Event.Status.FAILED, _storable(str(error))
-    except Exception as error:
-        logger.exception("Event %s failed.", event.pk)
-        event.status, event.cause = Event.Status.FAILED, describe(error)
-    event.inputs = dump_json(fetched) if fetched else ""
-
-
-def _output(configuration: Configuration, event: Event, fetched: dict[str, Any]) -> dict[str, Any] | None:
-    document = read_event(event.body).document
-    if (payload := configuration.payloads.get(event.type)) is None:
-        return None
-    if not event.dcr:
-        raise EventError("The event's object.uri is not that of a DCR, such as changeRequests/0Ab3xQ1.")
-    fetch(configuration, payload, document, event.dcr, fetched)
-    return apply(payload, Inputs(document, **fetched))
-
-
-def _storable(cause: str) -> str:
-    """It may quote an event."""
-    return "".join(letter if letter.isprintable() else "?" for letter in cause[:2000])
-
-
 def _fail(run: Run, events: QuerySet[Event], cause: str) -> int:
     dcrs = set(events.values_list("dcr", flat=True))
     failed = _keep_published(events, cause) + events.update(status=Event.Status.FAILED, cause=cause)
@@ -137,6 +98,8 @@ class Send(Stage[None]):
     name, label = "send", "Sending outputs"
 
     def compute(self, lease: Lease) -> None:
+        from enrichment.services import sending
+
         stream = _stream_of(lease.run)
         while sending.send_some(stream):
             lease.renew()

@@ -6,13 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from django.db import connection
-from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from engine import outbox_rounds, points
 from engine.errors import Refused
-from engine.jobs import Choice, JobType
-from engine.models import Company, Run
+from engine.models import Run
 from engine.shifts import Flag
 from engine.supervisor import riding_out_outages
 from enrichment.models import Event, Stream
@@ -121,32 +119,18 @@ def empty(stream: Stream, actor: str, over: Flag) -> None:
             hopeful = time.monotonic()
 
 
-def _read_all(only: Stream | None = None) -> None:
+def read_all(streams: list[Stream], actor: str) -> None:
     """Streams take turns. It holds a worker, so it leaves in time for that to work what it took."""
-    streams, deadline = [only] if only else list(Stream.objects.all()), time.monotonic() + JOB_SECONDS
+    deadline = time.monotonic() + JOB_SECONDS
     for stream in streams:
-        receiving.read_again(stream, JOB.name)
+        receiving.read_again(stream, actor)
     while streams and time.monotonic() < deadline:
-        streams = [stream for stream in streams if _serve(stream)]
+        streams = [stream for stream in streams if _serve(stream, actor)]
 
 
-def _serve(stream: Stream) -> bool:
+def _serve(stream: Stream, actor: str) -> bool:
     more = sending.send_some(stream)
     with suppress(Refused):
         if not stream.paused and configuration_of(stream).addresses.input_queue and _has_room(stream):
-            return bool(take(stream, SHORT_POLL, JOB.name)) or more
+            return bool(take(stream, SHORT_POLL, actor)) or more
     return more
-
-
-def _backlog(companies: QuerySet[Company]) -> int:
-    return Event.objects.filter(stream__in=Stream.objects.filter(company__in=companies), status__in=Event.OPEN).count()
-
-
-JOB = JobType(
-    name="ReadEnrichmentQueues",
-    help="Takes the events from the queue of every stream that is not paused, and sends the outputs that are due.",
-    backlog=_backlog,
-    start=_read_all,
-    minutes=1,
-    parameter=Choice("Stream", Stream.objects.all),
-)

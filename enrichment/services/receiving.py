@@ -19,7 +19,6 @@ from enrichment.models import ChangeRequest, Event, Stream
 from enrichment.rules.errors import EventError
 from enrichment.rules.events import CREATED, digest_of, read_event
 from enrichment.services.enriching import ENRICHMENT, key_of
-from enrichment.services.streams import configuration_of
 
 CHANNEL = "enrichment"
 LONGEST_LAG = timedelta(hours=1)
@@ -76,6 +75,8 @@ def _mark_repeats(stream: Stream, events: list[Event]) -> None:
 @transaction.atomic
 def replay(events: QuerySet[Event], actor: str) -> list[Run]:
     """With the configuration now in force, and fresh data from Reltio."""
+    from enrichment.services.streams import configuration_of  # Every command loads this module.
+
     started = []
     for stream in Stream.objects.filter(pk__in=events.values("stream")).order_by("pk"):
         mapped = Q(status=Event.Status.SKIPPED, type__in=list(configuration_of(stream).payloads))

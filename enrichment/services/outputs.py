@@ -1,0 +1,50 @@
+"""One event's output: fetched and mapped in a thread, which leaves the database alone."""
+
+import logging
+from typing import Any
+
+from engine.failures import describe
+from enrichment.models import Event
+from enrichment.rules.configuration import Configuration
+from enrichment.rules.documents import dump_json
+from enrichment.rules.errors import EventError
+from enrichment.rules.events import read_event, updated_time
+from enrichment.rules.mapping import Inputs, apply
+from enrichment.services.fetching import fetch
+
+logger = logging.getLogger(__name__)
+
+
+def enrich(configuration: Configuration, event: Event) -> None:
+    """Whatever goes wrong fails this event alone."""
+    fetched: dict[str, Any] = {}
+    event.output = event.cause = ""
+    try:
+        if (output := _output(configuration, event, fetched)) is None:
+            event.status, event.cause = Event.Status.SKIPPED, f"{event.type} has no mapping."
+        else:
+            event.status, event.output = Event.Status.READY, dump_json(output)
+        event.state_time = updated_time(fetched.get("dcr")) or event.event_time
+        if event.state_time and event.event_time and event.state_time < event.event_time:
+            event.cause = "Reltio gave an older state than the event tells of. It is read again for up to an hour."
+    except EventError as error:
+        event.status, event.cause = Event.Status.FAILED, _storable(str(error))
+    except Exception as error:
+        logger.exception("Event %s failed.", event.pk)
+        event.status, event.cause = Event.Status.FAILED, describe(error)
+    event.inputs = dump_json(fetched) if fetched else ""
+
+
+def _output(configuration: Configuration, event: Event, fetched: dict[str, Any]) -> dict[str, Any] | None:
+    document = read_event(event.body).document
+    if (payload := configuration.payloads.get(event.type)) is None:
+        return None
+    if not event.dcr:
+        raise EventError("The event's object.uri is not that of a DCR, such as changeRequests/0Ab3xQ1.")
+    fetch(configuration, payload, document, event.dcr, fetched)
+    return apply(payload, Inputs(document, **fetched))
+
+
+def _storable(cause: str) -> str:
+    """It may quote an event."""
+    return "".join(letter if letter.isprintable() else "?" for letter in cause[:2000])
