@@ -1,6 +1,6 @@
 """Taking in a file of readings, meter events or service points."""
 
-from typing import BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from django.db import transaction
 
@@ -11,12 +11,13 @@ from engine.models import Company, Run
 from formats.values import Invalid
 from revenue.models import ImportFile
 from revenue.rules.days import check_zone
-from revenue.rules.importing.layouts import Options
-from revenue.rules.importing.survey import quoted
 from revenue.services.importing.listing import StorePoints
 from revenue.services.importing.pieces import NOT_IMPORTED, PENDING, REJECTED
 from revenue.services.importing.reading import Read
 from revenue.services.importing.storing import StoreRows
+
+if TYPE_CHECKING:
+    from revenue.rules.importing.layouts import Options
 
 
 class MeterImport(Kind):
@@ -48,6 +49,8 @@ class Submission(NamedTuple):
 
 def submit(stream: BinaryIO, name: str, *, company: Company, actor: str, **options: str | None) -> Submission:
     """Store the file and queue its import. `options` are those of `Options`."""
+    from revenue.rules.importing.layouts import Options
+
     chosen = checked(Options(**{option: (value or "").strip() for option, value in options.items()}))
     stored = storage.store(stream)
     with transaction.atomic():
@@ -65,7 +68,9 @@ def submit(stream: BinaryIO, name: str, *, company: Company, actor: str, **optio
     return Submission(file)
 
 
-def checked(options: Options) -> dict[str, str]:
+def checked(options: "Options") -> dict[str, str]:
+    from revenue.rules.importing.survey import quoted
+
     try:
         options = options._replace(timezone=options.timezone and check_zone(options.timezone))
     except Invalid as invalid:

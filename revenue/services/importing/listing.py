@@ -2,20 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 
 from engine.kinds import Done, Stage, Work
 from engine.leases import Lease
 from engine.models import Run
-from revenue.rules.importing.layouts import POINTS
-from revenue.rules.importing.rows import Fault, Rows
-from revenue.rules.importing.survey import Settled
 from revenue.services import points
 from revenue.services.importing import pieces
 
-Listed = tuple[list[tuple[str, dict[str, Any]]], list[Fault]]
+if TYPE_CHECKING:
+    from revenue.rules.importing.rows import Fault
+
+Listed = tuple[list[tuple[str, dict[str, Any]]], list["Fault"]]
 
 
 class StorePoints(Stage[Listed]):
@@ -23,11 +23,13 @@ class StorePoints(Stage[Listed]):
 
     def batches(self, run: Run) -> Iterable[Work]:
         file = run.import_file
-        first = file.pieces.order_by("pk").values_list("pk", flat=True)[:1] if file.contents == POINTS else []
+        if file.contents != file.Contents.POINTS:
+            return []
+        first = file.pieces.order_by("pk").values_list("pk", flat=True)[:1]
         return [Work(payload={"piece": piece}) for piece in first]
 
     def compute(self, lease: Lease) -> Listed:
-        rows = Rows(pieces.load(lease.batch), Settled(**lease.run.import_file.settled))
+        rows = pieces.rows_of(lease.run.import_file, pieces.load(lease.batch))
         return rows.points(), list(rows.faults.values())
 
     def store(self, lease: Lease, result: Listed) -> Done:

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import orjson
 from django.db import transaction
@@ -11,14 +12,16 @@ from engine import bulk
 from engine.leases import Lease, LeaseLost
 from engine.models import Batch
 from revenue.models import ImportFile, ImportPiece, Rejection
-from revenue.rules.importing.rows import Fault
-from revenue.rules.importing.survey import Piece
+
+if TYPE_CHECKING:
+    from revenue.rules.importing.rows import Fault, Rows
+    from revenue.rules.importing.survey import Piece
 
 PENDING, IMPORTED, MISSING, REJECTED, NOT_IMPORTED = "pending", "imported", "missing", "rejected", "not_imported"
 OUTCOMES = (IMPORTED, MISSING, "added", "changed", "unchanged", REJECTED, NOT_IMPORTED, PENDING)
 
 
-def replace(file: ImportFile, pieces: Iterable[Piece], lease: Lease) -> None:
+def replace(file: ImportFile, pieces: Iterable["Piece"], lease: Lease) -> None:
     """Each is committed by itself, so that a long file keeps nobody else from writing."""
     with transaction.atomic():
         _hold(lease)
@@ -35,13 +38,22 @@ def _hold(lease: Lease) -> None:
         raise LeaseLost
 
 
-def load(batch: Batch) -> Piece:
+def rows_of(file: ImportFile, piece: "Piece") -> "Rows":
+    from revenue.rules.importing.rows import Rows
+    from revenue.rules.importing.survey import Settled
+
+    return Rows(piece, Settled(**file.settled))
+
+
+def load(batch: Batch) -> "Piece":
+    from revenue.rules.importing.survey import Piece
+
     for data in ImportPiece.objects.filter(pk=batch.payload["piece"]).values_list("data", flat=True):
         return Piece(*orjson.loads(zlib.decompress(data)))
     raise LeaseLost  # Another worker has finished the batch, or the run was cancelled.
 
 
-def finish(batch: Batch, rows: int, faults: Iterable[Fault]) -> None:
+def finish(batch: Batch, rows: int, faults: Iterable["Fault"]) -> None:
     """A piece goes with its last row, which after a halving may be in either half."""
     file_id = batch.run.import_file.pk
     bulk.insert(Rejection, ["file_id", "line", "column", "message"], ((file_id, *fault) for fault in faults))
@@ -53,6 +65,8 @@ def finish(batch: Batch, rows: int, faults: Iterable[Fault]) -> None:
 
 def give_up(batch: Batch, lines: list[int]) -> dict[str, int]:
     """Reject the rows of a batch that was set aside."""
+    from revenue.rules.importing.rows import Fault
+
     message = "Storing this row kept failing, and it was discarded. Import it again."
     finish(batch, len(lines), [Fault(line, "", message) for line in lines])
     return {PENDING: -len(lines), REJECTED: len(lines)}

@@ -10,12 +10,11 @@ from engine.leases import Lease
 from engine.system_settings import Setting
 from formats.errors import FormatError
 from revenue.models import ImportFile, ServicePoint
-from revenue.rules.importing.layouts import EVENTS, POINTS, Options, open_meter_table
-from revenue.rules.importing.survey import Survey
 from revenue.services.importing import pieces
 
 BATCH_SIZE = Setting("MeterImportBatchSize", 25_000, 1, 100_000, "Rows of a meter file in one batch.")
-MOST_IN_A_BATCH = {POINTS: 250, EVENTS: 2000}  # Their rows cost more than a reading.
+# Their rows cost more than a reading.
+MOST_IN_A_BATCH: dict[str, int] = {ImportFile.Contents.POINTS: 250, ImportFile.Contents.EVENTS: 2000}
 
 
 class Read(Stage[tuple[ImportFile, int]]):
@@ -23,6 +22,9 @@ class Read(Stage[tuple[ImportFile, int]]):
     ordered = True
 
     def compute(self, lease: Lease) -> tuple[ImportFile, int]:
+        from revenue.rules.importing.layouts import Options, open_meter_table
+        from revenue.rules.importing.survey import Survey
+
         file = lease.run.import_file
         options = Options(**file.options)
         try:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, repeat
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from django.conf import settings
 from django.db import connection
@@ -14,14 +14,16 @@ from engine.kinds import Counts, Done, Stage, Work
 from engine.leases import Lease, Stale
 from engine.models import Batch, Run
 from revenue.models import ImportFile, MeterEvent, Reading, ServicePoint
-from revenue.rules.importing.layouts import READINGS
-from revenue.rules.importing.rows import Fault, Rows
-from revenue.rules.importing.survey import Settled
-from revenue.rules.importing.times import Calendar
 from revenue.rules.vocabulary import WHOLE_DAY
 from revenue.services import points
 from revenue.services.importing import pieces
 
+if TYPE_CHECKING:
+    from revenue.rules.importing.rows import Fault
+    from revenue.rules.importing.survey import Settled
+    from revenue.rules.importing.times import Calendar
+
+READINGS = ImportFile.Contents.READINGS
 ROWS_PER_STATEMENT = 100  # On SQLite, starting a statement costs about as much as its row.
 
 
@@ -44,7 +46,7 @@ EVENT_ROWS = Target(MeterEvent, ["point_id", "day", "at", "type"], ["line", "fil
 class Parsed(NamedTuple):
     zones: dict[str, str]  # By the number of each point that has a good row.
     columns: Sequence[Sequence[Any]]  # Those of its target, with points' numbers for their ids, and no file.
-    faults: list[Fault]
+    faults: list["Fault"]
     missing: int
 
 
@@ -57,7 +59,7 @@ class StoreRows(Stage[Parsed]):
 
     def compute(self, lease: Lease) -> Parsed:
         file = lease.run.import_file
-        rows = Rows(pieces.load(lease.batch).part(lease.batch.part), Settled(**file.settled))
+        rows = pieces.rows_of(file, pieces.load(lease.batch).part(lease.batch.part))
         calendars = _calendars(file, rows.settled, rows.named_points())
         columns: Sequence[Sequence[Any]]
         if file.contents == READINGS:
@@ -93,7 +95,9 @@ def _points(file: ImportFile, numbers: Collection[str], column: str, condition: 
     return dict(bulk.select(f"{sql} {condition}", file.company_id, parameter))
 
 
-def _calendars(file: ImportFile, settled: Settled, numbers: Collection[str]) -> dict[str, Calendar]:
+def _calendars(file: ImportFile, settled: "Settled", numbers: Collection[str]) -> dict[str, "Calendar"]:
+    from revenue.rules.importing.times import Calendar
+
     stated = file.options.get("timezone", "")
     zones = dict.fromkeys(numbers, stated or settings.TIME_ZONE) | _points(file, numbers, "timezone")
     by_interval = {}
