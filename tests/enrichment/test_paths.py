@@ -60,21 +60,21 @@ def test_a_path_knows_the_parameters_that_it_uses():
 
 
 @pytest.mark.parametrize(
-    ("path", "is_filter", "reads_a_list"),
+    ("path", "reads_a_list"),
     [
-        ("$", False, False),
-        ("$.a[0]", False, False),
-        ("$['a']", False, False),
-        ("$.*", False, False),
-        ("$[*].a", False, True),
-        ("$[0]", False, True),
-        ("$[1:]", False, True),
-        ("$.length()", False, True),
-        ("$[?(@.a)]", True, True),
+        ("$", False),
+        ("$.a[0]", False),
+        ("$['a']", False),
+        ("$.*", False),
+        ("$[*].a", True),
+        ("$[0]", True),
+        ("$[1:]", True),
+        ("$.length()", True),
+        ("$[?(@.a)]", True),
     ],
 )
-def test_a_path_says_how_it_starts(path, is_filter, reads_a_list):
-    assert (parse(path).first_step_is_filter, parse(path).reads_a_list) == (is_filter, reads_a_list)
+def test_a_path_says_how_it_starts(path, reads_a_list):
+    assert parse(path).reads_a_list == reads_a_list
 
 
 @pytest.mark.parametrize(

@@ -217,7 +217,6 @@ def read(text: str, parameters: Collection[str]) -> Path:
     return Path(
         text,
         frozenset(lexer.used),
-        first_step_is_filter=isinstance(first, Filter),
         reads_a_list=isinstance(first, ArrayStep | Filter | Function) or starred,
         steps=steps,
     )

@@ -20,7 +20,6 @@ class Scope:
 class Path:
     text: str
     parameters: frozenset[str]
-    first_step_is_filter: bool
     reads_a_list: bool
     steps: tuple["Step", ...] = field(repr=False, compare=False)
 
