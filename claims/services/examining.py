@@ -22,10 +22,11 @@ def adjudicate_again(
         if member.group.company_id != claim.company_id:
             raise Refused("That member is another company's.")
         case.member_id = member.pk
-    elif case.member_id is None:
+    elif not Member.objects.filter(pk=case.member_id or 0, active=True).exists():
         said = (claim.pk, claim.insured, claim.birth_date, claim.first_name, claim.group_number)
-        [(case.member_id, case.household, case.pend_reason)] = cases.find_members(claim.company_id, [said])
-    docket = Docket(claim.company_id, [case], guards.take)
+        [(case.member_id, _, case.pend_reason)] = cases.find_members(claim.company_id, [said])
+    docket = Docket(claim.company_id, [case], guards.take)  # It guards the family that the claim had, too.
+    case.household = docket.people[case.member_id].household if case.member_id else None
     if case.standing:
         docket.reverse(case, "To be adjudicated again.")
     docket.decide(case, "Duplicates were overridden." if override_duplicates else "", override_duplicates)

@@ -1,12 +1,14 @@
 import pytest
+from django.db.models import Sum
 
 from claims.models import Claim
+from claims.services.examining import adjudicate_again
 from claims.services.reaching_back import mark_claims
 from engine import runs
 from intake.models import IntakeFile
 from intake.services.loading.applying import Finish
 from intake.services.reversal import reverse
-from tests.builders import change, xml_file
+from tests.builders import EXAMPLES, change, xml_file
 from tests.claims.billing import RECEIVED, bill, claim
 
 
@@ -72,3 +74,16 @@ def test_the_claims_of_deactivated_members_stay_and_are_marked(decided, load_cla
     load_claims(bill(claim("LATER", ("99213", "150.00", "20260610")), control=2), received=RECEIVED)
     later = Claim.objects.get(patient_control="LATER")
     assert later.status != "paid" and later.member is None
+
+
+def test_a_deactivated_members_claim_pends_when_adjudicated_again_until_the_patient_is_enrolled(decided, load):
+    march = Claim.objects.get(patient_control="MARCH")
+    paid = march.paid
+    reverse(IntakeFile.objects.get(), "tester")
+    adjudicate_again(march, "tester", seen=march.sequence)
+    assert (march.status, march.pend_reason, march.paid) == ("pended", "no_member", 0)
+    assert (march.member_id, march.household) == (None, None)
+    assert march.entries.aggregate(left=Sum("out_of_pocket")) == {"left": 0}
+    load((EXAMPLES / "families.xml").read_bytes() + b"\n")
+    adjudicate_again(march, "tester", seen=march.sequence)
+    assert (march.status, march.paid, march.member.active) == ("paid", paid, True)
