@@ -8,6 +8,7 @@ from django.utils.html import escape
 from claims.admin import work_lists
 from claims.models import Claim, Fee
 from claims.services import remitting
+from dedupe.models import Unit
 from engine import work
 from engine.admin.pages import url_of
 from engine.models import Company, Job
@@ -269,3 +270,10 @@ def test_an_examiner_resolves_a_pended_claim(page, sign_in, shot, world, load_cl
     page.get_by_text("How it came about").click()
     page.get_by_text("It is denied.").wait_for()
     shot("denied-claim")
+
+
+def test_the_tax_id_of_a_provider_without_an_npi_is_masked_among_the_priced_lines(world, load_claims, admin_client):
+    load_claims(bill(claim("A", VISIT)).replace(b"*****XX*1234567893", b""), received=RECEIVED)
+    assert Claim.objects.values_list("status", "payee").get() == ("paid", "TIN 990000001")
+    text = admin_client.get(url_of(Unit.objects.get())).text
+    assert "99213" in text and "990000001" not in text

@@ -8,10 +8,11 @@ from dedupe.rules.values import Prepared
 from dedupe.services import built_in
 from engine.models import Company
 
+# A provider with no NPI goes by its tax id, which may be an SSN.
 NAMESPACE = """<Namespace name="DUP_CLAIM" itemId="CLAIM" review="No">
   <Fields>
     <Field name="MEMBER" key="primary"/>
-    <Field name="PROVIDER" key="primary"/>
+    <Field name="PROVIDER" key="primary" sensitive="Yes"/>
     <Field name="DATE" key="primary"/>
     <Field name="CODE" key="primary"/>
     <Field name="MODIFIERS" key="primary"/>
