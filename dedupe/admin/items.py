@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from dedupe.models import Hit, Item, Namespace, Unit
-from dedupe.rules.namespaces import read_namespace
-from dedupe.services.namespaces import rules_of
+from dedupe.services.namespaces import rules_of, secrets_of
 from engine.admin.pages import url_of
 
 MASK = "••••••"
@@ -23,11 +22,10 @@ class Cell(NamedTuple):
 
 class ItemTable:
     def __init__(self, namespace: Namespace, items: Iterable[Item], revealed: bool) -> None:
-        versions = [read_namespace(xml) for xml in namespace.versions.values_list("xml", flat=True)]
-        sensitive = {name for rules in versions for name, field in rules.fields.items() if field.sensitive}
-        self.has_secrets = bool(sensitive)
-        self.masked = set() if revealed else sensitive
-        self.names_masked = any(rules.item_id in self.masked for rules in versions)
+        secrets = secrets_of(namespace)
+        self.has_secrets = bool(secrets.fields)
+        self.masked = set() if revealed else secrets.fields
+        self.names_masked = secrets.names and not revealed
         rules = rules_of(namespace)
         self.item_id = rules.item_id
         roles = {
@@ -49,7 +47,7 @@ class ItemTable:
 
     def _text(self, item: Item, name: str) -> str:
         value: str = item.values.get(name, "")
-        return MASK if value and name in self.masked else value
+        return MASK if value and name.casefold() in self.masked else value
 
 
 def matched_items(hits: Iterable[Hit]) -> dict[int, Item]:

@@ -90,7 +90,8 @@ class ReviewPage:
 
     def _news(self, target: str) -> dict[str, Any]:
         hit = self.unit.hits.filter(number=_number(target)).first() if target.isdecimal() else None
-        context = {"hit": hit, "original": self.unit, "may_decide": True}
+        table = ItemTable(self.unit.namespace, [], revealed=False)
+        context = {"hit": hit, "original": self.unit, "may_decide": True, "table": table}
         return {
             "tally": review.tally(self.unit)._asdict(),
             "heading": hit and render_to_string(f"{TEMPLATES}/decision.html", context),

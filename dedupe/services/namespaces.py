@@ -1,5 +1,7 @@
 """Defining a namespace, and changing one."""
 
+from typing import NamedTuple
+
 from django.db import IntegrityError, transaction
 
 from dedupe.models import Namespace, NamespaceVersion
@@ -13,6 +15,18 @@ from engine.models import Company, Run
 
 def rules_of(namespace: Namespace) -> Rules:
     return history.in_force(namespace.pk)[0]
+
+
+class Secrets(NamedTuple):
+    fields: set[str]  # Case-folded, since a later version may spell a field otherwise.
+    names: bool  # Some items are named by one of those fields.
+
+
+def secrets_of(namespace: Namespace) -> Secrets:
+    """What any of its versions marks as sensitive."""
+    versions = [read_namespace(xml) for xml in namespace.versions.values_list("xml", flat=True)]
+    fields = {name.casefold() for rules in versions for name, field in rules.fields.items() if field.sensitive}
+    return Secrets(fields, any(rules.item_id.casefold() in fields for rules in versions))
 
 
 @transaction.atomic

@@ -1,4 +1,4 @@
-"""Operators' decisions on a unit's hits. Messages and logs name an item by its number, as its id may be sensitive."""
+"""Operators' decisions on a unit's hits. Logs name an item by its number, as its id may become sensitive."""
 
 from collections.abc import Iterable, Mapping
 from itertools import groupby
@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from dedupe.models import Hit, Namespace, Unit
 from dedupe.services import units
+from dedupe.services.namespaces import secrets_of
 from engine import guards, points
 from engine.errors import Refused
 
@@ -120,7 +121,8 @@ def _objection(unit: Unit, number: int, seen: int, found: Mapping[int, Hit]) -> 
 
 
 def _verdict(hit: Hit) -> str:
-    return f"{hit.decided_by} has decided item {hit.item.name or hit.number}: {hit.get_decision_display().lower()}."
+    name = "" if secrets_of(hit.unit.namespace).names else hit.item.name
+    return f"{hit.decided_by} has decided item {name or hit.number}: {hit.get_decision_display().lower()}."
 
 
 def _record(unit: Unit, hits: QuerySet[Hit], decision: Hit.Decision, user: User) -> int:

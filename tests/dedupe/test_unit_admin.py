@@ -114,6 +114,25 @@ def test_a_field_that_was_ever_sensitive_is_masked_until_a_logged_reveal(send, n
     assert list(logged) == [(trusted.user.username, "Unit UG1 (GroupId G1) of DUP_PAYMENT")] * 2
 
 
+def test_a_field_is_masked_however_the_version_that_made_it_sensitive_spells_it(send, namespace, company):
+    unit = send(message([payment(id) | {"SOURCE": f"secret-{id}"} for id in (1, 2)])).unit
+    define(company, NAMESPACE.replace('name="SOURCE"', 'name="Source" sensitive="Yes"'), "tester")
+    client = reviewer(namespace)
+    for page in ("change", "review"):
+        assert "secret-" not in client.get(url_of(unit, page)).text
+
+
+def test_an_id_that_has_become_sensitive_is_in_no_heading_or_refusal(send, namespace, company):
+    unit, client = unit_with_hits(send), reviewer(namespace)
+    xml = NAMESPACE.replace('itemId="PAYMENT_ID"', 'itemId="SOURCE"')
+    define(company, xml.replace('key="removal"', 'key="removal" sensitive="Yes"'), "tester")
+    url, form = url_of(unit, "review"), {"action": "dup 2", "version-2": 0}
+    heading = client.post(url, form, headers={"Accept": "application/json"}).json()["heading"]
+    page = client.post(url, form, follow=True)
+    assert "Item 2" in heading and "has decided item 2:" in said(page)[0]
+    assert "G1-2" not in heading + page.text
+
+
 def test_the_loser_of_a_clash_is_told_on_the_review_page(send, namespace):
     unit, ann, bob = unit_with_hits(send), reviewer(namespace), reviewer(namespace)
     ann.post(url_of(unit, "review"), {"action": "dup 2", "version-2": 0})
