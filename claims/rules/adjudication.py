@@ -108,14 +108,14 @@ def _screen(bill: Bill, place: int, member: Covered, reference: Reference) -> Te
 def _priced(line: Line, terms: Terms, left: Left, copay_due: bool) -> LineDecision:
     """Split the allowed amount in the order in which members are charged."""
     plan, benefit, fee = terms
-    allowed = min(line.charged, fee if line.units == "1" else _to_the_cent(fee * Decimal(line.units)))
+    allowed = min(line.charged, fee if line.units == "1" else to_the_cent(fee * Decimal(line.units)))
     room = left.out_of_pocket
     copay = min(benefit.copay, allowed, room) if copay_due else 0
     deductible = 0
     if benefit.deductible_applies:
         deductible = min(allowed - copay, left.deductible, left.family_deductible, room - copay)
     rest = allowed - copay - deductible
-    coinsurance = min(_to_the_cent(rest * benefit.coinsurance_percent / 100), room - copay - deductible)
+    coinsurance = min(to_the_cent(rest * benefit.coinsurance_percent / 100), room - copay - deductible)
     shares = [
         (codes.OVER_FEE, line.charged - allowed),
         (codes.COPAY, copay),
@@ -142,7 +142,7 @@ def _priced(line: Line, terms: Terms, left: Left, copay_due: bool) -> LineDecisi
     }
 
 
-def _to_the_cent(cents: Decimal) -> int:
+def to_the_cent(cents: Decimal) -> int:
     return int(cents.to_integral_value(ROUND_HALF_UP))
 
 

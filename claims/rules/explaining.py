@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from datetime import date
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import Decimal
 from typing import NamedTuple
 
 from claims.rules import decisions as codes
+from claims.rules.adjudication import to_the_cent
 from claims.rules.decisions import LABELS, LineDecision, Pricing
 
 
@@ -68,7 +69,7 @@ def _priced(line: LineDecision, known: Circumstances) -> Iterator[tuple[str, str
         yield codes.DEDUCTIBLE, _deductible(pricing, deductible, rest, room)
     rest, room = rest - deductible, room - deductible
     if (percent := Decimal(pricing["coinsurance_percent"])) and rest:
-        due = _to_the_cent(rest * percent / 100)
+        due = to_the_cent(rest * percent / 100)
         why = f"Coinsurance is {percent.normalize():f}% of the remaining {amount(rest)}, which is {amount(due)}."
         yield codes.COINSURANCE, why + (_at_the_limit(room) if coinsurance < due else "")
     if others:
@@ -77,7 +78,7 @@ def _priced(line: LineDecision, known: Circumstances) -> Iterator[tuple[str, str
 
 
 def _allowed(pricing: Pricing, units: str, charged: int) -> str:
-    most = _to_the_cent(pricing["fee"] * Decimal(units))
+    most = to_the_cent(pricing["fee"] * Decimal(units))
     fee = f"The fee is {amount(pricing['fee'])} \N{MULTIPLICATION SIGN} {units} = {amount(most)}."
     if charged > pricing["allowed"]:
         return f"{fee} That is allowed, and the provider writes off the rest of the charge."
@@ -105,7 +106,3 @@ def _deductible(pricing: Pricing, charged: int, rest: int, room: int) -> str:
 
 def _at_the_limit(room: int) -> str:
     return f" But {f'only {amount(room)}' if room else 'nothing'} was left of the member's out-of-pocket maximum."
-
-
-def _to_the_cent(cents: Decimal) -> int:
-    return int(cents.to_integral_value(ROUND_HALF_UP))
