@@ -33,7 +33,6 @@ class Standing(NamedTuple):
 class Case:
     row_id: int
     number: int
-    billing_npi: str
     payee: str
     frequency: str
     names_claim: int | None
