@@ -16,6 +16,7 @@ from django.utils import timezone
 from claims.models import N837, Claim, Decision, Remittance
 from claims.rules.remittance import Debt, Payee, Payer, Payment, is_state
 from claims.rules.remittance_claims import Decided
+from claims.services.loading.context import CONTROL_NUMBERS
 from engine import guards, jobs, kinds, points, runs, storage
 from engine.errors import Refused
 from engine.kinds import Counts, Done, Kind, Stage, Work
@@ -90,7 +91,7 @@ class Remit(Stage[Draft | None]):
             payee=payee,
             payee_name=addressee.name,
             npi=addressee.provider["id"],
-            control=guards.reserve("x12 control numbers", 1),
+            control=guards.reserve(CONTROL_NUMBERS, 1),
             claims=payment.claims,
             paid=payment.paid,
             brought_forward=payment.debt.cents,

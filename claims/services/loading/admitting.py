@@ -7,7 +7,16 @@ from django.utils import timezone
 
 from claims.models import Acknowledgment, ClaimFile, FunctionalGroup, Interchange, TransactionSet
 from claims.rules.acknowledgments import needs_ta1
-from claims.services.loading.context import ACCEPTED, PENDING, REJECTED, claims_in, company_key, file_of, taken_sets
+from claims.services.loading.context import (
+    ACCEPTED,
+    CONTROL_NUMBERS,
+    PENDING,
+    REJECTED,
+    claims_in,
+    company_key,
+    file_of,
+    taken_sets,
+)
 from engine import bulk, guards
 from engine.kinds import Done, Stage, recounted
 from engine.leases import Lease
@@ -117,7 +126,7 @@ def _plan_acknowledgments(file: ClaimFile, sets_with_claims: Counter[int]) -> No
         ]:
             if sets:
                 planned.append((Acknowledgment(interchange_id=interchange, group_id=group, type=kind), sets))
-    control, now = guards.reserve("x12 control numbers", sum(sets for _, sets in planned)), timezone.now()
+    control, now = guards.reserve(CONTROL_NUMBERS, sum(sets for _, sets in planned)), timezone.now()
     for acknowledgment, sets in planned:
         acknowledgment.file, acknowledgment.control, acknowledgment.made_at = file, control, now
         control += sets
