@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from claims.rules.ack_echoes import UNKNOWN, element, one_of
 from claims.rules.ack_values import AckSet
-from claims.rules.values import Fault, GroupEnvelope, InterchangeEnvelope
+from claims.rules.values import TAG, Fault, GroupEnvelope, InterchangeEnvelope
 from formats.x12_writer import composite, identifier, segment
 
 VERSION = "005010X231A1"
@@ -94,7 +94,7 @@ def _segment_notes(tag: str, position: int, loop: str, errors: list[_Error]) -> 
     if not 0 < position <= _LAST_POSITION:
         return
     # What stands where a tag should be may be anything, such as the end of a name.
-    shown = tag if re.fullmatch(r"[A-Z][A-Z0-9]{1,2}", tag) else "???"
+    shown = tag if TAG.fullmatch(tag) else "???"
     where = (shown, str(position), _number(loop[:4], 4))
     codes, notes = [], []
     for error in errors:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Literal
 
-from claims.rules.findings import Finding, Kind
+from claims.rules.findings import Finding
 from claims.rules.guides import PROFESSIONAL_MAP, claim_type_of
 from claims.rules.maps import read_segment
 from claims.rules.segments import SegmentRule
-from claims.rules.values import ClaimType, Fault, Level, SetEnvelope
+from claims.rules.values import ClaimType, Fault, Kind, Level, SetEnvelope
 from formats.x12 import UNREADABLE, Segment
 from formats.x12_envelopes import disagreements
 from formats.x12_stretches import ELEMENT, UNFIT

@@ -1,10 +1,8 @@
 """A fault before its place in the file is known."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from claims.rules.values import Fault, Level
-
-Kind = Literal["missing", "invalid", "balance", "check digit"]
+from claims.rules.values import Fault, Kind, Level
 
 
 class Finding(NamedTuple):

@@ -8,11 +8,10 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import Any, NamedTuple, cast
 
-from claims.rules.values import Block, ClaimFields, Fault, Level
+from claims.rules.values import TAG, Block, ClaimFields, Fault, Level
 
 MASK = "••••••"
 
-_TAG = re.compile(r"[A-Z][A-Z0-9]{1,2}")
 _CODE = re.compile(r"[A-Z0-9]{0,3}")
 _LONG_NUMBER = re.compile(r"\d[\d/ -]{4,}\d")
 _BIRTH_OCCURRENCE = re.compile(r"BH.[ABCEFG]1")  # The NUBC's occurrence codes for an insured's birth date.
@@ -57,7 +56,7 @@ def segments_of(blocks: Iterable[Block], separator: str, faults: Iterable[Fault]
 
 def masked_tag(tag: str) -> str:
     """With the wrong separators, a whole segment is taken for its tag."""
-    return tag if not tag or _TAG.fullmatch(tag) else MASK
+    return tag if not tag or TAG.fullmatch(tag) else MASK
 
 
 def masked_fields(fields: ClaimFields, segments: Iterable[Segment]) -> ClaimFields:

@@ -1,9 +1,12 @@
 """What reading an 837 gives. All of it is plain JSON, so it is stored as it is."""
 
+import re
 from typing import Any, Literal, NamedTuple, TypedDict
 
 ClaimType = Literal["professional", "institutional", "dental"]
 Level = Literal["interchange", "group", "set", "header", "provider", "subscriber", "patient", "claim"]
+Kind = Literal["missing", "invalid", "balance", "check digit"]
+TAG = re.compile("[A-Z][A-Z0-9]{1,2}")
 
 
 class Fault(TypedDict):
@@ -18,7 +21,7 @@ class Fault(TypedDict):
     # By level, the code for TA105, AK905 or IK502. Below those, for IK403 if it names an element, else for IK304.
     # It is "" for what is no fault of syntax, such as a claim that does not balance.
     code: str
-    kind: Literal["missing", "invalid", "balance", "check digit"]
+    kind: Kind
     message: str  # It quotes codes and amounts, but nothing that could tell of a person.
     warning: bool
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from claims.rules.findings import Finding, Found
 from claims.rules.maps import Loop
 from claims.rules.states import LOST, Child, Move, State, start_of, state_at, tag_and_qualifier
+from claims.rules.values import TAG
 
 MAX_ERRORS = 20  # In one block. As many warnings are kept.
 
 _LOOK_AHEAD = 5
-_TAG = re.compile("[A-Z][A-Z0-9]{1,2}")
 
 
 def walk(loop: Loop, texts: list[str]) -> Found:
@@ -82,7 +82,7 @@ def _missing(child: Child) -> Finding:
 
 def _unexpected(state: State, tag: str, qualifier: str) -> Finding:
     loop = state.frames[-1].loop.first.loop
-    if not _TAG.fullmatch(tag):
+    if not TAG.fullmatch(tag):
         return Finding("", loop, "", "1", "invalid", "This segment does not start with a tag.")
     coded = any(move.rule.qualifiers for move in state.moves(tag)) and re.fullmatch("[A-Z0-9]{1,3}", qualifier)
     shown = f"{tag}*{qualifier}" if coded else tag
