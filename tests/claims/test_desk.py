@@ -234,7 +234,7 @@ def test_an_examiner_resolves_a_pended_claim(page, sign_in, shot, world, load_cl
     billed(claim("B1", UNPRICED), claim("B2", ("99213", "150.00", "20260401"), patient="TWIN"), control=2)
     sign_in(staff("*", of=[world]).user)
     page.goto("/admin/")
-    page.get_by_role("link", name="Pended claims").click()
+    page.get_by_role("link", name="Pended claims", exact=True).click()
     page.get_by_text("There is no fee for 70553").wait_for()
     shot("pended-claims")
     page.get_by_role("link", name="Claim 11").click()
@@ -254,7 +254,7 @@ def test_an_examiner_resolves_a_pended_claim(page, sign_in, shot, world, load_cl
     shot("balances")
 
     add_fee(world)
-    page.get_by_role("link", name="Pended claims").click()
+    page.get_by_role("link", name="Pended claims", exact=True).click()
     page.get_by_role("link", name="No fee").click()
     page.get_by_role("button", name="Adjudicate all 1 again").click()
     page.get_by_text("Adjudicated 1 claim again: 1 paid.").wait_for()
