@@ -82,6 +82,7 @@ def _links(load: Load) -> Iterator[tuple[str, str]]:
 def batches_of_units(rows: QuerySet[IntakeRecord] | QuerySet[MemberChange]) -> Iterator[Work]:
     """Each names its units in the database's order, so that a batch or a half of one is a range of the index."""
     sizes = rows.order_by("unit").values_list("unit").annotate(Count("pk"))
+    names: list[str]
     for names in packed(sizes.iterator(), BATCH_SIZE.get()):
         yield Work(len(names), {"units": names})
 
