@@ -10,7 +10,7 @@ from claims.rules.elements import Element
 from claims.rules.patterns import Syntax
 from claims.rules.segments import Layout, SegmentRule
 
-_MONEY = {"CLM02", "SV102", "SV203"}
+_MONEY = {"CLM02", "SV102", "SV203", "AMT02", "SVD02"}
 _DATE_IN_A_FORMAT = "1251"
 _BLOCK_LOOPS = {"2000B", "2000C", "2300"}  # Each is walked alone, and not as a part of the loop around it.
 

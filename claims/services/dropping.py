@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from django.db.models.functions import Now
+
 from claims.models import Acknowledgment, ClaimFile, Remittance
 from claims.services import loads
 from engine.drops import Handler, Outgoing
@@ -28,6 +30,7 @@ def _outgoing(folder: DropFolder) -> Iterator[Outgoing]:
         new = Remittance.objects.filter(company=folder.company_id, made_at__gte=folder.outbound_since)
         for remittance in new.filter(~was_sent(REMITTANCE)).select_related("stored").order_by("pk"):
             yield Outgoing(REMITTANCE, remittance.pk, str(remittance), _blocks(remittance.stored))
+        new.filter(was_sent(REMITTANCE), written_at=None).update(written_at=Now())  # Or `claims remit` would repeat it.
 
 
 def _blocks(file: StoredFile) -> Iterator[bytes]:

@@ -310,3 +310,8 @@ def test_random_claims_balance_keep_their_limits_and_give_one_result_at_any_widt
     standing = Claim.objects.filter(status__in=["paid", "denied"]).values_list("number", flat=True)
     send(*(claim(f"V{number}", VISIT, frequency="8", original=number) for number in standing))
     assert (balances(), ItemKey.objects.count(), Decision.objects.aggregate(paid=Sum("paid"))) == ({}, 0, {"paid": 0})
+
+
+def test_another_payers_amount_with_a_fraction_of_a_cent_is_rejected_rather_than_ignored(world, load_claims):
+    file = load_claims(bill(claim("A", ("99213", "150.00", "20260310"), others_paid="60.005")), received=RECEIVED)
+    assert (file.run.counts, Claim.objects.count()) == ({"rejected": 1}, 0)

@@ -94,6 +94,7 @@ def test_only_the_companys_new_remittances_are_sent(make, root, poll, company, l
     poll()
     assert [names(root / name) for name in ("theirs", "declined", "too-late")] == [[], [], []]
     assert sorted(collect(root / "out")) == stored(Remittance) != []
+    assert list(remitting.write_out(company, root)) == []
     poll()
     assert (names(root / "out"), folder.sent.count()) == ([], Remittance.objects.count())
 
