@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from engine import access, drops, nodes
 from engine.children import Child
-from engine.models import Alert, Company, DropFolder
+from engine.models import Alert, Company, DropFolder, Node
 from sluice import demo
 from sluice.dashboard.needs import needs
 
@@ -60,6 +60,7 @@ COPIES: dict[str, dict[str, str]] = {
 
 def run(sizes: Sequence[int]) -> None:
     call_command("migrate", verbosity=0)
+    admin.autodiscover()
     reltio = demo.stand_in()
     server = Child(reltio.serve)
     try:
@@ -67,16 +68,16 @@ def run(sizes: Sequence[int]) -> None:
     finally:
         server.kill()
     add_what_the_demo_lacks(Company.objects.earliest("pk"))
-    clients, times = users(), []
+    clients, urls, times = users(), pages(), []
     for size in sizes:
         grow(size)
-        times.append({page: {name: timed(client, page) for name, client in clients.items()} for page in pages()})
+        times.append({page: {name: timed(client, page) for name, client in clients.items()} for page in urls})
     print(json.dumps(times))
 
 
 def add_what_the_demo_lacks(company: Company) -> None:
     """The rows that only a running node makes."""
-    nodes.join("benchmark", 1, temporary=False)
+    nodes.report(nodes.join("benchmark", 1, temporary=False), Node.Status.DEAD)
     Alert.objects.create(cause="benchmark", kind=Alert.Kind.LATE, company=company, at=timezone.now())
     folder = DropFolder.objects.create(company=company, kind=next(iter(drops.kinds)), path="benchmark")
     folder.files.create(name="benchmark", source="benchmark", size=1, modified=1, arrived_at=timezone.now())

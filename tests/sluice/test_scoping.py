@@ -1,28 +1,44 @@
-"""Every URL of every registered model, as someone who should see nothing of the company behind it."""
+"""Every URL that the resolver knows, as someone who should see nothing of the company behind it."""
 
 import io
 import json
 import re
+from itertools import product
+from typing import NamedTuple
 
 import pytest
+from axes.models import AccessAttempt, AccessLog
 from django.apps import apps
 from django.contrib import admin
 from django.contrib.admin.models import LogEntry
-from django.contrib.auth.models import Group
+from django.contrib.auth.models import Group, User
+from django.contrib.contenttypes.models import ContentType
 from django.core import serializers
-from django.urls import reverse
+from django.urls import URLResolver, get_resolver, reverse
+from django.utils import timezone
 
 from claims.models import Benefit, Claim, ClaimFile, Fee, Plan
 from claims.services import examining, remitting
 from claims.services.reference import load_reference
 from dedupe.services import namespaces
 from dedupe.services.requests import CHANNEL
-from engine import access, inbox, schedules, work
+from engine import access, drops, inbox, nodes, schedules, work
 from engine.admin.scoping import CompanyScoped
-from engine.models import AccessEvent, Company, Schedule
+from engine.models import (
+    AccessEvent,
+    Alert,
+    AlertRecipient,
+    Company,
+    DecisionTable,
+    DropFolder,
+    Job,
+    Node,
+    Schedule,
+    SystemSetting,
+)
 from enrichment.models import Event
 from enrichment.services import receiving, streams
-from intake.models import GroupCustomer, IntakeProfileDefinition, Member
+from intake.models import DefinitionType, GroupCustomer, IntakeFile, IntakeProfileDefinition, Member
 from intake.services import matching
 from intake.services.definitions import define
 from intake.services.profiles import create_profile
@@ -34,7 +50,7 @@ from tests.enrichment.cases import CONFIG
 from tests.staff import staff
 
 SECRET = "Zebulon"
-PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
+PARAMETER = re.compile(r"\(\?P<(\w+)>([^)]*)\)|<(?:\w+:)?(\w+)>")
 
 
 def belongs_to_a_company(model, seen=()):
@@ -53,7 +69,9 @@ def add_revenue(company):
     run = tasks.start(TaskTemplate.objects.create(company=company, name=SECRET, view=view), SECRET).run
     point, _ = points.change(company.pk, SECRET, {}, SECRET)
     days = {"start_date": "2025-06-01", "last_date": "2025-06-02", "ongoing": False, "plot": []}
-    Finding.objects.create(company=company, point=point, run=run, tamper_type="zero-use", score=90, lost_kwh=1, reason=SECRET, **days)
+    Finding.objects.create(
+        company=company, point=point, run=run, tamper_type="zero-use", score=90, lost_kwh=1, reason=SECRET, **days
+    )
 
 
 @pytest.fixture
@@ -83,6 +101,10 @@ def theirs(profile, load, load_claims, admin_user):
     stream = streams.deploy(company, SECRET, json.dumps(CONFIG), SECRET).stream
     receiving.receive(stream, [(SECRET, SECRET)], SECRET)
     add_revenue(company)
+    folder = DropFolder.objects.create(company=company, kind=next(iter(drops.kinds)), path=SECRET)
+    folder.files.create(name=SECRET, source=SECRET, size=1, modified=1, arrived_at=timezone.now(), cause=SECRET)
+    Alert.objects.create(cause=SECRET, kind=Alert.Kind.LATE, company=company, at=timezone.now(), detail=SECRET)
+    AlertRecipient.objects.create(company=company, address=f"{SECRET}@example.com")
     work.drain()
     return {
         each.model: each.model.objects.filter(**{each.company_path or "pk": company.pk}).latest("pk")
@@ -90,20 +112,67 @@ def theirs(profile, load, load_claims, admin_user):
     }
 
 
-def urls_of(model_admin, obj):
-    """Each with whether it names the object."""
-    base = reverse(f"admin:{model_admin.opts.app_label}_{model_admin.opts.model_name}_changelist")
-    for pattern in model_admin.get_urls():
-        route = str(pattern.pattern)
-        if "<int:control>" in route:
-            route = route.replace("<int:control>", str(obj.acknowledgments.first().control))
-        if "<int:company_id>" in route:
-            route = route.replace("<int:company_id>", str(obj.company_id))
-        yield base + PARAMETER.sub(lambda found: str(obj.pk) if "id" in found[1] else "1", route), "<" in route
+@pytest.fixture
+def shared(theirs, admin_user):
+    """One object of each model that belongs to no company. Those that only superusers may see have the secret."""
+    User.objects.filter(pk=admin_user.pk).update(last_name=SECRET)
+    Group.objects.create(name=SECRET)
+    AccessAttempt.objects.create(username=SECRET, failures_since_start=1)
+    AccessLog.objects.create(username=SECRET)
+    nodes.report(nodes.join("east", 1, temporary=False), Node.Status.DEAD)
+    DefinitionType.objects.get_or_create(code="Enrollment")
+    return {model: model.objects.latest("pk") for model in admin.site._registry if model not in theirs}
+
+
+class Stop(NamedTuple):
+    url: str
+    model: type | None  # Whose admin serves it.
+    names_object: bool
+
+
+def routes(patterns, prefix=""):
+    for each in patterns:
+        route = prefix + str(each.pattern).strip("^$")
+        yield from routes(each.url_patterns, route) if isinstance(each, URLResolver) else [(route, each.name)]
+
+
+def walk(objects):
+    """Each pattern, filled in with these objects. One with a parameter that is not known here fails."""
+    models = {f"admin/{model._meta.app_label}/{model._meta.model_name}/": model for model in objects}
+    for route, name in sorted(routes(get_resolver().url_patterns), key=lambda each: each[1] == "logout"):
+        model = next((model for prefix, model in models.items() if route.startswith(prefix)), None)
+        obj = objects[IntakeFile if name == "intake_intakefile_rejects" else model or Company]
+        parts = PARAMETER.split(route)
+        choices = [[parts[0]]]
+        for group, expression, parameter, text in zip(*(parts[start::4] for start in (1, 2, 3, 4)), strict=True):
+            choices += [values_of(group or parameter, expression, obj), [text]]
+        for pieces in product(*choices):
+            yield Stop("/" + "".join(map(str, pieces)), model, bool(model) and "<" in route)
+
+
+def values_of(parameter, expression, obj):
+    return {
+        "app_label": lambda: expression.split("|"),
+        "company_id": lambda: [obj.company_id],
+        "content_type_id": lambda: [ContentType.objects.get_for_model(obj).pk],
+        "control": lambda: [obj.acknowledgments.first().control],
+        "id": lambda: [obj.pk],
+        "number": lambda: [1],
+        "object_id": lambda: [obj.pk],
+        "path": lambda: ["Member"],
+        "url": lambda: ["nowhere/"],
+    }[parameter]()
+
+
+def followed(client, response):
+    """Most refusals lead to the dashboard, which has its own turn."""
+    if response.status_code == 302 and response.url != "/admin/":
+        return client.get(response.url, follow=True)
+    return response
 
 
 def everything():
-    labels = ("engine", "intake", "claims", "dedupe", "enrichment", "revenue", "guardian")
+    labels = ("engine", "intake", "claims", "dedupe", "enrichment", "revenue", "guardian", "auth")
     models = [model for label in labels for model in apps.get_app_config(label).get_models()]
     return [serializers.serialize("json", model.objects.order_by("pk")) for model in [*models, LogEntry]]
 
@@ -114,33 +183,47 @@ def test_every_model_that_belongs_to_a_company_is_registered_with_the_mixin():
 
 
 @pytest.mark.parametrize("who", ["all rights in another company", "no rights", "access but no permission"])
-def test_no_url_shows_or_changes_what_is_not_the_users(theirs, company, who):
+def test_no_url_shows_or_changes_what_is_not_the_users(theirs, shared, company, who):
     client = {
         "all rights in another company": lambda: staff("*", of=[company], rights=access.COMPANY_RIGHTS),
         "no rights": staff,
         "access but no permission": lambda: staff(of=[theirs[Company]]),
     }[who]()
-    if who == "access but no permission":
-        del theirs[Company]  # Whoever has a right on a company may see its name.
-    before = everything()
-    for model, obj in theirs.items():
-        for url, names_it in urls_of(admin.site.get_model_admin(model), obj):
-            form = {"action": "delete_selected", "_selected_action": obj.pk, "post": "yes"}
-            for response in (client.get(url, follow=True), client.post(url, form, follow=True)):
-                assert SECRET not in response.text, url
-                assert response.status_code in (200, 403, 404, 405), url
-                assert not names_it or response.status_code != 200 or response.redirect_chain, url
+    objects, before = theirs | shared, everything()
+    open_to_user = {
+        "all rights in another company": {DefinitionType, DecisionTable, Job, Node, SystemSetting},
+        "access but no permission": {Company},  # Whoever has a right on a company may see its name.
+    }.get(who, set())
+    for url, model, names_object in walk(objects):
+        if model in open_to_user:
+            assert model is Company or SECRET not in client.get(url, follow=True).text, url
+            continue
+        form = {"q": SECRET[:4].lower(), "action": "delete_selected", "post": "yes"}
+        form["_selected_action"] = objects[model].pk if model else ""
+        for first in (client.get(url), client.post(url, form)):
+            response = followed(client, first)
+            assert not response.streaming, url
+            assert not response.has_header("Content-Disposition"), url
+            assert SECRET not in response.text, url
+            assert response.status_code in (
+                (200, 302, 403, 404, 405) if url.startswith("/admin/") else range(200, 504)
+            ), url
+            assert not names_object or first.status_code != 200, url
+            assert url == "/admin/logout/" or "_auth_user_id" in client.session, url
     assert everything() == before
 
 
-def test_the_same_walk_shows_everything_to_a_user_of_that_company(theirs):
-    client = staff("*", of=[theirs[Company]])
+def test_the_same_walk_shows_everything_to_a_user_of_that_company(theirs, shared):
+    client = staff("*", of=[theirs[Company]], rights=access.COMPANY_RIGHTS)
     for model, obj in theirs.items():
         name = f"admin:{model._meta.app_label}_{model._meta.model_name}"
         assert SECRET in client.get(reverse(f"{name}_changelist")).text, model
         assert SECRET in client.get(reverse(f"{name}_change", args=[obj.pk])).text, model
-        for url, _ in urls_of(admin.site.get_model_admin(model), obj):
-            assert client.get(url, follow=True).status_code in (200, 403, 404, 405), url
+    assert SECRET in client.post("/admin/search/", {"q": SECRET[:4].lower()}).text
+    answers = {url: client.get(url, follow=True) for url, model, _ in walk(theirs | shared) if model in theirs}
+    assert {response.status_code for response in answers.values()} <= {200, 403, 404, 405}
+    assert [url for url, response in answers.items() if response.status_code == 404] == []
+    assert sum(response.has_header("Content-Disposition") for response in answers.values()) >= 8
 
 
 def test_searches_filters_and_autocompletes_offer_nothing_of_another_company(theirs, company):

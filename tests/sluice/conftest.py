@@ -1,0 +1,3 @@
+from tests.sluice.test_scoping import shared, theirs
+
+__all__ = ["shared", "theirs"]

@@ -1,0 +1,244 @@
+from datetime import timedelta
+from itertools import count
+
+import pytest
+from django.contrib import admin
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
+from django.utils import timezone
+from playwright.sync_api import expect
+
+from claims.models import Claim, ClaimFile
+from dedupe.models import Unit
+from engine import access, nodes, work
+from engine.models import Company, InboxMessage, Node, OutboxMessage, Run
+from enrichment.models import Event, Stream
+from intake.models import IntakeFile, IntakeRecord, Member
+from revenue.models import ImportFile
+from sluice.dashboard.needs import needs
+from tests.builders import EXAMPLES, subscriber, xml_file
+from tests.sluice.test_scoping import SECRET
+from tests.staff import signed_in, staff
+
+_numbers = count(10_000)
+UNIQUE = {
+    "name",
+    "number",
+    "code",
+    "group_id",
+    "digest",
+    "path",
+    "source",
+    "cause",
+    "address",
+    "control",
+    "receipt",
+    "username",
+}
+
+
+def copy(obj):
+    twin, number = type(obj).objects.get(pk=obj.pk), next(_numbers)
+    twin.pk, twin._state.adding = number, True
+    for field in obj._meta.fields:
+        if field.one_to_one:
+            setattr(twin, field.name, None if field.null else copy(getattr(obj, field.name)))
+        elif field.name in UNIQUE:
+            setattr(twin, field.name, field.to_python(number))
+    vars(twin).update({"is_subscriber": False} if isinstance(obj, Member) else {})
+    twin.save()
+    return twin
+
+
+def change(obj, **values):
+    type(obj).objects.filter(pk=obj.pk).update(**values)
+
+
+@pytest.fixture
+def troubles(theirs, shared):
+    """Something of each kind that needs a person."""
+    for model, status in [(IntakeFile, "held"), (ClaimFile, "held"), (ImportFile, "stalled")]:
+        change(theirs[model].run, status=status)
+    change(theirs[Stream], input_trouble="The queue does not answer.")
+    change(theirs[Event], status="failed")
+    change(theirs[InboxMessage], error="It is no message.")
+    change(theirs[OutboxMessage], due=True, error="The broker does not answer.")
+    change(theirs[IntakeRecord], outcome="rejected")
+    change(theirs[Claim], status="pended", pend_reason="no_member", reached_by=theirs[IntakeFile])
+    change(theirs[Unit], status="in_review")
+    return theirs
+
+
+def tiles(client):
+    return {tile.label: tile for tile in client.get("/admin/").context["tiles"]}
+
+
+def listed(client, url):
+    context = client.get(url).context
+    return context["cl"].result_count if "cl" in context else context["page"].paginator.count
+
+
+def test_each_tile_leads_to_a_list_of_as_many(troubles, admin_client):
+    for client in (admin_client, staff("*", of=[troubles[Company]])):
+        shown = tiles(client)
+        assert list(shown) == [need.label for need in needs()]
+        assert {label: listed(client, tile.url) for label, tile in shown.items()} == {
+            label: int(tile.count) for label, tile in shown.items()
+        }
+
+
+def test_tiles_count_only_what_the_user_may_see(troubles):
+    elsewhere = staff("*", of=[Company.objects.create(name="Quiet")])
+    assert list(tiles(elsewhere)) == ["Dead nodes"]
+    assert list(tiles(staff("view_finding", of=[troubles[Company]]))) == ["New findings"]
+    assert "You have no rights yet" in staff().get("/admin/").text
+
+
+def test_a_reviewer_of_one_namespace_has_its_units_counted(troubles):
+    client = staff()
+    access.grant("dedupe.review_namespace", client.user, troubles[Unit].namespace, troubles[Company], "tester")
+    assert [(tile.count, tile.url) for tile in tiles(client).values()] == [("1", "/admin/dedupe/unit/queue/")]
+
+
+def test_a_count_stops_at_a_thousand(company, admin_client):
+    def stall(receipts):
+        Run.objects.bulk_create(Run(company=company, receipt=each, status="stalled") for each in receipts)
+        return tiles(admin_client)["Stalled runs"].count
+
+    assert (stall(range(1000)), stall(range(1000, 1200))) == ("1,000", "1,000+")
+
+
+def test_it_says_when_nothing_needs_a_person_and_when_no_node_is_alive(admin_client):
+    text = admin_client.get("/admin/").text
+    assert all(each in text for each in ("Nothing needs a person.", "Nothing is running.", "No node is alive"))
+    nodes.join("east", 1, temporary=False)
+    assert "No node is alive" not in admin_client.get("/admin/").text
+
+
+def test_running_work_shows_its_stage_and_what_it_waits_for(queue, admin_client):
+    def waits():
+        return [row.waits_for for row in admin_client.get("/admin/").context["running"]]
+
+    first, _ = queue(xml_file(subscriber(1))), queue(xml_file(subscriber(2)))
+    assert waits() == ["A node", "A node"]
+    nodes.join("east", 1, temporary=False)
+    assert waits() == ["A free worker", "A free worker"]
+    change(first.run, status="held")
+    work.drain()
+    assert waits() == [f"Run {first.run_id}, which is held"]
+    assert "<progress" in admin_client.get("/admin/").text
+
+
+def test_throughput_is_of_the_users_runs_that_completed_in_the_last_day(load, company):
+    old, _ = load(xml_file(subscriber(1))), load(xml_file(subscriber(2), subscriber(3)))
+    change(old.run, ended_at=timezone.now() - timedelta(hours=25))
+    text = staff("view_run", of=[company]).get("/admin/").text
+    assert "1 run completed in the last 24 hours, with 2 records." in text
+    assert 'aria-label="Records an hour"' in text
+    assert "0 runs completed" in staff("view_run").get("/admin/").text
+    assert "Throughput" not in staff("view_member", of=[company]).get("/admin/").text
+
+
+def test_on_a_busy_day_the_latest_runs_are_plotted_by_the_minute(load, admin_client, monkeypatch):
+    monkeypatch.setattr("sluice.dashboard.throughput.MOST_RUNS", 2)
+    for number in range(1, 4):
+        load(xml_file(subscriber(number)))
+    text = admin_client.get("/admin/").text
+    assert "2 runs completed since" in text
+    assert 'aria-label="Records a minute"' in text
+
+
+def found(client, text):
+    return {each.title: len(each.rows) for each in client.post("/admin/search/", {"q": text}).context["results"]}
+
+
+def test_the_box_finds_members_claims_files_and_units_within_the_users_rights(theirs, company):
+    claim, mine = theirs[Claim], staff("*", of=[theirs[Company]])
+    expected = {
+        f" {theirs[Member].number} ": "Members",
+        SECRET.upper(): "Members",
+        str(claim.number): "Claims",
+        claim.patient_control.lower(): "Claims",
+        theirs[IntakeFile].name: "Enrollment files",
+        ".837": "Claim files",
+        f"{SECRET}.csv": "Imports",
+        theirs[Unit].name: "Units of work",
+        theirs[Unit].group_id: "Units of work",
+    }
+    others = [staff("*", of=[Company.objects.create(name="Quiet")]), staff("view_run", of=[theirs[Company]])]
+    for text, title in expected.items():
+        assert title in found(mine, text), text
+        assert [found(client, text) for client in others] == [{}, {}], text
+
+
+@pytest.mark.parametrize("text", ["", " , ", "%", "\0", "9" * 5000, "²", "<script>"], ids=lambda text: repr(text[:9]))
+def test_odd_text_finds_nothing(load, admin_client, text):
+    load(EXAMPLES / "families.xml")
+    assert found(admin_client, text) == {}
+
+
+def test_a_members_id_is_in_no_address_page_or_log(load, admin_client, caplog):
+    load(EXAMPLES / "families.xml")
+    member = Member.objects.earliest("pk")
+    response = admin_client.post("/admin/search/", {"q": member.number})
+    assert f"/admin/intake/member/{member.pk}/change/" in response.text
+    assert "••••••" in response.text
+    assert member.number not in response.text + caplog.text
+    assert admin_client.get("/admin/search/", {"q": member.number}).context["results"] == []
+
+
+@pytest.mark.parametrize("who", ["superuser", "staff"])
+def test_the_dashboard_and_every_list_take_as_many_queries_with_more_rows(troubles, shared, admin_user, queue, who):
+    def queries(url):
+        with CaptureQueriesContext(connection) as captured:
+            return client.get(url).status_code, len(captured)
+
+    client = signed_in(admin_user) if who == "superuser" else staff("*", of=Company.objects.all())
+    lists = [
+        reverse(f"admin:{each._meta.app_label}_{each._meta.model_name}_changelist") for each in admin.site._registry
+    ]
+    urls = ["/admin/", *lists, *(need.url for need in needs())]
+
+    def grow():
+        queue(xml_file(subscriber(next(_numbers))))
+        for model, obj in (troubles | shared).items():
+            if model._meta.model_name not in ("job", "decisiontable", "systemsetting"):  # The code declares them.
+                twin = copy(obj)
+                if model is Company:
+                    access.grant(access.ACCESS, client.user, twin, twin, "tester")
+        # These lists show the latest file.
+        for model in (model for model in troubles if model._meta.model_name in ("intakerecord", "n837")):
+            change(copy(troubles[model]), file=type(troubles[model].file).objects.latest("pk"))
+            change(copy(troubles[model]), file=type(troubles[model].file).objects.latest("pk"))
+
+    grow()
+    for url in urls:  # Fills the caches.
+        client.get(url)
+    before = {url: queries(url) for url in urls}
+    for _ in range(2):
+        grow()
+    assert {url: (before[url], after) for url in urls if (after := queries(url)) != before[url]} == {}
+
+
+@pytest.mark.browser
+def test_the_dashboard_in_the_browser(page, sign_in, shot, admin_user, queue, load):
+    load(EXAMPLES / "families.xml")
+    change(queue(xml_file(subscriber(1))).run, status="held")
+    queue(xml_file(subscriber(2)))
+    work.drain()
+    Node.objects.create(name="east", host="elsewhere", pid=1, born=0, workers=1, status="dead")
+    sign_in(admin_user)
+    for name, width in [("dashboard", 1280), ("dashboard-phone", 375)]:
+        page.set_viewport_size({"width": width, "height": 800})
+        page.goto("/admin/")
+        shot(name)
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+    page.get_by_role("link", name="1 Held enrollment files").click()
+    expect(page.locator("#result_list tbody tr")).to_have_count(1)
+    page.goto("/admin/")
+    page.get_by_role("searchbox").fill(Member.objects.earliest("pk").number)
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/admin/search/")
+    shot("search-phone")
+    assert page.locator("caption", has_text="Members").count() == 1
