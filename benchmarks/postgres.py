@@ -36,7 +36,7 @@ class Server:
         self._call("initdb", *access, "--encoding", "UTF8", "--no-locale", "--no-sync")
 
     def _call(self, program: str, *arguments: str) -> None:
-        command = [self._programs / program, "--pgdata", self._folder / "data", *arguments]
+        command = [str(self._programs / program), "--pgdata", str(self._folder / "data"), *arguments]
         subprocess.run(command, cwd=self._folder, check=True, stdout=subprocess.DEVNULL, **self._owner)
 
     def start(self) -> None:

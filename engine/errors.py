@@ -1,3 +1,7 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 from formats.errors import FormatError
 
 
@@ -15,3 +19,11 @@ class Interrupted(Exception):
 def refusal(name: str, error: FormatError) -> Refused:
     """Of the file with that name."""
     return Refused(f"{name}: {error}" if error.line is None else f"{name}, {error}")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Refused(f"{path} cannot be written: {error.strerror}.") from error

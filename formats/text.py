@@ -19,6 +19,9 @@ def _match(data: bytes) -> CharsetMatch | None:
     return min(matches, key=lambda each: each.encoding != "utf_8", default=None)
 
 
+MASK = "••••••"  # In place of a sensitive value.
+
+
 def _text(data: bytes) -> str | None:
     match = _match(data)
     return None if match is None else str(match)

@@ -10,6 +10,7 @@ from engine import jobs, runs, stages, storage
 from engine.kinds import Done, Kind, Stage, Work
 from engine.leases import Lease
 from engine.models import Batch, Company, Run
+from formats.batching import packed
 from sluice import retention_rules as rules
 
 MOST_ROWS = 500
@@ -22,14 +23,7 @@ def _before(run: Run) -> datetime:
 
 def _in_batches(rows: Iterable[tuple[int, int]]) -> Iterator[Work]:
     """From pairs of an id and a size in bytes."""
-    ids, total = list[int](), 0
-    for pk, size in rows:
-        if len(ids) == MOST_ROWS or (ids and total + size > MOST_BYTES):
-            yield Work(len(ids), {"ids": ids})
-            ids, total = [], 0
-        ids.append(pk)
-        total += size
-    if ids:
+    for ids in packed(((pk, max(size, MOST_BYTES // MOST_ROWS)) for pk, size in rows), MOST_BYTES):
         yield Work(len(ids), {"ids": ids})
 
 

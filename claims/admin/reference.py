@@ -13,7 +13,7 @@ from claims.models import Benefit, Fee, Plan
 from claims.rules import reference_tables as rules
 from claims.rules.reference_tables import Mistake, Values
 from claims.services.reference import lock_reference
-from engine.admin.scoping import CompanyScoped, choices_for
+from engine.admin.scoping import CompanyScoped, only_company
 from engine.models import Company
 from formats.money import dollars
 from formats.values import Invalid
@@ -187,10 +187,7 @@ class ReferenceAdmin(CompanyScoped[Any]):
         return super().get_form(request, obj, change, **kwargs)
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
-        companies = list(choices_for(request, Company)[:2])
-        return ({"company": companies[0].pk} if len(companies) == 1 else {}) | {
-            **super().get_changeform_initial_data(request)
-        }
+        return {"company": only_company(request)} | {**super().get_changeform_initial_data(request)}
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         if request.method != "POST":

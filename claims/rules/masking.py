@@ -9,8 +9,7 @@ from itertools import count
 from typing import Any, NamedTuple, cast
 
 from claims.rules.values import TAG, Block, ClaimFields, Fault, Level
-
-MASK = "••••••"
+from formats.text import MASK
 
 _CODE = re.compile(r"[A-Z0-9]{0,3}")
 _LONG_NUMBER = re.compile(r"\d[\d/ -]{4,}\d")

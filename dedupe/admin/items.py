@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 from dedupe.models import Hit, Item, Namespace, Unit
 from dedupe.services.namespaces import rules_of, secrets_of
 from engine.admin.pages import url_of
-
-MASK = "••••••"
+from formats.text import MASK
 
 
 class Column(NamedTuple):

@@ -37,6 +37,12 @@ def choices_for(request: HttpRequest, model: type[M]) -> QuerySet[M]:
     return objects.filter(owner.in_reach(request)) if isinstance(owner, CompanyScoped) else objects
 
 
+def only_company(request: HttpRequest) -> int | None:
+    """The id of the user's company, if there is no choice."""
+    ids = company_ids(request)
+    return ids[0] if len(ids) == 1 else None
+
+
 class ScopedFilter(admin.RelatedFieldListFilter):
     def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> list[tuple[Any, Any]]:
         return [(choice.pk, str(choice)) for choice in choices_for(request, field.related_model).select_related()]

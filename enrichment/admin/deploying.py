@@ -8,7 +8,7 @@ from django import forms
 from django.http import HttpRequest
 
 from engine.admin.editors import JsonField, render_diff
-from engine.admin.scoping import choices_for
+from engine.admin.scoping import choices_for, only_company
 from engine.errors import Refused
 from engine.models import Company
 from enrichment.models import ConfigurationRecord, Stream
@@ -88,7 +88,7 @@ class StreamForm(forms.Form):
             companies = choices_for(request, Company)
             self.fields["name"] = forms.CharField(max_length=100)
             self.fields["company"] = forms.ModelChoiceField(companies)
-            self.initial["company"] = companies.first() if companies.count() == 1 else None
+            self.initial["company"] = only_company(request)
 
     def deploy(self) -> ConfigurationRecord | None:
         if not self.is_valid():

@@ -12,22 +12,20 @@ from typing import BinaryIO
 from django.db import transaction
 
 from engine import bulk, outbox_rounds, points
-from engine.errors import Refused
+from engine.errors import writing
 from engine.models import OutboxMessage
 from engine.outbox_rounds import Round
 from engine.storage import open_stored
 
 
 def append(taken: Round, path: Path) -> None:
-    try:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             where = f"{socket.gethostname()}:{path}"
             _settle(taken.messages[0].channel, file, where)
             _write(taken, file, where)
-    except OSError as error:
-        raise Refused(f"{path} cannot be written: {error.strerror}.") from None
 
 
 def _line(message: OutboxMessage) -> bytes:

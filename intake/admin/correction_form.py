@@ -6,12 +6,13 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
+from formats.text import MASK
 from formats.values import Invalid
 from intake.models import IntakeRecord
 from intake.rules.records import Incoming
 from intake.rules.slots import Address, Slot, assembled, place_problems, slots_of, without_guesses
 from intake.services.corrections import schema_for
-from intake.services.masking import MASK, Mask
+from intake.services.masking import Mask
 from intake.services.reports import problems_of
 
 

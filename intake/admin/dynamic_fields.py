@@ -8,10 +8,10 @@ from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 
+from formats.text import MASK
 from formats.values import Invalid
 from intake.rules.schema import Severity
 from intake.services.annotations import Annotation
-from intake.services.masking import MASK
 
 
 class DynamicFieldsForm(forms.Form):

@@ -14,6 +14,7 @@ from engine.admin.pages import url_of
 from engine.admin.revealing import MaskedPages
 from engine.errors import Refused
 from formats.tables import folded
+from formats.text import MASK
 from intake.admin.profile_tabs import may_edit
 from intake.admin.uploads import announce
 from intake.models import IntakeFile, UnmatchedTable
@@ -23,7 +24,7 @@ from intake.rules.schema import Schema
 from intake.rules.table_columns import heading_of
 from intake.services import matching
 from intake.services.layouts import schema_of
-from intake.services.masking import MASK, mask_of
+from intake.services.masking import mask_of
 from intake.services.matching import Column
 from intake.services.profiles import current_of
 

@@ -125,7 +125,10 @@ class _LoopReader:
         if field and text and dtp.value(1) in ("348", "349"):
             return self._clean(field, text, dtp.line)
         try:
-            return date.fromisoformat(text).isoformat()
+            day = date.fromisoformat(text)
+            if day.year < 1000 and meaning is Meaning.COVERAGE_END:  # A placeholder, which would cancel everything.
+                raise ValueError
+            return day.isoformat()
         except ValueError:
             self._complain(dtp, f"DTP*{dtp.value(1)} does not hold a date. Use a form such as 20260131.", meaning)
             return ""

@@ -5,13 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from formats.text import MASK
 from intake.rules.members import value_of
 from intake.rules.problems import unquoted
 from intake.rules.records import Data, Problem
 from intake.rules.schema import IDS, Entity, Field, Meaning, Schema
 from intake.services.layouts import schemas_by_group
-
-MASK = "••••••"
 
 
 @dataclass(frozen=True)

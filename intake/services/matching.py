@@ -15,6 +15,7 @@ from engine.errors import Refused, refusal
 from engine.models import Company, Run
 from formats.errors import FormatError
 from formats.tables import folded
+from formats.text import MASK
 from formats.values import DataType
 from intake.models import IgnoredColumns, IntakeFile, IntakeProfile, UnmatchedTable
 from intake.rules.column_aliases import with_aliases
@@ -25,7 +26,7 @@ from intake.rules.schema import IDS, Field, Schema
 from intake.rules.table_columns import FIX_HEADING, Preview, columns_of, preview
 from intake.services.layouts import schema_of
 from intake.services.loads import Submission, submit
-from intake.services.masking import MASK, Mask
+from intake.services.masking import Mask
 from intake.services.profiles import Outdated, add_version, current_of, locked
 
 OPTIONS = ("independent", "dry_run", "full", "as_of", "date_order")  # Of `submit`.

@@ -9,7 +9,7 @@ from django.utils import formats, timezone
 from django.utils.html import format_html
 
 from engine.admin.pages import link, url_of
-from engine.admin.scoping import CompanyScoped, choices_for
+from engine.admin.scoping import CompanyScoped, choices_for, only_company
 from engine.cron import check_cron
 from engine.errors import Refused
 from engine.models import Company
@@ -102,9 +102,8 @@ class TaskTemplateAdmin(CompanyScoped[TaskTemplate]):
         return ReportView.objects.filter(usable).select_related("company")
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
-        companies = list(choices_for(request, Company)[:2])
         return {
-            "company": companies[0] if len(companies) == 1 else None,
+            "company": only_company(request),
             "view": ReportView.objects.filter(company=None, name="findings").first(),
             **super().get_changeform_initial_data(request),
         }

@@ -7,8 +7,7 @@ from django.http import HttpRequest
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from engine.admin.scoping import CompanyScoped, choices_for
-from engine.models import Company
+from engine.admin.scoping import CompanyScoped, only_company
 from revenue.models import ReportView
 from revenue.rules.reports import COLUMNS, PRESETS
 
@@ -85,8 +84,7 @@ class ReportViewAdmin(CompanyScoped[ReportView]):
         return ["owner", "column_labels"]
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
-        companies = list(choices_for(request, Company)[:2])
-        return {"company": companies[0] if len(companies) == 1 else None, "columns": ["service_point"]}
+        return {"company": only_company(request), "columns": ["service_point"]}
 
     def in_reach(self, request: HttpRequest) -> Q:
         return Q() if request.user.is_superuser else super().in_reach(request) | Q(company=None)

@@ -16,7 +16,7 @@ from django.db.models import ProtectedError
 from django.utils.text import slugify
 
 from engine import storage
-from engine.errors import Refused
+from engine.errors import Refused, writing
 from engine.kinds import Done, Stage, Work
 from engine.leases import Lease, LeaseLost
 from engine.models import Batch, Run, StoredFile
@@ -178,7 +178,7 @@ def write_files(task: TaskRun, path: Path) -> list[Path]:
     files = [chunk.stored for chunk in task.chunks.select_related("stored")]
     if not files:
         return []
-    try:
+    with writing(path):
         if path.is_dir():
             raise Refused(f"{path} is a folder. Name a file for the report.")
         paths = [path] if len(files) == 1 else [_numbered(path, number) for number in range(1, len(files) + 1)]
@@ -187,8 +187,6 @@ def write_files(task: TaskRun, path: Path) -> list[Path]:
             earlier.unlink(missing_ok=True)
         for file, target in zip(files, paths, strict=True):
             storage.export(file, target)
-    except OSError as error:
-        raise Refused(f"{path} cannot be written: {error.strerror}.") from None
     return paths
 
 

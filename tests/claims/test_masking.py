@@ -1,7 +1,8 @@
 import pytest
 
-from claims.rules.masking import MASK, masked_fields, segments_of
+from claims.rules.masking import masked_fields, segments_of
 from claims.rules.values import Block
+from formats.text import MASK
 
 
 def segments(text, kind=None):

@@ -172,3 +172,9 @@ def test_a_dependent_added_further_down_the_file_ends_with_the_subscriber(load, 
     added = insured(5, "021", "HD*021**HLT", f"DTP*348*D8*{start}", of=1)
     load(x12_file(insured(1, "024", "DTP*357*D8*20260630"), *between, added))
     assert spans(5) == [expected]
+
+
+def test_a_placeholder_for_an_end_date_cancels_nothing(load):
+    load(xml_file(subscriber(1)))
+    assert outcomes(load(x12_file(insured(1, "024", "DTP*357*D8*00010101")))) == ["rejected"]
+    assert spans(1) == [("HLT", "2026-01-01")]

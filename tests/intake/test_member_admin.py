@@ -6,10 +6,11 @@ from django.contrib.admin.models import LogEntry
 from engine import access
 from engine.admin.pages import url_of
 from engine.models import AccessEvent
+from formats.text import MASK
 from intake.models import IntakeFile, IntakeProfileDefinition, Member, RecordEdit
 from intake.rules.definitions import read_schema
 from intake.services.definitions import define
-from intake.services.masking import MASK, Mask
+from intake.services.masking import Mask
 from intake.services.profiles import create_profile
 from tests.builders import EXAMPLES, change, insured, subscriber, x12_file, xml_file
 from tests.staff import said, staff

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.commands import SluiceCommand
-from engine.errors import Refused
+from engine.errors import Refused, writing
 from engine.terminal import add_file_id
 from intake.services.lookups import find_file
 from intake.services.rejects import workbook_of
@@ -21,8 +21,6 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
     if path.suffix.lower() != ".xlsx":
         raise Refused(f"{path} would be a workbook. End its name with .xlsx.")
     workbook = workbook_of(file)
-    try:
+    with writing(path):
         path.write_bytes(workbook)
-    except OSError as error:
-        raise Refused(f"{path} cannot be written: {error.strerror}.") from error
     command.stdout.write(f"File {file.pk}: its rejected records are in {path}, unmasked.")
