@@ -249,3 +249,4 @@ class FeeAdmin(ReferenceAdmin):
     list_display = ["code", "effective", "amount_in_dollars", "company"]
     ordering = ["code", "effective"]
     search_fields = ["^code"]
+    show_full_result_count = False

@@ -2,6 +2,7 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
+from django.db.models import Count
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import URLPattern, path, reverse
@@ -53,8 +54,11 @@ class RemittanceAdmin(MaskedPages[Remittance]):
         ]
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        waiting = [(company, remitting.unremitted(company.pk).count()) for company in choices_for(request, Company)]
-        return super().changelist_view(request, {"waiting": [each for each in waiting if each[1]]})
+        companies = choices_for(request, Company)
+        decisions = remitting.unremitted(*(company.pk for company in companies))
+        counts = dict(decisions.values_list("claim__company").annotate(Count("pk")))
+        waiting = [(company, counts[company.pk]) for company in companies if company.pk in counts]
+        return super().changelist_view(request, {"waiting": waiting})
 
     def remit_view(self, request: HttpRequest, company_id: int) -> HttpResponse:
         if not request.user.has_perm(REMIT):

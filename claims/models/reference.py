@@ -44,6 +44,7 @@ class Fee(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["company", "code", "effective"], name="one_fee_per_date")]
+        indexes = [models.Index(fields=["code", "effective"], name="fees_by_code")]
 
     def __str__(self) -> str:
         return f"Fee for {self.code} from {self.effective}"

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
 from dedupe.models import Hit, Item, Namespace, Request, Unit
+from dedupe.rules.namespaces import read_namespace
 from dedupe.services import history
 from dedupe.services.checking.context import BATCH_SIZE
 from engine import runs
@@ -22,9 +23,13 @@ ENDED = (Unit.Status.FINISHED, Unit.Status.REPLACED, Unit.Status.DELETED)
 
 def expired(namespace_id: int) -> QuerySet[Unit]:
     days = history.in_force(namespace_id)[0].retention_days
+    return Unit.objects.filter(_past(namespace_id, days))
+
+
+def _past(namespace_id: int, days: int | None) -> Q:
     if days is None:
-        return Unit.objects.none()
-    return Unit.objects.filter(namespace=namespace_id, status__in=ENDED, received_at__lt=Now() - timedelta(days=days))
+        return Q(pk__in=[])
+    return Q(namespace=namespace_id, status__in=ENDED, received_at__lt=Now() - timedelta(days=days))
 
 
 def _namespace_id(run: Run) -> int:
@@ -80,9 +85,9 @@ def _start() -> None:
 
 
 def _backlog(companies: QuerySet[Company]) -> int:
-    return sum(
-        expired(pk).count() for pk in Namespace.objects.filter(company__in=companies).values_list("pk", flat=True)
-    )
+    namespaces = Namespace.objects.filter(company__in=companies).values_list("pk", "current__xml")
+    each = [_past(pk, read_namespace(xml).retention_days) for pk, xml in namespaces]
+    return Unit.objects.filter(Q(Q(pk__in=[]), *each, _connector=Q.OR)).count()
 
 
 RETENTION = RetentionKind()

@@ -4,7 +4,7 @@ from typing import Any, cast
 
 from django.apps import apps
 from django.contrib import admin
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse
 from django.template.defaultfilters import filesizeformat
 from django.urls import URLPattern
@@ -13,8 +13,9 @@ from django.utils.text import Truncator, capfirst
 from engine import drops, storage
 from engine.admin.ledgers import LedgerWithPages
 from engine.admin.pages import badge, link, render_page
+from engine.admin.scoping import choices_for
 from engine.drops.looking import decoded
-from engine.models import DroppedFile, Run
+from engine.models import DropFolder, DroppedFile, Run
 
 REFUSED = ~Q(cause="") | Q(run__status=Run.Status.REFUSED)
 
@@ -35,10 +36,14 @@ class DroppedFileAdmin(LedgerWithPages[DroppedFile]):
     company_path = "folder__company"
     list_display = ["name", "folder", "state", "became", "why", "taken_at"]
     list_filter = [StatusFilter, "folder"]
-    list_select_related = ["folder", "run"]
+    list_select_related = ()  # With joins, SQLite would sort all of a company's files to show the newest.
     search_fields = ["name"]
 
+    def in_reach(self, request: HttpRequest) -> Q:
+        return Q() if request.user.is_superuser else Q(folder__in=choices_for(request, DropFolder))
+
     def prepare_rows(self, request: HttpRequest, rows: list[DroppedFile]) -> None:
+        prefetch_related_objects(rows, "folder", "run")
         for file in rows:
             vars(file)["link"] = _became(request, file)
 

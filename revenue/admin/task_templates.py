@@ -86,8 +86,11 @@ class TaskTemplateAdmin(CompanyScoped[TaskTemplate]):
     class Media:
         css = STYLE_SHEETS
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[TaskTemplate]:
+        return tasks.with_next_run(super().get_queryset(request))
+
     def next_run(self, template: TaskTemplate) -> str:
-        if template.pk is None or (at := tasks.next_run(template)) is None:
+        if (at := vars(template).get("due_at")) is None:
             return "Not scheduled"
         local = timezone.localtime(at)
         return f"{formats.date_format(local, 'DATETIME_FORMAT')} {local.tzname()}"

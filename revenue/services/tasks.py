@@ -1,6 +1,6 @@
 """The task as a kind of run: starting it, now or by its template's schedule."""
 
-from datetime import date, datetime
+from datetime import date
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -135,7 +135,7 @@ def _same_under_way(task: TaskRun, key: str) -> TaskRun | None:
     return other if all(getattr(other, name) == getattr(task, name) for name in names) else None
 
 
-def _schedules(template_id: int) -> QuerySet[Schedule]:
+def _schedules(template_id: int | OuterRef) -> QuerySet[Schedule]:
     return Schedule.objects.filter(job=JOB.name, argument=template_id)
 
 
@@ -163,9 +163,10 @@ def follow_schedule(instance: Schedule, raw: bool = False, **signal: Any) -> Non
         TaskTemplate.objects.exclude(cron=cron).update(cron=cron)
 
 
-def next_run(template: TaskTemplate) -> datetime | None:
-    due = _schedules(template.pk).filter(enabled=True, job__enabled=True).order_by("due_at")
-    return due.values_list("due_at", flat=True).first()
+def with_next_run(templates: QuerySet[TaskTemplate]) -> QuerySet[TaskTemplate]:
+    """Each has a `due_at`, which is None if it is not scheduled."""
+    due = _schedules(OuterRef("pk")).filter(enabled=True, job__enabled=True).order_by("due_at")
+    return templates.annotate(due_at=Subquery(due.values("due_at")[:1]))
 
 
 def _start_scheduled(template: TaskTemplate) -> None:

@@ -37,7 +37,7 @@ class Need(NamedTuple):
 class Tile(NamedTuple):
     label: str
     tone: str
-    count: str
+    number: str
     url: str
 
 

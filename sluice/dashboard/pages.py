@@ -17,8 +17,8 @@ from sluice.dashboard.throughput import throughput
 def dashboard_context(request: HttpRequest) -> dict[str, Any]:
     tiles, has_node = list(needs.tiles(request)), nodes.alive().exists()
     context = {
-        "tiles": [tile for tile in tiles if tile.count],
-        "clear": [tile.label.lower() for tile in tiles if not tile.count],
+        "tiles": [tile for tile in tiles if tile.number],
+        "clear": [tile.label.lower() for tile in tiles if not tile.number],
         "has_node": has_node,
         "may_search": bool(search.sources(request)),
     }

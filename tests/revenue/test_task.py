@@ -169,7 +169,8 @@ def test_a_schedule_starts_its_template_once_at_a_time(company):
     template = TaskTemplate.objects.create(company=company, name="Nightly", subtask="etl", cron="0 2 * * *")
     tasks.reschedule(template)
     schedule = Schedule.objects.get(cron="0 2 * * *")
-    assert (schedule.company, timezone.localtime(tasks.next_run(template)).hour) == (company, 2)
+    scheduled = tasks.with_next_run(TaskTemplate.objects.filter(pk=template.pk))
+    assert (schedule.company, timezone.localtime(scheduled.get().due_at).hour) == (company, 2)
     schedules.run_now(schedule), schedules.run_now(schedule)
     assert (template.runs.count(), schedule.outcome) == (1, "skipped")
     schedule.cron = "0 3 * * *"
@@ -177,7 +178,7 @@ def test_a_schedule_starts_its_template_once_at_a_time(company):
     assert TaskTemplate.objects.get().cron == "0 3 * * *"
     template.cron = ""
     tasks.reschedule(template)
-    assert tasks.next_run(template) is None
+    assert scheduled.get().due_at is None
 
 
 @pytest.mark.parametrize("text", ["nightly", "* * * *", "61 * * * *", "0 0 31 2 *", "* * * * * *", "@never"])

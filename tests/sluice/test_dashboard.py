@@ -84,7 +84,7 @@ def test_each_tile_leads_to_a_list_of_as_many(troubles, admin_client):
         shown = tiles(client)
         assert list(shown) == [need.label for need in needs()]
         assert {label: listed(client, tile.url) for label, tile in shown.items()} == {
-            label: int(tile.count) for label, tile in shown.items()
+            label: int(tile.number) for label, tile in shown.items()
         }
 
 
@@ -98,13 +98,13 @@ def test_tiles_count_only_what_the_user_may_see(troubles):
 def test_a_reviewer_of_one_namespace_has_its_units_counted(troubles):
     client = staff()
     access.grant("dedupe.review_namespace", client.user, troubles[Unit].namespace, troubles[Company], "tester")
-    assert [(tile.count, tile.url) for tile in tiles(client).values()] == [("1", "/admin/dedupe/unit/queue/")]
+    assert [(tile.number, tile.url) for tile in tiles(client).values()] == [("1", "/admin/dedupe/unit/queue/")]
 
 
 def test_a_count_stops_at_a_thousand(company, admin_client):
     def stall(receipts):
         Run.objects.bulk_create(Run(company=company, receipt=each, status="stalled") for each in receipts)
-        return tiles(admin_client)["Stalled runs"].count
+        return tiles(admin_client)["Stalled runs"].number
 
     assert (stall(range(1000)), stall(range(1000, 1200))) == ("1,000", "1,000+")
 
