@@ -63,7 +63,8 @@ def page_of(alert: Alert) -> str:
     """Spelled out, since reversing it would load the whole admin into a worker."""
     if alert.kind == Alert.Kind.LATE:
         return f"/admin/engine/alert/{alert.pk}/change/"
-    return f"/admin/engine/{'node' if alert.kind == Alert.Kind.DEAD else 'run'}/{alert.number}/change/"
+    model = {Alert.Kind.DEAD.value: "node", Alert.Kind.DROPPED.value: "droppedfile"}.get(alert.kind, "run")
+    return f"/admin/engine/{model}/{alert.number}/change/"
 
 
 def _compose(alerts: list[Alert], count: int) -> tuple[str, str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
-from itertools import islice
 
 from django.db import IntegrityError, transaction
 from django.db.models import Q, QuerySet
@@ -10,7 +9,8 @@ from django.db.models.functions import Lower, Now
 from django.utils import timezone
 
 from engine.jobs import JobType
-from engine.models import Alert, AlertDelivery, AlertRecipient, Company, Node, Run
+from engine.models import Alert, AlertDelivery, AlertRecipient, Company, DroppedFile, Node, Run
+from formats.batching import batched
 
 LOOK_BACK = timedelta(days=1)
 
@@ -19,8 +19,8 @@ def look() -> None:
     from engine import alert_mail
 
     try:
-        for causes in (_runs(), _nodes(), _late_files()):
-            while some := list(islice(causes, 500)):
+        for causes in (_runs(), _nodes(), _late_files(), _refused_files()):
+            for some in batched(causes, 500):
                 known = set(Alert.objects.filter(cause__in=[new.cause for new in some]).values_list("cause", flat=True))
                 for alert in some:
                     if alert.cause not in known:
@@ -51,6 +51,13 @@ def _late_files() -> Iterator[Alert]:
     now = timezone.now()
     for key, company, text in overdue(now):
         yield Alert(cause=f"file {key}", kind=Alert.Kind.LATE, company_id=company, at=now, detail=text)
+
+
+def _refused_files() -> Iterator[Alert]:
+    """Those that never got as far as a run."""
+    files = DroppedFile.objects.filter(taken_at__gt=Now() - LOOK_BACK).exclude(cause="")
+    for pk, company, at in files.values_list("pk", "folder__company", "taken_at"):
+        yield Alert(cause=f"dropped file {pk}", kind=Alert.Kind.DROPPED, number=pk, company_id=company, at=at)
 
 
 def _note(alert: Alert) -> None:

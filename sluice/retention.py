@@ -87,7 +87,7 @@ class RetentionKind(Kind):
 def _start(days: int) -> None:
     under_way = Run.objects.filter(kind=RETENTION.name, status__in=Run.OPEN)
     for company in Company.objects.exclude(pk__in=under_way.values("company")):
-        title, key = f"Retention of what is over {days:,} days old", f"retention {company.pk} {days}"
+        title, key = f"Retention, keeping {days:,} day{'s' * (days > 1)}", f"retention {company.pk} {days}"
         with runs.starting(RETENTION, company, title, JOB.name, key):
             pass
 

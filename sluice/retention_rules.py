@@ -21,14 +21,17 @@ def files(company_id: int, before: datetime) -> QuerySet[StoredFile]:
     found, ours = StoredFile.objects.filter(removed_at=None, stored_at__lt=before), Q()
     for owners, company in finished.values():
         ours |= Q(Exists(owners.filter(stored=OuterRef("pk"), **{company: company_id})))
+    # A file that was refused as it came, or the spare of two that were stored at once. A run's own has no owner either.
+    unowned = ~Q(Exists(Run.objects.filter(status__in=Run.OPEN, started_at__lte=OuterRef("stored_at"))))
     for relation in StoredFile._meta.get_fields(include_hidden=True):
         if isinstance(relation, ForeignObjectRel) and relation.related_name != "chunks":
             model = relation.field.model
             needy = model._default_manager.filter(**{relation.field.name: OuterRef("pk")})
+            unowned &= ~Q(Exists(needy))
             if model in finished:
                 needy = needy.filter(~Exists(finished[model][0].filter(pk=OuterRef("pk"))))
             found = found.filter(~Exists(needy))
-    return found.filter(ours)
+    return found.filter(ours | unowned)
 
 
 def batches(company_id: int, before: datetime) -> QuerySet[Batch]:

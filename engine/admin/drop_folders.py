@@ -155,7 +155,7 @@ class DropFolderAdmin(CompanyScoped[DropFolder]):
             context["causes"] = _causes(folder)
             context["files_url"] = list_url(request, DroppedFile, folder__id__exact=folder.pk)
             if folder.enabled and folder.expected:
-                context["missed"] = drops.missed(folder, timezone.now())
+                context["missed"] = drops.late(timezone.now()).get(folder)
         return super().render_change_form(request, context, *args, **kwargs)
 
     @admin.display(description="kind")
@@ -170,7 +170,7 @@ class DropFolderAdmin(CompanyScoped[DropFolder]):
 
     @admin.display(description="cause")
     def why(self, folder: DropFolder) -> str:
-        return " ".join(cause.partition("\n")[0] for cause in _causes(folder))
+        return " ".join(cause.partition("\n")[0] for cause in _causes(folder) or _only_late(folder))
 
     @admin.display(description="last polled")
     def polled(self, folder: DropFolder) -> str:
@@ -204,3 +204,7 @@ def _causes(folder: DropFolder) -> list[str]:
                 advice = f"Check that it exists on a running node, and that the job {drops.JOB.name} is on."
                 causes.append(f"Since {_when(seen_at)}, no node has seen {path}. {advice}")
     return causes
+
+
+def _only_late(folder: DropFolder) -> list[str]:
+    return ["An expected file has not come."] if vars(folder)["troubled"] else []

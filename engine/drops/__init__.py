@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import BinaryIO, NamedTuple
 
-from django.db.models import Model, Q, QuerySet
+from django.db.models import Model, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
@@ -54,29 +54,34 @@ def refused_files() -> QuerySet[DroppedFile]:
 
 
 def troubles(companies: Iterable[Company] | Iterable[int]) -> QuerySet[DropFolder]:
-    """The folders that have a refused file, that cannot be worked, or that no node sees."""
+    """The folders that have a refused or a missing file, that cannot be worked, or that no node sees."""
     long_ago = timezone.now() - UNSEEN_FOR
     unseen = Q(seen_at__lt=long_ago) | Q(outbound_seen_at__lt=long_ago) & ~Q(outbound="")
     failing = Q(enabled=True) & (unseen | ~Q(trouble="") | ~Q(outbound_trouble=""))
+    failing |= Q(pk__in=[folder.pk for folder in late(timezone.now())])
     return DropFolder.objects.filter(failing | Q(pk__in=refused_files().values("folder")), company__in=companies)
 
 
 def overdue(now: datetime) -> Iterator[tuple[str, int, str]]:
     """A key for the cause, the company's id and a sentence, for each folder whose expected file has not come."""
-    for folder in DropFolder.objects.filter(enabled=True).exclude(expected=""):
-        if due := missed(folder, now):
-            text = f"No file has come to the drop folder {folder}. One was expected by {due:%Y-%m-%d %H:%M %Z}."
-            yield f"drop folder {folder.pk} by {due.isoformat()}", folder.company_id, text
+    for folder, due in late(now).items():
+        text = f"No file has come to the drop folder {folder}. One was expected by {due:%Y-%m-%d %H:%M %Z}."
+        yield f"drop folder {folder.pk} by {due.isoformat()}", folder.company_id, text
 
 
-def missed(folder: DropFolder, now: datetime) -> datetime | None:
-    """The latest time by which a file was expected, if none has come since the time before it."""
+def late(now: datetime) -> dict[DropFolder, datetime]:
+    """With the latest time by which a file was expected, the folders where none has come since the time before it."""
     from croniter import croniter
 
-    times = croniter(folder.expected, timezone.localtime(now - GRACE))
-    due: datetime = times.get_prev(datetime)
-    came = folder.files.filter(arrived_at__gt=times.get_prev(datetime) + GRACE, cause="")
-    return None if due < folder.expected_since or came.exclude(run__status=Run.Status.REFUSED).exists() else due
+    good = DroppedFile.objects.filter(folder=OuterRef("pk"), cause="").exclude(run__status=Run.Status.REFUSED)
+    latest, found = Subquery(good.order_by("-arrived_at").values("arrived_at")[:1]), {}
+    for folder in DropFolder.objects.filter(enabled=True).exclude(expected="").annotate(came=latest):
+        times = croniter(folder.expected, timezone.localtime(now - GRACE))
+        due, before = times.get_prev(datetime), times.get_prev(datetime)
+        has_come = folder.came and folder.came > before + min(GRACE, (due - before) / 2)
+        if due >= folder.expected_since and not has_come:
+            found[folder] = due
+    return found
 
 
 def _waiting(companies: QuerySet[Company]) -> int:

@@ -28,11 +28,12 @@ class Alert(models.Model):
         HELD = "held", "Run held"
         STALLED = "stalled", "Run stalled"
         DEAD = "dead", "Node dead"
+        DROPPED = "dropped", "File refused"
         LATE = "late", "Expected file missing"
 
     cause = models.CharField(max_length=300, unique=True)
     kind = models.CharField(max_length=10, choices=Kind)
-    number = models.BigIntegerField(null=True, help_text="That of the run or the node.")
+    number = models.BigIntegerField(null=True, help_text="That of the run, the node or the dropped file.")
     company = models.ForeignKey(Company, models.CASCADE, null=True, related_name="+")
     at = models.DateTimeField("when")
     detail = models.TextField(blank=True, help_text="It is never mailed.")

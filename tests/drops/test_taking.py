@@ -9,9 +9,9 @@ from django.utils import timezone
 
 from claims.models import ClaimFile
 from dedupe.services.namespaces import define
-from engine import drops, jobs, storage, work
+from engine import alerts, drops, jobs, storage, work
 from engine.drops import polling
-from engine.models import Company, DroppedFile, InboxMessage, Run, Schedule
+from engine.models import Alert, Company, DroppedFile, InboxMessage, Run, Schedule
 from revenue.models import ImportFile, Reading
 from tests.builders import EXAMPLES, members
 from tests.dedupe.messages import NAMESPACE, message, payment
@@ -322,3 +322,12 @@ def test_a_node_polls_its_own_disk_when_another_has_fired_the_job(commands, make
     commands.start("worker", "--workers", "1")
     jobs.begin(drops.JOB.name)
     eventually(lambda: folder.files.filter(run__status="completed").exists())
+
+
+def test_a_late_folder_needs_a_person_and_a_refused_file_is_an_alert(make, root, company, poll):
+    folder = make("enrollment", expected="0 6 * * *", expected_since=datetime(2026, 3, 2, tzinfo=UTC))
+    assert list(drops.troubles([company])) == [folder]
+    (root / "in/empty.csv").touch()
+    poll()
+    alerts.look()
+    assert sorted(Alert.objects.values_list("kind", flat=True)) == ["dropped", "late"]

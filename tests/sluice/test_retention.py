@@ -151,3 +151,15 @@ def test_a_dead_node_stays_until_someone_has_seen_to_it(company):
         Node.objects.filter(pk=nodes.join(status, 1, False).pk).update(status=status, heartbeat_at=OLD)
     retain()
     assert [node.name for node in Node.objects.all()] == ["dead"]
+
+
+def test_bytes_with_no_owner_are_removed_unless_an_open_run_may_have_stored_them(queue):
+    storage.store(io.BytesIO(b"refused"))
+    age()
+    run = queue(xml_file(subscriber(1))).run
+    Run.objects.update(status="held", started_at=OLD)
+    retain()
+    assert FileChunk.objects.filter(data=b"refused").exists()
+    Run.objects.filter(pk=run.pk).update(started_at=timezone.now())
+    retain()
+    assert not FileChunk.objects.filter(data=b"refused").exists()
