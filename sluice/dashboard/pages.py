@@ -9,6 +9,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from engine import nodes
 from engine.admin.ledgers import at_most, capped
+from engine.admin.scoping import company_ids
 from engine.models import Run
 from sluice.dashboard import needs, running, search
 from sluice.dashboard.throughput import throughput
@@ -20,6 +21,7 @@ def dashboard_context(request: HttpRequest) -> dict[str, Any]:
         "tiles": [tile for tile in tiles if tile.number],
         "clear": [tile.label.lower() for tile in tiles if not tile.number],
         "has_node": has_node,
+        "has_company": request.user.is_superuser or bool(company_ids(request)),
         "may_search": bool(search.sources(request)),
     }
     run_admin = admin.site.get_model_admin(Run)

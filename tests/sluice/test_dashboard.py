@@ -242,3 +242,8 @@ def test_the_dashboard_in_the_browser(page, sign_in, shot, admin_user, queue, lo
     page.wait_for_url("**/admin/search/")
     shot("search-phone")
     assert page.locator("caption", has_text="Members").count() == 1
+
+
+def test_a_user_with_no_company_is_not_told_that_all_is_well(db):
+    page = staff("view_intakefile").get("/admin/").text
+    assert "access to no company" in page and "Nothing needs a person" not in page
