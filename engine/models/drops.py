@@ -88,6 +88,7 @@ class DroppedFile(models.Model):
         ]
         indexes = [
             models.Index(fields=["folder", "arrived_at"], name="dropped_by_arrival"),
+            models.Index(fields=["folder", "id"], name="dropped_by_folder"),
             models.Index(fields=["folder"], condition=~Q(cause="") & Q(dismissed_by=""), name="dropped_and_refused"),
         ]
 

@@ -23,7 +23,10 @@ class Node(models.Model):
 
     class Meta:
         default_permissions = ("view",)
-        indexes = [models.Index(fields=["status"], name="nodes_by_status")]
+        indexes = [
+            models.Index(fields=["status"], name="nodes_by_status"),
+            models.Index(fields=["name", "started_at"], condition=models.Q(temporary=False), name="nodes_by_name"),
+        ]
 
     def __str__(self) -> str:
         return self.name

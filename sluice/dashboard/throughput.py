@@ -26,8 +26,9 @@ def throughput(runs: QuerySet[Run]) -> Throughput:
     """By the hour or, on a day with too many runs to read, the latest of them by the minute."""
     now = timezone.localtime()
     start = now.replace(minute=0, second=0, microsecond=0).astimezone(UTC) - timedelta(hours=HOURS - 1)
-    recent = Q(ended_at__gte=start)  # Asked twice: a superuser's query reads its index, and a company's the keys.
-    ended = runs.filter(recent, among(Run, recent)).exclude(status__in=[Run.Status.REFUSED, Run.Status.CANCELLED])
+    ended = runs.filter(among(Run, Q(ended_at__gte=start))).exclude(
+        status__in=[Run.Status.REFUSED, Run.Status.CANCELLED]
+    )
     latest = list(ended.order_by("-ended_at").values_list("ended_at", "counts")[:MOST_RUNS])
     busy = len(latest) == MOST_RUNS
     step, unit = (timedelta(minutes=1), "Records a minute") if busy else (timedelta(hours=1), "Records an hour")
