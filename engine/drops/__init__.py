@@ -74,7 +74,7 @@ def late(now: datetime) -> dict[DropFolder, datetime]:
     from croniter import croniter
 
     good = DroppedFile.objects.filter(folder=OuterRef("pk"), cause="").exclude(run__status=Run.Status.REFUSED)
-    latest, found = Subquery(good.order_by("-arrived_at").values("arrived_at")[:1]), {}
+    latest, found = Subquery(good.order_by("-arrived_at").values("arrived_at")[:1]), dict[DropFolder, datetime]()
     for folder in DropFolder.objects.filter(enabled=True).exclude(expected="").annotate(came=latest):
         times = croniter(folder.expected, timezone.localtime(now - GRACE))
         due, before = times.get_prev(datetime), times.get_prev(datetime)
