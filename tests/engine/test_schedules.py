@@ -197,4 +197,4 @@ def test_a_superuser_schedules_retention_and_runs_it(page, sign_in, shot, admin_
     shot("schedule")
     page.goto(LIST)
     shot("schedules")
-    assert Run.objects.get().title == "Retention of what is over 90 days old"
+    assert Run.objects.get().title == "Retention, keeping 90 days"
