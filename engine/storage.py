@@ -24,9 +24,9 @@ CHUNKS_PER_COMMIT = 32
 REMOVED = "The contents of this file were removed by the Retention job. Only its size and SHA-256 are kept."
 
 
-def printable(name: str) -> str:
-    """A file's name, fit to be stored and shown."""
-    return "".join(letter if letter.isprintable() else "?" for letter in name)[:255]
+def printable(text: str, longest: int = 255) -> str:
+    """Someone else's text, such as a file's name, fit to be stored and shown."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text[:longest])
 
 
 def store(stream: BinaryIO, limit: int = MAX_FILE) -> StoredFile:

@@ -4,6 +4,7 @@ import logging
 from typing import Any
 
 from engine.failures import describe
+from engine.storage import printable
 from enrichment.models import Event
 from enrichment.rules.configuration import Configuration
 from enrichment.rules.documents import dump_json
@@ -28,7 +29,7 @@ def enrich(configuration: Configuration, event: Event) -> None:
         if event.state_time and event.event_time and event.state_time < event.event_time:
             event.cause = "Reltio gave an older state than the event tells of. It is read again for up to an hour."
     except EventError as error:
-        event.status, event.cause = Event.Status.FAILED, _storable(str(error))
+        event.status, event.cause = Event.Status.FAILED, printable(str(error), 2000)
     except Exception as error:
         logger.exception("Event %s failed.", event.pk)
         event.status, event.cause = Event.Status.FAILED, describe(error)
@@ -43,8 +44,3 @@ def _output(configuration: Configuration, event: Event, fetched: dict[str, Any])
         raise EventError("The event's object.uri is not that of a DCR, such as changeRequests/0Ab3xQ1.")
     fetch(configuration, payload, document, event.dcr, fetched)
     return apply(payload, Inputs(document, **fetched))
-
-
-def _storable(cause: str) -> str:
-    """It may quote an event."""
-    return "".join(letter if letter.isprintable() else "?" for letter in cause[:2000])

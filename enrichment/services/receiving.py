@@ -51,7 +51,7 @@ def _starting(stream: Stream, title: str, actor: str) -> AbstractContextManager[
 
 def _event(stream: Stream, message_id: str, body: str) -> Event:
     kept = body.replace("\0", "␀").encode(errors="replace").decode()
-    event = Event(stream=stream, message_id=printable(message_id)[:100], body=kept)
+    event = Event(stream=stream, message_id=printable(message_id, 100), body=kept)
     try:
         _, event.type, event.dcr, event.event_time, event.digest = read_event(body)
     except EventError as error:
