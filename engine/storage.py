@@ -2,8 +2,6 @@
 
 import hashlib
 import io
-import shutil
-import tempfile
 from collections.abc import Sequence
 from datetime import timedelta
 from itertools import count
@@ -14,7 +12,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 
-from engine import bulk, points
+from engine import bulk, disk, points
 from engine.errors import Refused
 from engine.models import FileChunk, StoredFile
 from formats.blocks import MAX_FILE
@@ -113,11 +111,9 @@ def open_stored(file: StoredFile) -> BinaryIO:
 
 
 def export(file: StoredFile, path: Path) -> None:
-    """It appears whole or not at all, and only its owner can read it."""
+    """Write a stored file to the disk, with the promises of `disk.write_file`."""
     stream = open_stored(file)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", suffix=".part", delete=False) as draft:
-        shutil.copyfileobj(stream, draft)
-    Path(draft.name).replace(path)
+    disk.write_file(path, iter(lambda: stream.read(CHUNK_SIZE), b""))
 
 
 class _Chunks(io.RawIOBase):

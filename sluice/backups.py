@@ -1,14 +1,14 @@
 """A copy of the SQLite database as of one moment, made while others write to it."""
 
-import os
 import sqlite3
-import tempfile
 from contextlib import closing
 from pathlib import Path
 
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
+from engine.database import lack_of_room
+from engine.disk import drafting
 from engine.errors import Refused
 
 
@@ -18,32 +18,16 @@ def back_up(path: Path) -> None:
     if not MigrationRecorder(connection).has_table():
         raise Refused(f"{connection.settings_dict['NAME']} holds no data. Check SLUICE_HOME.")
     try:
-        if path.exists():
-            raise Refused(f"{path} exists. Name a new file.")
-        with tempfile.TemporaryDirectory(prefix=".sluice-backup-", dir=path.parent) as folder:
-            draft = Path(folder, "draft")
-            draft.touch(mode=0o600)
+        with drafting(path, replace=False) as draft:
             _copy_to(draft)
-            draft.rename(path)
-        _flush(path.parent)
-    except OSError as error:
-        raise Refused(f"{path} cannot be written: {error.strerror}.") from error
     except sqlite3.Error as error:
-        raise Refused(f"{path} was not written: {error}.") from error
+        raise Refused(f"{path} was not written: {lack_of_room(error) or f'{error}.'}") from error
 
 
 def _copy_to(draft: Path) -> None:
     with closing(sqlite3.connect(draft)) as copy:
+        copy.execute("PRAGMA journal_mode=OFF")  # A draft that fails is removed, and no journal must outlast it.
         connection.connection.backup(copy)  # In one step, since a write between steps would make it start over.
         copy.execute("PRAGMA journal_mode=DELETE")  # So that reading the backup leaves no files beside it.
         if copy.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
             raise Refused("The database is damaged, so no backup was written. Keep the earlier ones.")
-    _flush(draft)
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

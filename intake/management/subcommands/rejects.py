@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from engine.commands import SluiceCommand
-from engine.errors import Refused, writing
+from engine.disk import write_file
+from engine.errors import Refused
 from engine.terminal import add_file_id
 from intake.services.lookups import find_file
 from intake.services.rejects import workbook_of
@@ -20,7 +21,5 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
     file, path = find_file(options["file"]), options["out"]
     if path.suffix.lower() != ".xlsx":
         raise Refused(f"{path} would be a workbook. End its name with .xlsx.")
-    workbook = workbook_of(file)
-    with writing(path):
-        path.write_bytes(workbook)
+    write_file(path, [workbook_of(file)])
     command.stdout.write(f"File {file.pk}: its rejected records are in {path}, unmasked.")

@@ -6,7 +6,8 @@ from typing import Any
 
 from engine.commands import SluiceCommand
 from engine.companies import companies_named
-from engine.errors import Refused, writing
+from engine.disk import write_file
+from engine.errors import Refused
 from intake.services.layouts import schema_of
 from intake.services.lookups import find_group, find_profile
 from intake.services.profiles import current_of
@@ -26,6 +27,5 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
     out: Path = options["out"]
     if out.suffix.lower() != ".xlsx":
         raise Refused(f"{out}: The template is an Excel workbook, so its name must end in .xlsx.")
-    with writing(out):
-        out.write_bytes(blank_template(schema_of(current_of(profile))))
+    write_file(out, [blank_template(schema_of(current_of(profile)))])
     command.say(f"Wrote the template of {profile} to {out}.")
