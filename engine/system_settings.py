@@ -1,21 +1,21 @@
 """Typed values that staff change while Sluice runs. Each is read from the database when it is needed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from django.apps.registry import Apps
 from django.db import transaction
 
 from engine.errors import Refused
-from engine.models import SettingChange, SystemSetting
+from engine.models import Company, SettingChange, SystemSetting
 
-_declared: dict[str, "Setting | TextSetting"] = {}
+_declared: dict[str, "Setting | CompanySetting"] = {}
 
 
 @dataclass(frozen=True)
 class Setting:
-    """A whole number within limits. Making one declares it."""
+    """A whole number within limits, which all companies share. Making one declares it."""
 
     name: str
     default: int
@@ -37,34 +37,32 @@ class Setting:
         return int(text)
 
     def get(self) -> int:
-        return int(_stored(self.name) or self.default)
+        stored = SystemSetting.objects.filter(name=self.name, company=None).values_list("value", flat=True).first()
+        return int(stored or self.default)
 
 
 @dataclass(frozen=True)
-class TextSetting:
-    """Text of a certain form, and never empty. Making one declares it."""
+class CompanySetting:
+    """Text of a certain form, which each company sets for itself. Making one declares it."""
 
     name: str
-    default: str
     expected: str
-    accepts: Callable[[str], object]
+    read: Callable[[str], str]  # Gives the value to store, or "" if the text is not as expected.
     help: str
+    default: ClassVar[str] = ""
 
     def __post_init__(self) -> None:
         _declared[self.name] = self
 
     def parse(self, text: str) -> str:
-        text = text.strip()
-        if not (text and self.accepts(text)):
-            raise Refused(f'{self.name} must be {self.expected}, not "{text}".')
-        return text
-
-    def get(self) -> str:
-        return _stored(self.name) or self.default
+        if not (value := self.read(text.strip())):
+            raise Refused(f'{self.name} must be {self.expected}, not "{text.strip()}".')
+        return value
 
 
-def _stored(name: str) -> str | None:
-    return SystemSetting.objects.filter(name=name).values_list("value", flat=True).first()
+def of_company(company_id: int) -> dict[str, str]:
+    """The company's own settings, by name. One that is not set is empty or missing."""
+    return dict(SystemSetting.objects.filter(company=company_id).values_list("name", "value"))
 
 
 CPU_SHARE = Setting("CpuSharePercent", 80, 1, 100, "The share of a node's cores that get a worker each.")
@@ -72,11 +70,11 @@ LEASE_SECONDS = Setting("LeaseSeconds", 60, 30, 3600, "How long a silent worker 
 NODE_TIMEOUT = Setting("NodeTimeoutSeconds", 30, 5, 3600, "How long a node may miss heartbeats before it is dead.")
 
 
-def declared() -> dict[str, Setting | TextSetting]:
+def declared() -> dict[str, Setting | CompanySetting]:
     return dict(sorted(_declared.items()))
 
 
-def named(name: str) -> Setting | TextSetting:
+def named(name: str) -> Setting | CompanySetting:
     for setting in _declared.values():
         if setting.name.casefold() == name.casefold():
             return setting
@@ -84,11 +82,13 @@ def named(name: str) -> Setting | TextSetting:
 
 
 @transaction.atomic
-def change(name: str, text: str, actor: str) -> None:
+def change(name: str, text: str, actor: str, company: Company | None = None) -> None:
+    """`company` is for a company's own setting, and only for that."""
     setting = named(name)
+    assert isinstance(setting, CompanySetting) == (company is not None)
     new = str(setting.parse(text))
     rows = SystemSetting.objects.select_for_update()
-    row, _ = rows.get_or_create(name=setting.name, defaults={"value": str(setting.default)})
+    row, _ = rows.get_or_create(name=setting.name, company=company, defaults={"value": str(setting.default)})
     if row.value != new:
         SettingChange.objects.create(setting=row, actor=actor, old=row.value, new=new)
         row.value = new
@@ -96,6 +96,22 @@ def change(name: str, text: str, actor: str) -> None:
 
 
 def add_missing_rows(apps: Apps | None = None, **signal: Any) -> None:
-    if apps is None or "systemsetting" in apps.all_models["engine"]:  # Not when migrating back to nothing.
-        rows = [SystemSetting(name=name, value=str(setting.default)) for name, setting in _declared.items()]
-        SystemSetting.objects.bulk_create(rows, ignore_conflicts=True)
+    if apps is not None and not hasattr(apps.all_models["engine"].get("systemsetting"), "company"):
+        return  # The migration was only partial.
+    _add_rows(Setting, [None])
+    _add_rows(CompanySetting, Company.objects.values_list("pk", flat=True))
+
+
+def add_rows_of_company(instance: Company, **signal: Any) -> None:
+    _add_rows(CompanySetting, [instance.pk])
+
+
+def _add_rows(kind: type[Setting | CompanySetting], company_ids: Iterable[int | None]) -> None:
+    """The admin lists rows, so a setting has one before it is first changed."""
+    rows = [
+        SystemSetting(company_id=company_id, name=name, value=str(setting.default))
+        for company_id in company_ids
+        for name, setting in _declared.items()
+        if isinstance(setting, kind)
+    ]
+    SystemSetting.objects.bulk_create(rows, ignore_conflicts=True)

@@ -16,6 +16,7 @@ from engine.admin.files import attachment
 from engine.admin.pages import link
 from engine.admin.revealing import MaskedPages
 from engine.admin.scoping import choices_for
+from engine.errors import Refused
 from engine.models import AccessEvent, Company
 
 REMIT = "claims.add_remittance"
@@ -64,11 +65,14 @@ class RemittanceAdmin(MaskedPages[Remittance]):
         if not request.user.has_perm(REMIT):
             raise PermissionDenied
         company = get_object_or_404(choices_for(request, Company), pk=company_id)
-        if run := remitting.start(company, request.user.get_username()):
-            queued = link(request, run, f"Run {run.pk}")
-            messages.success(request, format_html("{} is queued. Each 835 is listed here once it is made.", queued))
-        else:
-            messages.info(request, "There is nothing to remit.")
+        try:
+            if run := remitting.start(company, request.user.get_username()):
+                queued = link(request, run, f"Run {run.pk}")
+                messages.success(request, format_html("{} is queued. Each 835 is listed here once it is made.", queued))
+            else:
+                messages.info(request, "There is nothing to remit.")
+        except Refused as refusal:
+            messages.error(request, str(refusal))
         return HttpResponseRedirect(reverse("admin:claims_remittance_changelist"))
 
     def download_view(self, request: HttpRequest, remittance: Remittance) -> StreamingHttpResponse:

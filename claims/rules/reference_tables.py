@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import cache, partial
 from typing import Any
 
+from claims.rules import payer
 from formats import tables
 from formats.tables import Columns, Table
 from formats.values import DataType, Invalid, canonical_number, canonical_text, date_parser, intact_digits, yes_or_no
@@ -41,11 +42,14 @@ COLUMNS = {
         OTHER_NAMES,
     ),
     "fees": Columns(["code", "effective", "amount"], [], OTHER_NAMES),
+    "payer": Columns(["setting", "value"], [], {}),
 }
+OPTIONAL_TABLES = ["payer"]
 KEYS = {
     "plans": ["plan", "group", "effective"],
     "benefits": ["plan", "group", "effective", "code_from", "code_to"],
     "fees": ["code", "effective"],
+    "payer": ["setting"],
 }
 
 
@@ -109,6 +113,8 @@ PARSERS: dict[str, Callable[[str], Any]] = {
     "filing_days": days,
     "coinsurance_percent": percent,
     "deductible_applies": yes_or_no,
+    "setting": partial(canonical_text, longest=100),
+    "value": partial(canonical_text, longest=200),
 }
 
 
@@ -168,6 +174,16 @@ def checked_plan(values: Values, plans: Collection[str]) -> Values:
     return values
 
 
+def checked_setting(values: Values) -> Values:
+    settings = {tables.folded(setting.name): setting for setting in payer.SETTINGS.values()}
+    if not (setting := settings.get(tables.folded(values["setting"]))):
+        names = ", ".join(each.name for each in settings.values())
+        raise Mistake("setting", f"is not among the payer's settings, which are {names}.")
+    if not (value := setting.read(values["value"])):
+        raise Mistake("value", f"does not suit {setting.name}. Write {setting.expected}.")
+    return {"setting": setting.name, "value": value}
+
+
 def _spelling(plan: str, plans: Collection[str]) -> str | None:
     return next((each for each in plans if each.casefold() == plan.casefold()), None)
 
@@ -221,7 +237,7 @@ class Reading:
         if fractions:
             self.notes.append(f"{file}: read the coinsurance as percent cells, in which 0.2 is 20%.")
         return PARSERS | {
-            "effective": cache(date_parser(row.cells["effective"] for row in table.rows)),
+            "effective": cache(date_parser(row.cells.get("effective", "") for row in table.rows)),
             "coinsurance_percent": partial(percent, fractions=fractions),
             "group": cache(self._group),
         }
@@ -234,6 +250,8 @@ class Reading:
         return group
 
     def _check(self, name: str, table: Table) -> Callable[[Values], Values]:
+        if name == "payer":
+            return checked_setting
         if name == "fees":
             ranges = {(row["code_from"], row["code_to"]) for row in self.rows.get("benefits", ())}
             return partial(checked_fee, ranges=ranges)

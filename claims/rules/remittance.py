@@ -8,25 +8,13 @@ from typing import NamedTuple
 from claims.rules.ack_echoes import UNKNOWN, known_id
 from claims.rules.ack_values import Stamp
 from claims.rules.acknowledgments import reply_envelope
-from claims.rules.maps import read_map
+from claims.rules.payer import Payer
 from claims.rules.remittance_claims import Decided, claim_payment
 from claims.rules.values import GroupEnvelope, InterchangeEnvelope, Party
 from formats import x12_writer as x12
 from formats.x12_writer import amount, composite, segment, text
 
 VERSION = "005010X221A1"
-
-
-class Payer(NamedTuple):
-    name: str
-    id: str
-    tax_id: str
-    street: str
-    city: str
-    state: str
-    postal_code: str
-    contact: str
-    phone: str
 
 
 class Payee(NamedTuple):
@@ -47,10 +35,6 @@ class Debt(NamedTuple):
 
     cents: int = 0
     control: int = 0
-
-
-def is_state(code: str) -> bool:
-    return any(code == each.text for each in read_map("codes.xml").iterfind("codeset[id='states']/version/code"))
 
 
 class Payment:

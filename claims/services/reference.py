@@ -6,9 +6,9 @@ from pathlib import Path
 from django.db import transaction
 
 from claims.models import Benefit, Fee, Plan
-from claims.rules.reference_tables import COLUMNS, Reading
+from claims.rules.reference_tables import COLUMNS, OPTIONAL_TABLES, Reading
 from claims.services.adjudicating.cases import reference_guard
-from engine import bulk, guards
+from engine import bulk, guards, system_settings
 from engine.errors import Refused, refusal
 from engine.models import AccessEvent, Company
 from engine.terminal import open_input
@@ -33,8 +33,8 @@ def read_folder(folder: Path, company: Company | None) -> Reading:
     reading = Reading(set(GroupCustomer.objects.filter(company=company).values_list("number", flat=True)))
     for name in COLUMNS:
         try:
-            path = _file_of(name, folder, files)
-            reading.add(name, path.name, _table(name, path))
+            if path := _file_of(name, folder, files):
+                reading.add(name, path.name, _table(name, path))
         except Refused as refused:
             reading.mistakes.append(str(refused))
     if reading.mistakes:
@@ -44,13 +44,13 @@ def read_folder(folder: Path, company: Company | None) -> Reading:
     return reading
 
 
-def _file_of(name: str, folder: Path, files: Collection[Path]) -> Path:
+def _file_of(name: str, folder: Path, files: Collection[Path]) -> Path | None:
     found = [path for path in files if path.stem.lower() == name]
-    if not found:
+    if not found and name not in OPTIONAL_TABLES:
         raise Refused(f"{folder} has no table of {name}. Add {name}.csv (or {', '.join(SUFFIXES[1:])}).")
     if len(found) > 1:
         raise Refused(f"{folder} has several tables of {name}: {', '.join(path.name for path in found)}. Keep one.")
-    return found[0]
+    return found[0] if found else None
 
 
 def _table(name: str, path: Path) -> Table:
@@ -69,6 +69,8 @@ def replace_reference(company: Company, reading: Reading, actor: str) -> dict[st
     for model, rows in ((Plan, plans), (Benefit, benefits), (Fee, reading.rows["fees"])):
         bulk.execute(f"DELETE FROM {model._meta.db_table} WHERE company_id = %s", company.pk)
         bulk.insert(model, ["company_id", *rows[0]], [(company.pk, *row.values()) for row in rows])
+    for row in reading.rows.get("payer", ()):
+        system_settings.change(row["setting"], row["value"], actor, company)
     counts = {name: len(rows) for name, rows in reading.rows.items()}
     subject = f"Loaded reference data. {in_words(counts)}"
     AccessEvent.objects.create(company=company, actor=actor, action=AccessEvent.Action.LOAD, subject=subject)

@@ -1,7 +1,6 @@
 """Remittance: a run for a company, with a batch and an 835 for each payee."""
 
 import hashlib
-import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,45 +13,21 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from claims.models import N837, Claim, Decision, Remittance
-from claims.rules.remittance import Debt, Payee, Payer, Payment, is_state
+from claims.rules.remittance import Debt, Payee, Payment
 from claims.rules.remittance_claims import Decided
 from claims.services.loading.context import CONTROL_NUMBERS
+from claims.services.payer import complete_payer
 from engine import guards, jobs, kinds, points, runs, storage
 from engine.errors import Refused
 from engine.kinds import Counts, Done, Kind, Stage, Work
 from engine.leases import Lease, Stale
 from engine.models import Batch, Company, Run
-from engine.system_settings import TextSetting
-from formats.x12_writer import USUAL, text
 
 DECISIONS_PER_READ = 500
 DECIDED_COLUMNS = [
     *("outcome", "paid", "lines"),
     *("claim__number", "claim__patient_control", "claim__type", "claim__unpayable", "claim__row__fields"),
 ]
-
-
-def _words(name: str, default: str, least: int, most: int, help: str) -> TextSetting:
-    expected = f"{least} to {most} plain letters, digits or marks, with no accent and none of {' '.join(USUAL)}"
-    return TextSetting(name, default, expected, lambda value: len(value) >= least and text(value, most) == value, help)
-
-
-def _digits(name: str, default: str, counts: tuple[int, ...], help: str) -> TextSetting:
-    pattern = re.compile("|".join(f"[0-9]{{{count}}}" for count in counts))
-    return TextSetting(name, default, f"{' or '.join(map(str, counts))} digits, with no dash", pattern.fullmatch, help)
-
-
-PAYER = {
-    "name": _words("PayerName", "SLUICE HEALTH", 1, 60, "The payer's name in an 835."),
-    "id": _words("PayerId", "SLUICE", 2, 15, "The id by which providers know the payer. It is an 835's sender."),
-    "tax_id": _digits("PayerTaxId", "000000000", (9,), "The payer's tax id in an 835."),
-    "street": _words("PayerStreet", "1 MAIN ST", 1, 55, "The payer's street address in an 835."),
-    "city": _words("PayerCity", "BOSTON", 2, 30, "The payer's city in an 835."),
-    "state": TextSetting("PayerState", "MA", "a state's code, such as MA", is_state, "The payer's state in an 835."),
-    "postal_code": _digits("PayerPostalCode", "02110", (5, 9), "The payer's ZIP code in an 835."),
-    "contact": _words("PayerContact", "PROVIDER SERVICES", 1, 60, "Whom a provider asks about an 835."),
-    "phone": _digits("PayerPhone", "8005550100", (10,), "The telephone number of that contact."),
-}
 
 
 def unremitted(*company_ids: int) -> QuerySet[Decision]:
@@ -84,7 +59,7 @@ class Remit(Stage[Draft | None]):
         payment = Payment(_read(decisions, lease), _debt(company_id, payee))
         if not payment.claims:  # An earlier run has taken them.
             return None
-        addressee, payer = _addressee(company_id, payee), Payer(**{name: each.get() for name, each in PAYER.items()})
+        addressee, payer = _addressee(company_id, payee), complete_payer(lease.run.company)
         remittance = Remittance(
             company_id=company_id,
             run=lease.run,
@@ -163,6 +138,7 @@ def start(company: Company, actor: str) -> Run | None:
     """None if there is nothing to remit."""
     if not unremitted(company.pk).exists():
         return None
+    complete_payer(company)
     with runs.starting(REMITTANCE, company, f"Remittance for {company}", actor, _key(company)) as run:
         return run
 

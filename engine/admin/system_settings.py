@@ -2,9 +2,10 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
+from engine.admin.scoping import ScopedFilter, company_ids
 from engine.errors import Refused
 from engine.models import SystemSetting
 from engine.system_settings import change as change_setting
@@ -27,10 +28,16 @@ class SystemSettingAdmin(admin.ModelAdmin[SystemSetting]):
     form = SettingForm
     fields = ["purpose", "value", "expected", "default"]
     readonly_fields = ["purpose", "expected", "default"]
-    list_display = ["name", "value", "default", "purpose"]
+    list_display = ["name", "holds_for", "value", "default", "purpose"]
+    list_filter = [("company", ScopedFilter)]
+    list_select_related = ["company"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[SystemSetting]:
-        return super().get_queryset(request).filter(name__in=declared())
+        in_reach = Q(company=None) | Q(company__in=company_ids(request))
+        return super().get_queryset(request).filter(in_reach, name__in=declared())
+
+    def holds_for(self, setting: SystemSetting) -> str:
+        return str(setting.company or "All companies")
 
     def purpose(self, setting: SystemSetting) -> str:
         return declared()[setting.name].help
@@ -42,7 +49,7 @@ class SystemSettingAdmin(admin.ModelAdmin[SystemSetting]):
         return str(declared()[setting.name].default)
 
     def save_model(self, request: HttpRequest, obj: SystemSetting, form: Any, change: bool) -> None:
-        change_setting(obj.name, obj.value, request.user.get_username())
+        change_setting(obj.name, obj.value, request.user.get_username(), obj.company)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

@@ -1,18 +1,25 @@
 from django.db import models
 
+from engine.models.companies import Company
+
 
 class SystemSetting(models.Model):
     """The value in force. Its type, range and default are declared in code, by `engine.system_settings`."""
 
-    name = models.CharField(max_length=100, unique=True)
+    company = models.ForeignKey(Company, models.CASCADE, null=True, related_name="+")  # None if all share it.
+    name = models.CharField(max_length=100)
     value = models.CharField(max_length=200)
 
     class Meta:
         ordering = ["name"]
         default_permissions = ("view", "change")
+        constraints = [
+            models.UniqueConstraint(fields=["company", "name"], name="one_setting_per_company"),
+            models.UniqueConstraint(fields=["name"], condition=models.Q(company=None), name="one_shared_setting"),
+        ]
 
     def __str__(self) -> str:
-        return self.name
+        return f"{self.name} of {self.company}" if self.company_id else self.name
 
 
 class SettingChange(models.Model):

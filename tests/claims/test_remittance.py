@@ -68,11 +68,11 @@ def send(world, load_claims):
 
 
 @pytest.fixture
-def remit(sluice, tmp_path):
+def remit(world, sluice, tmp_path):
     """Gives the 835s that the command wrote, and takes them away."""
 
     def remit():
-        done = sluice("claims", "remit", "--out", tmp_path / "out", "--json")
+        done = sluice("claims", "remit", "--out", tmp_path / "out", "--json", "--company", world.name)
         paths = sorted((tmp_path / "out").iterdir())
         assert (done.status, [each["file"] for each in done.json["remittances"]]) == (0, list(map(str, paths)))
         written = [judged(path.read_bytes()) for path in paths]
@@ -97,12 +97,13 @@ def test_the_worked_example_is_remitted_once_and_adds_up(world, load_claims, rem
     assert Run.objects.filter(kind="remittance").count() == 1
 
 
-def test_each_payee_gets_its_own_835_from_the_payer_in_the_settings(send, remit):
-    system_settings.change("PayerName", " Tide & Sons Mutual ", "tester")
+def test_each_payee_gets_its_own_835_from_the_payer_in_the_settings(world, send, remit):
+    system_settings.change("PayerName", " Tide & Sons Mutual ", "tester", world)
+    system_settings.change("PayerName", "Another", "tester", Company.objects.create(name="Other"))
     send(visit("A", patient="ZOE"), visit("B", npi=OTHER_NPI, others_paid="100"))
     send(visit("TEST", 11), usage="T")
     first, second = remit()
-    assert [each.strip() for each in first[0][6:9:2]] == ["SLUICE", "HARBORBILLING"]
+    assert [each.strip() for each in first[0][6:9:2]] == ["SH01", "HARBORBILLING"]
     assert found(first, "N1") == ["PR*Tide & Sons Mutual", "PE*HARBOR CLINIC*XX*1234567893"]
     assert ["*".join(each) for each in first[first.index(["LX", "1"]) + 1 : -3]] == [
         "CLP*A*1*150*75*25*ZZ*1*11*1",
@@ -224,12 +225,12 @@ def test_the_job_starts_off_and_the_next_command_writes_what_it_made(send, remit
     ("name", "value"),
     [
         *[("PayerName", value) for value in ("", "A*B", "Zoë", "X" * 61, "A\nB")],
-        *[("PayerId", "X"), ("PayerTaxId", "12-3456789"), ("PayerState", "ZZ"), ("PayerPostalCode", "021101")],
+        *[("PayerId", "X"), ("PayerTaxId", "12-345678"), ("PayerState", "ZZ"), ("PayerPostalCode", "021101")],
     ],
 )
-def test_a_payer_that_would_spoil_an_835_is_refused(db, name, value):
+def test_a_payer_that_would_spoil_an_835_is_refused(company, name, value):
     with pytest.raises(Refused, match=f"{name} must be"):
-        system_settings.change(name, value, "tester")
+        system_settings.change(name, value, "tester", company)
 
 
 def test_staff_remit_and_download_by_their_rights_and_never_see_a_tax_id(world, send):

@@ -1,9 +1,14 @@
 from typing import Any
 
 from django.core.management.base import CommandParser
+from django.db import transaction
 
 from engine import system_settings
 from engine.commands import SluiceCommand
+from engine.companies import companies_named
+from engine.errors import Refused
+from engine.models import Company
+from engine.system_settings import CompanySetting, Setting
 from engine.terminal import actor, add_json
 
 
@@ -13,20 +18,40 @@ class Command(SluiceCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name", nargs="?", metavar="NAME")
         parser.add_argument("value", nargs="?", metavar="VALUE")
+        parser.add_argument("--company", metavar="NAME", help="whose own settings; needed if there are several")
         add_json(parser)
 
-    def handle(self, *args: Any, name: str | None, value: str | None, json: bool, **options: Any) -> None:
+    def handle(self, *args: Any, name: str | None, value: str | None, company: str | None, **options: Any) -> None:
         settings = [system_settings.named(name)] if name else list(system_settings.declared().values())
         if name and value is not None:
-            old = settings[0].get()
-            system_settings.change(name, value, actor())
-            self.say(f"{settings[0].name} was {old}, and is now {settings[0].get()}.")
-        if json:
-            self.print_json({setting.name: setting.get() for setting in settings})
+            self._change(settings[0], value, company)
+        values = self._values(settings, company)
+        if options["json"]:
+            self.print_json(values)
         elif not name:
-            width = max(len(setting.name) for setting in settings)
-            widest = max(len(str(setting.get())) for setting in settings)
-            for setting in settings:
-                self.stdout.write(f"{setting.name:{width}}  {setting.get():>{widest}}  {setting.help}")
+            width, widest = max(map(len, values)), max(len(str(each)) for each in values.values())
+            for each, shown in values.items():
+                self.stdout.write(f"{each:{width}}  {shown:>{widest}}  {system_settings.named(each).help}")
         elif value is None:
-            self.stdout.write(str(settings[0].get()))
+            self.stdout.write(str(values[settings[0].name]))
+
+    @transaction.atomic
+    def _change(self, setting: Setting | CompanySetting, text: str, company: str | None) -> None:
+        new, owner = setting.parse(text), None
+        if isinstance(setting, CompanySetting):
+            owner = self.company(company, may_be_new=not Company.objects.exists())
+        elif company is not None:
+            raise Refused(f"All companies share {setting.name}. To change it for them all, leave out --company.")
+        old = self._values([setting], company)[setting.name]
+        system_settings.change(setting.name, text, actor(), owner)
+        self.say(f"{setting.name}{f' of {owner}' if owner else ''} was {old or 'not set'}, and is now {new}.")
+
+    def _values(self, settings: list[Setting | CompanySetting], company: str | None) -> dict[str, int | str]:
+        companies = companies_named(company)
+        shared = [setting for setting in settings if isinstance(setting, Setting)]
+        if len(companies) > 1 and shared:
+            if len(shared) < len(settings):
+                self.say("Each company has settings of its own too. List them with --company.")
+            return {setting.name: setting.get() for setting in shared}
+        own = system_settings.of_company(self.company(company).pk) if companies else {}
+        return {each.name: each.get() if isinstance(each, Setting) else own.get(each.name, "") for each in settings}
