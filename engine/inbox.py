@@ -31,9 +31,9 @@ def receive(
     channel: str, stream: BinaryIO, source: str, actor: str, headers: Mapping[str, str] | None = None
 ) -> InboxMessage:
     """With headers, it came from a queue, which may be told to forget it once this returns."""
-    flaw = ""
+    flaw = cause = ""
     if headers is not None:
-        stream, headers, flaw = _fit_to_keep(stream, headers)
+        stream, headers, flaw, cause = _fit_to_keep(stream, headers)
     stored = storage.store(stream)
     with transaction.atomic():
         message = InboxMessage.objects.create(
@@ -42,23 +42,27 @@ def receive(
             from_queue=headers is not None,
             headers=headers or {},
             stored=stored,
+            flaw=flaw,
         )
         if flaw:
-            message.error = f"{flaw} {NOT_AS_SENT}"
+            message.error = f"{cause} {NOT_AS_SENT}"
         else:
             _hand_over(message, actor)
         _file(message)
     return message
 
 
-def _fit_to_keep(stream: BinaryIO, headers: Mapping[str, str]) -> tuple[BinaryIO, dict[str, str], str]:
-    """A queue would bring a refused message again for ever. So what can be kept of it is, with what was wrong."""
+def _fit_to_keep(stream: BinaryIO, headers: Mapping[str, str]) -> tuple[BinaryIO, dict[str, str], str, str]:
+    """A queue would bring a refused message again for ever. So keep what fits, with its flaw and the cause."""
     shown = {name.replace("\0", "␀"): value.replace("\0", "␀") for name, value in headers.items()}
     if (size := stream.seek(0, io.SEEK_END)) > MAX_FILE:
         stream.seek(0)
         start = io.BytesIO(stream.read(storage.CHUNK_SIZE))
-        return start, shown, f"The message has {size:,} bytes, and the limit is {MAX_FILE:,}. Only its start is kept."
-    return stream, shown, "" if shown == headers else "A header has a NUL character, shown here as ␀."
+        cause = f"The message has {size:,} bytes, and the limit is {MAX_FILE:,}. Only its start is kept."
+        return start, shown, InboxMessage.Flaw.TOO_LARGE, cause
+    if shown != headers:
+        return stream, shown, InboxMessage.Flaw.NUL_IN_HEADER, "A header has a NUL character, shown here as ␀."
+    return stream, shown, "", ""
 
 
 @transaction.atomic
@@ -67,7 +71,7 @@ def replay(message: InboxMessage, actor: str) -> None:
     message.refresh_from_db(from_queryset=InboxMessage.objects.select_for_update(no_key=True))
     if not InboxMessage.objects.filter(FAILED, pk=message.pk).exists():
         raise Refused("Only a message that has failed can be replayed.")
-    if message.error.endswith(NOT_AS_SENT):
+    if message.flaw:
         raise Refused(NOT_AS_SENT)
     _hand_over(message, actor)
     _file(message)

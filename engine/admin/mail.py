@@ -86,7 +86,7 @@ class InboxAdmin(MailAdmin[InboxMessage]):
             message,
             status=self.state(message),
             cause=cause,
-            replayable=cause and not cause.endswith(inbox.NOT_AS_SENT),
+            replayable=cause and not message.flaw,
             run=run and link(request, run),
             refreshes=run and run.status == Run.Status.RUNNING,
         )

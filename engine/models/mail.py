@@ -10,6 +10,10 @@ from engine.models.runs import Run
 class InboxMessage(models.Model):
     """A message as it arrived. It has failed if it has an error, or if its run was refused."""
 
+    class Flaw(models.TextChoices):
+        TOO_LARGE = "too_large"
+        NUL_IN_HEADER = "nul_in_header"
+
     channel = models.CharField(max_length=50)
     company = models.ForeignKey(Company, models.PROTECT, null=True, related_name="+", help_text="If it can be told.")
     source = models.CharField(max_length=255, help_text="A queue, or a file's name.")
@@ -19,6 +23,9 @@ class InboxMessage(models.Model):
     received_at = models.DateTimeField(db_default=Now())
     run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="+")
     error = models.TextField(blank=True, help_text="Why no run could be made of it.")
+    flaw = models.CharField(
+        max_length=20, choices=Flaw, blank=True, db_default="", help_text="Why it could not be kept as it came."
+    )
 
     class Meta:
         default_permissions = ("view", "change")
