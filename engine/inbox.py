@@ -14,6 +14,7 @@ from engine.errors import Refused
 from engine.failures import describe
 from engine.models import Company, InboxMessage, Run
 from formats.blocks import MAX_FILE
+from formats.quoting import printable
 
 FAILED = ~Q(error="") | Q(run__status=Run.Status.REFUSED)
 NOT_AS_SENT = "It could not be kept as it came, so it cannot be replayed. Ask the sender to correct it."
@@ -38,7 +39,7 @@ def receive(
     with transaction.atomic():
         message = InboxMessage.objects.create(
             channel=channel,
-            source=storage.printable(source),
+            source=printable(source),
             from_queue=headers is not None,
             headers=headers or {},
             stored=stored,

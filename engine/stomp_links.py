@@ -14,8 +14,8 @@ from typing import Any, BinaryIO, NamedTuple
 
 from engine.stomp_frames import Frames
 from engine.stomp_routes import Broker
-from engine.storage import printable
 from formats.blocks import no_tick
+from formats.quoting import printable
 
 os.environ["STOMP_SKIP_HOSTNAME_SCAN"] = "1"  # Or importing it asks DNS about this machine.
 

@@ -22,11 +22,6 @@ CHUNKS_PER_COMMIT = 32
 REMOVED = "The contents of this file were removed by the Retention job. Only its size and SHA-256 are kept."
 
 
-def printable(text: str, longest: int = 255) -> str:
-    """Someone else's text, such as a file's name, fit to be stored and shown."""
-    return "".join(letter if letter.isprintable() else "?" for letter in text[:longest])
-
-
 def store(stream: BinaryIO, limit: int = MAX_FILE) -> StoredFile:
     """Store a seekable stream, or find the file that has its bytes."""
     size = stream.seek(0, io.SEEK_END)

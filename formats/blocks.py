@@ -6,14 +6,13 @@ from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 from formats.errors import FormatError
+from formats.text import unicode_form
 
 MAX_FILE = 1 << 30
 BLOCK = 1 << 21  # Even, so that no block ends inside a unit of UTF-16.
 
 Tick = Callable[[], object]  # Called once for each block, so that the caller can show that it is alive.
 
-_MARKS = {b"\xef\xbb\xbf": "utf-8", b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
-_UNMARKED = {rb"[^\0]\0[^\0]\0": "utf-16-le", rb"\0[^\0]\0[^\0]": "utf-16-be"}
 _TOP_BIT_UNLESS_ZERO = b"\0" + b"\x80" * 255
 _LONE_RETURN = re.compile(rb"\r(?=[^\n])")
 
@@ -35,15 +34,6 @@ def blocks(stream: BinaryIO, offset: int, tick: Tick) -> Iterator[bytes]:
         tick()
         offset += len(block)
         yield block
-
-
-def unicode_form(stream: BinaryIO) -> tuple[str, int]:
-    """The encoding that the first bytes prove, or "", and the length of the byte order mark."""
-    head = read_at(stream, 0, 4)
-    for mark, encoding in _MARKS.items():
-        if head.startswith(mark):
-            return encoding, len(mark)
-    return next((encoding for pattern, encoding in _UNMARKED.items() if re.match(pattern, head)), ""), 0
 
 
 def _narrow(block: bytes, encoding: str) -> bytes:

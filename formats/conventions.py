@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import lru_cache
 
-from formats.values import GROUPED, LONGEST_INDEXED_TEXT, TIME_OF_DAY, YEAR_LAST, Invalid, date_parts
+from formats.date_order import ORDER_NAMES, day_and_month, readings, with_year_last, without_time
+from formats.values import GROUPED, LONGEST_INDEXED_TEXT, Invalid, date_parts
 
-DAY_FIRST, MONTH_FIRST = "dmy", "mdy"
-ORDER_NAMES = {DAY_FIRST: "day first", MONTH_FIRST: "month first"}
 EITHER, SERIAL, SERIAL_OR_DIGITS, DIGITS, PLAIN = "either", "serial", "serial or digits", "digits", "plain"
 
 SERIAL_NUMBER = re.compile(r"([1-6][0-9]{4}|7[0-2][0-9]{3})(?:[.,][0-9]+)?")  # From 1927 to 2099.
@@ -58,34 +57,15 @@ class DateSurvey:
 @lru_cache(maxsize=1 << 12)
 def _kind(text: str) -> str:
     if found := SERIAL_NUMBER.fullmatch(text):
-        return SERIAL_OR_DIGITS if _orders(found[1][0], found[1][1:3], found[1][3:]) else SERIAL
+        return SERIAL_OR_DIGITS if readings(found[1][0], found[1][1:3], found[1][3:]) else SERIAL
     if len(text) == 6 and text.isdigit():
         return DIGITS
-    if found := YEAR_LAST.fullmatch(text) or YEAR_LAST.fullmatch(_bare(text)):
-        orders = _orders(found[1], found[3], found[4])
+    if found := with_year_last(text):
+        orders = readings(found[1], found[3], found[4])
         if len(orders) == 1:
-            return orders[0]
+            return next(iter(orders))
         return EITHER if orders and int(found[1]) != int(found[3]) else PLAIN
     return PLAIN if any(map(str.isdigit, text)) else ""
-
-
-def _orders(first: str, second: str, year: str) -> list[str]:
-    """Those in which it is a date that exists."""
-    full_year = int(year) + (2000 if len(year) == 2 else 0)
-    readings = {DAY_FIRST: (int(second), int(first)), MONTH_FIRST: (int(first), int(second))}
-    return [order for order, (month, day) in readings.items() if _exists(full_year, month, day)]
-
-
-def _exists(year: int, month: int, day: int) -> bool:
-    try:
-        date(year, month, day)
-    except ValueError:
-        return False
-    return True
-
-
-def _bare(text: str) -> str:
-    return TIME_OF_DAY.sub("", " ".join(text.split())).lower()
 
 
 def settled_date(text: str, order: str, latest: str, day_zero: date | None) -> str:
@@ -99,15 +79,13 @@ def settled_date(text: str, order: str, latest: str, day_zero: date | None) -> s
         if day_zero is None:
             raise Invalid("may be a spreadsheet's number for a date, but that is not certain. Format it as a date.")
         return (day_zero + timedelta(int(found[1]))).isoformat()
-    if order and (found := YEAR_LAST.fullmatch(text) or YEAR_LAST.fullmatch(_bare(text))):
-        year, day, month = found[4], int(found[1]), int(found[3])
-        if order == MONTH_FIRST:
-            day, month = month, day
-        if month > 12 and _orders(found[1], found[3], year):
+    if order and (found := with_year_last(text)):
+        year, (day, month) = found[4], day_and_month(found[1], found[3], order)
+        if month > 12 and readings(found[1], found[3], year):
             raise Invalid(f"is not a date with the {ORDER_NAMES[order]}, which is the order of this file.")
     else:
         try:
-            year, month, day = date_parts(_bare(text))
+            year, month, day = date_parts(without_time(text))
         except Invalid:
             return text
     rest = f"-{month:02}-{day:02}"

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import BinaryIO
 
 from formats.errors import FormatError
-from formats.text import encoding_of
+from formats.text import codec_of
 
 SEPARATORS = ",;\t|:~^\x1f "
 STATED_SEPARATOR = re.compile(r'"?sep=([^"\r\n])', re.IGNORECASE)
@@ -18,7 +18,7 @@ LONGEST_LINE = 1_000_000
 
 class Text:
     def __init__(self, stream: BinaryIO) -> None:
-        self._text = io.TextIOWrapper(stream, encoding_of(_sample(stream)), "replace", newline="")
+        self._text = io.TextIOWrapper(stream, codec_of(stream), "replace", newline="")
         self._lines_read = 0
 
     def leave_open(self) -> None:
@@ -68,15 +68,3 @@ class Text:
         if lines and len(lines[-1]) >= LONGEST_LINE:
             raise FormatError(f"It has {LONGEST_LINE:,} characters or more, which is past the limit.", self._lines_read)
         return lines
-
-
-def _sample(stream: BinaryIO) -> bytes:
-    """The stretch with the first bytes that are not ASCII, ending with a whole character."""
-    stream.seek(0)
-    sample = next((part for part in iter(lambda: stream.read(STRETCH), b"") if not part.isascii()), b"")
-    sample += stream.read(STRETCH)
-    end = len(sample)
-    if stream.read(1):
-        while end > 2 and sample[end - 1] > 127:
-            end -= 2  # A unit of UTF-16.
-    return sample[:end]

@@ -1,47 +1,62 @@
-"""Bytes to text."""
+"""Bytes to text. No other module works out an encoding; XML and MQ messages only state theirs."""
 
+import re
 from math import inf
+from typing import BinaryIO
 
-from charset_normalizer import CharsetMatch, from_bytes
+from charset_normalizer import from_bytes
 
 from formats.errors import FormatError
 
-# Left to choose among all encodings, charset_normalizer misreads ñ.
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-
-
-def _match(data: bytes) -> CharsetMatch | None:
-    """Judged by its looks, a short text is misread: IBÁÑEZ is refused, and € and PEÑA-NÚÑEZ are garbled.
-
-    So any encoding that fits will do, and UTF-8, which rarely fits by chance, comes first.
-    """
-    matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=inf)
-    return min(matches, key=lambda each: each.encoding != "utf_8", default=None)
-
-
 MASK = "••••••"  # In place of a sensitive value.
 
+# Left to choose among all encodings, charset_normalizer misreads ñ. The first that fits is taken: UTF-8 rarely fits
+# by chance, while a short text that is judged by its looks, such as IBÁÑEZ or €100, is refused or garbled.
+ENCODINGS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}  # With the codec that drops a mark.
+SAMPLE = 1 << 17
 
-def _text(data: bytes) -> str | None:
-    match = _match(data)
-    return None if match is None else str(match)
-
-
-def encoding_of(sample: bytes) -> str:
-    """The codec for a file that is too large to decode at once. It drops a byte order mark."""
-    match = _match(sample)
-    return "ascii" if match is None else match.encoding.replace("utf_8", "utf_8_sig")
+_MARKS = {b"\xef\xbb\xbf": "utf-8", b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
+_UNMARKED = {rb"[^\0]\0[^\0]\0": "utf-16-le", rb"\0[^\0]\0[^\0]": "utf-16-be"}
 
 
-def decode(data: bytes) -> str:
-    """A file's text, without its byte order mark."""
-    text = _text(data)
-    if text is None or "\0" in text:
-        raise FormatError("This is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return text
+def _codec(data: bytes) -> str:
+    matches = from_bytes(data, cp_isolation=list(ENCODINGS), threshold=inf)
+    fitting = {name for match in matches for name in match.could_be_from_charset}
+    return next((codec for name, codec in ENCODINGS.items() if name in fitting), "ascii")
 
 
 def decode_value(data: bytes) -> str:
     """With U+FFFD for bytes that are not text."""
-    text = _text(data)
-    return data.decode("ascii", "replace") if text is None else text
+    return data.decode(_codec(data), "replace")
+
+
+def decode(data: bytes) -> str:
+    """A small file's text, without its byte order mark."""
+    try:
+        if "\0" not in (text := data.decode(_codec(data))):
+            return text
+    except UnicodeDecodeError:
+        pass
+    raise FormatError("This is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+
+
+def codec_of(stream: BinaryIO) -> str:
+    """For a file that is too large to decode at once, by the first stretch that is not ASCII. "ascii" if none is."""
+    stream.seek(0)
+    sample = next((part for part in iter(lambda: stream.read(SAMPLE), b"") if not part.isascii()), b"")
+    sample += stream.read(SAMPLE)
+    end = len(sample)
+    if stream.read(1):
+        while end > 2 and sample[end - 1] > 127:  # End with a whole character, and a whole unit of UTF-16.
+            end -= 2
+    return _codec(sample[:end]) if sample else "ascii"
+
+
+def unicode_form(stream: BinaryIO) -> tuple[str, int]:
+    """For readers that go by offsets: the encoding that the first bytes prove, or "", and its mark's length."""
+    stream.seek(0)
+    head = stream.read(4)
+    for mark, encoding in _MARKS.items():
+        if head.startswith(mark):
+            return encoding, len(mark)
+    return next((encoding for pattern, encoding in _UNMARKED.items() if re.match(pattern, head)), ""), 0

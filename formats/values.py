@@ -6,7 +6,7 @@ A spelling is accepted only if it can mean one thing. Each function raises `Inva
 import re
 import unicodedata
 from calendar import month_name
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import date
 from enum import StrEnum
 
@@ -171,27 +171,6 @@ def parser(data_type: DataType, longest: int = LONGEST_TEXT) -> Callable[[str], 
     if data_type is DataType.DATE:
         return canonical_date
     return lambda text: canonical_number(text, data_type)
-
-
-def date_parser(texts: Iterable[str]) -> Callable[[str], str]:
-    """`canonical_date` for one of a file's dates. One such as 31/01/2026 shows the order of all, if none disagrees."""
-    dates = [found for text in set(texts) if (found := _with_year_last(text))]
-    day_first, month_first = (
-        any(int(found[place]) > 12 >= int(found[4 - place]) for found in dates) for place in (1, 3)
-    )
-
-    def parse(text: str) -> str:
-        found = _with_year_last(text)
-        if found and day_first != month_first and len(found[4]) == 4 and max(int(found[1]), int(found[3])) <= 12:
-            day, month = (found[1], found[3]) if day_first else (found[3], found[1])
-            return canonical_date(f"{found[4]}-{month}-{day}")
-        return canonical_date(text)
-
-    return parse
-
-
-def _with_year_last(text: str) -> re.Match[str] | None:
-    return YEAR_LAST.fullmatch(TIME_OF_DAY.sub("", " ".join(text[:LONGEST_INDEXED_TEXT].split())))
 
 
 def yes_or_no(text: str) -> bool:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import BinaryIO, NamedTuple
 
-from formats.blocks import Tick, Window, no_tick, read_at, unicode_form
+from formats.blocks import Tick, Window, no_tick, read_at
 from formats.errors import FormatError
-from formats.text import decode_value
+from formats.text import decode_value, unicode_form
 
 MAX_SEGMENT = 1 << 14
 UNREADABLE = "\ufffd"  # Stands in an element for bytes that are not text.

@@ -8,8 +8,9 @@ from itertools import accumulate, repeat
 from typing import BinaryIO, NamedTuple
 
 from formats import x12
-from formats.blocks import Tick, Window, read_at, unicode_form
+from formats.blocks import Tick, Window, read_at
 from formats.errors import FormatError
+from formats.text import unicode_form
 from formats.x12 import Delimiters, Segment
 
 USUAL_LENGTH = 1 << 16

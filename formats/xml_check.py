@@ -9,8 +9,9 @@ from typing import Any, BinaryIO, cast
 
 from lxml import etree
 
-from formats.blocks import Tick, blocks, read_at, unicode_form
+from formats.blocks import Tick, blocks, read_at
 from formats.errors import FormatError
+from formats.text import codec_of, unicode_form
 from formats.xml import DTD_REFUSAL
 
 MAX_DEPTH = 256  # libxml2's own limit.
@@ -127,9 +128,10 @@ class _Source:
 
 def as_utf8(stream: BinaryIO, tick: Tick, encoding: str) -> Iterator[bytes]:
     """With every line ending in a line feed, which is all that libxml2 counts."""
+    # Any bytes pass for ISO-8859-1, so UTF-8 under that name would garble every accent without an error.
+    if not encoding.startswith("utf") and codec_of(stream).startswith("utf_8"):
+        raise FormatError(f'The file declares {encoding.upper()} but is in UTF-8. Declare encoding="UTF-8".', 1)
     parts = blocks(stream, unicode_form(stream)[1], tick)
-    if not encoding.startswith("utf"):
-        parts = _unless_utf8(parts, encoding)
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
     line = 1
     for number, block in enumerate(chain(parts, [b""])):
@@ -141,18 +143,3 @@ def as_utf8(stream: BinaryIO, tick: Tick, encoding: str) -> Iterator[bytes]:
         if not number:  # Blank lines before the declaration do no harm.
             text = _BLANKS_AND_DECLARATION.sub(lambda match: "\n" * match[0].count("\n"), text)
         yield text.encode()
-
-
-def _unless_utf8(parts: Iterator[bytes], encoding: str) -> Iterator[bytes]:
-    """Any bytes pass for ISO-8859-1, so UTF-8 under that name would garble every accent without an error."""
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    accented = False
-    for block in parts:
-        yield block
-        try:
-            accented |= not decoder.decode(block).isascii()
-        except UnicodeDecodeError:
-            yield from parts
-            return
-    if accented:
-        raise FormatError(f'The file declares {encoding.upper()} but is in UTF-8. Declare encoding="UTF-8".', 1)

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from lxml import etree
 
+from formats import quoting
 from formats.errors import FormatError
 from formats.xml import parse
 
@@ -39,7 +40,7 @@ def either(choices: Iterable[object]) -> str:
 
 
 def quoted(text: str) -> str:
-    return f'"{text}"' if len(text) <= 80 else f'"{text[:80]}…"'
+    return quoting.quoted(text, 80)
 
 
 def own_text(element: Element) -> str:

@@ -9,8 +9,10 @@ from typing import Any
 
 from claims.rules import payer
 from formats import tables
+from formats.date_order import date_parser
+from formats.quoting import quoted
 from formats.tables import Columns, Table
-from formats.values import DataType, Invalid, canonical_number, canonical_text, date_parser, intact_digits, yes_or_no
+from formats.values import DataType, Invalid, canonical_number, canonical_text, intact_digits, yes_or_no
 from formats.workbooks import ErrorCell, NumberCell
 
 Values = dict[str, Any]  # By column. Amounts are in cents, and a date is ISO or None.
@@ -204,7 +206,7 @@ class Reading:
 
     def add(self, name: str, file: str, table: Table) -> None:
         if table.ignored:
-            self.notes.append(f"{file}: ignored the columns {', '.join(map(_quoted, table.ignored))}.")
+            self.notes.append(f"{file}: ignored the columns {', '.join(map(quoted, table.ignored))}.")
         if _ends_in_total(name, table):
             self.notes.append(f"{file}: ignored the total in row {table.rows.pop().number}.")
         if not table.rows:
@@ -313,10 +315,5 @@ def _parsed(
 
 def _located(file: str, table: Table, row: tables.Row, mistake: Mistake) -> str:
     text = row.cells[mistake.column]
-    where = f"{file}, row {row.number}, {_quoted(table.headings[mistake.column])}"
-    return f"{where}: {_quoted(text) if text else 'the value'} {mistake.complaint}"
-
-
-def _quoted(text: str) -> str:
-    shown = "".join(each if each.isprintable() else " " for each in text[:40])
-    return f'"{shown}{"…" * (len(text) > 40)}"'
+    where = f"{file}, row {row.number}, {quoted(table.headings[mistake.column])}"
+    return f"{where}: {quoted(text) if text else 'the value'} {mistake.complaint}"

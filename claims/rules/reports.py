@@ -3,6 +3,7 @@
 from typing import Any
 
 from claims.rules.values import Fault
+from formats.quoting import printable
 
 
 def error_json(fault: Fault, claim: str | None) -> dict[str, Any]:
@@ -18,4 +19,4 @@ def error_json(fault: Fault, claim: str | None) -> dict[str, Any]:
 def in_words(fault: Fault, claim: str | None) -> str:
     where = f"line {fault['line']}, segment {fault['position']}" + ("" if claim is None else f", claim {claim}")
     line = f"{where}: {'warning: ' if fault['warning'] else ''}{fault['message']}"
-    return "".join(each if each.isprintable() else "?" for each in line)  # A file must not steer a terminal.
+    return printable(line, None)  # A file must not steer a terminal.

@@ -13,6 +13,7 @@ from claims.services.loading.kind import LOAD
 from engine import guards, runs, storage
 from engine.errors import Refused
 from engine.models import Company, Run
+from formats.quoting import printable
 
 
 class Submission(NamedTuple):
@@ -32,7 +33,7 @@ def submit(stream: BinaryIO, name: str, *, company: Company, actor: str, receive
                 if run and run.status == Run.Status.CANCELLED:
                     runs.retry(run, actor)
             return Submission(file, resumed=True)
-        file = ClaimFile(company=company, name=storage.printable(name), stored=stored, received=received or today)
+        file = ClaimFile(company=company, name=printable(name), stored=stored, received=received or today)
         with runs.starting(LOAD, company, file.name, actor, key) as file.run:
             file.save()
     return Submission(file)

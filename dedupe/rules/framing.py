@@ -5,8 +5,9 @@ import re
 from typing import Any, BinaryIO, NamedTuple, cast
 
 from formats import rfh2
-from formats.blocks import Window, read_at, unicode_form
+from formats.blocks import Window, read_at
 from formats.errors import FormatError
+from formats.text import unicode_form
 from formats.xml_check import encoding_of, wrong_encoding
 from formats.xml_scan import NO_CONTENT
 

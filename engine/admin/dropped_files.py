@@ -10,12 +10,13 @@ from django.template.defaultfilters import filesizeformat
 from django.urls import URLPattern
 from django.utils.text import Truncator, capfirst
 
-from engine import drops, storage
+from engine import drops
 from engine.admin.ledgers import LedgerWithPages
 from engine.admin.pages import badge, link, render_page
 from engine.admin.scoping import choices_for
 from engine.drops.looking import decoded
 from engine.models import DropFolder, DroppedFile, Run
+from formats.quoting import printable
 
 REFUSED = ~Q(cause="") | Q(run__status=Run.Status.REFUSED)
 
@@ -65,7 +66,7 @@ class DroppedFileAdmin(LedgerWithPages[DroppedFile]):
         return [dismiss, *super().get_urls()]
 
     def page(self, request: HttpRequest, file: DroppedFile) -> HttpResponse:
-        moved = storage.printable(decoded(file.moved_to)) or "It was removed or replaced before it could be moved."
+        moved = printable(decoded(file.moved_to)) or "It was removed or replaced before it could be moved."
         facts = {
             "Status": self.state(file),
             "Folder": link(request, file.folder),

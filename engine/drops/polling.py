@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from django.conf import settings
 from django.utils import timezone
 
-from engine import storage
 from engine.database import is_outage
 from engine.drops import looking, places, sending, taking
 from engine.errors import Refused
 from engine.failures import describe
 from engine.models import DropFolder, DroppedFile, OutboundFile
+from formats.quoting import printable
 
 SECONDS_PER_FOLDER = 60  # A flood in one folder must not keep the others waiting.
 logger = logging.getLogger(__name__)
@@ -81,7 +81,7 @@ def _take(visit: Visit, handle: int) -> str:
     folder, ends = visit.folder, time.monotonic() + SECONDS_PER_FOLDER
     taking.move_stored(folder, handle)
     look = looking.look(folder, handle)
-    troubles = [f"{storage.printable(name)} is a link or a special file, so it is left." for name in look.strays]
+    troubles = [f"{printable(name)} is a link or a special file, so it is left." for name in look.strays]
     left: list[looking.Sighting] = []
     for seen in look.files:
         if not look.is_steady(seen) or (left and not look.has_waited_long(seen)) or time.monotonic() > ends:
@@ -95,7 +95,7 @@ def _take(visit: Visit, handle: int) -> str:
             if places.status(handle, seen.name):
                 left.append(seen)
         except OSError as error:
-            troubles.append(f"{storage.printable(seen.name)} cannot be read: {error.strerror}.")
+            troubles.append(f"{printable(seen.name)} cannot be read: {error.strerror}.")
             left.append(seen)
     if left != look.files:
         looking.remember(folder, left)  # Or a new file with a taken one's name would have its place in line.

@@ -18,6 +18,7 @@ from engine.drops.places import free_name, status, subfolder
 from engine.errors import Refused
 from engine.failures import describe
 from engine.models import DropFolder, DroppedFile, StoredFile
+from formats.quoting import printable
 
 PROCESSED, REFUSED = "processed", "refused"
 logger = logging.getLogger(__name__)
@@ -30,7 +31,7 @@ class Changed(Exception):
 def take(folder: DropFolder, handle: int, seen: Sighting) -> DroppedFile | None:
     """None if it was already stored, and only waits to be moved."""
     file = DroppedFile(folder=folder, source=seen.source, size=seen.size, modified=seen.modified)
-    file.name, file.host = storage.printable(seen.name), socket.gethostname()
+    file.name, file.host = printable(seen.name), socket.gethostname()
     file.arrived_at = datetime.fromtimestamp(seen.arrived, UTC)
     stored, read = _store(handle, file)
     points.reach("drop read")

@@ -4,7 +4,6 @@ import logging
 from typing import Any
 
 from engine.failures import describe
-from engine.storage import printable
 from enrichment.models import Event
 from enrichment.rules.configuration import Configuration
 from enrichment.rules.documents import dump_json
@@ -12,6 +11,7 @@ from enrichment.rules.errors import EventError
 from enrichment.rules.events import read_event, updated_time
 from enrichment.rules.mapping import Inputs, apply
 from enrichment.services.fetching import fetch
+from formats.quoting import printable
 
 logger = logging.getLogger(__name__)
 

@@ -14,11 +14,12 @@ from django.db.models.functions import Now
 from engine import inbox, runs
 from engine.errors import Refused
 from engine.models import InboxMessage, Run
-from engine.storage import open_stored, printable
+from engine.storage import open_stored
 from enrichment.models import ChangeRequest, Event, Stream
 from enrichment.rules.errors import EventError
 from enrichment.rules.events import CREATED, digest_of, read_event
 from enrichment.services.enriching import ENRICHMENT, key_of
+from formats.quoting import printable
 
 CHANNEL = "enrichment"
 LONGEST_LAG = timedelta(hours=1)

@@ -12,7 +12,7 @@ from django.utils.http import content_disposition_header
 
 from engine.admin.pages import url_of
 from engine.admin.scoping import CompanyScoped
-from engine.storage import printable
+from formats.quoting import printable
 from formats.table_writer import XLSX_MEDIA_TYPE
 from formats.values import Invalid
 from intake.admin import profile_details, profile_history, profile_merges, profile_xml

@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
+import regex
+
 from formats.values import Invalid, intact_digits, refuse_foreign_digits
 from formats.xml_language import either
 from intake.rules.values import HYPHENS
 
 SEPARATORS = re.compile(f"[ {HYPHENS}]")
+PATTERN_SECONDS = 0.1  # Of processor time, for one value. A sound pattern needs microseconds.
 MOST_LISTED = 12
 
 
@@ -92,12 +95,19 @@ class DateRange:
 @dataclass(frozen=True)
 class Pattern:
     warns: bool
-    expression: re.Pattern[str]
+    expression: regex.Pattern[str]
 
     def apply(self, value: str) -> str:
         if r"\d" in self.expression.pattern:  # It matches the digits of every script.
             refuse_foreign_digits(value)
-        if not self.expression.fullmatch(value):
+        try:
+            matches = self.expression.fullmatch(value, concurrent=False, timeout=PATTERN_SECONDS)
+        except TimeoutError:
+            raise Invalid(
+                f"could not be checked against the pattern {self.expression.pattern} within {PATTERN_SECONDS} seconds. "
+                "Check the value, and simplify the pattern."
+            ) from None
+        if not matches:
             raise Invalid(f"does not match the pattern {self.expression.pattern} as a whole.")
         return value
 

@@ -7,8 +7,9 @@ import orjson
 
 from formats.blocks import Tick, read_at
 from formats.errors import FormatError
+from formats.quoting import shortened
 from formats.values import Invalid
-from intake.rules.problems import about_value, as_typed, shortened
+from intake.rules.problems import about_value, as_typed
 from intake.rules.records import LINE, Data, Header, Incoming, Piece, Problem, Record
 from intake.rules.schema import Entity, Schema
 from intake.rules.slots import layout

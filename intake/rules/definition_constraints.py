@@ -8,6 +8,8 @@ from decimal import Decimal
 from typing import TypeVar
 from unicodedata import normalize
 
+import regex
+
 from formats.values import LONGEST_INDEXED_TEXT, DataType, Invalid, canonical_date, canonical_number
 from formats.xml_language import Element, Reading, either, quoted
 from intake.rules.constraints import Constraint, DateRange, Digits, Length, NumberRange, Pattern, ValidValues
@@ -110,8 +112,9 @@ class ConstraintReader:
             cause = "has a POSIX class such as [:digit:]"
         else:
             try:
-                return Pattern(warns, re.compile(text))
-            except (re.error, OverflowError, RecursionError) as error:
+                re.compile(text)  # Definitions are in `re`'s language, but only `regex` can match with a time limit.
+                return Pattern(warns, regex.compile(text))
+            except (re.error, regex.error, OverflowError, RecursionError) as error:
                 cause = f"cannot be read: {error}"
         self.reading.note(element, f"The Pattern {cause}. Expected a regular expression such as [A-Z]{{2}}[0-9]+")
         return None

@@ -5,24 +5,19 @@ They are stored with the records, so with a new wording the old ones would no lo
 
 import re
 
+from formats.quoting import LONGEST_QUOTE, shortened
 from formats.values import Invalid
 from intake.rules.records import Problem
 from intake.rules.schema import Field
 
 MAX_KEPT = 255
-MAX_QUOTED = 40
 
 SUBSCRIBER_REJECTED = "The subscriber, record {}, was rejected."
 SUBSCRIBER_UNKNOWN = "The subscriber is unknown: no member or accepted record is the subscriber of this family number."
 UNKNOWN_ACTION = {"INS": "INS03 must be one of", "HD": "HD01 must be one of"}  # The codes follow.
 _SUBJECT = "The value"
-_QUOTING = re.compile(f'^{_SUBJECT} ".{{0,{MAX_QUOTED + 1}}}"')
+_QUOTING = re.compile(f'^{_SUBJECT} ".{{0,{LONGEST_QUOTE + 1}}}"')
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-
-
-def shortened(text: str) -> str:
-    shown = "".join(character if character.isprintable() else " " for character in text[:MAX_QUOTED])
-    return shown + "…" if len(text) > MAX_QUOTED else shown
 
 
 def as_typed(text: str) -> str:

@@ -10,12 +10,13 @@ from typing import BinaryIO
 import orjson
 
 from formats.blocks import Tick
-from formats.conventions import DAY_FIRST, EITHER, MONTH_FIRST, DateSurvey, decimal_marks
+from formats.conventions import EITHER, DateSurvey, decimal_marks
+from formats.date_order import DAY_FIRST, MONTH_FIRST
 from formats.errors import FormatError
+from formats.quoting import shortened
 from formats.tables import Block, open_table
 from formats.values import DataType
 from intake.rules.members import folded
-from intake.rules.problems import shortened
 from intake.rules.records import Problem
 from intake.rules.schema import Field, Meaning, Schema
 from intake.rules.table_columns import FIX_HEADING, SHEET, columns_of

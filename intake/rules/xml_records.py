@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from formats.quoting import shortened
 from formats.values import Invalid
 from formats.xml_scan import local_name
-from intake.rules.problems import about_value, as_typed, shortened
+from intake.rules.problems import about_value, as_typed
 from intake.rules.records import LINE, Data, Problem, Record
 from intake.rules.schema import Entity, Field, Schema
 

@@ -13,6 +13,7 @@ from engine.kinds import Done
 from engine.models import Company, Run
 from engine.progress import stuck_behind
 from formats.errors import FormatError
+from formats.quoting import printable
 from intake.models import IntakeFile, IntakeProfile
 from intake.rules.headers import check_paths
 from intake.rules.holds import DATE_ORDER
@@ -50,7 +51,7 @@ def submit(
     date_order: str = "",
 ) -> Submission:
     """Store the file and queue its load. Only its header is read here. `full=None` leaves that to it or its profile."""
-    name = storage.printable(name)
+    name = printable(name)
     try:
         file_format = format_of(stream)
         header = header_of(file_format, stream)

@@ -14,6 +14,7 @@ from engine import storage
 from engine.errors import Refused, refusal
 from engine.models import Company, Run
 from formats.errors import FormatError
+from formats.quoting import printable
 from formats.tables import folded
 from formats.text import MASK
 from formats.values import DataType
@@ -47,12 +48,12 @@ def needs_matching(stream: BinaryIO, name: str, profile: IntakeProfile, asked: b
             return False
         found = preview(stream, schema_of(current_of(profile)))
     except FormatError as error:
-        raise refusal(storage.printable(name), error) from None
+        raise refusal(printable(name), error) from None
     tables = profile.files.filter(format=IntakeFile.Format.TABLE).exclude(run__status=Run.Status.REFUSED)
     is_first = FIX_HEADING not in found.headings and not tables.exists()
     unseen = {folded(column.heading) for column in _columns(found, {}) if not column.known} - _ignored(profile)
     if needed := bool(asked or is_first or unseen or not found.complete):
-        _check_headings(found, storage.printable(name))
+        _check_headings(found, printable(name))
     return needed
 
 
@@ -69,9 +70,7 @@ def keep(stream: BinaryIO, name: str, profile: IntakeProfile, actor: str, **opti
     for forgotten in UnmatchedTable.objects.filter(at__lt=timezone.now() - KEPT_FOR):
         discard(forgotten)
     stored = storage.store(stream)
-    return UnmatchedTable.objects.create(
-        profile=profile, name=storage.printable(name), stored=stored, actor=actor, **options
-    )
+    return UnmatchedTable.objects.create(profile=profile, name=printable(name), stored=stored, actor=actor, **options)
 
 
 @transaction.atomic

@@ -8,6 +8,7 @@ from engine import guards, runs, storage
 from engine.errors import Refused
 from engine.kinds import Counts, Done, Kind
 from engine.models import Company, Run
+from formats.quoting import printable, quoted
 from formats.values import Invalid
 from revenue.models import ImportFile
 from revenue.rules.days import check_zone
@@ -62,14 +63,13 @@ def submit(stream: BinaryIO, name: str, *, company: Company, actor: str, **optio
         same = latest and (latest.stored.sha256, latest.options) == (stored.sha256, chosen)
         if latest and same and latest.run.status != Run.Status.CANCELLED:
             return Submission(latest, repeated=True)
-        file = ImportFile(company=company, name=storage.printable(name), stored=stored, options=chosen)
+        file = ImportFile(company=company, name=printable(name), stored=stored, options=chosen)
         with runs.starting(IMPORT, company, file.name, actor, key) as file.run:
             file.save()
     return Submission(file)
 
 
 def checked(options: "Options") -> dict[str, str]:
-    from revenue.rules.importing.survey import quoted
 
     try:
         options = options._replace(timezone=options.timezone and check_zone(options.timezone))

@@ -199,3 +199,10 @@ def test_shortcuts_never_change_an_answer_and_canonical_values_stay_as_they_are(
             assert value is None or full(value, []) == value
 
     check()
+
+
+def test_a_pattern_that_would_take_for_ever_rejects_the_value():
+    clean = cleaner(constraints='<Constraint TYPE="Pattern">(a|aa)+</Constraint>')
+    assert clean("aaa", []) == "aaa"
+    with pytest.raises(Invalid, match="could not be checked against the pattern"):
+        clean("a" * 80 + "!", [])

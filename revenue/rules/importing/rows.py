@@ -7,10 +7,11 @@ from itertools import compress, repeat
 from operator import call
 from typing import Any, NamedTuple
 
+from formats.quoting import quoted
 from formats.values import Invalid, canonical_text
 from revenue.rules.days import check_holidays, check_zone, local_day
 from revenue.rules.importing import cells, times
-from revenue.rules.importing.survey import Piece, Settled, quoted
+from revenue.rules.importing.survey import Piece, Settled
 from revenue.rules.importing.times import Calendar
 from revenue.rules.vocabulary import WHOLE_DAY, EventType
 

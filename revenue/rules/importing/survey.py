@@ -7,14 +7,15 @@ from functools import lru_cache
 from itertools import compress
 from typing import NamedTuple
 
+from formats.date_order import ORDER_NAMES
 from formats.errors import FormatError
+from formats.quoting import quoted
 from formats.values import YEAR_LAST, Invalid
 from formats.workbooks import DateCell, NumberCell
 from revenue.rules.importing import cells, times
 from revenue.rules.importing.layouts import READINGS, MeterTable, Options
 
 TIMES = ("time", "end", "inactive_since")
-ORDERS_IN_WORDS = {"dmy": "day first", "mdy": "month first"}
 
 
 class Piece(NamedTuple):
@@ -129,7 +130,7 @@ class Survey:
         ignored = ", ".join(map(quoted, self.source.table.ignored[:20]))
         notices = {
             f"Ignored the columns {ignored}.": ignored,
-            f"Read the dates with the {ORDERS_IN_WORDS.get(settled.order)}.": settled.order,
+            f"Read the dates with the {ORDER_NAMES.get(settled.order)}.": settled.order,
             "Read the comma as the decimal mark.": settled.mark == ",",
             "All its times are midnight, so each row is a whole day's reading, except at a service point that "
             "already had interval readings.": settled.all_midnight and self.source.contents == READINGS,
@@ -147,8 +148,3 @@ def _as_text(field: str, cell: str) -> str:
     if isinstance(cell, DateCell) and " " not in cell:
         return f"{cell} 00:00:00"
     return f"{cell}e0" if isinstance(cell, NumberCell) and field == "kwh" else str(cell)
-
-
-def quoted(text: str) -> str:
-    shown = "".join(each if each.isprintable() else " " for each in text[:40])
-    return f'"{shown}{"…" * (len(text) > 40)}"'

@@ -7,10 +7,11 @@ from functools import lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from formats.date_order import ORDER_NAMES, day_and_month
 from formats.values import YEAR_LAST, Invalid, canonical_date, canonical_text
 from revenue.rules.vocabulary import WHOLE_DAY
 
-DATE_ORDERS = ("dmy", "mdy")
+DATE_ORDERS = tuple(ORDER_NAMES)
 FIRST_YEAR = 1990
 DAYS_AHEAD = 2
 DAY = 86_400
@@ -72,7 +73,7 @@ def day_of(written: str, order: str) -> int:
     if SERIAL.fullmatch(written):
         raise Invalid("is probably a spreadsheet's number for a day. Format the column as dates.")
     if found := YEAR_LAST.fullmatch(written):
-        day, month = (found[3], found[1]) if order == "mdy" else (found[1], found[3])
+        day, month = day_and_month(found[1], found[3], order)
         written = f"{_full_year(found[4])}-{month}-{day}"
     elif found := SHORT_YEAR.fullmatch(written):
         written = found[1] + _full_year(found[2])
