@@ -19,7 +19,7 @@ import psycopg
 
 class Server:
     def __init__(self, folder: Path, durable: bool) -> None:
-        self._folder, self._password, self._programs = folder, secrets.token_hex(16), _programs()
+        self._folder, self._password, self._programs = folder, secrets.token_hex(16), programs()
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self._port = probe.getsockname()[1]
         self._options = (
@@ -65,7 +65,7 @@ class Server:
         return total
 
 
-def _programs() -> Path:
+def programs() -> Path:
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3]))
     if found := debian[-1] if debian else shutil.which("initdb"):
         return Path(found).parent

@@ -1,6 +1,7 @@
 """A pytest plugin for real commands, which share the test's database."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -10,11 +11,13 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
+import psycopg
 import pytest
 from django.db import connection
 
 ROOT = Path(__file__).parent.parent
 PATIENCE = 90
+SERVER = os.environ["DATABASE_URL"]  # Empty, unless the tests run on PostgreSQL.
 
 
 def eventually(condition):
@@ -41,6 +44,11 @@ class Commands:
         out, err = process.communicate(timeout=PATIENCE)
         return subprocess.CompletedProcess(arguments, process.returncode, out, err)
 
+    def output(self, *arguments):
+        done = self.run(*arguments)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
     def living(self):
         """Every process that descends from one of these commands, orphans included."""
         found = psutil.process_iter(["environ"])
@@ -55,8 +63,7 @@ class Commands:
 @pytest.fixture
 def commands(transactional_db):
     name = connection.settings_dict["NAME"]
-    url = os.environ["DATABASE_URL"]
-    started = Commands(DATABASE_URL=urlsplit(url)._replace(path=name).geturl() if url else f"sqlite:///{name}")
+    started = Commands(DATABASE_URL=urlsplit(SERVER)._replace(path=name).geturl() if SERVER else f"sqlite:///{name}")
     yield started
     started.end()
 
@@ -67,3 +74,36 @@ def newcomer(tmp_path):
     started = Commands(SLUICE_HOME=str(tmp_path / "home"), DATABASE_URL="", TMPDIR=str(tmp_path))
     yield started
     started.end()
+
+
+@pytest.fixture
+def machine(tmp_path):
+    """Makes commands for one more machine, which has a folder and a secret key of its own."""
+    started = []
+
+    def machine(url="", sqlite=None):
+        home = tmp_path / f"home{len(started)}"
+        home.mkdir()
+        if sqlite:
+            shutil.copy(sqlite, home / "sluice.sqlite3")
+        started.append(Commands(SLUICE_HOME=str(home), DATABASE_URL=url))
+        return started[-1]
+
+    yield machine
+    for commands in started:
+        commands.end()
+
+
+@pytest.fixture
+def new_database():
+    names = []
+    with psycopg.connect(SERVER, autocommit=True) as server:
+
+        def create():
+            names.append(f"test_{uuid.uuid4().hex}")
+            server.execute(f"CREATE DATABASE {names[-1]}")
+            return urlsplit(SERVER)._replace(path=names[-1]).geturl()
+
+        yield create
+        for name in names:
+            server.execute(f"DROP DATABASE {name} WITH (FORCE)")

@@ -1,12 +1,9 @@
 """The move to PostgreSQL and both kinds of backup, by real commands on the demo's data."""
 
 import json
-import os
-import shutil
 import sqlite3
 import stat
 import subprocess
-import uuid
 from contextlib import closing
 from urllib.parse import urlsplit
 
@@ -14,9 +11,8 @@ import psycopg
 import pytest
 
 from tests.builders import EXAMPLES
-from tests.processes import Commands
+from tests.processes import SERVER, Commands
 
-SERVER = os.environ["DATABASE_URL"]
 pytestmark = pytest.mark.processes
 on_postgres = pytest.mark.skipif(not SERVER, reason="needs PostgreSQL")
 
@@ -66,27 +62,21 @@ print(User.objects.create(username="next").pk)
 """
 
 
-def output(commands, *arguments):
-    done = commands.run(*arguments)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
 def digests(commands):
-    return json.loads(output(commands, "shell", "-v0", "-c", DIGESTS))
+    return json.loads(commands.output("shell", "-v0", "-c", DIGESTS))
 
 
 def lists(commands):
     asked = [("intake", "members", "--group", "2012", "--json"), ("claims", "list", "--json")]
-    return [json.loads(output(commands, *arguments)) for arguments in asked]
+    return [json.loads(commands.output(*arguments)) for arguments in asked]
 
 
 def assert_in_working_order(commands, listed):
     assert lists(commands) == listed
-    assert output(commands, "shell", "-v0", "-c", SIGN_IN) == "200 ada Prototype\n501\n"
-    output(commands, "intake", "profile", "Census", "--definition", "Members", "--group", "77")
+    assert commands.output("shell", "-v0", "-c", SIGN_IN) == "200 ada Prototype\n501\n"
+    commands.output("intake", "profile", "Census", "--definition", "Members", "--group", "77")
     load = ("intake", "load", EXAMPLES / "roster.csv", "--profile", "Census", "--group", "77", "--json")
-    loaded = json.loads(output(commands, *load))
+    loaded = json.loads(commands.output(*load))
     assert loaded["added"] == loaded["records"] > 0
 
 
@@ -100,8 +90,8 @@ def demo(tmp_path_factory):
     home = tmp_path_factory.mktemp("demo")
     commands = Commands(SLUICE_HOME=str(home), DATABASE_URL="")
     try:
-        output(commands, "migrate")
-        output(commands, "shell", "-v0", "-c", FILL)
+        commands.output("migrate")
+        commands.output("shell", "-v0", "-c", FILL)
         listed = lists(commands)
         assert all(listed)
         return home, listed
@@ -110,41 +100,8 @@ def demo(tmp_path_factory):
 
 
 @pytest.fixture
-def machine(tmp_path):
-    """Each has a folder and a secret key of its own."""
-    started = []
-
-    def machine(url="", sqlite=None):
-        home = tmp_path / f"home{len(started)}"
-        home.mkdir()
-        if sqlite:
-            shutil.copy(sqlite, home / "sluice.sqlite3")
-        started.append(Commands(SLUICE_HOME=str(home), DATABASE_URL=url))
-        return started[-1]
-
-    yield machine
-    for commands in started:
-        commands.end()
-
-
-@pytest.fixture
 def source(demo, machine):
     return machine(sqlite=demo[0] / "sluice.sqlite3")
-
-
-@pytest.fixture
-def new_database():
-    names = []
-    with psycopg.connect(SERVER, autocommit=True) as server:
-
-        def create():
-            names.append(f"test_{uuid.uuid4().hex}")
-            server.execute(f"CREATE DATABASE {names[-1]}")
-            return urlsplit(SERVER)._replace(path=names[-1]).geturl()
-
-        yield create
-        for name in names:
-            server.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 def sqlite_of(commands):
@@ -158,7 +115,7 @@ def test_a_backup_taken_during_a_write_restores_what_was_committed(demo, source,
         before = digests(source)
         writer.execute("BEGIN IMMEDIATE")
         writer.execute("DELETE FROM engine_filechunk")
-        output(source, "backup", folder / "monday")
+        source.output("backup", folder / "monday")
     assert [(path.name, stat.S_IMODE(path.stat().st_mode)) for path in folder.iterdir()] == [("monday", 0o600)]
     restored = machine(sqlite=folder / "monday")
     assert digests(restored) == before
@@ -183,7 +140,7 @@ def test_a_backup_that_cannot_be_right_is_refused_and_leaves_nothing(source, mac
 def test_everything_survives_the_move_and_then_a_dump_and_restore(demo, source, machine, new_database, tmp_path):
     url, second_url = new_database(), new_database()
     moved, restored, before = machine(url), machine(second_url), digests(source)
-    output(moved, "migrate")
+    moved.output("migrate")
     done = source.run("copy-database", url)
     assert f"Copied {sum(rows for rows, _ in before.values()):,} rows" in done.stderr
     assert digests(moved) == before
@@ -206,7 +163,7 @@ def test_a_move_that_is_refused_or_fails_changes_nothing_and_tells_no_secret(sou
     assert_refused(wrong, "the user or the password is wrong")
     assert "sesame" not in wrong.stderr
     assert_refused(source.run("copy-database", url), "Run `sluice migrate`")
-    output(target, "migrate")
+    target.output("migrate")
     before = digests(target)
 
     node = source.start("worker", "--node", "east", "--workers", "1")
