@@ -5,6 +5,7 @@ READY := .venv/ready
 SCRATCH := SLUICE_HOME=.scratch DATABASE_URL=
 # As pip does when it installs. Where PYTHONDONTWRITEBYTECODE is set, every command would otherwise compile the source.
 COMPILE := $(BIN)/python -m compileall -q sluice claims dedupe enrichment intake revenue engine formats
+PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest --numprocesses=logical
 
 .PHONY: help demo test test-postgres lint bench drill pin
 
@@ -15,11 +16,10 @@ demo: $(READY)  ## Load sample files and serve the admin (PORT=8000)
 	@$(SCRATCH) exec $(BIN)/sluice demo --port $(or $(PORT),8000)
 
 test: $(READY)  ## Run the tests on SQLite
-	@$(COMPILE)
-	$(BIN)/pytest $(ARGS)
+	$(PYTEST) $(ARGS)
 
-test-postgres: $(READY)  ## Run the tests on a throw-away PostgreSQL server
-	$(BIN)/python -m benchmarks.postgres $(BIN)/pytest $(ARGS)
+test-postgres: $(READY)  ## Run the tests that touch a database on a throw-away PostgreSQL server
+	$(BIN)/python -m benchmarks.postgres $(PYTEST) -m database $(ARGS)
 
 lint: $(READY)  ## Check style, types, imports and migrations
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """A pytest plugin that drives the admin in the Chromium on PATH."""
 
+import asyncio
 import os
 import shutil
 from pathlib import Path
@@ -19,24 +20,40 @@ QUIET = [
 ]
 
 
-@pytest.fixture
-def page(live_server, transactional_db, monkeypatch):
-    """A page whose base URL is the live server. A script error or a breach of the CSP fails the test."""
-    chromium = shutil.which("chromium")
-    if chromium is None:
+@pytest.fixture(scope="session")
+def chromium():
+    """One browser for all tests, and Playwright's event loop."""
+    program = shutil.which("chromium")
+    if program is None:
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop("Browser tests need `chromium` on PATH. On Debian: apt-get install chromium.")
-    # Playwright runs an event loop in this thread, which Django takes for async code and gives connections of its own.
-    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
-    errors = []
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
+        loop = asyncio.get_running_loop()
+        asyncio._set_running_loop(None)
+        yield browser, loop
+        asyncio._set_running_loop(loop)
+        browser.close()
+
+
+@pytest.fixture
+def page(chromium, live_server, transactional_db, monkeypatch):
+    """A page whose base URL is the live server. A script error or a breach of the CSP fails the test."""
+    browser, loop = chromium
+    # Django takes a thread with a running event loop for async code, and gives it connections of its own. So
+    # Playwright's loop counts as running only during a browser test.
+    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
+    asyncio._set_running_loop(loop)
+    errors = []
+    try:
         page = browser.new_page(base_url=live_server.url, viewport={"width": 1400, "height": 900})
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
         yield page
-        browser.close()
+        page.context.close()
+    finally:
         connections.close_all()
+        asyncio._set_running_loop(None)
     assert errors == []
 
 

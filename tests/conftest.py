@@ -22,6 +22,16 @@ admin.autodiscover()  # As the first request would.
 
 pytest_plugins = ["tests.browser", "tests.processes"]
 
+DATABASE_FIXTURES = {"db", "transactional_db", "new_database"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark the tests whose result can depend on the kind of database, for `make test-postgres`."""
+    for item in items:
+        if DATABASE_FIXTURES & set(item.fixturenames) or item.get_closest_marker("django_db"):
+            item.add_marker(pytest.mark.database)
+
 
 @pytest.fixture
 def company(db):
