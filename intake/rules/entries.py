@@ -51,8 +51,8 @@ class Change:
 
 
 class Rejection(Exception):
-    def __init__(self, meaning: Meaning, message: str) -> None:
-        self.meaning, self.message = meaning, message
+    def __init__(self, meaning: Meaning, message: str, code: str = "", value: str = "") -> None:
+        self.meaning, self.message, self.code, self.value = meaning, message, code, value
 
 
 def identity(schema: Schema, record: Record) -> tuple[str, str, bool]:

@@ -86,7 +86,9 @@ class Planner:
                 line = (
                     entry.line if self.schema.repeats(field) else line_of(entry.incoming["values"], field, entry.line)
                 )
-                entry.problems.append(Problem(line, field.path, rejection.message))
+                entry.problems.append(
+                    Problem(line, field.path, rejection.message, False, rejection.code, rejection.value)
+                )
         if entry.outcome == REJECTED and self.step == SUBSCRIBERS and entry.member_number:
             self.roles.note_rejected(entry)
 

@@ -1,22 +1,20 @@
-"""The messages that other code must recognise, and how a value is quoted in one.
-
-They are stored with the records, so with a new wording the old ones would no longer be recognised.
-"""
+"""The codes of the problems that other code must recognise, and how a value is quoted in a message."""
 
 import re
 
-from formats.quoting import LONGEST_QUOTE, shortened
+from formats.quoting import shortened
 from formats.values import Invalid
 from intake.rules.records import Problem
 from intake.rules.schema import Field
 
 MAX_KEPT = 255
 
-SUBSCRIBER_REJECTED = "The subscriber, record {}, was rejected."
-SUBSCRIBER_UNKNOWN = "The subscriber is unknown: no member or accepted record is the subscriber of this family number."
-UNKNOWN_ACTION = {"INS": "INS03 must be one of", "HD": "HD01 must be one of"}  # The codes follow.
-_SUBJECT = "The value"
-_QUOTING = re.compile(f'^{_SUBJECT} ".{{0,{LONGEST_QUOTE + 1}}}"')
+# The codes are stored with the records. After each stands what the problem's `value` holds.
+SUBSCRIBER_REJECTED = "subscriber_rejected"  # The number of the subscriber's record.
+SUBSCRIBER_UNKNOWN = "subscriber_unknown"
+UNKNOWN_ACTION = "unknown_action"  # The 834's segment: INS or HD.
+QUOTED_VALUE = "quoted_value"  # The value, as the message quotes it.
+
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -26,14 +24,18 @@ def as_typed(text: str) -> str:
 
 
 def about_value(field: Field, text: str, line: int, complaint: Invalid | str, warning: bool = False) -> Problem:
-    subject = _SUBJECT if field.sensitive else f'{_SUBJECT} "{shortened(text)}"'
-    return Problem(line, field.path, f"{subject} {complaint}", warning)
+    if field.sensitive:
+        return Problem(line, field.path, f"The value {complaint}", warning)
+    shown = shortened(text)
+    return Problem(line, field.path, f'The value "{shown}" {complaint}', warning, QUOTED_VALUE, shown)
 
 
 def quotes(problem: Problem, text: str) -> bool:
-    return f'"{shortened(text)}"' in problem.message
+    return (problem.code, problem.value) == (QUOTED_VALUE, shortened(text))
 
 
 def unquoted(problem: Problem) -> Problem:
     """As `about_value` would have put it for a sensitive field."""
-    return problem._replace(message=_QUOTING.sub(_SUBJECT, problem.message))
+    if problem.code != QUOTED_VALUE:
+        return problem
+    return problem._replace(message=problem.message.replace(f' "{problem.value}"', "", 1), code="", value="")

@@ -92,6 +92,8 @@ class Roles:
         else:
             rejected = self.rejected_subscribers.get(number)
         if rejected:
-            raise Rejection(Meaning.SUBSCRIBER_ID, SUBSCRIBER_REJECTED.format(rejected.number))
+            message = f"The subscriber, record {rejected.number}, was rejected."
+            raise Rejection(Meaning.SUBSCRIBER_ID, message, SUBSCRIBER_REJECTED, str(rejected.number))
         if subscriber is None:
-            raise Rejection(Meaning.SUBSCRIBER_ID, SUBSCRIBER_UNKNOWN)
+            message = "The subscriber is unknown: no member or accepted record is the subscriber of this family number."
+            raise Rejection(Meaning.SUBSCRIBER_ID, message, SUBSCRIBER_UNKNOWN)

@@ -60,9 +60,7 @@ def without_guesses(incoming: Incoming, problems: Iterable[Problem]) -> Incoming
     """The 834 reader puts "change" for an action that it does not know. That must not be loaded unseen."""
     if "maintenance" not in incoming:
         return incoming
-    unknown = {
-        (tag, each.line) for each in problems for tag, start in UNKNOWN_ACTION.items() if each.message.startswith(start)
-    }
+    unknown = {(each.value, each.line) for each in problems if each.code == UNKNOWN_ACTION}
     maintenance = incoming["maintenance"].copy()
     if any(tag == "INS" for tag, _ in unknown):
         maintenance["action"] = ""
@@ -102,7 +100,7 @@ def place_problems(slots: list[Slot], problems: Iterable[Problem]) -> list[Probl
         nearest = max((slot.line for slot in found if slot.line <= problem.line), default=found[0].line)
         found = [slot for slot in found if slot.line == nearest]
         for slot in list(filter(_is_faulty, found)) or found[:1]:
-            if problem.message not in [each.message for each in slot.problems]:
+            if problem._replace(line=0) not in [each._replace(line=0) for each in slot.problems]:
                 slot.problems.append(problem)
     return left
 

@@ -105,7 +105,8 @@ class _LoopReader:
 
     def _action(self, segment: Segment, number: int, actions: dict[str, str]) -> str:
         if segment.value(number) not in actions:
-            self._complain(segment, f"{UNKNOWN_ACTION[segment.tag]} {', '.join(sorted(actions))}.")
+            message = f"{segment.tag}{number:02} must be one of {', '.join(sorted(actions))}."
+            self._problems.append(Problem(segment.line, "", message, False, UNKNOWN_ACTION, segment.tag))
         return actions.get(segment.value(number), "change")
 
     def _dates(self, loop: list[Segment], qualifiers: tuple[str, ...]) -> list[str]:

@@ -97,10 +97,10 @@ def _dependents(record: IntakeRecord, schema: Schema, incoming: Incoming) -> lis
     family = (family or member) if says_self else ""
 
     def follows(other: IntakeRecord) -> bool:
-        causes = [SUBSCRIBER_REJECTED.format(record.number)]
+        causes = [(SUBSCRIBER_REJECTED, str(record.number))]
         if family and other.family_number == family:
-            causes.append(SUBSCRIBER_UNKNOWN)
-        errors = [problem.message for problem in problems_of(other) if not problem.warning]
+            causes.append((SUBSCRIBER_UNKNOWN, ""))
+        errors = [(problem.code, problem.value) for problem in problems_of(other) if not problem.warning]
         return bool(errors) and all(error in causes for error in errors)
 
     near = Q(unit=record.unit) | Q(family_number=family) if family else Q(unit=record.unit)

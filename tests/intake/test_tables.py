@@ -283,7 +283,7 @@ def test_a_members_rows_are_one_record_wherever_they_stand(send, batch_size, siz
     assert [len(each["data"]["Coverage"]) for each in members()] == [2, 2]
     amara = next(each["data"]["Person"] for each in members() if each["id"])
     assert (amara["LastName"], amara["Salary"], amara["BirthDate"]) == ("Ito", "5.00", "1980-03-14")
-    [(line, _, message, warns)] = file.records.get(number=1).read_problems
+    [(line, _, message, warns, *_)] = file.records.get(number=1).read_problems
     assert (line, warns) == (5, True)
     assert "row 2" in message
 
