@@ -1,8 +1,10 @@
 """Child processes that cannot outlive their parent, however it ends."""
 
+import ctypes
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,11 +12,17 @@ from contextlib import suppress
 import psutil
 from django.db import connections
 
+PR_SET_PDEATHSIG = 1
+
 _lifelines: set[int] = set()
 
 
 class Child:
-    """A forked process. It and all its descendants watch a pipe, and exit when the parent's end of it closes."""
+    """A forked process. It and all its descendants watch a pipe, and exit when the parent's end of it closes.
+
+    A process that is frozen, or busy in a call that holds the interpreter's lock, cannot watch. So on Linux the kernel
+    also kills each when the thread that forked it ends: start a Child from the main thread.
+    """
 
     def __init__(self, main: Callable[[], object]) -> None:
         connections.close_all()  # A connection must not be shared by two processes.
@@ -30,6 +38,8 @@ class Child:
             os._exit(1)
 
         def watch() -> None:
+            if sys.platform == "linux":
+                ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
             threading.Thread(target=exit_with_parent, daemon=True).start()
 
         while _lifelines:  # Those of its elder siblings too, which it would otherwise keep alive.

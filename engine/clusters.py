@@ -2,9 +2,12 @@
 
 import gc
 import uuid
+from functools import partial
+from typing import Any
 
 import psutil
 from django_q.brokers import get_broker
+from django_q.brokers.orm import ORM
 from django_q.cluster import Sentinel
 from django_q.conf import Conf
 from django_q.tasks import async_task
@@ -12,6 +15,21 @@ from django_q.tasks import async_task
 from engine.children import Child, has_ended
 from engine.models import Node
 from engine.shifts import Shift
+from engine.work import despite_outage, unless_outage
+
+
+class PatientBroker(ORM):  # type: ignore[misc]
+    """django-q's task queue, which waits for a database that is away or locked.
+
+    django-q's own lets the error end its process. The node would then restart the cluster, and so kill the worker
+    whose long write held the lock, each time that write was tried.
+    """
+
+    def dequeue(self) -> Any:
+        return unless_outage(super().dequeue)
+
+    def delete(self, task_id: int) -> None:
+        despite_outage(partial(super().delete, task_id))
 
 
 class Cluster:
@@ -26,7 +44,7 @@ class Cluster:
         self.shift.enter()
         gc.freeze()  # Django's many objects never die, so workers need not scan them for garbage.
         Conf.WORKERS = self.workers
-        Sentinel(self.shift.over, self.shift.begun, uuid.uuid4())
+        Sentinel(self.shift.over, self.shift.begun, uuid.uuid4(), PatientBroker())
 
     def wake(self) -> None:
         if get_broker().queue_size() == 0:

@@ -18,6 +18,7 @@ from engine.models import Batch, Node
 
 TICK_SECONDS = 0.1
 HEARTBEAT_SECONDS = 2
+LATE_SECONDS = 10
 HUNG_SECONDS = 15
 GRACE_SECONDS = 20
 logger = logging.getLogger(__name__)
@@ -94,8 +95,13 @@ class Supervisor:
     def _report(self) -> None:
         self.node.workers = nodes.worker_count(self.asked)
         nodes.report(self.node, Node.Status.ALIVE)
-        sweeps.sweep()
-        self.reported = time.monotonic()
+        previous, self.reported = self.reported, time.monotonic()
+        if self.reported - previous < LATE_SECONDS:
+            sweeps.sweep()
+        elif (
+            self.cluster
+        ):  # The long write or outage that held this report up has silenced other nodes and workers too.
+            self.cluster.shift.beat()
         if self.cluster and self.cluster.workers != self.node.workers:
             self._end_cluster(GRACE_SECONDS)
 

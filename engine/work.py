@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from typing import TypeVar
 
 from django.db import connection
 
@@ -18,13 +19,15 @@ TASK_SECONDS = 60  # Far below the cluster's time-out, which the last batch must
 LINGER_SECONDS = 2  # The end of a stage brings new batches, and a new task would take longer to arrive.
 logger = logging.getLogger(__name__)
 
+Result = TypeVar("Result")
+
 
 def task() -> None:
     """The workers' django-q task. It only wakes a worker, so it may be lost, late or delivered twice."""
     shift = Shift.current()
     started = worked = time.monotonic()
     while not shift.over.is_set() and (now := shift.beat()) - started < TASK_SECONDS and now - worked < LINGER_SECONDS:
-        if _despite_outage(lambda: work_one(shift.node)):
+        if unless_outage(lambda: work_one(shift.node)):
             worked = time.monotonic()
         else:
             time.sleep(0.01)
@@ -85,17 +88,23 @@ def _refuse(lease: Lease, cause: str) -> None:
 
 def _wait_to_give_back(lease: Lease) -> None:
     """Left to run out, the lease would count against the batch."""
+    logger.warning("The database did not answer. The batch will be tried again.")
+    despite_outage(lambda: leases.give_back(lease.held))
 
-    def give_back() -> bool:
-        leases.give_back(lease.held)
+
+def despite_outage(step: Callable[[], object]) -> None:
+    """Try `step` until the database answers."""
+
+    def succeeds() -> bool:
+        step()
         return True
 
-    logger.warning("The database did not answer. The batch will be tried again.")
-    while not _despite_outage(give_back):
+    while not unless_outage(succeeds):
         pass
 
 
-def _despite_outage(step: Callable[[], bool]) -> bool:
+def unless_outage(step: Callable[[], Result]) -> Result | None:
+    """What `step` gives or, after a pause, None if the database is away or locked."""
     try:
         return step()
     except Exception as error:
@@ -103,4 +112,4 @@ def _despite_outage(step: Callable[[], bool]) -> bool:
             raise
         connection.close()
         time.sleep(0.5)
-        return False
+        return None
