@@ -22,6 +22,7 @@ _MARK, _VERSION, _CHAINED, _TEXT = b"RFH ", 2, b"MQHRF2", b"MQSTR   "
 _FIXED: dict[ByteOrder, struct.Struct] = {"big": struct.Struct(">4s4i8s2i"), "little": struct.Struct("<4s4i8s2i")}
 _FIXED_SIZE = 36
 _NUMBER_ENCODINGS = {"big": 273, "little": 546}
+_ATTRIBUTES = ("dt", "nil", "content", "support", "context", "copy")  # The last four only tell MQ how to carry a value.
 _NOT_STATED = (0, -1, -2)  # The queue manager's, embedded, and inherited.
 _CHARACTER_SETS = {
     **dict.fromkeys(_NOT_STATED, ""),
@@ -139,6 +140,9 @@ def _properties(group: etree._Element, path: str) -> Iterator[Property]:
         name = path + local_name(element)
         if len(name) > 4095:  # MQ's own limit.
             raise FormatError("A name in a folder is longer than the limit of 4,095 characters.")
+        for attribute in map(str, element.keys()):
+            if attribute.rpartition("}")[2] not in _ATTRIBUTES:
+                raise FormatError(f"<{name[:80]}> has an attribute that MQ does not define. Give its value as text.")
         if len(element):
             yield from _properties(element, name + ".")
         else:

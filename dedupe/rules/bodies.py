@@ -7,7 +7,8 @@ from typing import Any, BinaryIO
 from lxml import etree
 
 from dedupe.rules.framing import body_of
-from dedupe.rules.records import RawItem, read_records, refuse_data_within
+from dedupe.rules.layout import check_attributes, check_element, is_rerun
+from dedupe.rules.records import RawItem, read_records
 from dedupe.rules.values import DELETE_UNIT, Envelope, Outline, Piece
 from formats import xml_check
 from formats.blocks import Tick, Window
@@ -20,6 +21,7 @@ MOST_ITEMS = 1_000_000_000
 MOST_OTHER_ELEMENTS = 1000
 
 _BLANKS = re.compile(rb"\s+")
+_ATTRIBUTE = re.compile(r"""\s([^\s=]++)\s*+=\s*+(?:"[^"]*+"|'[^']*+')""")
 
 
 def split(stream: BinaryIO, envelope: Envelope, size: int, tick: Tick) -> Outline:
@@ -31,7 +33,7 @@ def split(stream: BinaryIO, envelope: Envelope, size: int, tick: Tick) -> Outlin
             return Outline(0, False, [])
         raise FormatError(f"The message has no body. A {envelope.type} needs a <duplicateCheck> with its items.")
     try:
-        walk = _Walk(Scanner(view, tick, body.encoding))
+        walk = _Walk(view, Scanner(view, tick, body.encoding))
         xml_check.check(view, walk.root.raw_name, tick, body.encoding)
         spans = list(walk.spans(size))
     except FormatError as error:
@@ -70,8 +72,8 @@ def _total(kind: str, total: int | None, count: int) -> int:
 class _Walk:
     """One walk through all that is outside the items."""
 
-    def __init__(self, scanner: Scanner) -> None:
-        self._scanner = scanner
+    def __init__(self, view: BinaryIO, scanner: Scanner) -> None:
+        self._view, self._scanner = view, scanner
         self.total: int | None = None
         self.rerun = False
         self.root = scanner.root()
@@ -79,7 +81,7 @@ class _Walk:
             raise FormatError("The body's outermost element is not <duplicateCheck>.", self.root.line)
 
     def spans(self, size: int) -> Iterator[tuple[int, Span]]:
-        for number, tag in enumerate(self._scanner.children(self.root)):
+        for number, tag in enumerate(self._children(self.root)):
             if number >= MOST_OTHER_ELEMENTS:
                 raise FormatError(f"More than the limit of {MOST_OTHER_ELEMENTS:,} elements are not items.", tag.line)
             if tag.name == "records":
@@ -88,10 +90,16 @@ class _Walk:
                 self._read_other(self._scanner.parse(tag), tag.line)
         self._scanner.finish()
 
+    def _children(self, parent: Tag) -> Iterator[Tag]:
+        """Of the element whose start tag the scanner has just passed."""
+        start_tag = text_of(self._view, self._scanner.span(parent))
+        check_attributes(parent.name, _ATTRIBUTE.findall(start_tag), parent.line)
+        return self._scanner.children(parent)
+
     def _spans_of(self, records: Tag, size: int) -> Iterator[tuple[int, Span]]:
         scanner, window = self._scanner, self._scanner.window
         first, count, span = records, 0, None
-        for tag in scanner.children(records):
+        for tag in self._children(records):
             if tag.name != "record":
                 raise FormatError("<records> may hold only a <record> for each item. Move or remove this.", tag.line)
             scanner.skip(tag)
@@ -106,14 +114,13 @@ class _Walk:
             yield count, span
 
     def _read_other(self, outer: etree._Element, line: int) -> None:
-        refuse_data_within(outer, line)
+        check_element(outer, self.root.name, line)
         for element in outer.iter():
             name = local_name(element).lower()
             if name == "totalitems":
                 self._read_total(element, line + (element.sourceline or 1) - 1)
             elif name == "status":
-                codes = [element.text or "", *(text for key, text in element.items() if key.lower() == "code")]
-                self.rerun |= any(code.strip().lower() == "rerun" for code in codes)
+                self.rerun |= is_rerun(element, line)
 
     def _read_total(self, element: etree._Element, line: int) -> None:
         if self.total is not None:
@@ -122,5 +129,5 @@ class _Walk:
             self.total = int(canonical_number((element.text or "").strip(), DataType.INTEGER))
         except Invalid as error:
             raise FormatError(f"totalItems {error}", line) from None
-        if len(element) or not 0 <= self.total <= MOST_ITEMS:
+        if not 0 <= self.total <= MOST_ITEMS:
             raise FormatError(f"totalItems must be a whole number from 0 to {MOST_ITEMS:,}.", line)

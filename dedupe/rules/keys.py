@@ -7,13 +7,17 @@ from functools import partial
 from hashlib import blake2b
 from typing import NamedTuple
 
+from dedupe.rules.spelling import letters, lookalikes
 from dedupe.rules.values import Prepared, Values
 from formats.errors import FormatError
 from formats.values import LONGEST_TEXT, DataType, Invalid, canonical_date, canonical_number
+from formats.xml_language import quoted
 
 MOST_DIGITS = 38
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # No XML has these, but a caller in Python may.
+_MARK_AFTER_POINT = re.compile(r"\.[0-9]*+[.,' ][0-9]")
+_THREE_DECIMALS = re.compile(r"\.[0-9]{3}(?![0-9])")
 
 
 def _text(text: str) -> str:
@@ -26,17 +30,24 @@ def _text(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def _number(text: str, data_type: DataType) -> str:
+    """In XML a point is always the decimal mark, so 12.500 is 12.5. With a fourth decimal it is not ambiguous."""
+    if _MARK_AFTER_POINT.search(text):
+        raise Invalid("has a point that is not its decimal mark. Use a form such as 1200.50.")
+    return canonical_number(_THREE_DECIMALS.sub(r"\g<0>0", text), data_type, MOST_DIGITS)
+
+
 def _integer(text: str) -> str:
     if text.isascii() and text.isdigit() and len(text) <= MOST_DIGITS:
         return text.lstrip("0") or "0"
-    return canonical_number(text, DataType.INTEGER, MOST_DIGITS)
+    return _number(text, DataType.INTEGER)
 
 
 PARSERS: dict[DataType, Callable[[str], str]] = {
     DataType.TEXT: _text,
     DataType.INTEGER: _integer,
-    DataType.DECIMAL: partial(canonical_number, data_type=DataType.DECIMAL, most_digits=MOST_DIGITS),
-    DataType.MONEY: partial(canonical_number, data_type=DataType.MONEY, most_digits=MOST_DIGITS),
+    DataType.DECIMAL: partial(_number, data_type=DataType.DECIMAL),
+    DataType.MONEY: partial(_number, data_type=DataType.MONEY),
     DataType.DATE: canonical_date,
 }
 
@@ -96,6 +107,9 @@ class Rules:
         self.keying = (self._primary.identity, self._removal.identity)
         self.secondary = [field.name for field in every if field.secondary]
         self._spellings = {field.name.casefold(): field.name for field in every}
+        self._deciding = tuple(
+            field.name for field in every if field.primary or field.secondary or field.removal or field.excluded
+        )
         self._check_steps = [
             (field.name, PARSERS[field.type], field.primary or field.removal or field.name == item_id)
             for field in every
@@ -105,7 +119,10 @@ class Rules:
     def prepare(self, raw: dict[str, str], generation: int, *, removal_only: bool = False) -> Prepared:
         if removal_only and not self._removal_steps:
             raise FormatError(f'{self.name} has no removal key, so it takes no dupRemove. Give a field key="removal".')
+        unlisted = [name for name in raw.keys() - self.fields.keys() if name.casefold() not in self._spellings]
         raw = self._respelled(raw)
+        for name in sorted(unlisted):
+            self._refuse_lookalike(name, raw)
         values = {}
         for name, parse, required in self._removal_steps if removal_only else self._check_steps:
             text = raw.get(name)
@@ -141,9 +158,23 @@ class Rules:
         """Empty for an item that matches nothing."""
         return self._primary.values(retyped)
 
+    def key_values(self, values: Values) -> tuple[str, ...]:
+        """All that decides what an item repeats: its primary keys, then its secondary keys."""
+        retyped = self.retyped(values)
+        return *self._primary.values(retyped), *(retyped.get(name, "") for name in self.secondary)
+
     def removal_values(self, values: Values) -> tuple[str, ...]:
         """Empty for an item that has no removal key."""
         return self._removal.values(self.retyped(values))
+
+    def _refuse_lookalike(self, name: str, raw: dict[str, str]) -> None:
+        """An unlisted field is harmless, unless it may be a key misspelled. ACCOUNT2 beside an ACCOUNT is not."""
+        for key in lookalikes(name, self._deciding):
+            if not raw.get(key, "").strip() or letters(name) == letters(key):
+                raise FormatError(
+                    f"The field {quoted(name)} nearly matches the key {key}, and would not be compared."
+                    f" Correct its name or, if it is another field, list it in {self.name}."
+                )
 
     def _respelled(self, raw: dict[str, str]) -> dict[str, str]:
         if raw.keys() <= self.fields.keys():

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import BinaryIO
 
 from dedupe.rules.framing import HEADERS, TEXT, Frame, frame_of
+from dedupe.rules.spelling import lookalikes
 from dedupe.rules.values import CHECK, DELETE_UNIT, REMOVE, REQUIRED, USR, Envelope
 from formats.errors import FormatError
 from formats.rfh2 import Property, read_folder
@@ -18,7 +19,8 @@ LONGEST_USR = 50_000
 
 _TYPES = {name.lower(): name for name in (CHECK, REMOVE, DELETE_UNIT)}
 _KNOWN = {name.lower(): name for name in USR}
-_BATCH_MODES = {"": True, "true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+_SETTINGS = ("BatchMode", "Rerun", "RerunFlag")
+_BOOLEANS = {"": True, "true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
 
 def read_envelope(stream: BinaryIO, headers: Mapping[str, str]) -> Envelope:
@@ -51,6 +53,8 @@ def _from_headers(headers: Mapping[str, str]) -> tuple[list[str], list[Property]
         or [name for name in headers if name.lower() == "jmstype"]
         or [name for name in headers if name.lower() == "type"]
     )
+    for name, text in headers.items():
+        _refuse_misplaced_setting(name, text.strip())
     return [headers[name].strip() for name in names], usr_of(headers)
 
 
@@ -99,6 +103,7 @@ def _usr(properties: list[Property]) -> dict[str, Property]:
         name = _KNOWN.get(value.name.lower(), value.name)
         first = usr.setdefault(name, value)
         if name not in USR:
+            _refuse_misplaced_setting(name, value.text)
             continue
         if first.text != value.text:
             raise FormatError(f"{name} is given twice, with different values. Keep one.")
@@ -109,10 +114,21 @@ def _usr(properties: list[Property]) -> dict[str, Property]:
     return usr
 
 
+def _refuse_misplaced_setting(name: str, text: str) -> None:
+    """A name that is not one of USR is the sender's own and harmless, unless it was meant to change the result."""
+    if name.lower() in _KNOWN or not text:
+        return
+    meant = {found for part in (name, *name.split(".")) for found in lookalikes(part, _SETTINGS)}
+    if "BatchMode" in meant:
+        raise FormatError(f"{_shown(name)} nearly matches BatchMode, and would not be read. Correct its name.")
+    if meant and _BOOLEANS.get(text.lower(), True):
+        raise FormatError(f'{_shown(name)} does not mark a rerun. Put <status code="rerun"/> in the body instead.')
+
+
 def _batch_mode(text: str) -> bool:
-    if text.lower() not in _BATCH_MODES:
+    if text.lower() not in _BOOLEANS:
         raise FormatError(f"BatchMode cannot be {_shown(text)}. Expected true or false.")
-    return _BATCH_MODES[text.lower()]
+    return _BOOLEANS[text.lower()]
 
 
 def _business_day(text: str) -> str:

@@ -5,13 +5,11 @@ from functools import lru_cache
 
 from lxml import etree
 
+from dedupe.rules.layout import ITEM_FORM, attribute_name, check_element
 from formats.errors import FormatError
 from formats.xml_scan import local_name, parse_elements
 
 RawItem = tuple[int, dict[str, str]]  # Its line, and its fields' texts by their names.
-
-_DATA = {"duplicatecheck", "records", "record", "fields", "field"}
-_LAYOUT = 'Write each item as <record><fields><field name="AMOUNT">100</field>…</fields></record>.'
 
 _PLAIN_FIELD = re.compile(r'<field name="([\w.-]++)">([^<&]*+)</field>')
 _PLAIN_RECORD = re.compile(
@@ -41,41 +39,24 @@ def _distinct_names(names: tuple[str, ...]) -> int:
     return len({name.casefold() for name in names})
 
 
-def refuse_data_within(element: etree._Element, line: int) -> None:
-    """An element that means nothing here is ignored, unless that would lose an item or a field."""
-    if any(local_name(inner).lower() in _DATA for inner in element.iter()):
-        raise FormatError(f"An item or a field is out of place. {_LAYOUT} Put them all in <records>.", line)
-
-
 def _item(record: etree._Element, first_line: int) -> RawItem:
     line = first_line + (record.sourceline or 1) - 1
-    fields = None
-    for child in _children(record, line):
-        if fields is None and local_name(child).lower() == "fields":
-            fields = _fields(child, line)
-        else:
-            refuse_data_within(child, line)
-    return line, fields or {}
-
-
-def _children(parent: etree._Element, line: int) -> list[etree._Element]:
-    children = list(parent)
-    for text in (parent.text, *[child.tail for child in children]):
-        if text and not text.isspace():
-            raise FormatError(f"This item has text outside its fields. {_LAYOUT}", line)
-    return children
-
-
-def _fields(parent: etree._Element, line: int) -> dict[str, str]:
-    fields = {}
-    children = _children(parent, line)
-    for field in children:
-        attributes = {key.lower(): value for key, value in field.items()}
-        name, text = attributes.get("name", "").strip(), (field.text or "").strip()
-        misplaced_value = not text and "value" in attributes
-        if not name or misplaced_value or len(field) or local_name(field).lower() != "field":
-            raise FormatError(f"This item has something other than a field with a name and a text. {_LAYOUT}", line)
-        fields[name] = text
-    if _distinct_names(tuple(fields)) < len(children):
+    check_element(record, "records", line)
+    holders = [child for child in record if local_name(child).lower() == "fields"]
+    if len(holders) > 1:
+        raise FormatError(f"This item has <fields> twice. {ITEM_FORM}", line)
+    pairs = [_field(field, line) for holder in holders for field in holder]
+    fields = dict(pairs)
+    if _distinct_names(tuple(fields)) < len(pairs):
         raise FormatError("This item has a field twice. Keep one.", line)
-    return fields
+    return line, fields
+
+
+def _field(field: etree._Element, line: int) -> tuple[str, str]:
+    attributes = {attribute_name(str(key)): str(value).strip() for key, value in field.items()}
+    name, text = attributes.get("name", ""), (field.text or "").strip()
+    if not name:
+        raise FormatError(f"This item has a field with no name. {ITEM_FORM}", line)
+    if text and attributes.get("nil") in ("true", "1"):
+        raise FormatError("This item has a field that is nil and yet has a value. Keep one of the two.", line)
+    return name, text

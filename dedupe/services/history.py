@@ -1,5 +1,6 @@
 """A namespace's history: putting a unit's items into it, finding what they repeat, and taking items out."""
 
+import heapq
 from collections.abc import Collection, Iterator
 from itertools import groupby
 from operator import itemgetter
@@ -10,10 +11,14 @@ from django.db.models import QuerySet
 from dedupe.models import Hit, Item, ItemKey, Namespace, NamespaceVersion, Unit
 from dedupe.rules.matching import find_matches
 from dedupe.rules.namespaces import Rules, read_namespace
+from dedupe.rules.reruns import kept_places
+from dedupe.rules.values import Values
 from engine import bulk, guards
+from formats.batching import batched
 
 ITEM_COLUMNS = ["name", "values", "key", "removal_key", "number"]  # `Prepared`, and then its number.
 HIT_COLUMNS = ["item_id", "unit_id", "number", "status", "matches", "decision", "decided_by", "version"]
+IDS_PER_STATEMENT = 5000
 
 # Sorted, so that each page of the index is written once, and a large history costs little more than a small one.
 _ADD_KEYS = """INSERT INTO dedupe_itemkey (hash, generation, item_id)
@@ -44,6 +49,30 @@ def in_force(namespace_id: int) -> tuple[Rules, int]:
 def add_keys(unit_ids: Collection[int], generation: int) -> None:
     among, ids = bulk.one_of(unit_ids)
     bulk.execute(_ADD_KEYS.format(which=f"unit_id {among} AND NOT removed"), generation, ids, generation, ids)
+
+
+def keep_places(rerun: Unit) -> None:
+    """Give a rerun's items the places of those that they stand for, in one sorted pass over both units."""
+    for some in batched(_kept_places(rerun), IDS_PER_STATEMENT):
+        bulk.update(Item, ["place"], some)
+
+
+def _kept_places(rerun: Unit) -> Iterator[tuple[int, int]]:
+    rules, _ = in_force(rerun.namespace_id)
+    # The old items' hashes are the index's, since a cancelled re-keying leaves others on the items themselves.
+    old = ItemKey.objects.filter(item__unit=rerun.replaces_id).order_by("hash", "item__place")
+    new = rerun.items.exclude(key=None).order_by("key", "number")
+    rows = heapq.merge(
+        old.values_list("hash", "item__unit", "item__place", "item__values").iterator(),
+        new.values_list("key", "unit", "pk", "values").iterator(),
+        key=itemgetter(0),
+    )
+    for _, alike in groupby(rows, key=itemgetter(0)):
+        by_place: dict[int, Values] = {}
+        by_id: dict[int, Values] = {}
+        for _, unit_id, place_or_id, values in alike:
+            (by_id if unit_id == rerun.pk else by_place)[place_or_id] = values
+        yield from kept_places(rules, by_place, by_id)
 
 
 def drop_keys(items: QuerySet[Item]) -> None:

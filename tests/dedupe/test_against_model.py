@@ -8,6 +8,8 @@ import pytest
 from engine import system_settings
 from tests.dedupe.messages import hits, message, payment
 
+KEYS = ["ACCOUNT", "AMOUNT", "AUX_ONUS"]
+
 
 def repeats(one, other):
     primary = all(one[name] == other[name] for name in ("ACCOUNT", "AMOUNT"))
@@ -23,12 +25,10 @@ class Model:
         earlier = [other for other, known in self.names.items() if known == name] if rerun else []
         if len(earlier) > 1:
             return "refused"
-        for item in items:
-            kept = next((entry for entry in self.history if entry[0] in earlier and entry[1] == item), None)
-            if kept:
-                kept[0] = group
-            else:
-                self.history.append([group, item])
+        left = items
+        for names in ([*KEYS, "PAYMENT_ID"], KEYS):
+            left = [item for item in left if not self.keep_place(group, item, earlier, names)]
+        self.history += [[group, item] for item in left]
         for other in earlier:
             self.delete(other)
         self.names[group] = name
@@ -38,6 +38,18 @@ class Model:
             if owner == group
         }
         return {name: matches for name, matches in found.items() if matches}
+
+    def keep_place(self, group, item, earlier, names):
+        for entry in self.history:
+            if entry[0] in earlier and all(entry[1][name] == item[name] for name in names):
+                entry[:] = group, item
+                return True
+        return False
+
+    def remove(self, named):
+        if any(len({owner for owner, item in self.history if item["PAYMENT_ID"] == id}) > 1 for id in named):
+            return "refused"
+        return self.take_out(lambda owner, item: item["PAYMENT_ID"] in named)
 
     def take_out(self, doomed):
         before, self.history = len(self.history), [entry for entry in self.history if not doomed(*entry)]
@@ -72,7 +84,7 @@ def test_the_service_agrees_with_the_model(send, seed):
         elif luck < 0.85:
             named = {str(rng.randrange(1, step * 2 + 2)) for _ in range(3)}
             request = send(message([{"PAYMENT_ID": id} for id in sorted(named)], "dupRemove", group))
-            assert request.removed == model.take_out(lambda owner, item, named=named: item["PAYMENT_ID"] in named)
+            assert (request.removed if request.reply else request.run.status) == model.remove(named)
         elif (target := f"G{rng.randrange(step)}") not in deleted:
             deleted.add(target)
             assert send(message([], "dupDelUOW", target)).removed == model.delete(target)

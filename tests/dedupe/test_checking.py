@@ -20,8 +20,8 @@ def text_of(reply):
     return open_stored(reply.stored).read().decode()
 
 
-def removal(*ids, group="R"):
-    return message([{"PAYMENT_ID": str(id)} for id in ids], "dupRemove", group)
+def removal(*ids, group="R", uow=None):
+    return message([{"PAYMENT_ID": str(id)} for id in ids], "dupRemove", group, uow)
 
 
 def test_values_are_compared_by_type_and_empty_keys_match_nothing(send):
@@ -74,10 +74,11 @@ def test_a_unit_is_checked_when_its_last_part_comes(send):
         (message([payment(2), payment(3)], total=2), "2 more do not fit"),
         (message([payment(2)], total=5), "must give that name and that total"),
         (message([payment(2)], total=2, uow="Other"), "must give that name and that total"),
+        (message([payment(2)], total=2, BatchMode="false"), "whose BatchMode is true"),
         (message([payment(2, amount="many")], total=2), "line 5"),
         (message([{"PAYMENT_ID": "2"}], total=2), "ACCOUNT"),
     ],
-    ids=["too-many", "other-total", "other-name", "bad-value", "missing-key"],
+    ids=["too-many", "other-total", "other-name", "other-mode", "bad-value", "missing-key"],
 )
 def test_a_part_that_does_not_fit_is_refused_whole_and_the_unit_waits_on(send, second, cause):
     send(message([payment(1)], total=2))
@@ -243,3 +244,56 @@ def test_an_unchanged_rerun_does_not_reopen_a_finished_review(send):
     unit = send(message(items, rerun=True)).unit
     reviewed = unit.replies.get(title__startswith="dupReviewed")
     assert (unit.status, 'status="dup"' in text_of(reviewed), reviewed.due) == ("finished", True, False)
+
+
+def test_a_rerun_with_new_item_ids_is_no_hit_on_its_own_copy(send):
+    send(message([payment(1)], uow="A")), send(message([payment(2)], group="G2"))
+    assert hits(send(message([payment(3) | {"SOURCE": "X937"}], group="G3", uow="A", rerun=True))) == {}
+
+
+def test_among_equal_items_of_a_rerun_a_decision_stays_with_the_item_of_that_name(send):
+    send(message([payment(1), payment(2)]))
+    Hit.objects.update(decision="nodup")
+    rerun = send(message([payment(2) | {"SOURCE": "X937"}, payment(7), payment(8)], rerun=True))
+    assert list(rerun.unit.hits.order_by("number").values_list("item__name", "decision")) == [("2", "nodup"), ("8", "")]
+
+
+def test_a_part_that_comes_again_in_another_order_and_spelling_is_a_redelivery(send):
+    items = [payment(number, amount=number) for number in range(1, 5)]
+    first = send(message(items[:2], total=4))
+    assert send(message([payment(2, amount="02"), items[0]], total=4)).repeats == first
+    assert hits(send(message(items[2:], total=4))) == {}
+
+
+def test_a_redelivery_is_known_after_the_namespace_has_changed(send, company):
+    part = message([payment(1) | {"MEMO": "rent"}], total=2)
+    first = send(part)
+    define(company, NAMESPACE.replace("SOURCE", "MEMO"), "tester")
+    assert send(part).repeats == first
+
+
+def test_a_removal_stays_in_the_unit_that_it_names(send):
+    send(message([payment(1)], uow="day1")), send(message([payment(1, account="2")], group="G2", uow="day2"))
+    assert send(removal(1, uow="day2")).removed == 1
+    send(message([], "dupDelUOW", "G2"))
+    assert send(removal(1, group="R2", uow="day2")).removed == 0
+    assert hits(send(message([payment(8), payment(9, account="2")], group="G3"))) == {"8": ["1"]}
+
+
+@pytest.mark.parametrize("name", ["A", "unknown"])
+def test_a_removal_key_that_fits_several_units_is_refused_until_the_group_says_which(send, name):
+    send(message([payment(1), payment(2)], uow="A")), send(message([payment(1)], group="G2", uow="A"))
+    refused = send(removal(2, 1, uow=name)).run
+    assert "item 2 fits items of several units: A (GroupId G1), A (GroupId G2)" in refused.message
+    assert (refused.status, Item.objects.filter(removed=False).count()) == ("refused", 3)
+    assert send(removal(1, group="G2", uow="A")).removed == 1
+
+
+def test_a_removal_from_a_unit_that_waits_for_parts_is_refused(send):
+    send(message([payment(1)], uow="A", total=2))
+    assert "still waits for parts" in send(removal(1, uow="A")).run.message
+
+
+def test_deleting_a_unit_that_a_rerun_has_replaced_is_refused(send):
+    send(message([payment(1)], uow="A")), send(message([payment(1)], group="G2", uow="A", rerun=True))
+    assert "replaced by a rerun, A (GroupId G2)" in send(message([], "dupDelUOW", uow="A")).run.message

@@ -121,6 +121,23 @@ def test_keys_turn_the_page_and_bulk_decisions_reach_every_hit(page, send, opera
     assert len(reviewed(unit)) == 7
 
 
+def test_deciding_a_pages_last_hit_turns_the_page_and_a_key_too_many_overwrites_nothing(
+    page, send, operator, monkeypatch
+):
+    monkeypatch.setattr("dedupe.admin.review_page.HITS_PER_PAGE", 2)
+    unit = unit_with_hits(send, hits=4)
+    page.goto(url_of(unit, "review"))
+    with page.expect_navigation():  # In one go, so that the third key comes before the page has turned.
+        page.evaluate(
+            "[...'ddn'].forEach(key => document.body.dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true})))"
+        )
+    expect(page.locator("#item-4")).to_have_attribute("aria-current", "true")
+    press(page, "n", "n", "d")
+    page.get_by_role("button", name="Finish").click()
+    expect(page.get_by_text(f"Finished by {operator}")).to_be_visible()
+    assert reviewed(unit) == [{"G1-2": "dup", "G1-3": "dup", "G1-4": "nodup", "G1-5": "nodup"}]
+
+
 def test_a_namespace_is_written_in_the_editor(page, company, send, sign_in, admin_user, look):
     def save(xml):
         page.wait_for_load_state()

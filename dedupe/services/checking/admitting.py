@@ -1,6 +1,6 @@
 """Admit: tell a redelivery from news, and put a unit into the history once its last part is there."""
 
-from django.db.models import F, QuerySet, Sum
+from django.db.models import F, Q, QuerySet, Sum
 
 from dedupe.models import Item, Request, Unit
 from dedupe.rules.values import CHECK, DELETE_UNIT, USR, Envelope
@@ -11,14 +11,6 @@ from engine.errors import Refused
 from engine.kinds import Done, Stage, recounted
 from engine.leases import Lease
 
-# Of equal items, the first in the rerun stands for the first in the earlier unit, and so on.
-KEEP_PLACES = """WITH old AS (
-        SELECT place, "values", ROW_NUMBER() OVER (PARTITION BY "values" ORDER BY place) AS nth
-        FROM dedupe_item WHERE unit_id = %s AND NOT removed
-    ), new AS (
-        SELECT id, "values", ROW_NUMBER() OVER (PARTITION BY "values" ORDER BY number) AS nth
-        FROM dedupe_item WHERE unit_id = %s
-    ) UPDATE dedupe_item SET place = old.place FROM old JOIN new USING ("values", nth) WHERE dedupe_item.id = new.id"""
 LARGE = 10_000
 
 
@@ -54,8 +46,9 @@ def _first_delivery(request: Request) -> Request | None:
         return None
     if request.rerun:  # Going back to what an earlier rerun said is news.
         namesakes = namesakes.exclude(unit__status=Unit.Status.REPLACED)
-    same = {name: getattr(request, name) for name in ("type", "size", "digest", "total", "rerun")}
-    for earlier in namesakes.filter(**same).order_by("-pk"):
+    same = {name: getattr(request, name) for name in ("type", "size", "total", "rerun")}
+    same_items = Q(digest=request.digest) | Q(values_digest=request.values_digest, values_digest__isnull=False)
+    for earlier in namesakes.filter(same_items, **same).order_by("-pk"):
         if Envelope(*earlier.envelope).usr["UowName"] == Envelope(*request.envelope).usr["UowName"]:
             return earlier
     return None
@@ -84,7 +77,7 @@ def _add_part(request: Request) -> Unit:
     if request.rerun or parts.filter(rerun=True).exists():
         unit.replaces = _earlier_self(request, unit)
     if unit.replaces:
-        bulk.execute(KEEP_PLACES, unit.replaces_id, unit.pk)
+        history.keep_places(unit)
     history.add_keys([unit.pk], history.in_force(unit.namespace_id)[1])
     unit.status = Unit.Status.CHECKING
     unit.save()
@@ -106,8 +99,11 @@ def _check_fit(request: Request, unit: Unit, before: int) -> None:
             f"{start}, which has {before} of its totalItems of {unit.total}, so {request.size} more do not fit."
             " A new unit needs a new GroupId."
         )
-    if (request.total, Envelope(*request.envelope).usr["UowName"]) != (unit.total, unit.name):
+    envelope = Envelope(*request.envelope)
+    if (request.total, envelope.usr["UowName"]) != (unit.total, unit.name):
         raise Refused(f"{start}, with totalItems {unit.total}. All of its parts must give that name and that total.")
+    if envelope.usr.get("BatchMode") and envelope.batch_mode != unit.batch_mode:
+        raise Refused(f"{start}, whose BatchMode is {str(unit.batch_mode).lower()}. A later part cannot change that.")
 
 
 def _earlier_self(request: Request, unit: Unit) -> Unit | None:

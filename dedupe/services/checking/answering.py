@@ -2,23 +2,17 @@
 
 from typing import NamedTuple
 
-import orjson
-
 from dedupe.models import Hit, Item, Request, Unit
 from dedupe.rules.replies import write_reply
 from dedupe.rules.values import CHECK, DELETE_UNIT, REMOVE, RESPONSE, Envelope
 from dedupe.services import history, units
 from dedupe.services.checking.admitting import living_units
 from dedupe.services.checking.context import own_items, request_of
-from engine import bulk, outbox
+from dedupe.services.checking.removing import count_items_to_delete, items_to_remove
+from engine import outbox
 from engine.kinds import Counts, Done, Stage, recounted
 from engine.leases import Lease
 from formats.batching import batched
-
-NAMED_FOR_REMOVAL = """SELECT i.id, i."values", named."values" FROM (
-        SELECT DISTINCT removal_key, "values" FROM dedupe_item WHERE request_id = %s
-    ) AS named JOIN dedupe_itemkey k ON k.hash = named.removal_key JOIN dedupe_item i ON i.id = k.item_id"""
-IDS_PER_STATEMENT = 5000
 
 
 class Reply(NamedTuple):
@@ -36,11 +30,10 @@ class Answer(Stage[Reply]):
         if request.repeats:
             request.removed = request.repeats.removed
         elif request.type == REMOVE:
-            to_remove = _named_items(request)
+            to_remove = items_to_remove(request)
             request.removed = len(to_remove)
         elif request.type == DELETE_UNIT:
-            standing = living_units(request).exclude(status=Unit.Status.REPLACED)
-            request.removed = Item.objects.filter(unit__in=standing, removed=False).count()
+            request.removed = count_items_to_delete(request)
         if request.unit:
             reply = write_reply(
                 RESPONSE, envelope, request.total, units.reply_records(request.unit.hits.all(), "status")
@@ -60,7 +53,7 @@ class Answer(Stage[Reply]):
         if request.taken and request.type == CHECK:
             counts = _conclude_check(request)
         elif request.taken and request.type == REMOVE:
-            for some in batched(result.to_remove, IDS_PER_STATEMENT):
+            for some in batched(result.to_remove, history.IDS_PER_STATEMENT):
                 units.remove_items(Item.objects.filter(pk__in=some))
             own_items(request).delete()
         elif request.taken:
@@ -75,16 +68,6 @@ def _delete(unit: Unit | None) -> None:
         units.retire(unit, Unit.Status.DELETED)
         unit.parts.update(taken=False)
         unit = unit.replaces
-
-
-def _named_items(request: Request) -> list[int]:
-    rules, _ = history.in_force(request.namespace_id)
-    found = {
-        pk
-        for pk, stored, named in bulk.select(NAMED_FOR_REMOVAL, request.pk)
-        if rules.removal_values(orjson.loads(stored)) == rules.removal_values(orjson.loads(named))  # Not only the hash.
-    }
-    return sorted(found)
 
 
 def _conclude_check(request: Request) -> Counts:

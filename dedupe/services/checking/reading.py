@@ -40,13 +40,20 @@ class Split(Stage[Outline]):
             work.append(Work(items, {"first": size + 1, "place": place}))
             size += items
         stages.add_batches(lease.run, Parse.name, work)
-        Request.objects.filter(run=lease.run).update(total=result.total, rerun=result.rerun, size=size, digest=0)
+        Request.objects.filter(run=lease.run).update(
+            total=result.total, rerun=result.rerun, size=size, digest=0, values_digest=0
+        )
         return Done(recounted(lease.run, {"pending": size}))
 
 
 class Rows(NamedTuple):
     rows: list[bulk.Row]
     digest: int
+    values_digest: int
+
+
+def _hash(value: object) -> int:
+    return int.from_bytes(blake2b(orjson.dumps(value, option=orjson.OPT_SORT_KEYS), digest_size=8).digest())
 
 
 class Parse(Stage[Rows]):
@@ -60,21 +67,25 @@ class Parse(Stage[Rows]):
         request, batch = request_of(lease.run), lease.batch
         rules, generation = history.in_force(request.namespace_id)
         rows: list[bulk.Row] = []
-        request_id, removal_only, digest, line = request.pk, request.type == REMOVE, 0, None
+        request_id, removal_only, line = request.pk, request.type == REMOVE, None
+        digest = values_digest = 0
         try:
             items = bodies.read(open_stored(request.message.stored), batch.payload["place"])[batch.part]
             for number, (line, raw) in enumerate(items, batch.payload["first"] + batch.skip):  # noqa: B007
                 name, values, key, removal_key = rules.prepare(raw, generation, removal_only=removal_only)
                 rows.append((name, bulk.as_json(values), key, removal_key, number, request_id, False))
-                written = orjson.dumps((number, raw), option=orjson.OPT_SORT_KEYS)
-                digest += int.from_bytes(blake2b(written, digest_size=8).digest())
+                digest += _hash((number, raw))
+                values_digest += _hash(values)
         except FormatError as error:
             raise refusal(request.message.source, FormatError(error.message, error.line or line)) from None
         if len(rows) != batch.size:
             raise AssertionError("The piece has other items than the split counted.")
-        return Rows(rows, digest % DIGEST_LIMIT)
+        return Rows(rows, digest % DIGEST_LIMIT, values_digest % DIGEST_LIMIT)
 
     def store(self, lease: Lease, result: Rows) -> Done:
         bulk.insert(Item, [*history.ITEM_COLUMNS, "request_id", "removed"], result.rows)
-        Request.objects.filter(run=lease.run).update(digest=(F("digest") + result.digest) % DIGEST_LIMIT)
+        Request.objects.filter(run=lease.run).update(
+            digest=(F("digest") + result.digest) % DIGEST_LIMIT,
+            values_digest=(F("values_digest") + result.values_digest) % DIGEST_LIMIT,
+        )
         return Done()

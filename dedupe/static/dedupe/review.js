@@ -8,6 +8,7 @@
   const waiting = [];
   let current;
   let halted = false; // After a refusal, a key that was meant for the next hit must not overwrite this one.
+  let turning = false; // Keys do nothing until the next page shows, since nobody has seen its hits.
 
   function select(hit) {
     current?.removeAttribute("aria-current");
@@ -23,10 +24,16 @@
 
   function move(step, event) {
     halted = false;
-    const hit = hits[hits.indexOf(current) + step];
-    const link = form.querySelector(step > 0 ? "[rel=next]" : "[rel=prev]");
+    const hit = hits[(current ? hits.indexOf(current) : hits.length) + step];
     if (hit) goTo(hit);
-    else if (link && !event.repeat) enqueue(() => location.assign(link.href + (step > 0 ? "" : "#last")));
+    else if (!event.repeat) turnPage(step);
+  }
+
+  function turnPage(step) {
+    const link = form.querySelector(step > 0 ? "[rel=next]" : "[rel=prev]");
+    if (!link) return;
+    turning = true;
+    enqueue(() => location.assign(link.href + (step > 0 ? "#first" : "#last")));
   }
 
   async function enqueue(job) {
@@ -37,6 +44,7 @@
       // What was typed ahead is dropped: it was meant for a page that has turned out to be wrong.
       waiting.length = 0;
       halted = true;
+      turning = false;
       refusal.textContent = `${error.message} Until you move with j or k, d and n are ignored.`;
       refusal.hidden = false;
     }
@@ -65,7 +73,7 @@
   function decide(hit, decision) {
     const action = `${decision} ${hit?.dataset.number}`;
     if (!hit?.querySelector(`[value="${action}"]`)) return;
-    goTo(hits[hits.indexOf(hit) + 1] ?? hit);
+    goTo(hits[hits.indexOf(hit) + 1]); // After the last, none is current, so that one key too many overwrites nothing.
     enqueue(async () => {
       if (!hit.querySelector(".answers")) return; // An earlier key has decided it for good.
       const news = await post(action);
@@ -75,6 +83,12 @@
         throw new Error(news.refusal);
       }
     });
+  }
+
+  function decideByKey(decision, event) {
+    if (event.repeat || halted || !current) return;
+    decide(current, decision);
+    if (!current) turnPage(1);
   }
 
   // The server takes a limited number at a time where each has its own reply.
@@ -104,8 +118,8 @@
   const keys = {
     j: (event) => move(1, event),
     k: (event) => move(-1, event),
-    d: (event) => event.repeat || halted || decide(current, "dup"),
-    n: (event) => event.repeat || halted || decide(current, "nodup"),
+    d: (event) => decideByKey("dup", event),
+    n: (event) => decideByKey("nodup", event),
     x: () => current?.querySelector("[name=ticked]")?.click(),
   };
   Object.assign(keys, { arrowdown: keys.j, arrowup: keys.k });
@@ -115,7 +129,7 @@
     const isTyping = event.target.matches("textarea, select, input:not([type=checkbox])");
     if (!act || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
-    act(event);
+    if (!turning) act(event);
   });
 
   form.addEventListener("focusin", (event) => select(event.target.closest(".hit") ?? current));
@@ -125,7 +139,8 @@
   // A page that the Back button restores may have stopped in the middle of a job.
   window.addEventListener("pageshow", (event) => event.persisted && leave());
 
-  const start = location.hash === "#last" ? hits.at(-1) : (form.querySelector(".hit:has(.badge.caution)") ?? hits[0]);
+  const turnedTo = { "#first": hits[0], "#last": hits.at(-1) }[location.hash];
+  const start = turnedTo ?? form.querySelector(".hit:has(.badge.caution)") ?? hits[0];
   if (location.hash) history.replaceState(null, "", address); // Or `leave` would not load the page again.
   if (start === hits[0] || document.querySelector(".messagelist .error")) select(start);
   else goTo(start);

@@ -1,10 +1,12 @@
 import codecs
 import random
+import re
 import tracemalloc
 
 import pytest
 
 from dedupe.rules import bodies
+from dedupe.rules.layout import LAYOUT
 from dedupe.rules.messages import read_envelope
 from dedupe.rules.namespaces import read_namespace
 from dedupe.rules.replies import as_text, write_reply
@@ -141,7 +143,7 @@ REFUSED = {
     "DTD": FIRST.replace("<duplicateCheck>", "<!DOCTYPE a><duplicateCheck>"),
     "follows the end of the document": FIRST + FIRST,
     "3 items, which is more than its totalItems of 2": FIRST.replace(">3<", ">2<"),
-    "has no totalItems": FIRST.replace("totalItems", "count"),
+    "has no totalItems": FIRST.replace("<totalItems>3</totalItems>", ""),
     "line 5: totalItems is not a number": FIRST.replace(">3<", ">three<"),
     "totalItems must be a whole number from 0": holding("", total=-1),
     "totalItems is given twice": holding(ITEM, other="<totalItems>1</totalItems>"),
@@ -149,15 +151,24 @@ REFUSED = {
     "line 3: An item or a field is out of place": holding("", other=ITEM),
     "line 4: <records> may hold only": holding(f"<batch>{ITEM}</batch>"),
     "put no record inside another": holding(f"<record>{ITEM}</record>"),
-    "line 4: An item or a field is out of place": holding("<record><fields/><fields/></record>"),
+    "line 4: This item has <fields> twice": holding("<record><fields/><fields/></record>"),
     "line 5: An item or a field is out of place": holding(ITEM + '\n<record><field name="A">1</field></record>'),
     "line 5: This item has a field twice": holding(
         ITEM + "\n" + ITEM.replace("</f", '</field><field name="a">2</f', 1)
     ),
-    "text outside its fields": holding("<record>1,2</record>"),
-    "line 4: This item has something other": holding(ITEM.replace(">1<", ' value="1"><')),
-    "other than a field": holding(ITEM.replace(">1<", "><b>1</b><")),
-    "a field with a name": holding("<record><fields><A>1</A></fields></record>"),
+    "<record> holds loose text": holding("<record>1,2</record>"),
+    'line 4: The attribute "value" of <field>': holding(ITEM.replace(">1<", ' value="1"><')),
+    '"b" is not understood in <field>': holding(ITEM.replace(">1<", "><b>1</b><")),
+    '"A" is not understood in <fields>': holding("<record><fields><A>1</A></fields></record>"),
+    "a field with no name": holding(ITEM.replace(' name="A"', "")),
+    'The status "re-run" is unknown': holding(ITEM, other='<status code="re-run"/>'),
+    'The status "test" is unknown': holding(ITEM, other="<status>Test</status>"),
+    "text outside the records": holding(f"{ITEM}4400112233,100"),
+    '"Batch_Mode" nearly matches BatchMode': with_usr("<Batch_Mode>false</Batch_Mode>"),
+    '"Options.BatchMode" nearly matches': with_usr("<Options><BatchMode>false</BatchMode></Options>"),
+    '"IsRerun" does not mark a rerun': with_usr("<IsRerun>true</IsRerun>"),
+    "<BatchMode> has an attribute that MQ does not define": with_usr('<BatchMode value="false"/>'),
+    "nil and yet has a value": holding(ITEM.replace(">1<", ' nil="true">1<')),
 }
 
 
@@ -165,6 +176,29 @@ REFUSED = {
 def test_a_bad_message_is_refused_with_the_cause(cause):
     with pytest.raises(FormatError, match=cause):
         items_of(REFUSED[cause])
+
+
+EVERY_PART = holding(ITEM, other='<status code="new"></status><note>a</note>')
+
+
+@pytest.mark.parametrize("part", LAYOUT)
+@pytest.mark.parametrize("addition", [' void="true">', "><void/>"])
+def test_an_unknown_attribute_or_element_refuses_the_message_wherever_it_is(part, addition):
+    assert fields_of(EVERY_PART) == [{"A": "1"}]
+    with pytest.raises(FormatError, match=r"is not understood|may hold only"):
+        items_of(re.sub(rf"(<{part}\b[^>]*)>", rf"\1{addition}", EVERY_PART, flags=re.IGNORECASE))
+
+
+def test_parts_that_cannot_change_the_result_pass():
+    schema = 'xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xsi:noNamespaceSchemaLocation="Dup.xsd"'
+    text = with_usr("<Rerun>false</Rerun><BatchId>7</BatchId><Region>East</Region>")
+    text = text.replace("<duplicateCheck", f"<duplicateCheck {schema}").replace("<record>", '<record id="1">')
+    assert fields_of(text.replace('"AUX_ONUS"><', '"AUX_ONUS" xsi:nil="true"><')) == fields_of(FIRST)
+
+
+def test_a_transport_header_that_nearly_matches_a_setting_refuses_the_message():
+    with pytest.raises(FormatError, match="nearly matches BatchMode"):
+        envelope_of(BODY, HEADERS | {"batch-mode": "false"})
 
 
 @pytest.mark.parametrize("body", ["", "\r\n", "<duplicateCheck/>"])

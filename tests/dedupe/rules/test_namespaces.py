@@ -82,6 +82,18 @@ def test_unlisted_fields_are_ignored_names_match_in_any_case_and_empty_values_ar
     assert list(prepared.values.items()) == sorted(without("AUX_ONUS").items())
 
 
+@pytest.mark.parametrize("name", ["AUXONUS", "Aux On-Us", "AUX_ONSU", "AUX_ONUS_NO"])
+def test_a_field_that_nearly_matches_a_key_is_refused(name):
+    for item in (PAYMENT, without("AUX_ONUS")):
+        with pytest.raises(FormatError, match=f'"{name}" nearly matches the key AUX_ONUS'):
+            EXAMPLE.prepare(item | {name: "5012"}, 1)
+
+
+@pytest.mark.parametrize("name", ["ACCOUNT_TYPE", "ACCOUNT2", "SOURCE_COMP", "ORIG_RT", "PAYMENT_DATE"])
+def test_another_field_with_a_similar_name_passes(name):
+    assert EXAMPLE.prepare(PAYMENT | {name: "x"}, 1) == EXAMPLE.prepare(PAYMENT, 1)
+
+
 @pytest.mark.parametrize("name", ["ACCOUNT", "PAYMENT_ID"])
 def test_a_key_may_be_empty_but_not_absent(name):
     assert name not in EXAMPLE.prepare(PAYMENT | {name: ""}, 1).values
@@ -89,7 +101,10 @@ def test_a_key_may_be_empty_but_not_absent(name):
         EXAMPLE.prepare(without(name), 1)
 
 
-@pytest.mark.parametrize(("name", "text"), [("AMOUNT", "12x34"), ("AMOUNT", "١٢"), ("ACCOUNT", "12\0" + "34")])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("AMOUNT", "12x34"), ("AMOUNT", "1.234"), ("AMOUNT", "1.234.567"), ("AMOUNT", "١٢"), ("ACCOUNT", "12\0" + "34")],
+)
 def test_a_bad_value_is_refused_by_its_fields_name_and_not_quoted(name, text):
     with pytest.raises(FormatError, match=f"The value of {name} ") as caught:
         EXAMPLE.prepare(PAYMENT | {name: text}, 1)
@@ -109,6 +124,10 @@ def test_a_bad_value_is_refused_by_its_fields_name_and_not_quoted(name, text):
         ("Decimal", "1.50", "01.5", True),
         ("Money", "$1,200", "1200.00", True),
         ("Money", "12.00", "-12.00", False),
+        ("Money", "12.500", "12.50", True),
+        ("Money", "1,200.000", "1200", True),
+        ("Integer", "12.000", "12", True),
+        ("Decimal", "1.250", "1250", False),
         ("Date", "20261201", "1 Dec 2026", True),
     ],
 )

@@ -1,0 +1,81 @@
+"""What a dupRemove or a dupDelUOW means to take out of the history. One that could mean two things is refused."""
+
+from collections import defaultdict
+
+import orjson
+from django.db.models import QuerySet
+
+from dedupe.models import Item, Request, Unit
+from dedupe.rules.values import Envelope
+from dedupe.services import history
+from dedupe.services.checking.admitting import living_units
+from dedupe.services.checking.context import own_items
+from engine import bulk
+from engine.errors import Refused
+
+NAMED_FOR_REMOVAL = """SELECT named.number, named."values", i.id, i.unit_id, i."values" FROM (
+        SELECT MIN(number) AS number, removal_key, "values" FROM dedupe_item WHERE request_id = %s
+        GROUP BY removal_key, "values"
+    ) AS named JOIN dedupe_itemkey k ON k.hash = named.removal_key JOIN dedupe_item i ON i.id = k.item_id"""
+
+
+def items_to_remove(request: Request) -> list[int]:
+    """The ids of the items that a dupRemove names."""
+    rules, _ = history.in_force(request.namespace_id)
+    meant = _units_meant(request)
+    _refuse_while_receiving(request, meant)
+    within = set(meant.values_list("pk", flat=True))
+    found, units_by_number = [], defaultdict(set)
+    for number, named, pk, unit_id, stored in bulk.select(NAMED_FOR_REMOVAL, request.pk):
+        if within and unit_id not in within:
+            continue
+        if rules.removal_values(orjson.loads(stored)) == rules.removal_values(
+            orjson.loads(named)
+        ):  # Not only the hash.
+            found.append(pk)
+            units_by_number[number].add(unit_id)
+    for number, unit_ids in sorted(units_by_number.items()):
+        if len(unit_ids) > 1:
+            raise Refused(
+                f"{request.message.source}: the removal key of its item {number} fits items of several units:"
+                f" {_listed(Unit.objects.filter(pk__in=sorted(unit_ids)[:5]))}."
+                " Send it again with the UowName and GroupId of the unit that is meant."
+            )
+    return sorted(set(found))
+
+
+def count_items_to_delete(request: Request) -> int:
+    """How many items a dupDelUOW takes out."""
+    named = living_units(request)
+    standing = named.exclude(status=Unit.Status.REPLACED)
+    reruns = _namesakes(request).filter(status__in=Unit.IN_HISTORY, replaces__isnull=False)
+    if named.exists() and not standing.exists() and reruns.exists():
+        raise Refused(
+            f"{request.message.source}: the unit with GroupId {request.group_id} was replaced by a rerun,"
+            f" {_listed(reruns)}. To delete the rerun, give its GroupId."
+        )
+    return Item.objects.filter(unit__in=standing, removed=False).count()
+
+
+def _namesakes(request: Request) -> QuerySet[Unit]:
+    return Unit.objects.filter(name=Envelope(*request.envelope).usr["UowName"], namespace=request.namespace_id)
+
+
+def _units_meant(request: Request) -> QuerySet[Unit]:
+    """The units of its UowName or, if one of them has its GroupId too, that one. A deleted unit's name still counts."""
+    namesakes = _namesakes(request)
+    exact = namesakes.filter(group_id=request.group_id).exclude(status=Unit.Status.REPLACED)
+    return exact if exact.exists() else namesakes
+
+
+def _refuse_while_receiving(request: Request, meant: QuerySet[Unit]) -> None:
+    """Items that wait for their unit's last part would enter the history after their removal had been answered."""
+    for unit in meant.filter(status=Unit.Status.RECEIVING):
+        if unit.items.filter(removal_key__in=own_items(request).values("removal_key")).exists():
+            raise Refused(
+                f"{request.message.source}: {unit} still waits for parts. Send the dupRemove again after the last."
+            )
+
+
+def _listed(units: QuerySet[Unit]) -> str:
+    return ", ".join(f"{unit.name} (GroupId {unit.group_id})" for unit in units.order_by("pk")[:5])
