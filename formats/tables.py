@@ -37,6 +37,7 @@ class Columns(NamedTuple):
     labels: Mapping[str, str] = {}  # What messages call a column, if not by its name.
     fewest: int = 1  # A row with fewer known headings is a title or an instruction.
     as_shown: bool = False  # Whether to read a workbook's formats: a cell shown as 20% is then "20%", not "0.2".
+    keep_ignored: bool = False  # Whether blocks have the other columns too, each under its `ignored_key`.
 
     def label(self, name: str) -> str:
         return self.labels.get(name, name)
@@ -138,6 +139,11 @@ def folded(heading: str) -> str:
     return "".join(filter(str.isalnum, heading.casefold()))
 
 
+def ignored_key(place: int) -> str:
+    """What blocks call the column at that place in `OpenTable.ignored`."""
+    return f"ignored {place}"
+
+
 def _unpacked(stream: BinaryIO, tick: Tick, most_bytes: int) -> BinaryIO:
     stream.seek(0)
     unpacked = gzip.GzipFile(fileobj=stream, mode="rb")
@@ -198,8 +204,8 @@ def _from_xml(stream: BinaryIO, choices: Sequence[Columns], tick: Tick) -> OpenT
 
     def row(values: dict[str, str]) -> list[str]:
         """A record with none of the columns, such as a preamble, is an empty row."""
-        cells = {spellings[name]: value for name, value in values.items() if spellings[name] in known}
-        return [cells.get(key, "") for key in keys]
+        cells = {spellings[name]: value for name, value in values.items()}
+        return [cells.get(key, "") for key in keys] if cells.keys() & known.keys() else [""] * len(keys)
 
     found = xml_records.records(stream, tick)
     body = (([number for number, _ in some], [row(values) for _, values in some]) for some in found)
@@ -242,6 +248,8 @@ def _table(header: _Header, body: Iterable[_Stretch], tick: Tick, *, is_workbook
         if name:
             places[name] = place
         elif heading:
+            if header.columns.keep_ignored:
+                places[ignored_key(len(ignored))] = place
             ignored.append(heading)
     headings = {name: header.cells[place] for name, place in places.items()}
     return OpenTable(header.columns, headings, ignored, _blocks(body, header, places, tick, is_workbook), is_workbook)

@@ -52,6 +52,12 @@ class UploadForm(FileForm):
     date_order = forms.ChoiceField(choices=[AS_SHOWN, ("dmy", "Day first"), ("mdy", "Month first")], required=False)
     decimal_mark = forms.ChoiceField(choices=[AS_SHOWN, ("point", "Point"), ("comma", "Comma")], required=False)
     point_column, time_column, kwh_column, quality_column, event_column, end_column = map(_column, HEADINGS)
+    ignore_columns = forms.CharField(
+        label="Columns to ignore",
+        required=False,
+        max_length=1000,
+        help_text="Headings, with commas between them, of columns that stop the file but that you know change nothing.",
+    )
 
     def submit(self, request: HttpRequest) -> ImportFile:
         upload, company = self.cleaned_data["file"], self.cleaned_data.get("company") or self.companies.first()

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from revenue.rules.vocabulary import DayKind, TamperType
 
+SILENT_DAYS = 28  # Without an actual reading, to be a finding.
+
 
 class Day(NamedTuple):
     """A day that is complete and measured, with no outage. Its use is scaled to 24 hours."""
@@ -21,13 +23,21 @@ class Period(NamedTuple):
     last: int
 
 
+class Silence(NamedTuple):
+    """The days between two actual readings on which a point should have had one."""
+
+    days: Sequence[int]
+    estimated_kwh: float = 0.0
+
+
 class Facts(NamedTuple):
     """What is known of the analysed days beside their use."""
 
     inactive_since: int | None = None
     covers_opened: Sequence[int] = ()
-    reverse_flows: Sequence[tuple[int, float]] = ()  # A day, and the kWh that ran backwards: 0 if only an event tells.
+    reverse_flows: Sequence[tuple[int, float]] = ()  # A day, and the kWh that ran backwards: 0 for an event.
     inactive_dated: bool = True  # If not, `inactive_since` is only the first day to judge.
+    silences: Sequence[Silence] = ()
 
 
 class Signal(NamedTuple):

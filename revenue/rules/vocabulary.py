@@ -32,6 +32,7 @@ class TamperType(StrEnum):
     INACTIVE_USE = "inactive-use"
     REVERSE_FLOW = "reverse-flow"
     METER_EVENT = "meter-event"
+    SILENT_METER = "silent-meter"
 
     @property
     def label(self) -> str:

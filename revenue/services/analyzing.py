@@ -4,18 +4,23 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cache, partial
+from itertools import pairwise
 
 from engine.kinds import Counts, Done, Stage, Work
 from engine.leases import Lease
 from engine.models import Batch, Run
 from revenue.models import Baseline, DailyReadingSummary, Finding, MeterEvent, Score, ServicePoint, TaskRun
-from revenue.rules.evidence import Facts, Period
+from revenue.rules.evidence import SILENT_DAYS, Day, Facts, Period
 from revenue.rules.vocabulary import MICRO, EventType, TamperType
 from revenue.services import context
 from revenue.services.baselines import LEARNED_DAYS, like_days, peers_of
 from revenue.services.findings import Updates
+from revenue.services.silences import days_with_readings, silences_of
 
 LOOKED_BACK = 120  # Days before the period: for the plot, and to tell a generator from new reverse flow.
+
+Flows = set[tuple[int, float]]  # As `Facts.reverse_flows` has them.
 
 
 @dataclass
@@ -45,10 +50,15 @@ class Analyze(Stage[Analysed]):
         whole = Period(min(period.first for period in periods.values()) - LOOKED_BACK, context.end_of(task).toordinal())
         days, peers = like_days(ids, *whole), peers_of(task, points.values())
         covers, reverse = _events(ids, whole)
+        company_days = cache(partial(days_with_readings, task.company_id, whole))
         result = Analysed(task, Updates(lease.run, ids))
         for pk, period in periods.items():
             shown = [each for each in days[pk] if each.day >= period.first - LOOKED_BACK]
             facts = _facts(points[pk], period, covers[pk], reverse[pk], findings[pk])
+            if watched := _unread_period(points[pk], period, shown):
+                fed = set(peers[pk]["days"]) if peers[pk] else company_days()
+                learned = pk in baselines and baselines[pk].learned is not None
+                facts = facts._replace(silences=silences_of(pk, watched, fed, has_baseline=learned))
             found = assess(baselines[pk].learned if pk in baselines else None, shown, peers[pk], period, facts)
             flagged = result.updates.take(pk, findings[pk], period, shown, found)
             result.scores.append(Score(point_id=pk, score=found.score, end_date=context.end_of(task)))
@@ -79,26 +89,34 @@ def _period(task: TaskRun, baseline: Baseline | None, findings: list[Finding]) -
     return Period(min(max(first, end - LEARNED_DAYS), end), end)
 
 
-def _events(ids: list[int], period: Period) -> tuple[dict[int, set[int]], dict[int, dict[int, float]]]:
+def _unread_period(point: ServicePoint, period: Period, days: list[Day]) -> Period | None:
+    """The days in which to look for a silence, unless the point's like days leave no room for one."""
+    first, last = period.first - LOOKED_BACK, period.last
+    if not point.active:
+        last = min(last, point.inactive_since.toordinal() - 1 if point.inactive_since else 0)
+    edges = [first - 1, *(each.day for each in days if each.day <= last), last + 1]
+    gaps = (after - before for before, after in pairwise(edges) if after > period.first)
+    return Period(first, last) if max(gaps, default=0) > SILENT_DAYS else None
+
+
+def _events(ids: list[int], period: Period) -> tuple[dict[int, set[int]], dict[int, Flows]]:
     """By point: the days on which its cover was opened, and the kWh that ran backwards by day."""
     covers: dict[int, set[int]] = defaultdict(set)
-    reverse: dict[int, dict[int, float]] = defaultdict(dict)
+    reverse: dict[int, Flows] = defaultdict(set)
     for pk, day, kind in MeterEvent.objects.filter(point__in=ids, day__range=period).values_list(
         "point", "day", "type"
     ):
         if kind == EventType.COVER_OPENED:
             covers[pk].add(day)
         elif kind == EventType.REVERSE_FLOW:
-            reverse[pk][day] = 0
+            reverse[pk].add((day, 0))
     backwards = DailyReadingSummary.objects.filter(point__in=ids, day__range=period, backwards__gt=0, estimated=False)
     for pk, day, energy in backwards.values_list("point", "day", "backwards"):
-        reverse[pk][day] = energy / MICRO
+        reverse[pk].add((day, energy / MICRO))
     return covers, reverse
 
 
-def _facts(
-    point: ServicePoint, period: Period, covers: set[int], reverse: dict[int, float], findings: list[Finding]
-) -> Facts:
+def _facts(point: ServicePoint, period: Period, covers: set[int], reverse: Flows, findings: list[Finding]) -> Facts:
     """Openings that staff have dismissed are left out, so that a later one is a finding of its own."""
     dismissed = (Finding.Status.DISMISSED, TamperType.METER_EVENT)
     explained = [(each.start_date, each.last_date) for each in findings if (each.status, each.tamper_type) == dismissed]
@@ -107,6 +125,6 @@ def _facts(
     return Facts(
         None if point.active else inactive,
         sorted(day for day in opened if day >= period.first),
-        sorted(each for each in reverse.items() if each[0] >= period.first - LOOKED_BACK),
+        sorted(each for each in reverse if each[0] >= period.first - LOOKED_BACK),
         inactive_dated=point.inactive_since is not None,
     )

@@ -246,7 +246,9 @@ def test_readings_with_an_unknown_heading_are_not_taken_for_service_points(meter
 def test_neither_the_size_of_batches_nor_the_order_of_their_commits_matters(company, seed):
     chance = random.Random(seed)
     values = ["1", "2", "3", "", "x"]
-    text = csv(*(f"{chance.choice('AB')},2024-01-0{chance.randint(1, 5)},{chance.choice(values)}" for _ in range(130)))
+    rows = [f"{point},2024-01-{day:02},{chance.choice(values)}" for point in "ABCD" for day in range(1, 31)]
+    rows += [f"{row[:12]},{chance.choice(values)}" for row in chance.sample(rows, 9)]
+    text = csv(*chance.sample(rows, len(rows)))
 
     def result(size):
         with transaction.atomic():

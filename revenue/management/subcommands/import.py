@@ -26,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--contents", choices=list(LAYOUTS), help="default: what its columns show")
     for field, heading in HEADINGS.items():
         parser.add_argument(f"--{field}-column", metavar="C", help=f"default: {heading}")
+    parser.add_argument("--ignore-columns", metavar="C,C", help="those that you know to change nothing")
     parser.add_argument("--timezone", metavar="ZONE", help="of times without an offset, and of new service points")
     parser.add_argument("--date-order", choices=DATE_ORDERS, help="needed if the file's dates leave it open")
     parser.add_argument("--decimal-mark", choices=list(DECIMAL_MARKS), help="needed if its numbers leave it open")

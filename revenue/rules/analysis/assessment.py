@@ -14,10 +14,12 @@ from revenue.rules.analysis.patterns import ceilings, zeros
 from revenue.rules.analysis.peers import Peers
 from revenue.rules.analysis.series import Series
 from revenue.rules.analysis.signs import Sign, score
+from revenue.rules.analysis.silence import silent
 from revenue.rules.evidence import Assessment, Day, Facts, Period
 from revenue.rules.vocabulary import TamperType
 
 MIN_JUDGED_DAYS = 7  # One of each day of the week.
+SPIKE = 50  # Times the expected use. Such a day is a fault in the data, and must not cancel months of loss.
 
 
 def assess(
@@ -34,7 +36,8 @@ def assess(
         expected = np.where(inactive, 0, expectation.kwh).round(3).tolist()
         if np.count_nonzero(within & ~inactive) >= MIN_JUDGED_DAYS:
             compared = Comparison(*series, expectation.kwh, expectation.logs, expectation.moved)
-            judged = compared.only(within & ~inactive & (expectation.kwh > 0))
+            credible = (expectation.kwh > 0) & (series.kwh < SPIKE * expectation.kwh)
+            judged = compared.only(within & ~inactive & credible)
             if reverse:
                 backwards = np.isin(judged.day, [day for day, kwh in facts.reverse_flows if kwh])
                 backwards &= judged.kwh <= baseline["zero_limit"]
@@ -42,6 +45,7 @@ def assess(
             low, enough = _low_use(judged, baseline, expectation.drift), True
     signs = [sign for sign in (low, reverse) if sign]
     signs += meter_event(facts.covers_opened, period, low)
+    signs += silent(facts.silences, period, baseline, peers)
     if facts.inactive_since:
         signs += inactive_use(series.only(within & inactive), facts.inactive_since if facts.inactive_dated else None)
     signs.sort(key=lambda sign: -sign.strength)

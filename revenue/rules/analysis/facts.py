@@ -24,9 +24,13 @@ def inactive_use(inactive: Series, since: int | None) -> Iterator[Sign]:
 
 
 def reverse_flow(flows: Sequence[tuple[int, float]], period: Period) -> Iterator[Sign]:
-    days = sorted({day for day, _ in flows if period.first <= day <= period.last})
-    if days and len({day // 7 for day, _ in flows if day < period.first}) < EXPORTING_WEEKS:
-        span, total = Period(days[0], days[-1]), sum(abs(kwh) for day, kwh in flows if days[0] <= day <= days[-1])
+    """Rounding and corrections leave traces, so readings alone must add up to something. An event always counts."""
+    flows = [(day, kwh) for day, kwh in flows if not 0 < abs(kwh) <= STANDBY_KWH]
+    within = [(day, abs(kwh)) for day, kwh in flows if period.first <= day <= period.last]
+    days, total = sorted({day for day, _ in within}), sum(kwh for _, kwh in within)
+    enough = total >= WORTH_KWH or any(not kwh for _, kwh in within)
+    if enough and len({day // 7 for day, _ in flows if day < period.first}) < EXPORTING_WEEKS:
+        span = Period(days[0], days[-1])
         amount = f": {energy(total)} in all" if total else ""
         reason = f"The meter ran backwards on {days_in_words(len(days))}, {during(span)}{amount}."
         yield Sign(TamperType.REVERSE_FLOW, 1 + len(days) ** 0.5 / 2, span, total, reason)

@@ -11,6 +11,9 @@ from revenue.rules.vocabulary import MICRO, EventType, Quality
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 MISSING = {"", "null", "na", "n/a"}
 MOST_KWH = 10**9
+# What meters write for a fault, wherever the decimal mark falls: all nines, or the most that 16, 24 or 32 bits hold.
+ERROR_CODE = re.compile(r"(9{3,}|32767|32768|65535|16777215|2147483647|2147483648|4294967295)0*")
+LEAST_ERROR_CODES = (-999 * MICRO, 9999 * MICRO)  # Between these, such digits are as likely to be a true reading.
 
 PLAIN = re.compile(r"-?[0-9]{1,8}(?:\.[0-9]{1,6})?")
 EXPONENT = re.compile(r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)e[+-]?[0-9]{1,3}")
@@ -65,6 +68,13 @@ def marks_shown(text: str) -> str:
 
 def energy(text: str, mark: str) -> int | None:
     """In millionths of a kWh."""
+    found = _number(text, mark)
+    if found and not LEAST_ERROR_CODES[0] < found < LEAST_ERROR_CODES[1] and ERROR_CODE.fullmatch(str(abs(found))):
+        raise Invalid("is a meter's code for an error, and no reading. Leave it empty, or give the true use.")
+    return found
+
+
+def _number(text: str, mark: str) -> int | None:
     if mark == "." and PLAIN.fullmatch(text):
         return round(float(text) * MICRO)
     if is_missing(text):

@@ -44,6 +44,11 @@ class Options(NamedTuple):
     quality_column: str = ""
     event_column: str = ""
     end_column: str = ""
+    ignore_columns: str = ""  # Headings that staff know to change nothing, with commas between them.
+
+    def ignores(self, heading: str) -> bool:
+        named = [self.ignore_columns, *self.ignore_columns.split(",")]
+        return bool(self.ignore_columns) and folded(heading) in map(folded, named)
 
     def named(self, field: str) -> str:
         return str(getattr(self, f"{field}_column", ""))
@@ -94,4 +99,5 @@ def _columns(contents: str, options: Options, also: str = "") -> Columns:
     required, optional = LAYOUTS[contents]
     required = required + [field for field in optional if field == also or options.named(field)]
     optional = [field for field in optional if field not in required]
-    return Columns(list(map(options.heading, required)), list(map(options.heading, optional)), OTHER_NAMES)
+    headings = [list(map(options.heading, fields)) for fields in (required, optional)]
+    return Columns(headings[0], headings[1], OTHER_NAMES, keep_ignored=True)

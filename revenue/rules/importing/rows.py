@@ -20,6 +20,7 @@ OVERFLOW = (
     "The row has more values than there are headings. Put quotation marks around a value that holds the separator, "
     "such as a decimal comma."
 )
+IMPOSSIBLE = "is out of all proportion to the service point's other readings. Leave it empty, or give the true use."
 
 
 class Fault(NamedTuple):
@@ -62,6 +63,8 @@ class Rows:
         """The columns of the good rows: point number, (day, at), energy, quality and line."""
         moments = self._times(calendars)
         energies = self._column("kwh", lambda text: cells.energy(text, self.settled.mark))
+        if impossible := set(self.piece.impossible):
+            self._checked("kwh", [Complaint(IMPOSSIBLE) if line in impossible else None for line in self.piece.lines])
         return self._good(self.numbers, moments, energies, self._column("quality", cells.quality), self.piece.lines)
 
     def events(self, calendars: Mapping[str, Calendar]) -> Iterator[tuple[str, int, int, str, int]]:

@@ -1,7 +1,7 @@
 """What only a whole file can settle, gathered as its rows go by."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import compress
@@ -10,12 +10,14 @@ from typing import NamedTuple
 from formats.date_order import ORDER_NAMES
 from formats.errors import FormatError
 from formats.quoting import quoted
+from formats.tables import Block, ignored_key
 from formats.values import YEAR_LAST, Invalid
 from formats.workbooks import DateCell, NumberCell
-from revenue.rules.importing import cells, times
+from revenue.rules.importing import cells, columns, times
 from revenue.rules.importing.layouts import READINGS, MeterTable, Options
 
 TIMES = ("time", "end", "inactive_since")
+LAST_MINUTE = 24 * 60 - 1
 
 
 class Piece(NamedTuple):
@@ -23,6 +25,8 @@ class Piece(NamedTuple):
     cells: dict[str, list[str]]  # By field.
     overflowing: list[int]  # Lines.
     repeated: list[int]  # Lines whose time came before for their point, and may be one that comes twice.
+    replaced: Sequence[int] = ()  # Lines whose value a later line replaces.
+    impossible: Sequence[int] = ()  # Lines whose value is out of all proportion to their point's others.
 
     def part(self, rows: slice) -> "Piece":
         lines = self.lines[rows]
@@ -45,16 +49,20 @@ class Survey:
         self.rows = 0
         self._may_come_twice = lru_cache(1 << 17)(self._look_at)
         self._shown: dict[str, str] = {}  # The first date that shows each order, or under "", that needs one.
-        self._midnights: set[bool] = set()
+        self._clocks: set[int] = set()  # Times of day, in minutes rounded up.
+        self._has_local_times = False
         self._marks: Counter[str] = Counter()
         self._seen: set[tuple[str, int]] = set()
 
     def pieces(self, size: int) -> Iterator[Piece]:
+        if self.source.contents == READINGS:
+            columns.check_headings(self._headings())
         held = Piece([], {field: [] for field in self.source.columns}, [], [])
         for block in self.source.table.blocks:
             texts = {field: block.cells[name] for field, name in self.source.columns.items()}
             if self.source.table.is_workbook:
                 texts = {field: [_as_text(field, cell) for cell in column] for field, column in texts.items()}
+            self._check_other_columns(block, texts.get("time") or texts["point"])
             self.rows += len(block.numbers)
             held.repeated.extend(block.numbers[place] for place in self._survey(texts))
             held.overflowing.extend(sorted(block.overflowing))
@@ -66,6 +74,18 @@ class Survey:
                 held = held.part(slice(whole, None))
         if held.lines:
             yield held
+
+    def _headings(self) -> dict[str, str]:
+        return {field: self.source.table.headings[name] for field, name in self.source.columns.items()}
+
+    def _check_other_columns(self, block: Block, timestamps: list[str]) -> None:
+        """A row that overflows, or that names no point, is rejected by itself, so its cells stop nothing."""
+        points = block.cells[self.source.columns["point"]]
+        for place, heading in enumerate(self.source.table.ignored):
+            if not self.options.ignores(heading):
+                rows = zip(block.numbers, points, block.cells[ignored_key(place)], strict=True)
+                texts = (text if point and line not in block.overflowing else "" for line, point, text in rows)
+                columns.check_values(heading, self.source.contents, texts, timestamps, self.zones)
 
     def _survey(self, texts: dict[str, list[str]]) -> list[int]:
         """Gives the places of the rows that repeat a time which may come twice."""
@@ -85,7 +105,8 @@ class Survey:
             days = times.days_by_order(written)
             self._note_order(written, days)
             if days and clock:
-                self._midnights.add(clock.seconds % times.DAY == 0)
+                self._clocks.add(-(-(clock.seconds % times.DAY) // 60))
+                self._has_local_times |= clock.offset is None
                 for local in {times.local_seconds(day, clock) for day in days.values() if clock.offset is None}:
                     if any(_clocks_go_back(zone, local) for zone in self.zones):
                         return local
@@ -103,10 +124,18 @@ class Survey:
     def settle(self, today: int) -> Settled:
         if not self.rows:
             raise FormatError("It has no rows under its headings.")
-        headings = {field: self.source.table.headings[name] for field, name in self.source.columns.items()}
+        headings = self._headings()
+        self._check_times(headings.get("time", ""))
         order = self.options.date_order or self._order()
         mark = cells.DECIMAL_MARKS.get(self.options.decimal_mark) or self._mark()
-        return Settled(headings, order, mark, self._midnights == {True}, today + times.DAYS_AHEAD)
+        return Settled(headings, order, mark, self._clocks == {0}, today + times.DAYS_AHEAD)
+
+    def _check_times(self, heading: str) -> None:
+        if self.source.contents == READINGS and self._clocks and min(self._clocks) >= LAST_MINUTE:
+            raise FormatError("All its times are 23:59, so no day would be complete. Give a day's use its date alone.")
+        in_doubt = self._has_local_times and not self.options.timezone and set(self.zones) != {"UTC"}
+        if in_doubt and columns.words_of(heading) & {"utc", "gmt"}:
+            raise FormatError(f"The heading {quoted(heading)} says that its times are in UTC. Give --timezone UTC.")
 
     def _order(self) -> str:
         shown, fix = self._shown, "Say which with --date-order dmy or mdy, or Date order in the admin."
@@ -129,7 +158,7 @@ class Survey:
     def notices(self, settled: Settled) -> list[str]:
         ignored = ", ".join(map(quoted, self.source.table.ignored[:20]))
         notices = {
-            f"Ignored the columns {ignored}.": ignored,
+            f"Ignored the columns {ignored}, which change nothing that is stored.": ignored,
             f"Read the dates with the {ORDER_NAMES.get(settled.order)}.": settled.order,
             "Read the comma as the decimal mark.": settled.mark == ",",
             "All its times are midnight, so each row is a whole day's reading, except at a service point that "

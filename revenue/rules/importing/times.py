@@ -112,6 +112,19 @@ def local_seconds(day: int, clock: Clock) -> int:
     return (day - EPOCH_DAY) * DAY + clock.seconds
 
 
+def local_times(text: str) -> dict[str, int]:
+    """What a timestamp means on the clock, in each order in which it has a date."""
+    written, clock = split(text)
+    return {order: local_seconds(day, clock or Clock(0, None)) for order, day in days_by_order(written).items()}
+
+
+def has_offset(text: str) -> bool:
+    with suppress(Invalid):
+        clock = split(text)[1]
+        return clock is not None and clock.offset is not None
+    return False
+
+
 class Calendar(NamedTuple):
     """How one file's timestamps are read for one point."""
 

@@ -1,7 +1,7 @@
 """A file's rows between the stage that reads them and the batches that store them."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 import orjson
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from revenue.rules.importing.survey import Piece
 
 PENDING, IMPORTED, MISSING, REJECTED, NOT_IMPORTED = "pending", "imported", "missing", "rejected", "not_imported"
-OUTCOMES = (IMPORTED, MISSING, "added", "changed", "unchanged", REJECTED, NOT_IMPORTED, PENDING)
+REPLACED = "replaced"  # By a later line of the same file.
+OUTCOMES = (IMPORTED, REPLACED, MISSING, "added", "changed", "unchanged", REJECTED, NOT_IMPORTED, PENDING)
 
 
 def replace(file: ImportFile, pieces: Iterable["Piece"], lease: Lease) -> None:
@@ -27,10 +28,21 @@ def replace(file: ImportFile, pieces: Iterable["Piece"], lease: Lease) -> None:
         _hold(lease)
         file.pieces.all().delete()
     for piece in pieces:
-        data = zlib.compress(orjson.dumps(tuple(piece)), 1)
+        data = _packed(piece)
         with transaction.atomic():
             _hold(lease)
             file.pieces.create(left=len(piece.lines), data=data)
+
+
+def rewrite(pk: int, piece: "Piece", lease: Lease) -> None:
+    data = _packed(piece)
+    with transaction.atomic():
+        _hold(lease)
+        ImportPiece.objects.filter(pk=pk).update(data=data)
+
+
+def _packed(piece: "Piece") -> bytes:
+    return zlib.compress(orjson.dumps(tuple(piece)), 1)
 
 
 def _hold(lease: Lease) -> None:
@@ -45,10 +57,20 @@ def rows_of(file: ImportFile, piece: "Piece") -> "Rows":
     return Rows(piece, Settled(**file.settled))
 
 
+def each(file: ImportFile, lease: Lease) -> Iterator[tuple[int, "Piece"]]:
+    for pk in list(file.pieces.order_by("pk").values_list("pk", flat=True)):
+        lease.renew()
+        yield pk, by_id(pk)
+
+
 def load(batch: Batch) -> "Piece":
+    return by_id(batch.payload["piece"])
+
+
+def by_id(pk: int) -> "Piece":
     from revenue.rules.importing.survey import Piece
 
-    for data in ImportPiece.objects.filter(pk=batch.payload["piece"]).values_list("data", flat=True):
+    for data in ImportPiece.objects.filter(pk=pk).values_list("data", flat=True):
         return Piece(*orjson.loads(zlib.decompress(data)))
     raise LeaseLost  # Another worker has finished the batch, or the run was cancelled.
 

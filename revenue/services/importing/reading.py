@@ -24,6 +24,7 @@ class Read(Stage[tuple[ImportFile, int]]):
     def compute(self, lease: Lease) -> tuple[ImportFile, int]:
         from revenue.rules.importing.layouts import Options, open_meter_table
         from revenue.rules.importing.survey import Survey
+        from revenue.services.importing.reviewing import review
 
         file = lease.run.import_file
         options = Options(**file.options)
@@ -33,9 +34,11 @@ class Read(Stage[tuple[ImportFile, int]]):
             size = BATCH_SIZE.get()
             pieces.replace(file, survey.pieces(min(size, MOST_IN_A_BATCH.get(source.contents, size))), lease)
             settled = survey.settle(timezone.localdate(lease.run.started_at).toordinal())
+            file.contents, file.settled, file.notices = source.contents, settled._asdict(), survey.notices(settled)
+            if file.contents == ImportFile.Contents.READINGS:
+                review(file, lease)
         except FormatError as error:
             raise refusal(file.name, error) from None
-        file.contents, file.settled, file.notices = source.contents, settled._asdict(), survey.notices(settled)
         return file, survey.rows
 
     def store(self, lease: Lease, result: tuple[ImportFile, int]) -> Done:

@@ -48,6 +48,7 @@ class Parsed(NamedTuple):
     columns: Sequence[Sequence[Any]]  # Those of its target, with points' numbers for their ids, and no file.
     faults: list["Fault"]
     missing: int
+    replaced: int
 
 
 class StoreRows(Stage[Parsed]):
@@ -60,7 +61,7 @@ class StoreRows(Stage[Parsed]):
     def compute(self, lease: Lease) -> Parsed:
         file = lease.run.import_file
         rows = pieces.rows_of(file, pieces.load(lease.batch).part(lease.batch.part))
-        calendars = _calendars(file, rows.settled, rows.named_points())
+        calendars = calendars_of(file, rows.settled, rows.named_points())
         columns: Sequence[Sequence[Any]]
         if file.contents == READINGS:
             numbers, moments, energies, *others = rows.readings(calendars)
@@ -69,7 +70,8 @@ class StoreRows(Stage[Parsed]):
         else:
             columns, missing = list(zip(*rows.events(calendars), strict=True)) or [()], 0
         zones = {number: calendars[number].point_zone for number in set(columns[0])}
-        return Parsed(zones, columns, list(rows.faults.values()), missing)
+        replaced = len(set(rows.piece.replaced) - rows.faults.keys())
+        return Parsed(zones, columns, list(rows.faults.values()), missing, replaced)
 
     def store(self, lease: Lease, result: Parsed) -> Done:
         file, size = lease.run.import_file, lease.batch.size
@@ -81,7 +83,7 @@ class StoreRows(Stage[Parsed]):
             _upsert(target, list(zip(point_ids, days, *others, repeat(file.pk), strict=False)))
             points.mark(set(zip(point_ids, days, strict=True)))
         pieces.finish(lease.batch, size, result.faults)
-        counts = {pieces.REJECTED: len(result.faults), pieces.MISSING: result.missing}
+        counts = {pieces.REJECTED: len(result.faults), pieces.MISSING: result.missing, pieces.REPLACED: result.replaced}
         return Done({**counts, pieces.IMPORTED: size - sum(counts.values()), pieces.PENDING: -size})
 
     def discard(self, batch: Batch) -> Counts:
@@ -95,15 +97,18 @@ def _points(file: ImportFile, numbers: Collection[str], column: str, condition: 
     return dict(bulk.select(f"{sql} {condition}", file.company_id, parameter))
 
 
-def _calendars(file: ImportFile, settled: "Settled", numbers: Collection[str]) -> dict[str, "Calendar"]:
+def with_intervals(file: ImportFile, numbers: Collection[str]) -> set[str]:
+    """Those of the points that already have interval readings."""
+    intervals = f"SELECT 1 FROM {Reading._meta.db_table} WHERE point_id = p.id AND at <> {WHOLE_DAY}"
+    return set(_points(file, numbers, "id", f"AND EXISTS ({intervals})"))
+
+
+def calendars_of(file: ImportFile, settled: "Settled", numbers: Collection[str]) -> dict[str, "Calendar"]:
     from revenue.rules.importing.times import Calendar
 
     stated = file.options.get("timezone", "")
     zones = dict.fromkeys(numbers, stated or settings.TIME_ZONE) | _points(file, numbers, "timezone")
-    by_interval = {}
-    if settled.all_midnight and file.contents == READINGS:
-        intervals = f"SELECT 1 FROM {Reading._meta.db_table} WHERE point_id = p.id AND at <> {WHOLE_DAY}"
-        by_interval = _points(file, numbers, "id", f"AND EXISTS ({intervals})")
+    by_interval = with_intervals(file, numbers) if settled.all_midnight and file.contents == READINGS else set()
     return {
         number: Calendar(
             settled.order, settled.last_day, stated or zone, zone, settled.all_midnight and number not in by_interval

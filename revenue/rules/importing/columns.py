@@ -1,0 +1,262 @@
+"""What becomes of each column that a meter file has beside those that are read: it is harmless, or stops the file.
+
+A column is known by the words of its heading and judged by its values, so a unit column that only says kWh passes.
+"""
+
+import re
+from collections.abc import Callable, Collection, Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from formats.errors import FormatError
+from formats.quoting import quoted
+from formats.tables import folded
+from formats.values import Invalid
+from revenue.rules.importing import cells, times
+from revenue.rules.importing.layouts import EVENTS, POINTS, READINGS
+from revenue.rules.vocabulary import Quality
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+KWH = _set("kwh kwhhh kilowatthour kilowatthours")
+OTHER_UNITS = _set(
+    "wh mwh gwh w kw mw watt watts watthour watthours megawatt kva kvah kvar kvarh varh vah mj gj therm therms ccf "
+    "mcf m3 gal gallons litres liters pulses"
+)
+DELIVERED = _set("delivered del d import imported consumption usage forward fwd e1 1 180 kwh kwhdel kwhdelivered")
+RECEIVED = _set("received rec export exported generation generated production solar reverse")
+RUNNING_TOTAL = _set("register cumulative cum accumulated odometer index")
+IN_ORDER = _set("active connected confirmed validated verified passed normal 0")
+END = _set("end ending ended until stop restored disconnect disconnected")
+TAKEN_AS_GOOD = "but every row would be taken as good. If it is the readings' quality, name it with --quality-column."
+INTERVAL_LENGTH = re.compile(r"(pt)?(0*(5|10|15|30|60)(00)?|300|900|1800|3600|1440|86400|1h|1d|0?10000)(m[a-z]*|s)?")
+
+
+class Cell(NamedTuple):
+    text: str
+    timestamp: str  # Its row's.
+    zones: Collection[str]  # All those that the file's times may be taken to be in.
+
+
+def _always(cell: Cell) -> bool:
+    return True
+
+
+def _never(cell: Cell) -> bool:
+    return False
+
+
+def _is_one(cell: Cell) -> bool:
+    return bool(re.fullmatch(r"1([.,]0{1,2}|\.0+|:1)?", cell.text))
+
+
+def _is_zero(cell: Cell) -> bool:
+    return not cell.text.strip("0.,")
+
+
+def _is_no(cell: Cell) -> bool:
+    return folded(cell.text) in ("0", "no", "n", "none", "false", "a", "actual")
+
+
+def _is_yes(cell: Cell) -> bool:
+    return folded(cell.text) in ("1", "yes", "y", "true", "a", "actual", "valid")
+
+
+def _is_actual(cell: Cell) -> bool:
+    return folded(cell.text) in IN_ORDER or cells.QUALITIES.get(folded(cell.text) or cell.text) is Quality.ACTUAL
+
+
+def _is_zone_in_use(cell: Cell) -> bool:
+    return set(map(folded, cell.zones)) == {folded(cell.text)} or times.has_offset(cell.timestamp)
+
+
+def _restates_timestamp(cell: Cell) -> bool:
+    whole = cell.timestamp.replace("T", " ")
+    return f" {cell.text.replace('T', ' ').removesuffix(' 00:00:00')}" in f" {whole}" and len(cell.text) > 3
+
+
+def _ends_interval(cell: Cell) -> bool:
+    """Within a day of the timestamp, give or take the hour by which clocks change."""
+    try:
+        starts, ends = times.local_times(cell.timestamp), times.local_times(cell.text)
+    except Invalid:
+        return False
+    return any(-3600 <= ends[order] - starts[order] <= times.DAY + 3600 for order in starts.keys() & ends.keys())
+
+
+def _is_label(cell: Cell) -> bool:
+    """A name or a remark. A number, a time or a short code could mean anything."""
+    words = words_of(cell.text)
+    telling = OTHER_UNITS | RECEIVED | RUNNING_TOTAL | {word for word, of in cells.QUALITIES.items() if of and word[1:]}
+    named = len(cell.text) > 3 and re.match(r"[^\W\d]|\d+\w? \w{3}", cell.text) and not words & telling
+    return bool(named) or folded(cell.text) in KWH or _is_actual(cell)
+
+
+class Meaning(NamedTuple):
+    name: str
+    words: frozenset[str]  # A heading with one of these, or that is one when run together, has this meaning.
+    is_harmless: Callable[[Cell], bool]  # An empty cell always is.
+    contents: Collection[str] = (READINGS, EVENTS, POINTS)
+    cause: str = ""  # Follows the column's heading and the value that stops it.
+    by_timestamp: bool = False  # `is_harmless` looks at the row's timestamp.
+
+
+# The first that fits a heading counts.
+MEANINGS = [
+    Meaning(
+        "bookkeeping or another measurement",
+        _set(
+            "price cost charge created updated modified loaded inserted extracted exportdate exportedat loaddate "
+            "installed install temperature temp voltage volts amps powerfactor pf frequency kvarh kvar kvah kva "
+            "unitrate businessunit dayofweek weekday"
+        ),
+        _always,
+    ),
+    Meaning(
+        "multiplier",
+        _set("multiplier mult multiplication factor ratio scale scaler scalar scaling constant ct ctr kh"),
+        _is_one,
+        (READINGS, POINTS),
+        "and readings would not be multiplied by it. Export kWh with the multiplier applied.",
+    ),
+    Meaning(
+        "unit",
+        _set("unit units uom measure"),
+        lambda cell: folded(cell.text) in KWH,
+        (READINGS,),
+        "but every value would be read as kWh. Export the use in kWh.",
+    ),
+    Meaning("estimated", _set("estimated estimate est substituted"), _is_no, (READINGS,), TAKEN_AS_GOOD),
+    Meaning("valid", _set("valid actual"), _is_yes, (READINGS,), TAKEN_AS_GOOD),
+    Meaning("status", _set("status quality flag flags vee validation validity"), _is_actual, cause=TAKEN_AS_GOOD),
+    Meaning(
+        "channel",
+        _set("channel chan ch direction flow register obis suffix stream"),
+        lambda cell: folded(cell.text) in DELIVERED,
+        (READINGS,),
+        "but every row would be read as energy delivered. Export the delivered channel alone.",
+    ),
+    Meaning(
+        "event",
+        _set("event events alarm tamper outage"),
+        _is_no,
+        (READINGS,),
+        "which would be lost. Import meter events in a file of their own.",
+    ),
+    Meaning(
+        "time zone",
+        _set("timezone tz offset dst"),
+        _is_zone_in_use,
+        (READINGS, EVENTS),
+        "but the times would not be read in that zone. Give the zone with --timezone, or offsets in the timestamps.",
+        by_timestamp=True,
+    ),
+    Meaning(
+        "interval's end",
+        END,
+        _ends_interval,
+        (READINGS,),
+        "which does not end an interval or a day that starts at the row's timestamp. Export intervals or days.",
+        by_timestamp=True,
+    ),
+    Meaning(
+        "end",
+        END | _set("duration"),
+        _never,
+        (EVENTS, POINTS),
+        'which would be lost. An outage\'s end goes in the column "end", and a point\'s in "inactive_since".',
+    ),
+    Meaning(
+        "interval's length",
+        _set("duration length interval minutes resolution"),
+        lambda cell: bool(INTERVAL_LENGTH.fullmatch(folded(cell.text))),
+        (READINGS,),
+        "which is not the length of an interval or a day. Give each row's date and time in one column.",
+    ),
+    Meaning(
+        "second time",
+        _set("time date datetime timestamp hour hr minute day days period start slot"),
+        _restates_timestamp,
+        (READINGS, EVENTS),
+        "but only one column's time is read. Give each row's date and time in one column.",
+        by_timestamp=True,
+    ),
+    Meaning(
+        "second energy",
+        KWH | RECEIVED | _set("wh mwh energy usage consumption delivered"),
+        _is_zero,
+        (READINGS,),
+        "but only one column's energy is read. Export the whole use in one column.",
+    ),
+    Meaning(
+        "kind of reading",
+        _set("type kind method"),
+        _is_label,
+        (READINGS,),
+        "but every row would be read as actual use. Export that alone.",
+    ),
+    Meaning(
+        "description",
+        _set(
+            "id no number num serial ref meter mpan nmi account customer name address street city town postcode zip "
+            "region area zone district site premise location latitude longitude lat lon feeder transformer substation "
+            "circuit phase route cycle tariff rate class group acorn stdortou source file row line year month week "
+            "demand kw note notes comment comments remark remarks description severity priority"
+        ),
+        _always,
+    ),
+    Meaning("a service point's detail", frozenset(), _always, (POINTS,)),
+    Meaning(
+        "unknown",
+        frozenset(),
+        _is_label,
+        cause="and it is not known whether that changes what the row means.",
+    ),
+]
+
+
+@lru_cache(4096)
+def words_of(text: str) -> frozenset[str]:
+    """In lower case, whether spaces, punctuation or capitals part them, and also all of them run together."""
+    spaced = re.sub(r"(?i:kwh|mwh|kvarh|kvah|m3)|kW", lambda unit: f" {unit[0].lower()} ", text)
+    return frozenset([folded(text), *map(str.lower, re.findall(r"m3|[A-Z]+(?![a-z])|[A-Z]?[a-z]+", spaced))])
+
+
+def meaning_of(heading: str, contents: str) -> Meaning:
+    words = words_of(heading)
+    return next(each for each in MEANINGS if contents in each.contents and (not each.words or each.words & words))
+
+
+def check_values(
+    heading: str, contents: str, texts: Iterable[str], timestamps: Iterable[str], zones: Collection[str]
+) -> None:
+    """Refuse the file unless these values of a column that is not read are all harmless."""
+    meaning = meaning_of(heading, contents)
+    if meaning.is_harmless is _always:
+        return
+    pairs = zip(texts, timestamps, strict=True) if meaning.by_timestamp else ((text, "") for text in texts)
+    for text, timestamp in dict.fromkeys(pairs):
+        if not (cells.is_missing(text) or meaning.is_harmless(Cell(text, timestamp, zones))):
+            raise FormatError(
+                f"The column {quoted(heading)} has {quoted(text)}, {meaning.cause} If the column changes nothing, "
+                "name it with --ignore-columns, or Columns to ignore in the admin."
+            )
+
+
+# Of the columns that are read: the field, words that its heading must not have, and why.
+MISLEADING_HEADINGS = [
+    ("kwh", OTHER_UNITS, "names a unit other than kWh. Export the use in kWh."),
+    ("kwh", RECEIVED, "names energy that was sent to the grid. Export the energy delivered."),
+    ("kwh", RUNNING_TOTAL, "names a register's running total. Export the use in each interval or day."),
+    ("time", END, "names the end of each interval, but times are read as starts. Export the intervals' starts."),
+]
+
+
+def check_headings(headings: dict[str, str]) -> None:
+    """Refuse a file of readings whose own headings, by field, say that they would be misread."""
+    for field, words, cause in MISLEADING_HEADINGS:
+        if words & words_of(headings[field]):
+            raise FormatError(f"The heading {quoted(headings[field])} {cause}")

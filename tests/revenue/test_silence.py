@@ -1,0 +1,70 @@
+"""Meters that stop giving actual readings, and readings that are no sign of anything."""
+
+from datetime import date, timedelta
+
+import pytest
+
+from revenue.models import Finding
+from revenue.rules.evidence import Facts
+from revenue.services import points
+from tests.revenue.test_analysis import START, changed, home, judge
+
+DAYS = [date(2026, 1, 4) + timedelta(day) for day in range(200)]
+HEAD = "service_point,timestamp,kwh,quality\n"
+
+
+def rows(point, days, kwh=None, quality="A"):
+    return "".join(f"{point},{day},{10 + day.day % 7 / 10 if kwh is None else kwh},{quality}\n" for day in days)
+
+
+def found():
+    return list(Finding.objects.values_list("point__number", "tamper_type", "start_date", "ongoing"))
+
+
+@pytest.mark.parametrize(("length", "flagged"), [(27, False), (28, True), (110, True)])
+def test_a_meter_that_is_silent_for_four_weeks_is_a_finding(meters, task, length, flagged):
+    meters(HEAD + rows("A", DAYS[:-length]) + rows("B", DAYS))
+    task(), task()
+    assert found() == [("A", "silent-meter", DAYS[-length], True)] * flagged
+
+
+@pytest.mark.parametrize(("kwh", "quality", "lost"), [(4, "E", 189), ("", "A", 309)])
+def test_estimates_and_empty_values_are_no_actual_readings(meters, task, kwh, quality, lost):
+    meters(HEAD + rows("A", DAYS[:-30]) + rows("A", DAYS[-30:], kwh, quality))
+    task(end_date=DAYS[-1])
+    assert found() == [("A", "silent-meter", DAYS[-30], True)]
+    assert Finding.objects.get().lost_kwh == pytest.approx(lost, rel=0.05)
+
+
+def test_a_silence_that_has_ended_is_cleared_when_its_readings_come(meters, task):
+    meters(HEAD + rows("A", DAYS[:-50] + DAYS[-10:]) + rows("B", DAYS))
+    task()
+    assert found() == [("A", "silent-meter", DAYS[-50], False)]
+    meters(HEAD + rows("A", DAYS[-50:-10]))
+    assert task().figures["findings_cleared"] == 1
+
+
+def test_a_missing_feed_an_outage_and_a_new_or_inactive_point_are_no_silence(meters, task, company):
+    fed = DAYS[:-80] + DAYS[-45:]
+    meters(HEAD + rows("A", fed) + rows("NEW", DAYS[-20:]) + rows("OFF", fed[:-40]) + rows("DARK", fed[:-40]))
+    meters(f"service_point,timestamp,event,end\nDARK,{DAYS[-40]},outage,{DAYS[-1]}\n")
+    points.change(company.pk, "OFF", {"active": False, "inactive_since": DAYS[-40]}, "tester")
+    task(end_date=DAYS[-1] + timedelta(30), baseline_end_date=DAYS[-90])
+    assert found() == []
+
+
+@pytest.mark.parametrize("flows", [[(START, 0.001)], [(START, 0.6)], [(START + day, 0.05) for day in range(50)]])
+def test_a_trace_of_reverse_flow_is_no_finding(flows):
+    assert judge(home(), facts=Facts(reverse_flows=flows)).signals == []
+
+
+def test_traces_hide_neither_an_event_nor_later_reverse_flow():
+    traces = [(day, 0.001) for day in range(START - 140, START + 1)]
+    for flow in (START, 0), (START + 1, 5):
+        (signal,) = judge(home(), facts=Facts(reverse_flows=[*traces, flow])).signals
+        assert signal.type == "reverse-flow"
+
+
+def test_one_absurd_day_does_not_cancel_a_loss():
+    days = changed(changed(home(), lambda day: day.kwh / 2), lambda day: 50_000, START + 9, START + 9)
+    assert judge(days).signals[0].lost_kwh == pytest.approx(300, rel=0.1)
