@@ -76,11 +76,12 @@ def insured(number, action, *segments, of=None):
     ]
 
 
-def x12_file(*loops, purpose="2"):
-    body = ["ST*834*0001*005010X220A1", f"BGN*00*1*20260901*0800****{purpose}", "N1*P5**FI*990000001"]
+def x12_file(*loops, purpose="2", usage="P", made="20260901*0800", sponsor="N1*P5**FI*990000001", header=()):
+    body = ["ST*834*0001*005010X220A1", f"BGN*00*1*{made}****{purpose}", *header, sponsor]
     body += ["N1*IN**FI*990000002", *(segment for loop in loops for segment in loop)]
     segments = [
-        "ISA*00*          *00*          *ZZ*EMPLOYER       *ZZ*SLUICEHEALTH   *260901*0800*^*00501*000000001*0*P*:",
+        "ISA*00*          *00*          *ZZ*EMPLOYER       *ZZ*SLUICEHEALTH   *260901*0800*^*00501*000000001*0*"
+        f"{usage}*:",
         "GS*BE*EMPLOYER*SLUICEHEALTH*20260901*0800*1*X*005010X220A1",
         *body,
         f"SE*{len(body) + 1}*0001",

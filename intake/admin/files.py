@@ -21,6 +21,7 @@ from intake.admin.dynamic_fields import DynamicFieldsForm
 from intake.admin.file_changes import change_list
 from intake.admin.uploads import UploadForm
 from intake.models import DateOrder, IntakeFile, IntakeProfile, IntakeRecord
+from intake.rules.envelopes import described
 from intake.rules.holds import DATE_ORDER
 from intake.rules.records import Problem
 from intake.services import annotations, loads, reversal
@@ -216,6 +217,8 @@ def _facts(request: HttpRequest, file: IntakeFile) -> dict[str, object]:
         "Format": f"{file.get_format_display()}, {filesizeformat(file.stored.size)}",
         "Extent": "Full: coverage that it leaves out ends" if file.full else "Changes only",
         "As of": file.as_of,
+        "Sponsor": file.envelope and described(file.envelope["sponsors"]),
+        "Made": file.envelope and file.envelope["last_made"],
         "Dates": file.get_date_order_display(),
         "Order": "Independent" if file.independent else "After the group customer's earlier files",
         "Received": file.run.started_at,

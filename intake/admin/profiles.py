@@ -26,7 +26,7 @@ from intake.services.profiles import SETTINGS, THRESHOLDS, create_profile, curre
 
 CHANGEABLE = ["name", "effective_from", "effective_to", *SETTINGS]
 SECTIONS = {
-    "Coverage": ["full_by_default", "replacing_plans"],
+    "Coverage": ["full_by_default", "verify_replaces", "replacing_plans"],
     "Tables": ["date_order", "subscriber_above"],
     "Thresholds": THRESHOLDS,
 }

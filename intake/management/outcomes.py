@@ -102,5 +102,5 @@ def _print(command: SluiceCommand, file: IntakeFile, status: str, counts: dict[s
     if status in ("checked", "held") and DATE_ORDER not in file.holds:
         summary += " That is only the plan: no member has changed."
     command.stdout.write(summary)
-    if status == "checked":
+    if status == "checked" and not file.is_test:
         command.say(f"To apply it, run `sluice intake release {file.pk}`.")

@@ -29,6 +29,7 @@ class IntakeFile(models.Model):
     as_of = models.DateField(null=True, help_text="That coverage ends on the day before.")
     date_order = models.CharField(max_length=3, choices=DateOrder, blank=True, help_text="As a person gave it.")
     policy = models.JSONField(default=dict, help_text="The profile's `rules.policies.Policy`, as the load found it.")
+    envelope = models.JSONField(null=True, help_text="An 834's `rules.records.Envelope`.")
     repeats = models.ForeignKey(
         "self", models.SET_NULL, null=True, related_name="+", help_text="An older file with the same bytes."
     )
@@ -58,6 +59,10 @@ class IntakeFile(models.Model):
 
     def __str__(self) -> str:
         return f"File {self.pk}: {self.name}"
+
+    @property
+    def is_test(self) -> bool:
+        return bool(self.envelope and self.envelope["test"])
 
 
 class IntakeRecord(models.Model):

@@ -62,6 +62,11 @@ class IntakeProfile(models.Model):
     full_by_default = models.BooleanField(
         "files are full", default=False, help_text="Unless a file says otherwise, coverage that it leaves out ends."
     )
+    verify_replaces = models.BooleanField(
+        "verify means replace",
+        default=False,
+        help_text="Apply this sender's 834s that are marked as a verify (BGN08 = 4). Otherwise they are dry runs.",
+    )
     replacing_plans = models.JSONField(
         default=list, blank=True, help_text="Lists of plans. Starting one ends the others of its list the day before."
     )

@@ -6,6 +6,7 @@ from intake.rules.members import value_of
 from intake.rules.records import Data, Incoming, Problem, Record
 from intake.rules.schema import Meaning, Schema
 from intake.rules.spans import Notes
+from intake.rules.values import is_placeholder
 
 SUBSCRIBERS, DEPENDENTS, LEFT_OUT, REVERSAL = 1, 2, 3, 4
 ADDED, CHANGED, UNCHANGED, REJECTED = "added", "changed", "unchanged", "rejected"
@@ -56,12 +57,13 @@ class Rejection(Exception):
 
 
 def identity(schema: Schema, record: Record) -> tuple[str, str, bool]:
-    """A record's member id, its family number, and whether it says Self. An id that its field refused names nobody."""
+    """A record's member id, its family number, and whether it says Self. A refused id or a placeholder is none."""
     values, member_id = record.incoming["values"], schema.member_id
     refused = record.problems and any(p.field == member_id.path and not p.warning for p in record.problems)
+    number, family = value_of(values, member_id), value_of(values, schema.subscriber_id)
     return (
-        "" if refused else value_of(values, member_id),
-        value_of(values, schema.subscriber_id),
+        "" if refused or is_placeholder(number) else number,
+        "" if is_placeholder(family) else family,
         schema.relationship is None or value_of(values, schema.relationship) == schema.self_code,
     )
 

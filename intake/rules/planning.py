@@ -2,9 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
 from operator import attrgetter
 
-from intake.rules import coverage, holds
+from intake.rules import holds, overlaps, plan_names
+from intake.rules.coverage import Unworkable, check_spans
+from intake.rules.dependents import Following
 from intake.rules.entries import (
     ADDED,
     CHANGED,
@@ -18,7 +21,8 @@ from intake.rules.entries import (
     has_error,
 )
 from intake.rules.families import Families, Family, Person
-from intake.rules.members import NOTHING, cleared, folded, line_of, updated, value_of, with_value
+from intake.rules.maintenance import check_has_end, maintain
+from intake.rules.members import NOTHING, as_rows, cleared, folded, line_of, updated, value_of, with_value
 from intake.rules.recognition import Recognition
 from intake.rules.records import Data, Problem
 from intake.rules.roles import Roles
@@ -30,6 +34,16 @@ def _brings_back(entry: Entry) -> bool:
     maintenance = entry.incoming.get("maintenance")
     actions = [maintenance["action"], *(event["action"] for event in maintenance["plans"])] if maintenance else []
     return "reinstate" in actions or (entry.says_self and "add" in actions)
+
+
+@dataclass
+class _Ending:
+    """What the file does to a subscriber's coverage, for the dependents to follow."""
+
+    before: Spans
+    cause: Entry
+    terminated: str = ""
+    elects: bool = False  # The subscriber continues under COBRA, which says nothing of the dependents.
 
 
 class Planner:
@@ -45,11 +59,10 @@ class Planner:
         self.family_field, self.relationship = schema.subscriber_id, schema.relationship
         self.first_name, self.last_name = meaning(Meaning.FIRST_NAME), meaning(Meaning.LAST_NAME)
         self.roles, self.recognition = Roles(schema, families), Recognition(schema, families)
-        # What a subscriber's record does to a dependent: an end date, or "" for following to another family number.
-        # It goes in with the dependent's own next record if there is one, which thus counts as a change.
-        self.owed: dict[Person, list[tuple[Entry, str]]] = {}
-        self.endings: dict[int, tuple[Person, str]] = {}  # By the number of the subscriber's record.
-        self.ended: dict[int | None, str] = {}  # By member: the subscribers whom the file has ended, so far.
+        # The subscriber's record that a dependent has yet to follow, to an end of coverage or another family number.
+        # That goes in with the dependent's own next record if there is one, which thus counts as a change.
+        self.owed: dict[Person, Entry] = {}
+        self.endings: dict[Person, _Ending] = {}  # By subscriber.
         self.entries: list[Entry] = []
 
     def plan(self, entries: Iterable[Entry]) -> None:
@@ -61,16 +74,11 @@ class Planner:
             if entry.number in early:
                 self._plan(entry)
         self.step = DEPENDENTS
+        for subscriber, ending in self.endings.items():
+            self.owed |= dict.fromkeys(subscriber.family.dependents.values(), ending.cause)
         for entry in entries:
             if entry.number not in early:
                 self._plan(entry)
-            elif entry.number in self.endings:  # It ends the family as that stands at its place in the file.
-                subscriber, day = self.endings[entry.number]
-                self.ended[subscriber.id] = day
-                for dependent in subscriber.family.dependents.values():
-                    self.owed.setdefault(dependent, []).append((entry, day))
-            elif self.ended and _brings_back(entry):
-                self.ended.pop(entry.member_id, None)
         for person in list(self.owed):
             self._settle(person)
         for entry in entries if self.terms.full else ():
@@ -81,7 +89,7 @@ class Planner:
         if not (entry.read_problems and has_error(entry.read_problems)):
             try:
                 self._try(entry)
-            except Rejection as rejection:
+            except (Rejection, Unworkable) as rejection:
                 field = self.schema.by_meaning.get(rejection.meaning) or self.schema.member_id
                 line = (
                     entry.line if self.schema.repeats(field) else line_of(entry.incoming["values"], field, entry.line)
@@ -93,13 +101,14 @@ class Planner:
             self.roles.note_rejected(entry)
 
     def _try(self, entry: Entry) -> None:
-        values, maintenance = entry.incoming["values"], entry.incoming.get("maintenance")
-        person = self.families.people.get(entry.member_number)
+        if person := self.families.people.get(entry.member_number):
+            self.recognition.check_same_person(entry, person)
         is_subscriber = self.roles.is_subscriber(entry, person.is_subscriber if person else None)
         family_number = self.roles.family_number(entry, person, is_subscriber)
         family = self.families.by_number.get(family_number)
         if person is None and not is_subscriber:
             person = self.recognition.dependent_by_name(entry, family)
+        self.recognition.check_not_renamed(entry, person, family)
         if is_subscriber:
             self.roles.check_only_subscriber(entry, person, family_number, family)
         else:
@@ -107,61 +116,109 @@ class Planner:
                 self.roles.check_may_step_down(person, family, self.entries)
             if not self.independent:
                 self.roles.check_has_subscriber(family_number, family)
+        if person is None and "maintenance" in entry.incoming:
+            self.recognition.check_may_add(entry, family)
 
-        data = self._with_debts(person) if person else NOTHING
-        spans, clears = None, False
-        if self.schema.coverage_end and (self.terms.replacing_plans or (person and self._needs_notes(person))):
-            notes, added_by = (person.notes, person.added_by) if person else (None, self.terms.profile_id)
-            spans = Spans(self.schema, self.terms, data, notes, added_by)
-            clears, data = spans.reopen(entry.incoming), spans.result()
-        if person and self.terms.full:
-            data = cleared(
-                self.schema.root, data, values, (self.schema.member_id, self.family_field, self.relationship)
-            )
-        if self.family_field and not entry.family_number:
-            values = with_value(values, self.family_field, family_number)
-        if maintenance:
-            if person is None:
-                self._check_may_add(entry, maintenance["action"])
-            data = coverage.maintained(self.schema, data, maintenance, entry.line, entry.problems)
-            if not is_subscriber and family and family.subscriber and not _brings_back(entry):
-                day = self.ended.get(family.subscriber.id)
-                data = coverage.cut(self.schema, data, day) if day else data
-        data = updated(self.schema.root, data, values, entry.line, entry.problems)
-        coverage.check_spans(self.schema, data, values, entry.line, entry.problems)
+        subscriber = family.subscriber if family and not is_subscriber else None
+        data, notes = self._outcome(entry, person, subscriber, family_number)
         if entry.problems and has_error(entry.problems):
             return
+        if person and is_subscriber and self.schema.coverage_end:
+            self._note_ending(entry, person, data)
+        self._accept(entry, person, family or self.families.family(family_number, entry.id), is_subscriber, data, notes)
 
-        if spans:
-            data = self._end_spans(entry, spans, data)
-        if clears:
+    def _outcome(
+        self, entry: Entry, person: Person | None, subscriber: Person | None, family_number: str
+    ) -> tuple[Data, Notes | None]:
+        """The member's data and notes after the record."""
+        data = self._in_family(person) if person else NOTHING
+        if maintenance := entry.incoming.get("maintenance"):
+            check_has_end(maintenance, entry.line, entry.problems)
+        following = self._following(subscriber, person)
+        if not (following or self._needs_spans(entry, person, data)):
+            return self._updated(entry, person, data, family_number), None
+        spans = self._spans(person, data)
+        entry.incoming = plan_names.resolved(entry.incoming, spans, subscriber and self._spans(subscriber))
+        if following:
+            following.before_record(spans)
+        ends_cleared = spans.reopen(entry.incoming)
+        if maintenance:
+            maintain(spans, entry.incoming["maintenance"], entry.line, entry.problems)
+        data = self._updated(entry, person, spans.result(), family_number)
+        if not spans.end or has_error(entry.problems):
+            return data, spans.kept_notes()
+        self._end_spans(entry, spans, data)
+        if following:
+            following.after_record(spans, entry.incoming)
+        if spans.has_no_end(ends_cleared):
             self.doubts[holds.CLEARED].append(entry.line)
-        family = family or self.families.family(family_number, entry.id)
-        person = self._accept(entry, person, family, is_subscriber, data, spans.kept_notes() if spans else None)
-        if is_subscriber and maintenance and maintenance["action"] == "end" and maintenance["end"]:
-            self.endings[entry.number] = person, maintenance["end"]
+        return spans.result(), spans.kept_notes()
 
-    def _needs_notes(self, person: Person) -> bool:
-        return bool(self.terms.full or person.notes or person.added_by != self.terms.profile_id)
+    def _updated(self, entry: Entry, person: Person | None, data: Data, family_number: str) -> Data:
+        values, member_id = entry.incoming["values"], self.schema.member_id
+        if person and self.terms.full:
+            data = cleared(self.schema.root, data, values, (member_id, self.family_field, self.relationship))
+        if self.family_field and not entry.family_number:
+            values = with_value(values, self.family_field, family_number)
+        if not entry.member_number and value_of(values, member_id):  # A placeholder is not stored.
+            values = with_value(values, member_id, "")
+        data = updated(self.schema.root, data, values, entry.line, entry.problems)
+        check_spans(self.schema, data, values, entry.line, entry.problems)
+        return data
 
-    def _end_spans(self, entry: Entry, spans: Spans, data: Data) -> Data:
+    def _spans(self, person: Person | None, data: Data | None = None) -> Spans:
+        if person is None:
+            return Spans(self.schema, self.terms, NOTHING, None, self.terms.profile_id)
+        return Spans(self.schema, self.terms, data or person.data, person.notes, person.added_by)
+
+    def _needs_spans(self, entry: Entry, person: Person | None, data: Data) -> bool:
+        """Most records only add or restate coverage, which takes no notes and ends nothing."""
+        if self.schema.coverage is None:
+            return False
+        if person and (self.terms.full or person.notes or person.added_by != self.terms.profile_id):
+            return True
+        if self.terms.replacing_plans or "maintenance" in entry.incoming:
+            return True
+        return overlaps.may_collide(self.schema, data, entry.incoming["values"])
+
+    def _end_spans(self, entry: Entry, spans: Spans, data: Data) -> None:
         """What a member's records leave out is known at the last of them, if none was rejected."""
         records = self.records_of.get(self.recognition.whom(entry)) or [entry]
         listed = spans.take(data).union(*(spans.listed(each.incoming) for each in records))
-        try:
+        stated = spans.changed().union(*(dict(spans.stated(each.incoming)) for each in records))
+        if self.terms.replacing_plans:
             spans.replace(listed)
-        except coverage.Unworkable as error:
-            raise Rejection(error.meaning, error.message) from None
         if self.terms.full and entry is records[-1] and all(each.outcome != REJECTED for each in records[:-1]):
             spans.leave_out(listed)
-        return spans.result()
+        if len(spans.spans) > 1:
+            overlaps.separate(spans, stated)
+        if not entry.incoming.get("maintenance", NOTHING).get("end"):
+            spans.forget_termination()
 
-    def _check_may_add(self, entry: Entry, action: str) -> None:
-        if action == "end":
-            raise Rejection(Meaning.MEMBER_ID, "It would end a member who is not known.")
-        if action in ("change", "reinstate"):
-            message = f"It would {action} a member who is not known, so it is taken as adding one."
-            entry.problems.append(Problem(entry.line, "", message, warning=True))
+    def _note_ending(self, entry: Entry, subscriber: Person, data: Data) -> None:
+        assert self.schema.coverage and self.schema.coverage_end
+        maintenance, name = entry.incoming.get("maintenance", NOTHING), self.schema.coverage.name
+        day = maintenance.get("end", "")
+        if subscriber in self.endings and _brings_back(entry):
+            self.endings[subscriber].terminated = ""
+        if data.get(name) == subscriber.data.get(name):
+            is_repeat = any(span.get(self.schema.coverage_end.name) == day for span in as_rows(data.get(name)))
+            if not day or is_repeat:
+                return
+        ending = self.endings.setdefault(subscriber, _Ending(self._spans(subscriber), entry))
+        ending.cause, ending.terminated = entry, day or ending.terminated
+        ending.elects |= "continuation" in maintenance and maintenance["action"] != "end"
+
+    def _following(self, subscriber: Person | None, dependent: Person | None) -> Following | None:
+        """None if the subscriber's coverage has no end to follow."""
+        end = self.schema.coverage_end
+        if subscriber is None or end is None:
+            return None
+        if ending := self.endings.get(subscriber):
+            before = ending.before if dependent in self.owed else None
+            return Following(self._spans(subscriber), before, ending.terminated, ending.elects)
+        has_end = any(end.name in span for span in as_rows(subscriber.data.get(end.entities[0])))
+        return Following(self._spans(subscriber)) if has_end else None
 
     def _accept(
         self, entry: Entry, person: Person | None, family: Family, is_subscriber: bool, data: Data, notes: Notes | None
@@ -192,24 +249,27 @@ class Planner:
         if person.is_subscriber and is_subscriber:  # The family has a new number, and the dependents go along.
             for dependent in list(person.family.dependents.values()):
                 self._move(entry, dependent, dependent.number, family, False)
-                self.owed.setdefault(dependent, []).append((entry, ""))
+                self.owed[dependent] = entry
         self.families.remove(person)
         person.number, person.family, person.is_subscriber = number, family, is_subscriber
         self.families.add(person)
 
-    def _with_debts(self, person: Person) -> Data:
-        data = person.data
-        for _, day in self.owed.get(person, ()):
-            if day:
-                data = coverage.ended(self.schema, data, day)
-            elif self.family_field:
-                data = with_value(data, self.family_field, person.family.number)
-        return data
+    def _in_family(self, person: Person) -> Data:
+        """The member's data, with the number that the family has by now."""
+        if person.written_family != person.family.number and self.family_field:
+            return with_value(person.data, self.family_field, person.family.number)
+        return person.data
 
     def _settle(self, person: Person) -> None:
-        data = self._with_debts(person)
-        cause, _ = self.owed.pop(person)[-1]
+        data, notes = self._in_family(person), person.notes
+        if following := self._following(person.family.subscriber, person):
+            spans = self._spans(person, data)
+            following.before_record(spans)
+            following.after_record(spans)
+            data, notes = spans.result(), spans.kept_notes()
+        cause = self.owed.pop(person)
         if data != person.data or person.written_family != person.family.number:
+            person.notes = notes
             self._write(cause, person, data)
             if cause.outcome == UNCHANGED:
                 cause.outcome = CHANGED

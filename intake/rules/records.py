@@ -1,6 +1,7 @@
 """What a reader makes of a file, whatever its format."""
 
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
 # A member's data, by entity and field name: {"Person": {"TaxId": "900110001"}, "Coverage": [{"PlanCode": "HLT"}]}.
@@ -31,21 +32,32 @@ class PlanEvent(TypedDict):
     start: str  # DTP*348
     end: str  # DTP*349
     effective: str  # DTP*303
+    insurance_line: NotRequired[str]  # HD03, where the plan is HD04.
 
 
 class Maintenance(TypedDict):
     """An 834's INS loop."""
 
     action: str  # add, change, end, reinstate or audit
-    start: str  # DTP*356
-    end: str  # DTP*357
+    start: str  # DTP*356, or DTP*340
+    end: str  # DTP*357, or DTP*341
     effective: str  # DTP*303
     plans: list[PlanEvent]
+    continuation: NotRequired[str]  # INS05: cobra or survivor
+
+
+class Incorrect(TypedDict):
+    """Who an 834's member was said to be, in NM1*70 and its DMG. What it does not give is ""."""
+
+    id: str
+    first_name: str
+    birth_date: str
 
 
 class Incoming(TypedDict):
     values: Data  # An 834 has its coverage in `maintenance`, not here.
     maintenance: NotRequired[Maintenance]
+    incorrect: NotRequired[Incorrect]
 
 
 class Record(NamedTuple):
@@ -59,6 +71,22 @@ class Stated(NamedTuple):
     line: int
 
 
+class Sponsor(TypedDict):
+    name: str  # N1*P5
+    id: str
+    policy: str  # REF*38
+
+
+class Envelope(TypedDict):
+    """What an 834 says outside its members' loops."""
+
+    test: bool  # ISA15
+    purpose: str  # verify or copy, or "" for a file that is meant to be applied
+    first_made: str  # The earliest and the latest BGN03 and BGN04 of its sets, as 2026-09-01 09:00:00.
+    last_made: str
+    sponsors: list[Sponsor]
+
+
 @dataclass
 class Header:
     """What a file says about itself. What it leaves out is None."""
@@ -70,6 +98,8 @@ class Header:
     family_path: Stated | None = None
     values: dict[str, Stated] = field(default_factory=dict)  # For the File definition, by name.
     full: bool | None = None  # Whether it lists every member.
+    as_of: date | None = None
+    envelope: Envelope | None = None
     only_corrections: bool = False  # Sluice made it of rejected records, so it must never be taken as full.
 
 

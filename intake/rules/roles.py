@@ -6,6 +6,8 @@ from intake.rules.members import value_of
 from intake.rules.problems import SUBSCRIBER_REJECTED, SUBSCRIBER_UNKNOWN
 from intake.rules.schema import Meaning, Schema
 
+_PLACEHOLDER = " This one is a placeholder, like one repeated digit, which many could share. Give the real one."
+
 
 class Roles:
     def __init__(self, schema: Schema, families: Families) -> None:
@@ -40,7 +42,8 @@ class Roles:
 
     def family_number(self, entry: Entry, person: Person | None, is_subscriber: bool) -> str:
         if is_subscriber and not entry.member_number:
-            raise Rejection(Meaning.MEMBER_ID, "A subscriber needs a member id.")
+            why = _PLACEHOLDER if value_of(entry.incoming["values"], self.schema.member_id) else ""
+            raise Rejection(Meaning.MEMBER_ID, f"A subscriber needs a member id.{why}")
         if entry.family_number:
             return entry.family_number
         if person and (person.is_subscriber == is_subscriber or self.family_field is None):
@@ -49,7 +52,8 @@ class Roles:
             return entry.member_number
         if person is None and not value_of(entry.incoming["values"], self.relationship):
             raise Rejection(Meaning.RELATIONSHIP, "The member is not known, and has no relationship to be added with.")
-        raise Rejection(Meaning.SUBSCRIBER_ID, "A dependent needs the number of their family.")
+        why = _PLACEHOLDER if value_of(entry.incoming["values"], self.family_field) else ""
+        raise Rejection(Meaning.SUBSCRIBER_ID, f"A dependent needs the number of their family.{why}")
 
     def note_rejected(self, entry: Entry) -> None:
         self.rejected_members.setdefault(entry.member_number, entry)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 from formats.values import DataType, Invalid, canonical_date
 from intake.rules.constraints import ValidValues, constrained
 from intake.rules.members import as_rows
-from intake.rules.problems import UNKNOWN_ACTION, quotes
+from intake.rules.problems import UNKNOWN_ACTION, as_typed, quotes
 from intake.rules.records import LINE, Data, Incoming, Problem
 from intake.rules.schema import Entity, Field, Meaning, Schema, Severity
 
@@ -52,8 +52,13 @@ def _maintenance(schema: Schema) -> Entity:
     plans = {}
     if code := schema.by_meaning.get(Meaning.PLAN_CODE):
         plan = fields(PLAN_ACTIONS, replace(code, name="plan", default=""))
+        plan |= _text("insurance_line", "Line of coverage")
         plans["plans"] = Entity("Plan (HD)", "", plan, key=("plan",))
-    return Entity("Maintenance (INS)", "", fields(MEMBER_ACTIONS), plans)
+    return Entity("Maintenance (INS)", "", fields(MEMBER_ACTIONS) | _text("continuation", "Continuation"), plans)
+
+
+def _text(name: str, label: str) -> dict[str, Field]:
+    return {name: Field(name, "", (), label, DataType.TEXT, constrained(as_typed, ()))}
 
 
 def without_guesses(incoming: Incoming, problems: Iterable[Problem]) -> Incoming:

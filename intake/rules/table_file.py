@@ -23,6 +23,7 @@ from intake.rules.table_columns import FIX_HEADING, SHEET, columns_of
 from intake.rules.table_groups import Groups, Trait
 from intake.rules.table_rows import Remarks, SubscriberAbove
 from intake.rules.table_values import Style, accepted, are_clean_ids, as_text, cleaner
+from intake.rules.values import is_placeholder
 
 MOST_LISTED = 50
 LONGEST_PIECE = 4 << 20
@@ -92,8 +93,8 @@ class Census:
             problems |= {problem.line: [list(problem)] for _, problem in filled if problem}
         people = zip(ids, *(cells[field.path] for field in self._traits), strict=True)
         whole = zip(numbers, map(problems.get, numbers, repeat(())), *cells.values(), strict=True)
-        members = [member or None for member in ids]
-        families = self._accepted(cells, family)
+        members = [None if not member or is_placeholder(member) else member for member in ids]
+        families = ["" if is_placeholder(number) else number for number in self._accepted(cells, family)]
         self._groups.add(zip(numbers, members, families, map(hash, people), map(orjson.dumps, whole), strict=True))
 
     def stated_order(self, given: str) -> str:

@@ -1,6 +1,5 @@
 """Enrollment files in X12 834: their envelopes, and where the INS loops are."""
 
-import re
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
@@ -10,13 +9,11 @@ from formats.x12 import Segment
 from formats.x12_envelopes import checked, fault
 from intake.rules.records import Header, Piece, Record
 from intake.rules.schema import Schema
+from intake.rules.x12_header import HeaderReader
 from intake.rules.x12_records import read_loop
 
-GUIDE = "005010X220"
 MAX_RECORD = 1 << 20
 MAX_PIECE = 1 << 22  # Bytes, after which a piece takes no more records.
-
-_MEMBER_TAGS = {"NM1", "DMG", "HD"}
 
 
 def read_header(stream: BinaryIO) -> Header:
@@ -63,37 +60,20 @@ def _piece(first: Segment, count: int, end: int) -> Piece:
 
 def _loops(stream: BinaryIO, header: Header, tick: Tick) -> Iterator[tuple[Segment, int]]:
     """Each INS with the offset at which its loop ends. The header is filled in on the way."""
-    ins = group = None
-    purposes = set()
+    ins, members, reader = None, 0, HeaderReader(header)
     for segment in checked(x12.segments(stream, tick, skim="INS")):
-        tag = segment.tag
+        if ins and segment.offset - ins.offset > MAX_RECORD:
+            raise fault(ins, "This member's loop is longer than the limit of 1 MiB.")
+        if segment.tag not in ("INS", "SE"):
+            if ins is None:
+                reader.take(segment)
+            continue
         if ins:
-            if segment.offset - ins.offset > MAX_RECORD:
-                raise fault(ins, "This member's loop is longer than the limit of 1 MiB.")
-            if tag in ("INS", "SE"):
-                yield ins, segment.offset
-                ins = segment if tag == "INS" else None
-        elif tag == "INS":
-            ins = segment
-        elif tag == "GS":
-            group = segment
-        elif tag == "ST" and group:
-            _check_kind(group, segment)
-        elif tag == "BGN":
-            header.full = segment.value(8).upper() in ("4", "RX")
-            purposes.add(header.full)
-            if len(purposes) > 1:
-                raise fault(segment, "BGN08 makes one set a full file and another a changes file.")
-        elif tag in _MEMBER_TAGS:
-            raise fault(segment, f"A member's {tag} segment has no INS before it.")
-
-
-def _check_kind(group: Segment, start: Segment) -> None:
-    kind = start.value(1)
-    if kind != "834":
-        named = f"an X12 {kind}" if re.fullmatch(r"[0-9]{3}", kind) else "another kind of X12"
-        raise fault(start, f"This is {named}, and enrollment needs an 834.")
-    for segment, version in ((group, group.value(8)), (start, start.value(3) or GUIDE)):
-        if not version.upper().startswith(GUIDE):
-            named = version if re.fullmatch(r"00[0-9]{4}(X\w{3,5})?", version) else "unknown"
-            raise fault(segment, f"The version of this 834 is {named}, and only {GUIDE}A1 can be read.")
+            yield ins, segment.offset
+        else:
+            reader.end_header()
+        if segment.tag == "INS":
+            ins, members = segment, members + 1
+        else:
+            reader.end_set(members)
+            ins, members = None, 0

@@ -5,13 +5,17 @@ from datetime import date
 
 from formats.values import DATE_FORM, Invalid
 from formats.x12 import UNREADABLE, Segment
+from intake.rules.coverage import NO_END
 from intake.rules.problems import UNKNOWN_ACTION, about_value, as_typed
-from intake.rules.records import LINE, Data, Maintenance, PlanEvent, Problem, Record
+from intake.rules.records import LINE, Data, Incoming, Incorrect, Maintenance, PlanEvent, Problem, Record
 from intake.rules.schema import Field, Meaning, Schema
+from intake.rules.values import canonical_id
+from intake.rules.x12_parts import Loop, loop_opened, why_it_stops
 
 _RELATIONSHIPS = {"18": "Self", "01": "Spouse", "53": "Partner", "19": "Child"}
 _MEMBER_ACTIONS = {"021": "add", "001": "change", "024": "end", "025": "reinstate", "030": "audit"}
 _PLAN_ACTIONS = {**_MEMBER_ACTIONS, "026": "change", "002": "delete"}
+_CONTINUATIONS = {"C": "cobra", "S": "survivor"}
 _NOT_ENROLLED = "032"  # Says what the member could have chosen.
 X12_DATE_FORM = "Use a form such as 19840228."
 
@@ -24,10 +28,9 @@ _PERSON = {
 }
 # A name or a street is sent whole, so these parts are known to be empty. Any other empty element is just not sent.
 _MAY_BE_EMPTY = {Meaning.MIDDLE_NAME, Meaning.STREET_2}
-_MEMBER_DATES = ("356", "357", "303")
+_MEMBER_DATES = ("356", "357", "303", "340", "341")
 _PLAN_DATES = ("348", "349", "303")
-_END_DATES = ("357", "349")
-_LOOP_TAGS = {"NM1", "DSB", "HD", "LX", "COB", "LS"}
+_END_DATES = ("357", "349", "341")
 _TAG = re.compile(r"[A-Z][A-Z0-9]{1,2}")
 
 
@@ -35,14 +38,43 @@ def read_loop(segments: list[Segment], schema: Schema) -> Record:
     return _LoopReader(schema, segments[0].line).read(segments)
 
 
-def _inner_loops(segments: list[Segment]) -> list[list[Segment]]:
+def _inner_loops(segments: list[Segment]) -> list[tuple[Loop, list[Segment]]]:
     """The member's own segments, then those of each loop within, however deep."""
-    loops: list[list[Segment]] = [[]]
+    loops: list[tuple[Loop, list[Segment]]] = []
+    within = Loop.MEMBER
     for segment in segments:
-        if segment.tag in _LOOP_TAGS:
-            loops.append([])
-        loops[-1].append(segment)
+        if opened := loop_opened(segment, within):
+            loops.append((within := opened, []))
+        loops[-1][1].append(segment)
     return loops
+
+
+def _incorrect(loop: list[Segment]) -> Incorrect:
+    born = next((segment.value(2) for segment in loop if segment.tag == "DMG"), "")
+    return Incorrect(
+        id=as_typed(canonical_id(loop[0].value(9))),
+        first_name=as_typed(loop[0].value(4)),
+        birth_date=as_typed(born and f"{born[:4]}-{born[4:6]}-{born[6:]}"),
+    )
+
+
+def _add_cobra(maintenance: Maintenance, first: str, last: str) -> None:
+    """DTP*341 ends the member like DTP*357. A DTP*357 before DTP*340 ends only the coverage that COBRA follows."""
+    follows = "" < maintenance["end"] < first and maintenance["action"] != "end"
+    elected = [event for event in maintenance["plans"] if event["action"] not in ("end", "delete")]
+    if follows and elected:
+        maintenance["start"] = first
+        for event in elected:
+            if not "" < event["end"] < first:
+                event["start"], event["end"] = max(event["start"], first), _earliest(event["end"], last)
+    elif follows and last and "continuation" in maintenance:
+        maintenance["end"] = last
+    else:
+        maintenance["end"] = _earliest(maintenance["end"], last)
+
+
+def _earliest(*ends: str) -> str:
+    return min((end for end in ends if "" < end < NO_END), default="")
 
 
 class _LoopReader:
@@ -52,24 +84,57 @@ class _LoopReader:
         self._problems: list[Problem] = []
 
     def read(self, segments: list[Segment]) -> Record:
-        own, *loops = _inner_loops(segments)
-        ins = own[0]
+        loops, ins = _inner_loops(segments), segments[0]
+        own = loops[0][1]
+        self._check_parts(loops)
         self._read_relationship(ins)
         action = self._action(ins, 3, _MEMBER_ACTIONS)
-        start, end, effective = self._dates(own, _MEMBER_DATES)
+        start, end, effective, *cobra = self._dates(own, _MEMBER_DATES)
         maintenance = Maintenance(action=action, start=start, end=end, effective=effective, plans=[])
+        if continuation := _CONTINUATIONS.get(ins.value(5)):
+            maintenance["continuation"] = continuation
+        incoming = Incoming(values=self._values, maintenance=maintenance)
         for segment in own:
             if segment.tag == "REF" and segment.value(1) == "0F":
                 self._put(Meaning.SUBSCRIBER_ID, segment.value(2), segment.line)
-            elif segment.tag in _PERSON:
-                self._complain(segment, f"{segment.tag} comes before the member's NM1*IL. It must follow it.")
-        self._read_person(ins, [loop for loop in loops if loop[0].tag == "NM1" and loop[0].value(1) in ("IL", "74")])
-        for loop in loops:
-            if loop[0].tag == "HD" and loop[0].value(1) != _NOT_ENROLLED:
+        self._read_person(ins, [loop for kind, loop in loops if kind is Loop.NAME])
+        for kind, loop in loops:
+            if kind is Loop.COVERAGE and loop[0].value(1) != _NOT_ENROLLED:
                 self._read_plan(loop, maintenance["plans"])
-        if damaged := next((segment for segment in segments if not _TAG.fullmatch(segment.tag)), None):
-            self._complain(damaged, "A segment has no valid tag. A value may hold a delimiter or a line break.")
-        return Record(ins.line, {"values": self._values, "maintenance": maintenance}, self._problems)
+            elif kind is Loop.INCORRECT_NAME:
+                incoming["incorrect"] = _incorrect(loop)
+            elif kind is Loop.REPORTING:
+                self._check_cancellation(loop, maintenance)
+        if end or any(cobra):
+            _add_cobra(maintenance, *cobra)
+        if ins.value(12) and not (maintenance["end"] or any(_earliest(each["end"]) for each in maintenance["plans"])):
+            self._complain(ins, "INS12 says that the member has died, but no date ends the coverage (DTP*357).")
+        return Record(ins.line, incoming, self._problems)
+
+    def _check_parts(self, loops: list[tuple[Loop, list[Segment]]]) -> None:
+        for kind, loop in loops:
+            for segment in loop:
+                if not (cause := why_it_stops(kind, segment)):
+                    continue
+                if not _TAG.fullmatch(segment.tag):
+                    cause = "A segment has no valid tag. A value may hold a delimiter or a line break."
+                elif kind is Loop.MEMBER and segment.tag in _PERSON:
+                    cause = f"{segment.tag} comes before the member's NM1*IL. It must follow it."
+                else:
+                    cause += " Ask the sender what it stands for."
+                self._complain(segment, cause)
+                return
+
+    def _check_cancellation(self, loop: list[Segment], maintenance: Maintenance) -> None:
+        """Exchanges mark coverage that never took effect with the reason CANCEL, and end it on its first day."""
+        plans = maintenance["plans"]
+        if plans and all("" < (event["end"] or maintenance["end"]) < event["start"] for event in plans):
+            return
+        if maintenance["action"] == "end" or any(event["action"] == "end" for event in plans):
+            for segment in loop:
+                if segment.tag == "REF" and segment.value(2).upper().startswith("CANCEL"):
+                    advice = "End it on the day before its start."
+                    self._complain(segment, f"It is marked as a cancellation, but leaves a day covered. {advice}")
 
     def _read_relationship(self, ins: Segment) -> None:
         subscriber, code = ins.value(1), ins.value(2)
@@ -102,6 +167,8 @@ class _LoopReader:
             self._complain(hd, "HD names no plan. Give it in HD04 or HD03.", Meaning.PLAN_CODE)
         start, end, effective = self._dates(loop, _PLAN_DATES)
         plans.append(PlanEvent(action=action, line=hd.line, plan=plan, start=start, end=end, effective=effective))
+        if hd.value(4) and hd.value(3).upper() not in ("", hd.value(4).upper()):
+            plans[-1]["insurance_line"] = as_typed(hd.value(3).upper())
 
     def _action(self, segment: Segment, number: int, actions: dict[str, str]) -> str:
         if segment.value(number) not in actions:

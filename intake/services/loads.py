@@ -15,6 +15,7 @@ from engine.progress import stuck_behind
 from formats.errors import FormatError
 from formats.quoting import printable
 from intake.models import IntakeFile, IntakeProfile
+from intake.rules import envelopes
 from intake.rules.headers import check_paths
 from intake.rules.holds import DATE_ORDER
 from intake.rules.policies import Policy
@@ -70,9 +71,10 @@ def submit(
         stored=stored,
         format=file_format,
         independent=independent or bool(header.independent),
-        dry_run=dry_run,
+        dry_run=dry_run or bool(envelopes.why_dry_run(header.envelope, profile.verify_replaces)),
+        envelope=header.envelope,
         full=full,
-        as_of=as_of,
+        as_of=as_of or (header.as_of if full else None),
         date_order=date_order,
     )
     _pin_versions(file)
@@ -174,6 +176,8 @@ def release(file: IntakeFile, actor: str, date_order: str = "") -> None:
     run = file.run
     with runs.stopped(run):
         file.refresh_from_db(from_queryset=IntakeFile.objects.select_for_update(no_key=True))
+        if file.is_test:
+            raise Refused(f"File {file.pk}: {envelopes.TEST}")
         if file.dry_run and run.status == Run.Status.COMPLETED:
             # It held no place in the line, so it arrives now.
             run.receipt, run.started_at = runs.next_receipt(), timezone.now()

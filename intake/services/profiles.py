@@ -17,7 +17,7 @@ from intake.rules.plan_lists import checked_lists
 from intake.services.layouts import schema_of
 
 THRESHOLDS = ["ending_percent", "ending_least", "rejected_percent", "rejected_least"]
-SETTINGS = ["full_by_default", "replacing_plans", "date_order", "subscriber_above", *THRESHOLDS]
+SETTINGS = ["full_by_default", "verify_replaces", "replacing_plans", "date_order", "subscriber_above", *THRESHOLDS]
 
 
 class Outdated(Refused):

@@ -128,7 +128,7 @@ def test_an_834_says_whether_it_is_full_and_otherwise_the_profile_does(load):
     IntakeProfile.objects.update(full_by_default=True)
     audits = [insured(number, "030", "HD*030**HLT", "DTP*348*D8*20260101") for number in (1, 2)]
     assert terminated(load(x12_file(*audits, purpose="2"))) == 0
-    file = load(x12_file(*audits, purpose="4"))
+    file = load(x12_file(*audits, purpose="RX"))
     assert (outcomes(file), terminated(file), spans(3)) == (["unchanged"] * 2, 1, [(*HLT, yesterday())])
     assert terminated(load(xml_file(subscriber(1)))) == 1
 

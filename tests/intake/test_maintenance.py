@@ -31,7 +31,8 @@ def family(load):
 def corpus():
     if not os.environ.get("SLUICE_CORPORA"):
         pytest.skip("SLUICE_CORPORA is not set")
-    return {path.stem: path for path in Path(os.environ["SLUICE_CORPORA"]).glob("x12/*/834/*.edi")}
+    paths = Path(os.environ["SLUICE_CORPORA"]).glob("x12/*/834/*.edi")
+    return {path.stem: path.read_bytes().replace(b"*0*T*:", b"*0*P*:") for path in paths}
 
 
 def test_the_example_applies_after_its_families(load):
@@ -128,7 +129,7 @@ def test_what_cannot_be_done_is_rejected_with_its_cause(load, family, loop, caus
 def test_john_doe_has_three_coverages_and_james_one_that_ends(load, corpus):
     for name in ("enroll-employee-in-multiple", "add-dependent", "cancel-a-dependent"):
         [path] = [path for stem, path in corpus.items() if stem.startswith(name)]
-        assert status(load(path)) == "completed"
+        assert status(load(path.replace(b"*123456789~", b"*900456789~"))) == "completed"
     james, john = (found["data"]["Coverage"] for found in members())
     assert john == [{"PlanCode": plan, "StartDate": "1996-06-01"} for plan in ("DEN", "HLT", "VIS")]
     assert james == [{"PlanCode": "HLT", "StartDate": "1996-06-01", "EndDate": "1996-08-01"}]
@@ -141,15 +142,15 @@ def test_john_doe_has_three_coverages_and_james_one_that_ends(load, corpus):
         ("834_deident_new_enroll", 1, []),
         ("834_deident_term", 0, ["not known"] * 2),
         ("834_ls_le_ls", 1, []),
-        ("add-dependent-full-time-student-to-existing-enrollment", 0, ["subscriber is unknown"]),
+        ("add-dependent-full-time-student-to-existing-enrollment", 0, ["placeholder"]),
         ("add-subscriber-coverage", 0, ["must have 9 digits, and has 10"]),
-        ("cancel-a-dependent", 0, ["subscriber is unknown"]),
+        ("cancel-a-dependent", 0, ["placeholder"]),
         ("change-subscriber-information", 1, []),
         ("enroll-employee-in-managed-care-product", 1, []),
-        ("enroll-employee-in-multiple-health-care-insurance-products", 1, []),
-        ("reinstate-an-employee", 0, ["Date of Birth is required"]),
+        ("enroll-employee-in-multiple-health-care-insurance-products", 0, ["placeholder"]),
+        ("reinstate-an-employee", 0, ["not known"]),
         ("reinstate-employee-at-coverage-hd-level", 0, ["Date of Birth is required"]),
-        ("reinstate-member-eligibility-ins", 0, ["Date of Birth is required"]),
+        ("reinstate-member-eligibility-ins", 0, ["not known"]),
         ("terminate-eligibility-for-subscriber", 0, ["not known"]),
     ],
 )

@@ -71,11 +71,11 @@ def test_the_example_adds_a_newborn_ends_a_plan_and_ends_a_subscriber():
 
 
 def test_other_loops_give_nothing_to_the_member_or_the_plan():
-    others = "NM1*70*1*Old*Name****34*900110002 DMG*D8*19500101*M NM1*31*1 N3*Box N4*Rye*NY*10580 DSB*2 DTP*303*D8*1"
+    others = "NM1*31*1 N3*Box N4*Rye*NY*10580 DSB*2 DTP*360*D8*1"
     plan = "HD*021**HLT*GOLD DTP*348*D8*20260101"
     after = (
-        "LX*1 NM1*P3*1*Doc N3*Clinic DTP*303*D8*20200101 COB*P DTP*349*D8*20200101 NM1*IN*2*Other "
-        "LS*2700 LX*1 N1*75*X REF*0F*1 DTP*348*D8*20200101 LE*2700"
+        "LX*1 NM1*P3*1*Doc N3*Clinic COB*P DTP*345*D8*20200101 NM1*IN*2*Other "
+        "LS*2700 LX*1 N1*75*X REF*17*1 DTP*007*D8*20200101 LE*2700"
     )
     found = one_record(f"{MEMBER} {others} {plan} {after}")
     assert found.problems == []

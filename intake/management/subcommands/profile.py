@@ -28,6 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def _add_settings(group: _ArgumentGroup) -> None:
     group.add_argument("--full-by-default", action=BooleanOptionalAction, help="files are full unless they say not")
+    group.add_argument("--verify-replaces", action=BooleanOptionalAction, help="apply an 834 whose BGN08 is 4")
     group.add_argument(
         "--replacing-plans",
         action="append",

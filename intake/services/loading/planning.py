@@ -149,7 +149,8 @@ def _entry(incoming: str, problems: str | None, *plain: Any) -> Entry:
 
 def _stored_families(group_id: int, entries: list[Entry]) -> Families:
     """Every family that the records name, or that a member they name is in."""
-    among, members = bulk.one_of({entry.member_number for entry in entries})
+    former = {entry.incoming["incorrect"]["id"] for entry in entries if "incorrect" in entry.incoming}
+    among, members = bulk.one_of({entry.member_number for entry in entries} | former)
     _, named = bulk.one_of({entry.family_number or entry.member_number for entry in entries})
     found = bulk.select(
         f"SELECT id FROM intake_family WHERE group_id = %s AND number {among}"

@@ -10,10 +10,10 @@ from engine.leases import Lease
 from engine.models import Batch, Run
 from formats.errors import FormatError
 from intake.models import IntakeFile, IntakeRecord
-from intake.rules import headers
+from intake.rules import envelopes, headers
 from intake.rules.entries import identity
 from intake.rules.readers import TABLE
-from intake.rules.records import Header, Piece, Problem, Record
+from intake.rules.records import Envelope, Header, Piece, Problem, Record
 from intake.services.loading.context import BATCH_SIZE, PENDING, SET_ASIDE, Load
 
 if TYPE_CHECKING:  # It is imported only when a table is loaded, to spare every other command the time.
@@ -27,6 +27,7 @@ class Outline(NamedTuple):
     values: dict[str, str]
     notices: list[str]
     table: "Parts | OpenOrder | None" = None
+    envelope: Envelope | None = None
 
 
 class Split(Stage[Outline | None]):
@@ -61,7 +62,7 @@ class Split(Stage[Outline | None]):
             header, pieces = load.reader.split(load.open(), BATCH_SIZE.get(), lease.renew)
             headers.check_paths(header, load.schema)
             headers.check_count(header, sum(piece.records for piece in pieces))
-            return Outline(pieces, *headers.header_values(header, load.file_fields))
+            return Outline(pieces, *headers.header_values(header, load.file_fields), envelope=header.envelope)
         except FormatError:
             load.reader.check(load.open(), lease.renew)  # If the file is malformed, that is the cause to name.
             raise
@@ -74,7 +75,11 @@ class Split(Stage[Outline | None]):
         file.changes.all().delete()  # A released file is read afresh.
         file.records.all().delete()
         file.values, file.notices = result.values | file.values, result.notices
-        file.save(update_fields=["values", "notices"])
+        file.envelope = result.envelope
+        file.dry_run |= file.is_test
+        if file.dry_run and (cause := envelopes.why_dry_run(file.envelope, file.profile.verify_replaces)):
+            file.notices = [cause, *file.notices]
+        file.save(update_fields=["values", "notices", "envelope", "dry_run"])
         if result.table and (stop := result.table.store(load, self.name)):
             return replace(stop, counts=recounted(lease.run, {}))
         work, records = [], 0

@@ -1,11 +1,12 @@
 """The holds that a file's plan meets."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 from functools import partial
 
 from formats.blocks import Tick
 from intake.models import Member
-from intake.rules import holds
+from intake.rules import envelopes, holds
 from intake.rules.entries import REJECTED
 from intake.rules.holds import Hold
 from intake.rules.spans import Spans
@@ -24,12 +25,29 @@ def _holds(load: Load, tick: Tick) -> Iterator[Hold]:
     if file.repeats_id:
         reason = f"It has the same bytes as the older file {file.repeats_id}, so it could undo newer changes."
         yield Hold("repeat", 1, reason)
+    yield from _envelope_holds(load)
     ending = losing_coverage(file)
     if ending and not counts:
         yield Hold("empty", ending, "It is a full file with no records, so it would end everybody's coverage.")
     yield from holds.for_endings(load.policy, ending, partial(_covered, load, tick))
     yield from holds.for_rejections(load.policy, counts.get(REJECTED, 0), sum(counts.values()))
     yield from holds.for_doubts(file.doubts)
+
+
+def _envelope_holds(load: Load) -> Iterator[Hold]:
+    """The profile's memory is its applied files, so releasing a file teaches it, and reversing one takes that back."""
+    if (envelope := load.file.envelope) is None:
+        return
+    files = load.file.profile.files.filter(envelope__isnull=False, admitted_at__isnull=False, reversed_at=None)
+    applied = list(files.order_by("-admitted_at").values_list("pk", "envelope", "run__started_at"))
+    yield from envelopes.for_sponsors(envelope["sponsors"], [one for _, each, _ in applied for one in each["sponsors"]])
+    # A file that is dated after its own arrival holds only the next one, or a mistyped year would hold them all.
+    made = [
+        (each["last_made"], pk)
+        for pk, each, received in applied
+        if pk == applied[0][0] or each["last_made"] < str(received + timedelta(days=1))
+    ]
+    yield from envelopes.for_age(envelope["first_made"], made)
 
 
 def _covered(load: Load, tick: Tick) -> int:
