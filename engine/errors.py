@@ -27,6 +27,23 @@ NO_ROOM = {
     errno.EDQUOT: "The disk is full, as far as this user's quota goes. Free some space, and try again.",
     errno.EFBIG: "The disk is full, or the file has reached the size limit of this disk or user.",
 }
+FULL_DATABASE = ("SQLITE_FULL", "53100")
+# SQLite reports a quota or a size limit so, and also a disk too full for the index of its write-ahead log.
+FAILED_WRITES = tuple(f"SQLITE_IOERR_{step}" for step in ("WRITE", "TRUNCATE", "FSYNC", "SHMOPEN", "SHMSIZE"))
+
+
+def lack_of_room(error: BaseException | None) -> str | None:
+    """What to tell a person, if a full disk lies behind an error: that of a file, or of the database."""
+    if error is None:
+        return None
+    if isinstance(error, OSError) and error.errno in NO_ROOM:
+        return NO_ROOM[error.errno]
+    code = getattr(error, "sqlite_errorname", None) or getattr(error, "sqlstate", None)
+    if code in FULL_DATABASE:
+        return NO_ROOM[errno.ENOSPC]
+    if code in FAILED_WRITES:
+        return "The disk is full or faulty, or a quota or a limit on a file's size was reached. Check, and try again."
+    return lack_of_room(error.__cause__ or error.__context__)  # Libraries wrap it, and tidying up fails in turn.
 
 
 def cause_of(error: OSError) -> str:

@@ -8,6 +8,8 @@ from contextvars import ContextVar
 from pathlib import PurePath
 from typing import Any
 
+from engine.errors import lack_of_room
+
 _ids = ContextVar("ids", default="")
 
 
@@ -22,7 +24,9 @@ def logging_as(run_id: int, batch_id: int | None = None) -> Iterator[None]:
 
 
 def describe(error: BaseException) -> str:
-    """The error's type, then where it was raised, innermost last."""
+    """The error's type, then where it was raised, innermost last. A full disk is only named."""
+    if full := lack_of_room(error):
+        return full
     cause = error.__cause__
     code = getattr(cause, "sqlstate", None) or getattr(cause, "sqlite_errorname", None)
     frames = (

@@ -73,6 +73,7 @@ class Kind(ABC):
     name: str
     label: str
     stages: Sequence[Stage[Any]]
+    exceptions: Sequence[str] = ()  # The outcomes, other than errors, that leave a record for a person to decide.
 
     def stage(self, name: str) -> Stage[Any]:
         return next(stage for stage in self.stages if stage.name == name)

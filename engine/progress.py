@@ -34,6 +34,15 @@ def progress(run: Run) -> list[StageProgress]:
     ]
 
 
+def shown_status(run: Run) -> str:
+    """Plain "completed", which is green, only if the run left nothing for a person to do."""
+    if run.status != Run.Status.COMPLETED:
+        return run.status
+    if run.has_errors:
+        return "completed_with_errors"
+    return "completed_with_exceptions" if any(map(run.counts.get, kind_of(run).exceptions)) else run.status
+
+
 def with_waiting(runs: QuerySet[Run]) -> QuerySet[Run]:
     """Waiting is worked out, never stored, so nothing has to remember to wake a run."""
     earlier = Run.objects.filter(status__in=Run.OPEN, key=OuterRef("key"), receipt__lt=OuterRef("receipt"))

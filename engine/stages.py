@@ -4,10 +4,13 @@ from collections import Counter
 from collections.abc import Iterable
 
 from django.db.models.functions import Now
+from django.dispatch import Signal
 
 from engine.kinds import Counts, Done, Work, kind_of
 from engine.models import Batch, Run
 from formats.batching import batched
+
+ended = Signal()  # With the `run`, which is not saved yet.
 
 
 def locked(run_id: int) -> Run:
@@ -51,6 +54,7 @@ def move_on(run: Run, done: Done) -> None:
 
 def end(run: Run, status: Run.Status, message: str = "") -> None:
     run.status, run.message, run.ended_at = status, message, Now()
+    ended.send(Run, run=run)
 
 
 def _enter(run: Run, name: str) -> None:

@@ -11,7 +11,7 @@ from datetime import date
 from pathlib import Path
 from typing import BinaryIO
 
-from engine.errors import Interrupted, Refused
+from engine.errors import Interrupted, Refused, cause_of, lack_of_room
 from formats.errors import FormatError
 from formats.text import decode
 from formats.xml_language import LONGEST_DEFINITION
@@ -23,7 +23,7 @@ INTERRUPTED = 130
 
 @contextmanager
 def exit_statuses() -> Iterator[None]:
-    """A refusal or an interruption ends the command with its cause, and no traceback."""
+    """A refusal, an interruption or a full disk ends the command with its cause, and no traceback."""
     try:
         yield
     except (Refused, FormatError) as error:
@@ -32,6 +32,11 @@ def exit_statuses() -> Iterator[None]:
     except (Interrupted, KeyboardInterrupt) as error:
         print(str(error) or "Stopped.", file=sys.stderr)
         sys.exit(INTERRUPTED)
+    except Exception as error:
+        if not (cause := lack_of_room(error)):
+            raise
+        print(cause, file=sys.stderr)
+        sys.exit(REFUSED)
 
 
 def json_texts(value: object) -> Iterator[str]:
@@ -101,7 +106,7 @@ def make_folder(path: Path | None) -> None:
             path.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=path).close()
     except OSError as error:
-        raise Refused(f"{path} cannot be written in: {error.strerror}.") from error
+        raise Refused(f"{path} cannot be written in: {cause_of(error)}") from error
 
 
 def open_input(path: Path) -> BinaryIO:

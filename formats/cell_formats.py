@@ -9,7 +9,8 @@ from posixpath import join, normpath
 from zipfile import ZipFile
 
 from formats.errors import FormatError
-from formats.workbooks import DAMAGED, ZIP, NumberCell, column_number
+from formats.workbook_limits import DAMAGED, addressed, column_number
+from formats.workbooks import ZIP, NumberCell
 
 DAY_ZERO, MAC_DAY_ZERO = date(1899, 12, 30), date(1904, 1, 1)
 BUILT_IN_PERCENTS = {"9": "0%", "10": "0.00%"}
@@ -51,8 +52,8 @@ def _of_xlsx(data: bytes, sheet: str) -> _Formats:
                 return from_1904, []
             link = {each["name"]: each["id"] for each in elements(book, "{*}sheets/{*}sheet")}[sheet]
             target = {each["Id"]: each["Target"] for each in elements("xl/_rels/workbook.xml.rels", "*")}[link]
-            cell = rf'<(?:\w+:)?c(?=[^<>]{{0,200}} s="(?:{wanted})")[^<>]{{0,200}} r="([A-Z]+)(\d+)"[^<>/]{{0,200}}>'
-            found = re.findall(cell.encode(), archive.read(normpath(join("xl", target)).lstrip("/")))
+            cell = rf'<c(?=[^<>]{{0,200}} s="(?:{wanted})")[^<>]{{0,200}} r="([A-Z]+)(\d+)"[^<>/]{{0,200}}>'
+            found = re.findall(cell.encode(), addressed(archive.read(normpath(join("xl", target)).lstrip("/"))))
     except (KeyError, etree.XMLSyntaxError):
         raise FormatError(DAMAGED) from None
     return from_1904, [(int(row) - 1, column_number(letters) - 1) for letters, row in found]

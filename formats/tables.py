@@ -13,6 +13,8 @@ from typing import BinaryIO, NamedTuple, cast
 from formats import cell_formats, delimited, workbooks, xml_records
 from formats.blocks import BLOCK, MAX_FILE, Tick, no_tick, read_at
 from formats.errors import FormatError
+from formats.quoting import quoted
+from formats.stray_rows import FEWEST_CELLS, ROWS_COMPARED, Likeness
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls")
 MOST_BYTES = 20_000_000  # Of a workbook, and of any table that is read whole.
@@ -50,7 +52,7 @@ class Columns(NamedTuple):
 class Row(NamedTuple):
     number: int  # As a spreadsheet would show it.
     cells: dict[str, str]  # By column, trimmed. One that the file or the row lacks is "".
-    overflows: bool  # It has values past the last heading, so a separator may have cut a value in two.
+    overflows: bool  # It has a value under no heading: a column lacks one, or a separator has cut a value in two.
 
 
 class Block(NamedTuple):
@@ -73,8 +75,6 @@ class OpenTable(NamedTuple):
     ignored: list[str]
     blocks: Iterator[Block]  # Read as they are asked for, so this too can raise FormatError.
     is_workbook: bool  # Its cells may be of the types in `formats.workbooks`.
-    sheet: str = ""
-    other_sheets: Sequence[str] = ()  # They have the table too, and are not read.
     day_zero: date = cell_formats.DAY_ZERO  # What a serial number counts from. It needs `Columns.as_shown`.
 
     def rows(self) -> Iterator[Row]:
@@ -89,6 +89,7 @@ class _Header(NamedTuple):
     missing: list[str]
     number: int
     cells: Sequence[str]
+    above: Sequence[tuple[int, Sequence[str]]] = ()  # The rows that were taken for titles, after their numbers.
 
 
 def read_table(data: bytes, columns: Columns, sheet_name: str) -> Table:
@@ -103,16 +104,22 @@ def read_table(data: bytes, columns: Columns, sheet_name: str) -> Table:
 
 
 def open_table(
-    stream: BinaryIO, choices: Sequence[Columns], sheet_name: str, tick: Tick = no_tick, most_bytes: int = MAX_FILE
+    stream: BinaryIO,
+    choices: Sequence[Columns],
+    sheet_name: str,
+    tick: Tick = no_tick,
+    most_bytes: int = MAX_FILE,
+    other_tables: Collection[str] = (),
 ) -> OpenTable:
     """The first of `choices` whose required columns the file has. It takes over the stream, which must be seekable.
 
-    `sheet_name` chooses among several sheets that have the columns. `most_bytes` limits what gzip may unpack to.
+    A workbook must have the rows on one sheet. Only sheets named in `other_tables`, which the user loads apart, may
+    also have the columns; `sheet_name` is this table's own. `most_bytes` limits what gzip may unpack to.
     """
     if read_at(stream, 0, 2) == GZIP:
         stream = _unpacked(stream, tick, most_bytes)
     if read_at(stream, 0, 4) in (workbooks.ZIP, workbooks.COMPOUND_FILE):
-        return _from_workbook(read_at(stream, 0, MOST_BYTES + 1), choices, sheet_name, tick)
+        return _from_workbook(_workbook(stream), choices, sheet_name, other_tables, tick)
     if xml_records.is_xml(stream):
         return _from_xml(stream, choices, tick)
     return _from_text(delimited.Text(stream), choices, tick)
@@ -125,7 +132,7 @@ def beginnings(stream: BinaryIO, count: int) -> list[tuple[str, list[list[str]]]
         return list(map(_trimmed, islice(filter(any, rows), count)))
 
     if read_at(stream, 0, 4) in (workbooks.ZIP, workbooks.COMPOUND_FILE):
-        sheets = _sheets(read_at(stream, 0, MOST_BYTES + 1), workbooks.MOST_EMPTY_ROWS + count)
+        sheets = workbooks.visible_sheets(_workbook(stream), workbooks.MOST_EMPTY_ROWS + count)
         return [(name, first(rows)) for name, rows in sheets.items()]
     text = delimited.Text(stream)
     try:
@@ -159,7 +166,7 @@ def _unpacked(stream: BinaryIO, tick: Tick, most_bytes: int) -> BinaryIO:
 
 def _likeliest_header(rows: Iterable[Sequence[str]], choices: Sequence[Columns]) -> _Header:
     best, most = _Header(choices[0], list(choices[0].required), 0, []), 0
-    spellings = [columns.by_spelling() for columns in choices]
+    spellings, above = [columns.by_spelling() for columns in choices], list[tuple[int, Sequence[str]]]()
     for number, cells in islice((row for row in enumerate(rows, 1) if any(row[1])), MOST_TITLE_ROWS + 1):
         headings = set(map(folded, set(cells)))
         for columns, known in zip(choices, spellings, strict=True):
@@ -169,9 +176,10 @@ def _likeliest_header(rows: Iterable[Sequence[str]], choices: Sequence[Columns])
             missing = [name for name in columns.required if name not in found]
             fit = len(columns.required) - len(missing) + (len(found) if columns.fewest > 1 else 0)
             if not missing or fit > most:
-                best, most = _Header(columns, missing, number, _trimmed(cells)), fit
+                best, most = _Header(columns, missing, number, _trimmed(cells), above[:]), fit
             if not missing:
                 return best
+        above.append((number, cells))
     return best
 
 
@@ -212,31 +220,46 @@ def _from_xml(stream: BinaryIO, choices: Sequence[Columns], tick: Tick) -> OpenT
     return _table(header, body, tick, is_workbook=False)
 
 
-def _sheets(data: bytes, most_rows: int | None = None) -> dict[str, list[list[str]]]:
-    if len(data) > MOST_BYTES:
+def _workbook(stream: BinaryIO) -> bytes:
+    if len(data := read_at(stream, 0, MOST_BYTES + 1)) > MOST_BYTES:
         raise FormatError(f"It has more than {MOST_BYTES // 10**6} MB, the limit of a workbook. Save it as CSV.")
-    return workbooks.visible_sheets(data, most_rows)
+    return data
 
 
-def _from_workbook(data: bytes, choices: Sequence[Columns], sheet_name: str, tick: Tick) -> OpenTable:
-    sheets = _sheets(data)
-    headers = {name: _likeliest_header(rows, choices) for name, rows in sheets.items()}
-    fitting = [name for name, header in headers.items() if not header.missing]
-    if not fitting:
-        raise _no_header(headers.values(), choices)
-    named = [name for name in fitting if folded(name) == folded(sheet_name)]
-    fitting = [
-        name for name in fitting if name in named or any(map(any, sheets[name][headers[name].number :]))
-    ] or fitting
-    name, *others = named or fitting
-    if others:
-        raise FormatError(f'Several sheets have the table: {", ".join(fitting)}. Name the right one "{sheet_name}".')
-    rows, numbers = sheets[name], range(1, len(sheets[name]) + 1)
+def _from_workbook(
+    data: bytes, choices: Sequence[Columns], sheet_name: str, other_tables: Collection[str], tick: Tick
+) -> OpenTable:
+    apart = set(map(folded, other_tables)) - {folded(sheet_name)}
+    sheets = workbooks.sheets(data)
+    headers = {name: _likeliest_header(sheet.rows, choices) for name, sheet in sheets.items()}
+    tops = {
+        name: list(islice(filter(any, sheet.rows[headers[name].number :]), ROWS_COMPARED))
+        for name, sheet in sheets.items()
+    }
+    visible = {name: header for name, header in headers.items() if sheets[name].is_visible}
+    if not (fitting := [name for name, header in visible.items() if not header.missing]):
+        raise _no_header(visible.values(), choices)
+    name = min(fitting, key=lambda each: (folded(each) in apart, not tops[each], folded(each) != folded(sheet_name)))
+    others = [other for other in sheets if other != name and folded(other) not in apart]
+    if rivals := [other for other in others if _goes_on(headers[name], tops[name], headers[other], tops[other])]:
+        listed = ", ".join(quoted(each) + " (hidden)" * (each not in visible) for each in [name, *rivals])
+        raise FormatError(
+            f"Several sheets have the table: {listed}. Put all its rows on one sheet, and delete the others."
+        )
+    rows, numbers = sheets[name].rows, range(1, len(sheets[name].rows) + 1)
     parts = (slice(at, at + SHEET_ROWS_AT_ONCE) for at in range(headers[name].number, len(rows), SHEET_ROWS_AT_ONCE))
     table = _table(headers[name], ((numbers[part], rows[part]) for part in parts), tick, is_workbook=True)
-    if table.columns.as_shown:
-        table = table._replace(day_zero=cell_formats.apply(data, name, rows))
-    return table._replace(sheet=name, other_sheets=[other for other in fitting if other != name])
+    return table._replace(day_zero=cell_formats.apply(data, name, rows)) if table.columns.as_shown else table
+
+
+def _goes_on(header: _Header, rows: list[list[str]], other: _Header, other_rows: list[list[str]]) -> bool:
+    """Whether another sheet has rows of this table: under its headings, under most of them, or under none."""
+    if not other_rows:
+        return False
+    known = header.columns.by_spelling()
+    own, theirs = ({known[key] for key in map(folded, each.cells) if key in known} for each in (header, other))
+    has_most = len(own & theirs) >= max(FEWEST_CELLS, len(own) / 2)
+    return not other.missing or has_most or Likeness(rows).fits(other_rows[0])
 
 
 def _table(header: _Header, body: Iterable[_Stretch], tick: Tick, *, is_workbook: bool) -> OpenTable:
@@ -259,18 +282,36 @@ def _blocks(
     body: Iterable[_Stretch], header: _Header, places: dict[str, int], tick: Tick, is_workbook: bool
 ) -> Iterator[Block]:
     width = max(place for place, heading in enumerate(header.cells) if heading) + 1
+    unheaded, above = [place for place in range(width) if not header.cells[place]], header.above
     for numbers, rows in body:
         tick()
         if not all(filled := list(map(any, rows))):
             numbers, rows = list(compress(numbers, filled)), list(compress(rows, filled))
-        if not is_workbook and (cells := _plain_cells(rows, header, places, width)):
+        if above and rows:
+            _refuse_rows_above(header, Likeness(rows))
+            above = ()
+        if not (is_workbook or unheaded) and (cells := _plain_cells(rows, header, places, width)):
             yield Block(numbers, cells, ())
             continue
         trimmed = zip(numbers, rows if is_workbook else map(_trimmed, rows), strict=True)
         if kept := {number: row for number, row in trimmed if any(row) and row != header.cells}:
             cells = {name: [row[at] if at < len(row) else "" for row in kept.values()] for name, at in places.items()}
-            overflowing = {number for number, row in kept.items() if not is_workbook and any(row[width:])}
-            yield Block(list(kept), cells, overflowing)
+            yield Block(list(kept), cells, {number for number, row in kept.items() if _strays(row, unheaded, width)})
+
+
+def _refuse_rows_above(header: _Header, likeness: Likeness) -> None:
+    """Sorting a sheet with its headings leaves them among the rows."""
+    for number, row in header.above:
+        if likeness.fits(row):
+            raise FormatError(
+                f"Row {number} looks like a row of the table, but is above the headings in row {header.number}. "
+                "Move the headings to the top, or delete that row."
+            )
+
+
+def _strays(row: Sequence[str], unheaded: list[int], width: int) -> bool:
+    """Whether a value is under no heading. A number in the first column is harmless: exports number rows there."""
+    return any(row[width:]) or any(row[at] and (at or not row[0].isdecimal()) for at in unheaded if at < len(row))
 
 
 def _plain_cells(

@@ -60,6 +60,8 @@ DATE_FORM = "Use a form such as 1984-02-28."
 
 
 def canonical_text(text: str, longest: int = LONGEST_TEXT) -> str:
+    if "\ufffd" in text:
+        raise Invalid("has a character that was lost when the file was saved. Type it again, and save as UTF-8.")
     if len(text) <= LONGEST_TEXT:
         text = unicodedata.normalize("NFC", text if text.isprintable() else _visible(text))
     if len(text) > longest:

@@ -6,26 +6,37 @@ from bisect import bisect, bisect_left
 from datetime import date
 from decimal import Decimal
 from itertools import repeat
+from typing import NamedTuple
 from zipfile import BadZipFile, ZipFile
 from zlib import error as ZlibError
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from formats.errors import FormatError
+from formats.workbook_limits import (
+    DAMAGED,
+    MOST_UNZIPPED_BYTES,
+    addressed,
+    check_cells,
+    check_shared_strings,
+    check_xls,
+    column_number,
+)
 
-MOST_UNZIPPED_BYTES = 200_000_000
-MOST_CELLS = 10_000_000
 MOST_EMPTY_ROWS = 10_000  # That calamine is left to read.
 LAST_ROW = 1 << 20
 
 ZIP, COMPOUND_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-FILLED_CELL = re.compile(rb'\br="([A-Z]{1,3})([0-9]{1,10})"[^<>]{0,200}(?<!/)>')
+FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})([0-9]{1,10})"[^<>]*(?<!/)>')
 MERGED = re.compile(rb'(mergeCell ref="[A-Z]+)([0-9]{1,10})(:[A-Z]+)([0-9]{1,10})')
 # A script saves a formula without its result. One whose result is empty text has t="str".
 UNCALCULATED = re.compile(
     rb'<c r="([A-Z]+[0-9]+)"(?![^<>]*t="str")[^<>]*><f[^<>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
 )
-DAMAGED = "This workbook is damaged or has a password. Save it again, as .xlsx or CSV."
+# Other scripts save 0 in its place, and ask for the workbook to be calculated when it is opened.
+PLACEHOLDER = re.compile(rb'<c r="([A-Z]+[0-9]+)"[^<>]*><f[^<>]*(?:/>|>[^<]*</f>)<v>0</v></c>')
+AS_ERROR = rb'<c r="\1" t="e"><v>#N/A</v></c>'
+CALCULATE_ON_OPENING = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
 
 
 class NumberCell(str):
@@ -40,76 +51,100 @@ class ErrorCell(str):
     """A formula's error, such as #N/A."""
 
 
-def visible_sheets(data: bytes, most_rows: int | None = None) -> dict[str, list[list[str]]]:
+class Sheet(NamedTuple):
+    rows: list[list[str]]  # Hidden rows and columns too: a filter that was left on must drop nobody.
+    is_visible: bool
+
+
+def sheets(data: bytes, most_rows: int | None = None) -> dict[str, Sheet]:
     try:
-        data, numbers = _within_limits(data) if data.startswith(ZIP) else (data, [])
+        numbers: list[int] = []
+        if data.startswith(ZIP):
+            data, numbers = _prepared(data)
+        else:
+            check_xls(data)
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
             return {
-                each.name: _spread(_grid(book.get_sheet_by_name(each.name, load_merged_cells=True), most_rows), numbers)
+                each.name: Sheet(
+                    _spread(_grid(book.get_sheet_by_name(each.name, load_merged_cells=True), most_rows), numbers),
+                    each.visible == SheetVisibleEnum.Visible,
+                )
                 for each in book.sheets_metadata
-                if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible
+                if each.typ == SheetTypeEnum.WorkSheet
             }
     except (CalamineError, BadZipFile, ZlibError, EOFError, RuntimeError, ValueError):
         raise FormatError(DAMAGED) from None
+    except BaseException as error:
+        if type(error).__name__ == "PanicException":  # From Rust. It is no Exception, and cannot be imported.
+            raise FormatError(DAMAGED) from None
+        raise
 
 
-def _within_limits(data: bytes) -> tuple[bytes, list[int]]:
-    """calamine holds a sheet as a full rectangle, so one stray cell far away would take all the memory.
+def visible_sheets(data: bytes, most_rows: int | None = None) -> dict[str, list[list[str]]]:
+    return {name: sheet.rows for name, sheet in sheets(data, most_rows).items() if sheet.is_visible}
 
-    A workbook of mostly empty rows comes back without them, and with the numbers of those that are left.
+
+def _prepared(data: bytes) -> tuple[bytes, list[int]]:
+    """An XLSX within the limits, with an error for each formula that would pass for an empty cell or for 0.
+
+    One of mostly empty rows comes back without them, and with the numbers of those that are left.
     """
     with ZipFile(io.BytesIO(data)) as archive:
         if sum(part.file_size for part in archive.infolist()) > MOST_UNZIPPED_BYTES:
             raise FormatError(f"Unzipped, it has more than {MOST_UNZIPPED_BYTES // 10**6} MB, which is the limit.")
-        corners, filled, uncalculated = [], set(), False
-        for name in archive.namelist():
-            digits, letters = set(), set()
-            part = archive.read(name) if "worksheets/" in name else b""
-            uncalculated = uncalculated or (b"<f" in part and bool(UNCALCULATED.search(part)))
-            for cell in FILLED_CELL.finditer(part):
-                digits.add(cell[2])
-                letters.add(cell[1])
-            filled.update(own := list(map(int, digits)))
-            corners.append((max(own, default=0), max(map(column_number, letters), default=0)))
-        is_sparse = len(filled) + MOST_EMPTY_ROWS < max(filled, default=0) <= LAST_ROW
-        numbers = sorted(filled) if is_sparse else []
-        if sum((bisect(numbers, height) if numbers else height) * width for height, width in corners) > MOST_CELLS:
-            raise FormatError(
-                f"Its sheets span more than {MOST_CELLS:,} cells, the limit. Copy the table to a new one."
-            )
-        return _rewritten(archive, numbers) if numbers or uncalculated else data, numbers
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    if not (book := _part(parts, "workbook.xml")):
+        raise FormatError("This zip file is not an XLSX workbook. Unpack it, or save it as .xlsx or CSV.")
+    grids = {name: addressed(part) for name, part in parts.items() if b"sheetData" in part}
+    check_shared_strings(_part(parts, "sharedstrings.xml"), grids.values())
+    numbers = _rows_to_keep(list(grids.values()))
+    for formula in [UNCALCULATED, PLACEHOLDER] if CALCULATE_ON_OPENING.search(book) else [UNCALCULATED]:
+        grids |= {name: formula.sub(AS_ERROR, grid) for name, grid in grids.items() if b"<f" in grid}
+    if not numbers and all(grid == parts[name] for name, grid in grids.items()):
+        return data, numbers
+    with ZipFile(out := io.BytesIO(), "w") as copy:
+        for name, part in (parts | grids).items():
+            copy.writestr(name, _renumbered(part, numbers) if numbers and name in grids else part)
+    return out.getvalue(), numbers
 
 
-def _rewritten(archive: ZipFile, numbers: list[int]) -> bytes:
-    """With only those rows, if any are given, and with an error for each formula that would pass for an empty cell."""
+def _part(parts: dict[str, bytes], ending: str) -> bytes:
+    return next((part for name, part in parts.items() if name.lower().endswith(ending)), b"")
 
+
+def _rows_to_keep(grids: list[bytes]) -> list[int]:
+    """Empty if all can be kept. Otherwise one stray cell far below the table would pass the limit of cells."""
+    corners, filled = [], set()
+    for grid in grids:
+        digits, letters = set(), set()
+        for cell in FILLED_CELL.finditer(grid):
+            digits.add(cell[2])
+            letters.add(cell[1])
+        filled.update(own := list(map(int, digits)))
+        corners.append((max(own, default=0), max(map(column_number, letters), default=0)))
+    is_sparse = len(filled) + MOST_EMPTY_ROWS < max(filled, default=0) <= LAST_ROW
+    numbers = sorted(filled) if is_sparse else []
+    check_cells(sum((bisect(numbers, height) if numbers else height) * width for height, width in corners))
+    return numbers
+
+
+def _renumbered(grid: bytes, numbers: list[int]) -> bytes:
     def cell(found: re.Match[bytes]) -> bytes:
-        return b'r="%b%d%b' % (found[1], bisect(numbers, int(found[2])), found.string[found.end(2) : found.end()])
+        return b'<c r="%b%d%b' % (found[1], bisect(numbers, int(found[2])), found.string[found.end(2) : found.end()])
 
     def merged(found: re.Match[bytes]) -> bytes:
         top, bottom = bisect_left(numbers, int(found[2])) + 1, bisect(numbers, int(found[4]))
         return b"%b%d%b%d" % (found[1], top, found[3], max(top, bottom))
 
-    with ZipFile(out := io.BytesIO(), "w") as copy:
-        for name in dict.fromkeys(archive.namelist()):
-            part = archive.read(name)
-            if "worksheets/" in name:
-                part = UNCALCULATED.sub(rb'<c r="\1" t="e"><v>#N/A</v></c>', part)
-                part = MERGED.sub(merged, FILLED_CELL.sub(cell, part)) if numbers else part
-            copy.writestr(name, part)
-    return out.getvalue()
+    return MERGED.sub(merged, FILLED_CELL.sub(cell, grid))
 
 
 def _spread(rows: list[list[str]], numbers: list[int]) -> list[list[str]]:
-    """Put back the empty rows that `_rewritten` took out."""
+    """Put back the empty rows that `_renumbered` took out."""
     if not (numbers and rows):
         return rows
     placed = dict(zip(numbers, rows, strict=False))
     return list(map(placed.get, range(1, max(placed) + 1), repeat([])))
-
-
-def column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
 def _grid(sheet: CalamineSheet, most_rows: int | None) -> list[list[str]]:

@@ -16,7 +16,7 @@ _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\t": "&#9;",
 
 
 def parse(text: str) -> etree._Element:
-    """A small document that a person typed, with its comments. The encoding that it declares is ignored."""
+    """A small document that a person typed, with its comments. Being text, it needs no declared encoding."""
     if len(text) > MAX_CHARACTERS:
         raise FormatError(f"The XML is longer than the limit of {MAX_CHARACTERS:,} characters.")
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -59,13 +59,17 @@ class _Records:
         self._values: dict[str, str] = {}
         self._texts: list[str] = []
 
-    def start(self, _tag: str, attributes: Mapping[str, str]) -> None:
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self._depth += 1
         if self._depth == 2:
             self._number = max(self._number + 1, self.line)
             self._values = {_local(name): value.strip() for name, value in attributes.items()}
         elif self._depth == 3:
             self._texts = []
+            # Such as the unit in <kwh unit="Wh">, which is then a column like any other.
+            self._values |= {f"{_local(tag)} {name}": text for name, text in attributes.items() if name[0] != "{"}
+        elif self._depth > 3 and "".join(self._texts).strip():  # Or two nested values would read as one number.
+            self._texts.append(f"<{_local(tag)}>")
 
     def data(self, text: str) -> None:
         if self._depth >= 3:

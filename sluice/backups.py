@@ -7,9 +7,8 @@ from pathlib import Path
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
-from engine.database import lack_of_room
 from engine.disk import drafting
-from engine.errors import Refused
+from engine.errors import Refused, lack_of_room
 
 
 def back_up(path: Path) -> None:

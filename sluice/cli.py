@@ -5,6 +5,8 @@ import io
 import os
 import sys
 from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 
 from engine.terminal import exit_statuses
@@ -19,19 +21,32 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")  # Names and schemas need it, whatever the locale says.
     arguments = sys.argv[1:]
     try:
-        if arguments in (["version"], ["--version"]):
-            print(f"Sluice {__version__}")
-        elif arguments[:2] in WITHOUT_DJANGO:
-            _run_alone(*arguments)
-        else:
-            import_module("sluice.django_cli").run(arguments)
+        with exit_statuses(), _output_flushed():
+            if arguments in (["version"], ["--version"]):
+                print(f"Sluice {__version__}")
+            elif arguments[:2] in WITHOUT_DJANGO:
+                _run_alone(*arguments)
+            else:
+                import_module("sluice.django_cli").run(arguments)
     except BrokenPipeError:  # As in `sluice intake members | head`.
         os._exit(1)  # Tidying up would only fail on the same pipe, noisily.
+
+
+@contextmanager
+def _output_flushed() -> Iterator[None]:
+    """Output that goes to a full disk fails here, where it is explained, and not again as Python exits."""
+    try:
+        yield
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise
 
 
 def _run_alone(app: str, name: str, *arguments: str) -> None:
     subcommand = import_module(f"{app}.management.subcommands.{name}")
     parser = ArgumentParser(f"sluice {app} {name}", description=subcommand.__doc__)
     subcommand.add_arguments(parser)
-    with exit_statuses():
-        subcommand.run(None, vars(parser.parse_args(arguments)))
+    subcommand.run(None, vars(parser.parse_args(arguments)))

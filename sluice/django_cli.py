@@ -9,6 +9,8 @@ from django.core.management import ManagementUtility, get_commands
 from django.core.management.base import BaseCommand
 from django.db import DatabaseError
 
+from engine.errors import lack_of_room
+
 
 class Utility(ManagementUtility):
     def fetch_command(self, subcommand: str) -> BaseCommand:
@@ -27,9 +29,9 @@ def run(arguments: list[str]) -> None:
         Utility(["sluice", *arguments]).execute()
     except ImproperlyConfigured as error:
         sys.exit(str(error))
-    except DatabaseError:
+    except DatabaseError as error:
         from engine.database import unreadiness  # Needs the settings.
 
-        if cause := unreadiness():
+        if cause := lack_of_room(error) or unreadiness():
             sys.exit(cause)
         raise

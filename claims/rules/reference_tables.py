@@ -218,7 +218,7 @@ class Reading:
             if row.overflows:
                 self.mistakes.append(
                     f"{file}, row {row.number}: it has more values than there are headings. Put quotation marks "
-                    "around a value that holds the separator, or give the last column a heading."
+                    "around a value that holds the separator, or give each column a heading."
                 )
                 continue
             values, mistakes = _parsed(row, parsers, COLUMNS[name])

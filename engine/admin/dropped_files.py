@@ -16,6 +16,7 @@ from engine.admin.pages import badge, link, render_page
 from engine.admin.scoping import choices_for
 from engine.drops.looking import decoded
 from engine.models import DropFolder, DroppedFile, Run
+from engine.progress import shown_status
 from formats.quoting import printable
 
 REFUSED = ~Q(cause="") | Q(run__status=Run.Status.REFUSED)
@@ -54,8 +55,9 @@ class DroppedFileAdmin(LedgerWithPages[DroppedFile]):
     @admin.display(description="status")
     def state(self, file: DroppedFile) -> str:
         if _cause(file):
-            return badge("dismissed", "Refused, dismissed") if file.dismissed_by else badge("refused")
-        return badge(file.run.status) if file.run else badge("done", "Taken")
+            label = "All rejected" if file.run and file.run.has_only_errors else "Refused"
+            return badge("dismissed", f"{label}, dismissed") if file.dismissed_by else badge("refused", label)
+        return badge(shown_status(file.run)) if file.run else badge("taken")
 
     @admin.display(description="cause")
     def why(self, file: DroppedFile) -> str:

@@ -14,6 +14,7 @@ from engine.admin.files import attachment, status_filter
 from engine.admin.ledgers import LedgerWithPages, among
 from engine.admin.pages import badge, link, render_page
 from engine.models import AccessEvent, InboxMessage, OutboxMessage, Run
+from engine.progress import shown_status
 
 Mail = TypeVar("Mail", InboxMessage, OutboxMessage)
 
@@ -70,7 +71,7 @@ class InboxAdmin(MailAdmin[InboxMessage]):
     def state(self, message: InboxMessage) -> str:
         if message.run is None or message.run.status == Run.Status.REFUSED:
             return badge("refused", "Failed")
-        return badge(message.run.status)
+        return badge(shown_status(message.run))
 
     def cause(self, message: InboxMessage) -> str:
         return Truncator(_cause(message).partition("\n")[0]).chars(160)

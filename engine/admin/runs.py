@@ -13,7 +13,7 @@ from engine.admin.pages import badge, in_words, link, render_page
 from engine.agents import stranded
 from engine.kinds import kind_of
 from engine.models import Batch, Run
-from engine.progress import blocker, progress, with_waiting
+from engine.progress import blocker, progress, shown_status, with_waiting
 
 BATCHES_PER_PAGE = 25
 
@@ -71,7 +71,7 @@ class RunAdmin(LedgerWithPages[Run]):
 
     @admin.display(description="status")
     def state(self, run: Run) -> str:
-        return badge("waiting" if vars(run)["waiting"] else run.status)
+        return badge("waiting" if vars(run)["waiting"] else shown_status(run))
 
     def records(self, run: Run) -> str:
         return f"{sum(run.counts.values()):,}"

@@ -4,15 +4,16 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import BinaryIO, NamedTuple
 
-from django.db.models import Model, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Model, Q, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from engine import jobs
+from engine import jobs, stages
 from engine.models import Company, DropFolder, DropLook, DroppedFile, Run
 
 UNSEEN_FOR = timedelta(minutes=30)
 GRACE = timedelta(minutes=2)  # A file that comes just in time is only seen by the next poll.
+ALL_REJECTED = "All of its records were rejected, so nothing was loaded. Open what it became for the reasons."
 NO_ROOT = "SLUICE_DROP_ROOT is not set on this machine, so it polls no folder. Set it to the folder that holds them."
 
 
@@ -73,15 +74,29 @@ def late(now: datetime) -> dict[DropFolder, datetime]:
     """With the latest time by which a file was expected, the folders where none has come since the time before it."""
     from croniter import croniter
 
-    good = DroppedFile.objects.filter(folder=OuterRef("pk"), cause="").exclude(run__status=Run.Status.REFUSED)
-    latest, found = Subquery(good.order_by("-arrived_at").values("arrived_at")[:1]), dict[DropFolder, datetime]()
-    for folder in DropFolder.objects.filter(enabled=True).exclude(expected="").annotate(came=latest):
+    found = {}
+    for folder in DropFolder.objects.filter(enabled=True).exclude(expected=""):
         times = croniter(folder.expected, timezone.localtime(now - GRACE))
         due, before = times.get_prev(datetime), times.get_prev(datetime)
-        has_come = folder.came and folder.came > before + min(GRACE, (due - before) / 2)
-        if due >= folder.expected_since and not has_come:
+        if due >= folder.expected_since and not _has_come(folder, before + min(GRACE, (due - before) / 2)):
             found[folder] = due
     return found
+
+
+def _has_come(folder: DropFolder, since: datetime) -> bool:
+    """A file counts unless nothing of it can be loaded. One that is held for a person counts."""
+    files = folder.files.filter(arrived_at__gt=since, cause="").select_related("run")
+    kept = files.exclude(run__status__in=[Run.Status.REFUSED, Run.Status.CANCELLED])
+    return any(not (file.run and file.run.has_only_errors) for file in kept.iterator(20))
+
+
+def note_rejection(run: Run, **signal: object) -> None:
+    """A file whose records were all rejected needs a person, just as a refused one does."""
+    if run.status == Run.Status.COMPLETED and run.has_only_errors:
+        DroppedFile.objects.filter(run=run, cause="").update(cause=ALL_REJECTED)
+
+
+stages.ended.connect(note_rejection)
 
 
 def _waiting(companies: QuerySet[Company]) -> int:

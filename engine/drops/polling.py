@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from engine.database import is_outage
 from engine.drops import looking, places, sending, taking
-from engine.errors import Refused
+from engine.errors import Refused, cause_of, lack_of_room
 from engine.failures import describe
 from engine.models import DropFolder, DroppedFile, OutboundFile
 from formats.quoting import printable
@@ -61,7 +61,8 @@ def _work_in(visit: Visit, path: str, sibling: str, prefix: str, work: Callable[
     except Refused as refusal:
         trouble = str(refusal)
     except OSError as error:
-        trouble = f"{path} cannot be used: {error.strerror}. Check its disk, and that Sluice may read and write in it."
+        advice = "Check its disk, and that Sluice may read and write in it."
+        trouble = f"{path} cannot be used: {lack_of_room(error) or f'{error.strerror}. {advice}'}"
     except Exception as error:
         if is_outage(error):
             raise
@@ -94,8 +95,11 @@ def _take(visit: Visit, handle: int) -> str:
         except taking.Changed:
             if places.status(handle, seen.name):
                 left.append(seen)
-        except OSError as error:
-            troubles.append(f"{printable(seen.name)} cannot be read: {error.strerror}.")
+        except Exception as error:
+            if is_outage(error) or isinstance(error, Refused):  # These are not the file's own troubles.
+                raise
+            cause = cause_of(error) if isinstance(error, OSError) else describe(error)
+            troubles.append(f"{printable(seen.name)} cannot be read: {cause}")
             left.append(seen)
     if left != look.files:
         looking.remember(folder, left)  # Or a new file with a taken one's name would have its place in line.

@@ -13,11 +13,12 @@ from django.db import transaction
 
 from engine import drops, guards, points, storage
 from engine.database import is_outage
+from engine.drops import deaths
 from engine.drops.looking import Sighting, decoded, encoded, is_unchanged
 from engine.drops.places import free_name, status, subfolder
-from engine.errors import Refused
+from engine.errors import Refused, cause_of, lack_of_room
 from engine.failures import describe
-from engine.models import DropFolder, DroppedFile, StoredFile
+from engine.models import DropFolder, DroppedFile, Run, StoredFile
 from formats.quoting import printable
 
 PROCESSED, REFUSED = "processed", "refused"
@@ -45,7 +46,7 @@ def take(folder: DropFolder, handle: int, seen: Sighting) -> DroppedFile | None:
             return None
         file.save()
         if stored:
-            _submit(file, stored)
+            _submit(handle, file, stored)
         shelf = REFUSED if file.cause else PROCESSED
         with _shelf(handle, shelf) as there:
             file.moved_to = f"{shelf}/{encoded(free_name(there, f'{file.pk}-{seen.name}'))}"
@@ -72,17 +73,19 @@ def _store(handle: int, file: DroppedFile) -> tuple[StoredFile | None, os.stat_r
     return stored, read
 
 
-def _submit(file: DroppedFile, stored: StoredFile) -> None:
+def _submit(handle: int, file: DroppedFile, stored: StoredFile) -> None:
     folder = file.folder
     submit = drops.kinds[folder.kind].handler.submit
     try:
-        with transaction.atomic():
+        with deaths.counted(handle, file), transaction.atomic():
             became, run = submit(folder, storage.open_stored(stored), file.name, f"drop folder {folder}"[:200])
         file.run, file.became_model, file.became_id = run, became._meta.label, became.pk
+        if run.status == Run.Status.COMPLETED and run.has_only_errors:  # The same bytes have come before.
+            file.cause = drops.ALL_REJECTED
     except Refused as refusal:
         file.cause = str(refusal).replace("\0", "␀")
     except Exception as error:
-        if is_outage(error):
+        if is_outage(error) or lack_of_room(error):  # The file is not at fault, so it stays to be taken.
             raise
         logger.exception("A file in the drop folder %s could not be taken in.", folder)
         file.cause = describe(error)
@@ -142,4 +145,4 @@ def _shelf(handle: int, name: str) -> Iterator[int]:
             yield there
     except OSError as error:
         advice = "It must be a real folder, and Sluice must be allowed to write in it and in the drop folder."
-        raise Refused(f"Files cannot be moved to {name}/: {error.strerror}. {advice}") from None
+        raise Refused(f"Files cannot be moved to {name}/: {cause_of(error)} {advice}") from None

@@ -20,6 +20,7 @@ class Run(models.Model):
 
     UNDER_WAY = (Status.RUNNING, Status.STALLED)
     OPEN = (*UNDER_WAY, Status.HELD)
+    ERRORS = ("rejected", "failed")  # Outcomes in `counts`, of any kind of run.
 
     company = models.ForeignKey(Company, models.PROTECT, related_name="+")
     kind = models.CharField(max_length=50)
@@ -46,6 +47,17 @@ class Run(models.Model):
 
     def __str__(self) -> str:
         return f"Run {self.pk}: {self.title}"
+
+    @property
+    def has_errors(self) -> bool:
+        return any(map(self.counts.get, self.ERRORS))
+
+    @property
+    def has_only_errors(self) -> bool:
+        """A record whose value is missing is no error, but nothing came of it either."""
+        return self.has_errors and not any(
+            n for name, n in self.counts.items() if name not in (*self.ERRORS, "missing")
+        )
 
 
 class Batch(models.Model):

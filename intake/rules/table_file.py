@@ -27,7 +27,10 @@ from intake.rules.values import is_placeholder
 
 MOST_LISTED = 50
 LONGEST_PIECE = 4 << 20
-OVERFLOW = "The row has values past the last heading. Put quotation marks around a value that holds the separator."
+OVERFLOW = (
+    "The row has values past the last heading, or under none. Give their column a heading, or put quotation marks "
+    "around a value that holds the separator."
+)
 
 
 class Census:
@@ -126,7 +129,6 @@ class Census:
         lists = {
             "Columns that match no field were ignored": list(map(shortened, table.ignored)),
             "Rows of totals or notes were ignored": list(map(str, self._remarks.lines)),
-            f'Only the sheet "{table.sheet}" was read. These have such a table too': table.other_sheets,
         }
         return [f"{what}: {_listed(items)}." for what, items in lists.items() if items]
 

@@ -81,6 +81,7 @@ def _check_dates(task: TaskRun) -> None:
 
 class TaskKind(Kind):
     name, label = "revenue task", "Revenue protection task"
+    exceptions = ("flagged",)
     stages = (Begin(), Etl(), Peers(), Learn(), Analyze(), *exporting.STAGES)
 
     def subject(self, run: Run) -> TaskRun:

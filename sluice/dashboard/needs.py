@@ -14,7 +14,7 @@ from engine import drops, nodes
 from engine.admin.files import UNFINISHED
 from engine.admin.ledgers import among, at_most, capped
 from engine.admin.mail import INBOX_STATUSES, OUTBOX_STATUSES
-from engine.models import Company, DropFolder, InboxMessage, Node, OutboxMessage, Run
+from engine.models import Company, DropFolder, InboxMessage, Node, OutboxMessage, Run, Schedule
 from enrichment.admin.streams import IN_TROUBLE
 from enrichment.models import Event, Stream
 from intake.models import IntakeFile, IntakeRecord
@@ -60,6 +60,13 @@ def needs() -> list[Need]:
         Need("Failed messages", "bad", InboxMessage, among(InboxMessage, INBOX_STATUSES["failed"]), "?status=failed"),
         Need(
             "Failing replies", "bad", OutboxMessage, among(OutboxMessage, OUTBOX_STATUSES["failing"]), "?status=failing"
+        ),
+        Need(
+            "Failed schedules",
+            "bad",
+            Schedule,
+            Q(outcome=Schedule.Outcome.FAILED, enabled=True),
+            "?outcome__exact=failed&enabled__exact=1",
         ),
         Need("Held enrollment files", "caution", IntakeFile, among(IntakeFile, UNFINISHED["held"]), "?status=held"),
         Need("Held claim files", "caution", ClaimFile, among(ClaimFile, UNFINISHED["held"]), "?status=held"),

@@ -46,7 +46,7 @@ def test_a_stated_separator_is_used():
 def test_a_workbook_is_read_from_the_sheet_that_has_the_table():
     rows = [["Prices"], [], ["", "Code", "Fee", "Note"], ["", 99213.0, 0.1 + 0.2, date(2026, 7, 1)]]
     assert read(workbook(Cover=[["Hello"]], Empty=[], Data=rows)) == [(4, "99213", "0.3", "2026-07-01")]
-    assert read(workbook(Old=[["code", "fee"], ["A", 1]], Prices=rows))[0][1] == "99213"
+    assert read(workbook(Blank=[["code", "fee"]], Data=rows))[0][1] == "99213"
 
 
 def test_a_cell_merged_down_counts_for_each_row():
@@ -68,7 +68,6 @@ def test_a_cell_merged_down_counts_for_each_row():
         (b"code,fee\nA,1\nB,2\nC,3", "more than 2 rows"),
         (workbook(A=[["code", "fee"]])[:900], "damaged"),
         (workbooks.COMPOUND_FILE + bytes(600), "damaged"),
-        (workbook(A=[["code", "fee"]], B=[["code", "fee"]]), "Several sheets have the table: A, B"),
         (
             workbook(A=lambda sheet: sheet.write_column(0, 0, "a" * 1000) or sheet.write(10**6, 9999, 1)),
             "10,000,000 cells",

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from claims.models import Claim, ClaimFile
 from dedupe.models import Unit
 from engine import access, nodes, work
-from engine.models import Company, InboxMessage, Node, OutboxMessage, Run
+from engine.models import Company, InboxMessage, Node, OutboxMessage, Run, Schedule
 from enrichment.models import Event, Stream
 from intake.models import IntakeFile, IntakeRecord, Member
 from revenue.models import ImportFile
@@ -111,9 +111,16 @@ def test_a_count_stops_at_a_thousand(company, admin_client):
 
 def test_it_says_when_nothing_needs_a_person_and_when_no_node_is_alive(admin_client):
     text = admin_client.get("/admin/").text
-    assert all(each in text for each in ("Nothing needs a person.", "Nothing is running.", "No node is alive"))
+    assert "Nothing is running." in text and "No node is alive" in text and "Nothing needs a person" not in text
     nodes.join("east", 1, temporary=False)
-    assert "No node is alive" not in admin_client.get("/admin/").text
+    text = admin_client.get("/admin/").text
+    assert "Nothing needs a person." in text and "No node is alive" not in text
+
+
+def test_a_schedule_that_failed_needs_a_person(admin_client):
+    Schedule.objects.create(job_id="SendAlerts", cron="0 2 * * *", due_at=timezone.now(), outcome="failed")
+    tile = tiles(admin_client)["Failed schedules"]
+    assert (tile.number, admin_client.get(tile.url).context["cl"].result_count) == ("1", 1)
 
 
 def test_running_work_shows_its_stage_and_what_it_waits_for(queue, admin_client):

@@ -151,6 +151,7 @@ class AdjudicationKind(Kind):
     """Claims that a cancelled run leaves stay new until it is retried."""
 
     name, label = "adjudication", "Adjudication of a claim file"
+    exceptions = ("pended",)
     stages = (Wait(), FindMembers(), Adjudicate())
 
     def subject(self, run: Run) -> ClaimFile:

@@ -16,6 +16,7 @@ from engine.models import Run
 
 class CheckingKind(Kind):
     name, label = "dedupe", "Duplicate check"
+    exceptions = ("hit",)
     stages = (Split(), Parse(), Admit(), Match(), Answer())
 
     def subject(self, run: Run) -> Model:

@@ -66,7 +66,13 @@ class MeterTable(NamedTuple):
 def open_meter_table(stream: BinaryIO, options: Options, tick: Tick) -> MeterTable:
     choices = _choices(options)
     try:
-        table = open_table(stream, [columns for _, columns in choices], options.contents or READINGS, tick)
+        table = open_table(
+            stream,
+            [columns for _, columns in choices],
+            options.contents or READINGS,
+            tick,
+            other_tables=LAYOUTS if options.contents else (),
+        )
     except MissingColumns as error:
         raise FormatError(
             f"{error} If its columns have other names, give them with --point-column, --time-column and --kwh-column."

@@ -18,7 +18,7 @@ from revenue.rules.vocabulary import WHOLE_DAY, EventType
 LONGEST_OUTAGE_DAYS = 366
 OVERFLOW = (
     "The row has more values than there are headings. Put quotation marks around a value that holds the separator, "
-    "such as a decimal comma."
+    "such as a decimal comma, or give each column a heading."
 )
 IMPOSSIBLE = "is out of all proportion to the service point's other readings. Leave it empty, or give the true use."
 
