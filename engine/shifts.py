@@ -35,6 +35,7 @@ class Shift:
     def __init__(self, node: Node) -> None:
         self.node = node
         self.begun, self.over = Flag(), Flag()
+        self.disk_is_full = Flag()
         self._heartbeat = RawValue(c_double, time.monotonic())
 
     @classmethod

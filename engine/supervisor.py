@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 from engine import eligibility, leases, listeners, nodes, storage, sweeps
 from engine.clusters import Cluster
 from engine.database import is_outage
-from engine.errors import Refused
+from engine.errors import Refused, lack_of_room
 from engine.models import Batch, Node
 
 TICK_SECONDS = 0.1
@@ -41,13 +41,14 @@ class StopRequests:
 
 
 @contextmanager
-def riding_out_outages() -> Iterator[None]:
+def riding_out_outages(*, until_full: bool = False) -> Iterator[None]:
+    """With `until_full`, a full disk is not waited out."""
     try:
         yield
     except Exception as error:
-        if not is_outage(error):
+        if not is_outage(error) or (until_full and lack_of_room(error)):
             raise
-        logger.warning("The database does not answer. Waiting for it.")
+        logger.warning("Waiting for the database. %s", lack_of_room(error) or "It does not answer.")
         connection.close()
         time.sleep(1)
 
@@ -80,10 +81,12 @@ class Supervisor:
 
     def tick(self) -> None:
         """Call it about every `TICK_SECONDS`."""
+        if self.cluster and self.cluster.shift.disk_is_full.is_set():
+            raise Refused("The disk is full. The run is kept: free some space, and run the same command again.")
         for listener in self.listeners:
             if not self.stops.count:
                 listener.tick()
-        with riding_out_outages():
+        with riding_out_outages(until_full=self.node.temporary):
             if self.cluster:
                 self._watch(self.cluster)
             if time.monotonic() - self.reported > HEARTBEAT_SECONDS:

@@ -3,19 +3,21 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
-from django.db import connection
+from django.db import DatabaseError, connection
 
 from engine import leases, points, run_log, runs
 from engine.database import is_outage
-from engine.errors import Refused
+from engine.errors import Refused, lack_of_room
 from engine.failures import describe, logging_as
 from engine.leases import Lease, LeaseLost, Stale
 from engine.models import Node, Run
 from engine.shifts import Shift
 
 TASK_SECONDS = 60  # Far below the cluster's time-out, which the last batch must fit in as well.
+FULL_DISK_SECONDS = 2
 LINGER_SECONDS = 2  # The end of a stage brings new batches, and a new task would take longer to arrive.
 logger = logging.getLogger(__name__)
 
@@ -49,11 +51,23 @@ def work_one(node: Node | None = None) -> bool:
             _attempt(lease)
         except Exception as error:
             if is_outage(error):
+                if full := lack_of_room(error):
+                    _report_full_disk(lease, node, full)
                 _wait_to_give_back(lease)
             else:
                 logger.exception("The batch failed.")
                 leases.fail(lease.held, describe(error))
     return True
+
+
+def _report_full_disk(lease: Lease, node: Node | None, cause: str) -> None:
+    """A node waits for room. A command that started its own workers ends, since a person is waiting for it."""
+    logger.error("The batch cannot be stored. %s", cause)
+    with suppress(DatabaseError):  # A small write often fits where a large one did not.
+        lease.held.update(error=cause)
+    if node and node.temporary:
+        Shift.current().disk_is_full.set()
+    time.sleep(FULL_DISK_SECONDS)
 
 
 def _attempt(lease: Lease) -> None:

@@ -28,6 +28,7 @@ class Handler(NamedTuple):
     # It gives what the file became, and its run. It is called in a transaction, which Refused rolls back.
     submit: Callable[[DropFolder, BinaryIO, str, str], tuple[Model, Run]]
     outgoing: Callable[[DropFolder], Iterable[Outgoing]] | None = None  # What is yet to be sent.
+    is_trial: Callable[[Run], bool] = lambda run: False  # Whether its file is only checked, and changes nothing.
 
 
 class DropKind(NamedTuple):
@@ -87,7 +88,8 @@ def _has_come(folder: DropFolder, since: datetime) -> bool:
     """A file counts unless nothing of it can be loaded. One that is held for a person counts."""
     files = folder.files.filter(arrived_at__gt=since, cause="").select_related("run")
     kept = files.exclude(run__status__in=[Run.Status.REFUSED, Run.Status.CANCELLED])
-    return any(not (file.run and file.run.has_only_errors) for file in kept.iterator(20))
+    is_trial = kinds[folder.kind].handler.is_trial
+    return any(not (file.run and (file.run.has_only_errors or is_trial(file.run))) for file in kept.iterator(20))
 
 
 def note_rejection(run: Run, **signal: object) -> None:

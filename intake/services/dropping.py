@@ -20,4 +20,8 @@ def _submit(folder: DropFolder, stream: BinaryIO, name: str, actor: str) -> tupl
     return file, file.run
 
 
-HANDLER = Handler(_submit)
+def _is_dry_run(run: Run) -> bool:
+    return IntakeFile.objects.filter(run=run, dry_run=True).exists()
+
+
+HANDLER = Handler(_submit, is_trial=_is_dry_run)

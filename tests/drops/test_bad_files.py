@@ -90,3 +90,10 @@ def test_a_file_waits_in_its_folder_while_the_disk_is_full(make, root, poll, mon
         patch.setattr(loads, "submit", full)
         assert "The disk is full" in poll()[0].troubles["in"]
     assert [file.cause for file in poll()[0].taken] == [""]
+
+
+def test_a_dry_run_is_not_the_expected_file(drop, profile):
+    folder = drop("enrollment", (EXAMPLES / "families.xml").read_bytes())
+    assert not is_late(folder)
+    profile.files.update(dry_run=True)
+    assert is_late(folder)

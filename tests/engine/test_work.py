@@ -1,4 +1,5 @@
 import os
+import sqlite3
 import threading
 from datetime import timedelta
 
@@ -190,3 +191,14 @@ def test_racing_workers_store_each_batch_once_and_keep_each_keys_order(start, at
     assert order == started
     assert [noted(run) for run in started] == [ALL] * len(started)
     assert not Batch.objects.exclude(failures=0).exists()
+
+
+def test_a_batch_names_a_full_database_and_goes_on_once_there_is_room(start, at, monkeypatch):
+    monkeypatch.setattr(work, "FULL_DISK_SECONDS", 0)
+    run, full = start(), OperationalError()
+    full.__cause__ = sqlite3.OperationalError()
+    full.__cause__.sqlite_errorname = "SQLITE_FULL"
+    with at("computed", raising(full, 0)):
+        work.work_one()
+    assert run.batches.filter(error__startswith="The disk is full", failures=0).count() == 1
+    assert (finished(run).status, noted(run)) == ("completed", ALL)
