@@ -18,7 +18,7 @@ from engine.models import OutboxMessage
 from enrichment.admin.deploying import StreamForm, redeploy
 from enrichment.admin.trying import TrialForm
 from enrichment.models import ConfigurationRecord, Event, Stream
-from enrichment.rules.configuration import ConfigurationError, read_configuration
+from enrichment.rules.configuration import ConfigurationError, read_configuration, with_addresses_of
 from enrichment.services.streams import in_force, resume
 
 TEMPLATES = "admin/enrichment/stream"
@@ -147,7 +147,8 @@ class StreamAdmin(LedgerWithPages[Stream]):
             raise Http404
         note = f"Restored version {old.number}."
         try:
-            _announce(request, redeploy(request, latest, old.text, note, request.POST.get("seen", "")), latest)
+            text = with_addresses_of(latest.text, old.text)
+            _announce(request, redeploy(request, latest, text, note, request.POST.get("seen", "")), latest)
         except ConfigurationError as error:
             messages.error(request, f"{old} is no longer valid. {' '.join(error.mistakes)}")
         except Refused as refusal:
@@ -190,3 +191,5 @@ def _version(stream: Stream, number: str | None) -> ConfigurationRecord | None:
 def _announce(request: HttpRequest, record: ConfigurationRecord, before: ConfigurationRecord | None) -> None:
     done = "That is version {}, so nothing changed." if record == before else "Deployed version {}."
     messages.success(request, done.format(record.number))
+    for notice in read_configuration(record.text).notices:
+        messages.warning(request, notice)

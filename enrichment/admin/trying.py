@@ -13,7 +13,7 @@ from enrichment.models import Event
 from enrichment.rules.configuration import Configuration, ConfigurationError, Payload, read_configuration
 from enrichment.rules.documents import dump_json, load_json
 from enrichment.rules.errors import EventError
-from enrichment.rules.events import read_event
+from enrichment.rules.events import check_can_skip, read_event
 from enrichment.rules.mapping import Inputs, Trace, apply, explain, type_of
 from formats.errors import FormatError
 
@@ -82,6 +82,7 @@ def _tried(configuration: Configuration, body: str, fetched: dict[str, Any]) -> 
     incoming = read_event(body)
     payload = configuration.payloads.get(incoming.type)
     if payload is None:
+        check_can_skip(incoming.type)
         raise Refused(f"The type {incoming.type} has no mapping, so the event would be skipped.")
     inputs = Inputs(incoming.document, *(fetched.get(name) for name in FETCHED))
     rows = [_row(trace) for trace in explain(payload, inputs)]

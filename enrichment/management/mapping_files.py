@@ -9,7 +9,7 @@ from engine.terminal import open_input, read_text
 from enrichment.rules.configuration import Configuration, ConfigurationError, Payload, read_configuration
 from enrichment.rules.documents import dump_json, load_json
 from enrichment.rules.errors import EventError
-from enrichment.rules.events import read_event
+from enrichment.rules.events import check_can_skip, read_event
 from enrichment.rules.mapping import Inputs, Trace, apply, explain, type_of
 from formats.errors import FormatError
 from formats.text import decode
@@ -19,11 +19,14 @@ LARGEST_MB = 32
 
 def print_output(options: dict[str, Any]) -> None:
     configuration = _configuration(options["config"])
+    for notice in configuration.notices:
+        _say(f"{options['config']}: {notice}")
     try:
         event = read_event(_text(options["event"]))
+        if (payload := configuration.payloads.get(event.type)) is None:
+            check_can_skip(event.type)
     except EventError as error:
         raise Refused(f"{options['event']}: {error}") from None
-    payload = configuration.payloads.get(event.type)
     if payload is None:
         _say(f"Skipped: the configuration has no mapping for the event type {dump_json(event.type)}.")
         if options["json"]:

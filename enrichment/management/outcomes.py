@@ -29,6 +29,8 @@ def report(command: SluiceCommand, stream: Stream, events: QuerySet[Event], as_j
             command.stdout.write(f"Event {pk}{f', {dcr}' if dcr else ''}: {cause}")
     if counts["failed"]:
         command.say(f"Failed events are kept. See them in the admin, or run `sluice enrichment replay {stream}`.")
+    if found.get(Event.Status.RETRYING):
+        command.say("Reltio did not answer for some events. A node tries them again, and so does `enrichment run`.")
     if unsent:
         command.say(f"Outputs still in the outbox: {unsent:,}. {stream.output_trouble}".strip())
     if stream.input_trouble:

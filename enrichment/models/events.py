@@ -13,6 +13,7 @@ class Event(models.Model):
 
     class Status(models.TextChoices):
         PENDING = "pending"
+        RETRYING = "retrying", "Waiting for Reltio"  # It met an outage, and is tried again unaided.
         READY = "ready", "Waiting its turn"  # Enriched, behind an earlier event of its DCR that is not.
         PUBLISHED = "published"  # Its output is in the outbox, or has left it.
         SUPERSEDED = "superseded"  # A newer state of its DCR was published first.
@@ -20,8 +21,9 @@ class Event(models.Model):
         SKIPPED = "skipped"  # Its type has no mapping.
         FAILED = "failed"
 
-    OPEN = (Status.PENDING, Status.READY)
+    OPEN = (Status.PENDING, Status.RETRYING, Status.READY)
     LAGGING = LAGGING
+    RESULT = ("status", "cause", "version_id", "inputs", "state_time", "output")  # What enriching sets.
 
     stream = models.ForeignKey(Stream, models.PROTECT, related_name="events", db_index=False)
     message_id = models.CharField("SQS message id", max_length=100, db_index=True)
@@ -37,6 +39,7 @@ class Event(models.Model):
     version = models.ForeignKey(ConfigurationRecord, models.PROTECT, null=True, related_name="+", db_index=False)
     inputs = models.TextField(blank=True, help_text="What was fetched for it: dcr, main and tasks.")
     state_time = models.BigIntegerField(null=True, help_text="The DCR's updatedTime as fetched, or else the event's.")
+    retry_at = models.DateTimeField(null=True, help_text="After an outage, it is not tried again before this.")
     output = models.TextField(blank=True)
     reply = models.OneToOneField(OutboxMessage, models.SET_NULL, null=True, related_name="+")
 

@@ -13,6 +13,9 @@ class Stream(models.Model):
     read_at = models.DateTimeField("queue last read", null=True, editable=False)
     input_trouble = models.TextField(blank=True, editable=False, help_text="Why its queue cannot be read.")
     output_trouble = models.TextField(blank=True, editable=False, help_text="Why its outputs cannot be sent.")
+    outage_until = models.DateTimeField(
+        null=True, editable=False, help_text="Set while Reltio may be down. Reltio is not asked before this."
+    )
 
     class Meta:
         ordering = ["name"]

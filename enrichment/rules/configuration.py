@@ -1,6 +1,7 @@
 """A stream's configuration: read once, and refused with all its mistakes."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
@@ -10,15 +11,15 @@ from enrichment.rules.configuration_addresses import KEYS, read_addresses
 from enrichment.rules.configuration_objects import Attributes, ConfigurationError, JsonObject, kind, quoted
 from enrichment.rules.configuration_payloads import read_payload
 from enrichment.rules.documents import load_json
+from enrichment.rules.events import DCR_TYPES
 from enrichment.rules.paths import Path
 from enrichment.rules.payloads import Payload
 from formats.errors import FormatError
 
-__all__ = ["Configuration", "ConfigurationError", "Payload", "read_configuration"]
+__all__ = ["Configuration", "ConfigurationError", "Payload", "read_configuration", "with_addresses_of"]
 
 LONGEST = 1_000_000
 MOST_TYPES = 100
-EVENT_TYPES = ("CHANGE_REQUEST_CREATED", "CHANGE_REQUEST_CHANGED")
 
 
 @dataclass(frozen=True)
@@ -27,15 +28,20 @@ class Configuration:
     main_entity_path: Path | None
     main_entity_types: tuple[str, ...]
     payloads: Mapping[str, Payload]
+    notices: Sequence[str]
+
+    @property
+    def needs(self) -> set[str]:
+        """Which of "dcr", "main" and "tasks" some mapping reads from Reltio."""
+        return {need for payload in self.payloads.values() for need in payload.needs}
 
     @property
     def missing(self) -> list[str]:
         """The addresses that running it needs, and that it lacks."""
-        needs = {need for payload in self.payloads.values() for need in payload.needs}
         needed = {"inputQueue", "output"}
-        if needs:
+        if self.needs:
             needed |= {"reltioUrl", "authUrl", "tenant"}
-        if "tasks" in needs:
+        if "tasks" in self.needs:
             needed.add("workflowUrl")
         return [key for key, address in zip(KEYS, self.addresses, strict=True) if key in needed and not address]
 
@@ -43,11 +49,20 @@ class Configuration:
 @lru_cache(maxsize=32)
 def read_configuration(text: str) -> Configuration:
     top = Attributes(_document(text), "", [])
-    top.allow_only(("statusMapping", *KEYS, "mainEntityPath", "mainEntityTypes"))
-    configuration = Configuration(read_addresses(top), top.path("mainEntityPath"), _main_types(top), _payloads(top))
+    notices = top.tolerate_others(("statusMapping", *KEYS, "mainEntityPath", "mainEntityTypes"))
+    configuration = Configuration(
+        read_addresses(top), top.path("mainEntityPath"), _main_types(top), _payloads(top), notices
+    )
     if top.mistakes:
         raise ConfigurationError(top.mistakes)
     return configuration
+
+
+def with_addresses_of(current: str, text: str) -> str:
+    """An earlier version's text, to be restored without sending events to where they once went."""
+    document, addresses = _document(text), {key: value for key, value in _document(current).items() if key in KEYS}
+    restored = {key: value for key, value in document.items() if key in addresses or key not in KEYS} | addresses
+    return text if restored == document else json.dumps(restored, indent=2)
 
 
 def _document(text: str) -> JsonObject:
@@ -87,5 +102,5 @@ def _payloads(top: Attributes) -> dict[str, Payload]:
 
 def _mistyped(event_type: str) -> str:
     """Reltio has other types, so any is taken but a near miss of a DCR's, whose events would all be skipped."""
-    nearest = get_close_matches(event_type.upper(), EVENT_TYPES, n=1, cutoff=0.9)
+    nearest = get_close_matches(event_type.upper(), DCR_TYPES, n=1, cutoff=0.9)
     return nearest[0] if nearest and nearest[0] != event_type else ""

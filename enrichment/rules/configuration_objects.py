@@ -10,6 +10,7 @@ from enrichment.rules.paths import Path, PathError, parse
 
 LONGEST_TEXT = 2000
 MOST_MISTAKES = 100
+NEARLY = 0.8  # How alike a key and a known one must be, from 0 to 1, to count as a misspelling.
 JOINER = "\u200d"  # Emoji and some scripts are written with it.
 
 
@@ -55,12 +56,19 @@ class Attributes:
             raise ConfigurationError([*self.mistakes, f"Only the first {MOST_MISTAKES} mistakes are listed."])
         self.mistakes.append(f"{self.place}: {cause}" if self.place else cause)
 
-    def allow_only(self, known: Sequence[str]) -> None:
+    def allow_only(self, known: Sequence[str], others: Collection[str] = ()) -> None:
         for key in self.values.repeated:
             self.refuse(f"{quoted(key)} is written more than once. Keep one.")
         for key in self.values:
-            if key not in known:
+            if key not in known and key not in others:
                 self.refuse(f"{quoted(key)} is an unknown attribute. {advice(key, known)}")
+
+    def tolerate_others(self, known: Sequence[str]) -> list[str]:
+        """`allow_only`, but a key that resembles no known one is another program's. Gives a notice of each."""
+        lowered = [key.lower() for key in known]
+        others = [key for key in self.values if not get_close_matches(key[:100].lower(), lowered, cutoff=NEARLY)]
+        self.allow_only(known, others)
+        return [f"{quoted(key)} is not a key of Sluice's. It is kept, and has no effect." for key in others]
 
     def text(self, key: str, *, required: bool = False, longest: int = LONGEST_TEXT) -> str:
         value = self.values.get(key, "")

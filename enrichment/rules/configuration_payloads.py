@@ -3,8 +3,8 @@
 import re
 
 from enrichment.rules.configuration_objects import Attributes, quoted
-from enrichment.rules.paths import Path
-from enrichment.rules.payloads import BUILT_IN, DcrStatus, FieldMapping, Lookup, Payload, Selection
+from enrichment.rules.paths import Path, parse
+from enrichment.rules.payloads import BUILT_IN, DcrStatus, FieldMapping, Lookup, Payload, Selection, filters_a_list
 
 MOST_MAPPINGS = 1000
 MOST_PARAMETERS = 20
@@ -12,7 +12,8 @@ LONGEST_FIELD = 200
 
 TARGETS = ("main", "dcr", "tasks", "event", "events", BUILT_IN)
 COMMON = ("fieldNameOutput", "targetEntity", "jsonPath", "typeFilter", "mappingType", "multiple")
-OF_TYPE_1 = ("targetCollection", "targetCollectionFilter", "targetCollectionSelect", "jsonPathReplacementParameters")
+OF_A_COLLECTION = ("targetCollection", "targetCollectionFilter", "targetCollectionSelect")
+OF_TYPE_1 = (*OF_A_COLLECTION, "jsonPathReplacementParameters")
 
 
 def read_payload(entry: Attributes) -> Payload:
@@ -85,19 +86,23 @@ def _selection(mapping: Attributes, target: str) -> Selection | None:
         mapping.refuse(f'{BUILT_IN} has no collection. Set "mappingType": 0, or choose another targetEntity.')
     parameters = _parameters(mapping)
     names = tuple(parameters)
-    if target != BUILT_IN:
-        mapping.path("jsonPath", names)
-    collection = mapping.path("targetCollection", names, required=True)
-    keep, select = _filter(mapping, names), mapping.path("targetCollectionSelect", names)
+    picks = any(key in mapping.values for key in OF_A_COLLECTION)
+    own = mapping.path("jsonPath", names, required=not picks) if target != BUILT_IN else None
+    collection = mapping.path("targetCollection", names)
+    keep = _filter(mapping, names, of_an_array=collection is not None)
+    select = mapping.path("targetCollectionSelect", names)
+    if picks and not (collection or own or any(str(mapping.values.get(key, "")).strip() for key in OF_A_COLLECTION)):
+        mapping.refuse("it has no path to read. Give it a targetCollection or a jsonPath.")
     lookups = {name: lookup for name, lookup in parameters.items() if lookup}
-    return None if collection is None else Selection(target, collection, keep, select, lookups)
+    spreads = bool(collection or keep or select)
+    return Selection(target, collection or own or parse("$"), keep, select, lookups, spreads)
 
 
-def _filter(mapping: Attributes, parameters: tuple[str, ...]) -> Path | None:
+def _filter(mapping: Attributes, parameters: tuple[str, ...], *, of_an_array: bool) -> Path | None:
     path = mapping.path("targetCollectionFilter", parameters)
     if path is None or path.text.strip() == "$":
         return None
-    if not (path.reads_a_list or path.text.strip().startswith(("$..", "$.*"))):
+    if of_an_array and not filters_a_list(path):
         mapping.refuse(
             f"targetCollectionFilter {quoted(path.text)} would keep nothing, as the collection is an array. "
             "Use a form such as $[?(@.type == 'x')]."

@@ -15,6 +15,12 @@ from formats.errors import FormatError
 
 MOST_BYTES = 10_000_000  # Unzipped. SQS itself carries at most 1 MiB.
 CREATED = "CHANGE_REQUEST_CREATED"
+DCR_TYPES = (CREATED, "CHANGE_REQUEST_CHANGED", "CHANGE_REQUEST_REMOVED")
+# How the types of Reltio's events about other things begin. They tell nothing of a DCR.
+OTHER_SUBJECTS = (
+    *("ENTITY_", "ENTITIES_", "RELATION_", "RELATIONSHIP_", "RELATIONSHIPS_", "GROUP_", "INTERACTION_", "GRAPH_"),
+    *("ACTIVITY_", "ANALYTICS_", "MATCHES_", "NOT_MATCHES_", "AS_MATCHES_", "POTENTIAL_MATCHES_"),
+)
 GZIP = b"\x1f\x8b"
 DCR_URI = re.compile(r"changeRequests/[A-Za-z0-9_-]{1,100}")
 
@@ -25,6 +31,7 @@ class Incoming(NamedTuple):
     dcr: str  # Empty if it names none.
     time: int | None
     digest: str
+    sns_id: str  # The same in each delivery of one SNS notification. Empty if SNS did not wrap the event.
 
 
 class State(NamedTuple):
@@ -51,17 +58,52 @@ def _before(one: int | None, other: int | None) -> bool:
 
 
 def read_event(body: str) -> Incoming:
-    try:
-        document = load_json(_unwrapped(body))
-    except FormatError as error:
-        raise EventError(f"The event's body, {error}") from None
+    document, sns_id = _document(body), ""
+    if isinstance(document, dict) and "Type" in document and "type" not in document:
+        document, sns_id = _document(_sns_message(document)), str(document.get("MessageId") or "")
     kind = document.get("type") if isinstance(document, dict) else None
     if not (isinstance(kind, str) and 0 < len(kind) <= 100 and kind.isprintable()):
         raise EventError('The event has no "type", such as CHANGE_REQUEST_CREATED.')
     subject = document["object"] if isinstance(document.get("object"), dict) else document
     uri = subject.get("uri", document.get("uri"))
     dcr = uri if isinstance(uri, str) and DCR_URI.fullmatch(uri) else ""
-    return Incoming(document, kind, dcr, updated_time(subject), digest_of(json.dumps(document, sort_keys=True)))
+    digest = digest_of(json.dumps(document, sort_keys=True))
+    return Incoming(document, kind, dcr, updated_time(subject), digest, sns_id)
+
+
+def _document(body: str) -> Any:
+    try:
+        return load_json(_unwrapped(body))
+    except FormatError as error:
+        raise EventError(f"The event's body, {error}") from None
+
+
+def _sns_message(envelope: dict[str, Any]) -> str:
+    """Unless a subscription has raw delivery, SNS puts the event as text into an envelope of its own."""
+    if envelope["Type"] == "SubscriptionConfirmation":
+        raise EventError("SNS asks that the queue's subscription be confirmed. Confirm it in AWS, or no event comes.")
+    if envelope["Type"] != "Notification" or not isinstance(message := envelope.get("Message"), str):
+        raise EventError('The event has no "type", and is not an SNS "Notification" with a "Message".')
+    return message
+
+
+def identity(event: Incoming, message_id: str) -> str:
+    """What an event shares with its copies alone. Without a time, two changes of one DCR can have equal bodies."""
+    return event.digest if event.time is not None else digest_of(f"{event.digest} {event.sns_id or message_id}")
+
+
+def check_can_skip(event_type: str) -> None:
+    """For a type with no mapping. One that is not known to be harmless stops for a person."""
+    if event_type not in DCR_TYPES and not event_type.startswith(OTHER_SUBJECTS):
+        raise EventError(
+            f"The type {event_type} has no mapping, and is not known as one of Reltio's. "
+            "Give it a mapping and replay the event, or keep such events off the queue."
+        )
+
+
+def is_cut_short(event: object) -> bool:
+    """Reltio leaves the object out of an event that is too large for the queue."""
+    return isinstance(event, dict) and event.get("exceededQueueSizeLimit") is True
 
 
 def digest_of(text: str) -> str:

@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from enrichment.rules.errors import EventError
-
-if TYPE_CHECKING:
-    from enrichment.rules.paths import Path
+from enrichment.rules.paths import Path, PathError
 
 Document = dict[str, Any]
 
 _URI = re.compile(r"(\w+)/[\w-]{1,128}", re.ASCII)
 _CREATIONS = ("CREATE_ENTITY", "CREATE_RELATION")
+_DELETIONS = ("DELETE_ENTITY", "DELETE_RELATION")
 
 
 def checked_uri(uri: object, *kinds: str) -> str:
@@ -24,7 +23,7 @@ def checked_uri(uri: object, *kinds: str) -> str:
     raise EventError(f"{shown} is not a URI of the form {forms}, with an ID of up to 128 letters, digits, - and _.")
 
 
-def main_uri(dcr: Document, path: "Path | None", order: Sequence[str], type_of: Callable[[str], str]) -> str:
+def main_uri(dcr: Document, path: Path | None, order: Sequence[str], type_of: Callable[[str], str]) -> str:
     """The one that the path names, else the only one changed, else the first in the order of types."""
     if path is not None and (named := _named(dcr, path)):
         return named
@@ -50,10 +49,18 @@ def as_created(dcr: Document, uri: str) -> Document | None:
     return new | {"uri": uri} | ({"type": stated} if stated else {})
 
 
-def _named(dcr: Document, path: "Path") -> str:
+def as_deleted(dcr: Document, uri: str) -> Document | None:
+    """What the DCR still says of an object that it has deleted, or None if it has not."""
+    if dcr.get("state") != "APPLIED" or (change := _change(dcr, uri, _DELETIONS)) is None:
+        return None
+    stated = stated_type(dcr, uri)
+    return _part(change, "oldValue") | {"uri": uri} | ({"type": stated} if stated else {})
+
+
+def _named(dcr: Document, path: Path) -> str:
     try:
         named = {checked_uri(match, "entities", "relations") for match in path.find(dcr) if match not in (None, "")}
-    except EventError as error:
+    except (EventError, PathError) as error:
         raise EventError(f"mainEntityPath {path.text}: {error}") from None
     if len(named) > 1:
         raise EventError(
@@ -80,12 +87,18 @@ def _first_by_type(changed: list[str], order: Sequence[str], type_of: Callable[[
 
 
 def _new_value(dcr: Document, uri: str) -> Document | None:
+    if (change := _change(dcr, uri, _CREATIONS)) is None:
+        return None
+    if not isinstance(new := change.get("newValue"), dict):
+        raise EventError(f"The DCR creates {uri}, but that change has no object as its newValue.")
+    return new
+
+
+def _change(dcr: Document, uri: str, types: tuple[str, ...]) -> Document | None:
     changes = _part(dcr, "changes").get(uri)
     for change in changes if isinstance(changes, list) else ():
-        if isinstance(change, dict) and str(change.get("type")).startswith(_CREATIONS):
-            if not isinstance(new := change.get("newValue"), dict):
-                raise EventError(f"The DCR creates {uri}, but that change has no object as its newValue.")
-            return new
+        if isinstance(change, dict) and str(change.get("type")).startswith(types):
+            return change
     return None
 
 

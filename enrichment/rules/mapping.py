@@ -3,8 +3,9 @@
 from typing import Any, NamedTuple
 
 from enrichment.rules.errors import EventError
+from enrichment.rules.events import is_cut_short
 from enrichment.rules.paths import PathError
-from enrichment.rules.payloads import FieldMapping, Lookup, Payload, Selection
+from enrichment.rules.payloads import FieldMapping, Lookup, Payload, Selection, filters_a_list
 
 
 class Inputs(NamedTuple):
@@ -82,6 +83,8 @@ def _input(inputs: Inputs, source: str) -> Any:
     document = getattr(inputs, source)
     if document is None:
         raise EventError(f"it reads {source}, which is not at hand.")
+    if source == "event" and is_cut_short(document):
+        return document | {"object": _input(inputs, "dcr")}
     return document
 
 
@@ -109,12 +112,13 @@ def _select(selection: Selection, inputs: Inputs, steps: list[Step] | None) -> l
     if len(bound) < len(selection.parameters):
         return []
     kept = selection.collection.find(_input(inputs, selection.source), bound)
-    if len(kept) == 1 and isinstance(kept[0], list):
+    if selection.spreads and len(kept) == 1 and isinstance(kept[0], list):
         kept = kept[0]
     if steps is not None:
         steps.append(Step("targetCollection", selection.collection.text, kept))
     if (path := selection.filter) is not None:
-        kept = path.find(kept, bound)
+        documents = [kept] if filters_a_list(path) else kept
+        kept = [match for document in documents for match in path.find(document, bound)]
         if steps is not None:
             steps.append(Step("targetCollectionFilter", path.text, kept))
     if (path := selection.select) is not None:

@@ -42,6 +42,11 @@ class Selection:
     filter: Path | None
     select: Path | None
     parameters: dict[str, Lookup]
+    spreads: bool  # If `collection` matches one array, its elements are the collection.
+
+
+def filters_a_list(path: Path) -> bool:
+    return path.reads_a_list or path.text.strip().startswith(("$..", "$.*"))
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,7 +21,6 @@ from enrichment.services import publishing
 
 BATCH_SIZE = Setting("EnrichmentBatchSize", 50, 1, 1000, "Events in one batch.")
 AT_ONCE = Setting("EnrichmentConcurrency", 25, 1, 100, "How many events one worker fetches from Reltio at a time.")
-RESULT = ("status", "cause", "version_id", "inputs", "state_time", "output")
 
 
 def key_of(stream_id: int) -> str:
@@ -45,17 +44,27 @@ class Enrich(Stage[list[Event]]):
 
     def compute(self, lease: Lease) -> list[Event]:
         from enrichment.rules.configuration import read_configuration
+        from enrichment.services import outages
         from enrichment.services.outputs import enrich
+        from enrichment.services.reltio import client_for
         from enrichment.services.streams import in_force
 
-        record, events = in_force(_stream_of(lease.run)), list(_pending(lease.run, lease.batch))
+        stream = _stream_of(lease.run)
+        record, events = in_force(stream), list(_pending(lease.run, lease.batch))
         configuration, threads = read_configuration(record.text), ThreadPoolExecutor(AT_ONCE.get())
+        client = client_for(configuration.addresses)
+        setbacks = client.setbacks
         try:
             started = [threads.submit(copy_context().run, enrich, configuration, event) for event in events]
             while wait(started, 1).not_done:
                 lease.renew()
+                if client.setbacks != setbacks:  # Readers stop at once, while the threads still try.
+                    setbacks = client.setbacks
+                    outages.note(stream)
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
+        if met := [outage.seconds for each in started if (outage := each.result())]:
+            outages.note(stream, max(met))
         for event in events:
             event.version = record
         return events
@@ -63,14 +72,20 @@ class Enrich(Stage[list[Event]]):
     def store(self, lease: Lease, result: list[Event]) -> Done:
         guards.take([lease.run.key])
         counts = Counter("enriched" if event.status == Event.Status.READY else str(event.status) for event in result)
-        rows = []
+        rows, read_again = [], {}
         for event in result:
-            if event.reply_id and event.status != Event.Status.READY:
-                _keep_published(Event.objects.filter(pk=event.pk), event.cause)
+            stored = Event.objects.filter(pk=event.pk)
+            if event.status == Event.Status.RETRYING:
+                stored.update(status=event.status, cause=event.cause, retry_at=event.retry_at)
+            elif not event.reply_id:
+                rows.append([*(getattr(event, name) for name in Event.RESULT), event.pk])
+            elif event.status == Event.Status.READY:
+                stored.update(status=event.status, cause=event.cause)
+                read_again[event.pk] = event
             else:
-                rows.append([*(getattr(event, name) for name in RESULT), event.pk])
-        bulk.update(Event, RESULT, rows)
-        publishing.publish(_stream_of(lease.run), {event.dcr for event in result})
+                _keep_published(stored, event.cause)
+        bulk.update(Event, Event.RESULT, rows)
+        publishing.publish(_stream_of(lease.run), {event.dcr for event in result}, read_again)
         return Done({**counts, "pending": -len(result)})
 
     def discard(self, batch: Batch) -> Counts:
@@ -81,7 +96,7 @@ class Enrich(Stage[list[Event]]):
 def _fail(run: Run, events: QuerySet[Event], cause: str) -> int:
     dcrs = set(events.values_list("dcr", flat=True))
     failed = _keep_published(events, cause) + events.update(status=Event.Status.FAILED, cause=cause)
-    publishing.publish(_stream_of(run), dcrs)
+    publishing.publish(_stream_of(run), dcrs, {})
     return failed
 
 

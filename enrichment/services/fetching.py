@@ -4,8 +4,8 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from enrichment.rules.errors import EventError
-from enrichment.rules.events import updated_time
-from enrichment.rules.main_entity import Document, as_created, main_uri, stated_type
+from enrichment.rules.events import is_cut_short, updated_time
+from enrichment.rules.main_entity import Document, as_created, as_deleted, main_uri, stated_type
 from enrichment.services.reltio import Client, NotFound, client_for
 
 if TYPE_CHECKING:
@@ -17,6 +17,13 @@ def fetch(
 ) -> None:
     """Fill `fetched` with "dcr", "main" and "tasks" as they arrive, so that a failed event keeps what it had."""
     needs = payload.needs
+    if is_cut_short(event):
+        addresses = configuration.addresses
+        if not (addresses.reltio_url and addresses.auth_url and addresses.tenant):
+            raise EventError(
+                "Reltio left the DCR out of this large event. Set reltioUrl, authUrl and tenant, and replay it."
+            )
+        needs |= {"dcr"}
     if not needs:
         return
     client = client_for(configuration.addresses)
@@ -35,13 +42,11 @@ def _main(
     read = cache(lambda uri: _read(client, dcr, uri))
 
     def type_of(uri: str) -> str:
-        return stated_type(dcr, uri) or str(read(uri)["type"])
+        return stated_type(dcr, uri) or str(read(uri).get("type", ""))
 
     uri = main_uri(dcr, configuration.main_entity_path, configuration.main_entity_types, type_of)
-    main = {"uri": uri, "type": type_of(uri)}
-    if "main" in payload.needs_for(main["type"]):
-        main = read(uri)
-    return main, payload.needs_for(main["type"])
+    needs = payload.needs_for(main_type := type_of(uri))
+    return read(uri) if "main" in needs else {"uri": uri, "type": main_type}, needs
 
 
 def _read(client: Client, dcr: Document, uri: str) -> Document:
@@ -50,6 +55,8 @@ def _read(client: Client, dcr: Document, uri: str) -> Document:
         try:
             found = client.entity_or_relation(uri)
         except NotFound:
+            if deleted := as_deleted(dcr, uri):
+                return deleted
             if found is None:
                 raise
     kind = found.get("type") or stated_type(dcr, uri)

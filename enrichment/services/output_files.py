@@ -12,6 +12,7 @@ from typing import BinaryIO
 from django.db import transaction
 
 from engine import bulk, outbox_rounds, points
+from engine.disk import sync_folder
 from engine.errors import writing
 from engine.models import OutboxMessage
 from engine.outbox_rounds import Round
@@ -20,9 +21,12 @@ from engine.storage import open_stored
 
 def append(taken: Round, path: Path) -> None:
     with writing(path):
+        new_folders = [folder for folder in path.parents if not folder.exists()]
         path.parent.mkdir(parents=True, exist_ok=True)
         with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             fcntl.flock(file, fcntl.LOCK_EX)
+            for named in (path, *new_folders):
+                sync_folder(named.parent)
             where = f"{socket.gethostname()}:{path}"
             _settle(taken.messages[0].channel, file, where)
             _write(taken, file, where)

@@ -1,23 +1,28 @@
 """One event's output: fetched and mapped in a thread, which leaves the database alone."""
 
 import logging
+from datetime import timedelta
 from typing import Any
+
+from django.utils import timezone
 
 from engine.failures import describe
 from enrichment.models import Event
 from enrichment.rules.configuration import Configuration
 from enrichment.rules.documents import dump_json
-from enrichment.rules.errors import EventError
-from enrichment.rules.events import read_event, updated_time
+from enrichment.rules.errors import EventError, Outage
+from enrichment.rules.events import check_can_skip, read_event, updated_time
 from enrichment.rules.mapping import Inputs, apply
 from enrichment.services.fetching import fetch
 from formats.quoting import printable
 
+LONGEST_WAIT = timedelta(minutes=10)
 logger = logging.getLogger(__name__)
 
 
-def enrich(configuration: Configuration, event: Event) -> None:
-    """Whatever goes wrong fails this event alone."""
+def enrich(configuration: Configuration, event: Event) -> Outage | None:
+    """Gives the outage that the event met. Whatever else goes wrong fails this event alone."""
+    outage = None
     fetched: dict[str, Any] = {}
     event.output = event.cause = ""
     try:
@@ -28,17 +33,23 @@ def enrich(configuration: Configuration, event: Event) -> None:
         event.state_time = updated_time(fetched.get("dcr")) or event.event_time
         if event.state_time and event.event_time and event.state_time < event.event_time:
             event.cause = "Reltio gave an older state than the event tells of. It is read again for up to an hour."
+    except Outage as error:
+        outage, now = error, timezone.now()
+        event.status, event.cause = Event.Status.RETRYING, printable(f"{error} Sluice tries again by itself.", 2000)
+        event.retry_at = now + min((now - event.received_at) / 10, LONGEST_WAIT)  # The longer it fails, the less often.
     except EventError as error:
         event.status, event.cause = Event.Status.FAILED, printable(str(error), 2000)
     except Exception as error:
         logger.exception("Event %s failed.", event.pk)
         event.status, event.cause = Event.Status.FAILED, describe(error)
     event.inputs = dump_json(fetched) if fetched else ""
+    return outage
 
 
 def _output(configuration: Configuration, event: Event, fetched: dict[str, Any]) -> dict[str, Any] | None:
     document = read_event(event.body).document
     if (payload := configuration.payloads.get(event.type)) is None:
+        check_can_skip(event.type)
         return None
     if not event.dcr:
         raise EventError("The event's object.uri is not that of a DCR, such as changeRequests/0Ab3xQ1.")

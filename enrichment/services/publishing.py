@@ -1,6 +1,6 @@
 """Enriched events go to the outbox, each DCR's in order of receipt, and never an older state after a newer."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from engine import bulk, outbox_rounds
 from engine.outbox_rounds import Note
@@ -8,27 +8,39 @@ from enrichment.models import ChangeRequest, Event, Stream
 from enrichment.rules.events import CREATED, State
 
 SUPERSEDED = "A newer state of its DCR had already been published."
+UNCHANGED = "It has no time, and its DCR as fetched gave the same output as an event of its type before."
 
 
-def publish(stream: Stream, dcrs: Collection[str]) -> None:
-    """Call it in a transaction that has the stream's guard, whenever events of these DCRs stop being pending."""
+def publish(stream: Stream, dcrs: Collection[str], read_again: Mapping[int, Event]) -> None:
+    """Call it in a transaction that has the stream's guard, whenever events of these DCRs stop being pending.
+
+    `read_again` has the new results of events that were published before. Each is stored only if it is published too.
+    """
     known = ChangeRequest.objects.filter(stream=stream, uri__in=dcrs)
     newest = {uri: State(*state) for uri, *state in known.values_list("uri", *State._fields)}
-    behind, published, superseded, as_sent = set(), [], [], []
+    behind, superseded, repeated, as_sent = set(), [], [], []
+    published: list[Event] = []
     events = stream.events.filter(dcr__in=dcrs, status__in=Event.OPEN)
-    for event in events.defer("body", "inputs").order_by("pk"):
+    for stored in events.defer("body", "inputs").order_by("pk"):
+        event = read_again.get(stored.pk, stored)
         state, last = State(event.event_time, event.state_time, event.type != CREATED), newest.get(event.dcr, State())
-        if event.status == Event.Status.PENDING or event.dcr in behind:
+        if event.status != Event.Status.READY:
             behind.add(event.dcr)  # Or which events are superseded would depend on which batch ends first.
-        elif event.reply_id and (state.is_behind(last) or state.state_time == last.state_time):
-            as_sent.append(event.pk)  # It was read again, and has nothing newer to tell.
+        elif event.reply_id and (event.dcr in behind or state.is_behind(last) or state.state_time == last.state_time):
+            as_sent.append(event.pk)  # It was read again, and has nothing newer to tell yet.
+        elif event.dcr in behind:
+            continue
         elif state.is_behind(last):
             superseded.append(event.pk)
+        elif event.event_time is None and _tells_nothing_new(stream, event, published):
+            repeated.append(event.pk)
         else:
             newest[event.dcr] = state.after(last)
             published.append(event)
-    Event.objects.filter(pk__in=superseded).update(status=Event.Status.SUPERSEDED, cause=SUPERSEDED)
+    Event.objects.filter(pk__in=superseded).update(status=Event.Status.SUPERSEDED, cause=SUPERSEDED, output="")
+    Event.objects.filter(pk__in=repeated).update(status=Event.Status.REPEATED, cause=UNCHANGED, output="")
     Event.objects.filter(pk__in=as_sent).update(status=Event.Status.PUBLISHED)
+    Event.objects.bulk_update([event for event in published if event.pk in read_again], Event.RESULT)
     _post(stream, published)
     ChangeRequest.objects.bulk_create(
         [ChangeRequest(stream=stream, uri=uri, **newest[uri]._asdict()) for uri in {each.dcr for each in published}],
@@ -36,6 +48,14 @@ def publish(stream: Stream, dcrs: Collection[str]) -> None:
         unique_fields=["stream", "uri"],
         update_fields=State._fields,
     )
+
+
+def _tells_nothing_new(stream: Stream, event: Event, published: list[Event]) -> bool:
+    """If nothing was fetched for the event, nothing shows that it is a repeat."""
+    just_now = (each for each in reversed(published) if (each.dcr, each.type) == (event.dcr, event.type))
+    earlier = stream.events.filter(dcr=event.dcr, type=event.type, reply__isnull=False).defer("body", "inputs")
+    last = next(just_now, None) or earlier.order_by("reply_id").last()
+    return bool(last and (last.state_time, last.output) == (event.state_time, event.output) and event.inputs)
 
 
 def _post(stream: Stream, events: list[Event]) -> None:

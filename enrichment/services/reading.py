@@ -14,14 +14,14 @@ from engine.models import Run
 from engine.shifts import Flag
 from engine.supervisor import riding_out_outages
 from enrichment.models import Event, Stream
-from enrichment.services import receiving, sending, sqs
+from enrichment.services import outages, receiving, sending, sqs
 from enrichment.services.enriching import key_of
-from enrichment.services.streams import check_can_run, check_reltio, configuration_of
+from enrichment.services.streams import check_can_run, configuration_of
 
 LONG_POLL = 4  # Within the time that a listener is given to stop.
 SHORT_POLL = 1  # With none, SQS may answer that a queue is empty when it is not.
 MOST_IN_A_RUN = 100
-MOST_PENDING = 500  # The rest wait on the queue, where an outage of Reltio cannot fail them.
+MOST_PENDING = 500  # The rest wait on the queue.
 GATHERING_SECONDS = 1
 JOB_SECONDS = 30
 PAUSE_SECONDS = 2
@@ -33,7 +33,9 @@ def take(stream: Stream, wait: int, actor: str) -> int:
     """Store what the queue has, up to one run's worth, and only then delete it there. Gives how many."""
     try:
         check_can_run(configuration := configuration_of(stream))
-        check_reltio(stream, configuration)
+        _recover(stream, actor)
+        if stream.events.filter(status=Event.Status.RETRYING)[MOST_PENDING:].exists():
+            raise Refused(f"Reltio keeps failing for over {MOST_PENDING} events. {outages.STAY}")
         queue = configuration.addresses.input_queue
         if messages := _gather(queue, wait):
             receiving.receive(stream, [(message.id, message.body) for message in messages], actor)
@@ -44,6 +46,11 @@ def take(stream: Stream, wait: int, actor: str) -> int:
         raise
     Stream.objects.filter(pk=stream.pk).update(input_trouble="", read_at=Now())
     return len(messages)
+
+
+def _recover(stream: Stream, actor: str) -> None:
+    outages.check_reltio(stream, configuration_of(stream))
+    receiving.retry(stream, actor)
 
 
 def _gather(queue: str, wait: int) -> list[sqs.Message]:
@@ -104,13 +111,20 @@ def _keep_sending(stream: Stream, over: Flag) -> None:
 
 def empty(stream: Stream, actor: str, over: Flag) -> None:
     """Until the queue is empty and all that it had is enriched and sent. Troubles are noted on the stream."""
-    with suppress(Refused):
-        while not over.is_set():
+    running = Run.objects.filter(key=key_of(stream.pk), status=Run.Status.RUNNING)
+    stream.events.filter(status=Event.Status.RETRYING).update(retry_at=Now())
+    while not over.is_set():
+        was_running = running.exists()
+        try:
             if not _has_room(stream):
                 over.wait(0.1)
             elif not take(stream, SHORT_POLL, actor):
                 break
-    while Run.objects.filter(key=key_of(stream.pk), status=Run.Status.RUNNING).exists() and not over.wait(0.05):
+        except Refused:
+            if not was_running:  # A run that rides out a short outage shows that the rest can be read too.
+                break
+            over.wait(PAUSE_SECONDS)
+    while running.exists() and not over.wait(0.05):
         pass
     due, hopeful = outbox_rounds.due(stream.channel), time.monotonic()
     while due.exists() and not over.is_set() and time.monotonic() - hopeful < PATIENCE_SECONDS:
@@ -130,7 +144,11 @@ def read_all(streams: list[Stream], actor: str) -> None:
 
 def _serve(stream: Stream, actor: str) -> bool:
     more = sending.send_some(stream)
+    if stream.paused:
+        return more
     with suppress(Refused):
-        if not stream.paused and configuration_of(stream).addresses.input_queue and _has_room(stream):
+        if configuration_of(stream).addresses.input_queue and _has_room(stream):
             return bool(take(stream, SHORT_POLL, actor)) or more
+        if stream.events.filter(status=Event.Status.RETRYING).exists():  # A replay with no queue can meet an outage.
+            _recover(stream, actor)
     return more

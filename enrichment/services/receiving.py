@@ -17,7 +17,7 @@ from engine.models import InboxMessage, Run
 from engine.storage import open_stored
 from enrichment.models import ChangeRequest, Event, Stream
 from enrichment.rules.errors import EventError
-from enrichment.rules.events import CREATED, digest_of, read_event
+from enrichment.rules.events import CREATED, digest_of, identity, read_event
 from enrichment.services.enriching import ENRICHMENT, key_of
 from formats.quoting import printable
 
@@ -54,7 +54,9 @@ def _event(stream: Stream, message_id: str, body: str) -> Event:
     kept = body.replace("\0", "␀").encode(errors="replace").decode()
     event = Event(stream=stream, message_id=printable(message_id, 100), body=kept)
     try:
-        _, event.type, event.dcr, event.event_time, event.digest = read_event(body)
+        incoming = read_event(body)
+        event.type, event.dcr, event.event_time = incoming.type, incoming.dcr, incoming.time
+        event.digest = identity(incoming, message_id)
     except EventError as error:
         event.status, event.cause, event.digest = Event.Status.FAILED, str(error), digest_of(body)
     return event
@@ -95,6 +97,16 @@ def read_again(stream: Stream, actor: str) -> None:
     """Reltio gave these an older state than they told of, and no later event has brought the newer."""
     caught_up = ChangeRequest.objects.filter(stream=stream, uri=OuterRef("dcr"), state_time__gte=OuterRef("event_time"))
     events = stream.events.filter(Event.LAGGING, ~Exists(caught_up), received_at__gt=Now() - LONGEST_LAG)
+    _enrich_again(stream, events, f"Another look at DCRs of {stream}", actor)
+
+
+def retry(stream: Stream, actor: str) -> None:
+    """For the events that met an outage, once Reltio answers again."""
+    events = stream.events.filter(status=Event.Status.RETRYING, retry_at__lte=Now())
+    _enrich_again(stream, events, f"Retry of events of {stream}", actor)
+
+
+def _enrich_again(stream: Stream, events: QuerySet[Event], title: str, actor: str) -> None:
     if events.exists():
-        with _starting(stream, f"Another look at DCRs of {stream}", actor) as run:
+        with _starting(stream, title, actor) as run:
             run.counts = {"pending": events.update(status=Event.Status.PENDING, run=run)}

@@ -5,19 +5,20 @@ import os
 import re
 import threading
 from base64 import b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from time import monotonic, sleep
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from enrichment.rules.addresses import Addresses
 from enrichment.rules.documents import dump_json, load_json
-from enrichment.rules.errors import EventError
+from enrichment.rules.errors import EventError, Outage
 from enrichment.rules.events import updated_time
 from enrichment.rules.main_entity import Document, checked_uri
 from formats.errors import FormatError
@@ -25,12 +26,11 @@ from formats.errors import FormatError
 if TYPE_CHECKING:
     from enrichment.services.connections import Reply
 
-RETRIED = frozenset({429, 502, 503, 504})
+RETRIED = frozenset({408, 429, *range(500, 600)})
 WAITS = (1, 3, 7, 15)
-MAX_RETRY_AFTER = 60
+MAX_RETRY_AFTER = 60  # A worker waits no longer than this. The stream then does the waiting.
 PAGE_SIZE = 100
 MAX_PAGES = 200
-OUTAGE = "Replay the event when Reltio is back."
 SECRETS = ("RELTIO_CLIENT_ID", "RELTIO_CLIENT_SECRET")
 
 _ADVICE = {
@@ -78,17 +78,21 @@ class Client:
         self._renewing = threading.Lock()
         self._token: _Token | None = None
         self._token_failure: EventError | None = None
+        self.setbacks = 0  # Goes up whenever a request meets an outage.
 
     def sign_in(self) -> None:
         self._valid_token()
 
-    def answers(self) -> bool:
-        """Asks once for a DCR that does not exist."""
-        url, headers = f"{self._objects_url}/changeRequests/0", {"Authorization": self._valid_token().header}
-        try:
-            return self._connections.send("a DCR", url, headers).status not in RETRIED
-        except ConnectionError:
-            return False
+    def check_answers(self, needs: Collection[str]) -> None:
+        """Ask each needed service once about an object that does not exist. Raises Outage if one is down."""
+        probes = {
+            "dcr": ("a DCR", f"{self._objects_url}/changeRequests/0"),
+            "main": ("an entity", f"{self._objects_url}/entities/0"),
+            "tasks": ("tasks", f"{self._tasks_url}?objectURI=changeRequests/0&offset=0&max=1"),
+        }
+        for need, (what, url) in probes.items():
+            if need in needs or (need == "dcr" and "main" in needs):
+                self._with_retries(what, partial(self._send, what, url, {"EnvironmentURL": self._environment}), ())
 
     def change_request(self, uri: str, updated: int | None = None) -> Document:
         """`updated` is the time in the event. A read can lag behind that, so an older state is read once more."""
@@ -127,15 +131,15 @@ class Client:
             raise EventError(f"The workflow service gave a failure in place of the tasks of {uri}. Check workflowUrl.")
         return page | {"data": data}
 
-    def _get(self, what: str, url: str, **headers: str) -> Document:
-        def attempt() -> "Reply":
-            token = self._valid_token()
-            reply = self._connections.send(what, url, headers | {"Authorization": token.header})
-            if reply.status != 401:
-                return reply
-            return self._connections.send(what, url, headers | {"Authorization": self._valid_token(token).header})
+    def _send(self, what: str, url: str, headers: dict[str, str]) -> "Reply":
+        token = self._valid_token()
+        reply = self._connections.send(what, url, headers | {"Authorization": token.header})
+        if reply.status != 401:
+            return reply
+        return self._connections.send(what, url, headers | {"Authorization": self._valid_token(token).header})
 
-        reply = _with_retries(what, attempt)
+    def _get(self, what: str, url: str, **headers: str) -> Document:
+        reply = self._with_retries(what, partial(self._send, what, url, headers))
         if reply.status != 200:
             advice = " Redirects are not followed; configure the final address." if reply.status // 100 == 3 else ""
             kind = NotFound if reply.status == 404 else EventError
@@ -147,18 +151,20 @@ class Client:
         earlier_failure = self._token_failure
         with self._renewing:
             if self._token is None or self._token is refused or monotonic() >= self._token.renew_at:
-                if self._token_failure is not earlier_failure:
-                    raise EventError(str(self._token_failure))
+                if self._token_failure and self._token_failure is not earlier_failure:
+                    raise copy(self._token_failure)
                 try:
                     self._token = self._new_token()
                 except EventError as error:
-                    self._token_failure = EventError(str(error))
+                    self._token_failure = copy(error)
                     raise
             return self._token
 
     def _new_token(self) -> _Token:
         headers, form = {"Authorization": _basic()}, {"grant_type": "client_credentials"}
-        reply = _with_retries("a token", lambda: self._connections.send("a token", self._token_url, headers, form))
+        reply = self._with_retries(
+            "a token", partial(self._connections.send, "a token", self._token_url, headers, form)
+        )
         if reply.status != 200:
             raise EventError(f"Reltio answered {reply.status} for a token. Check authUrl, {' and '.join(SECRETS)}.")
         granted = _document("a token", reply.body)
@@ -168,34 +174,30 @@ class Client:
         life = _seconds(stated) or 3600
         return _Token(f"Bearer {token}", monotonic() + life - min(60, life / 2))
 
+    def _with_retries(self, what: str, attempt: Callable[[], "Reply"], waits: tuple[int, ...] = WAITS) -> "Reply":
+        for wait in (*waits, None):
+            try:
+                reply = attempt()
+            except ConnectionError as error:
+                cause, asked = str(error), None
+            else:
+                if reply.status not in RETRIED:
+                    return reply
+                cause, asked = f"Reltio answered {reply.status}", _retry_after(reply.retry_after)
+            self.setbacks += 1
+            if wait is None or (asked or 0) > MAX_RETRY_AFTER:
+                break
+            if wait == WAITS[1]:
+                logger.warning("Could not get %s: %s. Trying again.", what, cause)
+            sleep(wait if asked is None else asked)
+        raise Outage(f"Could not get {what}: {cause}.", asked or 0)
+
 
 def _basic() -> str:
     values = {name: os.environ.get(name, "").strip() for name in SECRETS}
     if missing := [name for name, value in values.items() if not value]:
         raise EventError(f"Set {' and '.join(missing)} in the environment of the workers, then replay the event.")
     return "Basic " + b64encode(os.fsencode(":".join(values.values()))).decode()
-
-
-def _with_retries(what: str, attempt: Callable[[], "Reply"]) -> "Reply":
-    for wait in (*WAITS, None):
-        try:
-            reply = attempt()
-        except ConnectionError as error:
-            cause, asked = str(error), None
-        else:
-            if reply.status not in RETRIED:
-                return reply
-            cause, asked = f"Reltio answered {reply.status}", _retry_after(reply.retry_after)
-        if asked is not None and asked > MAX_RETRY_AFTER:
-            raise EventError(
-                f"{cause} for {what} and its Retry-After asks for {asked:.0f} s, over the limit of "
-                f"{MAX_RETRY_AFTER} s. Replay the event later."
-            )
-        if wait == WAITS[1]:
-            logger.warning("Could not get %s: %s. Trying again.", what, cause)
-        if wait is not None:
-            sleep(wait if asked is None else asked)
-    raise EventError(f"Could not get {what} in {len(WAITS) + 1} tries: {cause}. {OUTAGE}")
 
 
 def _retry_after(header: str) -> float | None:

@@ -45,7 +45,7 @@ def _to_queue(taken: Round, url: str) -> str:
             with transaction.atomic():
                 if taken.give_up(message, failure.cause):
                     its_event = Event.objects.filter(reply=message)
-                    its_event.update(status=Event.Status.FAILED, cause=failure.cause, reply=None)
+                    its_event.update(status=Event.Status.FAILED, cause=failure.cause, reply=None, output="")
         elif failure:
             taken.put_off([message], trouble := failure.cause)
     return trouble

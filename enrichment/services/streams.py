@@ -8,10 +8,9 @@ from engine import guards
 from engine.errors import Refused
 from engine.models import Company
 from engine.terminal import checked_name
-from enrichment.models import ConfigurationRecord, Event, Stream
+from enrichment.models import ConfigurationRecord, Stream
 from enrichment.rules.addresses import Addresses
 from enrichment.rules.configuration import Configuration, read_configuration
-from enrichment.rules.errors import EventError
 from enrichment.services import reltio
 
 
@@ -71,25 +70,5 @@ def check_can_run(configuration: Configuration) -> None:
     """Before any event is taken, since all of them would fail."""
     if configuration.missing:
         raise Refused(f"The configuration lacks {', '.join(configuration.missing)}. Add that, and deploy it again.")
-    if _fetches(configuration) and (unset := [name for name in reltio.SECRETS if not os.environ.get(name)]):
+    if configuration.needs and (unset := [name for name in reltio.SECRETS if not os.environ.get(name)]):
         raise Refused(f"Set {' and '.join(unset)} in the environment.")
-
-
-def check_reltio(stream: Stream, configuration: Configuration) -> None:
-    """While it is away, events are better off on their queue."""
-    if not _fetches(configuration):
-        return
-    client = reltio.client_for(configuration.addresses)
-    outcomes = (Event.Status.PUBLISHED, Event.Status.FAILED)
-    latest = (stream.events.filter(status=each).order_by("-pk").values_list("pk", "cause").first() for each in outcomes)
-    _, cause = max(filter(None, latest), default=(0, ""))
-    try:
-        client.sign_in()
-        if cause.endswith(reltio.OUTAGE) and not client.answers():
-            raise EventError("Reltio does not answer.")
-    except EventError as error:
-        raise Refused(f"{str(error).removesuffix(reltio.OUTAGE).strip()} Events stay on the queue.") from None
-
-
-def _fetches(configuration: Configuration) -> bool:
-    return any(payload.needs for payload in configuration.payloads.values())

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from enrichment.rules.configuration import ConfigurationError, read_configuration
+from enrichment.rules.mapping import Inputs, apply
 
 CREATED = "CHANGE_REQUEST_CREATED"
 QUEUE = "https://sqs.us-east-1.amazonaws.com/123456789012/events"
@@ -42,7 +43,8 @@ def parameters(*changes):
         *(({"mappingType": each}, "must be 0 or 1") for each in (2, True, None, "one", [])),
         ({"targetCollection": "$.a"}, "belongs to type 1"),
         ({"mappingType": "0", "jsonPathReplacementParameters": []}, "belongs to type 1"),
-        ({"mappingType": 1}, "targetCollection is missing"),
+        ({"mappingType": 1, "jsonPath": ""}, "jsonPath is empty"),
+        ({"mappingType": 1, "jsonPath": "", "targetCollection": " "}, "no path to read"),
         (TYPE_1 | {"targetEntity": "BUILT-IN"}, "has no collection"),
         (TYPE_1 | {"targetCollectionFilter": "$.type"}, "would keep nothing"),
         (parameters({}) | {"targetCollectionFilter": "$[?(@.a == %OTHER%)]"}, "OTHER"),
@@ -83,6 +85,8 @@ def test_all_mistakes_are_given_at_once_up_to_a_limit():
         (text(*[{}] * 1001), "more than 1,000 items"),
         (text() + " " * 1_000_000, "more than 1,000,000 characters"),
         (text(reltioURL="x"), 'Did you mean "reltioUrl"?'),
+        (text(input_queue="x"), 'Did you mean "inputQueue"?'),
+        (text(mainEntityType=[]), 'Did you mean "mainEntityTypes"?'),
         (text(mainEntityTypes=["a", 1]), "item 2 must be a type"),
         (text(mainEntityPath="$["), "mainEntityPath"),
         (text(reltioUrl="http://reltio.example"), "must start with https://"),
@@ -121,3 +125,25 @@ def test_addresses_lose_their_last_slash_and_may_be_plain_http_on_loopback():
 )
 def test_running_needs_only_the_addresses_that_the_mappings_read(mapping, missing):
     assert read_configuration(text(mapping, inputQueue=QUEUE)).missing == ["output", *missing]
+
+
+def test_another_programs_keys_beside_the_status_mapping_give_a_notice(sluice, company, tmp_path):
+    (path := tmp_path / "record.json").write_text(text(id=7, description="DCRs", retryPolicy={"times": 3}))
+    done = sluice("enrichment", "deploy", "DCR", str(path))
+    assert (done.status, done.err.count("has no effect")) == (0, 3) and '"retryPolicy"' in done.err
+
+
+@pytest.mark.parametrize(
+    ("paths", "value"),
+    [
+        ({"jsonPath": "$.a[?(@.k == '%P%')].v"}, 2),
+        ({"jsonPath": "$.a"}, [{"k": "x", "v": 1}, {"k": "y", "v": 2}]),
+        ({"jsonPath": "$.a", "targetCollectionFilter": "$[?(@.k == '%P%')]", "targetCollectionSelect": "$.v"}, 2),
+        ({"jsonPath": "$", "targetCollectionFilter": "$.a[?(@.k == '%P%')]", "targetCollectionSelect": "$[0].v"}, 2),
+        ({"jsonPath": "", "targetCollectionSelect": "$.a[0].v"}, 1),
+    ],
+)
+def test_a_type_1_mapping_with_no_target_collection_starts_from_its_own_path(paths, value):
+    mapping = {"mappingType": 1, "jsonPathReplacementParameters": [PARAMETER]} | paths
+    inputs = Inputs({}, main={"a": [{"k": "x", "v": 1}, {"k": "y", "v": 2}]}, tasks={"p": "y"})
+    assert apply(read_configuration(text(mapping)).payloads[CREATED], inputs) == {"city": value}

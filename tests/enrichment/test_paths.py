@@ -159,3 +159,15 @@ def test_any_text_is_refused_or_searched(start, pieces, end):
 
 def test_a_number_with_more_digits_than_a_float_is_still_a_number():
     assert len(parse("$[?(@.n > 0)]").find(load_json('[{"n": 0.12345678901234567890123}]'))) == 1
+
+
+def test_a_pattern_that_backtracks_without_end_is_stopped(monkeypatch):
+    monkeypatch.setattr("enrichment.rules.paths.patterns.MATCH_SECONDS", 0.05)
+    with pytest.raises(PathError, match="took over"):
+        parse("$[?(@.v =~ /(a|aa)+/)]").find([{"v": "a" * 80 + "!"}])
+
+
+def test_a_pattern_whose_counts_would_fill_the_memory_is_refused():
+    with pytest.raises(PathError, match="counts multiply"):
+        parse("$[?(@.v =~ /(a{500}){500}/)]")
+    assert parse("$[?(@.v =~ /(a{50}b{50}){2}/)].v").find([{"v": (text := ("a" * 50 + "b" * 50) * 2)}]) == [text]

@@ -57,17 +57,6 @@ def test_events_stay_on_the_queue_while_reltio_refuses_the_secret(deploy, queues
     assert queues.size(source) == 1
 
 
-def test_events_stay_on_the_queue_until_an_outage_is_over(deploy, queues, reltio, send, monkeypatch):
-    monkeypatch.setattr("enrichment.services.reltio.sleep", lambda seconds: None)
-    stream = deploy(inputQueue=(source := queues.create()))
-    reltio.fail(503, times=6)
-    send(case("hcp-created")["event"])
-    queues.put(source, [case("hco-created")["event"]])
-    with pytest.raises(Refused, match="does not answer"):
-        reading.take(stream, 1, "tester")
-    assert reading.take(stream, 1, "tester") == 1
-
-
 def test_a_reader_that_dies_before_deleting_causes_no_second_output(deploy, queues, at, output):
     def die(lease):
         raise Died
@@ -105,7 +94,7 @@ def test_large_outputs_go_in_smaller_batches_and_one_too_large_fails_alone(deplo
     events = send(*(echoed(number, 1, 200_000) for number in range(7)), echoed(7, 1, 1_100_000))
     assert len(queues.take_all(target)) == 7
     assert [event.status for event in events] == ["published"] * 7 + ["failed"]
-    assert "SQS takes 1,048,576" in events[-1].cause
+    assert "SQS takes 1,048,576" in events[-1].cause and events[-1].output == ""
 
 
 def test_an_output_past_the_queues_own_limit_fails_alone(deploy, queues, send):

@@ -12,7 +12,7 @@ import httpx
 import pytest
 
 from enrichment.rules.addresses import Addresses
-from enrichment.rules.errors import EventError
+from enrichment.rules.errors import EventError, Outage
 from enrichment.services import connections
 from enrichment.services import reltio as module
 from enrichment.services.reltio import Client, client_for
@@ -103,11 +103,11 @@ def test_threads_that_waited_for_a_token_share_its_failure_and_a_later_one_asks_
             lock.release()
 
     def refused():
-        with pytest.raises(EventError, match="500 for a token"):
+        with pytest.raises(EventError, match="400 for a token"):
             client.change_request(URI)
 
     client._renewing = Gate()
-    reltio.fail(500, matching="/oauth/token")
+    reltio.fail(400, matching="/oauth/token")
     together(refused)
     assert reltio.requests == ["POST /oauth/token"]
     client._renewing = lock
@@ -145,7 +145,7 @@ def test_a_client_shows_no_token(reltio, client):
     assert "t0ken" not in repr(vars(client))
 
 
-@pytest.mark.parametrize("status", [429, 502, 503, 504])
+@pytest.mark.parametrize("status", [408, 429, 500, 502, 503, 504, 520])
 @pytest.mark.parametrize("matching", ["/oauth/token", URI])
 def test_a_passing_failure_is_retried_after_longer_and_longer_waits(reltio, client, waits, status, matching):
     reltio.fail(status, times=4, matching=matching)
@@ -155,12 +155,12 @@ def test_a_passing_failure_is_retried_after_longer_and_longer_waits(reltio, clie
 
 def test_the_fifth_failure_is_the_last(reltio, client, waits):
     reltio.fail(503, times=9)
-    with pytest.raises(EventError, match=f"{URI} in 5 tries: Reltio answered 503"):
+    with pytest.raises(Outage, match=f"{URI}: Reltio answered 503"):
         client.change_request(URI)
     assert (waits, count(reltio, "GET")) == ([1, 3, 7, 15], 5)
 
 
-@pytest.mark.parametrize("status", [400, 403, 404, 500])
+@pytest.mark.parametrize("status", [400, 403, 404])
 def test_a_lasting_failure_is_not_retried(reltio, client, waits, status):
     reltio.fail(status)
     with pytest.raises(EventError, match=f"{status} for {URI}"):
@@ -183,11 +183,11 @@ def test_retry_after_may_be_a_date(reltio, client, waits):
     assert waits == [pytest.approx(40, abs=10)]
 
 
-def test_a_retry_after_past_the_limit_fails_at_once(reltio, client, waits):
+def test_a_retry_after_past_the_limit_is_left_to_the_stream(reltio, client, waits):
     reltio.fail(429, retry_after=61)
-    with pytest.raises(EventError, match="61 s, over the limit of 60 s"):
+    with pytest.raises(Outage, match="429") as raised:
         client.change_request(URI)
-    assert waits == []
+    assert (waits, raised.value.seconds) == ([], 61)
 
 
 @pytest.mark.parametrize(("listens", "cause"), [(True, "timed out"), (False, "no connection")])
@@ -197,7 +197,7 @@ def test_time_outs_and_refused_connections_are_retried(monkeypatch, waits, liste
         silent.bind(("127.0.0.1", 0))
         if listens:
             silent.listen()
-        with pytest.raises(EventError, match=cause):
+        with pytest.raises(Outage, match=cause):
             Client(addresses(f"http://127.0.0.1:{silent.getsockname()[1]}")).change_request(URI)
     assert waits == [1, 3, 7, 15]
 

@@ -1,6 +1,7 @@
 import base64
 import gzip
 import json
+import os
 import random
 
 import pytest
@@ -208,3 +209,106 @@ def test_an_event_stays_published_if_reading_it_again_fails(send, reltio, stream
     receiving.read_again(stream, "tester")
     work.drain()
     assert [line["updatedTime"] for line in lines(output)] == [10, 20]
+
+
+THIN = {"type": "CHANGE_REQUEST_CHANGED", "object": {"uri": "changeRequests/D1"}}
+
+
+def through_sns(body, name="n1"):
+    return {"Type": "Notification", "MessageId": name, "TopicArn": "arn:aws:sns:us-east-1:1:dcr", "Message": body}
+
+
+def test_events_with_no_time_are_judged_by_the_fetched_state(send, reltio, output):
+    found = []
+    for time in (10, 10, 20, 15):
+        put(reltio, state(1, time))
+        found += [(event.status, bool(event.output)) for event in send(THIN, THIN)]
+    published, repeated, superseded = ("published", True), ("repeated", False), ("superseded", False)
+    assert found == [published, repeated, repeated, repeated, published, repeated, superseded, superseded]
+    assert [line["updatedTime"] for line in lines(output)] == [10, 20]
+
+
+def test_with_no_time_and_nothing_fetched_only_a_redelivery_is_a_repeat(deploy, stream, output):
+    field = {"fieldNameOutput": "uri", "targetEntity": "event", "jsonPath": "$.object.uri"}
+    deploy(statusMapping=[{"reltioEventType": THIN["type"], "payloadDefinition": [field]}])
+    wrapped = through_sns(json.dumps(THIN))
+    for name, body in [("a", THIN), ("a", THIN), ("b", THIN), ("c", wrapped), ("d", wrapped)]:
+        receiving.receive(stream, [(name, json.dumps(body))], "tester")
+    work.drain()
+    statuses = [event.status for event in Event.objects.order_by("pk")]
+    assert statuses == ["published", "repeated", "published", "published", "repeated"]
+
+
+def test_an_event_is_the_same_inside_an_sns_envelope(send, output):
+    event = case("hcp-created")["event"]
+    events = send(through_sns(zipped(event)), through_sns(json.dumps(event), "n2"), event)
+    assert [each.status for each in events] == ["published", "repeated", "repeated"]
+    assert lines(output) == [case("hcp-created")["expected"]]
+
+
+@pytest.mark.parametrize(
+    ("event", "status", "cause"),
+    [
+        ({"type": "ENTITIES_MERGED"}, "skipped", "no mapping"),
+        (THIN | {"type": "CHANGE_REQUEST_REMOVED"}, "skipped", "no mapping"),
+        (THIN | {"type": "CHANGE_REQUEST_ESCALATED"}, "failed", "not known"),
+        (THIN | {"type": "change_request_changed"}, "failed", "not known"),
+        (through_sns("Visit the URL.") | {"Type": "SubscriptionConfirmation"}, "failed", "Confirm it"),
+        (through_sns(None), "failed", "not an SNS"),
+    ],
+)
+def test_only_a_type_known_to_be_harmless_is_skipped(send, event, status, cause):
+    [stored] = send(event)
+    assert stored.status == status and cause in stored.cause
+
+
+def test_an_event_that_reltio_cut_short_reads_the_fetched_dcr_as_its_object(send, output):
+    made = case("hcp-changed")
+    send({"type": made["event"]["type"], "uri": made["dcr"]["uri"], "exceededQueueSizeLimit": True})
+    assert lines(output) == [made["expected"]]
+
+
+@pytest.mark.parametrize("typed", [True, False])
+@pytest.mark.parametrize(("uri", "kind"), [("entities/gone", "DELETE_ENTITY"), ("relations/x", "DELETE_RELATIONSHIP")])
+def test_an_applied_delete_is_published_though_its_object_is_gone(send, reltio, output, uri, kind, typed):
+    info = {uri: {"type": "configuration/entityTypes/HCP"}} if typed else {}
+    for decision, status in [("AWAITING_REVIEW", "failed"), ("APPLIED", "published")]:
+        reltio.put(THIN["object"] | {"state": decision, "changes": {uri: [{"type": kind}]}, "objectsInfo": info})
+        assert send(THIN)[0].status == status
+    assert [(line["dcrStatus"], "name" in line) for line in lines(output)] == [("APPLIED", typed)]
+
+
+def test_the_example_lists_only_the_tasks_that_are_open(send, reltio, output):
+    made = case("hcp-changed")
+    made["tasks"]["data"][0]["isOpen"] = False
+    send(put(reltio, made))
+    assert lines(output)[0]["openTaskIds"] == ["410141"]
+
+
+def test_reading_a_dcr_again_stores_no_output_that_is_not_sent(send, reltio, stream, output, monkeypatch):
+    monkeypatch.setattr("enrichment.services.reltio.sleep", lambda seconds: None)
+    put(reltio, made := state(1, 10))
+    [before] = send(state(1, 20)["event"])
+    made["dcr"]["externalInfo"]["Review Comment"] = "Changed, at the same time."
+    put(reltio, made)
+    receiving.read_again(stream, "tester")
+    work.drain()
+    after = Event.objects.get()
+    assert ([json.loads(after.output)], after.inputs) == (lines(output), before.inputs)
+    put(reltio, state(1, 20))
+    receiving.read_again(stream, "tester")
+    work.drain()
+    assert json.loads(Event.objects.get().output) == lines(output)[1]
+
+
+def test_a_new_file_and_its_folders_are_synced_before_an_output_counts_as_sent(deploy, send, tmp_path, monkeypatch):
+    def sync(handle):
+        if OutboxMessage.objects.filter(due=True).exists():
+            synced[os.fstat(handle).st_ino] = os.fstat(handle).st_size
+
+    synced, path = {}, tmp_path / "new" / "out.jsonl"
+    deploy(output=str(path))
+    monkeypatch.setattr(os, "fsync", sync)
+    send(case("hco-created")["event"])
+    assert {folder.stat().st_ino for folder in path.parents[:2]} <= synced.keys()
+    assert synced[path.stat().st_ino] == path.stat().st_size > 0

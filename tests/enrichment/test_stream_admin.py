@@ -116,14 +116,26 @@ def test_a_deployment_made_meanwhile_is_shown_before_it_can_be_replaced(clerk, s
 
 
 @pytest.mark.parametrize("key", ["inputQueue", "output", "reltioUrl", "authUrl", "workflowUrl", "tenant"])
-def test_only_a_superuser_sets_changes_or_restores_an_address(clerk, admin_client, stream, reltio, key):
+def test_only_a_superuser_sets_or_changes_an_address(clerk, admin_client, stream, reltio, key):
     text = edited(stream, **{key: "other" if key == "tenant" else f"{reltio.url}/1/other"})
     assert f"Only a superuser may set or change {key}:" in press_deploy(clerk, stream, text).text
     form = {"deploy": "", "text": text, "seen": 0, "name": "Mine", "company": stream.company_id}
     assert "Only a superuser" in clerk.post(ADD, form).text
     assert said(press_deploy(admin_client, stream, text)) == ["Deployed version 2."]
-    assert "Only a superuser" in said(restore(clerk, stream, 1))[0]
     assert (Stream.objects.count(), in_force(stream).number) == (1, 2)
+
+
+def test_restoring_a_version_keeps_the_streams_addresses(clerk, stream):
+    moved = json.loads(renamed(stream)) | {"tenant": "other", "output": "/elsewhere.jsonl"}
+    del moved["workflowUrl"]
+    deploy(stream.company, stream.name, json.dumps(moved), "ines")
+    assert said(restore(clerk, stream, 1)) == ["Deployed version 3."]
+    assert json.loads(in_force(stream).text) == moved | CONFIG
+
+
+def test_a_key_that_has_no_effect_is_deployed_with_a_notice(clerk, stream):
+    deployed, notice = said(press_deploy(clerk, stream, edited(stream, description="DCRs")))
+    assert deployed == "Deployed version 2." and "has no effect" in notice
 
 
 def test_an_output_file_needs_its_absolute_path(admin_client, stream):

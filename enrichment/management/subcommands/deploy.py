@@ -41,5 +41,7 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
         before = known and in_force(known)
         record = deploy(company, options["stream"], text, actor(), note=options["note"][:200])
     command.say(f"Version {record.number} of {record.stream} is {'already ' * (record == before)}in force.")
+    for notice in configuration.notices:
+        command.say(notice)
     if configuration.missing:
         command.say(f"It cannot run until its configuration has {', '.join(configuration.missing)}.")

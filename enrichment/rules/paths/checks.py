@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from enrichment.rules.paths.conditions import Comparison, Exists, Query
 from enrichment.rules.paths.errors import PathError
 from enrichment.rules.paths.operands import Listing, Literal, Operand
+from enrichment.rules.paths.patterns import Pattern
 from enrichment.rules.paths.steps import ArrayStep, Everything, Filter, Function, Indexes, Name, Names, Scan, Step
 
 # Jayway reads each text in a list a second time, as a path, as JSON or as a quoted string.
@@ -81,4 +82,4 @@ def checked_comparison(left: Operand, operator: str, right: Operand, position: i
 
 
 def _is_pattern(operand: Operand) -> bool:
-    return isinstance(operand, Literal) and isinstance(operand.constant, re.Pattern)
+    return isinstance(operand, Literal) and isinstance(operand.constant, Pattern)

@@ -8,6 +8,7 @@ from typing import Any
 
 from enrichment.rules.documents import Precise
 from enrichment.rules.paths.errors import Mismatch
+from enrichment.rules.paths.patterns import Pattern
 
 Operator = Callable[[Any, Any], bool]
 
@@ -111,8 +112,8 @@ def _overlap(verdict: Callable[[list[bool]], bool]) -> Operator:
     return overlaps
 
 
-def _matches(left: Any, right: re.Pattern[str]) -> bool:
-    return any(right.fullmatch(_subject(each)) for each in (left if isinstance(left, list) else [left]))
+def _matches(left: Any, right: Pattern) -> bool:
+    return any(right.matches(_subject(each)) for each in (left if isinstance(left, list) else [left]))
 
 
 def _subject(value: Any) -> str:
