@@ -66,6 +66,14 @@ def select(sql: str, *parameters: Any) -> list[Any]:
         return list(cursor.fetchall())
 
 
+def select_named(sql: str, *parameters: Any) -> list[dict[str, Any]]:
+    """Each row by its columns' names."""
+    with connection.cursor() as cursor:
+        cursor.execute(sql, parameters)
+        names = [column[0] for column in cursor.description]
+        return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+
+
 def execute(sql: str, *parameters: Any) -> None:
     with connection.cursor() as cursor:
         cursor.execute(sql, parameters)

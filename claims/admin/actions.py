@@ -6,16 +6,18 @@ from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, QueryDict
 from django.views.decorators.http import require_POST
 
 from claims.admin.wording import PEND_REASONS, amount
 from claims.models import Claim
 from claims.rules import decisions as codes
+from claims.rules.pends import no_ruling
 from claims.services import examining, reaching_back
 from engine.admin.pages import url_of
 from engine.admin.scoping import View
 from engine.errors import Refused
+from formats.money import dollars
 from intake.models import Member
 
 # It is given the sequence that the page showed, and says what it did.
@@ -30,6 +32,32 @@ class DenialForm(forms.Form):
         + [(code, f"{code}: {label}") for code, label in codes.LABELS.items() if code not in SHARES]
     )
     reason = forms.CharField(max_length=500)
+
+
+class NoteForm(forms.Form):
+    note = forms.CharField(max_length=500)
+
+
+class PriceForm(NoteForm):
+    """A price for each line. A line that is left empty goes by its fee."""
+
+    def __init__(self, claim: Claim, data: QueryDict | None = None) -> None:
+        super().__init__(data, auto_id="price_%s")
+        self.numbers = list(claim.lines.order_by("number").values_list("number", flat=True))
+        prices = (claim.ruling or no_ruling())["prices"]
+        for number in self.numbers:
+            self.fields[f"line_{number}"] = forms.DecimalField(
+                required=False,
+                min_value=0,
+                max_digits=12,
+                decimal_places=2,
+                initial=dollars(prices[str(number)]) if str(number) in prices else None,
+            )
+        self.fields["note"] = self.fields.pop("note")
+
+    def prices(self) -> dict[int, int]:
+        typed = {number: self.cleaned_data[f"line_{number}"] for number in self.numbers}
+        return {number: int(price * 100) for number, price in typed.items() if price is not None}
 
 
 def may_examine(request: HttpRequest) -> bool:
@@ -81,6 +109,25 @@ def override(request: HttpRequest, claim: Claim, seen: int) -> str:
         raise Refused(f"No line of {str(claim).lower()} is denied as a duplicate.")
     examining.adjudicate_again(claim, request.user.get_username(), seen=seen, override_duplicates=True)
     return f"Overrode the duplicate and adjudicated again. {_outcome(claim)}"
+
+
+def accept(request: HttpRequest, claim: Claim, seen: int) -> str:
+    form, reason = NoteForm(request.POST), request.POST.get("pend", "")
+    if not form.is_valid():
+        raise Refused("Accepting a reason needs a note of at most 500 characters.")
+    note = form.cleaned_data["note"]
+    examining.accept(claim, reason, note, request.user.get_username(), seen=seen)
+    return f'Accepted "{PEND_REASONS[reason]}" ({note}). {_outcome(claim)}'
+
+
+def price(request: HttpRequest, claim: Claim, seen: int) -> str:
+    form = PriceForm(claim, request.POST)
+    if not form.is_valid():
+        raise Refused("Pricing by hand needs amounts such as 120.50, and a note of at most 500 characters.")
+    prices, note = form.prices(), form.cleaned_data["note"]
+    examining.price_by_hand(claim, prices, note, request.user.get_username(), seen=seen)
+    lines = ", ".join(f"line {number} at {amount(cents)}" for number, cents in prices.items()) or "no line"
+    return f"Priced {lines} by hand ({note}). {_outcome(claim)}"
 
 
 def deny(request: HttpRequest, claim: Claim, seen: int) -> str:

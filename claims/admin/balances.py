@@ -9,9 +9,11 @@ from django.http import HttpRequest, HttpResponse
 
 from claims.admin.wording import amount
 from claims.models import BalanceEntry, Claim
+from claims.services.adjudicating.accumulators import carried_over
 from engine.admin.pages import link, render_page
 from engine.errors import Refused
 from intake.models import Member
+from intake.services import covered
 from intake.services.masking import masks_of
 
 
@@ -25,16 +27,18 @@ def balances_page(request: HttpRequest, claim: Claim) -> HttpResponse:
     """A member's own balances follow them from one family to another, while a family's stay."""
     if claim.household is None:
         raise Refused(f"{claim} has no member, and so no family's balances.")
-    members = {
-        claim.member_id,
-        *BalanceEntry.objects.filter(household=claim.household).values_list("member", flat=True),
-    }
-    entries = BalanceEntry.objects.filter(Q(household=claim.household) | Q(member__in=members))
+    relatives = covered.households_of_relatives([claim.member_id or 0])
+    own = (claim.member_id or 0, claim.household)
+    household = carried_over([own], relatives).get(own, claim.household)
+    members = {*relatives, *BalanceEntry.objects.filter(household=household).values_list("member", flat=True)}
+    entries = BalanceEntry.objects.filter(Q(household=household) | Q(member__in=members))
+    carried = carried_over(entries.values_list("member", "household"), relatives)
     by_plan = defaultdict(list)
     for entry in entries.select_related("claim").order_by("-year", "pk"):
+        entry.household = carried.get((entry.member_id, entry.household), entry.household)
         by_plan[entry.year, entry.plan.casefold()].append(entry)
-    names = member_links(request, filter(None, members))
-    plans = [_plan(request, some, claim.household, names) for some in by_plan.values()]
+    names = member_links(request, members)
+    plans = [_plan(request, some, household, names) for some in by_plan.values()]
     return render_page(request, "admin/claims/claim/balances.html", claim, title="The family's balances", plans=plans)
 
 
@@ -49,7 +53,7 @@ def _plan(request: HttpRequest, entries: list[BalanceEntry], household: int, nam
             | {
                 "claim": link(request, entry.claim),
                 "name": names[entry.member_id],
-                "is_reversal": entry.out_of_pocket < 0,
+                "is_reversal": min(entry.deductible, entry.out_of_pocket) < 0,
                 "elsewhere": entry.household != household,
             }
             for entry in entries

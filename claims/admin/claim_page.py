@@ -5,12 +5,13 @@ from typing import Any
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
 
-from claims.admin.actions import DenialForm, has_duplicate
+from claims.admin.actions import DenialForm, NoteForm, PriceForm, has_duplicate
 from claims.admin.balances import member_links
 from claims.admin.row_contents import contents
 from claims.admin.wording import PEND_REASONS, amount, coverage_in_words
 from claims.models import Benefit, Claim, Decision, Fee, Plan, ServiceLine
-from claims.rules.decisions import LineDecision, Pend
+from claims.rules.decisions import LineDecision
+from claims.rules.pends import REASONS, Pend, no_ruling
 from claims.rules.explaining import Circumstances, explain
 from engine.admin.pages import badge, in_words, link, list_url, render_page
 from engine.models import Batch
@@ -28,6 +29,9 @@ def claim_page(request: HttpRequest, claim: Claim) -> HttpResponse:
     history = claim.decisions.select_related("remittance", "member").order_by("-sequence")
     decisions = [_decision(request, claim, decision, lines) for decision in history]
     is_decided = claim.status in (Status.PAID, Status.DENIED)
+    reason = REASONS.get(claim.pend_reason) if claim.status == Status.PENDED else None
+    ruling = claim.ruling or no_ruling()
+    may_price = (reason and reason.by_hand) or (ruling["prices"] and claim.status in (Status.PENDED, Status.PAID))
     return render_page(
         request,
         "admin/claims/claim/page.html",
@@ -36,7 +40,10 @@ def claim_page(request: HttpRequest, claim: Claim) -> HttpResponse:
         facts=_facts(request, claim),
         origin=_origin(request, claim),
         lines=[vars(line) | {"charged": amount(line.charged), "modifiers": line.modifiers.split()} for line in lines],
-        pend_reason=PEND_REASONS.get(claim.pend_reason) if claim.status == Status.PENDED else "",
+        pend_reason=reason,
+        accepted=[PEND_REASONS[code] for code in ruling["accepted"]],
+        acceptance=NoteForm(),
+        pricing=PriceForm(claim) if may_price else None,
         fixes=reference_links(request, claim.pend_reason),
         reached=_reached(request, claim),
         is_decided=is_decided,

@@ -3,8 +3,8 @@
 from typing import Any
 
 from claims.models import N837
-from claims.rules.decisions import Pend
-from claims.rules.explaining import amount as amount
+from claims.rules.decisions import amount as amount
+from claims.rules.pends import REASONS
 from claims.rules.masking import masked_tag
 from claims.rules.values import Fault
 from engine.admin.pages import badge
@@ -21,15 +21,7 @@ PLACES = {
     "patient": "Patient",
     "claim": "Claim",
 }
-PEND_REASONS: dict[str, str] = {
-    Pend.NO_MEMBER: "No member",
-    Pend.SEVERAL_MEMBERS: "Several members",
-    Pend.UNKNOWN_PLAN: "Unknown plan",
-    Pend.NO_FEE: "No fee",
-    Pend.UNUSABLE_LINE: "Unusable line",
-    Pend.NO_ORIGINAL: "No original",
-    Pend.OTHER_PROVIDER: "Another provider's original",
-}
+PEND_REASONS = {code: reason.label for code, reason in REASONS.items()}
 
 
 def never_paid(reason: str) -> str:

@@ -3,6 +3,7 @@ from django.db.models import Q
 
 from claims.models.files import N837
 from engine.models import Batch, Company
+from engine.models.fields import BulkJSONField
 from intake.models import IntakeFile, Member
 
 
@@ -56,8 +57,9 @@ class Claim(models.Model):
     )
     sequence = models.IntegerField(default=0, help_text="That of its latest decision.")
     paid = models.BigIntegerField(default=0, help_text="In cents, after any reversal.")
-    pend_reason = models.CharField(max_length=20, blank=True, help_text="A `rules.decisions.Pend`.")
+    pend_reason = models.CharField(max_length=20, blank=True, help_text="A `rules.pends.Pend`.")
     pend_detail = models.TextField(blank=True)
+    ruling = BulkJSONField(null=True, help_text="A `rules.pends.Ruling`, once an examiner has settled something.")
     pended_at = models.DateTimeField(null=True)
     reached_by = models.ForeignKey(
         IntakeFile,

@@ -14,6 +14,11 @@ class Entry(NamedTuple):
     deductible: int
     out_of_pocket: int
 
+    def plus(self, other: "Entry") -> "Entry":
+        return self._replace(
+            deductible=self.deductible + other.deductible, out_of_pocket=self.out_of_pocket + other.out_of_pocket
+        )
+
     def undone(self) -> "Entry":
         return self._replace(deductible=-self.deductible, out_of_pocket=-self.out_of_pocket)
 
@@ -25,12 +30,14 @@ class Left(NamedTuple):
 
 
 class Balances:
-    def __init__(self) -> None:
+    def __init__(self, carried_over: dict[tuple[int, int], int]) -> None:
+        """`carried_over` gives, for a member and an earlier household, the household that those entries count for."""
+        self._carried_over = carried_over
         self._deductible, self._out_of_pocket, self._family = (Counter[tuple[int, str, int]]() for _ in range(3))
 
     def add(self, entry: Entry) -> None:
         member, household, plan, year, deductible, out_of_pocket = entry
-        plan = plan.casefold()
+        plan, household = plan.casefold(), self._carried_over.get((member, household), household)
         self._deductible[member, plan, year] += deductible
         self._out_of_pocket[member, plan, year] += out_of_pocket
         self._family[household, plan, year] += deductible

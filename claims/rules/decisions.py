@@ -1,17 +1,18 @@
 """What adjudicating a claim gives. It is plain JSON, with amounts in cents, and is stored as it is."""
 
-from enum import StrEnum
+from decimal import ROUND_HALF_UP, Decimal
 from typing import NotRequired, TypedDict
 
 OVER_FEE, DEDUCTIBLE, COINSURANCE, COPAY, OTHERS_PAID = "CO-45", "PR-1", "PR-2", "PR-3", "OA-23"
 NO_BENEFIT, BEFORE_COVERAGE, AFTER_COVERAGE, FILED_LATE, DUPLICATE = "PR-204", "PR-26", "PR-27", "CO-29", "OA-18"
-PREDETERMINATION, ENCOUNTER, NOT_PAYABLE = "OA-101", "CO-24", "CO-96"
+AFTER_RECEIPT, PREDETERMINATION, ENCOUNTER, NOT_PAYABLE = "CO-110", "OA-101", "CO-24", "CO-96"
 LABELS = {
     OVER_FEE: "Above the fee that the plan allows",
     DEDUCTIBLE: "Deductible",
     COINSURANCE: "Coinsurance",
     COPAY: "Copay",
-    OTHERS_PAID: "Reduced for what other payers paid",
+    OTHERS_PAID: "What earlier payers paid or wrote off",
+    AFTER_RECEIPT: "The service is dated after the claim was received",
     NO_BENEFIT: "No plan of the member has a benefit for this service",
     BEFORE_COVERAGE: "The service was before coverage began",
     AFTER_COVERAGE: "The service was after coverage ended",
@@ -22,19 +23,14 @@ LABELS = {
     NOT_PAYABLE: "Not a covered charge",
     "PR-31": "The patient is not one of our members",
     "CO-16": "The claim lacks something that is needed to decide it",
+    "CO-4": "The modifier does not fit the procedure",
+    "CO-19": "A work injury, for which the workers' compensation carrier is liable",
+    "CO-20": "An injury that a liability carrier covers",
+    "CO-21": "An injury for which a no-fault carrier is liable",
+    "CO-22": "Another payer may cover this care first",
+    "CO-109": "The claim is another payer's",
+    "CO-151": "The claim does not support this many services",
 }
-
-
-class Pend(StrEnum):
-    """Why a claim needs an examiner."""
-
-    NO_MEMBER = "no_member"
-    SEVERAL_MEMBERS = "several_members"
-    UNKNOWN_PLAN = "unknown_plan"
-    NO_FEE = "no_fee"
-    UNUSABLE_LINE = "unusable_line"
-    NO_ORIGINAL = "no_original"
-    OTHER_PROVIDER = "other_provider"
 
 
 class Pricing(TypedDict):
@@ -42,12 +38,13 @@ class Pricing(TypedDict):
 
     fee: int
     allowed: int
-    copay: int  # The benefit's. It is charged once a claim.
+    copay: int  # The benefit's. It is charged once for each service date of a claim.
     coinsurance_percent: str
     deductible_applies: bool
     deductible_left: int
     family_deductible_left: int
     out_of_pocket_left: int
+    by_hand: NotRequired[int]  # The price that an examiner set, in place of the fee times the units.
 
 
 class LineDecision(TypedDict):
@@ -56,8 +53,17 @@ class LineDecision(TypedDict):
     code: str  # What it was looked up by: its procedure, or else its revenue code.
     charged: int
     paid: int
-    adjustments: dict[str, int]  # None is zero, except that a denied line has its one code whatever its charge.
+    adjustments: dict[str, int]  # None is zero, except that a denied line has its code whatever is owed.
     plan: NotRequired[str]
     filing_days: NotRequired[int]  # If it was filed late.
     duplicate_of: NotRequired[int]  # A claim's number. On a priced line, an examiner has overridden it.
     pricing: NotRequired[Pricing]
+    as_primary: NotRequired[dict[str, int]]  # On a secondary claim, the adjustments had no payer come before us.
+
+
+def to_the_cent(cents: Decimal) -> int:
+    return int(cents.to_integral_value(ROUND_HALF_UP))
+
+
+def amount(cents: int) -> str:
+    return f"{'-' if cents < 0 else ''}{abs(cents) // 100:,}.{abs(cents) % 100:02}"

@@ -6,8 +6,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from claims.rules import decisions as codes
-from claims.rules.adjudication import to_the_cent
-from claims.rules.decisions import LABELS, LineDecision, Pricing
+from claims.rules.decisions import LABELS, LineDecision, Pricing, amount, to_the_cent
 
 
 class Circumstances(NamedTuple):
@@ -29,24 +28,36 @@ class Step(NamedTuple):
     other_claim: int | None = None
 
 
-def amount(cents: int) -> str:
-    return f"{'-' if cents < 0 else ''}{abs(cents) // 100:,}.{abs(cents) % 100:02}"
-
-
 def explain(line: LineDecision, known: Circumstances) -> list[Step]:
     other = line.get("duplicate_of")
     if "pricing" not in line:
         return [Step(code, cents, _denial(code, line, known), other) for code, cents in line["adjustments"].items()]
-    steps = [Step(code, line["adjustments"].get(code, 0), why) for code, why in _priced(line, known)]
+    if "as_primary" in line:
+        steps = list(_secondary(line, known))
+    else:
+        steps = [Step(code, line["adjustments"].get(code, 0), why) for code, why in _priced(line, known)]
     overridden = Step("", 0, "Another claim has the same service, but an examiner had this one priced too.", other)
     return [overridden, *steps] if other else steps
+
+
+def _secondary(line: LineDecision, known: Circumstances) -> Iterator[Step]:
+    """First what the plan would pay alone, which takes nothing from the charge, and then how the rest is shared."""
+    shares, alone = line["adjustments"], line["charged"] - sum(line["as_primary"].values())
+    as_primary: LineDecision = {**line, "paid": alone, "adjustments": line["as_primary"]}
+    yield from (Step("", 0, why) for _, why in _priced(as_primary, known))
+    settled = shares.get(codes.OTHERS_PAID, 0)
+    why = f"Alone, the plan would pay {amount(alone)}. The payer before us left {amount(line['charged'] - settled)}"
+    yield Step(codes.OTHERS_PAID, settled, f"{why} to the patient, and the plan pays the lesser.")
+    for code, cents in shares.items():
+        if code != codes.OTHERS_PAID:
+            yield Step(code, cents, f"Of what is still owed: {LABELS[code].lower()}.")
 
 
 def _denial(code: str, line: LineDecision, known: Circumstances) -> str:
     why = f"{LABELS[code]}."
     if code in (codes.NO_BENEFIT, codes.BEFORE_COVERAGE, codes.AFTER_COVERAGE) and known.day and known.coverage:
         return f"{why} It is dated {known.day}, and the member's coverage was {known.coverage}."
-    if "filing_days" in line and known.day:
+    if code == codes.FILED_LATE and "filing_days" in line and known.day:
         return (
             f"{why} It was received on {known.received}, {(known.received - known.day).days} days after the service,"
             f" and the plan allows {line['filing_days']}."
@@ -80,13 +91,15 @@ def _priced(line: LineDecision, known: Circumstances) -> Iterator[tuple[str, str
 def _allowed(pricing: Pricing, units: str, charged: int) -> str:
     most = to_the_cent(pricing["fee"] * Decimal(units))
     fee = f"The fee is {amount(pricing['fee'])} \N{MULTIPLICATION SIGN} {units} = {amount(most)}."
+    if "by_hand" in pricing:
+        fee = f"An examiner set the price at {amount(pricing['by_hand'])}."
     if charged > pricing["allowed"]:
         return f"{fee} That is allowed, and the provider writes off the rest of the charge."
     return f"{fee} The charge is no more than that, so all {amount(charged)} is allowed."
 
 
 def _copay(pricing: Pricing, charged: int) -> str:
-    why = f"The copay is {amount(pricing['copay'])}, once a claim."
+    why = f"The copay is {amount(pricing['copay'])}."
     if charged == pricing["copay"]:
         return why
     if charged == pricing["out_of_pocket_left"]:

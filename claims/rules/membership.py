@@ -6,6 +6,12 @@ from intake.rules.covered import Covered
 from intake.rules.members import folded
 
 
+def plain_name(name: str) -> str:
+    """A name without its case, accents, spaces and marks, which claims and enrollment files write differently."""
+    name = folded(name)
+    return name if name.isalnum() else "".join(filter(str.isalnum, name))
+
+
 def in_force(span: Sequence[str], day: str) -> bool:
     _, start, end = span
     return start <= day and (not end or day <= end)

@@ -1,7 +1,7 @@
 """What reading an 837 gives. All of it is plain JSON, so it is stored as it is."""
 
 import re
-from typing import Any, Literal, NamedTuple, TypedDict
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 ClaimType = Literal["professional", "institutional", "dental"]
 Level = Literal["interchange", "group", "set", "header", "provider", "subscriber", "patient", "claim"]
@@ -41,6 +41,7 @@ class SetEnvelope(TypedDict):
     claim_type: ClaimType | Literal[""]  # "" if it is not an 837 that Sluice reads, which is a fault.
     reference: str  # BHT03
     encounter: bool  # BHT06 is RP.
+    transaction_type: NotRequired[str]  # BHT06
     submitter_id: str  # NM109 of NM1*41
     submitter_name: str
     receiver_id: str  # NM109 of NM1*40
@@ -125,9 +126,20 @@ class LineFields(TypedDict):
     date_to: str
     control: str  # REF*6R
     others_paid: int  # The sum of SVD02, in cents.
+    service: str  # What it is priced by: its procedure, or else its revenue code.
+    first_day: str  # Its own dates, or else the statement's. They are the same unless it has a range.
+    last_day: str
+    in_minutes: bool
+    non_covered: bool  # SV207 has an amount.
+    rendering: str  # The NPI of its own rendering provider or else the claim's, unless that is the billing provider.
+    tooth: str  # Its teeth and areas of the mouth.
+    owed: int | None  # On a secondary claim, what the payer before us left to the patient, in cents.
 
 
 class ClaimFields(TypedDict):
+    """A claim as it was billed. To add a field here or to a line, read it in `fields` and raise its EDITION."""
+
+    edition: int
     provider: Party
     subscriber: Party
     patient: Party  # The subscriber again, if there is no patient loop.
@@ -142,6 +154,14 @@ class ClaimFields(TypedDict):
     diagnoses: list[str]
     others_paid: int  # The sum of AMT*D, in cents.
     predetermination: bool  # CLM19 of a dental claim.
+    payer_id: str  # NM1*PR of the subscriber's loop.
+    payer_name: str
+    currency: str
+    assigned: bool  # CLM08 is Y. With W, the patient has refused to assign the benefits.
+    is_stay: bool  # An institutional claim for an inpatient.
+    prior_result: str  # A `prior_payers.PriorResult`.
+    accident_marks: list[str]  # These two have parts, as `parts` writes them.
+    unhandled_parts: list[str]
     lines: list[LineFields]
 
 

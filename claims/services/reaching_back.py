@@ -1,4 +1,4 @@
-"""Marks the decided claims whose coverage an enrollment file has since changed."""
+"""Marks the decided claims whose coverage an enrollment file has since changed, until a file changes it back."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,24 +29,28 @@ def mark_claims(file: IntakeFile, **_: Any) -> None:
         return
     changed = file.changes.filter(applied=True, version__gt=1).values_list("member", flat=True).iterator()
     for members in batched(changed, MEMBERS_AT_ONCE):
-        bulk.execute_many(MARK, [(file.pk, *turn) for turn in sorted(_reached(members))])
+        bulk.execute_many(MARK, [(file.pk if differs else None, *turn) for *turn, differs in sorted(_to_mark(members))])
 
 
-def _reached(members: list[int]) -> Iterator[tuple[int, int]]:
-    """The id and sequence of each. One that is marked already keeps the file that reached it first."""
+def _to_mark(members: list[int]) -> Iterator[tuple[int, int, bool]]:
+    """The id and sequence of each claim that gains or loses its mark, and whether its coverage now differs.
+
+    A claim that stays marked keeps the file that reached it first.
+    """
     claims = Claim.objects.filter(member__in=members, status__in=[Claim.Status.PAID, Claim.Status.DENIED])
-    claims = claims.filter(unpayable="", reached_by=None)
+    claims = claims.filter(unpayable="")
     decisions = Decision.objects.filter(claim__in=claims, sequence=F("claim__sequence"))
-    standing = list(decisions.values_list("claim", "sequence", "member", "coverage", "lines"))
+    standing = list(decisions.values_list("claim", "sequence", "member", "coverage", "lines", "claim__reached_by"))
     if not standing:
         return
     now = {pk: person.coverage for pk, person in covered.people({row[2] for row in standing}).items()}
     days = defaultdict(list)
     for claim, day in ServiceLine.objects.filter(claim__in=claims, date__isnull=False).values_list("claim", "date"):
         days[claim].append(str(day))
-    for claim, sequence, member, coverage, lines in standing:
-        if _bears_on(coverage, now[member], days[claim], lines):
-            yield claim, sequence
+    for claim, sequence, member, coverage, lines, marked_by in standing:
+        differs = _bears_on(coverage, now[member], days[claim], lines)
+        if differs != bool(marked_by):
+            yield claim, sequence, differs
 
 
 def _bears_on(before: Coverage, after: Coverage, days: Iterable[str], lines: Iterable[LineDecision]) -> bool:

@@ -1,6 +1,5 @@
 """A history that another app keeps for itself. It looks while it computes, and adds or removes when it stores."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import count
 
@@ -34,7 +33,7 @@ def ensure(company: Company, xml: str) -> None:
 
 
 class BuiltIn:
-    """Its namespace has only primary keys, and never changes. The caller's guards keep what it has read true."""
+    """Its namespace has only primary keys, and only a migration changes it. The caller's guards keep its reads true."""
 
     def __init__(self, company_id: int, xml: str) -> None:
         self._namespace = _namespaces(company_id, xml).get()
@@ -55,11 +54,9 @@ class BuiltIn:
         primary = self._rules.primary_values
         return [row[:3] for row in rows if primary(orjson.loads(row[3])) == primary(wanted[row[0]])]
 
-    def names_by_key(self, items: Sequence[Prepared]) -> dict[int | None, list[str]]:
-        names = defaultdict(list)
-        for key, name, _ in self._stored(items):
-            names[key].append(name)
-        return dict(names)
+    def names_like(self, items: Sequence[Prepared]) -> set[str]:
+        """The names of the stored items that have the keys of one of these."""
+        return {name for _, name, _ in self._stored(items)}
 
     def add(self, unit_name: str, items: Sequence[Prepared]) -> None:
         if items:

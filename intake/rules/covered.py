@@ -15,8 +15,10 @@ class Covered(NamedTuple):
     household: int  # The subscriber's id, which outlasts a new family number. With no subscriber, the family's.
     birth_date: str
     first_name: str
+    last_name: str
     coverage: list[list[str]]  # Sorted [plan, start, end]. An open end is "".
     version: int
+    active: bool
 
 
 class Meanings:
@@ -24,9 +26,9 @@ class Meanings:
 
     def __init__(self, schemas: Iterable[Schema]) -> None:
         schemas = list(schemas)
-        self._birth_dates, self._first_names = (
+        self._birth_dates, self._first_names, self._last_names = (
             list({field.path: field for schema in schemas if (field := schema.by_meaning.get(meaning))}.values())
-            for meaning in (Meaning.BIRTH_DATE, Meaning.FIRST_NAME)
+            for meaning in (Meaning.BIRTH_DATE, Meaning.FIRST_NAME, Meaning.LAST_NAME)
         )
         self._spans: dict[tuple[str, str, str], list[str]] = {}
         for schema in schemas:
@@ -36,15 +38,16 @@ class Meanings:
                 if schema.coverage_end and schema.coverage_end.name not in ends:
                     ends.append(schema.coverage_end.name)
 
-    def read(self, data: Data) -> tuple[str, str, list[list[str]]]:
-        """The birth date, the first name and the coverage."""
+    def read(self, data: Data) -> tuple[str, str, str, list[list[str]]]:
+        """The birth date, the first and last name, and the coverage."""
         coverage = [
             [span[plan], span.get(start, ""), next(filter(None, map(span.get, ends)), "")]
             for (entity, plan, start), ends in self._spans.items()
             for span in as_rows(data.get(entity))
             if plan in span
         ]
-        return _first(data, self._birth_dates), _first(data, self._first_names), sorted(coverage)
+        first_name, last_name = _first(data, self._first_names), _first(data, self._last_names)
+        return _first(data, self._birth_dates), first_name, last_name, sorted(coverage)
 
 
 def _first(data: Data, fields: list[Field]) -> str:

@@ -12,7 +12,7 @@ from intake.rules.covered import Covered, Meanings
 from intake.rules.values import canonical_id
 from intake.services.layouts import schemas_by_group
 
-__all__ = ["Covered", "changed_since", "families_named", "people", "unfinished_load"]
+__all__ = ["Covered", "changed_since", "families_named", "households_of_relatives", "other_members", "people", "subscribers_among", "unfinished_load"]
 
 MEMBERS = """SELECT m.family_id, m.group_id, m.data, m.active, m.version, m.id,
     COALESCE(m.number, m.former_number, ''), g.number, COALESCE(
@@ -20,6 +20,8 @@ MEMBERS = """SELECT m.family_id, m.group_id, m.data, m.active, m.version, m.id,
     FROM intake_member m JOIN intake_groupcustomer g ON g.id = m.group_id WHERE {column} {among}"""
 NAMED = """SELECT x.number, x.{family} FROM {table} x CROSS JOIN intake_groupcustomer g
     WHERE x.number {among} AND g.id = x.group_id AND g.company_id = %s"""
+ALIKE = """SELECT m.id, m.number, m.search_name FROM intake_member m CROSS JOIN intake_groupcustomer g
+    WHERE {condition} AND m.active AND g.id = m.group_id AND g.company_id = %s"""
 
 
 def _read(column: str, ids: Collection[int]) -> Iterator[tuple[int, Covered]]:
@@ -28,8 +30,8 @@ def _read(column: str, ids: Collection[int]) -> Iterator[tuple[int, Covered]]:
     schemas = schemas_by_group({row[1] for row in rows})
     meanings = {group: Meanings(found) for group, found in schemas.items()}
     for family, group, data, active, version, *who in rows:
-        born, name, coverage = meanings[group].read(orjson.loads(data))
-        yield family, Covered._make([*who, born, name, coverage if active else [], version])
+        born, first, last, coverage = meanings[group].read(orjson.loads(data))
+        yield family, Covered._make([*who, born, first, last, coverage if active else [], version, bool(active)])
 
 
 def people(member_ids: Collection[int]) -> dict[int, Covered]:
@@ -52,6 +54,58 @@ def families_named(company_id: int, texts: Collection[str]) -> dict[str, list[li
     ):
         members[family_id].append(person)
     return {text: [members[pk] for pk in named.get(number, ()) if pk in members] for text, number in spellings.items()}
+
+
+def households_of_relatives(member_ids: Collection[int]) -> dict[int, int]:
+    """The household of these members, and of everyone else in their families."""
+    among, ids = bulk.one_of(member_ids)
+    rows = bulk.select(
+        "SELECT id, family_id, is_subscriber FROM intake_member"
+        f" WHERE family_id IN (SELECT family_id FROM intake_member WHERE id {among})",
+        ids,
+    )
+    subscribers = {family: pk for pk, family, is_subscriber in rows if is_subscriber}
+    return {pk: subscribers.get(family, family) for pk, family, _ in rows}
+
+
+def subscribers_among(member_ids: Collection[int]) -> set[int]:
+    among, ids = bulk.one_of(member_ids)
+    return {pk for (pk,) in bulk.select(f"SELECT id FROM intake_member WHERE is_subscriber AND id {among}", ids)}
+
+
+def other_members(company_id: int, known: Collection[Covered]) -> dict[int, list[Covered]]:
+    """For those who have any, the company's members in other families who are the same person.
+
+    They have the same birth date, and the same id or, if either has no id, the same name.
+    """
+    among, ids = bulk.one_of([person.id for person in known])
+    own = {pk: row for pk, *row in bulk.select(f"SELECT id, number, search_name FROM intake_member WHERE id {among}", ids)}
+    searches = [
+        (f"m.number {among}", {number for number, _ in own.values() if number}),
+        (f"m.number IS NULL AND m.search_name {among}", {name for number, name in own.values() if number and name}),
+        (f"m.search_name {among}", {name for number, name in own.values() if name and not number}),
+    ]
+    by_number, by_name = defaultdict(set), defaultdict(set)
+    for condition, values in searches:
+        rows = bulk.select(ALIKE.format(condition=condition), bulk.one_of(values)[1], company_id) if values else []
+        for pk, number, name in rows:
+            by_number[number].add(pk)
+            by_name[name].add(pk)
+    alike = {
+        pk: (by_number[number] | (by_name[name] & by_number[None]) if number else by_name[name]) - {pk}
+        for pk, (number, name) in own.items()
+    }
+    ids_found = set().union(*alike.values())
+    found = people(ids_found) if ids_found else {}
+    return {
+        person.id: [
+            other
+            for other in map(found.__getitem__, sorted(alike[person.id]))
+            if other.birth_date == person.birth_date and other.household != person.household
+        ]
+        for person in known
+        if alike[person.id]
+    }
 
 
 def changed_since(read: Collection[Covered]) -> bool:

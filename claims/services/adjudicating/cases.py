@@ -1,23 +1,37 @@
 """Claims as adjudication reads them: in bulk, and without the ORM."""
 
+import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from functools import partial
 from typing import Any, NamedTuple
 
+import orjson
+
 from claims import models
 from claims.rules import membership
-from claims.rules.adjudication import Line
-from claims.rules.balances import Balances, Entry
-from claims.rules.decisions import LineDecision, Pend
-from claims.rules.reference import Benefit, Fee, Plan, Reference
+from claims.rules.balances import Entry
+from claims.rules.decisions import LineDecision
+from claims.rules.fields import EDITION, read_fields
+from claims.rules.pends import Pend, Ruling, no_ruling
+from claims.rules.reference import Benefit, Fee, OurPayer, Plan, Reference
+from claims.rules.values import ClaimFields
 from engine import bulk
+from engine.system_settings import TextSetting
+from formats.batching import batched
 from intake.services.covered import families_named
 
-VOID, REPLACEMENT = "8", "7"
-ENTRY_COLUMNS = list(Entry._fields)
+REVIEW_AMOUNT = TextSetting(
+    "ClaimReviewAmount",
+    "10000.00",
+    "an amount in dollars, such as 10000.00",
+    re.compile(r"([0-9]{1,12}|[0-9]{1,3}(,[0-9]{3}){1,3})(\.[0-9]{1,2})?").fullmatch,
+    "A claim whose allowed total is this much or more pends for an examiner.",
+)
+DECIDED = (models.Claim.Status.PAID.value, models.Claim.Status.DENIED.value)
 
 
 class Standing(NamedTuple):
@@ -31,16 +45,15 @@ class Standing(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Case:
+    """A claim: what was billed, and how far adjudication has come with it."""
+
     row_id: int
     number: int
     payee: str
-    frequency: str
     names_claim: int | None
-    others_paid: int
     unpayable: str
-    # Those that adjudication changes.
     status: str
-    received: date
+    received: date  # For a replacement that has taken effect, that of its original.
     member_id: int | None
     household: int | None
     original_id: int | None
@@ -48,29 +61,28 @@ class Case:
     paid: int
     pend_reason: str
     pend_detail: str
-
-    lines: list[Line] = field(default_factory=list)
+    arrived: date  # The day on which its own file was received.
+    ruling: Ruling
+    bill: ClaimFields
     standing: Standing | None = None
 
 
-CHANGING = Case.__slots__[Case.__slots__.index("status") : Case.__slots__.index("lines")]
-_COLUMNS = ", ".join(Case.__slots__[: Case.__slots__.index("lines")])
+_CASES = """SELECT c.row_id, c.number, c.payee, c.names_claim, c.unpayable, c.status, c.received, c.member_id,
+        c.household, c.original_id, c.sequence, c.paid, c.pend_reason, c.pend_detail,
+        f.received AS arrived, c.ruling, r.fields AS bill
+    FROM (SELECT * FROM claims_claim WHERE {condition}) AS c
+    JOIN "N837" r ON r.id = c.row_id JOIN claims_claimfile f ON f.id = r.file_id"""
 
 
 def read_cases(condition: str, *parameters: Any) -> list[Case]:
     """In order of receipt."""
-    rows = bulk.select(f"SELECT {_COLUMNS} FROM claims_claim WHERE {condition}", *parameters)
-    cases = {row[0]: Case(*row) for row in rows}
-    among, ids = bulk.one_of(cases)
-    for claim_id, code, revenue_code, *rest in bulk.select(
-        "SELECT claim_id, code, revenue_code, modifiers, units, charged, COALESCE(CAST(date AS TEXT), ''), others_paid"
-        f" FROM claims_serviceline WHERE claim_id {among} ORDER BY claim_id, number",
-        ids,
-    ):
-        cases[claim_id].lines.append(Line((code or revenue_code).upper(), *rest))
-    for case in cases.values():
-        if case.status in (models.Claim.Status.PAID, models.Claim.Status.DENIED):
-            case.standing = _standing(case)
+    cases = {}
+    for row in bulk.select_named(_CASES.format(condition=condition), *parameters):
+        row["bill"] = orjson.loads(row["bill"])
+        row["ruling"] = orjson.loads(row["ruling"]) if row["ruling"] else no_ruling()
+        cases[row["row_id"]] = Case(**row)
+    _read_again({pk: case for pk, case in cases.items() if case.bill.get("edition") != EDITION})
+    _add_standing({pk: case for pk, case in cases.items() if case.status in DECIDED})
     return sorted(cases.values(), key=lambda case: case.number)
 
 
@@ -79,23 +91,33 @@ def numbered(company_id: int, numbers: Collection[int]) -> list[Case]:
     return read_cases(f"company_id = %s AND number {among}", company_id, parameter) if numbers else []
 
 
-def _standing(case: Case) -> Standing:
-    latest = {"claim": case.row_id, "sequence": case.sequence}
-    lines, member, coverage = models.Decision.objects.values_list("lines", "member", "coverage").get(**latest)
-    entries = models.BalanceEntry.objects.filter(**latest).values_list(*ENTRY_COLUMNS)
-    return Standing(lines, member, coverage, list(map(Entry._make, entries)))
+def _read_again(cases: dict[int, Case]) -> None:
+    """A row that an earlier edition of the reader stored lacks fields, but has the segments that they come from."""
+    for ids in batched(cases, 500):
+        rows = models.N837.objects.filter(pk__in=ids)
+        for pk, blocks, found, interchange in rows.values_list(
+            "pk", "blocks", "set__envelope", "set__group__interchange__envelope"
+        ):
+            purpose = found.get("transaction_type", "")
+            cases[pk].bill = read_fields(found["claim_type"], blocks, interchange["delimiters"], purpose)
 
 
-def read_balances(members: Collection[int], households: Collection[int]) -> Balances:
-    (among, member_ids), (_, household_ids) = bulk.one_of(members), bulk.one_of(households)
-    balances = Balances()
-    for row in bulk.select(
-        "SELECT member_id, household, plan, year, CAST(SUM(deductible) AS BIGINT), CAST(SUM(out_of_pocket) AS BIGINT)"
-        f" FROM claims_balanceentry WHERE household {among} OR member_id {among} GROUP BY 1, 2, 3, 4",
-        *(household_ids, member_ids),
+def _add_standing(cases: dict[int, Case]) -> None:
+    if not cases:
+        return
+    among, ids = bulk.one_of(cases)
+    latest = f"JOIN claims_claim c ON c.row_id = x.claim_id AND c.sequence = x.sequence WHERE x.claim_id {among}"
+    entries = defaultdict(list)
+    for row in bulk.select_named(
+        "SELECT x.claim_id, x.member_id, x.household, x.plan, x.year, x.deductible, x.out_of_pocket"
+        f" FROM claims_balanceentry x {latest}",
+        ids,
     ):
-        balances.add(Entry._make(row))
-    return balances
+        entries[row.pop("claim_id")].append(Entry(**row))
+    for pk, lines, member_id, coverage in bulk.select(
+        f"SELECT x.claim_id, x.lines, x.member_id, x.coverage FROM claims_decision x {latest}", ids
+    ):
+        cases[pk].standing = Standing(orjson.loads(lines), member_id, orjson.loads(coverage), entries[pk])
 
 
 def reference_guard(company_id: int) -> str:
@@ -105,7 +127,7 @@ def reference_guard(company_id: int) -> str:
 def read_reference(company_id: int, cases: Iterable[Case]) -> Reference:
     """With only the fees that these claims could need."""
     effective = "COALESCE(CAST(effective AS TEXT), '')"
-    among, codes = bulk.one_of({line.code for case in cases for line in case.lines})
+    among, codes = bulk.one_of({line["service"] for case in cases for line in case.bill["lines"]})
     plans = bulk.select(
         f'SELECT code, "group", {effective}, deductible, family_deductible, out_of_pocket_max, filing_days'
         " FROM claims_plan WHERE company_id = %s ORDER BY id",
@@ -123,6 +145,8 @@ def read_reference(company_id: int, cases: Iterable[Case]) -> Reference:
         map(Plan._make, plans),
         (Benefit._make([*row, Decimal(percent), bool(applies)]) for *row, percent, applies in benefits),
         map(Fee._make, fees),
+        OurPayer("", ""),
+        int(Decimal(REVIEW_AMOUNT.get().replace(",", "")) * 100),
     )
 
 

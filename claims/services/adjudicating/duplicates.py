@@ -1,11 +1,18 @@
-"""Priced lines, kept in the built-in namespace DUP_CLAIM."""
+"""The paid claims that a new claim may repeat: their priced lines, and their stays.
 
-from collections.abc import Iterable
+The built-in namespace DUP_CLAIM finds the claims that have a like line. Those claims' own lines then decide.
+"""
 
-from claims.rules.adjudication import Line
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from claims.rules.comparing import ServiceKey, billing_provider, modifiers_of, service_of, stays_overlap
+from claims.rules.screening import PricedLine
+from claims.services.adjudicating import cases
 from claims.services.adjudicating.cases import Case
 from dedupe.rules.values import Prepared
 from dedupe.services import built_in
+from engine import bulk
 from engine.models import Company
 
 # A provider with no NPI goes by its tax id, which may be an SSN.
@@ -16,8 +23,8 @@ NAMESPACE = """<Namespace name="DUP_CLAIM" itemId="CLAIM" review="No">
     <Field name="DATE" key="primary"/>
     <Field name="CODE" key="primary"/>
     <Field name="MODIFIERS" key="primary"/>
-    <Field name="UNITS" key="primary"/>
-    <Field name="CENTS" key="primary"/>
+    <Field name="UNITS"/>
+    <Field name="CENTS"/>
     <Field name="CLAIM"/>
   </Fields>
 </Namespace>
@@ -28,54 +35,90 @@ def ensure_namespace(company: Company) -> None:
     built_in.ensure(company, NAMESPACE)
 
 
-class PricedLines:
-    """The history of some claims' lines, and what a docket adds to it and takes from it."""
+class PaidClaims:
+    """What stands paid that bears on some claims, and what a docket adds to that and takes from it."""
 
-    def __init__(self, company_id: int, cases: Iterable[Case]) -> None:
+    def __init__(self, company_id: int, todo: Sequence[Case]) -> None:
         self._history = built_in.BuiltIn(company_id, NAMESPACE)
-        self._items = {case: self._items_of(case, case.member_id) for case in cases if case.member_id}
-        self._claims = self._history.names_by_key([item for items in self._items.values() for item in items])
+        self._items = {case: self._items_of(case, case.member_id) for case in todo if case.member_id}
         self._added: dict[Case, list[Prepared]] = {}
         self._removed: list[Prepared] = []
+        self._reversed: set[int] = set()
+        self._lines = defaultdict[ServiceKey, list[tuple[PricedLine, int | None]]](list)
+        self._stays = defaultdict[int, list[Case]](list)
+        names = self._history.names_like([item for items in self._items.values() for item in items])
+        earlier = cases.numbered(company_id, set(map(int, names))) + _hospital_claims(todo)
+        for _, case in sorted({case.number: case for case in earlier}.items()):
+            self._note(case)
 
     def _items_of(self, case: Case, member_id: int) -> list[Prepared]:
-        return [self._history.prepare(_record(case, member_id, line)) for line in case.lines]
+        shared = {"MEMBER": str(member_id), "PROVIDER": billing_provider(case.bill), "CLAIM": str(case.number)}
+        return [
+            self._history.prepare(
+                {
+                    **shared,
+                    "DATE": line["first_day"],
+                    "CODE": line["service"],
+                    "MODIFIERS": modifiers_of(line),
+                    "UNITS": line["units"],
+                    "CENTS": str(line["charged"]),
+                }
+            )
+            for line in case.bill["lines"]
+        ]
 
-    def duplicates(self, case: Case) -> list[int | None]:
-        """For each line, the first other claim that has it priced."""
-        return [int(names[0]) if (names := self._claims.get(item.key)) else None for item in self._items[case]]
+    def _note(self, case: Case) -> None:
+        if not (case.standing and case.standing.member_id and case.status == "paid"):
+            return
+        member_id, provider = case.standing.member_id, billing_provider(case.bill)
+        for line, decision in zip(case.bill["lines"], case.standing.lines, strict=True):
+            if "pricing" in decision:
+                priced = PricedLine(case.number, line["units"], line["charged"])
+                self._lines[service_of(member_id, provider, line)].append((priced, decision.get("duplicate_of")))
+        if case.bill["is_stay"]:
+            self._stays[member_id].append(case)
+
+    def same_service(self, case: Case, itself: Sequence[int]) -> Iterator[list[PricedLine]]:
+        """For each line, the other claims' priced lines for its service.
+
+        `itself` has the numbers of the claim and of the one that it replaces. A line that an examiner has had priced
+        beside one of theirs is a further service, and no duplicate.
+        """
+        assert case.member_id
+        provider = billing_provider(case.bill)
+        for line in case.bill["lines"]:
+            found = self._lines.get(service_of(case.member_id, provider, line), ())
+            yield [other for other, beside in found if beside not in itself and self._counts(other.claim, itself)]
+
+    def overlapping_stays(self, case: Case, itself: Sequence[int]) -> list[int]:
+        stays = self._stays[case.member_id] if case.member_id and case.bill["is_stay"] else []
+        return [each.number for each in stays if self._counts(each.number, itself) and stays_overlap(each.bill, case.bill)]
+
+    def _counts(self, number: int, itself: Sequence[int]) -> bool:
+        return number not in itself and number not in self._reversed
 
     def add(self, case: Case) -> None:
-        self._added[case] = self._priced(case, self._items[case])
-        for item in self._added[case]:
-            self._claims.setdefault(item.key, []).append(item.name)
+        self._added[case] = _priced(case, self._items[case])
+        self._note(case)
 
     def remove(self, case: Case) -> None:
         assert case.standing
-        if (items := self._added.pop(case, None)) is None:
-            member_id = case.standing.member_id
-            items = self._priced(case, self._items_of(case, member_id)) if member_id else []
-            self._removed += items
-        for item in items:
-            self._claims[item.key] = [name for name in self._claims.get(item.key, ()) if name != item.name]
-
-    def _priced(self, case: Case, items: list[Prepared]) -> list[Prepared]:
-        assert case.standing
-        return [item for item, line in zip(items, case.standing.lines, strict=True) if "pricing" in line]
+        self._reversed.add(case.number)
+        if self._added.pop(case, None) is None and case.standing.member_id:
+            self._removed += _priced(case, self._items_of(case, case.standing.member_id))
 
     def store(self, name: str) -> None:
         self._history.remove(self._removed)
         self._history.add(name, [item for items in self._added.values() for item in items])
 
 
-def _record(case: Case, member_id: int, line: Line) -> dict[str, str]:
-    return {
-        "MEMBER": str(member_id),
-        "PROVIDER": case.payee,
-        "DATE": line.date,
-        "CODE": line.code,
-        "MODIFIERS": line.modifiers and " ".join(sorted(line.modifiers.upper().split())),
-        "UNITS": line.units,
-        "CENTS": str(line.charged),
-        "CLAIM": str(case.number),
-    }
+def _priced(case: Case, items: list[Prepared]) -> list[Prepared]:
+    assert case.standing
+    return [item for item, line in zip(items, case.standing.lines, strict=True) if "pricing" in line]
+
+
+def _hospital_claims(todo: Sequence[Case]) -> list[Case]:
+    """The paid institutional claims of the members whose stays are to be decided."""
+    members = {case.member_id for case in todo if case.member_id and case.bill["is_stay"]}
+    among, ids = bulk.one_of(members)
+    return cases.read_cases(f"member_id {among} AND type = 'institutional' AND status = 'paid'", ids) if members else []

@@ -10,7 +10,8 @@ from django.db.models import Exists, Max, Min, OuterRef, QuerySet
 from django.db.models.functions import Now
 
 from claims.models import N837, Claim, ClaimFile
-from claims.rules.decisions import Pend
+from claims.rules.pends import Pend
+from claims.rules.screening import REPLACEMENT, VOID
 from claims.services.adjudicating import cases
 from claims.services.adjudicating.docket import Docket
 from claims.services.adjudicating.duplicates import ensure_namespace
@@ -116,7 +117,7 @@ class Adjudicate(Stage[Decided]):
         return Decided(docket, counts)
 
     def store(self, lease: Lease, result: Decided) -> Done:
-        if covered.changed_since(result.docket.people.values()):
+        if result.docket.is_stale():
             raise Stale
         result.docket.store(JOB.name)
         return Done(result.counts)
@@ -130,7 +131,7 @@ class Adjudicate(Stage[Decided]):
 
 def _join_lanes(company_id: int, claims: QuerySet[Claim]) -> None:
     """A void or replacement moves its original's balances too, and that may be another family's."""
-    taking_back = claims.filter(frequency__in=[cases.VOID, cases.REPLACEMENT], names_claim__isnull=False)
+    taking_back = claims.filter(frequency__in=[VOID, REPLACEMENT], names_claim__isnull=False)
     links = []
     for lane, number in list(taking_back.values_list("lane", "names_claim")):
         originals = Claim.objects.filter(company=company_id, number=number or 0).values_list("pk", "household")
@@ -140,9 +141,9 @@ def _join_lanes(company_id: int, claims: QuerySet[Claim]) -> None:
 
 
 def _pend(claims: QuerySet[Claim]) -> Counts:
-    detail = "Adjudicating it kept failing, and staff set it aside."
+    detail = "Sluice failed on this claim or another of its family. That is no reason to deny it: adjudicate it again."
     pended = claims.update(
-        status=Claim.Status.PENDED, pend_reason=Pend.UNUSABLE_LINE, pend_detail=detail, pended_at=Now()
+        status=Claim.Status.PENDED, pend_reason=Pend.INTERNAL_ERROR, pend_detail=detail, pended_at=Now()
     )
     return {PENDING: -pended, Claim.Status.PENDED.value: pended}
 

@@ -54,7 +54,8 @@ class Rows:
 
     def add(self, found: TransactionSet, number: int, claim: CheckedClaim) -> None:
         rejected = is_rejected(claim.faults)
-        fields = read_fields(found.envelope["claim_type"], claim.blocks, found.group.interchange.envelope["delimiters"])
+        envelope, delimiters = found.envelope, found.group.interchange.envelope["delimiters"]
+        fields = read_fields(envelope["claim_type"], claim.blocks, delimiters, envelope.get("transaction_type", ""))
         self.rows.append(
             (
                 *(self.file.pk, found.pk, number, claim.position, claim.line, claim.control),

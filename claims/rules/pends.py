@@ -1,0 +1,89 @@
+"""Why a claim waits for an examiner, and what an examiner can rule about it."""
+
+from enum import StrEnum
+from typing import NamedTuple, TypedDict
+
+
+class Pend(StrEnum):
+    NO_MEMBER = "no_member"
+    SEVERAL_MEMBERS = "several_members"
+    OTHER_NAME = "other_name"
+    UNKNOWN_PLAN = "unknown_plan"
+    OTHER_COVERAGE = "other_coverage"
+    NOT_ASSIGNED = "not_assigned"
+    OTHER_PAYER = "other_payer"
+    CURRENCY = "currency"
+    FREQUENCY = "frequency"
+    ACCIDENT = "accident"
+    NO_PRIOR_RESULT = "no_prior_result"
+    UNCLEAR_PRIOR_RESULT = "unclear_prior_result"
+    OVERLAPPING_STAY = "overlapping_stay"
+    UNHANDLED_PART = "unhandled_part"
+    NO_ORIGINAL = "no_original"
+    OTHER_PROVIDER = "other_provider"
+    OTHER_PATIENT = "other_patient"
+    UNUSABLE_LINE = "unusable_line"
+    SPLIT_DATES = "split_dates"
+    NON_COVERED = "non_covered"
+    NO_FEE = "no_fee"
+    MINUTES = "minutes"
+    MODIFIER = "modifier"
+    TOO_MANY_UNITS = "too_many_units"
+    POSSIBLE_DUPLICATE = "possible_duplicate"
+    HIGH_AMOUNT = "high_amount"
+    INTERNAL_ERROR = "internal_error"
+
+
+class Reason(NamedTuple):
+    """Any pended claim can be denied or adjudicated again. This says what else an examiner can do."""
+
+    label: str
+    accepting: str = ""  # What accepting the reason means. Empty if it cannot be accepted.
+    by_hand: bool = False  # A price set by hand settles it.
+
+
+REASONS: dict[str, Reason] = {
+    Pend.NO_MEMBER: Reason("No member"),
+    Pend.SEVERAL_MEMBERS: Reason("Several members"),
+    Pend.OTHER_NAME: Reason("Another name", "The patient is this member."),
+    Pend.UNKNOWN_PLAN: Reason("Unknown plan"),
+    Pend.OTHER_COVERAGE: Reason("Covered twice", "This member's coverage pays, in the order that the claim gives."),
+    Pend.NOT_ASSIGNED: Reason("Benefits not assigned", "The provider is paid, and not the member."),
+    Pend.OTHER_PAYER: Reason("Another payer", "The claim is ours."),
+    Pend.CURRENCY: Reason("Another currency"),
+    Pend.FREQUENCY: Reason("Unhandled frequency", "The claim is adjudicated as a new one, and takes nothing back."),
+    Pend.ACCIDENT: Reason("Work injury or accident", "The plan pays without waiting for another insurer."),
+    Pend.NO_PRIOR_RESULT: Reason("No prior payer's result", "The plan pays as the primary payer."),
+    Pend.UNCLEAR_PRIOR_RESULT: Reason("Unclear prior payment"),
+    Pend.OVERLAPPING_STAY: Reason("Overlapping stay", "Both stays are payable."),
+    Pend.UNHANDLED_PART: Reason("Unhandled segment or code", "The claim is adjudicated without those parts.", True),
+    Pend.NO_ORIGINAL: Reason("No original"),
+    Pend.OTHER_PROVIDER: Reason("Another provider's original"),
+    Pend.OTHER_PATIENT: Reason("Another patient's original", "The other patient's claim is taken back."),
+    Pend.UNUSABLE_LINE: Reason("Unusable line"),
+    Pend.SPLIT_DATES: Reason("Dates across a boundary", "Each line is adjudicated as of its first date.", True),
+    Pend.NON_COVERED: Reason("Non-covered charges", by_hand=True),
+    Pend.NO_FEE: Reason("No fee", by_hand=True),
+    Pend.MINUTES: Reason("Billed in minutes", by_hand=True),
+    Pend.MODIFIER: Reason("Modifier with no price", "The modifiers leave the fee as it is.", True),
+    Pend.TOO_MANY_UNITS: Reason("Too many units", "All the units are priced.", True),
+    Pend.POSSIBLE_DUPLICATE: Reason("Possible duplicate", "These are further services, and both claims are payable."),
+    Pend.HIGH_AMOUNT: Reason("High amount", "The amount is approved.", True),
+    Pend.INTERNAL_ERROR: Reason("Internal error"),
+}
+
+
+class Ruling(TypedDict):
+    """What examiners have settled about a claim. It holds until the claim gets another member."""
+
+    accepted: list[str]  # `Pend` codes.
+    prices: dict[str, int]  # In cents, by the line's number.
+
+
+def no_ruling() -> Ruling:
+    return {"accepted": [], "prices": {}}
+
+
+class Pended(Exception):
+    def __init__(self, reason: Pend, detail: str) -> None:
+        self.reason, self.detail = reason, detail

@@ -1,0 +1,32 @@
+"""Reads what members and their families have paid so far."""
+
+from collections.abc import Collection, Iterable
+
+from claims.rules.balances import Balances, Entry
+from engine import bulk
+from intake.services import covered
+
+
+def read_balances(members: Collection[int], households: Collection[int]) -> Balances:
+    relatives = covered.households_of_relatives(members)
+    (among, member_ids), (_, household_ids) = bulk.one_of(relatives), bulk.one_of(households)
+    rows = bulk.select(
+        "SELECT member_id, household, plan, year, CAST(SUM(deductible) AS BIGINT), CAST(SUM(out_of_pocket) AS BIGINT)"
+        f" FROM claims_balanceentry WHERE household {among} OR member_id {among} GROUP BY 1, 2, 3, 4",
+        *(household_ids, member_ids),
+    )
+    entries = list(map(Entry._make, rows))
+    balances = Balances(carried_over(((entry.member_id, entry.household) for entry in entries), relatives))
+    for entry in entries:
+        balances.add(entry)
+    return balances
+
+
+def carried_over(paid_in: Iterable[tuple[int, int]], relatives: dict[int, int]) -> dict[tuple[int, int], int]:
+    """What a member paid in a household that has no subscriber counts for the household that the member is in now.
+
+    It is given members, each with a household that they paid in, and gives the household for those that carry over.
+    """
+    moved = {(member, then) for member, then in paid_in if relatives.get(member, then) != then}
+    subscribers = covered.subscribers_among({then for _, then in moved}) if moved else set()
+    return {(member, then): relatives[member] for member, then in moved if then not in subscribers}
