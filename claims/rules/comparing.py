@@ -14,14 +14,13 @@ def same_provider(one: ClaimFields, other: ClaimFields) -> bool:
     return billing_provider(one) == billing_provider(other) and one["provider"]["tax_id"] == other["provider"]["tax_id"]
 
 
-def same_patient(one: ClaimFields, other: ClaimFields) -> bool:
-    """For claims of which one has no member. A correction may put right the id, the birth date or the first name."""
-    differences = [
-        one["subscriber"]["id"] != other["subscriber"]["id"],
-        one["patient"]["birth_date"] != other["patient"]["birth_date"],
-        plain_name(one["patient"]["first"]) != plain_name(other["patient"]["first"]),
-    ]
-    return sum(differences) <= 1
+def same_patient(original: ClaimFields, correction: ClaimFields, *, original_has_member: bool) -> bool:
+    """For claims of which one has no member. Where the original found none, one of its three facts may be wrong."""
+    one, other = original["patient"], correction["patient"]
+    same_birth, same_name = one["birth_date"] == other["birth_date"], plain_name(one["first"]) == plain_name(other["first"])
+    if original_has_member:
+        return same_birth and same_name
+    return sum([same_birth, same_name, original["subscriber"]["id"] == correction["subscriber"]["id"]]) >= 2
 
 
 def modifiers_of(line: LineFields) -> str:

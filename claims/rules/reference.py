@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from decimal import Decimal
 from typing import NamedTuple
 
+from claims.rules.payer import Payer
+
 
 class Plan(NamedTuple):
     code: str
@@ -33,17 +35,10 @@ class Fee(NamedTuple):
     amount: int
 
 
-class OurPayer(NamedTuple):
-    """Whom a claim must be addressed to. Both are empty until the company's payer is set."""
-
-    id: str
-    name: str
-
-
 class Reference:
     """A group's own rows come before general ones, and among either the latest that is effective comes first."""
 
-    def __init__(self, plans: Iterable[Plan], benefits: Iterable[Benefit], fees: Iterable[Fee], payer: OurPayer, review_amount: int) -> None:
+    def __init__(self, plans: Iterable[Plan], benefits: Iterable[Benefit], fees: Iterable[Fee], payer: Payer, review_amount: int) -> None:
         self.payer, self.review_amount = payer, review_amount
         self._plans, self._benefits = defaultdict[str, list[Plan]](list), defaultdict[str, list[Benefit]](list)
         self._fees = defaultdict[str, list[Fee]](list)

@@ -10,6 +10,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
 from claims.models import N837, Claim, ClaimFile, ServiceLine
+from claims.rules.comparing import billing_provider
 from claims.rules.values import ClaimFields
 from claims.services.adjudicating import job as adjudication
 from claims.services.loading.context import BATCH_SIZE, CONDITIONS, facts_of_sets
@@ -21,18 +22,51 @@ from engine.models import Company, Run
 from engine.system_settings import Setting
 
 WAITING, CONVERTED = N837.Status.WAITING.value, N837.Status.CONVERTED.value
-CLAIM_COLUMNS = [
-    *("row_id", "number", "patient_control", "charged", "unpayable"),
-    *("billing_npi", "payee", "frequency", "names_claim", "others_paid"),
-    *("insured", "group_number", "birth_date", "first_name"),
-    *("type", "company_id", "received", "status", "batch_id", "sequence", "paid", "pend_reason", "pend_detail"),
-]
-LINE_COLUMNS = ["claim_id", "number", "code", "modifiers", "revenue_code", "units", "charged", "date", "others_paid"]
+
+
+class ClaimRow(NamedTuple):
+    """What lists and searches need of a claim. Adjudication reads the N837 row's own fields."""
+
+    row_id: int
+    number: int
+    patient_control: str
+    charged: int
+    unpayable: str
+    billing_npi: str
+    payee: str
+    frequency: str
+    names_claim: int | None
+    others_paid: int
+    insured: str
+    group_number: str
+    birth_date: str
+    first_name: str
+    type: str
+    company_id: int
+    received: str
+    batch_id: int
+    status: str = Claim.Status.NEW.value
+    sequence: int = 0
+    paid: int = 0
+    pend_reason: str = ""
+    pend_detail: str = ""
+
+
+class LineRow(NamedTuple):
+    claim_id: int
+    number: int
+    code: str
+    modifiers: str
+    revenue_code: str
+    units: str
+    charged: int
+    date: str | None
+    others_paid: int
 
 
 class Converted(NamedTuple):
-    claims: list[bulk.Row]
-    lines: list[bulk.Row]
+    claims: list[ClaimRow]
+    lines: list[LineRow]
 
 
 class Convert(Stage[Converted]):
@@ -49,50 +83,63 @@ class Convert(Stage[Converted]):
         file, batch = ClaimFile.objects.get(conversion=lease.run), lease.batch
         assert batch.facts
         [claim_type] = batch.facts["claim_type"]
-        shared = (
-            claim_type,
-            file.company_id,
-            file.received.isoformat(),
-            Claim.Status.NEW.value,
-            batch.pk,
-            0,
-            0,
-            "",
-            "",
-        )
+        received = file.received.isoformat()
         among, numbers = bulk.one_of(batch.payload["items"][batch.part])
         converted = Converted([], [])
-        for *row, text in bulk.select(
+        for pk, number, control, charged, unpayable, text in bulk.select(
             'SELECT id, number, patient_control, charged, unpayable, fields FROM "N837"'
             f" WHERE file_id = %s AND number {among}",
             *(file.pk, numbers),
         ):
-            fields = orjson.loads(text)
-            converted.claims.append((*row, *_particulars(fields), *shared))
-            converted.lines.extend(_lines(row[0], fields))
+            fields: ClaimFields = orjson.loads(text)
+            claim = ClaimRow(
+                row_id=pk,
+                number=number,
+                patient_control=control,
+                charged=charged,
+                unpayable=unpayable,
+                billing_npi=fields["provider"]["id"],
+                payee=billing_provider(fields),
+                frequency=fields["frequency"][:1],
+                names_claim=_claim_number(fields["original_claim"].strip()),
+                others_paid=fields["others_paid"],
+                insured=fields["subscriber"]["id"],
+                group_number=fields["group"],
+                birth_date=fields["patient"]["birth_date"],
+                first_name=fields["patient"]["first"],
+                type=claim_type,
+                company_id=file.company_id,
+                received=received,
+                batch_id=batch.pk,
+            )
+            converted.claims.append(claim)
+            converted.lines.extend(_lines(pk, fields))
         return converted
 
     def store(self, lease: Lease, result: Converted) -> Done:
-        bulk.insert(Claim, CLAIM_COLUMNS, result.claims)
-        bulk.insert(ServiceLine, LINE_COLUMNS, result.lines)
-        bulk.update(N837, ["status"], [(CONVERTED, claim[0]) for claim in result.claims])
+        bulk.insert(Claim, ClaimRow._fields, result.claims)
+        bulk.insert(ServiceLine, LineRow._fields, result.lines)
+        bulk.update(N837, ["status"], [(CONVERTED, claim.row_id) for claim in result.claims])
         return Done({WAITING: -len(result.claims), CONVERTED: len(result.claims)})
 
 
-def _particulars(fields: ClaimFields) -> bulk.Row:
-    provider, patient, named = fields["provider"], fields["patient"], fields["original_claim"].strip()
-    names_claim = int(named) if named.isascii() and named.isdigit() and len(named) < 19 else None
-    return (
-        *(provider["id"], provider["id"] or f"TIN {provider['tax_id']}", fields["frequency"][:1], names_claim),
-        *(fields["others_paid"], fields["subscriber"]["id"], fields["group"], patient["birth_date"], patient["first"]),
-    )
+def _claim_number(text: str) -> int | None:
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else None
 
 
-def _lines(claim_id: int, fields: ClaimFields) -> Iterator[bulk.Row]:
+def _lines(claim_id: int, fields: ClaimFields) -> Iterator[LineRow]:
     for number, line in enumerate(fields["lines"], 1):
-        codes = (line["code"], " ".join(line["modifiers"]), line["revenue_code"] and line["revenue_code"].zfill(4))
-        day = line["date"] or fields["statement_from"] or None
-        yield claim_id, number, *codes, line["units"], line["charged"], day, line["others_paid"]
+        yield LineRow(
+            claim_id=claim_id,
+            number=number,
+            code=line["code"],
+            modifiers=" ".join(line["modifiers"]),
+            revenue_code=line["revenue_code"] and line["revenue_code"].zfill(4),
+            units=line["units"],
+            charged=line["charged"],
+            date=line["date"] or fields["statement_from"] or None,
+            others_paid=line["others_paid"],
+        )
 
 
 class HandOn(Stage[None]):

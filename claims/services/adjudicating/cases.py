@@ -17,8 +17,9 @@ from claims.rules.balances import Entry
 from claims.rules.decisions import LineDecision
 from claims.rules.fields import EDITION, read_fields
 from claims.rules.pends import Pend, Ruling, no_ruling
-from claims.rules.reference import Benefit, Fee, OurPayer, Plan, Reference
+from claims.rules.reference import Benefit, Fee, Plan, Reference
 from claims.rules.values import ClaimFields
+from claims.services.payers import payer_as_set
 from engine import bulk
 from engine.system_settings import TextSetting
 from formats.batching import batched
@@ -145,7 +146,7 @@ def read_reference(company_id: int, cases: Iterable[Case]) -> Reference:
         map(Plan._make, plans),
         (Benefit._make([*row, Decimal(percent), bool(applies)]) for *row, percent, applies in benefits),
         map(Fee._make, fees),
-        OurPayer("", ""),
+        payer_as_set(company_id),
         int(Decimal(REVIEW_AMOUNT.get().replace(",", "")) * 100),
     )
 

@@ -35,7 +35,7 @@ NO_MEMBER = {
     Pend.SEVERAL_MEMBERS: "Several members have this family number or id, birth date and name.",
 }
 # The fields of a case that adjudication changes.
-CHANGING = [*("status", "received", "member_id", "household", "original_id"), *("sequence", "paid", "pend_reason", "pend_detail")]
+CHANGING = ("status", "received", "member_id", "household", "original_id", "sequence", "paid", "pend_reason", "pend_detail")
 
 
 class DecisionRow(NamedTuple):
@@ -228,4 +228,4 @@ class Docket:
 def _for_one_patient(original: Case, case: Case) -> bool:
     if original.member_id and case.member_id:
         return original.member_id == case.member_id
-    return same_patient(original.bill, case.bill)
+    return same_patient(original.bill, case.bill, original_has_member=bool(original.member_id))
