@@ -73,7 +73,15 @@ class ClaimAdmin(LedgerWithPages[Claim]):
         return never_paid(claim.unpayable)
 
     def get_urls(self) -> list[URLPattern]:
-        acts = (actions.again, actions.pick, actions.override, actions.accept, actions.price, actions.deny, actions.dismiss)
+        acts = (
+            actions.again,
+            actions.pick,
+            actions.override,
+            actions.accept,
+            actions.price,
+            actions.deny,
+            actions.dismiss,
+        )
         return [
             path("pended/", self.admin_site.admin_view(pended_view), name="claims_claim_pended"),
             path("reached/", self.admin_site.admin_view(reached_view), name="claims_claim_reached"),

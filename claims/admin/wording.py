@@ -4,8 +4,8 @@ from typing import Any
 
 from claims.models import N837
 from claims.rules.decisions import amount as amount
-from claims.rules.pends import REASONS
 from claims.rules.masking import masked_tag
+from claims.rules.pends import REASONS
 from claims.rules.values import Fault
 from engine.admin.pages import badge
 from intake.rules.schema import Meaning

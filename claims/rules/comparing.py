@@ -17,7 +17,10 @@ def same_provider(one: ClaimFields, other: ClaimFields) -> bool:
 def same_patient(original: ClaimFields, correction: ClaimFields, *, original_has_member: bool) -> bool:
     """For claims of which one has no member. Where the original found none, one of its three facts may be wrong."""
     one, other = original["patient"], correction["patient"]
-    same_birth, same_name = one["birth_date"] == other["birth_date"], plain_name(one["first"]) == plain_name(other["first"])
+    same_birth, same_name = (
+        one["birth_date"] == other["birth_date"],
+        plain_name(one["first"]) == plain_name(other["first"]),
+    )
     if original_has_member:
         return same_birth and same_name
     return sum([same_birth, same_name, original["subscriber"]["id"] == correction["subscriber"]["id"]]) >= 2

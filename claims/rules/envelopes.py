@@ -94,6 +94,7 @@ def set_envelope(header: Segment, group: Segment, following: list[Segment]) -> S
         claim_type=claim_type,
         reference=shown(start, 3),
         encounter=start.value(6) == "RP",
+        transaction_type=shown(start, 6),
         submitter_id=shown(submitter, 9),
         submitter_name=shown(submitter, 3),
         receiver_id=shown(receiver, 9),

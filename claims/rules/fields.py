@@ -26,7 +26,9 @@ _DIAGNOSES = {"ABK", "BK", "ABF", "BF"}  # The principal one and the others, in 
 _INPATIENT = {"11", "18", "21", "28", "41", "65", "66", "86"}
 
 
-def read_fields(claim_type: ClaimType, blocks: list[Block], delimiters: list[str], transaction_type: str = "") -> ClaimFields:
+def read_fields(
+    claim_type: ClaimType, blocks: list[Block], delimiters: list[str], transaction_type: str = ""
+) -> ClaimFields:
     """`transaction_type` is BHT06 of the claim's set."""
     element, _, component, _ = delimiters
     texts = {level: text for level, _, text in blocks}
@@ -107,7 +109,9 @@ def _find(segments: list[Values], tag: str, qualifier: str = "") -> Values:
 
 
 @lru_cache(maxsize=64)
-def _provider(text: str, separator: str, component: str, transaction_type: str) -> tuple[Party, str, list[tuple[str, Handling]]]:
+def _provider(
+    text: str, separator: str, component: str, transaction_type: str
+) -> tuple[Party, str, list[tuple[str, Handling]]]:
     """What many claims share: the billing provider, its currency, and the parts there or in the header that pend."""
     segments = _segments(text, separator)
     parts = parts_that_pend("header", [["BHT", *[""] * 5, transaction_type]], component)

@@ -38,7 +38,9 @@ class Fee(NamedTuple):
 class Reference:
     """A group's own rows come before general ones, and among either the latest that is effective comes first."""
 
-    def __init__(self, plans: Iterable[Plan], benefits: Iterable[Benefit], fees: Iterable[Fee], payer: Payer, review_amount: int) -> None:
+    def __init__(
+        self, plans: Iterable[Plan], benefits: Iterable[Benefit], fees: Iterable[Fee], payer: Payer, review_amount: int
+    ) -> None:
         self.payer, self.review_amount = payer, review_amount
         self._plans, self._benefits = defaultdict[str, list[Plan]](list), defaultdict[str, list[Benefit]](list)
         self._fees = defaultdict[str, list[Fee]](list)

@@ -13,7 +13,6 @@ from engine import guards
 from engine.errors import Refused
 from intake.models import Member
 
-
 OPEN_TO_REVIEW = (Claim.Status.PENDED, Claim.Status.PAID, Claim.Status.DENIED)
 
 

@@ -12,7 +12,16 @@ from intake.rules.covered import Covered, Meanings
 from intake.rules.values import canonical_id
 from intake.services.layouts import schemas_by_group
 
-__all__ = ["Covered", "changed_since", "families_named", "households_of_relatives", "other_members", "people", "subscribers_among", "unfinished_load"]
+__all__ = [
+    "Covered",
+    "changed_since",
+    "families_named",
+    "households_of_relatives",
+    "other_members",
+    "people",
+    "subscribers_among",
+    "unfinished_load",
+]
 
 MEMBERS = """SELECT m.family_id, m.group_id, m.data, m.active, m.version, m.id,
     COALESCE(m.number, m.former_number, ''), g.number, COALESCE(
@@ -79,7 +88,9 @@ def other_members(company_id: int, known: Collection[Covered]) -> dict[int, list
     They have the same birth date, and the same id or, if either has no id, the same name.
     """
     among, ids = bulk.one_of([person.id for person in known])
-    own = {pk: row for pk, *row in bulk.select(f"SELECT id, number, search_name FROM intake_member WHERE id {among}", ids)}
+    own = {
+        pk: row for pk, *row in bulk.select(f"SELECT id, number, search_name FROM intake_member WHERE id {among}", ids)
+    }
     searches = [
         (f"m.number {among}", {number for number, _ in own.values() if number}),
         (f"m.number IS NULL AND m.search_name {among}", {name for number, name in own.values() if number and name}),

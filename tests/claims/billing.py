@@ -44,6 +44,7 @@ def _segments(claim, level):
     if claim["others_paid"]:
         yield from [
             "SBR*P*18*******CI",
+            f"CAS*PR*2*{claim.get('owed', total - Decimal(claim['others_paid']))}",
             f"AMT*D*{claim['others_paid']}",
             "OI***Y***Y",
             "NM1*IL*1*OKAFOR*AMARA****MI*X1",
@@ -53,11 +54,15 @@ def _segments(claim, level):
         yield from [f"LX*{number}", f"SV1*HC:{code}*{charge}*UN*{units[0] if units else 1}***1", f"DTP*472*D8*{day}"]
 
 
-def bill(*claims, control=1, usage="P"):
+def bill(*claims, control=1, usage="P", swaps=None):
+    """`swaps` replace text, and may add segments."""
     body = ["ST*837*0001*005010X222A1", "BHT*0019*00*B1*20260901*0800*CH", "NM1*41*2*HARBOR BILLING*****46*HB01"]
     body += ["PER*IC*CLAIMS DESK*TE*6175550100", "NM1*40*2*SLUICE HEALTH*****46*SH01"]
     for each in claims:
         body += _segments(each, 1 + sum(segment.startswith("HL*") for segment in body))
+    for old, new in (swaps or {}).items():
+        assert old in "~".join(body)
+        body = "~".join(body).replace(old, new).split("~")
     parties = "ZZ*HARBORBILLING  *ZZ*SLUICEHEALTH   "
     segments = [
         f"ISA*00*          *00*          *{parties}*260901*0800*^*00501*{control:09}*0*{usage}*:",

@@ -1,8 +1,12 @@
+from itertools import count
+
 import pytest
 
+from claims.models import Claim
 from claims.services.reference import load_reference
 from engine import jobs
 from tests.builders import EXAMPLES
+from tests.claims.billing import RECEIVED, bill
 
 
 @pytest.fixture
@@ -12,3 +16,16 @@ def world(company, load):
     load(EXAMPLES / "families.xml")
     load_reference(company, EXAMPLES.parent / "claims" / "reference", "tester")
     return company
+
+
+@pytest.fixture
+def send(world, load_claims):
+    """Loads a file of claims, which must all be accepted, and gives them adjudicated."""
+    controls = count(1)
+
+    def send(*claims, received=RECEIVED, **options):
+        file = load_claims(bill(*claims, control=next(controls), **options), received=received)
+        assert file.run.counts == {"accepted": len(claims)}
+        return list(Claim.objects.filter(row__file=file).order_by("number"))
+
+    return send

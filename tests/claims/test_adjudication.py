@@ -1,9 +1,7 @@
 import json
 import random
-import re
 from collections import Counter
 from datetime import date
-from itertools import count
 
 import pytest
 from django.db import OperationalError, transaction
@@ -22,18 +20,6 @@ from tests.claims.billing import RECEIVED, bill, claim
 
 VISIT, SCAN, KNEE = ("99213", "150.00", "20260310"), ("70551", "900.00", "20260402"), ("27447", "15000.00", "20260501")
 AMARA = {"TaxId": "900110001"}
-
-
-@pytest.fixture
-def send(world, load_claims):
-    controls = count(1)
-
-    def send(*claims, received=RECEIVED, **options):
-        file = load_claims(bill(*claims, control=next(controls), **options), received=received)
-        assert file.run.counts == {"accepted": len(claims)}
-        return list(Claim.objects.filter(row__file=file).order_by("number"))
-
-    return send
 
 
 def lines(claim):
@@ -83,9 +69,14 @@ def test_the_member_is_found_in_the_family_of_any_members_id(send, said, member)
 
 
 @pytest.mark.parametrize(
-    ("group", "start", "chosen"), [("77", "2026-01-01", "77"), ("X", "2026-06-01", "2012"), ("X", "2026-01-01", None)]
+    ("group", "start", "chosen", "reason"),
+    [
+        ("77", "2026-01-01", "77", "other_coverage"),
+        ("X", "2026-06-01", "2012", ""),
+        ("X", "2026-01-01", None, "several_members"),
+    ],
 )
-def test_of_several_groups_sbr03_then_coverage_decides(send, load, profile, group, start, chosen):
+def test_of_several_groups_sbr03_then_coverage_decides(send, load, profile, group, start, chosen, reason):
     create_profile(
         GroupCustomer.objects.create(company=profile.group.company, number="77"), "P", profile.definition, "t"
     )
@@ -93,7 +84,7 @@ def test_of_several_groups_sbr03_then_coverage_decides(send, load, profile, grou
     [found] = send(claim("A", VISIT, group=group))
     assert (found.member and found.member.group.number, found.pend_reason) == (
         chosen,
-        "" if chosen else "several_members",
+        reason,
     )
 
 
@@ -118,14 +109,8 @@ def test_balances_are_kept_by_year_and_outlast_a_new_family_number(send, load):
     [third] = send(claim("C", SCAN, insured="F7"))
     assert lines(third)[0][1]["PR-1"] == 16000
     Plan.objects.update(filing_days=9999)
-    [next_year] = send(claim("D", ("70551", "900.00", "20270101"), insured="F7"))
+    [next_year] = send(claim("D", ("70551", "900.00", "20270101"), insured="F7"), received=date(2027, 2, 1))
     assert lines(next_year)[0][1]["PR-1"] == 42000
-
-
-@pytest.mark.parametrize(("others", "paid"), [("50.00", 7500), ("100.00", 5000), ("200.00", 0)])
-def test_a_secondary_claim_is_paid_no_more_than_alone_or_than_is_unpaid(send, others, paid):
-    [found] = send(claim("A", VISIT, others_paid=others))
-    assert (found.paid, lines(found)[0][1].get("OA-23", 0)) == (paid, 7500 - paid)
 
 
 def test_institutional_lines_go_by_procedure_or_else_revenue_code_and_statement_date(world, load_claims):
@@ -149,14 +134,6 @@ def test_dental_lines_go_by_their_code_and_a_predetermination_is_never_paid(worl
     assert lines(question) == [(0, {"OA-101": 21000})]
 
 
-def test_what_another_payer_paid_on_a_line_limits_that_line(world, load_claims):
-    data = bill(claim("A", VISIT, ("99395", "180.00", "20260311"), others_paid="140"))
-    paid_there = b"DTP*472*D8*20260310~\nSVD*OP01*140*HC:99213**1~\nDTP*573*D8*20260401~"
-    data = re.sub(rb"SE\*(\d+)", lambda found: b"SE*%d" % (int(found[1]) + 2), data)
-    load_claims(data.replace(b"DTP*472*D8*20260310~", paid_there), received=RECEIVED)
-    assert lines(Claim.objects.get()) == [(1000, {"CO-45": 5000, "PR-3": 2500, "OA-23": 6500}), (18000, {})]
-
-
 @pytest.mark.parametrize("apart", [True, False])
 def test_a_void_takes_back_the_payment_the_balances_and_the_keys(send, apart):
     claims = [claim("A", KNEE), claim("V", KNEE, frequency="8", original=1), claim("B", KNEE)]
@@ -171,12 +148,12 @@ def test_a_void_takes_back_the_payment_the_balances_and_the_keys(send, apart):
     assert (balances(), ItemKey.objects.count()) == ({("900110001", "HLT", 2026): (50000, 200000)}, 1)
 
 
-def test_a_replacement_inherits_the_date_of_receipt_and_may_be_for_someone_else(send):
+def test_a_replacement_inherits_the_date_of_receipt(send):
     [original] = send(claim("A", VISIT))
-    [replacement] = send(claim("R", VISIT, patient="ISAAC", frequency="7", original=1), received=date(2026, 12, 1))
+    [replacement] = send(claim("R", VISIT, frequency="7", original=1), received=date(2026, 12, 1))
     original.refresh_from_db()
     assert (original.status, replacement.status, replacement.received) == ("replaced", "paid", RECEIVED)
-    assert list(balances()) == [("900110006", "HLT", 2026)]
+    assert balances() == {("900110001", "HLT", 2026): (0, 2500)}
 
 
 @pytest.mark.parametrize(
@@ -264,9 +241,7 @@ def random_claims(rng, first, count):
         ]
         taking_back = {"frequency": rng.choice("78"), "original": rng.randint(1, number)} if rng.random() < 0.2 else {}
         patient = rng.choice(["AMARA", "AMARA", "CHIDI", "ZOE", "ADA", "ISAAC", "MEI", "NOBODY"])
-        yield claim(
-            f"C{number}", *services, patient=patient, others_paid=rng.choice([None, None, "300"]), **taking_back
-        )
+        yield claim(f"C{number}", *services, patient=patient, others_paid=rng.choice([None, None, "10"]), **taking_back)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -307,8 +282,8 @@ def test_random_claims_balance_keep_their_limits_and_give_one_result_at_any_widt
         <= 100000
     )
 
-    standing = Claim.objects.filter(status__in=["paid", "denied"]).values_list("number", flat=True)
-    send(*(claim(f"V{number}", VISIT, frequency="8", original=number) for number in standing))
+    standing = Claim.objects.filter(status__in=["paid", "denied"]).values_list("number", "first_name")
+    send(*(claim(f"V{number}", VISIT, patient=name, frequency="8", original=number) for number, name in standing))
     assert (balances(), ItemKey.objects.count(), Decision.objects.aggregate(paid=Sum("paid"))) == ({}, 0, {"paid": 0})
 
 

@@ -158,6 +158,38 @@ def test_a_duplicate_links_to_the_other_claim_and_can_be_overridden(examiner, bi
     assert (second.status, second.paid) == ("paid", 7500)
 
 
+def test_an_examiner_accepts_one_reason_at_a_time_with_a_note(examiner, billed):
+    [pended] = billed(claim("A", VISIT), swaps={"*Y*A*Y*Y": "*Y*A*N*Y**EM"})
+    assert "The provider is paid, and not the member." in examiner.get(url_of(pended)).text
+    assert "needs a note" in said(press(examiner, pended, "accept", pend="not_assigned", note=" "))[0]
+    press(examiner, pended, "accept", pend="not_assigned", note="Form on file")
+    assert "another reason" in said(press(examiner, pended, "accept", pend="not_assigned", note="Twice"))[0]
+    assert pended.pend_reason == "accident"
+    text = press(examiner, pended, "accept", pend="accident", note="At home").text
+    assert "An examiner has accepted: Work injury or accident; Benefits not assigned." in text
+    assert history(pended) == [
+        'Accepted "Benefits not assigned" (Form on file). It is pended: work injury or accident.',
+        'Accepted "Work injury or accident" (At home). It is paid 75.00.',
+    ]
+
+
+def test_an_examiner_prices_a_line_by_hand_and_can_correct_the_price(examiner, billed):
+    [pended] = billed(claim("A", ("99213:80", "150.00", "20260310"), ("99395", "200.00", "20260310")))
+    assert 'name="line_2"' in examiner.get(url_of(pended)).text
+    assert "needs amounts" in said(press(examiner, pended, "price", line_1="-1", note="Assistant"))[0]
+    text = press(examiner, pended, "price", line_1="40", note="Assistant").text
+    assert (pended.paid, "An examiner set the price at 40.00." in text) == (1500 + 18000, True)
+    press(examiner, pended, "price", line_1="30.50", note="Mistyped")
+    assert pended.paid == 550 + 18000
+
+
+def test_a_secondary_claims_page_says_what_the_plan_would_pay_alone(examiner, billed):
+    [paid] = billed(claim("A", VISIT, others_paid="60"))
+    text = examiner.get(url_of(paid)).text
+    assert "Alone, the plan would pay 75.00. The payer before us left 90.00 to the patient" in text
+    assert "Of what is still owed: copay." in text
+
+
 def test_a_decided_claim_is_reversed_once_however_often_its_page_is_sent(examiner, billed, world):
     [paid] = billed(claim("A", VISIT))
     remitting.start(world, "tester")
@@ -171,7 +203,7 @@ def test_a_decided_claim_is_reversed_once_however_often_its_page_is_sent(examine
 
 def test_a_void_and_a_replacement_link_to_their_originals_and_back(examiner, billed):
     first, second = billed(claim("A", VISIT), claim("B", VISIT, patient="CHIDI"))
-    takers = claim("V", VISIT, frequency="8", original=1), claim("R", VISIT, frequency="7", original=2)
+    takers = claim("V", VISIT, frequency="8", original=1), claim("R", VISIT, patient="CHIDI", frequency="7", original=2)
     void, replacement = billed(*takers, control=2)
     pairs = [(first, "Voided by", void), (void, "Voids", first)]
     for page, label, other in [*pairs, (second, "Replaced by", replacement), (replacement, "Replaces", second)]:
@@ -209,7 +241,7 @@ def test_claims_whose_coverage_changed_are_adjudicated_again_or_dismissed(examin
 def test_acting_needs_a_post_the_permission_and_the_company(examiner, billed, world):
     [pended] = billed(claim("A", UNPRICED))
     add_fee(world)
-    buttons = [url_of(pended, name) for name in ("again", "pick", "override", "deny", "dismiss")]
+    buttons = [url_of(pended, name) for name in ("again", "pick", "override", "accept", "price", "deny", "dismiss")]
     viewer, outsider = staff("view_claim", of=[world]), staff("*", of=[Company.objects.create(name="Other")])
     assert {examiner.get(url).status_code for url in buttons} == {405}
     urls = [*buttons, url_of(pended, "members"), PENDED, REACHED]

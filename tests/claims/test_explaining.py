@@ -21,7 +21,7 @@ def test_each_amount_of_a_priced_line_has_its_reason():
     assert priced({"PR-3": 2500, "PR-1": 7500, "PR-2": 2000, "OA-23": 3000}) == {
         "CO-45": "The fee is 100.00 \N{MULTIPLICATION SIGN} 2 = 200.00. That is allowed, and the provider writes off"
         " the rest of the charge.",
-        "PR-3": "The copay is 25.00, once a claim.",
+        "PR-3": "The copay is 25.00.",
         "PR-1": "75.00 was left of the member's deductible, and 90.00 of the family's.",
         "PR-2": "Coinsurance is 20% of the remaining 100.00, which is 20.00.",
         "OA-23": "Alone, the plan would pay 80.00. Other payers paid 250.00 of the claim, and no charge is paid twice.",

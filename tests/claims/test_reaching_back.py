@@ -51,6 +51,13 @@ def test_a_claim_keeps_the_file_that_reached_it_first(decided, load):
     assert (marked(first), marked(second)) == ({"MAY"}, {"MARCH"})
 
 
+def test_a_change_that_is_reversed_is_listed_no_more(decided, load):
+    file = load(xml_file(change(110001, [("HLT", "2026-01-01", "2026-04-30")])))
+    assert marked(file) == {"MAY"}
+    reverse(file, "tester")
+    assert marked(file) == set()
+
+
 def test_a_file_that_is_cancelled_after_changing_members_marks_their_claims(decided, load, monkeypatch):
     monkeypatch.setattr(Finish, "compute", lambda *_: 1 / 0)
     file = load(xml_file(change(110001, [("HLT", "2026-01-01", "2026-04-30")])))

@@ -19,7 +19,7 @@ from claims.rules.fields import EDITION, read_fields
 from claims.rules.pends import Pend, Ruling, no_ruling
 from claims.rules.reference import Benefit, Fee, Plan, Reference
 from claims.rules.values import ClaimFields
-from claims.services.payers import payer_as_set
+from claims.services.payer import payer_as_set
 from engine import bulk
 from engine.system_settings import TextSetting
 from formats.batching import batched

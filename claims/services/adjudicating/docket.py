@@ -35,7 +35,17 @@ NO_MEMBER = {
     Pend.SEVERAL_MEMBERS: "Several members have this family number or id, birth date and name.",
 }
 # The fields of a case that adjudication changes.
-CHANGING = ("status", "received", "member_id", "household", "original_id", "sequence", "paid", "pend_reason", "pend_detail")
+CHANGING = (
+    "status",
+    "received",
+    "member_id",
+    "household",
+    "original_id",
+    "sequence",
+    "paid",
+    "pend_reason",
+    "pend_detail",
+)
 
 
 class DecisionRow(NamedTuple):

@@ -92,7 +92,9 @@ class PaidClaims:
 
     def overlapping_stays(self, case: Case, itself: Sequence[int]) -> list[int]:
         stays = self._stays[case.member_id] if case.member_id and case.bill["is_stay"] else []
-        return [each.number for each in stays if self._counts(each.number, itself) and stays_overlap(each.bill, case.bill)]
+        return [
+            each.number for each in stays if self._counts(each.number, itself) and stays_overlap(each.bill, case.bill)
+        ]
 
     def _counts(self, number: int, itself: Sequence[int]) -> bool:
         return number not in itself and number not in self._reversed
