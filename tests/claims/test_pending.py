@@ -133,7 +133,7 @@ def test_an_unknown_plan_that_ended_long_ago_pends_nothing(send, load):
 def test_a_child_who_is_covered_in_another_family_too_pends(send, load, plan, tax_id, outcome):
     zoe = {"TaxId": tax_id, "FirstName": "Zoe", "LastName": "Okafor", "BirthDate": "2015-06-30"}
     coverage = [(plan, "2026-01-01")]
-    assert load(xml_file(subscriber(5, coverage), dependent(6, 5, coverage, **zoe))).run.counts["added"] == 2
+    assert load(xml_file(subscriber(5, coverage), dependent(6, 5, coverage=coverage, **zoe))).run.counts["added"] == 2
     send(claim("A", VISIT, patient="ZOE"))
     assert outcomes() == [outcome]
 
@@ -296,7 +296,7 @@ def test_claims_and_keys_that_version_1_stored_still_work(send, monkeypatch):
         del row.fields["edition"]
         row.fields["lines"] = [{"code": line["code"]} for line in row.fields["lines"]]
         row.save()
-    import_module("claims.migrations._keys_by_service").key_by_service(apps, SimpleNamespace(connection=connection))
+    import_module("claims.migrations.0005_keys_by_service").key_by_service(apps, SimpleNamespace(connection=connection))
 
     send(claim("C", VISIT), claim("D", ("99213", "155.00", "20260310")), swaps=rendered_by("1777777776"))
     send(claim("E", VISIT), swaps=rendered_by("1666666668"))

@@ -21,16 +21,20 @@ from claims.rules.reference import Benefit, Fee, Plan, Reference
 from claims.rules.values import ClaimFields
 from claims.services.payer import payer_as_set
 from engine import bulk
-from engine.system_settings import TextSetting
+from engine.system_settings import Setting
 from formats.batching import batched
 from intake.services.covered import families_named
 
-REVIEW_AMOUNT = TextSetting(
-    "ClaimReviewAmount",
-    "10000.00",
-    "an amount in dollars, such as 10000.00",
-    re.compile(r"([0-9]{1,12}|[0-9]{1,3}(,[0-9]{3}){1,3})(\.[0-9]{1,2})?").fullmatch,
-    "A claim whose allowed total is this much or more pends for an examiner.",
+
+class Dollars(Setting):
+    """A whole number of dollars, which may be typed as 10,000.00."""
+
+    def parse(self, text: str) -> int:
+        return super().parse(re.sub(r",(?=[0-9]{3})|\.00$", "", text.strip()))
+
+
+REVIEW_AMOUNT = Dollars(
+    "ClaimReviewAmount", 10_000, 0, 10**9, "A claim whose allowed total is this many dollars or more pends."
 )
 DECIDED = (models.Claim.Status.PAID.value, models.Claim.Status.DENIED.value)
 
@@ -147,7 +151,7 @@ def read_reference(company_id: int, cases: Iterable[Case]) -> Reference:
         (Benefit._make([*row, Decimal(percent), bool(applies)]) for *row, percent, applies in benefits),
         map(Fee._make, fees),
         payer_as_set(company_id),
-        int(Decimal(REVIEW_AMOUNT.get().replace(",", "")) * 100),
+        REVIEW_AMOUNT.get() * 100,
     )
 
 

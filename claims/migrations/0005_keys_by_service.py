@@ -42,7 +42,7 @@ def name_internal_errors(apps: Any, editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("claims", "*examiners_rulings"), ("dedupe", "0001_initial")]
+    dependencies = [("claims", "0004_examiners_rulings"), ("dedupe", "0001_initial")]
 
     operations = [
         migrations.RunPython(key_by_service),
