@@ -80,7 +80,9 @@ def test_of_several_groups_sbr03_then_coverage_decides(send, load, profile, grou
     create_profile(
         GroupCustomer.objects.create(company=profile.group.company, number="77"), "P", profile.definition, "t"
     )
-    load(xml_file(subscriber(1, [("HLT", start)], **AMARA, SubscriberId=""), profile="P", group="77"))
+    load(
+        xml_file(subscriber(1, [("HLT", start)], **AMARA, SubscriberId="", FirstName="Amara"), profile="P", group="77")
+    )
     [found] = send(claim("A", VISIT, group=group))
     assert (found.member and found.member.group.number, found.pend_reason) == (
         chosen,

@@ -52,7 +52,6 @@ def accept(pended):
         ({"*Y*A*Y*Y": "*Y*A*Y*Y**EM~DTP*439*D8*20260309"}, "accident", 7500),
         ({"SBR*P*": "SBR*S*"}, "no_prior_result", 7500),
         ({"~HI*": "~K3*STATE DATA~HI*"}, "unhandled_part", 7500),
-        ({"*0800*CH": "*0800*31"}, "unhandled_part", 7500),
         ({"D8*20260310": "RD8*20260830-20260905"}, "split_dates", 8000),
         ({"*UN*1*": "*UN*0*"}, "unusable_line", None),
         ({"*UN*1*": "*MJ*8*"}, "minutes", None),
@@ -154,6 +153,11 @@ def test_overlapping_stays_and_non_covered_charges_pend(world, load_claims):
     hospital(load_claims, 3, (b"20260701-20260703", b"20260703-20260705"))
     hospital(load_claims, 4, (b"20260701-20260703", b"20260801-20260803"), (b"DA*2", b"DA*2**100"))
     assert outcomes()[1::2] == [300000, "overlapping_stay", 300000, "non_covered"]
+
+
+def test_a_medicaid_agencys_demand_pends(world, load_claims):
+    hospital(load_claims, 1, (b"*0900*CH", b"*0900*31"))
+    assert outcomes() == ["unhandled_part"] * 2
 
 
 def test_a_service_billed_again_at_another_charge_pends(send):
