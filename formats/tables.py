@@ -263,7 +263,7 @@ def _goes_on(header: _Header, rows: list[list[str]], other: _Header, other_rows:
 
 
 def _table(header: _Header, body: Iterable[_Stretch], tick: Tick, *, is_workbook: bool) -> OpenTable:
-    known, places, ignored = header.columns.by_spelling(), dict[str, int](), []
+    known, places, ignored = header.columns.by_spelling(), dict[str, int](), list[str]()
     for place, heading in enumerate(header.cells):
         if (name := known.get(folded(heading), "")) in places:
             meant = header.columns.label(name)
