@@ -50,7 +50,8 @@ class Analyze(Stage[Analysed]):
         whole = Period(min(period.first for period in periods.values()) - LOOKED_BACK, context.end_of(task).toordinal())
         days, peers = like_days(ids, *whole), peers_of(task, points.values())
         covers, reverse = _events(ids, whole)
-        company_days = cache(partial(days_with_readings, task.company_id, whole))
+        history = whole._replace(first=whole.first - LEARNED_DAYS)
+        company_days = cache(partial(days_with_readings, task.company_id, history))
         result = Analysed(task, Updates(lease.run, ids))
         for pk, period in periods.items():
             shown = [each for each in days[pk] if each.day >= period.first - LOOKED_BACK]

@@ -21,12 +21,15 @@ def days_with_readings(company_id: int, period: Period) -> set[int]:
 
 
 def silences_of(point_id: int, period: Period, fed: Collection[int], *, has_baseline: bool) -> list[Silence]:
+    """A silence that began before the period is followed back to its start."""
     summaries = DailyReadingSummary.objects.filter(point=point_id)
+    earlier = summaries.filter(MEASURED, day__lt=period.first).order_by("-day").values_list("day", flat=True).first()
+    period = period._replace(first=earlier + 1) if earlier else period
     rows = summaries.filter(day__range=period).annotate(measured=MEASURED).values_list("day", "energy", "measured")
     known = {day: (energy, measured) for day, energy, measured in rows}
     if not has_baseline and len(known) < FEWEST_DAYS:
         return []
-    first = period.first if summaries.filter(day__lt=period.first).exists() else min(known, default=period.last)
+    first = period.first if earlier else min(known, default=period.last)
     outages = MeterEvent.objects.filter(point=point_id, type=EventType.OUTAGE, day__range=period)
     excused = set(outages.values_list("day", flat=True))
     days = (day for day in range(first, period.last + 1) if (day in known or day in fed) and day not in excused)
