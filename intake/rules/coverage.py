@@ -8,6 +8,10 @@ NO_END = "9000"  # Payroll systems write 9999-12-31 for none.
 
 
 class Unworkable(Exception):
+    """What a record asks of the coverage cannot be done, so the record is rejected."""
+
+    code = value = ""
+
     def __init__(self, meaning: Meaning, message: str) -> None:
         self.meaning, self.message = meaning, message
 

@@ -58,7 +58,7 @@ def _plain(text: str) -> str:
 
 def described(sponsors: Iterable[Sponsor]) -> str:
     """With only the end of an id, which may be a person's."""
-    names = {}
+    names: dict[str, None] = {}
     for each in sponsors:
         parts = [each["id"] and f"id ending in {each['id'][-4:]}", each["policy"] and f"policy {each['policy']}"]
         details = ", ".join(filter(None, parts))

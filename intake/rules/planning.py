@@ -138,7 +138,7 @@ class Planner:
         if not (following or self._needs_spans(entry, person, data)):
             return self._updated(entry, person, data, family_number), None
         spans = self._spans(person, data)
-        entry.incoming = plan_names.resolved(entry.incoming, spans, subscriber and self._spans(subscriber))
+        entry.incoming = plan_names.resolved(entry.incoming, spans, self._spans(subscriber) if subscriber else None)
         if following:
             following.before_record(spans)
         ends_cleared = spans.reopen(entry.incoming)

@@ -3,9 +3,9 @@
 import re
 from datetime import date
 
+from formats.quoting import shortened
 from formats.x12 import Segment
 from formats.x12_envelopes import fault
-from intake.rules.problems import shortened
 from intake.rules.records import Envelope, Header, Sponsor
 from intake.rules.x12_parts import Loop, why_it_stops
 

@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from enum import Enum, StrEnum
 
+from formats.quoting import shortened
 from formats.x12 import Segment
-from intake.rules.problems import shortened
 
 
 class Use(Enum):
