@@ -70,6 +70,8 @@ class JobType:
     minutes: int | None  # Of its default schedule, if it has one.
     starts_on: bool = field(default=True, kw_only=True)
     parameter: Choice | Number | None = field(default=None, kw_only=True)
+    # Further permissions that starting or scheduling it takes, since it moves money. Switching it on starts nothing.
+    rights: tuple[str, ...] = field(default=(), kw_only=True)
     quick: bool = field(default=False, kw_only=True)  # It only starts runs, so it can be one transaction.
 
     @property
@@ -114,9 +116,16 @@ def fire(name: str) -> None:
 
 
 def switch(job: Job, on: bool) -> None:
-    """Off, it starts no run and its agents take no batch. On, it runs at once if it is scheduled for everything."""
+    """Off, it starts no run and its agents take no batch. On, it runs at once if it is scheduled for everything.
+
+    A job that moves money waits for its next time instead, however many it has missed.
+    """
+    moves_money = bool(_declared[job.name].rights)
+    if on and moves_money and not job.enabled:
+        for schedule in job.schedules.all():
+            job.schedules.filter(pk=schedule.pk).update(due_at=next_due(job.name, schedule.cron))
     Job.objects.filter(pk=job.pk).update(enabled=on)
-    if job.schedules.filter(enabled=True, argument=None).exists():
+    if not moves_money and job.schedules.filter(enabled=True, argument=None).exists():
         fire(job.name)
 
 

@@ -74,6 +74,7 @@ class Kind(ABC):
     label: str
     stages: Sequence[Stage[Any]]
     exceptions: Sequence[str] = ()  # The outcomes, other than errors, that leave a record for a person to decide.
+    rights: Sequence[str] = ()  # Further permissions that retrying takes, for a run that moves money.
 
     def stage(self, name: str) -> Stage[Any]:
         return next(stage for stage in self.stages if stage.name == name)

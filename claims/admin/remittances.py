@@ -19,8 +19,6 @@ from engine.admin.scoping import choices_for
 from engine.errors import Refused
 from engine.models import AccessEvent, Company
 
-REMIT = "claims.add_remittance"
-
 
 @admin.register(Remittance)
 class RemittanceAdmin(MaskedPages[Remittance]):
@@ -62,7 +60,7 @@ class RemittanceAdmin(MaskedPages[Remittance]):
         return super().changelist_view(request, {"waiting": waiting})
 
     def remit_view(self, request: HttpRequest, company_id: int) -> HttpResponse:
-        if not request.user.has_perm(REMIT):
+        if not request.user.has_perm(remitting.RIGHT):
             raise PermissionDenied
         company = get_object_or_404(choices_for(request, Company), pk=company_id)
         try:

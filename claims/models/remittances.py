@@ -10,6 +10,7 @@ class Remittance(models.Model):
     company = models.ForeignKey(Company, models.PROTECT, related_name="+", db_index=False)
     run = models.ForeignKey(Run, models.PROTECT, related_name="+", db_index=False)
     payee = models.TextField(help_text="As its claims have it. A tax id may be an SSN, so it is never shown.")
+    tax_id = models.TextField(help_text="The payee's. A debt is taken back only under the same one.")
     payee_name = models.TextField()
     npi = models.TextField("NPI", blank=True)
     control = models.BigIntegerField(unique=True, help_text="ISA13, and the payment's trace number.")
@@ -19,6 +20,7 @@ class Remittance(models.Model):
     carried_forward = models.BigIntegerField(help_text="What the payee still owes after it.")
     made_at = models.DateTimeField("made")
     stored = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
+    for_command = models.BooleanField(default=False, help_text="A command began to write it, so no drop folder may.")
     written_at = models.DateTimeField("written out", null=True)
 
     class Meta:

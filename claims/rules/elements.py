@@ -45,6 +45,7 @@ class Element(NamedTuple):
     least: int = 0
     most: int = 0
     codes: frozenset[str] = frozenset()
+    kept_outside: bool = False  # Another body keeps the codes, so a right one may be newer than our copy.
     nine_digits: bool = False  # It is a social security number or a full ZIP code.
     dated: bool = False  # The element before it names its date format.
     money: bool = False  # It is stored as cents.
@@ -74,6 +75,15 @@ def flaws(element: Element, value: str, before: str = "") -> Iterator[Flaw]:
         yield Flaw(element.ref, cause[0], f"{element.ref} ({element.name}) {cause[1]}")
 
 
+def unlisted_codes(element: Element, value: str) -> Iterator[Flaw]:
+    """Those that our copy of another body's list lacks."""
+    for part, text in zip(element.parts, value.split(COMPONENT), strict=False):
+        yield from unlisted_codes(part, text)
+    if element.kept_outside and value and value not in element.codes:
+        message = f'{element.ref} ({element.name}) has "{value}", which is either wrong or newer than our list.'
+        yield Flaw(element.ref, "", message)
+
+
 def _composite_flaws(composite: Element, values: list[str]) -> Iterator[Flaw]:
     count = len(composite.parts)
     if len(values) > count:
@@ -93,7 +103,7 @@ def _cause(element: Element, value: str, before: str) -> tuple[str, str] | None:
         return "6", "holds the sub-element delimiter, but has no components."
     if _CONTROL.search(value):
         return "6", "holds a control character, or bytes that are not text."
-    if element.codes and value not in element.codes:
+    if element.codes and value not in element.codes and not element.kept_outside:
         return "7", _unknown_code(element, value)
     return _wrong_form(element, value, before) or _wrong_length(element, value) or _wrong_content(element, value)
 

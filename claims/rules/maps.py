@@ -11,6 +11,7 @@ from claims.rules.patterns import Syntax
 from claims.rules.segments import Layout, SegmentRule
 
 _MONEY = {"CLM02", "SV102", "SV203", "AMT02", "SVD02"}
+_KEPT_OUTSIDE = {"states", "country", "remark_code", "pos"}  # Not currencies, which say what an amount means.
 _DATE_IN_A_FORMAT = "1251"
 _BLOCK_LOOPS = {"2000B", "2000C", "2300"}  # Each is walked alone, and not as a part of the loop around it.
 
@@ -94,6 +95,7 @@ def _element(node: etree._Element, ref: str) -> Element:
         usage,
         *_data_elements()[facts["data_ele"]],
         codes=_codes(node.find("valid_codes")),
+        kept_outside=any(listed.get("external") in _KEPT_OUTSIDE for listed in node.iterchildren("valid_codes")),
         nine_digits=facts.get("regex") == "[0-9]{9}",  # The only pattern that these maps have.
         dated=facts["data_ele"] == _DATE_IN_A_FORMAT and "-" not in ref,
         money=ref in _MONEY,

@@ -1,13 +1,14 @@
-"""What the tables of plans, benefits and fees may hold, whether it comes from a file or a form."""
+"""What the reference tables may hold, whether it comes from a file or a form."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cache, partial
 from typing import Any
 
 from claims.rules import payer
+from claims.rules.reference_limits import UNAPPLIED, unapplied_values, unknown_headings
 from formats import tables
 from formats.date_order import date_parser
 from formats.quoting import quoted
@@ -45,14 +46,31 @@ COLUMNS = {
     ),
     "fees": Columns(["code", "effective", "amount"], [], OTHER_NAMES),
     "payer": Columns(["setting", "value"], [], {}),
+    "providers": Columns(
+        ["npi", "tax_id", "name", "street", "city", "state", "postal_code", "in_network"],
+        [],
+        {"effective": OTHER_NAMES["effective"], "name": ["provider name"], "postal_code": ["zip", "zip code"]},
+    ),
+    "modifiers": Columns(["modifier", "percent"], [], {}),
 }
-OPTIONAL_TABLES = ["payer"]
+OPTIONAL_TABLES = ["payer", "providers", "modifiers"]
+NOT_KEPT = {
+    "providers": "Sluice keeps no list of providers: it pays any provider, listed or not, as in network",
+    "modifiers": "those modifiers are always paid in full",
+}
 KEYS = {
     "plans": ["plan", "group", "effective"],
     "benefits": ["plan", "group", "effective", "code_from", "code_to"],
     "fees": ["code", "effective"],
     "payer": ["setting"],
 }
+
+
+def columns_to_read(name: str) -> Columns:
+    """With those that are only checked for holding their defaults."""
+    kept = COLUMNS[name]
+    unapplied = [column for column in UNAPPLIED.get(name, ()) if column not in kept.required]
+    return kept._replace(optional=[*kept.optional, *unapplied])
 
 
 class Mistake(Exception):
@@ -205,13 +223,17 @@ class Reading:
     _plans: list[str] = field(default_factory=list)  # Of faulty rows too, so that one mistake is reported once.
 
     def add(self, name: str, file: str, table: Table) -> None:
-        if table.ignored:
-            self.notes.append(f"{file}: ignored the columns {', '.join(map(quoted, table.ignored))}.")
         if _ends_in_total(name, table):
             self.notes.append(f"{file}: ignored the total in row {table.rows.pop().number}.")
-        if not table.rows:
+        self.mistakes += _not_applied(name, file, table)
+        if name in NOT_KEPT:
+            self.notes.append(f"{file} was checked and not stored, since {NOT_KEPT[name]}.")
+        elif table.rows:
+            self._read(name, file, table)
+        elif name not in OPTIONAL_TABLES:
             self.mistakes.append(f"{file} has no rows under its headings. Add the {name}.")
-            return
+
+    def _read(self, name: str, file: str, table: Table) -> None:
         parsers, check = self._parsers(file, table), self._check(name, table)
         kept: dict[tuple[str, ...], tuple[int, Values]] = {}
         for row in table.rows:
@@ -282,9 +304,23 @@ class Reading:
             self.notes.append(f"{file}: restored the leading zeros of {len(restored):,} of its codes, {restored[0]}.")
 
 
+def _not_applied(name: str, file: str, table: Table) -> Iterator[str]:
+    required, optional, *_ = columns_to_read(name)
+    for heading in unknown_headings(table, [*required, *optional]):
+        known = ", ".join([*required, *COLUMNS[name].optional])
+        yield (
+            f"{file}: the column {quoted(heading)} is unknown, and might be meant to change what is paid. "
+            f"Rename it to one of {known}; head it as a note; or remove it."
+        )
+    for column, (first, *others), instead in unapplied_values(name, table):
+        more = f" Other such rows: {len(others):,}." if others else ""
+        complaint = f"cannot be applied, since {instead}. Leave out what needs it.{more}"
+        yield _located(file, table, first, Mistake(column, complaint))
+
+
 def _ends_in_total(name: str, table: Table) -> bool:
     """A plan may be called Total, so the label alone does not tell."""
-    if len(table.rows) < 2 or not TOTAL.fullmatch(table.rows[-1].cells[KEYS[name][0]]):
+    if len(table.rows) < 2 or not TOTAL.fullmatch(table.rows[-1].cells[next(iter(COLUMNS[name].required))]):
         return False
     if not all(table.rows[-1].cells[column] for column in COLUMNS[name].required):
         return True

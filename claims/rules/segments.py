@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from claims.rules.elements import Element, flaws, is_short_zip
+from claims.rules.elements import Element, flaws, is_short_zip, unlisted_codes
 from claims.rules.findings import Finding
 from claims.rules.patterns import Syntax, segment_pattern
 from formats.x12_stretches import COMPONENT, ELEMENT
@@ -60,8 +60,14 @@ class SegmentRule:
 
     def findings(self, text: str) -> list[Finding]:
         values = text.split(ELEMENT)
-        errors = list(self._errors(values)) if self.layout[0] else []
-        return errors or ([warning] if (warning := self._warning(values)) else [])
+        if self.layout[0] and (errors := list(self._errors(values))):
+            return errors
+        warnings = [
+            self._finding(*flaw)._replace(warning=True)
+            for element, value in zip(self.layout[0], values[1:], strict=False)
+            for flaw in unlisted_codes(element, value)
+        ]
+        return [*warnings, warning] if (warning := self._warning(values)) else warnings
 
     def _errors(self, values: list[str]) -> Iterator[Finding]:
         elements, rules = self.layout

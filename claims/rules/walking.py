@@ -36,7 +36,7 @@ def _recover(state: State, text: str, following: list[str]) -> tuple[State, list
     """Takes the reading of a segment that gives the fewest errors, in it and in the next few."""
     readings = [(state_at(move.frames), move.rule.findings(text)) for move in state.fitting(text)]
     if readings:
-        return min(readings, key=lambda reading: len(reading[1]))
+        return min(readings, key=lambda reading: sum(not finding.warning for finding in reading[1]))
     tag, qualifier = tag_and_qualifier(text)
     best = state, [_unexpected(state, tag, qualifier)]
     least = 1.2 + _cost(state, following)  # Among equals, a reading that places the segment says more.

@@ -1,6 +1,7 @@
 """Claim files that come by a drop folder, and the acknowledgments and remittances that go back."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import BinaryIO
 
 from django.db.models.functions import Now
@@ -27,10 +28,10 @@ def _outgoing(folder: DropFolder) -> Iterator[Outgoing]:
         if each.stored:
             yield Outgoing(ACKNOWLEDGMENT, each.pk, str(each), _blocks(each.stored))
     if folder.options.get("remittances", True):
-        new = Remittance.objects.filter(company=folder.company_id, made_at__gte=folder.outbound_since)
-        for remittance in new.filter(~was_sent(REMITTANCE)).select_related("stored").order_by("pk"):
-            yield Outgoing(REMITTANCE, remittance.pk, str(remittance), _blocks(remittance.stored))
-        new.filter(was_sent(REMITTANCE), written_at=None).update(written_at=Now())  # Or `claims remit` would repeat it.
+        free = Remittance.objects.filter(company=folder.company_id, written_at=None, for_command=False)
+        for remittance in free.filter(made_at__gte=folder.outbound_since).select_related("stored").order_by("pk"):
+            take = partial(free.filter(pk=remittance.pk).update, written_at=Now())
+            yield Outgoing(REMITTANCE, remittance.pk, str(remittance), _blocks(remittance.stored), take)
 
 
 def _blocks(file: StoredFile) -> Iterator[bytes]:

@@ -1,4 +1,4 @@
-"""Replaces a company's plans, benefits and fees with those of a folder."""
+"""Replaces a company's plans, benefits and fees with those of a folder, and sets its payer."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -6,7 +6,8 @@ from pathlib import Path
 from django.db import transaction
 
 from claims.models import Benefit, Fee, Plan
-from claims.rules.reference_tables import COLUMNS, OPTIONAL_TABLES, Reading
+from claims.rules.reference_limits import is_for_people
+from claims.rules.reference_tables import COLUMNS, OPTIONAL_TABLES, Reading, columns_to_read
 from claims.services.adjudicating.cases import reference_guard
 from engine import bulk, guards, system_settings
 from engine.errors import Refused, refusal
@@ -25,11 +26,11 @@ def load_reference(company: Company, folder: Path, actor: str) -> dict[str, int]
 
 
 def read_folder(folder: Path, company: Company | None) -> Reading:
-    """Refuses with all the mistakes of the three tables. `company` is None if it does not exist yet."""
+    """Refuses with the mistakes of all the tables. `company` is None if it does not exist yet."""
     try:
-        files = sorted(path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES)
+        files = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
     except OSError as error:
-        raise Refused(f"{folder} cannot be read: {error.strerror}. Name the folder of the three tables.") from error
+        raise Refused(f"{folder} cannot be read: {error.strerror}. Name the folder of the tables.") from error
     reading = Reading(set(GroupCustomer.objects.filter(company=company).values_list("number", flat=True)))
     for name in COLUMNS:
         try:
@@ -37,6 +38,11 @@ def read_folder(folder: Path, company: Company | None) -> Reading:
                 reading.add(name, path.name, _table(name, path))
         except Refused as refused:
             reading.mistakes.append(str(refused))
+    reading.mistakes += [
+        f"{path.name} is not a table that Sluice reads. Name it {', '.join(COLUMNS)} or notes; or move it away."
+        for path in files
+        if path.suffix.lower() in SUFFIXES and path.stem.lower() not in COLUMNS and not is_for_people(path.stem)
+    ]
     if reading.mistakes:
         unlisted = len(reading.mistakes) - MOST_MISTAKES_LISTED
         more = [f"And {unlisted:,} more."] if unlisted > 0 else []
@@ -45,7 +51,10 @@ def read_folder(folder: Path, company: Company | None) -> Reading:
 
 
 def _file_of(name: str, folder: Path, files: Collection[Path]) -> Path | None:
-    found = [path for path in files if path.stem.lower() == name]
+    named = [path for path in files if path.name.lower().partition(".")[0] == name and path.is_file()]
+    found = [path for path in named if path.stem.lower() == name and path.suffix.lower() in SUFFIXES]
+    if named and not found:
+        raise Refused(f"{named[0].name} is not read. Save it as {name}.csv (or {', '.join(SUFFIXES[1:])}).")
     if not found and name not in OPTIONAL_TABLES:
         raise Refused(f"{folder} has no table of {name}. Add {name}.csv (or {', '.join(SUFFIXES[1:])}).")
     if len(found) > 1:
@@ -56,7 +65,7 @@ def _file_of(name: str, folder: Path, files: Collection[Path]) -> Path | None:
 def _table(name: str, path: Path) -> Table:
     with open_input(path) as stream:
         try:
-            return read_table(stream.read(MOST_BYTES + 1), COLUMNS[name], name)
+            return read_table(stream.read(MOST_BYTES + 1), columns_to_read(name), name)
         except FormatError as error:
             raise refusal(path.name, error) from error
 

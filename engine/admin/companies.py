@@ -7,7 +7,7 @@ from django.http import HttpRequest
 
 from engine import access
 from engine.admin.scoping import CompanyScoped
-from engine.models import Company
+from engine.models import Company, SystemSetting
 
 
 class CompanyForm(forms.ModelForm[Company]):
@@ -24,6 +24,11 @@ class CompanyAdmin(CompanyScoped[Company]):
     object_permissions = access.COMPANY_RIGHTS
     form = CompanyForm
     search_fields = ["name"]
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[Any, Any, Any, Any]:
+        """Nobody may delete a setting, but a company's own go with it."""
+        listed, counts, rights_lacking, in_the_way = super().get_deleted_objects(objs, request)
+        return listed, counts, rights_lacking - {SystemSetting._meta.verbose_name}, in_the_way
 
     def save_model(self, request: HttpRequest, obj: Company, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)

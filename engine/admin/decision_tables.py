@@ -17,6 +17,7 @@ from django.template.defaultfilters import pluralize
 from engine import jobs
 from engine.admin.jobs import setting_link
 from engine.admin.pages import in_words, link, render_page, url_of
+from engine.admin.scoping import SharedByAll
 from engine.errors import Refused
 from engine.jobs import RoutedJobType
 from engine.models import DecisionRow, DecisionTable, Node
@@ -58,7 +59,7 @@ def _condition_field(label: str, choices: tuple[str, ...]) -> forms.Field:
 
 
 @admin.register(DecisionTable)
-class DecisionTableAdmin(admin.ModelAdmin[DecisionTable]):
+class DecisionTableAdmin(SharedByAll[DecisionTable]):
     actions = None
     list_display = ["name", "job"]
     list_select_related = ["job"]
@@ -92,6 +93,7 @@ class DecisionTableAdmin(admin.ModelAdmin[DecisionTable]):
             rows=rows,
             blank=RowForm(job),
             seen=seen,
+            may_change=self.has_change_permission(request),
             warnings=[] if posted else list(_warnings(job, stored)),
             job=link(request, table.job),
             setting=setting_link(request, job.agents),

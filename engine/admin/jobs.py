@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST
 
 from engine import jobs, nodes
 from engine.admin.pages import link, list_url, render_page
-from engine.admin.scoping import choices_for
+from engine.admin.scoping import SharedByAll, choices_for, has_every_company
 from engine.agents import overview
 from engine.errors import Refused
 from engine.models import Company, Job, Schedule, SystemSetting
@@ -23,24 +23,26 @@ from engine.system_settings import Setting
 
 
 @admin.register(Job)
-class JobAdmin(admin.ModelAdmin[Job]):
+class JobAdmin(SharedByAll[Job]):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Job]:
         return super().get_queryset(request).filter(name__in=jobs.declared()).select_related("table")
 
     def get_urls(self) -> list[URLPattern]:
         return [
             self._button_url("on", lambda job: jobs.switch(job, True), "Switched {} on."),
-            self._button_url("off", lambda job: jobs.switch(job, False), "Switched {} off."),
+            self._button_url("off", lambda job: jobs.switch(job, False), "Switched {} off.", starts=False),
             self._button_url("run", _run_now, "Ran {}. Whatever was waiting is queued."),
             *super().get_urls(),
         ]
 
-    def _button_url(self, name: str, service: Callable[[Job], object], done: str) -> URLPattern:
+    def _button_url(self, name: str, service: Callable[[Job], object], done: str, starts: bool = True) -> URLPattern:
         @require_POST
         def view(request: HttpRequest, object_id: str) -> HttpResponse:
             if not self.has_change_permission(request):
                 raise PermissionDenied
             job = get_object_or_404(self.get_queryset(request), pk=object_id)
+            if starts and not request.user.has_perms(jobs.declared()[job.name].rights):
+                raise PermissionDenied
             try:
                 service(job)
             except Refused as refusal:
@@ -63,7 +65,8 @@ class JobAdmin(admin.ModelAdmin[Job]):
             title="Job schedulers",
             refreshes=True,
             no_node=not nodes.alive().exists(),
-            sees_all=companies.count() == Company.objects.count(),
+            sees_all=has_every_company(request),
+            may_change=self.has_change_permission(request),
             jobs=[_described(request, job, companies) for job in self.get_queryset(request)],
         )
 
@@ -98,6 +101,7 @@ def _described(request: HttpRequest, job: Job, companies: QuerySet[Company]) -> 
     declared = jobs.declared()[job.name]
     described = {"job": job, "help": declared.help, "backlog": declared.backlog(companies)}
     described |= {
+        "may_start": request.user.has_perms(declared.rights),
         "runs_alone": not declared.needs_schedule,
         "schedules": list_url(request, Schedule, job__name=job.name),
     }

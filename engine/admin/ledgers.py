@@ -101,12 +101,19 @@ class LedgerWithPages(Ledger[M]):
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
         return self.object_view(self.page)(request, object_id)
 
-    def button_url(self, name: str, service: Callable[[M, str], object], permission: str, done: str) -> URLPattern:
+    def button_url(
+        self,
+        name: str,
+        service: Callable[[M, str], object],
+        permission: str,
+        done: str,
+        allowed: Callable[[HttpRequest, M], bool] = lambda request, obj: True,
+    ) -> URLPattern:
         """The URL of a button that calls `service(obj, actor)`."""
 
         @require_POST
         def view(request: HttpRequest, obj: M) -> HttpResponse:
-            if not request.user.has_perm(permission):
+            if not (request.user.has_perm(permission) and allowed(request, obj)):
                 raise PermissionDenied
             service(obj, request.user.get_username())
             self.log_change(request, obj, done)

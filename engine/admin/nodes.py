@@ -9,6 +9,7 @@ from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
 from engine.admin.pages import badge, url_of
+from engine.admin.scoping import has_every_company
 from engine.models import Node
 from engine.nodes import alive, dismiss, lost
 
@@ -32,7 +33,11 @@ class NodeAdmin(admin.ModelAdmin[Node]):
         return [path("<int:object_id>/dismiss/", view, name="engine_node_dismiss"), *super().get_urls()]
 
     def may_dismiss(self, request: HttpRequest) -> bool:
-        return self.has_view_permission(request) and request.user.has_perm("engine.change_job")
+        return (
+            self.has_view_permission(request)
+            and request.user.has_perm("engine.change_job")
+            and has_every_company(request)
+        )
 
     def dismiss_view(self, request: HttpRequest, object_id: int) -> HttpResponse:
         if not self.may_dismiss(request):

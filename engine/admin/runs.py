@@ -79,7 +79,7 @@ class RunAdmin(LedgerWithPages[Run]):
     def get_urls(self) -> list[URLPattern]:
         return [
             self.button_url("cancel", runs.cancel, "engine.change_run", "Cancelled the run."),
-            self.button_url("retry", runs.retry, "engine.change_run", "Queued the run again."),
+            self.button_url("retry", runs.retry, "engine.change_run", "Queued the run again.", _may_retry),
             self.button_url("discard", runs.discard_set_aside, "engine.change_run", "Discarded the set-aside records."),
             *super().get_urls(),
         ]
@@ -93,12 +93,17 @@ class RunAdmin(LedgerWithPages[Run]):
             run,
             **run_context(request, run, sorted(run.counts), {}),
             status=self.state(run),
+            may_retry=_may_retry(request, run),
             under_way=run.status in Run.UNDER_WAY,
             kind=kind.label,
             subject=link(request, kind.subject(run)),
             batches=batches,
             routed=any(batch.agent for batch in batches),
         )
+
+
+def _may_retry(request: HttpRequest, run: Run) -> bool:
+    return request.user.has_perms(kind_of(run).rights)
 
 
 def _problems_first(run: Run) -> QuerySet[Batch]:

@@ -32,8 +32,11 @@ class ScheduleForm(forms.ModelForm[Schedule]):
 
 def _offered(request: HttpRequest) -> dict[str, jobs.JobType]:
     """A schedule for all companies is a superuser's."""
-    everything = request.user.is_superuser
-    return {name: job for name, job in jobs.declared().items() if everything or isinstance(job.parameter, jobs.Choice)}
+    return {
+        name: job
+        for name, job in jobs.declared().items()
+        if request.user.has_perms(job.rights) and (request.user.is_superuser or isinstance(job.parameter, jobs.Choice))
+    }
 
 
 def _field(request: HttpRequest, parameter: jobs.Choice | jobs.Number, initial: int | None) -> forms.Field:
@@ -65,6 +68,10 @@ class ScheduleAdmin(CompanyScoped[Schedule]):
 
     def reaches(self, request: HttpRequest, obj: Schedule | None) -> bool:
         return request.user.is_superuser if obj and obj.company_id is None else super().reaches(request, obj)
+
+    def has_change_permission(self, request: HttpRequest, obj: Schedule | None = None) -> bool:
+        rights = jobs.declared()[obj.job_id].rights if obj else ()
+        return super().has_change_permission(request, obj) and request.user.has_perms(rights)
 
     def schedule(self, schedule: Schedule) -> str:
         return str(schedule)
@@ -131,6 +138,8 @@ class ScheduleAdmin(CompanyScoped[Schedule]):
 
     @admin.action(description="Run now", permissions=["change"])
     def run_now(self, request: HttpRequest, chosen: QuerySet[Schedule]) -> None:
+        if not all(self.has_change_permission(request, schedule) for schedule in chosen):
+            raise PermissionDenied
         for schedule in chosen:
             self._run(request, schedule)
 

@@ -30,6 +30,10 @@ def company_ids(request: HttpRequest) -> list[int]:
     return ids
 
 
+def has_every_company(request: HttpRequest) -> bool:
+    return request.user.is_superuser or not Company.objects.exclude(pk__in=company_ids(request)).exists()
+
+
 def choices_for(request: HttpRequest, model: type[M]) -> QuerySet[M]:
     """What a drop-down or a filter may offer of a registered model."""
     objects = model._default_manager.all()
@@ -46,6 +50,13 @@ def only_company(request: HttpRequest) -> int | None:
 class ScopedFilter(admin.RelatedFieldListFilter):
     def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> list[tuple[Any, Any]]:
         return [(choice.pk, str(choice)) for choice in choices_for(request, field.related_model).select_related()]
+
+
+class SharedByAll(admin.ModelAdmin[M]):
+    """The admin of a model whose rows govern every company's work, so changing one takes access to them all."""
+
+    def has_change_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
+        return super().has_change_permission(request) and has_every_company(request)
 
 
 class CompanyScoped(admin.ModelAdmin[M]):

@@ -2,10 +2,10 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest
 
-from engine.admin.scoping import ScopedFilter, company_ids
+from engine.admin.scoping import CompanyScoped, company_ids, has_every_company
 from engine.errors import Refused
 from engine.models import SystemSetting
 from engine.system_settings import change as change_setting
@@ -23,18 +23,29 @@ class SettingForm(forms.ModelForm[SystemSetting]):
 
 
 @admin.register(SystemSetting)
-class SystemSettingAdmin(admin.ModelAdmin[SystemSetting]):
+class SystemSettingAdmin(CompanyScoped[SystemSetting]):
+    company_path = "company"
     actions = None
     form = SettingForm
     fields = ["purpose", "value", "expected", "default"]
     readonly_fields = ["purpose", "expected", "default"]
     list_display = ["name", "holds_for", "value", "default", "purpose"]
-    list_filter = [("company", ScopedFilter)]
+    list_filter = ["company"]
     list_select_related = ["company"]
+    ordering = [F("company__name").asc(nulls_first=True), "name"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[SystemSetting]:
-        in_reach = Q(company=None) | Q(company__in=company_ids(request))
-        return super().get_queryset(request).filter(in_reach, name__in=declared())
+        return super().get_queryset(request).filter(name__in=declared())
+
+    def in_reach(self, request: HttpRequest) -> Q:
+        return Q(company=None) | Q(company__in=company_ids(request))
+
+    def reaches(self, request: HttpRequest, obj: SystemSetting | None) -> bool:
+        return obj is None or obj.company_id is None or super().reaches(request, obj)
+
+    def has_change_permission(self, request: HttpRequest, obj: SystemSetting | None = None) -> bool:
+        is_shared = obj is not None and obj.company_id is None
+        return super().has_change_permission(request, obj) and (not is_shared or has_every_company(request))
 
     def holds_for(self, setting: SystemSetting) -> str:
         return str(setting.company or "All companies")

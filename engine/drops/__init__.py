@@ -22,6 +22,8 @@ class Outgoing(NamedTuple):
     number: int
     name: str  # Made by Sluice, never from a partner's text.
     content: Iterable[bytes]
+    # For what may leave by one way only. It commits with the record of sending, and is false if another way was first.
+    take: Callable[[], object] = lambda: True
 
 
 class Handler(NamedTuple):

@@ -23,10 +23,9 @@ DRAFT = ".sluice-"
 ABANDONED_SECONDS = 24 * 3600
 
 
-def was_sent(sort: str, folder: DropFolder | None = None) -> Exists:
-    """A condition on rows of that sort: that they have gone to this folder, or to any."""
-    sent = folder.sent.all() if folder else OutboundFile.objects.all()
-    return Exists(sent.filter(sort=sort, number=OuterRef("pk")))
+def was_sent(sort: str, folder: DropFolder) -> Exists:
+    """A condition on rows of that sort: that they have gone to this folder."""
+    return Exists(folder.sent.filter(sort=sort, number=OuterRef("pk")))
 
 
 def send(folder: DropFolder, handle: int) -> list[OutboundFile]:
@@ -48,14 +47,13 @@ def _draft(folder: DropFolder, handle: int, outgoing: Outgoing) -> OutboundFile 
             os.unlink(draft, dir_fd=handle)
         raise
     points.reach("outbound drafted")
-    try:
-        with transaction.atomic():
+    with suppress(IntegrityError), transaction.atomic():  # Another node may have been first.
+        if outgoing.take():
             return folder.sent.create(
                 sort=outgoing.sort, number=outgoing.number, name=outgoing.name, draft=draft, host=socket.gethostname()
             )
-    except IntegrityError:  # Another node was first.
-        os.unlink(draft, dir_fd=handle)
-        return None
+    os.unlink(draft, dir_fd=handle)
+    return None
 
 
 def _write(handle: int, draft: str, outgoing: Outgoing) -> None:

@@ -15,6 +15,7 @@ from tests.claims.rich_files import RICH, with_one_element_changed
 # The differences that docs/claim-checks.md lists.
 STRICTER = ("add up to", "fraction of a cent", "ten billion", "HL02 must be", "not an 837")
 LOOSER = ("ST*837*", "GE*", "N4*BOSTON*MA*02134")
+UNLISTED = "newer than our list"  # Where pyx12 rejects, this is a warning.
 
 _load_map = map_if.load_map_file
 
@@ -38,9 +39,10 @@ def pyx12_accepts(data):
 
 def our_errors(data):
     try:
-        return [fault["message"] for fault, _ in faults_of(io.BytesIO(data), Totals()) if not fault["warning"]]
+        faults = [fault for fault, _ in faults_of(io.BytesIO(data), Totals())]
     except FormatError as refusal:
         return [refusal.message]
+    return [fault["message"] for fault in faults if not fault["warning"] or UNLISTED in fault["message"]]
 
 
 def test_pyx12_accepts_the_institutional_example():

@@ -60,7 +60,7 @@ def test_a_claim_comes_with_its_place_its_totals_and_the_loops_above_it():
         ("CLM", "CLM*A1*150***11:B:1*Q*A*Y*Y", "CLM06", "7", 'has "Q", which is not one of its codes. Use N, Y.'),
         ("CLM", "CLM*A1*150***11:B:1:1*Y*A*Y*Y", "CLM05", "13", "4 components"),
         ("CLM", "CLM*A1*150***11:B:1*OKAFOR*A*Y*Y", "CLM06", "7", "is too long to be one of its codes. Use N, Y."),
-        ("CLM", "CLM*A1*150***11:B:1*Y*A*Y*Y**AA:::QQ", "CLM11-4", "7", "not one of its codes"),
+        ("CLM", "CLM*A1*150***11:B:1*Y*A*Y*Y**AA:QQ", "CLM11-2", "7", "not one of its codes"),
         ("HI", "HI*QQ:R69", "HI01-1", "7", "Use ABK, BK"),
         ("HI", "HI*ABK:R69 ", "HI01-2", "6", "ends in a space"),
         ("HI", "HI*ABK:R\x0069", "HI01-2", "6", "control character"),
@@ -236,3 +236,24 @@ def test_every_segment_of_a_guide_can_be_compiled_and_explained(claim_type):
         else:
             assert not each.proves(each.tag)
             assert each.findings(each.tag) or not each.layout[0]
+
+
+@pytest.mark.parametrize(
+    ("start", "segment", "elements"),
+    [
+        ("N4*BOSTON*MA*02134", "N4*LAVAL*QC*H7N1A1*CA", ["N402"]),
+        ("N4*BOSTON*MA*02134", "N4*JUBA***SS", ["N404"]),
+        ("CLM", "CLM*A1*150***97:B:1*Y*A*Y*Y", ["CLM05-1"]),
+        ("OI", "OI***Y***Y~MOA***N782*MA01*N999", ["MOA03", "MOA05"]),
+        ("AMT*D", "CAS*CO*311*50~AMT*D*100", []),
+    ],
+)
+def test_a_code_that_is_newer_than_our_copy_of_its_list_rejects_nothing(start, segment, elements):
+    other = ["SBR*P*18*******CI", "AMT*D*100", "OI***Y***Y", "NM1*IL*1*OKAFOR*AMARA****MI*X1", "NM1*PR*2*B*****PI*OP01"]
+    data = file_of([*provider(), *subscriber(), *claim()[:2], *other, *claim()[2:]])
+    [found] = checked(damaged(data, start, *segment.split("~"))).claims
+    assert [(fault["element"], fault["warning"]) for fault in found.faults] == [(each, True) for each in elements]
+
+
+def test_a_code_of_the_wrong_length_is_still_an_error():
+    assert rejected(damaged(file_of(files.claims(1)), "N4*BOSTON*MA*02134", "N4*BOSTON*MASS*02134")) == ["A1"]

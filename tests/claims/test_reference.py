@@ -4,6 +4,7 @@ from datetime import date
 import pytest
 
 from claims.models import Benefit, Fee, Plan
+from claims.services.payer import payer_as_set
 from claims.services.reference import load_reference
 from engine import guards
 from engine.admin.pages import url_of
@@ -18,6 +19,11 @@ EXAMPLE = EXAMPLES.parent / "claims" / "reference"
 PLANS = "plan,deductible,family_deductible,out_of_pocket_max,filing_days,group,effective\n"
 BENEFITS = "plan,code_from,code_to,copay,coinsurance_percent,deductible_applies\n"
 FEES = "code,effective,amount\n"
+PROVIDERS = (
+    "npi,tax_id,name,street,city,state,postal_code,in_network\n1234567893,990000001,Harbor,1 Rd,Boston,MA,02110,"
+)
+TABLES = {"plans": f"{PLANS}HLT,1,1,1,90,,", "benefits": f"{BENEFITS}HLT,A,B,0,0,no", "providers": f"{PROVIDERS}yes"}
+TABLES["fees"] = f"{FEES}99213,2026-01-01,1"
 
 
 @pytest.fixture
@@ -29,7 +35,7 @@ def folder(tmp_path):
 def reload(company, folder):
     def reload(**tables):
         for name, content in tables.items():
-            (folder / f"{name}.csv").unlink()
+            (folder / f"{name}.csv").unlink(missing_ok=True)
             if isinstance(content, str):
                 (folder / f"{name}.csv").write_text(content, encoding="utf-8")
             else:
@@ -125,6 +131,13 @@ def test_a_closing_total_is_left_out_but_not_a_plan_of_that_name(reload):
         ("benefits", f"{BENEFITS}HLT,A,B,0,0.2,no", "could mean 20% or 0.2%"),
         ("benefits", f"{BENEFITS}HLT,A,B,0,20", '"deductible_applies": the value is missing'),
         ("benefits", [BENEFITS.strip().split(","), ["HLT", "A", "B", 0, 1, "no"]], "could mean 100% or 1%"),
+        ("providers", f"{PROVIDERS}no", '"in_network": "no" cannot be applied'),
+        ("modifiers", "modifier,percent\n25,100\n50,150", 'row 3, "percent": "150" cannot be applied'),
+        ("modifiers", "modifier,percent\n26,100", "cannot be applied"),
+        ("exclusions", "code\n99213", "exclusions.csv is not a table that Sluice reads"),
+        ("payer", "setting,value\nCpuSharePercent,1", "is not among the payer's settings"),
+        ("payer", "setting,value\nPayerPostalCode,2110", "5 or 9 digits, with any leading zeros"),
+        ("payer", "setting,value\nPayerId,AA\npayerid,BB", "differs from row 2"),
         ("plans", f"{PLANS}HLT,1,1,1,90,42", "leading zeros of the group 0042"),
         ("plans", f"{PLANS}HLT,1,1,1,90\nhlt,1,1,1,90,7", "is written HLT in another row"),
     ],
@@ -136,6 +149,65 @@ def test_a_mistake_is_refused_with_its_cause_and_changes_nothing(company, reload
     with pytest.raises(Refused, match=cause):
         reload(**{table: content})
     assert [stored(model) for model in (Plan, Benefit, Fee)] == before
+
+
+def with_column(table, heading, value):
+    headings, row = TABLES[table].splitlines()
+    return {"benefits": TABLES["benefits"], table: f"{headings},{heading}\n{row},{value}\n"}
+
+
+@pytest.mark.parametrize(
+    ("table", "heading", "default", "other"),
+    [
+        ("plans", "Network", "IN", "out"),
+        ("plans", "family_out_of_pocket_max", "", "4000"),
+        ("plans", "annual_max", "", "0"),
+        ("plans", "year_start_month", "1", "7"),
+        ("benefits", "network", "in", "out"),
+        ("benefits", "modifier", "", "33"),
+        ("benefits", "covered", "Y", "no"),
+        ("benefits", "visits_per_year", "", "2"),
+        ("fees", "contract", "", "HARBOR"),
+        ("fees", "modifier", "", "26"),
+        ("fees", "base_units", "", "4"),
+        ("fees", "max_units", "10", "2"),
+        ("providers", "effective", "", "2026-01-01"),
+        ("providers", "contract", "", "HARBOR"),
+        ("providers", "percent_of_charges", "", "60"),
+    ],
+)
+def test_a_column_that_pricing_does_not_apply_may_hold_only_its_default(reload, table, heading, default, other):
+    assert reload(**with_column(table, heading, default))["benefits"] == 1
+    with pytest.raises(Refused, match=f'{table}.csv, row 2, "{heading}": "{other}" cannot be applied'):
+        reload(**with_column(table, heading, other))
+
+
+@pytest.mark.parametrize("heading", ["Description", "procedure_name", "NOTES", "CodeDescription"])
+def test_a_column_for_people_is_harmless(reload, heading):
+    assert reload(**with_column("fees", heading, "Office visit"))["fees"] == 1
+
+
+@pytest.mark.parametrize("heading", ["End date", "Not eligible", "Contract name"])
+def test_any_other_column_refuses_the_load(reload, heading):
+    with pytest.raises(Refused, match=f'the column "{heading}" is unknown'):
+        reload(**with_column("fees", heading, "X"))
+
+
+def test_an_optional_table_in_a_format_that_is_not_read_refuses_the_load(reload, folder):
+    (folder / "README.txt").write_text("From the actuary")
+    assert reload(modifiers="modifier,percent\nlt,100%")["fees"] == 11
+    (folder / "modifiers.csv").rename(folder / "modifiers.ods")
+    with pytest.raises(Refused, match=r"modifiers\.ods is not read"):
+        reload()
+
+
+def test_the_payer_is_loaded_as_typed_and_stays_when_its_table_is_missing(company, reload, folder):
+    reload()
+    reload(payer="Setting;Value\npayer phone;(617) 555-0111\nPAYERSTATE;nh\n")
+    (folder / "payer.csv").unlink()
+    reload()
+    payer = payer_as_set(company.pk)
+    assert (payer.phone, payer.state, payer.id) == ("6175550111", "NH", "SH01")
 
 
 def test_the_admin_shows_and_takes_dollars(company, reload):

@@ -1,21 +1,26 @@
 import json
 import random
 import signal
+from datetime import timedelta
 from decimal import Decimal
 
 import pytest
+from django.utils import timezone
 
 from claims.models import Claim, Decision, Remittance
 from claims.services import examining, remitting
-from engine import access, jobs, runs, system_settings, work
+from dedupe.models import Namespace
+from dedupe.services.namespaces import secrets_of
+from engine import access, jobs, runs, schedules, system_settings, work
 from engine.admin.pages import url_of
 from engine.errors import Refused
-from engine.models import AccessEvent, Company, Job, Run
+from engine.models import AccessEvent, Company, Job, Run, Schedule, SystemSetting
 from engine.storage import open_stored
 from tests.claims import files
 from tests.claims.billing import RECEIVED, bill, claim
 from tests.claims.judge import pyx12_errors
 from tests.claims.rich_files import RICH, with_one_element_changed
+from tests.migrating import migrate
 from tests.processes import eventually
 from tests.staff import said, staff
 
@@ -64,7 +69,14 @@ def judged(data):
 @pytest.fixture
 def send(world, load_claims):
     controls = iter(range(1, 1000))
-    return lambda *claims, **more: load_claims(bill(*claims, control=next(controls), **more), received=RECEIVED)
+
+    def send(*claims, swaps=(), **more):
+        data = bill(*claims, control=next(controls), **more)
+        for old, new in swaps:
+            data = data.replace(old.encode(), new.encode())
+        return load_claims(data, received=RECEIVED)
+
+    return send
 
 
 @pytest.fixture
@@ -143,6 +155,119 @@ def test_a_void_after_remittance_is_recovered_over_two_later_835s(send, remit):
     ]
 
 
+OTHER_NAME, OTHER_TAX_ID = ("HARBOR CLINIC", "QUICK CASH"), ("990000001", "990000666")
+OTHER_SUBMITTER = ("HARBORBILLING", "OTHERCLEARING")
+
+
+def addressed(advice):
+    payee = found(advice, "N1")[1].split("*")[1]
+    return advice[0][8].strip(), payee, found(advice, "REF")[1], [clp[0] for clp in found(advice, "CLP")]
+
+
+@pytest.mark.parametrize("swap", [OTHER_NAME, OTHER_TAX_ID, OTHER_SUBMITTER])
+def test_a_later_claim_with_the_same_npi_does_not_change_who_gets_an_835(send, remit, swap):
+    send(visit("A"))
+    send(visit("X", 11), swaps=[swap])
+    send(visit("B", 12), swaps=[("HARBOR CLINIC", "Harbor Clinic")])
+    theirs, ours = map(addressed, remit())
+    assert ours == ("HARBORBILLING", "HARBOR CLINIC", "TJ*990000001", ["A", "B"])
+    assert theirs == (*(each.replace(*swap) for each in ours[:3]), ["X"])
+
+
+def test_a_debt_is_taken_back_under_its_tax_id_from_any_submitter_and_under_no_other(send, remit):
+    send(visit("A"))
+    remit()
+    send(visit("X", 11), swaps=[OTHER_TAX_ID])
+    send(visit("B", 12), visit("C", 13), swaps=[OTHER_SUBMITTER])
+    send(visit("VOID", frequency="8", original=1))
+    assert [(addressed(each)[3], found(each, "BPR")[0].split("*")[1]) for each in remit()] == [
+        *((["A"], "0"), (["X"], "75"), (["B", "C"], "75"))
+    ]
+
+
+def test_an_older_debt_is_still_taken_back_after_the_upgrade(send, remit):
+    send(visit("A"))
+    remit()
+    send(visit("VOID", frequency="8", original=1))
+    remit()
+    Remittance.objects.update(tax_id="")
+    migrate("claims.migrations.0007_older_remittances", "note_tax_ids")
+    send(visit("B", 11), visit("C", 12))
+    [advice] = remit()
+    assert found(advice, "BPR")[0].startswith("I*75*")
+
+
+def test_an_older_namespace_masks_the_provider_after_the_upgrade(send):
+    send(visit("A"))
+    namespace = Namespace.objects.get(name="DUP_CLAIM")
+    namespace.versions.update(xml=namespace.current.xml.replace(' sensitive="Yes"', ""))
+    assert secrets_of(namespace).fields == set()
+    migrate("claims.migrations.0007_older_remittances", "mask_tax_ids")
+    assert "provider" in secrets_of(namespace).fields
+
+
+def test_an_835_never_replaces_another_file_of_its_name(send, sluice, tmp_path):
+    send(visit("A"))
+    remitting.start(Company.objects.get(), "tester")
+    work.drain()
+    (other := tmp_path / str(Remittance.objects.get())).write_text("From before a restore")
+    done = sluice("claims", "remit", "--out", tmp_path)
+    assert (done.status, "is not this 835" in done.err, other.read_text()) == (1, True, "From before a restore")
+    other.unlink()
+    assert (sluice("claims", "remit", "--out", tmp_path).status, other.exists()) == (0, True)
+
+
+@pytest.mark.parametrize("unset", ["Payer", "PayerTaxId"])
+def test_remitting_is_refused_until_the_payer_is_set(world, send, sluice, admin_client, tmp_path, unset):
+    send(visit("A"))
+    SystemSetting.objects.filter(name__startswith=unset).update(value="")
+    done = sluice("claims", "remit", "--out", tmp_path / "out")
+    assert (done.status, "PayerTaxId" in done.err, list(tmp_path.glob("out/*"))) == (1, True, [])
+    assert "until its payer is set" in said(admin_client.post(f"{LIST}remit/{world.pk}/", follow=True))[0]
+    assert not Run.objects.filter(kind="remittance").exists()
+
+
+def test_a_company_with_no_payer_fails_the_schedule_but_holds_up_no_other(world, send, load_claims):
+    send(visit("A"))
+    load_claims(bill(visit("B"), control=9), company=Company.objects.create(name="Bare"), received=RECEIVED)
+    deny_pended()
+    jobs.switch(Job.objects.get(name="RemitClaims"), True)
+    schedules.run_now(schedule := Schedule.objects.get(job="RemitClaims"))
+    work.drain()
+    assert (schedule.outcome, "Nothing is remitted for Bare" in schedule.message) == ("failed", True)
+    assert Remittance.objects.get().company == world
+
+
+def test_switching_the_job_on_remits_nothing_even_if_its_time_has_passed(send):
+    send(visit("A"))
+    Schedule.objects.filter(job="RemitClaims").update(due_at=timezone.now() - timedelta(days=2))
+    jobs.switch(Job.objects.get(name="RemitClaims"), True)
+    schedules.fire_due()
+    assert not Run.objects.filter(kind="remittance").exists()
+
+
+def test_every_way_to_start_remitting_takes_the_right_to_remit(world, send):
+    send(visit("A"))
+    runs.cancel(run := remitting.start(world, "tester"), "tester")
+    schedules.save(schedule := Schedule(job_id="RemitClaims", cron="@daily"), world)
+    rights = ["change_job", "change_run", "view_run", "add_schedule", "change_schedule"]
+    configurer, treasurer = staff(*rights, of=[world]), staff(*rights, "add_remittance", of=[world])
+    form = {"value": world.pk, "cron": "* * * * *", "enabled": "on"}
+    for url, data in [
+        (url_of(schedule.job, "on"), {}),
+        (url_of(schedule.job, "run"), {}),
+        (url_of(run, "retry"), {}),
+        (url_of(schedule, "run"), {}),
+        (url_of(schedule), form),
+        ("/admin/engine/schedule/", {"action": "run_now", "_selected_action": schedule.pk}),
+    ]:
+        assert [each.post(url, data).status_code for each in (configurer, treasurer)] == [403, 302], url
+    configurer.post("/admin/engine/schedule/add/?for=RemitClaims", form)
+    assert Schedule.objects.filter(company=world).count() == 1
+    configurer.post(url_of(schedule.job, "off"))
+    assert not Job.objects.get(name="RemitClaims").enabled
+
+
 def deny_pended():
     for pended in Claim.objects.filter(status="pended"):
         examining.deny(pended, "CO-16", "Unclear.", "tester", seen=pended.sequence)
@@ -216,6 +341,7 @@ def test_the_job_starts_off_and_the_next_command_writes_what_it_made(send, remit
     jobs.fire("RemitClaims")
     assert not Run.objects.filter(kind="remittance").exists()
     jobs.switch(Job.objects.get(name="RemitClaims"), True)
+    jobs.fire("RemitClaims")
     work.drain()
     assert Remittance.objects.get().paid == 7500
     assert (len(remit()), remit()) == (1, [])

@@ -99,6 +99,44 @@ def test_only_the_companys_new_remittances_are_sent(make, root, poll, company, l
     assert (names(root / "out"), folder.sent.count()) == ([], Remittance.objects.count())
 
 
+@pytest.fixture
+def remittances(make, company, load, load_claims):
+    """They are made, and have not left."""
+    jobs.add_missing_rows()
+    load(EXAMPLES / "families.xml")
+    load_reference(company, EXAMPLES.parent / "claims" / "reference", "tester")
+    make("claims", outbound="out")
+    load_claims(VISITS)
+    remitting.start(company, "tester")
+    work.drain()
+    assert Remittance.objects.exists()
+    return stored(Remittance)
+
+
+def test_an_835_that_a_command_writes_meanwhile_is_not_sent_too(remittances, root, poll, company, at):
+    (by_command := root / "by-command").mkdir()
+    with at("outbound drafted", lambda _: list(remitting.write_out(company, by_command))):
+        poll()
+    poll()
+    assert (sorted(collect(by_command)), list((root / "out").iterdir())) == (remittances, [])
+
+
+def test_an_835_that_a_folder_has_recorded_is_not_written_by_a_command_too(remittances, root, poll, company, at):
+    (by_command := root / "by-command").mkdir()
+    with at("outbound recorded", lambda _: list(remitting.write_out(company, by_command))):
+        poll()
+    assert sorted(collect(by_command) + collect(root / "out")) == remittances
+
+
+def test_an_835_that_a_command_wrote_but_did_not_note_is_left_to_the_next_command(remittances, root, poll, company, at):
+    (by_command := root / "by-command").mkdir()
+    with at("exported", lambda _: 1 / 0), pytest.raises(ZeroDivisionError):
+        list(remitting.write_out(company, by_command))
+    poll()
+    assert len(list(remitting.write_out(company, by_command))) == 1
+    assert sorted(collect(by_command) + collect(root / "out")) == remittances
+
+
 def test_a_duplicate_check_gets_its_reply_and_later_its_reviewers_decisions(make, root, poll, company, admin_user):
     define(company, NAMESPACE, "tester")
     make("duplicates", outbound="out")

@@ -138,8 +138,16 @@ def test_the_backlog_is_that_of_the_users_companies(converting, company):
     assert "Waiting</th>" not in pages[1].text
 
 
-def test_a_job_is_switched_and_run_and_that_is_logged(table, load_claims):
-    client, job = staff("change_job"), table.job
+def test_changing_a_job_or_its_table_takes_access_to_every_company(table, company):
+    Company.objects.create(name="Other")
+    client = staff("*", of=[company])
+    urls = [url_of(table), *(url_of(table.job, button) for button in ("on", "off", "run"))]
+    assert [client.post(url).status_code for url in urls] == [403] * 4
+    assert ("Switch off" in client.get(JOBS).text, "Move up" in client.get(url_of(table)).text) == (False, False)
+
+
+def test_a_job_is_switched_and_run_and_that_is_logged(table, company, load_claims):
+    client, job = staff("change_job", of=[company]), table.job
     client.post(url_of(job, "off"))
     file = load_claims(VISITS)
     assert said(client.post(url_of(job, "run"), follow=True))[-1] == f"{JOB} is off. Switch it on first."

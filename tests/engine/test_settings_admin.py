@@ -1,7 +1,8 @@
 import pytest
 
-from engine.models import SystemSetting
-from engine.system_settings import CPU_SHARE, change
+from engine.admin.pages import url_of
+from engine.models import Company, SystemSetting
+from engine.system_settings import CPU_SHARE, change, of_company
 from tests.staff import staff
 
 
@@ -28,3 +29,20 @@ def test_viewing_a_setting_is_not_changing_it(url):
     client = staff("view_systemsetting")
     assert "share of a node" in client.get(url).text
     assert client.post(url, {"value": "50"}).status_code == 403
+
+
+def test_a_shared_setting_takes_every_company_and_a_companys_own_takes_that_one(url, company):
+    other = Company.objects.create(name="Other")
+    ours, theirs = (url_of(SystemSetting.objects.get(name="PayerId", company=each)) for each in (company, other))
+    client = staff("change_systemsetting", of=[company])
+    assert [client.get(url).status_code, client.post(url, {"value": "50"}).status_code] == [200, 403]
+    for each in (ours, theirs):
+        client.post(each, {"value": "TIDE"})
+    assert [of_company(each.pk)["PayerId"] for each in (company, other)] == ["TIDE", ""]
+    staff("change_systemsetting", of=[company, other]).post(url, {"value": "50"})
+    assert CPU_SHARE.get() == 50
+
+
+def test_a_companys_unset_settings_do_not_keep_it_from_being_deleted(admin_client):
+    admin_client.post(url_of(Company.objects.create(name="Typo"), "delete"), {"post": "yes"})
+    assert not Company.objects.filter(name="Typo").exists()

@@ -34,7 +34,6 @@ from engine.models import (
     Job,
     Node,
     Schedule,
-    SystemSetting,
 )
 from enrichment.models import Event
 from enrichment.services import receiving, streams
@@ -191,7 +190,7 @@ def test_no_url_shows_or_changes_what_is_not_the_users(theirs, shared, company, 
     }[who]()
     objects, before = theirs | shared, everything()
     open_to_user = {
-        "all rights in another company": {DefinitionType, DecisionTable, Job, Node, SystemSetting},
+        "all rights in another company": {DefinitionType, DecisionTable, Job, Node},
         "access but no permission": {Company},  # Whoever has a right on a company may see its name.
     }.get(who, set())
     for url, model, names_object in walk(objects):

@@ -1,4 +1,4 @@
-"""Replaces a company's plans, benefits and fees with the three tables in a folder."""
+"""Replaces a company's plans, benefits and fees with the tables in a folder, and sets its payer."""
 
 from argparse import ArgumentParser
 from pathlib import Path
@@ -13,7 +13,7 @@ from engine.terminal import actor
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR", help="has plans, benefits and fees, as CSV or Excel files")
+    parser.add_argument("folder", type=Path, metavar="DIR", help="has the tables, as CSV or Excel files")
     parser.add_argument("--company", metavar="NAME", help="needed if there are several; created if it is new")
 
 
