@@ -52,6 +52,7 @@ _TABLE: dict[str, dict[Handling, str]] = {
             HI*BG=81,82,83,A6,AI,C1,C5,D0,D1,D2,D3,D4,D9,DR,E0,G0
             HI*BH=09,10,11,16,17,18,19,27,28,29,30,35,40,41,42,44,45,46,50,55,A1,A2,B1,B2,C1,C2
             HI*BI=70,71,72,73,78 HI*BE=01,02,05,24,32,37,48,49,50,51,52,53,54,56,57,58,59,61,68,80,A0,A8,A9,D5,G8
+            HI*BE=A1,A2,A3,A7,B1,B2,B3,B7,C1,C2,C3,C7
         """,
         # The NUBC's condition (BG), occurrence (BH) and value (BE) codes. REF*LU is the state of a car accident.
         ACCIDENT: "DTP*439 REF*LU HI*BG=02 HI*BH=01,02,03,04,05,06 HI*BE=14,15,41,45,47",
