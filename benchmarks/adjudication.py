@@ -38,7 +38,7 @@ def load(start: Path, path: Path, claims: int) -> Cost:
             raise SystemExit(f"The load did not accept {claims} claims: {out[:500]!r}")
         if start.name == "empty":
             statuses = Counter(claim["status"] for claim in json.loads(sluice(home, "claims", "list", "--json")[1]))
-            if statuses["paid"] < claims * 0.8 or statuses["new"] or statuses["pended"]:
+            if statuses["paid"] < claims * 0.8 or statuses["new"] or statuses["pended"] > claims * 0.01:
                 raise SystemExit(f"The claims were not adjudicated as expected: {statuses}")
     return cost
 

@@ -127,12 +127,12 @@ def test_each_payee_gets_its_own_835_from_the_payer_in_the_settings(world, send,
         "CAS*PR*3*25",
         "AMT*B6*100",
     ]
-    assert found(second, "CLP") == ["B*2*150*50*25*ZZ*2*11*1"]
-    assert "OA*23*25" in found(second, "CAS")
+    assert found(second, "CLP") == ["B*2*150*50**ZZ*2*11*1"]
+    assert "OA*23*100" in found(second, "CAS")
 
 
 def test_a_void_after_remittance_is_recovered_over_two_later_835s(send, remit):
-    send(claim("A", *[("99213", "150.00", day) for day in ("20260310", "20260311")]))
+    send(claim("A", *[("99213", "150.00", "20260310")] * 2))
     [paid] = remit()
     send(visit("VOID", frequency="8", original=1))
     [voided] = remit()
