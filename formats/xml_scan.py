@@ -78,6 +78,12 @@ class Scanner:
         while not parent.empty and (tag := self._next_tag(parent)):
             yield tag
 
+    def attributes(self, tag: Tag) -> dict[str, str]:
+        """Those of the start tag that was just read."""
+        text = read_at(self._stream, tag.offset, self.window.offset - tag.offset).decode(self._encoding, "replace")
+        closed = text if tag.empty else f"{text[:-1]}/>"
+        return attributes_of(parse_elements(closed, tag.line, " ".join(self._prefixes - {"xml"}))[0])
+
     def span(self, first: Tag) -> Span:
         """From that tag to here."""
         length = self.window.offset - first.offset
@@ -182,6 +188,11 @@ def parse_elements(text: str, line: int, prefixes: str) -> etree._Element:
     except etree.XMLSyntaxError:
         raise_first_error(parser, line)
         raise FormatError("This is not well-formed XML.", line) from None
+
+
+def attributes_of(element: etree._Element) -> dict[str, str]:
+    """By name, without its namespace."""
+    return {key.rpartition("}")[2]: value for key, value in element.items()}
 
 
 def local_name(element: etree._Element) -> str:

@@ -80,7 +80,7 @@ class FixingPages(MaskedPages[IntakeRecord]):
     def _correct(self, request: HttpRequest, record: IntakeRecord, form: CorrectionForm) -> HttpResponse:
         with transaction.atomic():
             file = corrections.correct(record, form.incoming, request.user.get_username())
-            self.files.log_change(request, record.file, f"{record}: corrected by file {file.pk}.")
+            self.files.log_change(request, record.file, f"{record}: correction queued as file {file.pk}.")
         messages.success(request, f"The correction is queued as file {file.pk}.")
         return HttpResponseRedirect(url_of(file if self.files.has_view_permission(request, file) else record))
 

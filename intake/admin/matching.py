@@ -120,7 +120,8 @@ class UnmatchedTableAdmin(MaskedPages[UnmatchedTable]):
 
     def _queued(self, request: HttpRequest, table: UnmatchedTable, form: MatchForm, seen: int) -> HttpResponse | None:
         try:
-            submission = matching.queue(table, form.wanted(), seen, request.user.get_username())
+            actor, editable = request.user.get_username(), may_edit(request, table.profile)
+            submission = matching.queue(table, form.wanted(), seen, actor, editable)
         except (Refused, DefinitionError) as refusal:
             form.add_error(None, f"Nothing was saved. {refusal}")
             return None

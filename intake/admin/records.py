@@ -74,7 +74,7 @@ class RecordAdmin(FixingPages):
         return record.file_link
 
     def dealt_with(self, record: IntakeRecord) -> str:
-        return record.resolution or ""
+        return record.how_resolved
 
     def record(self, record: IntakeRecord) -> str:
         return str(record)

@@ -37,6 +37,7 @@ class IntakeFile(models.Model):
     values = models.JSONField(default=dict, help_text="The fields of the File definition.")
     totals = models.JSONField(default=dict, help_text="Running sums of the accepted records, by field path.")
     notices = models.JSONField(default=list)
+    unread = models.JSONField(default=dict, help_text="By kind of hold, the parts that no field took and may matter.")
     doubts = models.JSONField(default=dict, help_text="For each kind that the plan met, how many and the first lines.")
     holds = models.JSONField(default=dict, help_text="For each cause that holds it, how many members or records.")
     waived = models.JSONField(default=dict, help_text="The holds that staff have seen and released.")
@@ -74,6 +75,13 @@ class IntakeRecord(models.Model):
         REJECTED = "rejected"
         NOT_APPLIED = "not_applied", "Not applied"
 
+    class Resolution(models.TextChoices):
+        CORRECTED = "corrected"
+        OVERTAKEN = "overtaken"  # A later file did what the record asked for.
+        DISMISSED = "dismissed"
+
+    ACCEPTED = (Outcome.ADDED, Outcome.CHANGED, Outcome.UNCHANGED)
+
     file = models.ForeignKey(IntakeFile, models.PROTECT, related_name="records", db_index=False)
     number = models.IntegerField()
     line = models.IntegerField()
@@ -89,7 +97,12 @@ class IntakeRecord(models.Model):
         "Member", models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
     )
     values = BulkJSONField(null=True, help_text="The fields of the Record definition that processing wrote back.")
-    resolution = models.TextField(null=True, help_text="How a rejected record was dealt with.")  # noqa: DJ001 - Bulk inserts leave it out.
+    # Bulk inserts leave these out, so they may be NULL.
+    resolution = models.TextField(null=True, choices=Resolution, help_text="How a rejected record was dealt with.")  # noqa: DJ001
+    resolved_by = models.ForeignKey(
+        IntakeFile, models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
+    )
+    dismissed_by = models.TextField(null=True)  # noqa: DJ001
 
     class Meta:
         verbose_name = "record"
@@ -103,6 +116,20 @@ class IntakeRecord(models.Model):
 
     def __str__(self) -> str:
         return f"Record {self.number}"
+
+    @property
+    def how_resolved(self) -> str:
+        sentences: dict[str | None, str] = {
+            self.Resolution.CORRECTED: f"Corrected by file {self.resolved_by_id}.",
+            self.Resolution.OVERTAKEN: f"Settled by file {self.resolved_by_id}.",
+            self.Resolution.DISMISSED: f"Dismissed by {self.dismissed_by}.",
+        }
+        return sentences.get(self.resolution, "")
+
+    @property
+    def origins(self) -> list[list[int]]:
+        """The file and number of each record that a fix of this one stands for: itself, unless it is a failed fix."""
+        return list(self.incoming.get("fixes") or [[self.file_id, self.number]])
 
 
 class RecordEdit(models.Model):

@@ -55,17 +55,17 @@ def guesses(headings: Sequence[str], matched: Sequence[Field | None], schema: Sc
 
 def _spellings(field: Field) -> set[str]:
     common = PAYROLL_WORDS[field.meaning].split(", ") if field.meaning else []
-    return {"".join(_words(each)) for each in (field.name, field.display, *field.aliases, *common)}
+    return {"".join(words_of(each)) for each in (field.name, field.display, *field.aliases, *common)}
 
 
-def _words(heading: str) -> list[str]:
+def words_of(heading: str) -> list[str]:
     spaced = re.sub(r"\(.*?\)|(?<=[a-z])(?=[A-Z])", " ", heading).replace("#", " no ")
     return [SHORT.get(word, word) for word in map(folded, re.split(r"[\W_]+", spaced)) if word]
 
 
 def _forms(heading: str) -> list[str]:
     """The whole heading, then without the words that payroll systems put before anything."""
-    words = _words(heading)
+    words = words_of(heading)
     return list(filter(None, dict.fromkeys(["".join(words), "".join(word for word in words if word not in FILLERS)])))
 
 

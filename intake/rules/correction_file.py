@@ -1,6 +1,6 @@
 """The file that a correction in the admin makes: JSON, with its header on the first line and a record on each other."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, BinaryIO, NamedTuple, cast
 
 import orjson
@@ -10,7 +10,7 @@ from formats.errors import FormatError
 from formats.quoting import shortened
 from formats.values import Invalid
 from intake.rules.problems import about_value, as_typed
-from intake.rules.records import LINE, Data, Header, Incoming, Piece, Problem, Record
+from intake.rules.records import LINE, Data, Header, Incoming, Incorrect, Piece, Problem, Record
 from intake.rules.schema import Entity, Schema
 from intake.rules.slots import layout
 
@@ -44,7 +44,7 @@ def parsed(stream: BinaryIO) -> Correction:
         correction = Correction(found["group"], found["profile"], found["file"], found["at"], records)
     except (ValueError, KeyError, TypeError):
         raise FormatError(DAMAGED) from None
-    numbers_fit = all(type(number) is int and 0 < number < 2**31 for number in (correction.file, *records))
+    numbers_fit = _are_numbers((correction.file, *records))
     names_fit = all(type(name) is str and name.isprintable() for name in correction[:2])
     if not (numbers_fit and names_fit and len(records) == len(found["records"])):
         raise FormatError(DAMAGED)
@@ -67,13 +67,17 @@ def split(stream: BinaryIO, size: int, tick: Tick) -> tuple[Header, list[Piece]]
 
 
 def read(stream: BinaryIO, place: dict[str, Any], schema: Schema) -> list[Record]:
-    records = list(parsed(stream).records.values())[place["start"] : place["stop"]]
-    return [_record(dict(said), schema, line) for line, said in enumerate(records, place["line"])]
+    correction = parsed(stream)
+    records = list(correction.records.values())[place["start"] : place["stop"]]
+    return [_record(dict(said), correction.file, schema, line) for line, said in enumerate(records, place["line"])]
 
 
-def _record(said: Data, schema: Schema, line: int) -> Record:
+def _record(said: Data, file: int, schema: Schema, line: int) -> Record:
     problems: list[Problem] = []
-    del said["number"]
+    number = said.pop("number")
+    kept = {"fixes": [[file, number]]} | {name: said.pop(name) for name in ("fixes", "incorrect") if name in said}
+    if not _are_origins(kept["fixes"]) or ("incorrect" in kept and not _is_identity(kept["incorrect"])):
+        raise FormatError(DAMAGED, line)
     shape = layout(schema, "maintenance" in said)
     data = _cleaned(shape, {"values": {}} | said, line, problems)
     del data[LINE]
@@ -87,7 +91,22 @@ def _record(said: Data, schema: Schema, line: int) -> Record:
                 event.setdefault(name, "")
             if not event["action"]:
                 problems.append(Problem(line, "", "An action is missing. Choose one."))
-    return Record(line, cast(Incoming, data), problems)
+    return Record(line, cast(Incoming, data | kept), problems)
+
+
+def _are_origins(fixes: object) -> bool:
+    return isinstance(fixes, list) and all(
+        type(each) is list and len(each) == 2 and _are_numbers(each) for each in fixes
+    )
+
+
+def _is_identity(said: object) -> bool:
+    names = Incorrect.__annotations__.keys()
+    return isinstance(said, dict) and said.keys() == names and all(type(each) is str for each in said.values())
+
+
+def _are_numbers(numbers: Iterable[object]) -> bool:
+    return all(type(number) is int and 0 < number < 2**31 for number in numbers)
 
 
 def _cleaned(entity: Entity, said: object, line: int, problems: list[Problem]) -> Data:

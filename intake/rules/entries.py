@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from intake.rules.fixes import Since
 from intake.rules.members import value_of
 from intake.rules.records import Data, Incoming, Problem, Record
 from intake.rules.schema import Meaning, Schema
@@ -30,6 +31,7 @@ class Entry:
     member_id: int | None = None
     before: Data | None = None
     after: Data | None = None
+    since: Since | None = None  # Only of a fix.
 
 
 @dataclass(slots=True)

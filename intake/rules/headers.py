@@ -6,6 +6,7 @@ from formats.errors import FormatError
 from formats.values import Invalid
 from intake.rules.records import Header
 from intake.rules.schema import Field, Meaning, Schema, Severity
+from intake.rules.unread import unknown_in_header
 
 EXPECTED_COUNT = "ExpectedRecordCount"
 
@@ -53,7 +54,16 @@ def header_values(header: Header, fields: Mapping[str, Field]) -> tuple[dict[str
             raise FormatError(f"The header lacks the field {name}, which the File definition requires.")
         elif field.required:
             notices.append(f"The header lacks the field {name}.")
-    known = {name.casefold() for name in (*fields, EXPECTED_COUNT)}
-    if unknown := [name for name in header.values if name.casefold() not in known]:
+    if unknown := _unknown_fields(header, fields):
         notices.append(f"Header fields that the File definition lacks were ignored: {', '.join(unknown)}.")
     return values, notices
+
+
+def _unknown_fields(header: Header, fields: Mapping[str, Field]) -> list[str]:
+    known = {name.casefold() for name in (*fields, EXPECTED_COUNT)}
+    return [name for name in header.values if name.casefold() not in known]
+
+
+def unread_parts(header: Header, fields: Mapping[str, Field]) -> list[str]:
+    """The header's elements, attributes and fields that are neither used nor known to be harmless."""
+    return unknown_in_header(dict.fromkeys([*header.unread, *_unknown_fields(header, fields)]))

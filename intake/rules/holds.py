@@ -3,11 +3,21 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from formats.quoting import shortened
 from intake.rules.policies import Policy
 
 UNTOLD, CLEARED = "untold", "cleared"
 DATE_ORDER = "date_order"  # Nothing says whether a table has the day or the month first.
+UNREAD_COLUMNS, UNREAD_HEADER = "unread_columns", "unread_header"
+NOBODY = "nobody"  # A table names no plan.
+UNREAD = {
+    UNREAD_COLUMNS: "These columns match no field, and may hold plans or end dates: {names}. Match them to fields, "
+    "or have the profile ignore them. Releasing the file loads it without them.",
+    UNREAD_HEADER: "Its header has parts that Sluice does not know, which may say how to load it: {names}. "
+    "Remove them, or have the profile ignore them.",
+}
 LINES_KEPT = 5
+NAMES_SHOWN = 20
 DOUBTS = {
     UNTOLD: "It is a full file, and it cannot be told whom {records} about ({lines}), so who is left out is unsure.",
     CLEARED: "It is a full file, and {records} about to clear an end date that a sender stated ({lines}).",
@@ -39,6 +49,16 @@ def for_doubts(doubts: Doubts) -> Iterator[Hold]:
             yield Hold(
                 kind, count, text.format(records=f"{count:,} record{'s are' if count > 1 else ' is'}", lines=listed)
             )
+
+
+def for_unread(unread: Mapping[str, list[str]], adds_or_ends: bool) -> Iterator[Hold]:
+    """A table that only updates its members, such as their addresses, needs no plans."""
+    for kind, text in UNREAD.items():
+        if names := unread.get(kind):
+            listed = ", ".join(map(shortened, names[:NAMES_SHOWN])) + " and more" * (len(names) > NAMES_SHOWN)
+            yield Hold(kind, len(names), text.format(names=listed))
+    if NOBODY in unread and adds_or_ends:
+        yield Hold(NOBODY, 1, "It would cover nobody: no row names a plan in a column that the profile knows.")
 
 
 def for_rejections(policy: Policy, rejected: int, records: int) -> Iterator[Hold]:

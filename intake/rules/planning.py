@@ -121,6 +121,8 @@ class Planner:
 
         subscriber = family.subscriber if family and not is_subscriber else None
         data, notes = self._outcome(entry, person, subscriber, family_number)
+        if entry.since and not has_error(entry.problems):
+            entry.problems += entry.since.conflicts(person, family, data, entry.line)
         if entry.problems and has_error(entry.problems):
             return
         if person and is_subscriber and self.schema.coverage_end:
@@ -147,7 +149,7 @@ class Planner:
         data = self._updated(entry, person, spans.result(), family_number)
         if not spans.end or has_error(entry.problems):
             return data, spans.kept_notes()
-        self._end_spans(entry, spans, data)
+        self._end_spans(entry, person, spans, data)
         if following:
             following.after_record(spans, entry.incoming)
         if spans.has_no_end(ends_cleared):
@@ -181,7 +183,7 @@ class Planner:
             return True
         return overlaps.may_collide(self.schema, data, entry.incoming["values"])
 
-    def _end_spans(self, entry: Entry, spans: Spans, data: Data) -> None:
+    def _end_spans(self, entry: Entry, person: Person | None, spans: Spans, data: Data) -> None:
         """What a member's records leave out is known at the last of them, if none was rejected."""
         records = self.records_of.get(self.recognition.whom(entry)) or [entry]
         listed = spans.take(data).union(*(spans.listed(each.incoming) for each in records))
@@ -189,7 +191,7 @@ class Planner:
         if self.terms.replacing_plans:
             spans.replace(listed)
         if self.terms.full and entry is records[-1] and all(each.outcome != REJECTED for each in records[:-1]):
-            spans.leave_out(listed)
+            spans.leave_out(listed | entry.since.still_listed(person.id, spans) if entry.since and person else listed)
         if len(spans.spans) > 1:
             overlaps.separate(spans, stated)
         if not entry.incoming.get("maintenance", NOTHING).get("end"):

@@ -58,6 +58,7 @@ class Incoming(TypedDict):
     values: Data  # An 834 has its coverage in `maintenance`, not here.
     maintenance: NotRequired[Maintenance]
     incorrect: NotRequired[Incorrect]
+    fixes: NotRequired[list[list[int]]]  # The file and number of each rejected record that it stands for.
 
 
 class Record(NamedTuple):
@@ -100,6 +101,7 @@ class Header:
     full: bool | None = None  # Whether it lists every member.
     as_of: date | None = None
     envelope: Envelope | None = None
+    unread: list[str] = field(default_factory=list)  # The names of the parts that mean nothing to the reader.
     only_corrections: bool = False  # Sluice made it of rejected records, so it must never be taken as full.
 
 

@@ -5,13 +5,16 @@ from typing import NamedTuple
 
 from formats.table_writer import Cell, Column, Marked, write_table
 from intake.rules.members import as_rows, value_of
+from intake.rules.plan_names import MEDICAL
 from intake.rules.records import LINE, Data, Incoming, Maintenance, PlanEvent, Problem
 from intake.rules.schema import Entity, Field, Meaning, Schema
 from intake.rules.slots import Address, Slot, place_problems, slots_of, without_guesses
-from intake.rules.table_columns import FIX_HEADING, columns_of, heading_of
+from intake.rules.table_columns import FIX_HEADING, ORIGIN_HEADING, columns_of, heading_of
+from intake.rules.table_origins import origin_text
 
 STATING = ("add", "change", "audit")
 LEFT_EMPTY = "A table cannot say this, so the row is empty. Correct the record in the admin, or send a new 834."
+RENAMES = "It corrects who the member is (NM1*70)."
 
 Cells = dict[Field, Slot]
 
@@ -21,18 +24,19 @@ class Reject(NamedTuple):
     line: int
     incoming: Incoming
     problems: list[Problem]
+    origins: list[list[int]]
 
 
 def workbook(schema: Schema, rejects: Iterable[Reject]) -> bytes:
-    rows = [row for reject in rejects for row in _rows(schema, reject)]
+    rows = [(*row, reject.origins) for reject in rejects for row in _rows(schema, reject)]
     rows.sort(key=lambda row: not row[0])  # At the foot, an empty row is read as a note, and is not rejected again.
-    shown = {field.path for cells, _ in rows for field in cells}.union(columns_of(schema).required)
+    shown = {field.path for cells, *_ in rows for field in cells}.union(columns_of(schema).required)
     fields = [field for path, field in schema.fields.items() if path in shown]
     columns = [Column(heading_of(schema, field), typed=str, choices=field.valid_values) for field in fields]
     return write_table(
         "xlsx",
-        [*columns, Column(FIX_HEADING, width=120)],
-        ([*(cells.get(field) for field in fields), explanation] for cells, explanation in rows),
+        [*columns, Column(ORIGIN_HEADING, width=22, typed=str), Column(FIX_HEADING, width=120)],
+        ([*map(cells.get, fields), origin_text(origins) if cells else "", why] for cells, why, origins in rows),
     )
 
 
@@ -41,7 +45,7 @@ def _rows(schema: Schema, reject: Reject) -> Iterator[tuple[dict[Field, Cell | M
     values, maintenance = incoming["values"], incoming.get("maintenance")
     errors = [problem for problem in reject.problems if not problem.warning]
     origin = f"Record {reject.number}, line {reject.line}."
-    if maintenance and (asked := unsayable(maintenance)):
+    if maintenance and (asked := _unsayable(maintenance) + [RENAMES] * ("incorrect" in reject.incoming)):
         told = [origin, _who(schema, values), *asked, LEFT_EMPTY, *(_told(schema, error) for error in errors)]
         yield {}, " ".join(filter(None, told))
         return
@@ -89,14 +93,14 @@ def _span(schema: Schema, event: PlanEvent) -> Data:
     return span
 
 
-def unsayable(maintenance: Maintenance) -> list[str]:
+def _unsayable(maintenance: Maintenance) -> list[str]:
     """What it asks that no row can, in words. A row can only state a coverage, by its plan and its start."""
     found = []
-    if maintenance["action"] not in STATING:
+    if maintenance["action"] not in STATING or maintenance["end"] or "continuation" in maintenance:
         found.append(_asked(maintenance, "the member"))
     for event in maintenance["plans"]:
         is_stated = event["start"] or (event["action"] == "add" and not event["effective"])
-        if event["action"] not in STATING or not is_stated:
+        if event["action"] not in STATING or not is_stated or event.get("insurance_line", "HLT") not in MEDICAL:
             found.append(_asked(event, f"the plan {event['plan']}"))
     return found
 

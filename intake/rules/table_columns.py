@@ -9,6 +9,8 @@ from intake.rules.records import Header
 from intake.rules.schema import Field, Schema
 
 FIX_HEADING = "What Sluice rejected"
+ORIGIN_HEADING = "Rejected record"  # In a workbook of rejects: the file and record that a row stands for.
+OWN_HEADINGS = (ORIGIN_HEADING, FIX_HEADING)
 SHEET = "Census"  # Of several sheets that have the columns, the one that is read.
 PREVIEW_ROWS = 5
 
@@ -60,13 +62,14 @@ def columns_of(schema: Schema) -> Columns:
     others = [path for path in schema.fields if path != schema.member_id.path]
     labels = {path: heading_of(schema, field) for path, field in schema.fields.items()}
     fewest = min(2, len(schema.fields))
-    return Columns([schema.member_id.path], [*others, FIX_HEADING], spellings, labels, fewest, as_shown=True)
+    optional = [*others, *OWN_HEADINGS]
+    return Columns([schema.member_id.path], optional, spellings, labels, fewest, as_shown=True, keep_ignored=True)
 
 
 def read_header(stream: BinaryIO) -> Header:
     """A table names no profile."""
     cells = {cell for _, rows in beginnings(stream, MOST_TITLE_ROWS + 1) for row in rows for cell in row}
-    return Header(only_corrections=folded(FIX_HEADING) in map(folded, cells))
+    return Header(only_corrections=not set(map(folded, OWN_HEADINGS)).isdisjoint(map(folded, cells)))
 
 
 def preview(stream: BinaryIO, schema: Schema) -> Preview:

@@ -14,12 +14,14 @@ from formats.conventions import EITHER, DateSurvey, decimal_marks
 from formats.date_order import DAY_FIRST, MONTH_FIRST
 from formats.errors import FormatError
 from formats.quoting import shortened
-from formats.tables import Block, open_table
+from formats.tables import Block, ignored_key, open_table
 from formats.values import DataType
+from intake.rules import unread
+from intake.rules.holds import NOBODY, UNREAD_COLUMNS
 from intake.rules.members import folded
 from intake.rules.records import Problem
 from intake.rules.schema import Field, Meaning, Schema
-from intake.rules.table_columns import FIX_HEADING, SHEET, columns_of
+from intake.rules.table_columns import FIX_HEADING, ORIGIN_HEADING, SHEET, columns_of
 from intake.rules.table_groups import Groups, Trait
 from intake.rules.table_rows import Remarks, SubscriberAbove
 from intake.rules.table_values import Style, accepted, are_clean_ids, as_text, cleaner
@@ -49,6 +51,9 @@ class Census:
         self._traits = [field for field in self.fields if field.meaning in (Meaning.BIRTH_DATE, Meaning.FIRST_NAME)]
         self._dates, self._marks = DateSurvey(), defaultdict[str, set[str]](set)
         self._remarks, self._groups = Remarks(schema), Groups(tick)
+        self._extra = [ORIGIN_HEADING] if ORIGIN_HEADING in headings else []
+        self._ending_columns: set[str] = set()  # The unknown ones whose values may end coverage.
+        self._names_a_plan = False
 
     def close(self) -> None:
         self._groups.close()
@@ -63,8 +68,30 @@ class Census:
                     self._marks[field.path] |= decimal_marks(
                         c for c in block.cells.get(field.path, ()) if type(c) is str
                     )
+            self._survey_unread(block)
             self._keep(block, cells)
         self._groups.drop(self._remarks.lines)
+
+    def _survey_unread(self, block: Block) -> None:
+        if plan := self._schema.by_meaning.get(Meaning.PLAN_CODE):
+            stated = [each.path for each in self._schema.fields.values() if each.entities == plan.entities]
+            paths = stated if plan.default else [plan.path]
+            self._names_a_plan |= any(any(block.cells.get(path, ())) for path in paths)
+        for place, heading in enumerate(self._table.ignored):
+            if unread.says_ended(block.cells[ignored_key(place)]):
+                self._ending_columns.add(heading)
+
+    def unread(self) -> dict[str, list[str]]:
+        """By kind of hold, what the table has that was not read and may bear on coverage."""
+        if self._schema.coverage is None:
+            return {}
+        has_start = self._schema.by_meaning[Meaning.COVERAGE_START] in self.fields
+        columns = [
+            heading
+            for heading in self._table.ignored
+            if heading in self._ending_columns or unread.looks_like_coverage(heading, has_start)
+        ]
+        return {UNREAD_COLUMNS: columns, NOBODY: [] if self._names_a_plan or self._extra else [NOBODY]}
 
     def _cells(self, block: Block) -> dict[str, list[str]]:
         cells = {field.path: block.cells.get(field.path) or [""] * len(block.numbers) for field in self.fields}
@@ -95,7 +122,8 @@ class Census:
             cells[family.path] = [number for number, _ in filled]
             problems |= {problem.line: [list(problem)] for _, problem in filled if problem}
         people = zip(ids, *(cells[field.path] for field in self._traits), strict=True)
-        whole = zip(numbers, map(problems.get, numbers, repeat(())), *cells.values(), strict=True)
+        extra = [block.cells[name] for name in self._extra]
+        whole = zip(numbers, map(problems.get, numbers, repeat(())), *cells.values(), *extra, strict=True)
         members = [None if not member or is_placeholder(member) else member for member in ids]
         families = ["" if is_placeholder(number) else number for number in self._accepted(cells, family)]
         self._groups.add(zip(numbers, members, families, map(hash, people), map(orjson.dumps, whole), strict=True))
@@ -139,7 +167,7 @@ class Census:
         self._groups.part_namesakes(traits)
         self._groups.name_the_rest(traits, lambda row: str(row[id_place]))
         members = self._groups.members()
-        head = orjson.dumps([[field.path for field in self.fields], list(style)]).decode()
+        head = orjson.dumps([[field.path for field in self.fields] + self._extra, list(style)]).decode()
         while some := list(islice(_within(members, LONGEST_PIECE), size)):
             self._tick()
             body = "],[".join([rows for _, rows in some])

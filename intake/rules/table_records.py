@@ -13,8 +13,13 @@ from intake.rules.constraints import Clean
 from intake.rules.members import folded
 from intake.rules.problems import about_value, as_typed
 from intake.rules.records import LINE, Data, Problem, Record
-from intake.rules.schema import Entity, Field, Schema
+from intake.rules.schema import Entity, Field, Meaning, Schema
+from intake.rules.table_columns import ORIGIN_HEADING
+from intake.rules.table_origins import DAMAGED, origins_in
 from intake.rules.table_values import Style, are_clean_ids, cleaner
+
+# If a member's rows differ in one of these, taking either could cover the wrong days or family.
+MUST_AGREE = (Meaning.SUBSCRIBER_ID, Meaning.RELATIONSHIP, Meaning.COVERAGE_START, Meaning.COVERAGE_END)
 
 _Problems = dict[int, list[Problem]]  # By line.
 
@@ -28,6 +33,7 @@ def read(piece: bytes, part: slice, schema: Schema) -> list[Record]:
         if found:
             problems[line] = [Problem(*each) for each in found]
     columns: dict[str, Sequence[str]] = dict(zip(paths, cells, strict=True))
+    origins = dict(zip(lines, columns.pop(ORIGIN_HEADING, ()), strict=False))
     for path, texts in columns.items():
         if not are_clean_ids(schema, field := schema.fields[path], texts):
             columns[path] = _cleaned(field, cleaner(schema, field, Style(*style)), texts, lines, problems)
@@ -38,7 +44,18 @@ def read(piece: bytes, part: slice, schema: Schema) -> list[Record]:
             own += problems.get(row[0], ())
             _merge(schema.root, values, next_row(), own)
         records.append(Record(rows[0][0], {"values": values}, own))
+        if origins:
+            _add_origins(records[-1], {row[0]: origins[row[0]] for row in rows})
     return records
+
+
+def _add_origins(record: Record, cells: Mapping[int, str]) -> None:
+    for line, text in cells.items():
+        if (origins := origins_in(text)) is None:
+            record.problems.append(Problem(line, "", DAMAGED))
+        for origin in origins or ():
+            if origin not in (known := record.incoming.setdefault("fixes", [])):
+                known.append(origin)
 
 
 def _cleaned(field: Field, clean: Clean, texts: Sequence[str], lines: Sequence[int], problems: _Problems) -> list[str]:
@@ -90,8 +107,10 @@ def _take(field: Field, kept: Data, value: str, line: int, problems: list[Proble
     if kept[field.name] and earlier in refused:  # Whoever corrects the record must see it.
         return
     if kept[field.name] and line not in refused and folded(kept[field.name]) != folded(value):
-        message = f"The member has another {field.display} in row {earlier}. The one in row {line} is used."
-        problems.append(Problem(line, field.path, message, warning=True))
+        warns = field.meaning not in MUST_AGREE
+        outcome = f"The one in row {line} is used." if warns else "Make the rows agree."
+        message = f"The member has another {field.display} in row {earlier}. {outcome}"
+        problems.append(Problem(line, field.path, message, warns))
     kept[field.name], kept[LINE + field.name] = value, line
 
 

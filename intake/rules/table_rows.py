@@ -16,6 +16,8 @@ TELLING = (
     Meaning.LAST_NAME,
     Meaning.BIRTH_DATE,
     Meaning.PLAN_CODE,
+    Meaning.COVERAGE_START,
+    Meaning.COVERAGE_END,
 )
 
 

@@ -8,9 +8,10 @@ from lxml import etree
 from formats import xml_check
 from formats.blocks import Tick, no_tick
 from formats.errors import FormatError
-from formats.xml_scan import MAX_LINES, Scanner, Span, Tag, local_name, text_of
+from formats.xml_scan import MAX_LINES, Scanner, Span, Tag, attributes_of, local_name, text_of
 from intake.rules.records import Header, Piece, Record, Stated
 from intake.rules.schema import Schema
+from intake.rules.unread import DATA_ATTRIBUTES
 from intake.rules.xml_shapes import read_records
 
 MAX_PIECE = 1 << 22  # Bytes, after which a piece takes no more records.
@@ -21,7 +22,8 @@ _SETTINGS = {
     for name in ("pathToMemberId", "pathToRecordGroupId", "groupCustomerNumber", "profileName", "independent")
 }
 _DATA = {"testfile", "testrecord", "groupmemberintakerecord", "member", "fields"}
-_YES_OR_NO = {"yes": True, "y": True, "no": False, "n": False}
+_MISPLACED = "This element holds data but is outside <testFile>. Move or remove it."
+_YES_OR_NO = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
 
 
 def read_header(stream: BinaryIO) -> Header:
@@ -70,12 +72,14 @@ class _Outline:
         self.has_fields = False
         self._settings: dict[str, Stated] = {}
         self._values: dict[str, Stated] = {}
+        self._unread: list[str] = []
 
     def records(self) -> Iterator[Tag]:
         """The caller skips each."""
         root = self.scanner.root()
         if root.name != "dataintakescenario":
             raise FormatError("This XML is not an enrollment file, whose root is <dataIntakeScenario>.", root.line)
+        self._read_attributes(root)
         has_file = False
         for number, tag in enumerate(self.scanner.children(root)):
             if number > MAX_HEADER_ELEMENTS:
@@ -86,6 +90,7 @@ class _Outline:
                 raise FormatError("There is a second <testFile>. Put all records in one.", tag.line)
             else:
                 has_file = True
+                self._read_attributes(tag)
                 yield from self._records_of(tag)
         self.scanner.finish()
         if not has_file:
@@ -104,6 +109,7 @@ class _Outline:
             member_id_path=stated.get("pathToMemberId"),
             family_path=stated.get("pathToRecordGroupId"),
             values=self._values,
+            unread=self._unread,
         )
 
     def _records_of(self, test_file: Tag) -> Iterator[Tag]:
@@ -119,20 +125,48 @@ class _Outline:
                     tag.line,
                 )
 
+    def _read_attributes(self, tag: Tag) -> None:
+        """Of the root or of <testFile>. A setting may be given as one."""
+        for key, text in self.scanner.attributes(tag).items():
+            if name := _SETTINGS.get(key.lower()):
+                self._set(name, Stated(text.strip(), tag.line))
+            else:
+                self._unread.append(key)
+
+    def _set(self, name: str, stated: Stated) -> None:
+        if name in self._settings:
+            raise FormatError(f"<{name}> is given twice. Keep one.", stated.line)
+        self._settings[name] = stated
+
     def _read_setting(self, tag: Tag, late: bool) -> None:
         name = _SETTINGS.get(tag.name)
         if name is None:
-            if tag.name in _DATA or any(local_name(inner).lower() in _DATA for inner in self.scanner.parse(tag).iter()):
-                raise FormatError("This element holds data but is outside <testFile>. Move or remove it.", tag.line)
-        elif name in self._settings:
-            raise FormatError(f"<{name}> is given twice. Keep one.", tag.line)
-        elif late:  # A file is queued by what its start says.
+            if tag.name in _DATA:
+                raise FormatError(_MISPLACED, tag.line)
+            self._read_unknown(self.scanner.parse(tag), tag.line)
+        elif late and name not in self._settings:  # A file is queued by what its start says.
             raise FormatError(f"<{name}> must come before <testFile>.", tag.line)
         else:
-            self._settings[name] = _stated(self.scanner.parse(tag), tag.line)
+            self._set(name, self._stated(self.scanner.parse(tag), tag.line))
+
+    def _read_unknown(self, element: etree._Element, line: int) -> None:
+        for inner in element.iter():
+            if local_name(inner).lower() in _DATA:
+                raise FormatError(_MISPLACED, line)
+            self._unread += [local_name(inner), *attributes_of(inner)]
+
+    def _stated(self, element: etree._Element, line: int) -> Stated:
+        """Its text, or else its attribute `value`."""
+        if len(element):
+            raise FormatError("This element of the header may hold only text.", line)
+        attributes = {key.lower(): text.strip() for key, text in attributes_of(element).items()}
+        text = (element.text or "").strip() or attributes.pop("value", "")
+        self._unread += [key for key in attributes if key not in DATA_ATTRIBUTES]
+        return Stated(text, line)
 
     def _read_fields(self, tag: Tag) -> None:
         fields = self.scanner.parse(tag)
+        self._unread += attributes_of(fields)
         expected = '<fields> may hold only elements such as <field NAME="ExpectedRecordCount">9</field>.'
         if any(text and text.strip() for text in (fields.text, *(field.tail for field in fields))):
             raise FormatError(expected, tag.line)
@@ -143,10 +177,4 @@ class _Outline:
                 raise FormatError(expected, line)
             if name in self._values:
                 raise FormatError(f"This field was already given on line {self._values[name].line}. Keep one.", line)
-            self._values[name] = _stated(field, line)
-
-
-def _stated(element: etree._Element, line: int) -> Stated:
-    if len(element):
-        raise FormatError("This element of the header may hold only text.", line)
-    return Stated((element.text or "").strip(), line)
+            self._values[name] = self._stated(field, line)

@@ -3,14 +3,19 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from lxml import etree
+
 from formats.quoting import shortened
 from formats.values import Invalid
-from formats.xml_scan import local_name
+from formats.xml_scan import attributes_of, local_name
 from intake.rules.problems import about_value, as_typed
 from intake.rules.records import LINE, Data, Problem, Record
 from intake.rules.schema import Entity, Field, Schema
+from intake.rules.unread import DATA_ATTRIBUTES, RECORD_ATTRIBUTES
 
 MAX_PROBLEMS = 100  # Of one record's layout. The rest would only repeat them.
+_WRAPPERS = ("testrecord", "groupmemberintakerecord", "member")
+_WITH_ATTRIBUTES: Any = etree.XPath("descendant-or-self::*[@*]")
 
 # lxml's types allow for comments and for elements without a line, and a parsed span has neither.
 Element = Any
@@ -41,6 +46,8 @@ class RecordReader:
         """`first_line` is where the parsed text starts in the file."""
         self._shift, self._problems = first_line - 1, []
         line = element.sourceline + self._shift
+        for holder in _WITH_ATTRIBUTES(element):
+            self._check_attributes(holder)
         members = list(self._members(element))
         if not members:
             self._problems.append(Problem(line, "", "The record has no <Member>. Add one, or remove the record."))
@@ -48,6 +55,15 @@ class RecordReader:
             self._complain(extra, "", "The record has a second <Member>. Give each a <testRecord> of its own.")
         values = self._read_entity(members[0], self._root) if members else {LINE: line}
         return Record(line, {"values": values}, self._problems)
+
+    def _check_attributes(self, element: Element) -> None:
+        """One such as action="delete" would change what the record means."""
+        tag = local_name(element)
+        harmless = RECORD_ATTRIBUTES if tag.lower() in _WRAPPERS else DATA_ATTRIBUTES
+        for name in attributes_of(element):
+            if name.lower() not in harmless:
+                message = f'<{shortened(tag)}> has the attribute "{shortened(name)}", which Sluice does not read.'
+                self._complain(element, "", f"{message} Give the value as a field, or remove it.")
 
     def _members(self, wrapper: Element) -> Iterator[Element]:
         if wrapper.text:

@@ -10,13 +10,12 @@ from engine import guards
 from engine.errors import Refused
 from engine.models import Company, Run
 from engine.storage import open_stored
-from intake.models import IntakeFile, IntakeRecord, Member, MemberChange
+from intake.models import IntakeFile, IntakeRecord
 from intake.rules import correction_file
 from intake.rules.entries import REJECTED, identity
-from intake.rules.members import folded, value_of
 from intake.rules.problems import SUBSCRIBER_REJECTED, SUBSCRIBER_UNKNOWN
 from intake.rules.records import Incoming, Record
-from intake.rules.schema import Meaning, Schema
+from intake.rules.schema import Schema
 from intake.rules.slots import assembled, slots_of
 from intake.services import loads
 from intake.services.layouts import schema_of
@@ -39,7 +38,7 @@ def obstacle(record: IntakeRecord) -> str:
     if record.outcome != REJECTED:
         return f"{record} was not rejected."
     if record.resolution:
-        return f"{record} is already dealt with. {record.resolution}"
+        return f"{record} is already dealt with. {record.how_resolved}"
     if file.dry_run:
         return f"File {file.pk} is a dry run. Release it before you correct its records."
     if file.run.status == Run.Status.HELD:
@@ -70,13 +69,13 @@ def correct(record: IntakeRecord, incoming: Incoming, actor: str) -> IntakeFile:
     guards.take([group_guard(profile.group_id)])  # The second of two clicks waits here, and then finds the first.
     record = IntakeRecord.objects.select_related("file__run", "file__profile").get(pk=record.pk)
     file, schema = record.file, schema_for(record)
-    if cause := obstacle(record) or _overtaken(file, schema, incoming):
+    if cause := obstacle(record):
         raise Refused(cause)
-    records, taken = {record.number: incoming}, under_way(file)
+    records, taken = {record.number: _fix_of(record, incoming)}, under_way(file)
     for dependent in _dependents(record, schema, incoming):
         said = assembled((slot.address, slot.text) for slot in slots_of(schema, dependent.incoming, dependent.line))
-        if dependent.number not in taken and not _overtaken(file, schema, said):
-            records[dependent.number] = said
+        if dependent.number not in taken:
+            records[dependent.number] = _fix_of(dependent, said)
     at = timezone.now().isoformat()
     correction = correction_file.Correction(
         profile.group.number, profile.name, file.pk, at, dict(sorted(records.items()))
@@ -89,6 +88,14 @@ def correct(record: IntakeRecord, incoming: Incoming, actor: str) -> IntakeFile:
         profile=profile,
         independent=file.independent,
     ).file
+
+
+def _fix_of(record: IntakeRecord, said: Incoming) -> Incoming:
+    """It keeps an 834's former identity, which the form does not show, so that a correction cannot clone a member."""
+    fix: Incoming = {**said, "fixes": record.origins}
+    if "incorrect" in record.incoming:
+        fix["incorrect"] = record.incoming["incorrect"]
+    return fix
 
 
 def _dependents(record: IntakeRecord, schema: Schema, incoming: Incoming) -> list[IntakeRecord]:
@@ -105,38 +112,3 @@ def _dependents(record: IntakeRecord, schema: Schema, incoming: Incoming) -> lis
 
     near = Q(unit=record.unit) | Q(family_number=family) if family else Q(unit=record.unit)
     return list(filter(follows, record.file.records.filter(UNRESOLVED, near).exclude(pk=record.pk)))
-
-
-def _overtaken(file: IntakeFile, schema: Schema, incoming: Incoming) -> str:
-    """Why loading the record now could undo something newer, or ""."""
-    standing = IntakeFile.objects.filter(profile__group=file.profile.group_id, dry_run=False, reversed_at=None)
-    unfinished = standing.filter(run__status__in=Run.OPEN)
-    if busy := unfinished.filter(run__status__in=Run.UNDER_WAY).exclude(format=CORRECTION).first():
-        return f"File {busy.pk} has not finished, and may change this member. Save again when it has."
-    members, later = _members(file, schema, incoming), standing.filter(admitted_at__gt=file.admitted_at)
-    if change := MemberChange.objects.filter(member__in=members, applied=True, file__in=later).first():
-        return (
-            f"File {change.file_id} has changed this member since, and the correction could undo that. Send a new file."
-        )
-    number = value_of(incoming["values"], schema.member_id)
-    planned = MemberChange.objects.filter(Q(member__in=members) | Q(member_number=number), file__in=list(unfinished))
-    if change := planned.first():
-        return f"File {change.file_id} has not finished, and would change this member. Save again when it has."
-    return ""
-
-
-def _members(file: IntakeFile, schema: Schema, incoming: Incoming) -> list[int]:
-    """Whom the record would change: by id, or else by family, birth date and first name."""
-    number, family, _ = identity(schema, Record(0, incoming, []))
-    members = Member.objects.filter(group=file.profile.group_id)
-    if number and (known := members.filter(number=number).first()):
-        return [known.pk]
-    born, name = schema.by_meaning.get(Meaning.BIRTH_DATE), schema.by_meaning.get(Meaning.FIRST_NAME)
-    return [
-        member.pk
-        for member in members.filter(family__number=family, family__group=file.profile.group_id, is_subscriber=False)
-        if not (number and member.number)
-        and all(
-            folded(value_of(member.data, each)) == folded(value_of(incoming["values"], each)) for each in (born, name)
-        )
-    ]

@@ -101,6 +101,10 @@ def _is_full(asked: bool | None, as_of: date | None, header: Header, profile: In
     schema = schema_of(current_of(profile))
     if full and schema.coverage and not schema.coverage_end:
         raise Refused("A full file ends coverage, and the profile has no field with the meaning CoverageEnd.")
+    if as_of and not full:
+        raise Refused(
+            "An as-of date is only for a full file, and this is a changes file. Load it as full, or give none."
+        )
     if as_of and not 1900 < as_of.year < 3000:
         raise Refused(f"The as-of date, {as_of}, is not within the years from 1901 to 2999.")
     return full

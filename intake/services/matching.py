@@ -18,13 +18,15 @@ from formats.quoting import printable
 from formats.tables import folded
 from formats.text import MASK
 from formats.values import DataType
-from intake.models import IgnoredColumns, IntakeFile, IntakeProfile, UnmatchedTable
+from intake.models import IntakeFile, IntakeProfile, UnmatchedTable
 from intake.rules.column_aliases import with_aliases
 from intake.rules.column_guesses import guesses
 from intake.rules.definitions import read_schema
 from intake.rules.readers import format_of
 from intake.rules.schema import IDS, Field, Schema
-from intake.rules.table_columns import FIX_HEADING, Preview, columns_of, preview
+from intake.rules.table_columns import FIX_HEADING, OWN_HEADINGS, Preview, columns_of, preview
+from intake.rules.unread import looks_like_coverage
+from intake.services import ignoring
 from intake.services.layouts import schema_of
 from intake.services.loads import Submission, submit
 from intake.services.masking import Mask
@@ -41,6 +43,10 @@ class Column(NamedTuple):
     known: Field | None
     guess: Field | None
 
+    @property
+    def looks_like_coverage(self) -> bool:
+        return not self.known and looks_like_coverage(self.heading)
+
 
 def needs_matching(stream: BinaryIO, name: str, profile: IntakeProfile, asked: bool) -> bool:
     try:
@@ -51,7 +57,9 @@ def needs_matching(stream: BinaryIO, name: str, profile: IntakeProfile, asked: b
         raise refusal(printable(name), error) from None
     tables = profile.files.filter(format=IntakeFile.Format.TABLE).exclude(run__status=Run.Status.REFUSED)
     is_first = FIX_HEADING not in found.headings and not tables.exists()
-    unseen = {folded(column.heading) for column in _columns(found, {}) if not column.known} - _ignored(profile)
+    unseen = {folded(column.heading) for column in _columns(found, {}) if not column.known} - ignoring.ignored_by(
+        profile.pk
+    )
     if needed := bool(asked or is_first or unseen or not found.complete):
         _check_headings(found, printable(name))
     return needed
@@ -86,7 +94,7 @@ def columns_in(table: UnmatchedTable, schema: Schema) -> tuple[str, list[Column]
         found = preview(storage.open_stored(table.stored), schema)
     except FormatError as error:
         raise refusal(table.name, error) from None
-    ignored = _ignored(table.profile)
+    ignored = ignoring.ignored_by(table.profile_id)
     unseen = ["" if folded(heading) in ignored else heading for heading in found.headings]
     return found.sheet, _columns(found, guesses(unseen, found.matched, schema))
 
@@ -95,12 +103,8 @@ def _columns(found: Preview, guessed: Mapping[int, Field]) -> list[Column]:
     return [
         Column(heading, [row[place] for row in found.rows], known, guessed.get(place))
         for place, (heading, known) in enumerate(zip(found.headings, found.matched, strict=True))
-        if folded(heading) not in ("", folded(FIX_HEADING))
+        if folded(heading) not in ("", *map(folded, OWN_HEADINGS))
     ]
-
-
-def _ignored(profile: IntakeProfile) -> set[str]:
-    return set(IgnoredColumns.objects.filter(profile=profile).values_list("headings", flat=True).first() or ())
 
 
 def shown_values(column: Column, mask: Mask) -> list[str]:
@@ -118,16 +122,19 @@ def _could_be_sensitive(column: Column, mask: Mask) -> bool:
 
 
 @transaction.atomic
-def queue(table: UnmatchedTable, wanted: Mapping[str, str], seen: int, actor: str) -> Submission:
-    """`wanted` has a field's path, or "", by heading. `seen` is the number of the profile's version that was shown."""
+def queue(table: UnmatchedTable, wanted: Mapping[str, str], seen: int, actor: str, may_edit: bool) -> Submission:
+    """`wanted` has a field's path, or "", by heading. `seen` is the number of the profile's version that was shown.
+
+    The match is kept for later files only if the actor may edit the profile.
+    """
     profile = locked(table.profile)
     if not UnmatchedTable.objects.filter(pk=table.pk).delete()[0]:
         raise Refused(f"{table} has been queued or discarded already.")
     if current_of(profile).number != seen:
         raise Outdated(f"Meanwhile {current_of(profile).actor} changed the profile. Check the match again.")
-    _save_aliases(profile, wanted, actor, f"Matched the columns of {table}.")
-    ignored = _ignored(profile) - set(map(folded, wanted)) | {folded(each) for each in wanted if not wanted[each]}
-    IgnoredColumns.objects.update_or_create(profile=profile, defaults={"headings": sorted(ignored)})
+    if may_edit:
+        _save_aliases(profile, wanted, actor, f"Matched the columns of {table}.")
+        ignoring.change(profile.pk, ignore=(heading for heading, path in wanted.items() if not path), heed=wanted)
     options = {name: getattr(table, name) for name in OPTIONS}
     companies = Company.objects.filter(pk=profile.group.company_id)
     stream = storage.open_stored(table.stored)

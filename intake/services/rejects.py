@@ -15,5 +15,7 @@ def workbook_of(file: IntakeFile) -> bytes:
     records = file.records.filter(UNRESOLVED).order_by("number")
     if not records.exists():
         raise Refused(f"File {file.pk} has no rejected records that are still to be fixed.")
-    rejects = (Reject(each.number, each.line, each.incoming, problems_of(each)) for each in records.iterator())
+    rejects = (
+        Reject(each.number, each.line, each.incoming, problems_of(each), each.origins) for each in records.iterator()
+    )
     return workbook(schema_of(current_of(file.profile)), rejects)

@@ -8,7 +8,7 @@ from django.db.models.functions import Now
 
 from engine import bulk, guards
 from engine.errors import Refused
-from intake.models import IntakeFile, MemberChange
+from intake.models import IntakeFile, IntakeRecord, MemberChange
 from intake.rules.entries import REVERSAL
 from intake.services.loading.context import group_guard
 from intake.services.reports import status_of
@@ -74,15 +74,24 @@ def check(file: IntakeFile) -> None:
     for other in later.order_by("-admitted_at"):
         if _rests_on(other, file):
             raise Refused(
-                f"File {other.pk} ({other.name}) has since changed members or families that file {file.pk} changed."
+                f"File {other.pk} ({other.name}) has since listed or changed members that file {file.pk} changed."
                 f" Reverse file {other.pk} first."
             )
 
 
 def _rests_on(later: IntakeFile, file: IntakeFile) -> bool:
-    """It has changed one of the file's members, or a family whose subscriber the file brought or took away."""
+    """It lists or has changed one of the file's members, or a family whose subscriber the file brought or took away.
+
+    A full file also stands on the endings before it: it would have made them itself.
+    """
     ours, theirs = (MemberChange.objects.filter(file=each, applied=True) for each in (file, later))
     if theirs.filter(member__in=ours.values("member")).exists():
+        return True
+    numbers = ours.filter(member_number__isnull=False).values("member_number")
+    listed = later.records.exclude(outcome=IntakeRecord.Outcome.NOT_APPLIED)
+    if listed.filter(Q(member__in=ours.values("member")) | Q(member_number__in=numbers)).exists():
+        return True
+    if later.full and later.profile_id == file.profile_id and ours.filter(ends_coverage=True).exists():
         return True
     stood = MemberChange.objects.filter(
         member=OuterRef("member"), version=OuterRef("version") - 1, applied=True, is_subscriber=True

@@ -190,6 +190,21 @@ def test_a_user_who_may_not_change_the_profile_can_queue_only_the_known_columns(
     assert current(profile).number == 1
 
 
+def test_only_someone_who_may_change_the_profile_makes_a_column_ignored(upload, company, editor):
+    def queued(client, day):
+        data = b"SSN,Relationship,First Name,Surname,DOB,Plan,Effective Date,Loan End\n"
+        page = upload(client, data + b"900110001,EE,Amara,Okafor,1980-03-14,HLT,2026-01-01," + day, independent="on")
+        if rows(page):
+            save(client, page)
+        work.drain()
+        return IntakeFile.objects.latest("pk").run.status
+
+    clerk = staff("add_intakefile", "view_intakefile", of=[company])
+    clients = [clerk, clerk, editor, clerk]
+    statuses = [queued(client, b"2026-06-1%d" % day) for day, client in enumerate(clients)]
+    assert statuses == ["held", "held", "completed", "completed"]
+
+
 def test_revealing_takes_the_right_is_logged_and_keeps_the_choices(editor, upload, company):
     page = upload(editor)
     assert save(editor, page, view="reveal").status_code == 403

@@ -137,7 +137,7 @@ def test_a_tables_rejected_rows_are_fixed_by_the_workbook_though_their_ids_were_
     [row] = rows_of(workbook_of(file := load(census, profile=profile)))
     assert row["SSN"] == "9.00E+08"
     fixed = load(saved([row | {"SSN": tax_id(1)}]), profile=profile)
-    assert file.records.get().resolution == f"File {fixed.pk} accepted the member."
+    assert file.records.get().how_resolved == f"Corrected by file {fixed.pk}."
 
 
 @pytest.mark.parametrize(
@@ -196,7 +196,7 @@ def test_correcting_a_subscriber_retries_the_dependents_and_keeps_masked_values(
     assert (status(correction), outcomes(correction)) == ("completed", ["added", "added"])
     assert member(110004)["data"]["Person"]["BirthDate"] == "1984-02-29"
     assert spans(110005) == [("HLT", "2026-01-01")]
-    assert families.records.get(number=5).resolution == f"Corrected by file {correction.pk}."
+    assert families.records.get(number=5).how_resolved == f"Corrected by file {correction.pk}."
     assert to_fix() == [(families.pk, 7)]
     assert [row["First Name"] for row in rows_of(workbook_of(families))] == ["Sam"]
 
@@ -248,10 +248,11 @@ def test_an_unknown_action_must_be_chosen(load, clerk):
     assert spans(1) == [("HLT", "2026-01-01")]
 
 
-def test_a_correction_that_is_rejected_takes_the_place_of_the_record(families, clerk):
+def test_a_correction_that_is_rejected_leaves_the_record_to_be_fixed(families, clerk):
     correction = correct(clerk, families, 4, {BORN: "1984-02-29", "values.Person.LastName": ""})
-    assert to_fix() == [(families.pk, 7), (correction.pk, 1), (correction.pk, 2)]
+    assert to_fix() == [(families.pk, 4), (families.pk, 5), (families.pk, 7), (correction.pk, 1), (correction.pk, 2)]
     assert outcomes(correct(clerk, correction, 1, {"values.Person.LastName": "Peña"})) == ["added", "added"]
+    assert to_fix() == [(families.pk, 7)]
 
 
 def test_a_double_click_makes_one_file(families, clerk):
@@ -277,17 +278,17 @@ def test_the_records_of_a_dry_run_or_a_held_file_are_not_to_be_fixed(load, clerk
     assert to_fix() == []
 
 
-def test_a_correction_is_refused_once_a_later_file_has_changed_the_member(load, clerk):
+def test_a_correction_leaves_an_ending_that_came_since(load, clerk):
     load(xml_file(subscriber(1), dependent(2, 1)))
     file = load(xml_file(change(2, Gender="Q")))
-    later = load(x12_file(insured(1, "024", "DTP*357*D8*20260531")))
-    assert f"File {later.pk} has changed this member" in save(clerk, file, 1, {"values.Person.Gender": "F"}).text
-    assert IntakeFile.objects.latest("pk") == later
+    load(x12_file(insured(1, "024", "DTP*357*D8*20260531")))
+    assert outcomes(correct(clerk, file, 1, {"values.Person.Gender": "F"})) == ["changed"]
+    assert spans(2) == [("HLT", "2026-01-01", "2026-05-31")]
 
 
-def test_a_correction_is_refused_while_another_file_is_loading(families, queue, clerk):
+def test_a_correction_is_judged_after_the_file_that_is_loading(families, queue, clerk):
     later = queue(xml_file(subscriber(110004)))
-    assert f"File {later.pk} has not finished" in save(clerk, families, 4, {BORN: "1984-02-29"}).text
+    assert f"File {later.pk} has since" in errors(correct(clerk, families, 4, {BORN: "1984-02-29"}))[0][2]
 
 
 def test_a_reversed_correction_can_be_made_again(families, clerk):
@@ -300,7 +301,7 @@ def test_a_later_file_resolves_the_members_that_it_accepts_until_it_is_reversed(
     file = load(xml_file(subscriber(1), subscriber(2, Gender="Q"), dependent(0, 1, BirthDate="2015-06-31")))
     load(xml_file(subscriber(2), dependent(0, 1)), dry_run=True)
     assert len(to_fix()) == 2
-    later = load(xml_file(subscriber(2), dependent(0, 1)))
+    later = load(xml_file(subscriber(2, Gender="F"), dependent(0, 1)))
     assert to_fix() == []
     reversal.reverse(later, "tester")
     assert to_fix() == [(file.pk, 2), (file.pk, 3)]
@@ -334,9 +335,9 @@ def test_a_damaged_correction_is_refused(profile, rest):
         loads.submit(io.BytesIO(b'{"sluice-correction":1,' + rest), "a", actor="", companies=Company.objects.all())
 
 
-def test_a_corrections_values_are_cleaned_again(load):
+def test_a_corrections_values_are_cleaned_again(load, families):
     records = [{"number": 1, "values": {"Person": {"TaxId": tax_id(1), "Gender": "Q", "Shoe": "9"}}}]
-    document = {"sluice-correction": 1, "group": "2012", "profile": "Enrollment", "file": 1, "at": ""}
+    document = {"sluice-correction": 1, "group": "2012", "profile": "Enrollment", "file": families.pk, "at": ""}
     file = load(json.dumps(document | {"records": records}, separators=(",", ":")).encode())
     assert [field for _, field, _ in errors(file)] == ["Gender", ""]
 

@@ -92,7 +92,8 @@ def some_file(chance):
     data = xml_file(
         *(record() for _ in range(chance.randint(1, 9))), profile=chance.choice(["Enrollment"] * 3 + ["Other"])
     )
-    return data, {"full": chance.random() < 0.5, "as_of": chance.choice([None, date(2026, 6, 1)])}
+    full, as_of = chance.random() < 0.5, chance.choice([None, date(2026, 6, 1)])
+    return data, {"full": full, "as_of": as_of if full else None}
 
 
 @pytest.fixture

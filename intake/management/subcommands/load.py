@@ -53,8 +53,6 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
     if submission.already_loaded:
         _tell_already_loaded(command, submission.file, options["json"])
         return
-    if options["as_of"] and not submission.file.full:
-        command.say("It is not a full file, so --as-of ends no coverage.")
     if submission.resumed:
         command.say(f"These are the bytes of file {submission.file.pk}, which has not finished.")
     follow(command, submission.file, options)

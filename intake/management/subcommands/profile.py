@@ -12,6 +12,7 @@ from engine.terminal import actor, checked_name, day, whole_number
 from formats.values import Invalid
 from intake.models import DateOrder, GroupCustomer, IntakeProfile, IntakeProfileDefinition
 from intake.rules.plan_lists import split_lists
+from intake.services import ignoring
 from intake.services.lookups import find_group, find_profile
 from intake.services.profiles import SETTINGS, change_settings, create_profile
 
@@ -39,6 +40,10 @@ def _add_settings(group: _ArgumentGroup) -> None:
     group.add_argument(
         "--subscriber-above", action=BooleanOptionalAction, help="a dependent belongs to the subscriber above"
     )
+    for option, what in (("--ignore", "that is harmless"), ("--heed", "that is no longer to be ignored")):
+        group.add_argument(
+            option, action="append", default=[], metavar="NAME", help=f"a column or XML header part {what}"
+        )
     percent, count = whole_number(0, 100), whole_number(0, 2**31 - 1)
     for name, what in (("ending", "covered members would lose coverage"), ("rejected", "records are rejected")):
         group.add_argument(f"--{name}-percent", type=percent, metavar="N", help=f"hold a file if over N%% of {what}")
@@ -61,7 +66,7 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
             _change(command, existing, options)
             return
         profile = create_profile(group, name, definition, actor(), options["effective_from"], options["effective_to"])
-        change_settings(profile, _settings(options))
+        _save_settings(profile, options)
     if new_group:
         command.say(f"Created the group customer {group} of {definition.company}.")
     command.say(f"Created the profile {profile} from version {profile.merged.number} of {definition}.")
@@ -86,6 +91,13 @@ def _settings(options: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
+def _save_settings(profile: IntakeProfile, options: dict[str, Any]) -> list[str]:
+    """Gives the names of those that have changed."""
+    changed, ignored = list(change_settings(profile, _settings(options))), ignoring.ignored_by(profile.pk)
+    ignoring.change(profile.pk, options["ignore"], options["heed"])
+    return changed if ignoring.ignored_by(profile.pk) == ignored else [*changed, "what it ignores"]
+
+
 def _check_definition(profile: IntakeProfile, definition: IntakeProfileDefinition) -> None:
     if profile.definition != definition:
         raise Refused(
@@ -95,7 +107,7 @@ def _check_definition(profile: IntakeProfile, definition: IntakeProfileDefinitio
 
 
 def _change(command: SluiceCommand, profile: IntakeProfile, options: dict[str, Any]) -> None:
-    if changed := change_settings(profile, _settings(options)):
+    if changed := _save_settings(profile, options):
         command.say(f"Changed the profile {profile}: {', '.join(changed).replace('_', ' ')}.")
     else:
         command.say(f"The profile {profile} already exists. Nothing was changed.")

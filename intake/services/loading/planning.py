@@ -14,11 +14,12 @@ from engine.errors import Refused
 from engine.kinds import Counts, Done, Stage, Work
 from engine.leases import Lease
 from engine.models import Batch, Run
-from intake.models import IntakeRecord, MemberChange
+from intake.models import IntakeFile, IntakeRecord, MemberChange
 from intake.rules import holds, units, write_backs
 from intake.rules.entries import REJECTED, Change, Entry
 from intake.rules.families import Deactivated, Families, Person
 from intake.rules.records import Problem
+from intake.services import fixes
 from intake.services.loading.context import PENDING, SET_ASIDE, Load
 from intake.services.loading.linking import batches_of_units, unit_range
 
@@ -55,7 +56,8 @@ class Plan(Stage[Planned]):
     def compute(self, lease: Lease) -> Planned:
         planned = Planned(Load.of(lease.run))
         for rows in _handfuls(_records(planned.load, lease.batch)):
-            _plan(planned, [_entry(*row) for row in rows])
+            for origin, entries in fixes.by_origin(planned.load, [_entry(*row) for row in rows]):
+                _plan(planned, entries, origin)
         return planned
 
     def store(self, lease: Lease, result: Planned) -> Done:
@@ -79,16 +81,18 @@ def _add_doubts(load: Load, lines: dict[str, list[int]]) -> None:
         load.note(doubts=holds.with_doubts(load.locked_file().doubts, lines))
 
 
-def _plan(planned: Planned, entries: list[Entry]) -> None:
+def _plan(planned: Planned, entries: list[Entry], origin: IntakeFile | None) -> None:
     from intake.rules.planning import Planner  # Other commands need not wait for it.
 
     load, schema = planned.load, planned.load.schema
     with _stored_families(load.group_id, entries) as families:
-        planner = Planner(schema, families, load.file.independent, load.terms)
+        terms = fixes.prepare(load, origin, entries, families) if origin else load.terms
+        planner = Planner(schema, families, load.file.independent, terms)
         planner.plan(entries)
     planned.changes += change_rows(load.file.pk, planner.changes)
     for kind, lines in planner.doubts.items():
-        planned.doubts[kind] += lines
+        if kind != holds.UNTOLD or load.file.full:  # A full file's fixes leave no member out.
+            planned.doubts[kind] += lines
     planned.counts.update([entry.outcome for entry in entries])
     planned.counts[PENDING] -= len(entries)
 

@@ -12,8 +12,10 @@ from formats.errors import FormatError
 from intake.models import IntakeFile, IntakeRecord
 from intake.rules import envelopes, headers
 from intake.rules.entries import identity
+from intake.rules.holds import UNREAD_HEADER
 from intake.rules.readers import TABLE
 from intake.rules.records import Envelope, Header, Piece, Problem, Record
+from intake.services import ignoring
 from intake.services.loading.context import BATCH_SIZE, PENDING, SET_ASIDE, Load
 
 if TYPE_CHECKING:  # It is imported only when a table is loaded, to spare every other command the time.
@@ -26,6 +28,7 @@ class Outline(NamedTuple):
     pieces: list[Piece]
     values: dict[str, str]
     notices: list[str]
+    unread: dict[str, list[str]]  # By kind of hold.
     table: "Parts | OpenOrder | None" = None
     envelope: Envelope | None = None
 
@@ -55,14 +58,15 @@ class Split(Stage[Outline | None]):
 
         values, notices = headers.header_values(Header(), load.file_fields)
         table = tables.split(load, lease)
-        return Outline(table.pieces, values, notices + table.notices, table)
+        return Outline(table.pieces, values, notices + table.notices, table.unread, table)
 
     def _outline(self, load: Load, lease: Lease) -> Outline:
         try:
             header, pieces = load.reader.split(load.open(), BATCH_SIZE.get(), lease.renew)
             headers.check_paths(header, load.schema)
             headers.check_count(header, sum(piece.records for piece in pieces))
-            return Outline(pieces, *headers.header_values(header, load.file_fields), envelope=header.envelope)
+            unread = {UNREAD_HEADER: headers.unread_parts(header, load.file_fields)}
+            return Outline(pieces, *headers.header_values(header, load.file_fields), unread, envelope=header.envelope)
         except FormatError:
             load.reader.check(load.open(), lease.renew)  # If the file is malformed, that is the cause to name.
             raise
@@ -79,7 +83,8 @@ class Split(Stage[Outline | None]):
         file.dry_run |= file.is_test
         if file.dry_run and (cause := envelopes.why_dry_run(file.envelope, file.profile.verify_replaces)):
             file.notices = [cause, *file.notices]
-        file.save(update_fields=["values", "notices", "envelope", "dry_run"])
+        file.unread = ignoring.unanswered(file.profile_id, result.unread)
+        file.save(update_fields=["values", "notices", "unread", "envelope", "dry_run"])
         if result.table and (stop := result.table.store(load, self.name)):
             return replace(stop, counts=recounted(lease.run, {}))
         work, records = [], 0

@@ -23,6 +23,7 @@ class Parts(NamedTuple):
     notices: list[str]
     spool: IO[bytes]  # The pieces' data, one after another.
     order: str  # For the profile to remember, or "".
+    unread: dict[str, list[str]]
 
     def store(self, load: Load, stage: str) -> None:
         file, first = load.file, 1
@@ -42,6 +43,7 @@ class OpenOrder(NamedTuple):
     row: int
     notices: list[str]
     pieces: list[Piece]
+    unread: dict[str, list[str]]
 
     def store(self, load: Load, stage: str) -> Done:
         """Ask, unless an earlier file may yet settle it."""
@@ -70,12 +72,12 @@ def split(load: Load, lease: Lease) -> Parts | OpenOrder:
         order = stated or file.profile.date_order
         if census.ambiguous_row and not stated:
             if not order:
-                return OpenOrder(census.ambiguous_row, notices, [])
+                return OpenOrder(census.ambiguous_row, notices, [], {})
             notices.append(f"Dates were read with the {ORDER_NAMES[order]}, as the profile says.")
         pieces, spool = [], tempfile.TemporaryFile()  # noqa: SIM115 - `Parts.store` closes it.
         for line, records, data in census.pieces(census.style(order), BATCH_SIZE.get()):
             pieces.append(Piece(records, {"line": line, "bytes": spool.write(data)}))
-        return Parts(pieces, notices, spool, "" if census.contradicts(stated) else stated)
+        return Parts(pieces, notices, spool, "" if census.contradicts(stated) else stated, census.unread())
 
 
 def read(load: Load, batch: Batch) -> list[Record]:

@@ -7,7 +7,7 @@ from functools import partial
 from formats.blocks import Tick
 from intake.models import Member
 from intake.rules import envelopes, holds
-from intake.rules.entries import REJECTED
+from intake.rules.entries import ADDED, REJECTED
 from intake.rules.holds import Hold
 from intake.rules.spans import Spans
 from intake.services.loading.context import Load
@@ -31,6 +31,7 @@ def _holds(load: Load, tick: Tick) -> Iterator[Hold]:
         yield Hold("empty", ending, "It is a full file with no records, so it would end everybody's coverage.")
     yield from holds.for_endings(load.policy, ending, partial(_covered, load, tick))
     yield from holds.for_rejections(load.policy, counts.get(REJECTED, 0), sum(counts.values()))
+    yield from holds.for_unread(file.unread, bool(ending or counts.get(ADDED)))
     yield from holds.for_doubts(file.doubts)
 
 

@@ -1,0 +1,64 @@
+"""Whether a part of a file that no field takes is harmless, or holds the file for a person.
+
+A table's headings are the sender's own words, so a column is harmless unless it looks as if it bore on coverage.
+XML has a fixed layout, so there a part is harmless only if it is listed here.
+"""
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from formats.tables import folded
+from intake.rules.column_guesses import words_of
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+PLAN_WORDS = _set(
+    "plan plans coverage coverages benefit benefits election elected product medical med health hlt dental den vision "
+    "vis rx pharmacy hmo ppo epo hdhp cobra waive waived waiver decline declined"
+)
+END_WORDS = _set(
+    "end ends ended ending term termed terminate terminated termination stop cancel canceled cancelled cancellation "
+    "expire expires expiry expiration exp through thru until separation disenroll disenrollment death deceased"
+)
+START_WORDS = _set("start begin effective")
+ABOUT_A_PLAN = _set("tier level cost premium rate deduction contribution amount class provider pcp record salary pay")
+RUN_TOGETHER = re.compile(r"(?:term|end|stop|cancel)(?:date|dt)|plan(?:code|cd|id|name)|lastday|(?:valid|covered)to")
+ENDING_VALUES = _set(
+    "term termed terminate terminated termination cancel canceled cancelled inactive deceased cobra delete deleted "
+    "drop dropped waive waived declined"
+)
+NEAR = 0.84
+LONG_WORDS = sorted(word for word in PLAN_WORDS | END_WORDS if len(word) > 6)  # Only these can be told when misspelt.
+
+# In an XML header, a name is harmless if all its words are of these. They describe the file, and ask for nothing.
+HEADER_WORDS = _set(
+    "note notes comment comments remark remarks description title name id no version file batch run sequence seq "
+    "reference ref control created creation generated exported sent date time timestamp at on by author sender source "
+    "system vendor payroll employer company contact email phone scenario schema location namespace lang encoding"
+)
+RECORD_ATTRIBUTES = _set("id no number seq sequence index line row lang space schemalocation nonamespaceschemalocation")
+DATA_ATTRIBUTES = RECORD_ATTRIBUTES | _set("type name datatype display nil")  # These repeat what the schema says.
+
+
+def looks_like_coverage(heading: str, has_start: bool = True) -> bool:
+    """Whether a heading may be of a plan, of an end date or, in a table with no column for that, of a start."""
+    words = set(words_of(heading))
+    if words & END_WORDS or RUN_TOGETHER.search(folded(heading)):
+        return True
+    if words & ABOUT_A_PLAN:
+        return False
+    misspelt = any(get_close_matches(word, LONG_WORDS, 1, NEAR) for word in words - {"medicare", "medicaid"})
+    return bool(words & PLAN_WORDS or misspelt or (words & START_WORDS and not has_start))
+
+
+def says_ended(values: Iterable[str]) -> bool:
+    """Whether an unknown column, such as Status, may end coverage by its values."""
+    return not ENDING_VALUES.isdisjoint(map(str.casefold, set(values)))
+
+
+def unknown_in_header(names: Iterable[str]) -> list[str]:
+    return [name for name in names if not HEADER_WORDS.issuperset(words_of(name))]
