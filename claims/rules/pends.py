@@ -10,6 +10,7 @@ class Pend(StrEnum):
     OTHER_NAME = "other_name"
     UNKNOWN_PLAN = "unknown_plan"
     OTHER_COVERAGE = "other_coverage"
+    INVALID_NPI = "invalid_npi"
     NOT_ASSIGNED = "not_assigned"
     OTHER_PAYER = "other_payer"
     CURRENCY = "currency"
@@ -48,6 +49,7 @@ REASONS: dict[str, Reason] = {
     Pend.OTHER_NAME: Reason("Another name", "The patient is this member."),
     Pend.UNKNOWN_PLAN: Reason("Unknown plan"),
     Pend.OTHER_COVERAGE: Reason("Covered twice", "This member's coverage pays, in the order that the claim gives."),
+    Pend.INVALID_NPI: Reason("Invalid NPI", "The provider is paid under the NPI as it was billed."),
     Pend.NOT_ASSIGNED: Reason("Benefits not assigned", "The provider is paid, and not the member."),
     Pend.OTHER_PAYER: Reason("Another payer", "The claim is ours."),
     Pend.CURRENCY: Reason("Another currency"),

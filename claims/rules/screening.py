@@ -17,6 +17,7 @@ from claims.rules.membership import in_force, plain_name
 from claims.rules.pends import Pend, Pended, Ruling
 from claims.rules.prior_payers import PriorResult
 from claims.rules.reference import Benefit, Plan, Reference
+from claims.rules.segments import is_npi
 from claims.rules.values import ClaimFields, LineFields
 from intake.rules.covered import Covered
 
@@ -151,6 +152,12 @@ def covered_as_another_member(review: Review) -> int | None:
     return None
 
 
+def invalid_npi(review: Review) -> bool:
+    """The NPI names the payee and is in the duplicate key, so a mistyped one could be paid, and paid again."""
+    npi = review.bill["provider"]["id"]
+    return bool(npi) and not is_npi(npi)
+
+
 def not_assigned(review: Review) -> bool:
     return not review.bill["assigned"]
 
@@ -182,6 +189,7 @@ CLAIM_RULES: list[Rule[Review]] = [
     Rule(Pend.OTHER_NAME, both_names_differ, "The id and birth date are the member's, but neither name is."),
     Rule(Pend.UNKNOWN_PLAN, unknown_plan, "The member has the plan {}, and no row of that plan is effective then."),
     Rule(Pend.OTHER_COVERAGE, covered_as_another_member, "The patient is also covered as member {}."),
+    Rule(Pend.INVALID_NPI, invalid_npi, "The billing provider's NPI fails its check digit."),
     Rule(Pend.NOT_ASSIGNED, not_assigned, "CLM08 does not assign the benefits to the provider."),
     Rule(Pend.ACCIDENT, accident_marks, "The claim marks a work injury or an accident ({}). Another insurer may owe."),
     Rule(Pend.NO_PRIOR_RESULT, no_prior_result, "We are not billed as primary, and the payer before us has no result."),
