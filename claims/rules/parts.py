@@ -119,7 +119,7 @@ _LONGEST_CODE = 3  # What is longer is no code, and may be a member's data.
 
 def _elements_that_can_pend() -> dict[str, list[tuple[str, int, int, set[str]]]]:
     """By tag: each element's name, number and component, and the codes with which it passes."""
-    passing = defaultdict(set)
+    passing = defaultdict[str, set[str]](set)
     for part in PARTS[ANYWHERE]:
         name, _, code = part.partition("=")
         if code or part not in _PASSING[ANYWHERE]:

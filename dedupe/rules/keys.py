@@ -137,6 +137,11 @@ class Rules:
         key = None if removal_only else self._primary.hash(values, generation)
         return Prepared(values.get(self.item_id, ""), values, key, self._removal.hash(values, generation))
 
+    def prepare_text(self, raw: dict[str, str], generation: int) -> Prepared:
+        """For a built-in namespace, whose fields are all text that its own app has checked and spelled."""
+        values = {name: text.strip() for name, text in raw.items() if text}
+        return Prepared(values[self.item_id], values, self._primary.hash(values, generation), None)
+
     def retyped(self, stored: Values) -> Values:
         """Values that another version may have stored, by this one's names and types. One that does not fit stays."""
         stored = self._respelled(stored)

@@ -40,7 +40,7 @@ class BuiltIn:
         self._rules, self._generation = history.in_force(self._namespace.pk)
 
     def prepare(self, record: dict[str, str]) -> Prepared:
-        return self._rules.prepare(record, self._generation)
+        return self._rules.prepare_text(record, self._generation)
 
     def _stored(self, items: Sequence[Prepared]) -> list[bulk.Row]:
         """The key, name and id of each stored item that is the same as one of these, earliest first."""
