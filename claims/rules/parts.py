@@ -132,6 +132,8 @@ def _elements_that_can_pend() -> dict[str, list[tuple[str, int, int, set[str]]]]
 
 
 _WATCHED = _elements_that_can_pend()
+# The tags that pass in a loop with no further look, as most segments do.
+_PLAIN = {loop: parts - _WATCHED.keys() - _NEXT_LOOP.get(loop, {}).keys() for loop, parts in _PASSING.items()}
 
 
 def parts_that_pend(loop: str, segments: Iterable[list[str]], separator: str) -> list[tuple[str, Handling]]:
@@ -139,6 +141,8 @@ def parts_that_pend(loop: str, segments: Iterable[list[str]], separator: str) ->
     found, passing, leads_to = [], _PASSING[loop], _NEXT_LOOP.get(loop, {})
     for values in segments:
         tag = values[0]
+        if tag in _PLAIN[loop]:
+            continue
         if tag in leads_to:
             loop = leads_to[tag]
             passing, leads_to = _PASSING[loop], _NEXT_LOOP.get(loop, {})
@@ -149,7 +153,9 @@ def parts_that_pend(loop: str, segments: Iterable[list[str]], separator: str) ->
             found.append((part, PARTS[loop].get(part, PENDS)))
         for name, number, component, allowed in _WATCHED.get(tag, ()):
             if number < len(values) and (value := values[number]):
-                code = "".join(value.split(separator)[component - 1 : component]) if component else value
+                code = (
+                    (value + separator * component).split(separator, component)[component - 1] if component else value
+                )
                 if code not in allowed:
                     part = name if name in PARTS[ANYWHERE] else f"{name}={code[:_LONGEST_CODE]}"
                     found.append((part, PARTS[ANYWHERE].get(part, PENDS)))

@@ -38,6 +38,8 @@ def owed_by_line(
     responsibility: str, others: Sequence[OtherPayer], charges: Sequence[int]
 ) -> tuple[PriorResult, list[int]]:
     """The amounts are given only if the result is known."""
+    if responsibility == "P" and not others:
+        return PriorResult.NOT_NEEDED, []
     earlier = _ORDER[: _ORDER.index(responsibility)] if responsibility in _ORDER else []
     if any(payer.paid for payer in others if payer.responsibility not in earlier):
         return PriorResult.UNCLEAR, []

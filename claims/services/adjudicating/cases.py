@@ -72,11 +72,12 @@ class Case:
     standing: Standing | None = None
 
 
+# CROSS JOIN keeps SQLite from starting with the files, whatever its statistics say.
 _CASES = """SELECT c.row_id, c.number, c.payee, c.names_claim, c.unpayable, c.status, c.received, c.member_id,
         c.household, c.original_id, c.sequence, c.paid, c.pend_reason, c.pend_detail,
         f.received AS arrived, c.ruling, r.fields AS bill
     FROM (SELECT * FROM claims_claim WHERE {condition}) AS c
-    JOIN "N837" r ON r.id = c.row_id JOIN claims_claimfile f ON f.id = r.file_id"""
+    CROSS JOIN "N837" r CROSS JOIN claims_claimfile f WHERE r.id = c.row_id AND f.id = r.file_id"""
 
 
 def read_cases(condition: str, *parameters: Any) -> list[Case]:
