@@ -4,14 +4,20 @@ from typing import Any
 
 from django.db import migrations
 
+# Setting a default left no history. So the default city and state count as set if staff set a ZIP code that lies there.
+DEFAULT_PLACES = {"PayerCity": ("021", "022"), "PayerState": ("01", *(f"02{digit}" for digit in range(8)))}
+
 
 def share_out(apps: Any, editor: Any) -> None:
     settings, changes, companies = (
         apps.get_model("engine", model).objects.using(editor.connection.alias)
         for model in ("SystemSetting", "SettingChange", "Company")
     )
+    set_zip = settings.filter(name="PayerPostalCode", pk__in=changes.values("setting")).values_list("value", flat=True)
+    zip_code = set_zip.first() or ""
     for shared in settings.filter(name__startswith="Payer", company=None):
-        if history := list(changes.filter(setting=shared).order_by("pk").values("at", "actor", "old", "new")):
+        history = list(changes.filter(setting=shared).order_by("pk").values("at", "actor", "old", "new"))
+        if history or zip_code.startswith(DEFAULT_PLACES.get(shared.name, ())):
             for company in list(companies.all()) or [companies.create(name="Default")]:
                 own, _ = settings.update_or_create(company=company, name=shared.name, defaults={"value": shared.value})
                 for change in history:

@@ -1,9 +1,11 @@
+from typing import Any
+
 from django.db import migrations, models
 
 NOT_AS_SENT = "It could not be kept as it came, so it cannot be replayed. Ask the sender to correct it."
 
 
-def code_flaws(apps, schema_editor):
+def code_flaws(apps: Any, schema_editor: Any) -> None:
     flawed = apps.get_model("engine", "InboxMessage").objects.filter(error__endswith=NOT_AS_SENT)
     flawed.filter(error__startswith="The message has ").update(flaw="too_large")
     flawed.filter(error__startswith="A header has ").update(flaw="nul_in_header")
