@@ -287,7 +287,7 @@ def test_a_correction_leaves_an_ending_that_came_since(load, clerk):
 
 
 def test_a_correction_is_judged_after_the_file_that_is_loading(families, queue, clerk):
-    later = queue(xml_file(subscriber(110004)))
+    later = queue(xml_file(subscriber(110004, BirthDate="1984-02-29")))
     assert f"File {later.pk} has since" in errors(correct(clerk, families, 4, {BORN: "1984-02-29"}))[0][2]
 
 
