@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 from contextlib import contextmanager
@@ -31,6 +32,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if DATABASE_FIXTURES & set(item.fixturenames) or item.get_closest_marker("django_db"):
             item.add_marker(pytest.mark.database)
+
+
+def pytest_collection_finish():
+    """As in the `sluice` command and its workers, spare the garbage collector the objects that never die."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture
