@@ -41,8 +41,8 @@ class Cell(forms.CharField):
 
 
 class Dollars(Cell):
-    def __init__(self, label: str, help_text: str = "In dollars.") -> None:
-        super().__init__("amount", label=label, help_text=help_text)
+    def __init__(self, label: str, help_text: str = "In dollars.", **options: Any) -> None:
+        super().__init__("amount", label=label, help_text=help_text, **options)
 
     def prepare_value(self, value: Any) -> Any:
         return dollars(value) if isinstance(value, int) else value
@@ -95,7 +95,9 @@ class PlanForm(DatedForm):
     name = Cell("name", required=False)
     deductible = Dollars("Deductible")
     family_deductible = Dollars("Family deductible")
-    out_of_pocket_max = Dollars("Out-of-pocket maximum")
+    out_of_pocket_max = Dollars(
+        "Out-of-pocket maximum", "In dollars. Empty for none.", required=False, empty_value=None
+    )
     filing_days = Cell("filing_days", help_text="A claim received more days than this after the service is denied.")
 
     def checked(self, values: Values, company: Company) -> Values:
@@ -112,11 +114,11 @@ class BenefitForm(DatedForm):
         required=False,
         min_value=0,
         max_value=10**9,
-        help_text="Of rows with one group and date, the first that holds a code counts. Empty puts it last.",
+        help_text="Of ranges that overlap, with neither inside the other, the first counts. Empty puts it last.",
     )
     code_from = Cell("code_from")
     code_to = Cell("code_to", help_text="Both ends count. Codes are compared as text.")
-    copay = Dollars("Copay", "In dollars, once a claim.")
+    copay = Dollars("Copay", "In dollars, once for each service date of a claim.")
     coinsurance_percent = Cell("coinsurance_percent", label="Coinsurance", help_text="The member's share, such as 20%.")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -155,7 +157,8 @@ def _left_without_plan(plans: list[Plan]) -> list[str]:
 def _in_dollars(field: str, label: str) -> Callable[[Any], str]:
     @admin.display(description=label, ordering=field)
     def amount(row: Any) -> str:
-        return f"${dollars(getattr(row, field))}"
+        cents = getattr(row, field)
+        return "No limit" if cents is None else f"${dollars(cents)}"
 
     return amount
 

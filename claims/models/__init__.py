@@ -9,7 +9,7 @@ from claims.models.files import (
     LooseFault,
     TransactionSet,
 )
-from claims.models.reference import Benefit, Fee, Plan
+from claims.models.reference import Benefit, Fee, Plan, Provider
 from claims.models.remittances import Remittance
 
 __all__ = [
@@ -25,6 +25,7 @@ __all__ = [
     "Interchange",
     "LooseFault",
     "Plan",
+    "Provider",
     "Remittance",
     "ServiceLine",
     "TransactionSet",

@@ -13,7 +13,7 @@ class Plan(models.Model):
     name = models.CharField(max_length=200, blank=True)
     deductible = models.BigIntegerField()
     family_deductible = models.BigIntegerField()
-    out_of_pocket_max = models.BigIntegerField()
+    out_of_pocket_max = models.BigIntegerField(null=True, blank=True)  # None is no limit.
     filing_days = models.IntegerField()
 
     def __str__(self) -> str:
@@ -25,7 +25,7 @@ class Benefit(models.Model):
     plan = models.CharField(max_length=255)
     group = models.CharField(max_length=50, blank=True, help_text="A group customer's number. Empty for all.")
     effective = models.DateField(null=True, blank=True)
-    position = models.IntegerField(help_text="Of rows with one group and date, the first that holds a code counts.")
+    position = models.IntegerField(help_text="Of ranges that overlap, with neither inside the other, the first counts.")
     code_from = models.CharField(max_length=48)
     code_to = models.CharField(max_length=48)
     copay = models.BigIntegerField()
@@ -48,3 +48,24 @@ class Fee(models.Model):
 
     def __str__(self) -> str:
         return f"Fee for {self.code} from {self.effective}"
+
+
+class Provider(models.Model):
+    """Once a company has any, only those that are in network are paid without an examiner."""
+
+    company = models.ForeignKey(Company, models.PROTECT, related_name="+", db_index=False)
+    npi = models.CharField("NPI", max_length=10)
+    tax_id = models.CharField(max_length=9)
+    effective = models.DateField(null=True, blank=True)
+    name = models.CharField(max_length=200)
+    street = models.CharField(max_length=200)
+    city = models.CharField(max_length=200)
+    state = models.CharField(max_length=200)
+    postal_code = models.CharField(max_length=20)
+    in_network = models.BooleanField()
+
+    class Meta:
+        indexes = [models.Index(fields=["company", "npi"], name="providers_by_npi")]
+
+    def __str__(self) -> str:
+        return f"Provider {self.npi}"

@@ -65,7 +65,8 @@ def _explained_denial(service: Service) -> LineDecision:
 def _priced(service: Service, left: Left, copay_due: bool) -> LineDecision:
     """Split the allowed amount in the order in which members are charged."""
     assert service.plan and service.benefit
-    benefit, allowed, charged, room = service.benefit, service.allowed, service.line["charged"], left.out_of_pocket
+    benefit, allowed, charged = service.benefit, service.allowed, service.line["charged"]
+    room = allowed if left.out_of_pocket is None else left.out_of_pocket
     copay = min(benefit.copay, allowed, room) if copay_due else 0
     deductible = 0
     if benefit.deductible_applies:
@@ -92,7 +93,7 @@ def _priced(service: Service, left: Left, copay_due: bool) -> LineDecision:
             "deductible_applies": benefit.deductible_applies,
             "deductible_left": left.deductible,
             "family_deductible_left": left.family_deductible,
-            "out_of_pocket_left": room,
+            "out_of_pocket_left": left.out_of_pocket,
         },
     }
     if service.by_hand is not None:

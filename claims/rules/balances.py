@@ -26,7 +26,7 @@ class Entry(NamedTuple):
 class Left(NamedTuple):
     deductible: int
     family_deductible: int
-    out_of_pocket: int
+    out_of_pocket: int | None  # None is no limit.
 
 
 class Balances:
@@ -44,9 +44,9 @@ class Balances:
 
     def left(self, member: int, household: int, plan: Plan, year: int) -> Left:
         """Nothing is left of a limit that has been lowered below its balance."""
-        own = member, plan.code.casefold(), year
+        own, most = (member, plan.code.casefold(), year), plan.out_of_pocket_max
         return Left(
             max(plan.deductible - self._deductible.get(own, 0), 0),
             max(plan.family_deductible - self._family.get((household, own[1], year), 0), 0),
-            max(plan.out_of_pocket_max - self._out_of_pocket.get(own, 0), 0),
+            None if most is None else max(most - self._out_of_pocket.get(own, 0), 0),
         )

@@ -22,6 +22,7 @@ LABELS = {
     ENCOUNTER: "An encounter report, not a bill",
     NOT_PAYABLE: "Not a covered charge",
     "PR-31": "The patient is not one of our members",
+    "PR-242": "The provider is out of network",
     "CO-16": "The claim lacks something that is needed to decide it",
     "CO-4": "The modifier does not fit the procedure",
     "CO-19": "A work injury, for which the workers' compensation carrier is liable",
@@ -43,7 +44,7 @@ class Pricing(TypedDict):
     deductible_applies: bool
     deductible_left: int
     family_deductible_left: int
-    out_of_pocket_left: int
+    out_of_pocket_left: int | None  # None is no limit.
     by_hand: NotRequired[int]  # The price that an examiner set, in place of the fee times the units.
 
 

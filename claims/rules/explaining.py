@@ -71,7 +71,8 @@ def _priced(line: LineDecision, known: Circumstances) -> Iterator[tuple[str, str
         line["adjustments"].get(code, 0)
         for code in (codes.COPAY, codes.DEDUCTIBLE, codes.COINSURANCE, codes.OTHERS_PAID)
     )
-    rest, room = pricing["allowed"], pricing["out_of_pocket_left"]
+    rest, left = pricing["allowed"], pricing["out_of_pocket_left"]
+    room = rest if left is None else left
     yield codes.OVER_FEE, _allowed(pricing, known.units, line["charged"])
     if pricing["copay"]:
         yield codes.COPAY, _copay(pricing, copay)

@@ -11,6 +11,8 @@ class Pend(StrEnum):
     UNKNOWN_PLAN = "unknown_plan"
     OTHER_COVERAGE = "other_coverage"
     INVALID_NPI = "invalid_npi"
+    UNKNOWN_PROVIDER = "unknown_provider"
+    OUT_OF_NETWORK = "out_of_network"
     NOT_ASSIGNED = "not_assigned"
     OTHER_PAYER = "other_payer"
     CURRENCY = "currency"
@@ -50,6 +52,8 @@ REASONS: dict[str, Reason] = {
     Pend.UNKNOWN_PLAN: Reason("Unknown plan"),
     Pend.OTHER_COVERAGE: Reason("Covered twice", "This member's coverage pays, in the order that the claim gives."),
     Pend.INVALID_NPI: Reason("Invalid NPI", "The provider is paid under the NPI as it was billed."),
+    Pend.UNKNOWN_PROVIDER: Reason("Unknown provider", "This claim is paid as in network, to the NPI and tax id on it."),
+    Pend.OUT_OF_NETWORK: Reason("Out of network", "This claim is paid as in network."),
     Pend.NOT_ASSIGNED: Reason("Benefits not assigned", "The provider is paid, and not the member."),
     Pend.OTHER_PAYER: Reason("Another payer", "The claim is ours."),
     Pend.CURRENCY: Reason("Another currency"),

@@ -1,4 +1,4 @@
-"""Plans, benefits and fees, and which row counts for a group on a day. Amounts are in cents, and dates are ISO."""
+"""The reference tables, and which row counts for a group on a day. Amounts are in cents, and dates are ISO."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ class Plan(NamedTuple):
     effective: str
     deductible: int
     family_deductible: int
-    out_of_pocket_max: int
+    out_of_pocket_max: int | None  # None is no limit.
     filing_days: int
 
 
@@ -35,13 +35,28 @@ class Fee(NamedTuple):
     amount: int
 
 
+class Provider(NamedTuple):
+    npi: str
+    tax_id: str
+    effective: str
+    in_network: bool
+
+
 class Reference:
     """A group's own rows come before general ones, and among either the latest that is effective comes first."""
 
     def __init__(
-        self, plans: Iterable[Plan], benefits: Iterable[Benefit], fees: Iterable[Fee], payer: Payer, review_amount: int
+        self,
+        plans: Iterable[Plan],
+        benefits: Iterable[Benefit],
+        fees: Iterable[Fee],
+        providers: Iterable[Provider] | None,
+        payer: Payer,
+        review_amount: int,
     ) -> None:
-        self.payer, self.review_amount = payer, review_amount
+        """`providers` is None for a company that has no such table."""
+        self.payer, self.review_amount, self.lists_providers = payer, review_amount, providers is not None
+        self._providers = defaultdict[tuple[str, str], list[Provider]](list)
         self._plans, self._benefits = defaultdict[str, list[Plan]](list), defaultdict[str, list[Benefit]](list)
         self._fees = defaultdict[str, list[Fee]](list)
         self._holding: dict[tuple[str, str, str], list[Benefit]] = {}
@@ -51,6 +66,8 @@ class Reference:
             self._benefits[benefit.plan.casefold()].append(benefit)
         for fee in sorted(fees, reverse=True):
             self._fees[fee.code].append(fee)
+        for provider in sorted(providers or (), reverse=True):
+            self._providers[provider.npi, provider.tax_id].append(provider)
 
     def plan(self, code: str, group: str, day: str = "9999") -> Plan | None:
         for plan in self._plans.get(code.casefold(), ()):
@@ -60,11 +77,12 @@ class Reference:
 
     def benefit(self, plan: str, group: str, code: str, day: str) -> Benefit | None:
         if (rows := self._holding.get((plan, group, code))) is None:
-            rows = self._holding[plan, group, code] = [
+            holding = [
                 row
                 for row in self._benefits.get(plan.casefold(), ())
                 if row.code_from <= code <= row.code_to and row.group.casefold() in ("", group.casefold())
             ]
+            rows = self._holding[plan, group, code] = [row for row in holding if not _gives_way(row, holding)]
         for row in rows:
             if row.effective <= day:
                 return row
@@ -75,6 +93,23 @@ class Reference:
             if fee.effective <= day:
                 return fee.amount
         return None
+
+    def provider(self, npi: str, tax_id: str, day: str) -> Provider | None:
+        for provider in self._providers.get((npi, tax_id.replace("-", "")), ()):
+            if provider.effective <= day:
+                return provider
+        return None
+
+
+def _gives_way(wide: Benefit, rows: Iterable[Benefit]) -> bool:
+    """Whether another row of the same group and date has a range inside this one's."""
+    return any(
+        _precedence(row) == _precedence(wide)
+        and wide.code_from <= row.code_from
+        and row.code_to <= wide.code_to
+        and (row.code_from, row.code_to) != (wide.code_from, wide.code_to)
+        for row in rows
+    )
 
 
 def _precedence(row: Plan | Benefit) -> tuple[bool, str]:

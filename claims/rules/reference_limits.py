@@ -63,8 +63,6 @@ UNAPPLIED = {
         "max_units": Default("a fee has no limit of its own", _is_usual_limit),
     },
     "providers": {
-        "in_network": _NETWORK._replace(is_said_by=_is_yes),
-        "effective": Default("a provider is paid on any date"),
         "contract": _CONTRACT,
         "percent_of_charges": _CONTRACT,
     },

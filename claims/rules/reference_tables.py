@@ -9,6 +9,7 @@ from typing import Any
 
 from claims.rules import payer
 from claims.rules.reference_limits import UNAPPLIED, unapplied_values, unknown_headings
+from claims.rules.segments import is_npi
 from formats import tables
 from formats.date_order import date_parser
 from formats.quoting import quoted
@@ -48,21 +49,20 @@ COLUMNS = {
     "payer": Columns(["setting", "value"], [], {}),
     "providers": Columns(
         ["npi", "tax_id", "name", "street", "city", "state", "postal_code", "in_network"],
-        [],
+        ["effective"],
         {"effective": OTHER_NAMES["effective"], "name": ["provider name"], "postal_code": ["zip", "zip code"]},
     ),
     "modifiers": Columns(["modifier", "percent"], [], {}),
 }
 OPTIONAL_TABLES = ["payer", "providers", "modifiers"]
-NOT_KEPT = {
-    "providers": "Sluice keeps no list of providers: it pays any provider, listed or not, as in network",
-    "modifiers": "those modifiers are always paid in full",
-}
+NOT_KEPT = {"modifiers": "those modifiers are always paid in full"}
+LIMITS = {"out_of_pocket_max"}  # An empty cell means no limit.
 KEYS = {
     "plans": ["plan", "group", "effective"],
     "benefits": ["plan", "group", "effective", "code_from", "code_to"],
     "fees": ["code", "effective"],
     "payer": ["setting"],
+    "providers": ["npi", "tax_id", "effective"],
 }
 
 
@@ -123,16 +123,42 @@ def _name(text: str, longest: int) -> str:
     return canonical_text(re.sub(r"^([0-9]+)\.0$", r"\1", text), longest)
 
 
+def _digits(text: str) -> str:
+    return re.sub(r"^'|[.,]00?$|[- ]", "", intact_digits(canonical_text(text, 20)))
+
+
+def npi(text: str) -> str:
+    if not is_npi(digits := _digits(text)):
+        raise Invalid("is not an NPI, which has ten digits and ends in a check digit. Look for a typing mistake.")
+    return digits
+
+
+def tax_id(text: str) -> str:
+    """A spreadsheet drops up to two leading zeros."""
+    if not re.fullmatch("[0-9]{7,9}", digits := _digits(text)):
+        raise Invalid("is not a tax id. Write its nine digits.")
+    return digits.zfill(9)
+
+
+def postal_code(text: str) -> str:
+    """A ZIP code has five digits or nine, so the zeros that a spreadsheet dropped are known."""
+    digits = _digits(text)
+    return digits.zfill(5 if len(digits) <= 5 else 9) if digits.isdigit() else digits.upper()
+
+
 PARSERS: dict[str, Callable[[str], Any]] = {
     "plan": partial(canonical_text, longest=255),
-    "name": partial(canonical_text, longest=200),
+    **dict.fromkeys(["name", "street", "city", "state"], partial(canonical_text, longest=200)),
     "group": partial(_name, longest=50),
     "effective": date_parser([]),
     **dict.fromkeys(["deductible", "family_deductible", "out_of_pocket_max", "copay", "amount"], cents),
     **dict.fromkeys(["code", "code_from", "code_to"], code),
     "filing_days": days,
     "coinsurance_percent": percent,
-    "deductible_applies": yes_or_no,
+    **dict.fromkeys(["deductible_applies", "in_network"], yes_or_no),
+    "npi": npi,
+    "tax_id": tax_id,
+    "postal_code": postal_code,
     "setting": partial(canonical_text, longest=100),
     "value": partial(canonical_text, longest=200),
 }
@@ -230,7 +256,7 @@ class Reading:
             self.notes.append(f"{file} was checked and not stored, since {NOT_KEPT[name]}.")
         elif table.rows:
             self._read(name, file, table)
-        elif name not in OPTIONAL_TABLES:
+        elif name != "payer":
             self.mistakes.append(f"{file} has no rows under its headings. Add the {name}.")
 
     def _read(self, name: str, file: str, table: Table) -> None:
@@ -276,6 +302,8 @@ class Reading:
     def _check(self, name: str, table: Table) -> Callable[[Values], Values]:
         if name == "payer":
             return checked_setting
+        if name == "providers":
+            return dict
         if name == "fees":
             ranges = {(row["code_from"], row["code_to"]) for row in self.rows.get("benefits", ())}
             return partial(checked_fee, ranges=ranges)
@@ -341,9 +369,9 @@ def _parsed(
                 raise Invalid("is a formula's error. Correct the formula.")
             if column == "effective" and DAY_NUMBER.fullmatch(text):
                 raise Invalid("is probably a spreadsheet's number for a day. Format the column as dates.")
-            if not text and column in columns.required:
+            if not text and column in columns.required and column not in LIMITS:
                 raise Invalid("is missing. Fill it in" + (", with 0 for none." if parsers[column] is cents else "."))
-            values[column] = parsers[column](text) if text else None if column == "effective" else ""
+            values[column] = parsers[column](text) if text else None if column in ("effective", *LIMITS) else ""
         except Invalid as invalid:
             mistakes.append(Mistake(column, str(invalid)))
     return values, mistakes

@@ -14,9 +14,10 @@ from typing import Generic, NamedTuple, TypeVar
 from claims.rules import decisions as codes
 from claims.rules.decisions import amount, to_the_cent
 from claims.rules.membership import in_force, plain_name
+from claims.rules.payer import Payer
 from claims.rules.pends import Pend, Pended, Ruling
 from claims.rules.prior_payers import PriorResult
-from claims.rules.reference import Benefit, Plan, Reference
+from claims.rules.reference import Benefit, Plan, Provider, Reference
 from claims.rules.segments import is_npi
 from claims.rules.values import ClaimFields, LineFields
 from intake.rules.covered import Covered
@@ -54,6 +55,9 @@ class Review:
     other_members: Sequence[Covered] = ()  # Those who are the same person.
     overlapping_stays: Sequence[int] = ()  # Claim numbers.
     override_duplicates: bool = False
+
+    def provider_on(self, day: str) -> Provider | None:
+        return self.reference.provider(self.bill["provider"]["id"], self.bill["provider"]["tax_id"], day)
 
 
 class Service:
@@ -106,7 +110,10 @@ class Rule(NamedTuple, Generic[Subject]):
 
 
 def names_another_payer(review: Review) -> str:
-    bill, payer = review.bill, review.reference.payer
+    return other_payer(review.bill, review.reference.payer)
+
+
+def other_payer(bill: ClaimFields, payer: Payer) -> str:
     if not payer.id or bill["payer_id"].casefold() == payer.id.casefold():
         return ""
     is_ours = payer.name and plain_name(bill["payer_name"]) == plain_name(payer.name)
@@ -120,6 +127,11 @@ def foreign_currency(review: Review) -> str:
 def unhandled_frequency(review: Review) -> str:
     frequency = review.bill["frequency"]
     return "" if frequency in (NEW_CLAIM, REPLACEMENT, VOID) else frequency or "empty"
+
+
+def new_but_names_an_original(review: Review) -> bool:
+    """It may be meant as a correction, and paying it as new would pay for the visit twice."""
+    return review.bill["frequency"] == NEW_CLAIM and bool(review.bill["original_claim"].strip())
 
 
 def both_names_differ(review: Review) -> bool:
@@ -158,6 +170,12 @@ def invalid_npi(review: Review) -> bool:
     return bool(npi) and not is_npi(npi)
 
 
+def unknown_provider(review: Review) -> str:
+    """Gives the first day on which no row is effective."""
+    days = (line["first_day"] for line in review.bill["lines"] if review.reference.lists_providers)
+    return min((day for day in days if day and not review.provider_on(day)), default="")
+
+
 def not_assigned(review: Review) -> bool:
     return not review.bill["assigned"]
 
@@ -186,10 +204,12 @@ CLAIM_RULES: list[Rule[Review]] = [
     Rule(Pend.OTHER_PAYER, names_another_payer, "The claim is addressed to {}, which is not this company's payer."),
     Rule(Pend.CURRENCY, foreign_currency, "The amounts are in {}, and only US dollars are paid."),
     Rule(Pend.FREQUENCY, unhandled_frequency, "The frequency (CLM05-3) is {}. Only 1, 7 and 8 are handled."),
+    Rule(Pend.FREQUENCY, new_but_names_an_original, "It is billed as new (CLM05-3), but names an original (REF*F8)."),
     Rule(Pend.OTHER_NAME, both_names_differ, "The id and birth date are the member's, but neither name is."),
     Rule(Pend.UNKNOWN_PLAN, unknown_plan, "The member has the plan {}, and no row of that plan is effective then."),
     Rule(Pend.OTHER_COVERAGE, covered_as_another_member, "The patient is also covered as member {}."),
     Rule(Pend.INVALID_NPI, invalid_npi, "The billing provider's NPI fails its check digit."),
+    Rule(Pend.UNKNOWN_PROVIDER, unknown_provider, "No row of the providers has the billing NPI and tax id on {}."),
     Rule(Pend.NOT_ASSIGNED, not_assigned, "CLM08 does not assign the benefits to the provider."),
     Rule(Pend.ACCIDENT, accident_marks, "The claim marks a work injury or an accident ({}). Another insurer may owe."),
     Rule(Pend.NO_PRIOR_RESULT, no_prior_result, "We are not billed as primary, and the payer before us has no result."),
@@ -275,6 +295,13 @@ DENIALS: list[tuple[str, Callable[[Service], bool]]] = [
 # A line that no denial applies to
 
 
+def out_of_network(service: Service) -> str:
+    for day in (service.line["first_day"], service.line["last_day"]):
+        if (provider := service.review.provider_on(day)) and not provider.in_network:
+            return day
+    return ""
+
+
 def no_fee(service: Service) -> str:
     unpriced = service.fee is None and service.by_hand is None
     return f"{service.line['service']} on {service.line['first_day']}" if unpriced else ""
@@ -301,6 +328,9 @@ def billed_differently_before(service: Service) -> int | None:
 
 
 PRICING_RULES: list[Rule[Service]] = [
+    Rule(
+        Pend.OUT_OF_NETWORK, out_of_network, "The provider is out of network on {}, and plans have no terms for that."
+    ),
     Rule(Pend.MINUTES, in_minutes, "It is billed in minutes, and fees have no base units for anesthesia."),
     Rule(Pend.NO_FEE, no_fee, "There is no fee for {}."),
     Rule(Pend.MODIFIER, pricing_modifiers, "The modifier {} may change the price, and has no percent."),

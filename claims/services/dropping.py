@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from django.db.models.functions import Now
 
-from claims.models import Acknowledgment, ClaimFile, Remittance
+from claims.models import N837, Acknowledgment, ClaimFile, Remittance
 from claims.services import loads
 from engine.drops import Handler, Outgoing
 from engine.drops.sending import was_sent
@@ -39,4 +39,9 @@ def _blocks(file: StoredFile) -> Iterator[bytes]:
     return iter(lambda: stream.read(CHUNK_SIZE), b"")
 
 
-HANDLER = Handler(_submit, _outgoing)
+def _is_test_data(run: Run) -> bool:
+    rows = N837.objects.filter(file__run=run)
+    return rows.exists() and not rows.exclude(unpayable=N837.Unpayable.TEST).exists()
+
+
+HANDLER = Handler(_submit, _outgoing, _is_test_data)

@@ -1,11 +1,11 @@
-"""Replaces a company's plans, benefits and fees with those of a folder, and sets its payer."""
+"""Replaces a company's reference tables with those of a folder, and sets its payer."""
 
 from collections.abc import Collection
 from pathlib import Path
 
 from django.db import transaction
 
-from claims.models import Benefit, Fee, Plan
+from claims.models import Benefit, Fee, Plan, Provider
 from claims.rules.reference_limits import is_for_people
 from claims.rules.reference_tables import COLUMNS, OPTIONAL_TABLES, Reading, columns_to_read
 from claims.services.adjudicating.cases import reference_guard
@@ -75,9 +75,11 @@ def replace_reference(company: Company, reading: Reading, actor: str) -> dict[st
     lock_reference([company.pk])
     plans = [{"code" if column == "plan" else column: row[column] for column in row} for row in reading.rows["plans"]]
     benefits = [row | {"position": place} for place, row in enumerate(reading.rows["benefits"], 1)]
-    for model, rows in ((Plan, plans), (Benefit, benefits), (Fee, reading.rows["fees"])):
-        bulk.execute(f"DELETE FROM {model._meta.db_table} WHERE company_id = %s", company.pk)
-        bulk.insert(model, ["company_id", *rows[0]], [(company.pk, *row.values()) for row in rows])
+    fees, providers = reading.rows["fees"], reading.rows.get("providers")
+    for model, rows in ((Plan, plans), (Benefit, benefits), (Fee, fees), (Provider, providers)):
+        if rows:
+            bulk.execute(f"DELETE FROM {model._meta.db_table} WHERE company_id = %s", company.pk)
+            bulk.insert(model, ["company_id", *rows[0]], [(company.pk, *row.values()) for row in rows])
     for row in reading.rows.get("payer", ()):
         system_settings.change(row["setting"], row["value"], actor, company)
     counts = {name: len(rows) for name, rows in reading.rows.items()}

@@ -51,6 +51,7 @@ def accept(pended):
         ({"~NM1*85*": "~CUR*85*JPY~NM1*85*"}, "currency", None),
         ({"11:B:1": "11:B:6"}, "frequency", 7500),
         ({"*Y*A*Y*Y": "*Y*A*Y*Y**EM~DTP*439*D8*20260309"}, "accident", 7500),
+        ({"~HI*": "~REF*F8*77~HI*"}, "frequency", 7500),
         ({"SBR*P*": "SBR*S*"}, "no_prior_result", 7500),
         ({"~HI*": "~K3*STATE DATA~HI*"}, "unhandled_part", 7500),
         ({"D8*20260310": "RD8*20260830-20260905"}, "split_dates", 8000),
@@ -236,6 +237,15 @@ def test_a_void_with_the_providers_npi_and_another_tax_id_pends(send):
     send(claim("A", VISIT))
     send(claim("V", VISIT, frequency="8", original=1), swaps={"990000001": "990000666"})
     assert outcomes() == [7500, "other_provider"]
+
+
+def test_a_void_that_is_addressed_to_another_payer_pends(send):
+    send(claim("A", VISIT))
+    elsewhere = {"PR*2*SLUICE HEALTH*****PI*SH01": "PR*2*OTHER MUTUAL*****PI*OM77"}
+    [void] = send(claim("V", VISIT, frequency="8", original=1), swaps=elsewhere)
+    assert outcomes() == [7500, "other_payer"]
+    accept(void)
+    assert outcomes() == ["voided", "voided"]
 
 
 def test_a_test_claim_is_never_an_original(send):

@@ -12,6 +12,7 @@ from engine.errors import Refused
 from engine.models import AccessEvent, Company
 from intake.models import GroupCustomer
 from tests.builders import EXAMPLES
+from tests.claims.billing import claim
 from tests.formats.test_tables import workbook
 from tests.staff import staff
 
@@ -131,7 +132,7 @@ def test_a_closing_total_is_left_out_but_not_a_plan_of_that_name(reload):
         ("benefits", f"{BENEFITS}HLT,A,B,0,0.2,no", "could mean 20% or 0.2%"),
         ("benefits", f"{BENEFITS}HLT,A,B,0,20", '"deductible_applies": the value is missing'),
         ("benefits", [BENEFITS.strip().split(","), ["HLT", "A", "B", 0, 1, "no"]], "could mean 100% or 1%"),
-        ("providers", f"{PROVIDERS}no", '"in_network": "no" cannot be applied'),
+        ("fees", f"{FEES}99213,,1", '"effective": the value is missing'),
         ("modifiers", "modifier,percent\n25,100\n50,150", 'row 3, "percent": "150" cannot be applied'),
         ("modifiers", "modifier,percent\n26,100", "cannot be applied"),
         ("exclusions", "code\n99213", "exclusions.csv is not a table that Sluice reads"),
@@ -171,7 +172,6 @@ def with_column(table, heading, value):
         ("fees", "modifier", "", "26"),
         ("fees", "base_units", "", "4"),
         ("fees", "max_units", "10", "2"),
-        ("providers", "effective", "", "2026-01-01"),
         ("providers", "contract", "", "HARBOR"),
         ("providers", "percent_of_charges", "", "60"),
     ],
@@ -208,6 +208,32 @@ def test_the_payer_is_loaded_as_typed_and_stays_when_its_table_is_missing(compan
     reload()
     payer = payer_as_set(company.pk)
     assert (payer.phone, payer.state, payer.id) == ("6175550111", "NH", "SH01")
+
+
+def test_an_empty_out_of_pocket_maximum_is_no_limit(send, company, reload):
+    reload(plans=f"{PLANS}HLT,500,1000,,180", benefits=f"{BENEFITS}HLT,10004,69990,0,50,yes")
+    [knee] = send(claim("A", ("27447", "9000", "20260310")))
+    plan, client = Plan.objects.get(), staff("*", of=[company])
+    assert knee.paid == 425000
+    assert "50% of the remaining 8,500.00, which is 4,250.00.<" in client.get(url_of(knee)).text
+    assert "No limit" in client.get("/admin/claims/plan/").text
+    form = {"code": "HLT", "deductible": 1, "family_deductible": 1, "out_of_pocket_max": "", "filing_days": 1}
+    client.post(url_of(plan), form)
+    assert stored(Plan, "deductible", "out_of_pocket_max") == [(100, None)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "paid"),
+    [
+        (["HLT,99202,99499,25,0,no,,", "HLT,99213,99213,10,0,no,,", "HLT,99211,99215,5,0,no,,"], 9000),
+        (["HLT,99202,99214,25,0,no,,", "HLT,99213,99499,10,0,no,,"], 7500),
+        (["HLT,99213,99213,10,0,no,,", "HLT,99202,99499,25,0,no,2012,"], 7500),
+        (["HLT,99213,99213,10,0,no,,2026-04-01", "HLT,99202,99499,25,0,no,,"], 7500),
+    ],
+)
+def test_a_range_inside_another_of_its_group_and_date_comes_first(send, reload, rows, paid):
+    reload(benefits="\n".join([f"{BENEFITS.strip()},group,effective", *rows]))
+    assert send(claim("A", ("99213", "150.00", "20260310")))[0].paid == paid
 
 
 def test_the_admin_shows_and_takes_dollars(company, reload):

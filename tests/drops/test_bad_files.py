@@ -92,6 +92,12 @@ def test_a_file_waits_in_its_folder_while_the_disk_is_full(make, root, poll, mon
     assert [file.cause for file in poll()[0].taken] == [""]
 
 
+@pytest.mark.parametrize("usage", "PT")
+def test_a_test_837_is_not_the_expected_file(drop, usage):
+    folder = drop("claims", VISITS.replace(b"*P*:", f"*{usage}*:".encode()))
+    assert is_late(folder) == (usage == "T")
+
+
 def test_a_dry_run_is_not_the_expected_file(drop, profile):
     folder = drop("enrollment", (EXAMPLES / "families.xml").read_bytes())
     assert not is_late(folder)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -17,7 +17,7 @@ from claims.rules.balances import Entry
 from claims.rules.decisions import LineDecision
 from claims.rules.fields import EDITION, read_fields
 from claims.rules.pends import Pend, Ruling, no_ruling
-from claims.rules.reference import Benefit, Fee, Plan, Reference
+from claims.rules.reference import Benefit, Fee, Plan, Provider, Reference
 from claims.rules.values import ClaimFields
 from claims.services.payer import payer_as_set
 from engine import bulk
@@ -130,8 +130,8 @@ def reference_guard(company_id: int) -> str:
     return f"reference of company {company_id}"
 
 
-def read_reference(company_id: int, cases: Iterable[Case]) -> Reference:
-    """With only the fees that these claims could need."""
+def read_reference(company_id: int, cases: Collection[Case]) -> Reference:
+    """With only the fees and providers that these claims could need."""
     effective = "COALESCE(CAST(effective AS TEXT), '')"
     among, codes = bulk.one_of({line["service"] for case in cases for line in case.bill["lines"]})
     plans = bulk.select(
@@ -147,10 +147,17 @@ def read_reference(company_id: int, cases: Iterable[Case]) -> Reference:
     fees = bulk.select(
         f"SELECT code, {effective}, amount FROM claims_fee WHERE company_id = %s AND code {among}", company_id, codes
     )
+    among, npis = bulk.one_of({case.bill["provider"]["id"] for case in cases})
+    providers = bulk.select(
+        f"SELECT npi, tax_id, {effective}, in_network FROM claims_provider WHERE company_id = %s AND npi {among}",
+        *(company_id, npis),
+    )
+    lists_providers = providers or models.Provider.objects.filter(company=company_id).exists()
     return Reference(
         map(Plan._make, plans),
         (Benefit._make([*row, Decimal(percent), bool(applies)]) for *row, percent, applies in benefits),
         map(Fee._make, fees),
+        map(Provider._make, providers) if lists_providers else None,
         payer_as_set(company_id),
         REVIEW_AMOUNT.get() * 100,
     )

@@ -13,7 +13,7 @@ from claims.rules.adjudication import adjudicate, denied
 from claims.rules.balances import Entry
 from claims.rules.comparing import same_patient, same_provider
 from claims.rules.pends import Pend, Pended
-from claims.rules.screening import REPLACEMENT, VOID, Review, Service, screen
+from claims.rules.screening import REPLACEMENT, VOID, Review, Service, other_payer, screen
 from claims.services.adjudicating import cases
 from claims.services.adjudicating.accumulators import read_balances
 from claims.services.adjudicating.cases import Case, Standing
@@ -136,18 +136,21 @@ class Docket:
         original = self.cases.get(case.names_claim or 0)
         if original is None or original.number >= case.number:
             raise Pended(Pend.NO_ORIGINAL, "REF*F8 is missing, or is not the number of an earlier claim.")
-        name = f"Claim {original.number}"
+        name, accepted = f"Claim {original.number}", case.ruling["accepted"]
         if original.unpayable == TEST:
             raise Pended(Pend.NO_ORIGINAL, f"{name} is test data, which is never an original.")
         if case.unpayable and case.unpayable != original.unpayable:
             raise Pended(Pend.NO_ORIGINAL, f"This claim is never paid, so it cannot take back {name.lower()}.")
+        payer = other_payer(case.bill, self.reference.payer)
+        if payer and Pend.OTHER_PAYER not in accepted:
+            raise Pended(Pend.OTHER_PAYER, f"The claim is addressed to {payer}, so REF*F8 may be that payer's number.")
         if not same_provider(original.bill, case.bill):
             raise Pended(Pend.OTHER_PROVIDER, f"{name} is another provider's.")
         if original.status not in (PAID, DENIED, PENDED):
             raise Pended(Pend.NO_ORIGINAL, f"{name} is {original.status}, so it cannot be taken back.")
         if _is_correction(original) and original.original_id is None:
             raise Pended(Pend.NO_ORIGINAL, f"{name} is itself a correction, and has not taken back its own original.")
-        if not _for_one_patient(original, case) and Pend.OTHER_PATIENT not in case.ruling["accepted"]:
+        if not _for_one_patient(original, case) and Pend.OTHER_PATIENT not in accepted:
             raise Pended(Pend.OTHER_PATIENT, f"{name} is another patient's.")
         return original
 
