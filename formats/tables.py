@@ -76,6 +76,7 @@ class OpenTable(NamedTuple):
     blocks: Iterator[Block]  # Read as they are asked for, so this too can raise FormatError.
     is_workbook: bool  # Its cells may be of the types in `formats.workbooks`.
     day_zero: date = cell_formats.DAY_ZERO  # What a serial number counts from. It needs `Columns.as_shown`.
+    titles: Sequence[str] = ()  # The text of each row above the headings.
 
     def rows(self) -> Iterator[Row]:
         blank = dict.fromkeys([*self.columns.required, *self.columns.optional], "")
@@ -275,7 +276,9 @@ def _table(header: _Header, body: Iterable[_Stretch], tick: Tick, *, is_workbook
                 places[ignored_key(len(ignored))] = place
             ignored.append(heading)
     headings = {name: header.cells[place] for name, place in places.items()}
-    return OpenTable(header.columns, headings, ignored, _blocks(body, header, places, tick, is_workbook), is_workbook)
+    blocks = _blocks(body, header, places, tick, is_workbook)
+    titles = [" ".join(" ".join(cells).split()) for _, cells in header.above]
+    return OpenTable(header.columns, headings, ignored, blocks, is_workbook, titles=titles)
 
 
 def _blocks(

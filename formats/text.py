@@ -1,6 +1,7 @@
 """Bytes to text. No other module works out an encoding; XML and MQ messages only state theirs."""
 
-import re
+from codecs import BOM_UTF16_LE
+from json import detect_encoding
 from math import inf
 from typing import BinaryIO
 
@@ -14,9 +15,6 @@ MASK = "••••••"  # In place of a sensitive value.
 # by chance, while a short text that is judged by its looks, such as IBÁÑEZ or €100, is refused or garbled.
 ENCODINGS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}  # With the codec that drops a mark.
 SAMPLE = 1 << 17
-
-_MARKS = {b"\xef\xbb\xbf": "utf-8", b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
-_UNMARKED = {rb"[^\0]\0[^\0]\0": "utf-16-le", rb"\0[^\0]\0[^\0]": "utf-16-be"}
 
 
 def _codec(data: bytes) -> str:
@@ -56,7 +54,10 @@ def unicode_form(stream: BinaryIO) -> tuple[str, int]:
     """For readers that go by offsets: the encoding that the first bytes prove, or "", and its mark's length."""
     stream.seek(0)
     head = stream.read(4)
-    for mark, encoding in _MARKS.items():
-        if head.startswith(mark):
-            return encoding, len(mark)
-    return next((encoding for pattern, encoding in _UNMARKED.items() if re.match(pattern, head)), ""), 0
+    forms = {
+        "utf-8-sig": ("utf-8", 3),
+        "utf-16": ("utf-16-le" if head.startswith(BOM_UTF16_LE) else "utf-16-be", 2),
+        "utf-16-le": ("utf-16-le", 0),
+        "utf-16-be": ("utf-16-be", 0),
+    }
+    return forms.get(detect_encoding(head), ("", 0))  # Like JSON, XML and X12 begin with ASCII.

@@ -1,6 +1,7 @@
 """Exports that would be misread are refused with their cause, and ordinary ones are not."""
 
 import random
+import re
 from datetime import date, timedelta
 
 import pytest
@@ -46,16 +47,42 @@ def check(heading, text, contents="readings"):
         ("read_type", "Actual", "Estimated"),
         ("meter_read_type", "Interval", "Cumulative"),
         ("Wandler", "North side", "40"),
+        ("Meter K", "x1", "40"),
+        ("powerOfTenMultiplier", "0", "1"),
+        ("NOTES", "Solar panels fitted", "* This data was estimated"),
+        ("description", "Main meter, 2", "kWh Received"),
+        ("TYPE", "Electric usage", "Natural gas usage"),
+        ("service_type", "E", "G"),
+        ("meter_dir", "Consumed", "R"),
+        ("channel", "A+", "A-"),
+        ("channel", "01", "02"),
+        ("channel", "kWh Delivered", "kVARh Delivered"),
+        ("OBIS", "1-0:1.29.0", "1-0:2.29.0"),
+        ("unit", "kWh (delivered)", "kWh (received)"),
+        ("status", "V", "Pending"),
+        ("interval", "Daily", "Monthly"),
+        ("interval", "1 hour", "2 hours"),
+        ("interval_length", "01:00", "02:00"),
+        ("Day", "Sunday", "Monday"),
+        ("hour", "10", "11"),
+        ("END TIME", "10:59", "31"),
+        ("tz", "+00:00", "-05:00"),
     ],
 )
 def test_a_column_that_is_not_read_is_judged_by_its_values(heading, harmless, stopping):
     check(heading, harmless)
     check(heading, "")
-    with pytest.raises(FormatError, match=f'"{heading}" has "{stopping}".*--ignore-columns'):
+    with pytest.raises(FormatError, match=f'"{heading}" has "{re.escape(stopping)}".*--ignore-columns'):
         check(heading, stopping)
 
 
-@pytest.mark.parametrize("heading", ["Account No", "address", "unit_price", "Power Factor", "created_at", "stdorToU"])
+@pytest.mark.parametrize(
+    "heading",
+    [
+        *("Account No", "address", "unit_price", "Power Factor", "created_at", "stdorToU", "State", "ESIID"),
+        *("TOU period", "Unit Number", "REVISION_DATE", "received_at", "account_status", "meter_type", "amount_usd"),
+    ],
+)
 def test_a_column_that_only_describes_is_harmless(heading):
     assert columns.meaning_of(heading, "readings").is_harmless(columns.Cell("40", "", []))
 
@@ -70,6 +97,7 @@ def test_the_columns_of_events_and_points_are_judged_too(contents, heading):
 
 
 TOTALS = [15000 + round(sum(USE[:day]), 1) for day in range(40)]
+MONTHS = csv(*(f"A,2026-0{month}-15,{30 * USE[month]:.0f}" for month in range(1, 7)))
 MISREAD = {
     "date and time": (daily("A,{day},10:00,{kwh}", head="service_point,timestamp,Time,kwh"), {}, '"Time" has "10:00"'),
     "unit": (daily("A,{day},{kwh},Wh", head="service_point,timestamp,kwh,uom"), {}, "read as kWh"),
@@ -84,6 +112,12 @@ MISREAD = {
     "register that rolls over": (daily(values=[total % 15200 for total in TOTALS]), {}, "only rise"),
     "register, newest first": (csv(*daily(values=TOTALS).splitlines()[:0:-1]), {}, "only rise"),
     "registers, two days": (csv(*(f"P{n},{DAYS[d]},{TOTALS[d]}" for d in (0, 1) for n in range(12))), {}, "only rise"),
+    "register, one week": (daily(values=TOTALS[:7]), {}, "only rise"),
+    "register with estimates": (daily(values=[t + 20 * (n % 9 == 4) for n, t in enumerate(TOTALS)]), {}, "only rise"),
+    "unit in a title": ("Usage report\nUnit:,Wh\n\n" + daily(), {}, '"Wh", which names a unit other than kWh'),
+    "multiplier in a title": ("Meter multiplier,40\n" + daily(), {}, "names a multiplier"),
+    "months": (MONTHS, {}, "a week or a month apart"),
+    "weeks": (csv(*daily().splitlines()[1::7]), {}, "a week or a month apart"),
     "day's end": (daily("A,{day} 23:59:59,{kwh}", USE[:1]), {}, "23:59"),
     "daily at six": (daily("A,{day} 06:00,{kwh}"), {}, "more than an hour apart"),
 }
@@ -111,6 +145,26 @@ def test_times_headed_utc_are_not_read_in_another_zone(meters, settings):
     assert meters(text, time_column="time_utc", timezone="UTC").run.counts == {"imported": 1}
 
 
+def test_times_that_a_title_puts_in_utc_are_not_read_in_another_zone(meters, settings):
+    settings.TIME_ZONE = "Europe/London"
+    assert "--timezone UTC" in meters("All times are in UTC\n" + csv("A,2026-07-01 10:00,1")).run.message
+
+
+def test_titles_that_agree_with_the_columns_stop_nothing(meters):
+    titles = "Report for W Smith\nUnits: kWh (kilowatt-hours)\nMultiplier: 1.0\nTotal: 0.48 MWh\nPeak 5 kW\n"
+    assert meters(titles + daily()).run.counts == {"imported": 40}
+
+
+def test_corrections_of_days_may_be_a_month_apart(meters):
+    meters(daily())
+    assert meters(MONTHS).run.counts == {"imported": 6}
+
+
+def test_register_totals_scattered_among_the_use_are_rejected(meters):
+    file = meters(daily(values=[TOTALS[day] if day % 8 == 3 else use for day, use in enumerate(USE)]))
+    assert file.run.counts == {"imported": 35, "rejected": 5}
+
+
 def test_a_few_corrections_and_any_number_of_exact_repeats_are_counted_as_replaced(meters):
     batch_size(30)
     counts = meters(daily("A,{day},{kwh}\nA,{day},{kwh}") + f"A,{DAYS[0]},9\nA,{DAYS[1]},\n").run.counts
@@ -131,7 +185,13 @@ def test_an_impossible_value_is_rejected_and_replaces_nothing(meters, value):
 
 
 @pytest.mark.parametrize(
-    "values", [[use * 1000 for use in USE], [0.2] * 35 + [900, 950, 700, 820, 640], [0] * 39 + [900]]
+    "values",
+    [
+        [use * 1000 for use in USE],
+        [0.2] * 35 + [900, 950, 700, 820, 640],
+        [0] * 39 + [900],
+        [use * 2000 for use in USE[:6]] + USE[6:],
+    ],
 )
 def test_a_large_or_seldom_used_load_is_possible(meters, values):
     assert meters(daily(values=values)).run.counts == {"imported": 40}

@@ -5,6 +5,8 @@ A column is known by the words of its heading and judged by its values, so a uni
 
 import re
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from datetime import timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -24,15 +26,24 @@ def _set(words: str) -> frozenset[str]:
 KWH = _set("kwh kwhhh kilowatthour kilowatthours")
 OTHER_UNITS = _set(
     "wh mwh gwh w kw mw watt watts watthour watthours megawatt kva kvah kvar kvarh varh vah mj gj therm therms ccf "
-    "mcf m3 gal gallons litres liters pulses"
+    "mcf m3 gal gallons litres liters pulses wattstunden"
 )
-DELIVERED = _set("delivered del d import imported consumption usage forward fwd e1 1 180 kwh kwhdel kwhdelivered")
+DELIVERED = _set("delivered del import imported consumption consumed usage forward fwd")
+DELIVERED_CODE = re.compile(r"d|e1|0*1|a\+|\+a|180|(1-\d+:)?1\.(8|29)\.0([.*]255)?", re.IGNORECASE)  # The last is OBIS.
 RECEIVED = _set("received rec export exported generation generated production solar reverse")
 RUNNING_TOTAL = _set("register cumulative cum accumulated odometer index")
-IN_ORDER = _set("active connected confirmed validated verified passed normal 0")
+OTHER_COMMODITIES = _set("gas water steam")
+NOT_ACTUAL = frozenset(word for word, quality in cells.QUALITIES.items() if quality and word[1:])
+IN_ORDER = _set("active connected confirmed validated verified passed approved accepted complete real normal v 0")
 END = _set("end ending ended until stop restored disconnect disconnected")
-TAKEN_AS_GOOD = "but every row would be taken as good. If it is the readings' quality, name it with --quality-column."
-INTERVAL_LENGTH = re.compile(r"(pt)?(0*(5|10|15|30|60)(00)?|300|900|1800|3600|1440|86400|1h|1d|0?10000)(m[a-z]*|s)?")
+TAKEN_AS_GOOD = (
+    "but every row would be taken as good. If it is the readings' quality, name it with --quality-column, or Quality "
+    "column in the admin."
+)
+INTERVAL_LENGTH = re.compile(
+    r"(pt)?(0*(5|10|15|30|60)(00)?|300|900|1800|3600|1440|86400|0?100(00)?)(m[a-z]*|s[a-z]*)?"
+    r"|(pt?)?(1|24|half|quarter)?(h|hr|hours?|hourly)|p?1?(d|day|daily)"
+)
 
 
 class Cell(NamedTuple):
@@ -50,7 +61,7 @@ def _never(cell: Cell) -> bool:
 
 
 def _is_one(cell: Cell) -> bool:
-    return bool(re.fullmatch(r"1([.,]0{1,2}|\.0+|:1)?", cell.text))
+    return bool(re.fullmatch(r"x? ?1([.,]0{1,2}|\.0+|:1)?", cell.text))
 
 
 def _is_zero(cell: Cell) -> bool:
@@ -69,17 +80,38 @@ def _is_actual(cell: Cell) -> bool:
     return folded(cell.text) in IN_ORDER or cells.QUALITIES.get(folded(cell.text) or cell.text) is Quality.ACTUAL
 
 
+def _is_delivered_kwh(cell: Cell) -> bool:
+    words = words_of(cell.text) - {folded(cell.text)} or {folded(cell.text)}
+    return folded(cell.text) in KWH or bool(words & KWH and words <= KWH | DELIVERED)
+
+
+def _is_delivered(cell: Cell) -> bool:
+    words = words_of(cell.text)
+    named = words & DELIVERED and not words & (RECEIVED | OTHER_UNITS | {"net", "reactive"})
+    return bool(named or DELIVERED_CODE.fullmatch(cell.text)) or _is_delivered_kwh(cell)
+
+
 def _is_zone_in_use(cell: Cell) -> bool:
-    return set(map(folded, cell.zones)) == {folded(cell.text)} or times.has_offset(cell.timestamp)
+    zone = "utc" if folded(cell.text) in ("z", "gmt", "0", "00", "0000") else folded(cell.text)
+    return set(map(folded, cell.zones)) == {zone} or times.has_offset(cell.timestamp)
 
 
 def _restates_timestamp(cell: Cell) -> bool:
     whole = cell.timestamp.replace("T", " ")
-    return f" {cell.text.replace('T', ' ').removesuffix(' 00:00:00')}" in f" {whole}" and len(cell.text) > 3
+    if f" {cell.text.replace('T', ' ').removesuffix(' 00:00:00')}" in f" {whole}" and len(cell.text) > 3:
+        return True
+    with suppress(Invalid):
+        for seconds in times.local_times(cell.timestamp).values():
+            parts = f"{times.EPOCH + timedelta(seconds=seconds):%A %a %d %H %M %H:%M %H:%M:%S}".lower().split()
+            if cell.text.lower().lstrip("0") in (part.lstrip("0") for part in parts):
+                return True
+    return False
 
 
 def _ends_interval(cell: Cell) -> bool:
-    """Within a day of the timestamp, give or take the hour by which clocks change."""
+    """A time of day alone, or within a day of the timestamp, give or take the hour by which clocks change."""
+    if ":" in cell.text and times.CLOCK.fullmatch(cell.text):
+        return True
     try:
         starts, ends = times.local_times(cell.timestamp), times.local_times(cell.text)
     except Invalid:
@@ -87,10 +119,17 @@ def _ends_interval(cell: Cell) -> bool:
     return any(-3600 <= ends[order] - starts[order] <= times.DAY + 3600 for order in starts.keys() & ends.keys())
 
 
+def _is_idle_remark(cell: Cell) -> bool:
+    """Free text, unless it says that the row is an estimate, or other energy than kWh delivered."""
+    words = words_of(cell.text)
+    sent_back = words & RECEIVED and words & (KWH | {"energy"})
+    return not (sent_back or words & {"estimated", "estimate", "interpolated", "substituted", "wh", "mwh", "kvarh"})
+
+
 def _is_label(cell: Cell) -> bool:
     """A name or a remark. A number, a time or a short code could mean anything."""
     words = words_of(cell.text)
-    telling = OTHER_UNITS | RECEIVED | RUNNING_TOTAL | {word for word, of in cells.QUALITIES.items() if of and word[1:]}
+    telling = OTHER_UNITS | OTHER_COMMODITIES | RECEIVED | RUNNING_TOTAL | NOT_ACTUAL
     named = len(cell.text) > 3 and re.match(r"[^\W\d]|\d+\w? \w{3}", cell.text) and not words & telling
     return bool(named) or folded(cell.text) in KWH or _is_actual(cell)
 
@@ -111,13 +150,29 @@ MEANINGS = [
         _set(
             "price cost charge created updated modified loaded inserted extracted exportdate exportedat loaddate "
             "installed install temperature temp voltage volts amps powerfactor pf frequency kvarh kvar kvah kva "
-            "unitrate businessunit dayofweek weekday"
+            "unitrate businessunit dayofweek weekday currency usd eur gbp humidity weather hdd cdd revision processed "
+            "published receivedat receiveddate importedat importdate touperiod billingperiod billingcycle unitnumber "
+            "unitno accountstatus accounttype customertype metertype premisetype ratetype tarifftype"
         ),
         _always,
     ),
     Meaning(
+        "power of ten",
+        _set("ten exponent scaler"),
+        _is_zero,
+        (READINGS, POINTS),
+        "and readings would not be scaled by it. Export kWh with the power of ten applied.",
+    ),
+    Meaning(
+        "commodity",
+        _set("commodity fuel servicetype"),
+        lambda cell: folded(cell.text) in ("e", "el") or _is_label(cell),
+        (READINGS,),
+        "but every row would be read as electricity. Export that alone.",
+    ),
+    Meaning(
         "multiplier",
-        _set("multiplier mult multiplication factor ratio scale scaler scalar scaling constant ct ctr kh"),
+        _set("multiplier mult multiplication factor ratio scale scalar scaling constant ct ctr k kh kr"),
         _is_one,
         (READINGS, POINTS),
         "and readings would not be multiplied by it. Export kWh with the multiplier applied.",
@@ -125,17 +180,22 @@ MEANINGS = [
     Meaning(
         "unit",
         _set("unit units uom measure"),
-        lambda cell: folded(cell.text) in KWH,
+        _is_delivered_kwh,
         (READINGS,),
         "but every value would be read as kWh. Export the use in kWh.",
     ),
     Meaning("estimated", _set("estimated estimate est substituted"), _is_no, (READINGS,), TAKEN_AS_GOOD),
     Meaning("valid", _set("valid actual"), _is_yes, (READINGS,), TAKEN_AS_GOOD),
-    Meaning("status", _set("status quality flag flags vee validation validity"), _is_actual, cause=TAKEN_AS_GOOD),
+    Meaning(
+        "status",
+        _set("status quality flag flags vee validation validity readstate readingstate"),
+        _is_actual,
+        cause=TAKEN_AS_GOOD,
+    ),
     Meaning(
         "channel",
-        _set("channel chan ch direction flow register obis suffix stream"),
-        lambda cell: folded(cell.text) in DELIVERED,
+        _set("channel chan ch direction dir flow register obis suffix stream"),
+        _is_delivered,
         (READINGS,),
         "but every row would be read as energy delivered. Export the delivered channel alone.",
     ),
@@ -151,7 +211,7 @@ MEANINGS = [
         _set("timezone tz offset dst"),
         _is_zone_in_use,
         (READINGS, EVENTS),
-        "but the times would not be read in that zone. Give the zone with --timezone, or offsets in the timestamps.",
+        "but the times would not be read in that zone. Give the zone with --timezone, or Time zone in the admin.",
         by_timestamp=True,
     ),
     Meaning(
@@ -199,12 +259,20 @@ MEANINGS = [
         "but every row would be read as actual use. Export that alone.",
     ),
     Meaning(
+        "remark",
+        _set("note notes comment comments remark remarks description source state"),
+        _is_idle_remark,
+        (READINGS,),
+        "but every row would be read as kWh that were delivered and measured. Export those alone, or give a quality.",
+    ),
+    Meaning(
         "description",
         _set(
             "id no number num serial ref meter mpan nmi account customer name address street city town postcode zip "
             "region area zone district site premise location latitude longitude lat lon feeder transformer substation "
             "circuit phase route cycle tariff rate class group acorn stdortou source file row line year month week "
-            "demand kw note notes comment comments remark remarks description severity priority"
+            "demand kw note notes comment comments remark remarks description severity priority tou season province county "
+            "country apt utility company supplier retailer esiid sdp device batch version seq sequence holiday weekend"
         ),
         _always,
     ),
@@ -260,3 +328,25 @@ def check_headings(headings: dict[str, str]) -> None:
     for field, words, cause in MISLEADING_HEADINGS:
         if words & words_of(headings[field]):
             raise FormatError(f"The heading {quoted(headings[field])} {cause}")
+
+
+# Of the rows above the headings. A unit that follows a number, as in "Total: 1.2 MWh", is that number's alone.
+MISLEADING_TITLES = {
+    r"(?<![\d.] )\b(wh|mwh|gwh|kvarh|kvah|therms|ccf|(?<!kilo[- ])(mega)?watt[- ]?hours)\b"
+    r"|\b(units?|uom|in)\W+(kw|mw|watts)\b": "a unit other than kWh. Export the use in kWh",
+    r"\b(multiplier|mult|ct ratio|meter (constant|factor))\W+(?!1(\.0+|:1)?(?![\d.,:]))\d[\d.,:]*": (
+        "a multiplier, which would not be applied. Export kWh with the multiplier applied"
+    ),
+    r"\b(interval|hour)[- ]ending\b": "the intervals' ends, but times are read as starts. Export the starts",
+}
+
+
+def check_titles(titles: Iterable[str]) -> None:
+    """Refuse a file of readings whose title rows say that they would be misread."""
+    for title in titles:
+        for pattern, cause in MISLEADING_TITLES.items():
+            if found := re.search(pattern, title, re.IGNORECASE):
+                raise FormatError(
+                    f"A row above its headings has {quoted(found[0])}, which names {cause}. If that row says nothing "
+                    "about the readings, delete it."
+                )

@@ -75,14 +75,15 @@ def open_meter_table(stream: BinaryIO, options: Options, tick: Tick) -> MeterTab
         )
     except MissingColumns as error:
         raise FormatError(
-            f"{error} If its columns have other names, give them with --point-column, --time-column and --kwh-column."
+            f"{error} If its columns have other names, give them with --point-column, --time-column and --kwh-column, "
+            "or on the admin's upload form."
         ) from None
     contents = next(contents for contents, columns in choices if columns is table.columns)
     timed = {folded(options.heading(field)) for field in ("time", "kwh")} & set(map(folded, table.ignored))
     if contents == POINTS and timed and not options.contents:
         raise FormatError(
             "It has only some of the columns of readings. Name the others with --time-column and --kwh-column, "
-            "or if it lists service points, say so with --contents points."
+            "or if it lists service points, say so with --contents points. The admin's upload form has these too."
         )
     names = {field: options.heading(field) for fields in LAYOUTS[contents] for field in fields}
     if len(set(map(folded, names.values()))) < len(names):

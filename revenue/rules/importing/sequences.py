@@ -18,8 +18,10 @@ HOUR = 3600
 FEWEST = 10  # Readings that can show a pattern.
 MANY_REPLACED = 0.1  # Of a point's rows, or of the file's.
 REGISTER_RISES = 20  # With at most one fall among them, for a rollover or a new meter.
+SMALL_RISES = 6  # With no fall. Use seldom creeps up so for a week.
 SPIKE = 20  # Times the next highest of its point's values.
-SPIKE_VALUES = 3  # More different values than this are a real load's, such as a pump that seldom runs.
+SPIKE_VALUES = 3  # More different values than this may be a real load's, such as a pump that seldom runs.
+PUMP_KW = 500  # Scattered values above this are no such load, however many they are.
 HOME_KW = 25  # About what a 100 A supply can carry. Less is possible at any point.
 
 REPLACING = (
@@ -33,6 +35,10 @@ RISING = (
 SPARSE = (
     "The readings of the service point of line {line} have a time of day but are more than an hour apart, so no day "
     "would be complete. Export intervals of at most an hour, or give a whole day's use its date alone."
+)
+PERIODIC = (
+    "The readings of the service point of line {line} are a week or a month apart, so each would be taken for one "
+    "day's use. Export the use in each interval or day."
 )
 
 
@@ -56,7 +62,8 @@ class Review:
         """Each piece has the columns that `Rows.readings` gives."""
         self.rows = self.conflicts = self.small_rises = self.falls = 0
         self.causes: dict[str, int] = {}  # Each with a line that shows it.
-        self.sparse: list[int] = []  # A line of each point whose readings can fill no day.
+        # A line of each point whose readings make sense only as corrections of those that it has, by cause.
+        self.scattered: dict[str, set[int]] = {SPARSE: set(), PERIODIC: set()}
         self._examples: dict[str, int] = {}
         replaced, impossible = [np.zeros(0, int)], [np.zeros(0, int)]
         for readings in _by_point(pieces):
@@ -78,7 +85,7 @@ class Review:
         """A pattern counts if one point shows it plainly, or if the points' few rows each show it together."""
         in_whole_file = {
             REPLACING: _are_many(self.conflicts, self.rows),
-            RISING: self.small_rises >= max(FEWEST, REGISTER_RISES * self.falls),
+            RISING: self.small_rises >= max(SMALL_RISES, REGISTER_RISES * self.falls),
         }
         for cause, shown in in_whole_file.items():
             if shown or cause in self.causes:
@@ -98,17 +105,29 @@ class Review:
 
     def _look_at_steps(self, readings: Readings) -> None:
         line, steps = int(readings.line[0]), np.diff(readings.energy)
-        rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+        rises, falls = int(np.count_nonzero(steps > 0)), int(np.count_nonzero(steps < 0))
+        # A register steps back after each estimate that was too high, but keeps most of what it gained.
+        climbs = rises >= max(REGISTER_RISES, 4 * falls) and steps.sum() > steps[steps > 0].sum() / 2
+        only_rises = climbs or rises >= REGISTER_RISES * max(falls, 1)
         # A morning's load can rise for hours, but not all day.
-        if rises >= REGISTER_RISES * max(falls, 1) and readings.time[-1] - readings.time[0] >= DAY - HOUR:
+        if only_rises and readings.time[-1] - readings.time[0] >= DAY - HOUR:
             self.causes.setdefault(RISING, line)
         # Every point may use more on a Monday than on the Sunday, but a register gains little on what it shows.
         self.small_rises += int(np.count_nonzero((steps > 0) & (steps < readings.energy[:-1] / 50)))
-        self.falls += int(falls)
+        self.falls += falls
         if rises:
             self._examples.setdefault(RISING, line)
-        if len(steps) >= FEWEST and readings.timed.all() and np.diff(readings.time).min() > HOUR:
-            self.sparse.append(line)
+        gaps = np.diff(readings.time)
+        if len(gaps) >= FEWEST and readings.timed.all() and gaps.min() > HOUR:
+            self.scattered[SPARSE].add(line)
+        if _are_billing_periods(gaps / DAY):
+            self.scattered[PERIODIC].add(line)
+
+
+def _are_billing_periods(days_apart: Array) -> bool:
+    if len(days_apart) < 3 or days_apart.min() < 6:
+        return False
+    return bool(np.median(days_apart) <= 8 or (days_apart.min() >= 25 and np.median(days_apart) <= 65))
 
 
 def _are_many(conflicts: int, rows: int) -> bool:
@@ -122,12 +141,18 @@ def _among(ordered: Array, lines: Sequence[int]) -> list[int]:
 def _spikes(readings: Readings) -> Array:
     """A few values that stand far above all of a point's others, and above what a home's supply can carry."""
     sizes = np.abs(readings.energy)
-    spikes = sizes > np.where(readings.timed, 1, 24) * HOME_KW * MICRO
-    if spikes.any():
-        top = np.unique(sizes[sizes > 0])[-SPIKE_VALUES - 1 :]
-        for usual in top[:-1][top[1:] > SPIKE * top[:-1]]:
-            if np.count_nonzero((sizes > 0) & (sizes <= usual)) >= max(FEWEST, 3 * np.count_nonzero(sizes > usual)):
-                return np.asarray(spikes & (sizes > usual))
+    kw = sizes / np.where(readings.timed, 1, 24) / MICRO
+    if kw.max() > HOME_KW:
+        values = np.unique(sizes[sizes > 0])
+        for usual in values[:-1][values[1:] > SPIKE * values[:-1]]:
+            above = sizes > usual
+            count, spells = above.sum(), np.count_nonzero(np.diff(above, prepend=False) & above)
+            if np.count_nonzero((sizes > 0) & ~above) < max(FEWEST, 3 * count):
+                continue
+            if np.count_nonzero(values > usual) <= SPIKE_VALUES:
+                return np.asarray(above & (kw > HOME_KW))
+            if spells > count / 2 and kw[above].min() > PUMP_KW:
+                return np.asarray(above)
     return np.zeros(len(sizes), bool)
 
 

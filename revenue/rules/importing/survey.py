@@ -1,5 +1,6 @@
 """What only a whole file can settle, gathered as its rows go by."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -18,6 +19,7 @@ from revenue.rules.importing.layouts import READINGS, MeterTable, Options
 
 TIMES = ("time", "end", "inactive_since")
 LAST_MINUTE = 24 * 60 - 1
+TIMES_IN_UTC = re.compile(r"\b(times|timestamps|time ?zone)( are)?( in)?\W+(utc|gmt)\b(?![+-])", re.IGNORECASE)
 
 
 class Piece(NamedTuple):
@@ -57,6 +59,7 @@ class Survey:
     def pieces(self, size: int) -> Iterator[Piece]:
         if self.source.contents == READINGS:
             columns.check_headings(self._headings())
+            columns.check_titles(self.source.table.titles)
         held = Piece([], {field: [] for field in self.source.columns}, [], [])
         for block in self.source.table.blocks:
             texts = {field: block.cells[name] for field, name in self.source.columns.items()}
@@ -134,8 +137,12 @@ class Survey:
         if self.source.contents == READINGS and self._clocks and min(self._clocks) >= LAST_MINUTE:
             raise FormatError("All its times are 23:59, so no day would be complete. Give a day's use its date alone.")
         in_doubt = self._has_local_times and not self.options.timezone and set(self.zones) != {"UTC"}
-        if in_doubt and columns.words_of(heading) & {"utc", "gmt"}:
-            raise FormatError(f"The heading {quoted(heading)} says that its times are in UTC. Give --timezone UTC.")
+        said = [title for title in self.source.table.titles if TIMES_IN_UTC.search(title)]
+        if in_doubt and (said or columns.words_of(heading) & {"utc", "gmt"}):
+            raise FormatError(
+                f"{quoted(said[0] if said else heading)} says that its times are in UTC. Give --timezone UTC, or UTC "
+                "as Time zone in the admin."
+            )
 
     def _order(self) -> str:
         shown, fix = self._shown, "Say which with --date-order dmy or mdy, or Date order in the admin."
@@ -151,7 +158,7 @@ class Survey:
         if marks[",?"] and not (marks[","] or marks["."]):
             raise FormatError(
                 "The comma in its kWh values could mark decimals or thousands. Say which is the decimal mark with "
-                "--decimal-mark comma or --decimal-mark point."
+                "--decimal-mark comma or point, or Decimal mark in the admin."
             )
         return "," if marks[","] > marks["."] and marks[","] + marks[",?"] >= marks["."] + marks[".?"] else "."
 

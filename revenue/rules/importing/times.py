@@ -148,7 +148,7 @@ class Calendar(NamedTuple):
             if before < after:
                 raise Invalid(
                     f"does not exist in {self.written_zone}, whose clocks went forward then. If the file's times "
-                    "do not follow the clocks, say so, as with --timezone UTC."
+                    "do not follow the clocks, say so, as with --timezone UTC, or Time zone in the admin."
                 )
             offset = after if repeated else before
         return datetime.fromtimestamp(local - offset, ZoneInfo(self.point_zone)).toordinal(), local - offset

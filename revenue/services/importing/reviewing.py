@@ -8,7 +8,7 @@ from formats.errors import FormatError
 from revenue.models import ImportFile
 from revenue.rules.importing.sequences import SPARSE, Review
 from revenue.services.importing import pieces
-from revenue.services.importing.storing import calendars_of, with_intervals
+from revenue.services.importing.storing import calendars_of, with_readings
 
 
 def review(file: ImportFile, lease: Lease) -> None:
@@ -22,7 +22,7 @@ def review(file: ImportFile, lease: Lease) -> None:
             yield rows.readings(calendars_of(file, rows.settled, rows.named_points()))
 
     found = Review(readings())
-    if cause := found.refusal() or _sparse(file, set(found.sparse), lease):
+    if cause := found.refusal() or _scattered(file, found.scattered, lease):
         raise FormatError(cause)
     for pk, span in spans.items():
         replaced, impossible = found.replaced(span), found.impossible(span)
@@ -30,11 +30,12 @@ def review(file: ImportFile, lease: Lease) -> None:
             pieces.rewrite(pk, pieces.by_id(pk)._replace(replaced=replaced, impossible=impossible), lease)
 
 
-def _sparse(file: ImportFile, lines: set[int], lease: Lease) -> str:
-    """Scattered readings are corrections if their point already has intervals."""
-    for _, piece in pieces.each(file, lease) if lines else ():
-        numbers = zip(piece.lines, pieces.rows_of(file, piece).numbers, strict=True)
-        scattered = {number: line for line, number in numbers if line in lines}
-        if new := scattered.keys() - with_intervals(file, scattered):
-            return SPARSE.format(line=min(scattered[number] for number in new))
+def _scattered(file: ImportFile, lines_by_cause: dict[str, set[int]], lease: Lease) -> str:
+    """Scattered readings are corrections if their point already has readings for them to correct."""
+    for _, piece in pieces.each(file, lease) if any(lines_by_cause.values()) else ():
+        numbers = dict(zip(piece.lines, pieces.rows_of(file, piece).numbers, strict=True))
+        for cause, lines in lines_by_cause.items():
+            scattered = {numbers[line]: line for line in lines & numbers.keys()}
+            if new := scattered.keys() - with_readings(file, scattered, by_interval=cause == SPARSE):
+                return cause.format(line=min(scattered[number] for number in new))
     return ""

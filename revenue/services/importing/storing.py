@@ -97,10 +97,11 @@ def _points(file: ImportFile, numbers: Collection[str], column: str, condition: 
     return dict(bulk.select(f"{sql} {condition}", file.company_id, parameter))
 
 
-def with_intervals(file: ImportFile, numbers: Collection[str]) -> set[str]:
-    """Those of the points that already have interval readings."""
-    intervals = f"SELECT 1 FROM {Reading._meta.db_table} WHERE point_id = p.id AND at <> {WHOLE_DAY}"
-    return set(_points(file, numbers, "id", f"AND EXISTS ({intervals})"))
+def with_readings(file: ImportFile, numbers: Collection[str], *, by_interval: bool) -> set[str]:
+    """Those of the points that already have readings: of intervals, or of any kind."""
+    kind = f"AND at <> {WHOLE_DAY}" if by_interval else ""
+    readings = f"SELECT 1 FROM {Reading._meta.db_table} WHERE point_id = p.id {kind}"
+    return set(_points(file, numbers, "id", f"AND EXISTS ({readings})"))
 
 
 def calendars_of(file: ImportFile, settled: "Settled", numbers: Collection[str]) -> dict[str, "Calendar"]:
@@ -108,7 +109,8 @@ def calendars_of(file: ImportFile, settled: "Settled", numbers: Collection[str])
 
     stated = file.options.get("timezone", "")
     zones = dict.fromkeys(numbers, stated or settings.TIME_ZONE) | _points(file, numbers, "timezone")
-    by_interval = with_intervals(file, numbers) if settled.all_midnight and file.contents == READINGS else set()
+    in_doubt = settled.all_midnight and file.contents == READINGS
+    by_interval = with_readings(file, numbers, by_interval=True) if in_doubt else set()
     return {
         number: Calendar(
             settled.order, settled.last_day, stated or zone, zone, settled.all_midnight and number not in by_interval
