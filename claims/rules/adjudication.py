@@ -30,7 +30,7 @@ def adjudicate(services: Sequence[Service], member: Covered, balances: Balances)
         plan, day, owed = service.plan, service.line["first_day"], service.line["owed"]
         year = int(day[:4])
         decision = _priced(service, balances.left(member.id, member.household, plan, year), day not in copay_days)
-        if service.benefit.copay:
+        if service.benefit.copay and service.line["charged"]:
             copay_days.add(day)
         deductible = decision["adjustments"].get(codes.DEDUCTIBLE, 0)  # It is credited as if we were primary.
         if owed is not None:

@@ -90,6 +90,8 @@ def _priced(line: LineDecision, known: Circumstances) -> Iterator[tuple[str, str
 
 
 def _allowed(pricing: Pricing, units: str, charged: int) -> str:
+    if not charged:
+        return "The line has no charge, so it needs no fee."
     most = to_the_cent(pricing["fee"] * Decimal(units))
     fee = f"The fee is {amount(pricing['fee'])} \N{MULTIPLICATION SIGN} {units} = {amount(most)}."
     if "by_hand" in pricing:

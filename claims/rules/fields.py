@@ -15,13 +15,15 @@ from claims.rules.values import Block, ClaimFields, ClaimType, LineFields, Party
 
 Values = list[str]  # A segment's elements, with the tag at 0.
 
-EDITION = 2  # Adjudication reads a row of another edition again, from its segments.
+EDITION = 3  # Adjudication reads a row of another edition again, from its segments.
 
 _PADDING = [""] * 10
 _NONE = ["", *_PADDING]
 _NUMBER = re.compile(FORMS["R"].pattern)
 _DAY = re.compile("[0-9]{8}")
 _DIAGNOSES = {"ABK", "BK", "ABF", "BF"}  # The principal one and the others, in ICD-10 and ICD-9.
+# In ICD-10: hurt while working for pay, or as the rider or occupant of a motor vehicle.
+_OTHERS_MAY_OWE = re.compile("Y990|V[2-7][0-9]")
 # The types of bill for inpatients: hospitals, swing beds, nursing and religious facilities, residential care.
 _INPATIENT = {"11", "18", "21", "28", "41", "65", "66", "86"}
 
@@ -43,7 +45,7 @@ def read_fields(
     location = header[5].split(component) + _PADDING
     statement_from, statement_to = _period(_find(claim, "DTP", "434"))
     default_date = _find(claim, "DTP", "472") if claim_type == "dental" else _NONE
-    codes = (each.split(component) for values in claim if values[0] == "HI" for each in values[1:] if each)
+    codes = [each.split(component) for values in claim if values[0] == "HI" for each in values[1:] if component in each]
     inherited = _Inherited(default_date, (statement_from, statement_to), _find(claim, "NM1", "82")[9], provider["id"])
     lines = [_line(claim_type, loop, component, inherited) for loop in line_loops]
     others = [_other_payer(loop, line_loops, len(other_payers) == 1) for loop in other_payers]
@@ -55,6 +57,8 @@ def read_fields(
         + parts_that_pend("member", insured + (dependent or []), component)
         + parts_that_pend("claim", own, component)
     )
+    if any(code[0] in ("ABF", "ABN") and _OTHERS_MAY_OWE.match(code[1]) for code in codes):
+        parts["a cause of injury in HI"] = ACCIDENT
     return {
         "edition": EDITION,
         "provider": provider.copy(),
@@ -68,7 +72,7 @@ def read_fields(
         "original_claim": _find(claim, "REF", "F8")[2],
         "statement_from": statement_from,
         "statement_to": statement_to,
-        "diagnoses": [code[1] for code in codes if code[0] in _DIAGNOSES and len(code) > 1],
+        "diagnoses": [code[1] for code in codes if code[0] in _DIAGNOSES],
         "others_paid": sum(cents(_find(payer, "AMT", "D")[2]) or 0 for payer in other_payers),
         "predetermination": claim_type == "dental" and header[19:20] == ["PB"],
         "payer_id": payer[9],
@@ -76,6 +80,7 @@ def read_fields(
         "currency": currency,
         "assigned": header[8] == "Y",
         "is_stay": claim_type == "institutional" and location[0] in _INPATIENT,
+        "died": _day(_find(dependent or insured, "PAT")[6]),
         "prior_result": prior_result.value,
         "accident_marks": [part for part in parts if parts[part] == ACCIDENT],
         "unhandled_parts": [part for part in parts if parts[part] == PENDS],
@@ -193,6 +198,7 @@ def _line(claim_type: ClaimType, segments: list[Values], component: str, claim: 
         "first_day": first_day,
         "last_day": last_day or first_day,
         "in_minutes": claim_type == "professional" and values[3] == "MJ",
+        "in_days": claim_type == "institutional" and values[4] == "DA",
         "non_covered": claim_type == "institutional" and cents(values[7] or "0") != 0,
         "rendering": "" if rendering == claim.billing else rendering,
         "tooth": " ".join(sorted(teeth)),

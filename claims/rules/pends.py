@@ -8,6 +8,7 @@ class Pend(StrEnum):
     NO_MEMBER = "no_member"
     SEVERAL_MEMBERS = "several_members"
     OTHER_NAME = "other_name"
+    AFTER_DEATH = "after_death"
     UNKNOWN_PLAN = "unknown_plan"
     OTHER_COVERAGE = "other_coverage"
     INVALID_NPI = "invalid_npi"
@@ -49,6 +50,7 @@ REASONS: dict[str, Reason] = {
     Pend.NO_MEMBER: Reason("No member"),
     Pend.SEVERAL_MEMBERS: Reason("Several members"),
     Pend.OTHER_NAME: Reason("Another name", "The patient is this member."),
+    Pend.AFTER_DEATH: Reason("Service after death", "The service is payable on the date that was billed."),
     Pend.UNKNOWN_PLAN: Reason("Unknown plan"),
     Pend.OTHER_COVERAGE: Reason("Covered twice", "This member's coverage pays, in the order that the claim gives."),
     Pend.INVALID_NPI: Reason("Invalid NPI", "The provider is paid under the NPI as it was billed."),

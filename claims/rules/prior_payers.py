@@ -44,7 +44,8 @@ def owed_by_line(
     if any(payer.paid for payer in others if payer.responsibility not in earlier):
         return PriorResult.UNCLEAR, []
     if responsibility == "P":
-        return PriorResult.NOT_NEEDED, []
+        is_disputed = any(payer.responsibility == "P" for payer in others)
+        return PriorResult.MISSING if is_disputed else PriorResult.NOT_NEEDED, []
     last = [payer for payer in others if payer.responsibility in earlier[-1:]]
     if not any(payer.claim.paid is not None or payer.claim.adjusted or any(payer.lines) for payer in last):
         return PriorResult.MISSING, []
@@ -62,8 +63,8 @@ def _accounts_for(payer: OtherPayer, charged: int, owed: int) -> bool:
     results = [payer.claim, *filter(None, payer.lines)]
     if not all(result.readable for result in results) or payer.paid + owed > charged:
         return False
-    if payer.paid + sum(result.adjusted for result in results) == charged:
-        return True
+    if (accounted := payer.paid + sum(result.adjusted for result in results)) >= charged:
+        return accounted == charged
     at_one_level = owed == payer.claim.left_to_patient or (all(payer.lines) and not payer.claim.left_to_patient)
     return owed > 0 and at_one_level
 

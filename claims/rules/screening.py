@@ -7,7 +7,7 @@ sentence needs. docs/adjudication.md has the rules in words.
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from typing import Generic, NamedTuple, TypeVar
 
@@ -84,8 +84,8 @@ class Service:
     def allowed(self) -> int:
         price, units = self.by_hand, self.line["units"]
         if price is None:
-            assert self.fee is not None
-            price = self.fee if units == "1" else to_the_cent(self.fee * Decimal(units))
+            fee = self.fee or 0  # Only a line with no charge passes without one.
+            price = fee if units == "1" else to_the_cent(fee * Decimal(units))
         return min(self.line["charged"], price)
 
     @property
@@ -141,6 +141,11 @@ def both_names_differ(review: Review) -> bool:
         and plain_name(patient["last"]) != plain_name(member.last_name)
         and plain_name(patient["first"]) != plain_name(member.first_name)
     )
+
+
+def after_death(review: Review) -> bool:
+    died = review.bill["died"]
+    return bool(died) and any(line["first_day"] > died for line in review.bill["lines"])
 
 
 def unknown_plan(review: Review) -> str:
@@ -206,13 +211,14 @@ CLAIM_RULES: list[Rule[Review]] = [
     Rule(Pend.FREQUENCY, unhandled_frequency, "The frequency (CLM05-3) is {}. Only 1, 7 and 8 are handled."),
     Rule(Pend.FREQUENCY, new_but_names_an_original, "It is billed as new (CLM05-3), but names an original (REF*F8)."),
     Rule(Pend.OTHER_NAME, both_names_differ, "The id and birth date are the member's, but neither name is."),
+    Rule(Pend.AFTER_DEATH, after_death, "A service is dated after the patient's death (PAT06)."),
     Rule(Pend.UNKNOWN_PLAN, unknown_plan, "The member has the plan {}, and no row of that plan is effective then."),
     Rule(Pend.OTHER_COVERAGE, covered_as_another_member, "The patient is also covered as member {}."),
     Rule(Pend.INVALID_NPI, invalid_npi, "The billing provider's NPI fails its check digit."),
     Rule(Pend.UNKNOWN_PROVIDER, unknown_provider, "No row of the providers has the billing NPI and tax id on {}."),
     Rule(Pend.NOT_ASSIGNED, not_assigned, "CLM08 does not assign the benefits to the provider."),
     Rule(Pend.ACCIDENT, accident_marks, "The claim marks a work injury or an accident ({}). Another insurer may owe."),
-    Rule(Pend.NO_PRIOR_RESULT, no_prior_result, "We are not billed as primary, and the payer before us has no result."),
+    Rule(Pend.NO_PRIOR_RESULT, no_prior_result, "Another payer comes first, and we are not billed after its result."),
     Rule(
         Pend.UNCLEAR_PRIOR_RESULT,
         unclear_prior_result,
@@ -232,14 +238,29 @@ def unusable(service: Service) -> bool:
     return no_units or line["charged"] < 0 or not "" < line["first_day"] <= line["last_day"]
 
 
+def _last_day(service: Service) -> str:
+    """A hospital may date several days of room and board by the first alone."""
+    line, bill = service.line, service.review.bill
+    if not (line["in_days"] and bill["is_stay"] and line["first_day"] == line["last_day"] < bill["statement_to"]):
+        return line["last_day"]
+    days = min(max(int(Decimal(line["units"])), 1), _days_of(line["first_day"], bill["statement_to"]))
+    return (date.fromisoformat(line["first_day"]) + timedelta(days - 1)).isoformat()
+
+
+def _days_of(first: str, last: str) -> int:
+    return (date.fromisoformat(last) - date.fromisoformat(first)).days + 1
+
+
 def crossed_boundary(service: Service) -> str:
-    first, last = service.line["first_day"], service.line["last_day"]
+    first, last = service.line["first_day"], _last_day(service)
     if first == last:
         return ""
     if any(first < start <= last or first <= end < last for _, start, end in service.covering):
         return "a start or end of coverage"
     if first[:4] != last[:4]:
         return "the end of the plan year"
+    if service.line["units"] != "1" and service.fee != service.review.reference.fee(service.line["service"], last):
+        return "a change of the fee"
     return "the date of receipt" if first <= service.review.received.isoformat() < last else ""
 
 
@@ -292,7 +313,7 @@ DENIALS: list[tuple[str, Callable[[Service], bool]]] = [
 ]
 
 
-# A line that no denial applies to
+# A line that has a charge, and that no denial applies to
 
 
 def out_of_network(service: Service) -> str:
@@ -323,6 +344,14 @@ def too_many_units(service: Service) -> str:
     return units if limited and Decimal(units) > MOST_UNITS else ""
 
 
+def more_days_than_the_stay(service: Service) -> str:
+    line, bill = service.line, service.review.bill
+    if not (line["in_days"] and bill["is_stay"] and bill["statement_from"]) or service.by_hand is not None:
+        return ""
+    days = _days_of(bill["statement_from"], bill["statement_to"] or bill["statement_from"])
+    return line["units"] if Decimal(line["units"]) > days else ""
+
+
 def billed_differently_before(service: Service) -> int | None:
     return service.same[0].claim if service.same and not service.repeats else None
 
@@ -335,6 +364,7 @@ PRICING_RULES: list[Rule[Service]] = [
     Rule(Pend.NO_FEE, no_fee, "There is no fee for {}."),
     Rule(Pend.MODIFIER, pricing_modifiers, "The modifier {} may change the price, and has no percent."),
     Rule(Pend.TOO_MANY_UNITS, too_many_units, f"It has {{}} units, and the limit is {MOST_UNITS}."),
+    Rule(Pend.TOO_MANY_UNITS, more_days_than_the_stay, "It has {} days, which is more than the stay has."),
     Rule(
         Pend.POSSIBLE_DUPLICATE,
         billed_differently_before,
@@ -357,7 +387,7 @@ def screen(review: Review) -> list[Service]:
                 service.denial = denial
                 break
     passing = [service for service in services if not service.denial]
-    _try_on_lines(PRICING_RULES, passing, accepted)
+    _try_on_lines(PRICING_RULES, [service for service in passing if service.line["charged"]], accepted)
     allowed, limit = sum([service.allowed for service in passing]), review.reference.review_amount
     if passing and allowed >= limit and Pend.HIGH_AMOUNT not in accepted:
         raise Pended(Pend.HIGH_AMOUNT, f"{amount(allowed)} would be allowed, and ClaimReviewAmount is {amount(limit)}.")

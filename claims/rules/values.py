@@ -130,6 +130,7 @@ class LineFields(TypedDict):
     first_day: str  # Its own dates, or else the statement's. They are the same unless it has a range.
     last_day: str
     in_minutes: bool
+    in_days: bool
     non_covered: bool  # SV207 has an amount.
     rendering: str  # The NPI of its own rendering provider or else the claim's, unless that is the billing provider.
     tooth: str  # Its teeth and areas of the mouth.
@@ -159,6 +160,7 @@ class ClaimFields(TypedDict):
     currency: str
     assigned: bool  # CLM08 is Y. With W, the patient has refused to assign the benefits.
     is_stay: bool  # An institutional claim for an inpatient.
+    died: str  # The patient's date of death, if the claim gives one.
     prior_result: str  # A `prior_payers.PriorResult`.
     accident_marks: list[str]  # These two have parts, as `parts` writes them.
     unhandled_parts: list[str]

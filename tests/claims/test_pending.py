@@ -23,6 +23,7 @@ from tests.claims.billing import RECEIVED, claim
 
 VISIT, SCAN = ("99213", "150.00", "20260310"), ("70551", "900.00", "20260402")
 CLAIMS = EXAMPLES.parent / "claims"
+ANOTHER_PRIMARY = "~SBR*P*18*******CI~OI***Y***Y~NM1*IL*1*OKAFOR*AMARA****MI*X1~NM1*PR*2*OTHER PAYER*****PI*OP01"
 
 
 def rendered_by(npi):
@@ -53,6 +54,11 @@ def accept(pended):
         ({"*Y*A*Y*Y": "*Y*A*Y*Y**EM~DTP*439*D8*20260309"}, "accident", 7500),
         ({"~HI*": "~REF*F8*77~HI*"}, "frequency", 7500),
         ({"SBR*P*": "SBR*S*"}, "no_prior_result", 7500),
+        ({"~LX*1": f"{ANOTHER_PRIMARY}~LX*1"}, "no_prior_result", 7500),
+        ({"~NM1*IL": "~PAT*****D8*20260309~NM1*IL"}, "after_death", 7500),
+        ({"ABK:R69": "ABK:S0100XA*ABF:Y990"}, "accident", 7500),
+        ({"ABK:R69": "ABK:S134XXA*ABF:V4352XA"}, "accident", 7500),
+        ({"D8*20260310": "RD8*20260630-20260701", "*UN*1*": "*UN*2*"}, "split_dates", 12500),
         ({"~HI*": "~K3*STATE DATA~HI*"}, "unhandled_part", 7500),
         ({"D8*20260310": "RD8*20260830-20260905"}, "split_dates", 8000),
         ({"*UN*1*": "*UN*0*"}, "unusable_line", None),
@@ -81,6 +87,9 @@ def test_what_the_rules_do_not_cover_pends_until_an_examiner_decides(send, swaps
         {"PR*2*SLUICE HEALTH": "PR*2*SLUICE HEALTH PLAN INC"},
         {"~NM1*85*": "~CUR*85*USD~NM1*85*"},
         {"99213": "99213:25:LT"},
+        {"~NM1*IL": "~PAT*****D8*20260310~NM1*IL"},
+        {"ABK:R69": "ABK:S0100XA*ABF:W19XXXA"},
+        {"~LX*1": ANOTHER_PRIMARY.replace("SBR*P", "SBR*S") + "~LX*1"},
         {"D8*20260310": "RD8*20260310-20260312"},
         {"~HI*": "~DTP*431*D8*20260301~AMT*F5*25~REF*G1*AUTH~REF*D9*77~NTE*ADD*SEEN TWICE~HI*"},
     ],
@@ -102,6 +111,16 @@ def test_a_service_after_receipt_is_denied(send):
 def test_a_copay_is_due_once_for_each_service_date(send):
     send(claim("A", VISIT, ("99214", "140.00", "20260310"), ("99213", "150.00", "20260317")))
     assert outcomes() == [7500 + 14000 + 7500]
+
+
+def test_a_line_with_no_charge_needs_no_fee_and_takes_no_copay(send):
+    send(claim("A", ("99499", "0", "20260310"), ("3074F:8P", "0", "20260310"), VISIT))
+    assert outcomes() == [7500]
+
+
+def test_a_primarys_result_that_adds_up_to_more_than_the_charge_pends(send):
+    send(claim("A", VISIT, others_paid="100", owed="20"), swaps={"~CAS*PR": "~CAS*CO*45*70~CAS*PR"})
+    assert outcomes() == ["unclear_prior_result"]
 
 
 def test_a_high_allowed_total_pends_even_if_it_was_priced_by_hand(send):
@@ -146,10 +165,23 @@ def hospital(load_claims, control, *swaps):
     load_claims(data, received=RECEIVED)
 
 
-def test_overlapping_stays_and_non_covered_charges_pend(world, load_claims):
+@pytest.fixture
+def room_and_board(world):
     terms = {"copay": 0, "coinsurance_percent": "0", "deductible_applies": False}
     Benefit.objects.create(company=world, plan="HLT", position=9, code_from="0120", code_to="0120", **terms)
     Fee.objects.create(company=world, code="0120", effective=date(2026, 1, 1), amount=150000)
+
+
+def test_the_days_of_a_stay_must_fit_its_dates_and_be_over_by_its_receipt(room_and_board, load_claims):
+    hospital(load_claims, 1, (b"DA*2", b"DA*4"))
+    dated = [(b"20260701-20260703", b"20260831-20260903"), (b"SE*53", b"SE*55")]
+    dated += [(b"UN*4~", b"UN*4~DTP*472*D8*20260831~")]
+    hospital(load_claims, 2, *dated, (b"DA*2~", b"DA*3~DTP*472*D8*20260831~"))
+    hospital(load_claims, 3, *dated, (b"DA*2~", b"DA*2~DTP*472*D8*20260831~"))
+    assert outcomes()[1::2] == ["too_many_units", "split_dates", 300000]
+
+
+def test_overlapping_stays_and_non_covered_charges_pend(room_and_board, load_claims):
     hospital(load_claims, 1)
     hospital(load_claims, 2, (b"20260701-20260703", b"20260702-20260704"))
     hospital(load_claims, 3, (b"20260701-20260703", b"20260703-20260705"))
