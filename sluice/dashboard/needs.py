@@ -68,6 +68,13 @@ def needs() -> list[Need]:
             Q(outcome=Schedule.Outcome.FAILED, enabled=True),
             "?outcome__exact=failed&enabled__exact=1",
         ),
+        Need(
+            "Events waiting for Reltio",
+            "caution",
+            Event,
+            Q(status=Event.Status.RETRYING, stream__in=Stream.objects.all()),
+            "?status__exact=retrying",
+        ),
         Need("Held enrollment files", "caution", IntakeFile, among(IntakeFile, UNFINISHED["held"]), "?status=held"),
         Need("Held claim files", "caution", ClaimFile, among(ClaimFile, UNFINISHED["held"]), "?status=held"),
         Need("Rejected records", "caution", IntakeRecord, among(IntakeRecord, TO_FIX), "?to_fix=yes"),

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 import pytest
 
 from formats.errors import FormatError
-from revenue.models import ImportPiece, Reading
+from revenue.models import Finding, ImportPiece, Reading
 from revenue.rules.importing import columns
 from tests.revenue.test_imports import batch_size, csv, kwh, rejected
 
@@ -115,6 +115,7 @@ MISREAD = {
     "register, one week": (daily(values=TOTALS[:7]), {}, "only rise"),
     "register with estimates": (daily(values=[t + 20 * (n % 9 == 4) for n, t in enumerate(TOTALS)]), {}, "only rise"),
     "unit in a title": ("Usage report\nUnit:,Wh\n\n" + daily(), {}, '"Wh", which names a unit other than kWh'),
+    "unit below the headings": (daily(head="service_point,timestamp,kwh\n,,(Wh)"), {}, "gives the unit as"),
     "multiplier in a title": ("Meter multiplier,40\n" + daily(), {}, "names a multiplier"),
     "months": (MONTHS, {}, "a week or a month apart"),
     "weeks": (csv(*daily().splitlines()[1::7]), {}, "a week or a month apart"),
@@ -195,3 +196,11 @@ def test_an_impossible_value_is_rejected_and_replaces_nothing(meters, value):
 )
 def test_a_large_or_seldom_used_load_is_possible(meters, values):
     assert meters(daily(values=values)).run.counts == {"imported": 40}
+
+
+def test_one_day_far_above_the_rest_does_not_cancel_a_loss(meters, task):
+    use = [random.Random(day).uniform(11, 13) * (0.2 if day >= 180 else 1) for day in range(240)]
+    use[220] = 500
+    meters(csv(*(f"A,{DAYS[0] + timedelta(day)},{value:.3f}" for day, value in enumerate(use))))
+    task()
+    assert 540 < Finding.objects.get().lost_kwh < 600

@@ -61,8 +61,10 @@ def troubles(theirs, shared):
     for model, status in [(IntakeFile, "held"), (ClaimFile, "held"), (ImportFile, "stalled")]:
         change(theirs[model].run, status=status)
     change(theirs[Stream], input_trouble="The queue does not answer.")
+    change(copy(theirs[Event]), status="retrying")
     change(theirs[Event], status="failed")
     change(theirs[InboxMessage], error="It is no message.")
+    change(theirs[Schedule], outcome="failed")
     change(theirs[OutboxMessage], due=True, error="The broker does not answer.")
     change(theirs[IntakeRecord], outcome="rejected")
     change(theirs[Claim], status="pended", pend_reason="no_member", reached_by=theirs[IntakeFile])

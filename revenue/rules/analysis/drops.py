@@ -18,6 +18,7 @@ SETTLED_DAYS = 42  # Few people are away for longer, so a shorter drop counts fo
 TRIP_DAYS = 17  # A fortnight with both its weekends: a drop no longer than this is never enough.
 ENDED_WEIGHT = 0.6  # People come home, while a meter seldom mends itself.
 BACK_DAYS = 4  # More than a long weekend of normal use ends a drop.
+ODD_DAY = 3  # Times the expected use. Within a drop such a day is likely a bad value, and makes up for no loss.
 
 
 def drops(used: Comparison, baseline: Baseline, drift: float) -> Iterator[Sign]:
@@ -33,7 +34,9 @@ def drops(used: Comparison, baseline: Baseline, drift: float) -> Iterator[Sign]:
             strength = limited(strength * ENDED_WEIGHT, (episode.size / (2 * TRIP_DAYS)) ** 3)
         else:
             strength = limited(strength, (episode.size / TRIP_DAYS) ** 3)
-        yield Sign(TamperType.SUSTAINED_DROP, strength, episode.period, episode.lost_kwh, _reason(episode, baseline))
+        odd = episode.kwh > ODD_DAY * episode.expected
+        usual = episode if odd.all() else episode.only(~odd)
+        yield Sign(TamperType.SUSTAINED_DROP, strength, episode.period, usual.lost_kwh, _reason(usual, baseline))
         used = used.only(slice(stop, None))
 
 

@@ -271,8 +271,9 @@ MEANINGS = [
             "id no number num serial ref meter mpan nmi account customer name address street city town postcode zip "
             "region area zone district site premise location latitude longitude lat lon feeder transformer substation "
             "circuit phase route cycle tariff rate class group acorn stdortou source file row line year month week "
-            "demand kw note notes comment comments remark remarks description severity priority tou season province county "
-            "country apt utility company supplier retailer esiid sdp device batch version seq sequence holiday weekend"
+            "demand kw note notes comment comments remark remarks description severity priority tou season province "
+            "county country apt utility company supplier retailer esiid sdp device batch version seq sequence holiday "
+            "weekend"
         ),
         _always,
     ),
@@ -328,6 +329,12 @@ def check_headings(headings: dict[str, str]) -> None:
     for field, words, cause in MISLEADING_HEADINGS:
         if words & words_of(headings[field]):
             raise FormatError(f"The heading {quoted(headings[field])} {cause}")
+
+
+def check_units_row(first_value: str) -> None:
+    """Some exports give each column's unit in a row below the headings."""
+    if folded(first_value) in OTHER_UNITS:
+        raise FormatError(f"The row below its headings gives the unit as {quoted(first_value)}. Export the use in kWh.")
 
 
 # Of the rows above the headings. A unit that follows a number, as in "Total: 1.2 MWh", is that number's alone.

@@ -66,6 +66,8 @@ class Survey:
             if self.source.table.is_workbook:
                 texts = {field: [_as_text(field, cell) for cell in column] for field, column in texts.items()}
             self._check_other_columns(block, texts.get("time") or texts["point"])
+            if not self.rows and texts.get("kwh"):
+                columns.check_units_row(texts["kwh"][0])
             self.rows += len(block.numbers)
             held.repeated.extend(block.numbers[place] for place in self._survey(texts))
             held.overflowing.extend(sorted(block.overflowing))
