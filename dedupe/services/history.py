@@ -1,7 +1,7 @@
 """A namespace's history: putting a unit's items into it, finding what they repeat, and taking items out."""
 
 import heapq
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 
@@ -62,7 +62,7 @@ def _kept_places(rerun: Unit) -> Iterator[tuple[int, int]]:
     # The old items' hashes are the index's, since a cancelled re-keying leaves others on the items themselves.
     old = ItemKey.objects.filter(item__unit=rerun.replaces_id).order_by("hash", "item__place")
     new = rerun.items.exclude(key=None).order_by("key", "number")
-    rows = heapq.merge(
+    rows: Iterable[bulk.Row] = heapq.merge(
         old.values_list("hash", "item__unit", "item__place", "item__values").iterator(),
         new.values_list("key", "unit", "pk", "values").iterator(),
         key=itemgetter(0),
