@@ -56,7 +56,7 @@ def _finished_owners(before: datetime) -> dict[Any, tuple[QuerySet[Any], str]]:
     # The reply to a duplicate check is given again when its message is repeated. An event's is not.
     outputs = OutboxMessage.objects.filter(Exists(Event.objects.filter(reply=OuterRef("pk"))))
     owners: list[tuple[QuerySet[Any], str]] = [
-        (IntakeFile.objects.filter(closed(), ~_is_read_again()), "run__company"),
+        (IntakeFile.objects.filter(closed(), ~_is_still_needed()), "run__company"),
         (ClaimFile.objects.filter(closed(), *handed_on, ~_has_open_claims()), "company"),
         (InboxMessage.objects.filter(closed(), run__status=Run.Status.COMPLETED, error=""), "company"),
         (outputs.filter(due=False, error="", sent_at__lt=before), "company"),
@@ -66,15 +66,10 @@ def _finished_owners(before: datetime) -> dict[Any, tuple[QuerySet[Any], str]]:
     return {rows.model: (rows, company) for rows, company in owners}
 
 
-def _is_read_again() -> Q:
-    """A dry run can be released. A reversal reads corrections again, and tables that may settle an 834's rejects."""
-    formats, rejected = IntakeFile.Format, IntakeRecord.objects.filter(outcome=IntakeRecord.Outcome.REJECTED)
-    of_834s = rejected.filter(
-        file__profile__group=OuterRef("profile__group"), file__format__in=[formats.X12, formats.CORRECTION]
-    )
-    to_fix = rejected.filter(file=OuterRef("pk"), resolution=None)
-    unsettled = Q(Q(dry_run=True) | Q(Exists(to_fix), reversed_at=None), run__status=Run.Status.COMPLETED)
-    return unsettled | Q(format=formats.CORRECTION) | Q(Exists(of_834s), format=formats.TABLE)
+def _is_still_needed() -> Q:
+    """A dry run can be released, and whoever fixes a rejected record may want the file that it came in."""
+    to_fix = IntakeRecord.objects.filter(file=OuterRef("pk"), outcome=IntakeRecord.Outcome.REJECTED, resolution=None)
+    return Q(Q(dry_run=True) | Q(Exists(to_fix), reversed_at=None), run__status=Run.Status.COMPLETED)
 
 
 def _has_open_claims() -> Q:

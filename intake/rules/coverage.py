@@ -5,6 +5,7 @@ from intake.rules.records import LINE, Data, Problem
 from intake.rules.schema import Meaning, Schema
 
 NO_END = "9000"  # Payroll systems write 9999-12-31 for none.
+WAIVERS = {"waive", "waived", "decline", "declined", "none", "no coverage", "not enrolled", "opt out", "n/a"}
 
 
 class Unworkable(Exception):
@@ -74,6 +75,17 @@ class Coverage:
         ends = {plan: self.of(plan)[-1].get(self.end) for plan in sorted(self.plans()) if self.of(plan)}
         latest = max(filter(None, ends.values()), default=None) if all(ends.values()) else None
         return [plan for plan, end in ends.items() if end and end == latest]
+
+
+def check_plans(schema: Schema, values: Data, line: int, problems: list[Problem]) -> None:
+    """A word for no plan must not start coverage, unless the schema lists it as a plan."""
+    plan, end = schema.by_meaning.get(Meaning.PLAN_CODE), schema.coverage_end
+    if plan is None or plan.valid_values:
+        return
+    for stated in values.get(plan.entities[0], ()):
+        if stated.get(plan.name, "").casefold() in WAIVERS and not (end and stated.get(end.name)):
+            message = "It says that the member takes no plan. Leave the plan and its dates empty, or end the old plan."
+            problems.append(Problem(stated.get(LINE + plan.name, stated.get(LINE, line)), plan.path, message))
 
 
 def check_spans(schema: Schema, data: Data, values: Data, line: int, problems: list[Problem]) -> None:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from formats import values
 from formats.values import DataType, Invalid
 from formats.xml_language import Element, Reading, either, quoted
-from intake.rules.constraints import Constraint, DateRange, ValidValues, constrained
+from intake.rules.constraints import Clean, Constraint, DateRange, ValidValues, constrained
 from intake.rules.definition_constraints import ConstraintReader, split_aliases
 from intake.rules.schema import IDS, Field, Meaning
 from intake.rules.shortcuts import with_shortcut
-from intake.rules.values import canonical_id
+from intake.rules.values import canonical_id, is_placeholder
 
 PARTS = ("Name", "Display", "DataType", "DefaultValue", "Sensitive", "Aliases", "Constraints")
 INDEXED = (*IDS, Meaning.FIRST_NAME, Meaning.MIDDLE_NAME, Meaning.LAST_NAME)
@@ -53,6 +53,9 @@ def read_field(
     if meaning is Meaning.RELATIONSHIP and valid is None:
         constraints.append(ANY_RELATIONSHIP)
     default = texts.get("DefaultValue", "")
+    clean = constrained(parse, constraints)
+    if meaning is Meaning.MEMBER_ID and data_type is DataType.TEXT:
+        clean = _or_placeholder(clean)
 
     field = Field(
         name=name,
@@ -60,7 +63,7 @@ def read_field(
         entities=entities,
         display=" ".join(texts.get("Display", "").split()) or name,
         type=data_type,
-        clean=with_shortcut(constrained(parse, constraints), data_type, constraints, longest, meaning in IDS),
+        clean=with_shortcut(clean, data_type, constraints, longest, meaning in IDS),
         required=found.required,
         default=default and _default(reading, parts["DefaultValue"], default, meaning, parse, constraints),
         meaning=meaning,
@@ -70,6 +73,20 @@ def read_field(
         constraints=tuple(constraints),
     )
     return ReadField(field, element, parts, typed=stated_type is not None)
+
+
+def _or_placeholder(clean: Clean) -> Clean:
+    """N/A is no id, so it need not have an id's form. Planning never stores it."""
+
+    def lenient(text: str, warnings: list[str]) -> str:
+        try:
+            return clean(text, warnings)
+        except Invalid:
+            if is_placeholder(text):
+                return text
+            raise
+
+    return lenient
 
 
 def _meaning(reading: Reading, element: Element, text: str, data_type: DataType | None) -> Meaning | None:

@@ -33,7 +33,8 @@ class Following:
                 spans.take_back(span)
                 self._taken_back[spans.key(span)] = later
 
-    def after_record(self, spans: Spans, incoming: Incoming | None = None) -> None:
+    def after_record(self, spans: Spans, *records: Incoming) -> None:
+        """`records` are the dependent's own, any of which may continue the coverage."""
         grown = spans.grown()
         for span in list(spans.spans):
             plan, key = span.get(spans.plan, "").casefold(), spans.key(span)
@@ -44,7 +45,7 @@ class Following:
             if self._is_owed:
                 days += self._losses(plan, own)
             day = min(days, default=NO_END)
-            if day < NO_END and not (incoming and _continues(spans, span, day, incoming)):
+            if day < NO_END and not any(_continues(spans, span, day, each) for each in records):
                 spans.end_span(span, day, FOLLOWED)
 
     def _bounds(self, plan: str, start: str) -> list[str]:

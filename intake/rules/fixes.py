@@ -43,11 +43,11 @@ class Since:
         """The spans that a fix of a full file must not leave out, since other records list them or may."""
         if member in self.unsure:
             return set(map(spans.key, spans.spans))
-        return {
-            key
-            for incoming in self.listings[member]
-            for key in spans.listed(plan_names.resolved(incoming, spans, None))
-        }
+        return {key for incoming in self.records_of(member, spans) for key in spans.listed(incoming)}
+
+    def records_of(self, member: int, spans: Spans) -> list[Incoming]:
+        """The other records that speak of the member's coverage, with each plan under the member's code for it."""
+        return [plan_names.resolved(incoming, spans, None) for incoming in self.listings[member]]
 
     def conflicts(self, person: Person | None, family: Family | None, after: Data, line: int) -> Iterator[Problem]:
         """Each way in which the fix would undo newer data."""

@@ -61,9 +61,19 @@ def _apply(spans: Spans, event: PlanEvent, maintenance: Maintenance) -> list[Dat
         span = spans.put(plan, "", event["end"])
     else:
         span = spans.put(plan, event["start"] or ("" if spans.of(plan) else event["effective"]), event["end"])
+        _check_not_added_again(spans, span, event, maintenance)
     if insurance_line := event.get("insurance_line"):
         spans.note_line(span, insurance_line)
     return [span] if _outlasts_member(event, maintenance) else []
+
+
+def _check_not_added_again(spans: Spans, span: Data, event: PlanEvent, maintenance: Maintenance) -> None:
+    """Adding terminated coverage with its old start may be a reinstatement or a stale record. Only the sender knows."""
+    if event["action"] != "add" or event["end"] or maintenance["end"] or spans.end not in span:
+        return
+    if any(span is each for each, _ in spans.ended_for(MEMBER_ENDED, PLAN_ENDED)):
+        message = "It adds coverage that has been terminated, with the same start. Reinstate it, or give a new start."
+        raise Unworkable(Meaning.COVERAGE_START, message)
 
 
 def _outlasts_member(event: PlanEvent, maintenance: Maintenance) -> bool:
@@ -100,10 +110,17 @@ def _end_plan(spans: Spans, event: PlanEvent, maintenance: Maintenance) -> list[
         raise Unworkable(Meaning.COVERAGE_START, "It would end coverage for dates on which the member has none.")
     with_member = day == maintenance["end"] or (maintenance["action"] == "end" and not maintenance["end"])
     for span in ended:
-        if event["end"] and span.get(spans.start) == event["start"] and span.get(spans.end, NO_END) < day:
+        if event["end"] and span.get(spans.end, NO_END) < day and _is_corrected(spans, span, event):
             spans.set_end(span, day)
         spans.end_span(span, day, MEMBER_ENDED if with_member else PLAN_ENDED)
     return ended
+
+
+def _is_corrected(spans: Spans, span: Data, event: PlanEvent) -> bool:
+    """Whether a later DTP*349 moves the span's end. With no DTP*348, it moves the last that a sender gave the plan."""
+    if event["start"]:
+        return span.get(spans.start) == event["start"]
+    return span is spans.of(event["plan"])[-1] and not spans.has_inferred_end(span)
 
 
 def _take_back_ending(spans: Spans, event: PlanEvent) -> None:

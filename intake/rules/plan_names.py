@@ -5,6 +5,7 @@ HD04, and may use one description for several lines of coverage (HD03). One line
 code, and each other has its line in front: PPO, and DEN PPO.
 """
 
+import re
 from collections.abc import Sequence
 
 from formats.values import Invalid
@@ -15,6 +16,11 @@ from intake.rules.spans import Spans
 
 MEDICAL = {"HLT", "HMO", "PPO", "POS", "EPO", "MM"}
 _OTHER_LINES = {"DEN", "DCP", "VIS", "PDG", "MOD", "LTC", "LTD", "STD"}
+# Words that grade a plan of any line, so a description that has no others may be another family's medical plan too.
+_GRADES = MEDICAL | set(
+    "BRONZE SILVER GOLD PLATINUM BASE BASIC CORE STANDARD VALUE PLUS SELECT CHOICE ENHANCED PREMIER PREMIUM HIGH MID "
+    "LOW BUY UP BUYUP HDHP PLAN OPTION".split()
+)
 
 
 def resolved(incoming: Incoming, spans: Spans, subscribers: Spans | None) -> Incoming:
@@ -27,7 +33,10 @@ def resolved(incoming: Incoming, spans: Spans, subscribers: Spans | None) -> Inc
         return plan if plan in stored else next(iter(stored), spellings.setdefault(plan.casefold(), plan))
 
     def respelled(row: Data) -> Data:
-        return row | {spans.plan: spelled(row[spans.plan], row.get(spans.start, ""))} if row.get(spans.plan) else row
+        if not row.get(spans.plan):
+            return row
+        row = _with_start(row, spans)
+        return row | {spans.plan: spelled(row[spans.plan], row.get(spans.start, ""))}
 
     result = incoming.copy()
     if rows := incoming["values"].get(spans.entity):
@@ -39,6 +48,14 @@ def resolved(incoming: Incoming, spans: Spans, subscribers: Spans | None) -> Inc
         ]
         result["maintenance"] = {**maintenance, "plans": named}
     return result
+
+
+def _with_start(row: Data, spans: Spans) -> Data:
+    """A row that gives a plan an end and no start means the plan's latest span, if that has begun by then."""
+    if row.get(spans.start) or not row.get(spans.end) or spans.schema.by_meaning[Meaning.COVERAGE_START].default:
+        return row
+    starts = [span.get(spans.start, "") for span in spans.of(row[spans.plan])]
+    return row | {spans.start: starts[-1]} if starts and starts[-1] <= row[spans.end] else row
 
 
 def _code(event: PlanEvent, events: Sequence[PlanEvent], family: Sequence[Spans]) -> str:
@@ -59,10 +76,16 @@ def _has_bare_code(line: str, plan: str, events: Sequence[PlanEvent], family: Se
     for spans in family:
         if owner := next(filter(None, map(spans.line_of, spans.of(plan))), None):
             return owner == line
-    if plan.upper() in _OTHER_LINES or (plan.upper() in MEDICAL and line not in MEDICAL):  # It names another line.
+    if plan.upper() in _OTHER_LINES or (line not in MEDICAL and _may_be_medical(plan)):
         return False
     lines = [each.get("insurance_line", "") for each in events if each["plan"].casefold() == plan.casefold()]
     return line == min(lines, key=lambda each: (each not in MEDICAL, each))
+
+
+def _may_be_medical(description: str) -> bool:
+    """As GOLD, PPO 500 and PLAN A may. Under that bare code, claims would take a dental plan for the medical one."""
+    words = re.findall(r"[A-Z]{2,}", description.upper())
+    return bool(words) and _GRADES.issuperset(words)
 
 
 def _plan_of_line(spans: Spans, line: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from intake.rules import holds, overlaps, plan_names
-from intake.rules.coverage import Unworkable, check_spans
+from intake.rules.coverage import Unworkable, check_plans, check_spans
 from intake.rules.dependents import Following
 from intake.rules.entries import (
     ADDED,
@@ -117,7 +117,7 @@ class Planner:
             if not self.independent:
                 self.roles.check_has_subscriber(family_number, family)
         if person is None and "maintenance" in entry.incoming:
-            self.recognition.check_may_add(entry, family)
+            self.recognition.check_may_add(entry, family, self.terms.full)
 
         subscriber = family.subscriber if family and not is_subscriber else None
         data, notes = self._outcome(entry, person, subscriber, family_number)
@@ -165,6 +165,7 @@ class Planner:
         if not entry.member_number and value_of(values, member_id):  # A placeholder is not stored.
             values = with_value(values, member_id, "")
         data = updated(self.schema.root, data, values, entry.line, entry.problems)
+        check_plans(self.schema, values, entry.line, entry.problems)
         check_spans(self.schema, data, values, entry.line, entry.problems)
         return data
 
@@ -265,9 +266,9 @@ class Planner:
     def _settle(self, person: Person) -> None:
         data, notes = self._in_family(person), person.notes
         if following := self._following(person.family.subscriber, person):
-            spans = self._spans(person, data)
+            spans, since = self._spans(person, data), self.owed[person].since
             following.before_record(spans)
-            following.after_record(spans)
+            following.after_record(spans, *(since.records_of(person.id, spans) if since else ()))
             data, notes = spans.result(), spans.kept_notes()
         cause = self.owed.pop(person)
         if data != person.data or person.written_family != person.family.number:

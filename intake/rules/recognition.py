@@ -17,24 +17,30 @@ class Recognition:
     def __init__(self, schema: Schema, families: Families) -> None:
         self.schema, self.families = schema, families
         self.birth_date, self.first_name = map(schema.by_meaning.get, (Meaning.BIRTH_DATE, Meaning.FIRST_NAME))
+        self.last_name = schema.by_meaning.get(Meaning.LAST_NAME)
         self._stored = set(families.people)
 
     def _name(self, data: Data) -> tuple[str, str]:
         return value_of(data, self.birth_date), folded(value_of(data, self.first_name))
 
     def _is_another(self, data: Data, values: Data) -> bool:
-        """One of the two may be corrected. With both different, the id is more likely mistyped."""
-        born = value_of(values, self.birth_date)
-        if not born or born == value_of(data, self.birth_date):
+        """A first name or a birth date may be corrected. With both different, the id is more likely mistyped.
+
+        Where there are no two birth dates to compare, the last name stands in.
+        """
+        born, was_born = value_of(values, self.birth_date), value_of(data, self.birth_date)
+        if born and born == was_born:
             return False
-        return all(old and new and old != new for old, new in zip(self._name(data), self._name(values), strict=True))
+        telling = self.first_name, self.birth_date if born and was_born else self.last_name
+        pairs = ((folded(value_of(data, field)), folded(value_of(values, field))) for field in telling)
+        return all(old and new and old != new for old, new in pairs)
 
     def check_same_person(self, entry: Entry, person: Person) -> None:
         if self._is_another(person.data, entry.incoming["values"]):
             raise Rejection(
                 Meaning.MEMBER_ID,
-                "The id is that of a member with another first name and another birth date, so this is another person."
-                " Correct the id. If both were wrong before, correct one at a time.",
+                "The id is that of a member with another first name, and another birth date or last name, so this is"
+                " another person. Correct the id. If both were wrong before, correct one at a time.",
             )
 
     def check_not_renamed(self, entry: Entry, person: Person | None, family: Family | None) -> None:
@@ -54,8 +60,8 @@ class Recognition:
                 " of one person. End the coverage under the old details, and add the member with the new.",
             )
 
-    def check_may_add(self, entry: Entry, family: Family | None) -> None:
-        """An 834 that changes an unknown member adds one, if it can be nobody else and nothing is lost by that."""
+    def check_may_add(self, entry: Entry, family: Family | None, is_roster: bool) -> None:
+        """An 834 that changes an unknown member adds one only if it enrolls them, and they can be nobody else."""
         maintenance = entry.incoming["maintenance"]
         action, name = maintenance["action"], self._name(entry.incoming["values"])
         if action in ("add", "audit"):
@@ -67,7 +73,10 @@ class Recognition:
             if alike(old and old == new for old, new in zip(self._name(relative.data), name, strict=True)):
                 message = f"It would {action} a member who is not known, and who may be one that the family has."
                 raise Rejection(Meaning.MEMBER_ID, f"{message} Correct the id or the name, or make the action add.")
-        message = f"It would {action} a member who is not known, so it is taken as adding one."
+        if not (is_roster or any(event["action"] == "add" for event in maintenance["plans"])):
+            message = f"It would {action} a member who is not known."
+            raise Rejection(Meaning.MEMBER_ID, f"{message} Correct the id or, for a new member, make the action add.")
+        message = f"It would {action} a member who is not known, but it enrolls them, so the member is added."
         entry.problems.append(Problem(entry.line, "", message, warning=True))
 
     def whom(self, entry: Entry) -> object:

@@ -96,6 +96,9 @@ class Spans(Coverage):
         end = note["was"] if note.get("why") == LEFT_OUT else span.get(self.end)
         return str(min(end or NO_END, NO_END))
 
+    def has_inferred_end(self, span: Data) -> bool:
+        return self._note(span).get("why") in _INFERRED
+
     def is_own(self, span: Data) -> bool:
         return bool(self._note(span).get("profile", self.added_by) == self.terms.profile_id)
 

@@ -78,7 +78,7 @@ class Census:
             paths = stated if plan.default else [plan.path]
             self._names_a_plan |= any(any(block.cells.get(path, ())) for path in paths)
         for place, heading in enumerate(self._table.ignored):
-            if unread.says_ended(block.cells[ignored_key(place)]):
+            if unread.says_ended(heading, block.cells[ignored_key(place)]):
                 self._ending_columns.add(heading)
 
     def unread(self) -> dict[str, list[str]]:

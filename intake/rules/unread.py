@@ -18,19 +18,29 @@ def _set(words: str) -> frozenset[str]:
 
 PLAN_WORDS = _set(
     "plan plans coverage coverages benefit benefits election elected product medical med health hlt dental den vision "
-    "vis rx pharmacy hmo ppo epo hdhp cobra waive waived waiver decline declined"
+    "vis rx pharmacy hmo ppo epo hdhp cobra waive waived waiver decline declined insurance life ltd std"
 )
 END_WORDS = _set(
     "end ends ended ending term termed terminate terminated termination stop cancel canceled cancelled cancellation "
-    "expire expires expiry expiration exp through thru until separation disenroll disenrollment death deceased"
+    "expire expires expiry expiration exp through thru until separation disenroll disenrollment death deceased "
+    "dot exit left leaving drop dropped inactive resignation resigned lapse"
 )
 START_WORDS = _set("start begin effective")
-ABOUT_A_PLAN = _set("tier level cost premium rate deduction contribution amount class provider pcp record salary pay")
-RUN_TOGETHER = re.compile(r"(?:term|end|stop|cancel)(?:date|dt)|plan(?:code|cd|id|name)|lastday|(?:valid|covered)to")
+ABOUT_A_PLAN = _set(
+    "tier level cost premium rate deduction contribution amount class provider pcp record salary pay event hours"
+)
+RUN_TOGETHER = re.compile(
+    r"(?:term|end|stop|cancel)(?:date|dt)|plan(?:code|cd|id|name)|lastday|(?:valid|covered|eff|effective)to"
+    r"|^(?:date)?to(?:date)?$"
+)
 ENDING_VALUES = _set(
     "term termed terminate terminated termination cancel canceled cancelled inactive deceased cobra delete deleted "
     "drop dropped waive waived declined"
 )
+# Under a heading of only these words, such as Status or Active, a short code may end coverage too.
+STATUS_WORDS = _set("status action active eligible enrolled employee employment member is code flag")
+ENDING_CODES = _set("t d i n no false remove removed end ended left separated resigned ineligible 024")
+PERSONAL_WORDS = _set("race ethnicity ethnic gender veteran disability smoker tobacco")  # People decline to say these.
 NEAR = 0.84
 LONG_WORDS = sorted(word for word in PLAN_WORDS | END_WORDS if len(word) > 6)  # Only these can be told when misspelt.
 
@@ -55,9 +65,11 @@ def looks_like_coverage(heading: str, has_start: bool = True) -> bool:
     return bool(words & PLAN_WORDS or misspelt or (words & START_WORDS and not has_start))
 
 
-def says_ended(values: Iterable[str]) -> bool:
+def says_ended(heading: str, values: Iterable[str]) -> bool:
     """Whether an unknown column, such as Status, may end coverage by its values."""
-    return not ENDING_VALUES.isdisjoint(map(str.casefold, set(values)))
+    words = set(words_of(heading))
+    endings = ENDING_VALUES | ENDING_CODES if words and words <= STATUS_WORDS else ENDING_VALUES
+    return words.isdisjoint(PERSONAL_WORDS) and not endings.isdisjoint(map(str.casefold, set(values)))
 
 
 def unknown_in_header(names: Iterable[str]) -> list[str]:

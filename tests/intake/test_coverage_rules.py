@@ -177,3 +177,38 @@ def test_spans_of_one_plan_never_overlap_in_any_letter_case(group, stated, expec
 
 def test_one_span_within_another_in_one_record_is_rejected(group):
     assert "one within the other" in group.load(subscriber(5, [span("HLT"), span("HLT", "0401", "0831")]))[0]
+
+
+@pytest.mark.parametrize("description", ["GOLD", "PPO 500", "High Plan"])
+def test_a_dental_plan_alone_does_not_take_a_code_that_a_medical_plan_may_have(group, description):
+    group.load(insured(5, "021", *hd("021", f"DEN*{description}", "0101")))
+    group.load(insured(5, "001", *hd("021", f"HLT*{description}", "0301")))
+    assert group[5] == f"DEN {description} 0101-, {description} 0301-"
+
+
+def test_ending_a_dental_plan_leaves_a_plan_with_that_description_from_another_format(group):
+    group.load(subscriber(5, [span("GOLD")]))
+    assert "does not have" in group.load(insured(5, "001", *hd("024", "DEN*GOLD", end="0630")))[0]
+
+
+def test_a_plans_later_ending_corrects_an_end_that_was_stated_in_any_way(group):
+    group.load(change(1, [span("HLT", end="0531")]))
+    group.load(insured(1, "001", *hd("024", "HLT", end="0630")))
+    assert group[1] == group[2] == "DEN 0101-, HLT 0101-0630"
+
+
+def test_an_end_with_no_start_ends_the_plans_latest_span_if_that_has_begun(group):
+    assert "required" in group.load(change(1, [("HLT", "", "2025-12-31")]))[0]
+    assert group.load(change(1, [("hlt", "", "2026-05-31")])) == ["changed"]
+    assert group[1] == group[2] == "DEN 0101-, HLT 0101-0531"
+
+
+def test_a_waiver_starts_no_coverage(group):
+    assert "takes no plan" in group.load(subscriber(5, [span("Waived")]))[0]
+
+
+def test_adding_terminated_coverage_with_its_old_start_is_rejected_and_with_a_new_start_is_a_rehire(group):
+    group.load(insured(4, "024", until("0331")))
+    assert "Reinstate it" in group.load(insured(4, "021", *hd("021", "HLT", "0101")))[0]
+    group.load(insured(4, "021", *hd("021", "HLT", "0701")))
+    assert group[4] == "HLT 0101-0331, HLT 0701-"

@@ -71,3 +71,22 @@ def test_a_change_adds_an_unknown_member_only_if_nothing_is_lost_or_doubled(grou
     assert "not known" in group.load(insured(9, "001", until("0531")))[0]
     assert "may be one" in group.load([each.replace("Kit9", "Kit2") for each in insured(9, "001", *plan, of=1)])[0]
     assert group.load(insured(9, "001", *plan, of=1)) == ["added"]
+
+
+def test_a_change_that_enrolls_nobody_adds_an_unknown_member_only_in_a_full_file(group):
+    restated = insured(9, "001", *hd("001", "HLT", "0101"))
+    assert ["not known" in each for each in group.load(insured(8, "001"), restated)] == [True, True]
+    assert group.load(restated, full=True) == ["added"]
+
+
+def test_with_no_birth_date_two_other_names_are_another_person(group):
+    assert "another person" in group.load(change(4, FirstName="Zed", LastName="Zimmer"))[0]
+    assert group.load(change(4, FirstName="Zed"), change(4, LastName="Zimmer")) == ["changed"] * 2
+
+
+@pytest.mark.parametrize("text", ["N/A", "0", "Pending"])
+def test_a_placeholder_need_not_have_the_form_of_an_id(load, profile, text):
+    rows = [f"{tax_id(1)},{tax_id(1)},Self,Ilse,Varga,1981-04-22,HLT,2026-01-01\n"]
+    rows += [f"{text},{tax_id(1)},Child,{name},Varga,2014-02-19,HLT,2026-01-01\n" for name in ("Pim", "Wren")]
+    assert outcomes(load((HEADINGS + "".join(rows)).encode(), profile=profile)) == ["added"] * 3
+    assert [each["data"]["Person"].get("TaxId") for each in members()].count(None) == 2

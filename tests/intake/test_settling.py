@@ -205,3 +205,18 @@ def test_resolutions_stored_as_sentences_get_their_codes_and_ignored_end_dates_a
     told = [record.how_resolved for record in file.records.order_by("number")]
     assert told == ["Corrected by file 8.", "Settled by file 9.", "Dismissed by a.b.", ""]
     assert IgnoredColumns.objects.get().headings == ["dept"]
+
+
+def test_a_fixed_termination_ends_the_dependents_but_for_those_whom_a_later_file_continued(load, fix_gender):
+    load(xml_file(subscriber(1), dependent(2, 1), dependent(3, 1)))
+    bad = load(xml_file(subscriber(1, [(*HLT, "2026-05-31")], Gender="Q")))
+    load(xml_file(change(2, [(*HLT, "2026-12-31")])))
+    fix_gender(bad)
+    assert [spans(each)[0][2] for each in (1, 2, 3)] == ["2026-05-31", "2026-12-31", "2026-05-31"]
+
+
+def test_a_correction_keeps_the_former_identity_and_so_adds_no_member_twice(load):
+    load(xml_file(subscriber(1), dependent(2, 1)))
+    renamed = [*insured(9, "021", of=1), f"NM1*70*1*Rao*Kit2****34*{tax_id(2)}"]
+    fix = by_correction(load(x12_file(renamed)))
+    assert "NM1*70" in errors(fix)[0][2] and len(members()) == 2

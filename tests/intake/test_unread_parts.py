@@ -26,7 +26,24 @@ def with_column(heading, value):
 
 @pytest.mark.parametrize(
     "heading",
-    ["Medical Plan", "Dental", "TermDt", "TERMDATE", "Termnation Date", "Cov Thru", "Last Day Worked", "Benefit End"],
+    [
+        "Medical Plan",
+        "Dental",
+        "TermDt",
+        "TERMDATE",
+        "Termnation Date",
+        "Cov Thru",
+        "Last Day Worked",
+        "Benefit End",
+        "Exit Date",
+        "Date Left",
+        "DOT",
+        "Eff To",
+        "To",
+        "Drop Date",
+        "Life",
+        "LTD",
+    ],
 )
 def test_a_heading_may_be_of_a_plan_or_an_end_date(heading):
     assert looks_like_coverage(heading)
@@ -43,6 +60,8 @@ def test_a_heading_may_be_of_a_plan_or_an_end_date(heading):
         "Medicare ID",
         "Job Start",
         "Plant",
+        "Reports To",
+        "Life Event",
     ],
 )
 def test_an_ordinary_heading_is_harmless(heading):
@@ -67,6 +86,10 @@ def test_a_table_that_would_cover_nobody_is_held_but_one_of_addresses_is_not(sen
         ("Status", "Terminated", "held"),
         ("", "6/30/2026", "completed_with_errors"),
         ("Status", "Active", "completed"),
+        ("Employee Status", "T", "held"),
+        ("Active", "N", "held"),
+        ("Marital Status", "D", "completed"),
+        ("Ethnicity", "Declined", "completed"),
         ("Hire Date", "2020-06-30", "completed"),
     ],
 )

@@ -81,12 +81,12 @@ def test_a_dry_run_can_still_be_released(load):
     assert len(members()) == 1
 
 
-def test_a_file_with_a_record_to_fix_is_kept_and_so_is_a_correction(load):
+def test_a_file_with_a_record_to_fix_is_kept_but_an_applied_correction_is_not(load):
     faulty, correction = load(xml_file(subscriber(2, BirthDate="soon"))), load(ROSTER)
     IntakeFile.objects.filter(pk=correction.pk).update(format=IntakeFile.Format.CORRECTION)
     age()
     retain()
-    assert (is_kept(faulty), is_kept(correction)) == (True, True)
+    assert (is_kept(faulty), is_kept(correction)) == (True, False)
 
 
 @pytest.mark.parametrize("other", ["failed message", "unsent reply", "table to match"])

@@ -9,7 +9,7 @@ from django.utils import timezone
 from engine.kinds import Done
 from engine.leases import Lease
 from engine.models import Batch, Run
-from formats.conventions import ORDER_NAMES
+from formats.date_order import ORDER_NAMES
 from intake.models import IntakeFile, IntakeProfile, TablePiece
 from intake.rules import table_records
 from intake.rules.holds import DATE_ORDER

@@ -40,7 +40,8 @@ def _envelope_holds(load: Load) -> Iterator[Hold]:
     if (envelope := load.file.envelope) is None:
         return
     files = load.file.profile.files.filter(envelope__isnull=False, admitted_at__isnull=False, reversed_at=None)
-    applied = list(files.order_by("-admitted_at").values_list("pk", "envelope", "run__started_at"))
+    rows = files.order_by("-admitted_at").values_list("pk", "envelope", "run__started_at")
+    applied = [(pk, each, received) for pk, each, received in rows if each]
     yield from envelopes.for_sponsors(envelope["sponsors"], [one for _, each, _ in applied for one in each["sponsors"]])
     # A file that is dated after its own arrival holds only the next one, or a mistyped year would hold them all.
     made = [
