@@ -79,6 +79,10 @@ class Kind(ABC):
     def stage(self, name: str) -> Stage[Any]:
         return next(stage for stage in self.stages if stage.name == name)
 
+    def was_dry_run(self, run: Run) -> bool:
+        """Whether a completed run only worked out what it would do."""
+        return False
+
     @abstractmethod
     def subject(self, run: Run) -> Model:
         """What the run works on."""

@@ -38,6 +38,8 @@ def shown_status(run: Run) -> str:
     """Plain "completed", which is green, only if the run left nothing for a person to do."""
     if run.status != Run.Status.COMPLETED:
         return run.status
+    if kind_of(run).was_dry_run(run):
+        return "checked"
     if run.has_errors:
         return "completed_with_errors"
     return "completed_with_exceptions" if any(map(run.counts.get, kind_of(run).exceptions)) else run.status

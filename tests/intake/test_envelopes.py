@@ -6,6 +6,7 @@ import pytest
 
 from engine.admin.pages import url_of
 from engine.errors import Refused
+from engine.progress import shown_status
 from intake.models import IntakeProfile
 from intake.rules.envelopes import for_sponsors
 from intake.services.loads import release
@@ -72,3 +73,9 @@ def test_the_files_effective_date_is_its_as_of_date_unless_staff_give_one(load, 
     load(added(1, 2))
     load(added(1, purpose="RX", header=[until("0908", "007")]), as_of=as_of)
     assert spans(2) == [("HLT", "2026-01-01", end)]
+
+
+def test_a_dry_runs_run_shows_as_checked_until_it_is_released(load):
+    file = load(added(1, purpose="4"))
+    assert shown_status(file.run) == "checked"
+    assert shown_status(released(file).run) == "completed"

@@ -222,7 +222,7 @@ def test_a_value_that_is_still_wrong_stays_on_the_form(families, clerk):
 
 
 def test_a_masked_value_can_be_cleared(load, clerk):
-    file = load(xml_file(subscriber(1), dependent(2, 1, TaxId="n/a")))
+    file = load(xml_file(subscriber(1), dependent(2, 1, TaxId="to follow")))
     assert outcomes(correct(clerk, file, 2, {"values.Person.TaxId-clear": "on"})) == ["added"]
 
 

@@ -40,6 +40,9 @@ class LoadKind(Kind):
     def subject(self, run: Run) -> IntakeFile:
         return IntakeFile.objects.get(run=run)
 
+    def was_dry_run(self, run: Run) -> bool:
+        return run.stage == Gate.name  # Any other load completes beyond the gate.
+
     def guards(self, run: Run) -> list[str]:
         return [group_guard(Load.of(run).group_id)]
 
