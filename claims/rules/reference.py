@@ -100,6 +100,9 @@ class Reference:
                 return provider
         return None
 
+    def tax_ids(self, npi: str) -> set[str]:
+        return {tax_id for listed, tax_id in self._providers if listed == npi}
+
 
 def _gives_way(wide: Benefit, rows: Iterable[Benefit]) -> bool:
     """Whether another row of the same group and date has a range inside this one's."""

@@ -176,9 +176,16 @@ def invalid_npi(review: Review) -> bool:
 
 
 def unknown_provider(review: Review) -> str:
-    """Gives the first day on which no row is effective."""
+    """A known NPI under another tax id may be a try at redirecting a payment, so the examiner is told which it is."""
     days = (line["first_day"] for line in review.bill["lines"] if review.reference.lists_providers)
-    return min((day for day in days if day and not review.provider_on(day)), default="")
+    if not (unlisted := [day for day in days if day and not review.provider_on(day)]):
+        return ""
+    provider = review.bill["provider"]
+    if not (tax_ids := review.reference.tax_ids(provider["id"])):
+        return "is not among the providers"
+    if provider["tax_id"].replace("-", "") in tax_ids:
+        return f"is among the providers, but not yet on {min(unlisted)}"
+    return "is among the providers, but under another tax id than this claim's"
 
 
 def not_assigned(review: Review) -> bool:
@@ -215,7 +222,7 @@ CLAIM_RULES: list[Rule[Review]] = [
     Rule(Pend.UNKNOWN_PLAN, unknown_plan, "The member has the plan {}, and no row of that plan is effective then."),
     Rule(Pend.OTHER_COVERAGE, covered_as_another_member, "The patient is also covered as member {}."),
     Rule(Pend.INVALID_NPI, invalid_npi, "The billing provider's NPI fails its check digit."),
-    Rule(Pend.UNKNOWN_PROVIDER, unknown_provider, "No row of the providers has the billing NPI and tax id on {}."),
+    Rule(Pend.UNKNOWN_PROVIDER, unknown_provider, "The billing NPI {}."),
     Rule(Pend.NOT_ASSIGNED, not_assigned, "CLM08 does not assign the benefits to the provider."),
     Rule(Pend.ACCIDENT, accident_marks, "The claim marks a work injury or an accident ({}). Another insurer may owe."),
     Rule(Pend.NO_PRIOR_RESULT, no_prior_result, "Another payer comes first, and we are not billed after its result."),

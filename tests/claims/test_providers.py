@@ -33,7 +33,8 @@ def test_only_a_listed_npi_and_tax_id_is_paid_untouched(send, listing):
     _, stranger = send(claim("A", VISIT), claim("B", VISIT, npi="1999999984"))
     [other_tax_id] = send(claim("C", VISIT, patient="CHIDI"), swaps={"990000001": "990000666"})
     assert outcomes() == [7500, "unknown_provider", "unknown_provider"]
-    assert "990000666" not in other_tax_id.pend_detail
+    assert stranger.pend_detail == "The billing NPI is not among the providers."
+    assert other_tax_id.pend_detail.endswith("under another tax id than this claim's.")
     accept(other_tax_id)
     listing(f"{HILLSIDE},yes,")
     examining.adjudicate_again(stranger, "ada", seen=0)
@@ -49,9 +50,10 @@ def test_a_batch_of_strangers_alone_pends(send, listing):
 def test_the_row_that_is_effective_on_a_lines_date_says_whether_it_is_in_network(send, listing):
     listing(f"{HARBOR},no,2026-03-11", f"{HARBOR},yes,2026-03-10")
     days = ("20260309", "20260310", "20260311", "20260902")
-    *_, outside, _ = send(*(claim(day, ("99213", "150.00", day)) for day in days))
+    early, _, outside, _ = send(*(claim(day, ("99213", "150.00", day)) for day in days))
     send(claim("R", VISIT, patient="CHIDI"), swaps={"D8*20260310": "RD8*20260310-20260311"})
     assert outcomes() == ["unknown_provider", 7500, "out_of_network", "denied", "out_of_network"]
+    assert early.pend_detail.endswith("not yet on 2026-03-09.")
     examining.deny(outside, "PR-242", "The plan has no such benefit.", "ada", seen=0)
     assert outside.decisions.get().lines[0]["adjustments"] == {"PR-242": 15000}
 
