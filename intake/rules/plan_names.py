@@ -17,34 +17,11 @@ from intake.rules.spans import Spans
 MEDICAL = {"HLT", "HMO", "PPO", "POS", "EPO", "MM"}
 _OTHER_LINES = {"DEN", "DCP", "VIS", "PDG", "MOD", "LTC", "LTD", "STD"}
 # Words that grade a plan of any line, so a description that has no others may be another family's medical plan too.
-_GRADES = MEDICAL | set(
-    [
-        "BRONZE",
-        "SILVER",
-        "GOLD",
-        "PLATINUM",
-        "BASE",
-        "BASIC",
-        "CORE",
-        "STANDARD",
-        "VALUE",
-        "PLUS",
-        "SELECT",
-        "CHOICE",
-        "ENHANCED",
-        "PREMIER",
-        "PREMIUM",
-        "HIGH",
-        "MID",
-        "LOW",
-        "BUY",
-        "UP",
-        "BUYUP",
-        "HDHP",
-        "PLAN",
-        "OPTION",
-    ]
+_GRADE_WORDS = (
+    "BRONZE SILVER GOLD PLATINUM BASE BASIC CORE STANDARD VALUE PLUS SELECT CHOICE ENHANCED PREMIER PREMIUM HIGH MID "
+    "LOW BUY UP BUYUP HDHP PLAN OPTION"
 )
+_GRADES = MEDICAL.union(_GRADE_WORDS.split())
 
 
 def resolved(incoming: Incoming, spans: Spans, subscribers: Spans | None) -> Incoming:
