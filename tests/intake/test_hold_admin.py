@@ -17,8 +17,8 @@ from tests.builders import change, dependent, member, members, roster, spans, st
 from tests.staff import said, staff
 
 FILES, MEMBERS = "/admin/intake/intakefile/", "/admin/intake/member/"
-OPEN_DATES = b"""TaxId,Relationship,FirstName,LastName,BirthDate
-900000001,Self,Pat,Rao,03/04/1980
+OPEN_DATES = b"""TaxId,Relationship,FirstName,LastName,BirthDate,PlanCode,StartDate
+900000001,Self,Pat,Rao,03/04/1980,HLT,2026-01-01
 """
 
 
