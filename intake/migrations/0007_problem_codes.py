@@ -1,6 +1,7 @@
 """Gives the stored problems the codes that were told by their wording."""
 
 import re
+from typing import Any
 
 from django.db import migrations
 from django.db.models import Q
@@ -14,14 +15,14 @@ WORDINGS = {
 COLUMNS = ["read_problems", "plan_problems"]
 
 
-def coded(problem):
+def coded(problem: Any) -> Any:
     for code, wording in WORDINGS.items():
         if found := wording.match(problem[2]):
             return [*problem[:4], code, found[1]]
     return problem
 
 
-def add_codes(apps, schema_editor):
+def add_codes(apps: Any, schema_editor: Any) -> None:
     records = apps.get_model("intake", "IntakeRecord").objects
     flawed = records.filter(Q(read_problems__isnull=False) | Q(plan_problems__isnull=False)).order_by("pk")
     last = 0

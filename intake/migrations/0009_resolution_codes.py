@@ -1,6 +1,7 @@
 """Stores how a record was dealt with as a code and its values, and what a file had that was not read."""
 
 import re
+from typing import Any
 
 import django.db.models.deletion
 from django.db import migrations, models
@@ -17,7 +18,7 @@ COVERAGE = re.compile(
 )
 
 
-def add_codes(apps, schema_editor):
+def add_codes(apps: Any, schema_editor: Any) -> None:
     rejected = apps.get_model("intake", "IntakeRecord").objects.filter(outcome="rejected")
     for said in list(rejected.exclude(resolution=None).values_list("resolution", flat=True).distinct()):
         for wording, code, column in WORDINGS:
@@ -25,7 +26,7 @@ def add_codes(apps, schema_editor):
                 rejected.filter(resolution=said).update(resolution=code, **{column: found[1]})
 
 
-def ask_again(apps, schema_editor):
+def ask_again(apps: Any, schema_editor: Any) -> None:
     """Anyone who could upload could have a column ignored, so those that may bear on coverage lose that."""
     for ignored in apps.get_model("intake", "IgnoredColumns").objects.all():
         ignored.headings = [heading for heading in ignored.headings if not COVERAGE.search(heading)]
