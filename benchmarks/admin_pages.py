@@ -12,9 +12,11 @@ from django.db import connection, transaction
 from django.test import Client
 from django.utils import timezone
 
-from engine import access, drops, nodes
-from engine.children import Child
+from engine.access import rights
+from engine.files.drops import folders
 from engine.models import Alert, Company, DropFolder, Node
+from engine.nodes import heartbeats
+from engine.nodes.children import Child
 from sluice import demo
 from sluice.dashboard.needs import needs
 
@@ -77,9 +79,9 @@ def run(sizes: Sequence[int]) -> None:
 
 def add_what_the_demo_lacks(company: Company) -> None:
     """The rows that only a running node makes."""
-    nodes.report(nodes.join("benchmark", 1, temporary=False), Node.Status.DEAD)
+    heartbeats.report(heartbeats.join("benchmark", 1, temporary=False), Node.Status.DEAD)
     Alert.objects.create(cause="benchmark", kind=Alert.Kind.LATE, company=company, at=timezone.now())
-    folder = DropFolder.objects.create(company=company, kind=next(iter(drops.kinds)), path="benchmark")
+    folder = DropFolder.objects.create(company=company, kind=next(iter(folders.kinds)), path="benchmark")
     folder.files.create(name="benchmark", source="benchmark", size=1, modified=1, arrived_at=timezone.now())
 
 
@@ -91,7 +93,7 @@ def users() -> dict[str, Client]:
     ]:
         found[name] = User.objects.create_user(name, is_staff=True)
         found[name].user_permissions.set(Permission.objects.all())
-        access.grant(access.ACCESS, found[name], company, company, demo.USER)
+        rights.grant(rights.ACCESS, found[name], company, company, demo.USER)
     clients = {name: Client(headers={"host": "localhost"}) for name in found}
     for name, client in clients.items():
         client.force_login(found[name], backend="django.contrib.auth.backends.ModelBackend")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.measuring import Cost, measure, report, sluice, typical
 from benchmarks.rosters import write_xml
-from engine.cores import usable_cores
+from engine.nodes.cores import usable_cores
 
 EXAMPLES = Path(__file__).parent.parent / "examples" / "intake"
 TEXTS = [part for name in ("schema", "file", "record") for part in (f"--{name}", f"{EXAMPLES / name}.xml")]

@@ -14,7 +14,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from enrichment.rules.configuration import Payload, read_configuration
+from enrichment.rules.configuration.reader import Payload, read_configuration
 from enrichment.rules.documents import load_json
 from enrichment.rules.mapping import Inputs, apply, type_of
 from enrichment.rules.payloads import DcrStatus, Lookup, Selection

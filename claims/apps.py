@@ -8,12 +8,14 @@ class ClaimsConfig(AppConfig):
         from claims.services import conversion, reaching_back, remitting  # noqa: F401 - One listens for a signal.
         from claims.services.adjudicating import job
         from claims.services.loading.kind import LOAD
-        from engine import drops, jobs, kinds
+        from engine.files.drops import folders
+        from engine.jobs import job_types
+        from engine.runs import kinds
 
         kinds.register(LOAD)
         kinds.register(conversion.CONVERSION)
         kinds.register(job.ADJUDICATION)
-        jobs.declare(conversion.JOB)
-        jobs.declare(job.JOB)
+        job_types.declare(conversion.JOB)
+        job_types.declare(job.JOB)
         remitting.declare()
-        drops.register("claims", "Claim files", "claims.services.dropping.HANDLER")
+        folders.register("claims", "Claim files", "claims.services.dropping.HANDLER")

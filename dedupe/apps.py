@@ -8,11 +8,14 @@ class DedupeConfig(AppConfig):
     def ready(self) -> None:
         from dedupe.services import listening, rekeying, requests, retention
         from dedupe.services.checking.kind import CHECKING
-        from engine import drops, inbox, jobs, kinds
+        from engine.files.drops import folders
+        from engine.jobs import job_types
+        from engine.messages import inbox
+        from engine.runs import kinds
 
         for kind in (CHECKING, rekeying.REKEYING, retention.RETENTION):
             kinds.register(kind)
-        jobs.declare(retention.JOB)
+        job_types.declare(retention.JOB)
         inbox.open_channel(requests.CHANNEL, requests.accept)
         listening.declare()
-        drops.register("duplicates", "Duplicate checks", "dedupe.services.dropping.HANDLER")
+        folders.register("duplicates", "Duplicate checks", "dedupe.services.dropping.HANDLER")

@@ -6,11 +6,14 @@ class EngineConfig(AppConfig):
     name = "engine"
 
     def ready(self) -> None:
-        from engine import alerts, drops, jobs, run_log, system_settings
+        from engine import system_settings
+        from engine.files.drops import folders
+        from engine.jobs import job_types
+        from engine.monitoring import alerts, run_log
 
-        jobs.declare(alerts.JOB)
+        job_types.declare(alerts.JOB)
         post_save.connect(run_log.saved, sender="engine.Run")
         post_migrate.connect(system_settings.add_missing_rows, sender=self)
         post_save.connect(system_settings.add_rows_of_company, sender=self.get_model("Company"))
-        post_migrate.connect(jobs.add_missing_rows, sender=self)
-        jobs.declare(drops.JOB)
+        post_migrate.connect(job_types.add_missing_rows, sender=self)
+        job_types.declare(folders.JOB)

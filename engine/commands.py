@@ -7,7 +7,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
-from engine.companies import companies_named
+from engine.access.companies import companies_named
 from engine.database import unreadiness
 from engine.errors import Refused
 from engine.models import Company

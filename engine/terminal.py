@@ -14,7 +14,7 @@ from typing import BinaryIO
 from engine.errors import Interrupted, Refused, cause_of, lack_of_room
 from formats.errors import FormatError
 from formats.text import decode
-from formats.xml_language import LONGEST_DEFINITION
+from formats.xml.language import LONGEST_DEFINITION
 
 REFUSED = 1
 NEEDS_ATTENTION = 3

@@ -5,9 +5,11 @@ class EnrichmentConfig(AppConfig):
     name = "enrichment"
 
     def ready(self) -> None:
-        from engine import inbox, jobs, kinds
+        from engine.jobs import job_types
+        from engine.messages import inbox
+        from engine.runs import kinds
         from enrichment.services import enriching, job, receiving
 
         kinds.register(enriching.ENRICHMENT)
-        jobs.declare(job.JOB)
+        job_types.declare(job.JOB)
         inbox.open_channel(receiving.CHANNEL, receiving.accept)

@@ -9,8 +9,8 @@ from lxml import etree
 
 from formats.blocks import read_at
 from formats.errors import FormatError
-from formats.xml import escape
-from formats.xml_scan import local_name, parse_elements
+from formats.xml.parsing import escape
+from formats.xml.scanning import local_name, parse_elements
 
 MAX_HEADERS = 1 << 20  # Bytes, of all that comes before the body.
 UTF8 = 1208

@@ -5,10 +5,10 @@ class IntakeConfig(AppConfig):
     name = "intake"
 
     def ready(self) -> None:
-        from engine import drops
-        from engine.kinds import register
-        from intake.services import resolutions  # noqa: F401 - It listens for a signal.
+        from engine.files.drops import folders
+        from engine.runs.kinds import register
+        from intake.services.fixing import resolutions  # noqa: F401 - It listens for a signal.
         from intake.services.loading.kind import LOAD
 
         register(LOAD)
-        drops.register("enrollment", "Enrollment files", "intake.services.dropping.HANDLER")
+        folders.register("enrollment", "Enrollment files", "intake.services.dropping.HANDLER")

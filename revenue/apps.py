@@ -6,13 +6,15 @@ class RevenueConfig(AppConfig):
     name = "revenue"
 
     def ready(self) -> None:
-        from engine import drops, jobs, kinds
+        from engine.files.drops import folders
+        from engine.jobs import job_types
+        from engine.runs import kinds
         from revenue.services import imports, tasks, views
 
         kinds.register(imports.IMPORT)
         post_migrate.connect(views.add_presets, sender=self)
         kinds.register(tasks.TASK)
-        jobs.declare(tasks.JOB)
+        job_types.declare(tasks.JOB)
         for signal in (post_save, post_delete):
             signal.connect(tasks.follow_schedule, sender="engine.Schedule")
-        drops.register("readings", "Readings", "revenue.services.dropping.HANDLER")
+        folders.register("readings", "Readings", "revenue.services.dropping.HANDLER")

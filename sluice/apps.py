@@ -13,8 +13,9 @@ class SluiceConfig(AppConfig):
     name = "sluice"
 
     def ready(self) -> None:
-        from engine import jobs, kinds
+        from engine.jobs import job_types
+        from engine.runs import kinds
         from sluice import retention
 
         kinds.register(retention.RETENTION)
-        jobs.declare(retention.JOB)
+        job_types.declare(retention.JOB)

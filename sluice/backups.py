@@ -7,8 +7,8 @@ from pathlib import Path
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
-from engine.disk import drafting
 from engine.errors import Refused, lack_of_room
+from engine.files.disk import drafting
 
 
 def back_up(path: Path) -> None:

@@ -19,15 +19,16 @@ from claims.services.reference import load_reference
 from dedupe.models import Unit
 from dedupe.services import namespaces
 from dedupe.services.requests import CHANNEL
-from engine import inbox, work
+from engine.messages import inbox
 from engine.models import Company
+from engine.nodes import work
 from enrichment.models import Event
 from enrichment.services import receiving, streams
 from enrichment.stand_in import StandIn
 from intake.models import GroupCustomer, IntakeFile, IntakeProfile, IntakeProfileDefinition
-from intake.services.definitions import define
+from intake.services.definitions.profiles import create_profile
+from intake.services.definitions.versions import define
 from intake.services.loads import submit
-from intake.services.profiles import create_profile
 from intake.services.reports import status_of
 from revenue import samples
 from revenue.models import Finding, TaskTemplate

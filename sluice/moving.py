@@ -20,9 +20,10 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models import DurationField, Model
 from django.db.utils import ConnectionHandler
 
-from engine import bulk, nodes
+from engine import bulk
 from engine.errors import Refused
 from engine.models import Node
+from engine.nodes import heartbeats
 
 Target = psycopg.Connection[Any]
 # The driver's own message is not shown: from a mistyped URL, it could quote part of the password as the host.
@@ -86,8 +87,8 @@ def _refusing(what: str) -> Iterator[None]:
 
 
 def _check_stopped() -> None:
-    nodes.mark_dead()
-    if node := Node.objects.filter(status__in=nodes.PRESENT).first():
+    heartbeats.mark_dead()
+    if node := Node.objects.filter(status__in=heartbeats.PRESENT).first():
         raise Refused(f"The node {node} (process {node.pid}) is running, and its later work would be lost. Stop it.")
 
 

@@ -8,7 +8,7 @@ from django.db import Error, connection
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.utils.crypto import constant_time_compare
 
-from engine import nodes
+from engine.nodes import heartbeats
 
 PATIENCE_SECONDS = 2
 NO_DATABASE = "The database does not answer."
@@ -37,7 +37,7 @@ class Check(threading.Thread):
 
     def run(self) -> None:
         try:
-            self.trouble = "" if nodes.alive().filter(temporary=False).exists() else "No node is alive."
+            self.trouble = "" if heartbeats.alive().filter(temporary=False).exists() else "No node is alive."
         except Error:
             pass
         finally:
@@ -70,7 +70,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
 
     from prometheus_client import generate_latest
 
-    from engine.metrics import Metrics
+    from engine.monitoring.metrics import Metrics
 
     try:
         return HttpResponse(generate_latest(Metrics()), content_type="text/plain; version=0.0.4; charset=utf-8")

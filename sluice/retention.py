@@ -6,10 +6,12 @@ from typing import Any
 
 from django.db.models import QuerySet, Sum
 
-from engine import jobs, runs, stages, storage
-from engine.kinds import Done, Kind, Stage, Work
-from engine.leases import Lease
+from engine.files import storage
+from engine.jobs import job_types
 from engine.models import Batch, Company, Run
+from engine.runs import lifecycle, stages
+from engine.runs.kinds import Done, Kind, Stage, Work
+from engine.runs.leases import Lease
 from formats.batching import packed
 from sluice import retention_rules as rules
 
@@ -88,7 +90,7 @@ def _start(days: int) -> None:
     under_way = Run.objects.filter(kind=RETENTION.name, status__in=Run.OPEN)
     for company in Company.objects.exclude(pk__in=under_way.values("company")):
         title, key = f"Retention, keeping {days:,} day{'s' * (days > 1)}", f"retention {company.pk} {days}"
-        with runs.starting(RETENTION, company, title, JOB.name, key):
+        with lifecycle.starting(RETENTION, company, title, JOB.name, key):
             pass
 
 
@@ -99,12 +101,12 @@ def _backlog(companies: QuerySet[Company]) -> int:
 
 
 RETENTION = RetentionKind()
-JOB = jobs.JobType(
+JOB = job_types.JobType(
     name="Retention",
     help="Removes the contents of old files, and old batches, that no open item needs. It runs only if scheduled.",
     backlog=_backlog,
     start=_start,
     minutes=None,
-    parameter=jobs.Number("Days", 1, 36_500, "What was finished with longer ago than this is removed for good."),
+    parameter=job_types.Number("Days", 1, 36_500, "What was finished with longer ago than this is removed for good."),
     quick=True,
 )

@@ -6,8 +6,8 @@ from typing import Any
 from django.db.models import Exists, ForeignObjectRel, OuterRef, Q, QuerySet
 
 from claims.models import N837, Claim, ClaimFile
-from engine import nodes
 from engine.models import Batch, InboxMessage, Node, OutboxMessage, Run, StoredFile
+from engine.nodes import heartbeats
 from enrichment.models import Event
 from intake.models import IntakeFile, IntakeRecord
 from revenue.models import ExportChunk, ImportFile
@@ -43,7 +43,7 @@ def batches(company_id: int, before: datetime) -> QuerySet[Batch]:
 
 def stopped_nodes(before: datetime) -> QuerySet[Node]:
     gone = Node.objects.filter(status__in=[Node.Status.STOPPED, Node.Status.DEAD], heartbeat_at__lt=before)
-    return gone.exclude(pk__in=nodes.lost().values("pk"))
+    return gone.exclude(pk__in=heartbeats.lost().values("pk"))
 
 
 def _finished_owners(before: datetime) -> dict[Any, tuple[QuerySet[Any], str]]:

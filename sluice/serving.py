@@ -13,9 +13,9 @@ import waitress
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
-from engine.children import Child
 from engine.errors import Refused
-from engine.supervisor import GRACE_SECONDS, TICK_SECONDS, StopRequests, Supervisor
+from engine.nodes.children import Child
+from engine.nodes.supervisor import GRACE_SECONDS, TICK_SECONDS, StopRequests, Supervisor
 from formats.blocks import MAX_FILE
 
 

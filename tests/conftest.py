@@ -11,12 +11,13 @@ from django.core.management import get_commands, load_command_class
 
 from claims.models import ClaimFile
 from claims.services import loads as claim_loads
-from engine import points, system_settings, work
+from engine import hooks, system_settings
 from engine.models import Company, Run
+from engine.nodes import work
 from intake.models import DefinitionType, GroupCustomer, IntakeFile
-from intake.services.definitions import define
+from intake.services.definitions.profiles import create_profile
+from intake.services.definitions.versions import define
 from intake.services.loads import submit
-from intake.services.profiles import create_profile
 from tests.builders import EXAMPLES
 
 admin.autodiscover()  # As the first request would.
@@ -115,7 +116,7 @@ def sluice(db, capsys, monkeypatch):
             work.drain()
             run.refresh_from_db()
 
-    monkeypatch.setattr("engine.waiting.wait_for", wait_for)
+    monkeypatch.setattr("engine.nodes.waiting.wait_for", wait_for)
     monkeypatch.setattr("django.db.connections.close_all", lambda: None)
 
     def run(name, *arguments):
@@ -158,10 +159,10 @@ def at():
             if sender == point:
                 action(lease)
 
-        points.reached.connect(receiver)
+        hooks.reached.connect(receiver)
         try:
             yield
         finally:
-            points.reached.disconnect(receiver)
+            hooks.reached.disconnect(receiver)
 
     return at

@@ -8,7 +8,7 @@ import signal
 import sys
 from pathlib import Path
 
-from engine import points
+from engine import hooks
 from sluice.cli import main
 
 mark, victim, point, stage = sys.argv[1:5]
@@ -29,5 +29,5 @@ def kill(sender, lease=None, **details):
             signal.pause()
 
 
-points.reached.connect(kill)
+hooks.reached.connect(kill)
 main()

@@ -5,7 +5,7 @@ from itertools import count
 from django.contrib.auth.models import Permission, User
 from django.test import Client
 
-from engine import access
+from engine.access import rights as access
 
 _numbers = count(1)
 

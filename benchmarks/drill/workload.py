@@ -19,8 +19,10 @@ from claims.models import Claim
 from claims.services import loads as claim_loads
 from dedupe.models import Hit, Item
 from dedupe.services.requests import CHANNEL
-from engine import inbox, system_settings, work
+from engine import system_settings
+from engine.messages import inbox
 from engine.models import Batch, Company, OutboxMessage, Run
+from engine.nodes import work
 from enrichment.models import Stream
 from enrichment.services import receiving, streams
 from enrichment.stand_in import StandIn

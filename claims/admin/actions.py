@@ -11,11 +11,11 @@ from django.views.decorators.http import require_POST
 
 from claims.admin.wording import PEND_REASONS, amount
 from claims.models import Claim
-from claims.rules import decisions as codes
-from claims.rules.pends import no_ruling
+from claims.rules.adjudication import decisions as codes
+from claims.rules.adjudication.pends import no_ruling
 from claims.services import examining, reaching_back
+from engine.admin.access.scoping import View
 from engine.admin.pages import url_of
-from engine.admin.scoping import View
 from engine.errors import Refused
 from formats.money import dollars
 from intake.models import Member

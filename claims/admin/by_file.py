@@ -4,8 +4,8 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 
 from claims.models import N837, ClaimFile
-from engine.admin.file_filters import ByFile
-from engine.admin.scoping import choices_for
+from engine.admin.access.scoping import choices_for
+from engine.admin.files.file_filters import ByFile
 
 
 class FileFilter(ByFile):

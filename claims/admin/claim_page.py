@@ -10,9 +10,9 @@ from claims.admin.balances import member_links
 from claims.admin.row_contents import contents
 from claims.admin.wording import PEND_REASONS, amount, coverage_in_words
 from claims.models import Benefit, Claim, Decision, Fee, Plan, ServiceLine
-from claims.rules.decisions import LineDecision
-from claims.rules.explaining import Circumstances, explain
-from claims.rules.pends import REASONS, Pend, no_ruling
+from claims.rules.adjudication.decisions import LineDecision
+from claims.rules.adjudication.explaining import Circumstances, explain
+from claims.rules.adjudication.pends import REASONS, Pend, no_ruling
 from engine.admin.pages import badge, in_words, link, list_url, render_page
 from engine.models import Batch
 from intake.models import Member

@@ -11,9 +11,9 @@ from claims.admin.picking import members_page
 from claims.admin.wording import amount, never_paid
 from claims.admin.work_lists import pended_view, reached_view
 from claims.models import Claim
+from engine.admin.access.scoping import company_ids
 from engine.admin.ledgers import LedgerWithPages
 from engine.admin.pages import badge, in_words
-from engine.admin.scoping import company_ids
 
 
 class RowsFileFilter(FileFilter):

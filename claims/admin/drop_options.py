@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest
 
-from engine.admin.drop_folders import OPTIONS, Options
+from engine.admin.files.drop_folders import OPTIONS, Options
 from engine.errors import Refused
 from engine.models import DropFolder
 

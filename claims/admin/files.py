@@ -19,10 +19,10 @@ from claims.services.adjudicating.job import JOB as ADJUDICATION_JOB
 from claims.services.conversion import JOB as CONVERSION_JOB
 from claims.services.loading.admitting import Admit, clashing_files
 from claims.services.reports import faults_in, notices, status_of
-from engine.admin.files import UNFINISHED, FilePages, attachment, counted, status_filter
+from engine.admin.files.received import UNFINISHED, FilePages, attachment, counted, status_filter
 from engine.admin.pages import badge, in_words, link, list_url
 from engine.admin.runs import run_context
-from engine.agents import stranded
+from engine.jobs.agents import stranded
 from engine.models import AccessEvent, Job, Run
 
 RELEASE = "claims.release_claimfile"

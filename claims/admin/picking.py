@@ -12,9 +12,9 @@ from claims.admin.wording import coverage_in_words
 from claims.models import Claim
 from engine.admin.pages import link, render_page
 from intake.models import GroupCustomer, Member
-from intake.rules.members import folded
+from intake.rules.members.data import folded
+from intake.rules.members.ids import canonical_id
 from intake.rules.schema import Meaning
-from intake.rules.values import canonical_id
 from intake.services import covered
 from intake.services.masking import masks_of
 

@@ -10,10 +10,10 @@ from django.db.models import Max, QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from claims.models import Benefit, Fee, Plan
-from claims.rules import reference_tables as rules
-from claims.rules.reference_tables import Mistake, Values
+from claims.rules.reference import tables as rules
+from claims.rules.reference.tables import Mistake, Values
 from claims.services.reference import lock_reference
-from engine.admin.scoping import CompanyScoped, only_company
+from engine.admin.access.scoping import CompanyScoped, only_company
 from engine.models import Company
 from formats.money import dollars
 from formats.values import Invalid

@@ -12,10 +12,10 @@ from django.views.decorators.http import require_POST
 from claims.admin.wording import amount
 from claims.models import Remittance
 from claims.services import remitting
-from engine.admin.files import attachment
+from engine.admin.access.revealing import MaskedPages
+from engine.admin.access.scoping import choices_for
+from engine.admin.files.received import attachment
 from engine.admin.pages import link
-from engine.admin.revealing import MaskedPages
-from engine.admin.scoping import choices_for
 from engine.errors import Refused
 from engine.models import AccessEvent, Company
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from claims.admin.wording import PLACES, amount, described
 from claims.models import N837
-from claims.rules.masking import Segment, masked_fields, segments_of
-from claims.rules.values import ClaimFields, Fault, Party
+from claims.rules.x12.masking import Segment, masked_fields, segments_of
+from claims.rules.x12.values import ClaimFields, Fault, Party
 
 _ELEMENT_NUMBER = re.compile(r"(\d\d)(?:-\d+)?$")
 

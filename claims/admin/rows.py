@@ -6,10 +6,10 @@ from claims.admin.by_file import FileFilter, numbered
 from claims.admin.row_contents import contents
 from claims.admin.wording import amount, never_paid
 from claims.models import N837, Claim
-from engine.admin.file_filters import ByOneFile
-from engine.admin.files import status_filter
+from engine.admin.access.revealing import MaskedPages
+from engine.admin.files.file_filters import ByOneFile
+from engine.admin.files.received import status_filter
 from engine.admin.pages import badge, link
-from engine.admin.revealing import MaskedPages
 
 _FLAWED = Q(faults__isnull=False)  # It has an index.
 STATUSES = {

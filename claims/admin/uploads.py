@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from claims.models import ClaimFile
 from claims.services.loads import submit
-from engine.admin.files import FileForm
+from engine.admin.files.received import FileForm
 from engine.errors import Refused
 from engine.models import Company, Run
 

@@ -3,10 +3,10 @@
 from typing import Any
 
 from claims.models import N837
-from claims.rules.decisions import amount as amount
-from claims.rules.masking import masked_tag
-from claims.rules.pends import REASONS
-from claims.rules.values import Fault
+from claims.rules.adjudication.decisions import amount as amount
+from claims.rules.adjudication.pends import REASONS
+from claims.rules.x12.masking import masked_tag
+from claims.rules.x12.values import Fault
 from engine.admin.pages import badge
 from intake.rules.schema import Meaning
 from intake.services.masking import Mask

@@ -11,15 +11,16 @@ from django.db.models import Q
 
 from claims.management.verdicts import print_json, print_words
 from claims.models import Acknowledgment, ClaimFile
-from claims.rules.whole_file import Totals
+from claims.rules.x12.whole_file import Totals
 from claims.services.adjudicating import job as adjudication
 from claims.services.conversion import JOB
 from claims.services.loading.context import ACCEPTED, REJECTED
 from claims.services.reports import faults_in, notices, status_of
-from engine import storage, waiting
 from engine.commands import SluiceCommand
 from engine.errors import Refused
+from engine.files import storage
 from engine.models import Run
+from engine.nodes import waiting
 from engine.terminal import NEEDS_ATTENTION, add_json, add_no_wait
 
 

@@ -1,4 +1,4 @@
-"""A claim file and its parts. Envelopes, blocks, fields and faults are laid out in `claims.rules.values`."""
+"""A claim file and its parts. Envelopes, blocks, fields and faults are laid out in `claims.rules.x12.values`."""
 
 from django.db import models
 from django.db.models import Q

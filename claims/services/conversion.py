@@ -10,15 +10,17 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
 from claims.models import N837, Claim, ClaimFile, ServiceLine
-from claims.rules.comparing import billing_provider
-from claims.rules.values import ClaimFields
+from claims.rules.adjudication.comparing import billing_provider
+from claims.rules.x12.values import ClaimFields
 from claims.services.adjudicating import job as adjudication
 from claims.services.loading.context import BATCH_SIZE, CONDITIONS, facts_of_sets
-from engine import bulk, jobs, routing, runs
-from engine.jobs import RoutedJobType
-from engine.kinds import Done, Kind, Stage, Work
-from engine.leases import Lease
+from engine import bulk
+from engine.jobs import job_types, routing
+from engine.jobs.job_types import RoutedJobType
 from engine.models import Company, Run
+from engine.runs import lifecycle
+from engine.runs.kinds import Done, Kind, Stage, Work
+from engine.runs.leases import Lease
 from engine.system_settings import Setting
 
 WAITING, CONVERTED = N837.Status.WAITING.value, N837.Status.CONVERTED.value
@@ -149,7 +151,7 @@ class HandOn(Stage[None]):
         return None
 
     def store(self, lease: Lease, result: None) -> Done:
-        if jobs.begin(adjudication.JOB.name):
+        if job_types.begin(adjudication.JOB.name):
             adjudication.start_for(lease.run.company_id)
         return Done()
 
@@ -168,7 +170,7 @@ class ConversionKind(Kind):
 def start_for(file_id: int) -> None:
     file = ClaimFile.objects.select_for_update(no_key=True).get(pk=file_id)
     if file.conversion_id is None and (waiting := file.rows.filter(status=WAITING).count()):
-        with runs.starting(CONVERSION, file.company, f"Claims of {file.name}", JOB.name) as run:
+        with lifecycle.starting(CONVERSION, file.company, f"Claims of {file.name}", JOB.name) as run:
             run.counts, file.conversion = {WAITING: waiting}, run
             file.save(update_fields=["conversion"])
 

@@ -8,10 +8,10 @@ from django.db.models.functions import Now
 
 from claims.models import N837, Acknowledgment, ClaimFile, Remittance
 from claims.services import loads
-from engine.drops import Handler, Outgoing
-from engine.drops.sending import was_sent
+from engine.files.drops.folders import Handler, Outgoing
+from engine.files.drops.sending import was_sent
+from engine.files.storage import CHUNK_SIZE, open_stored
 from engine.models import DropFolder, Run, StoredFile
-from engine.storage import CHUNK_SIZE, open_stored
 
 ACKNOWLEDGMENT, REMITTANCE = "acknowledgment", "remittance"
 

@@ -3,14 +3,14 @@
 from django.db import transaction
 
 from claims.models import Claim
-from claims.rules.decisions import LABELS
-from claims.rules.pends import REASONS, Pend, no_ruling
+from claims.rules.adjudication.decisions import LABELS
+from claims.rules.adjudication.pends import REASONS, Pend, no_ruling
 from claims.services.adjudicating import cases
 from claims.services.adjudicating.cases import Case
 from claims.services.adjudicating.docket import Docket, claim_guard
 from claims.services.adjudicating.duplicates import ensure_namespace
-from engine import guards
 from engine.errors import Refused
+from engine.runs import guards
 from intake.models import Member
 
 OPEN_TO_REVIEW = (Claim.Status.PENDED, Claim.Status.PAID, Claim.Status.DENIED)

@@ -10,9 +10,10 @@ from django.utils import timezone
 from claims.models import ClaimFile
 from claims.services.loading.context import ACCEPTED, company_key
 from claims.services.loading.kind import LOAD
-from engine import guards, runs, storage
 from engine.errors import Refused
+from engine.files import storage
 from engine.models import Company, Run
+from engine.runs import guards, lifecycle
 from formats.quoting import printable
 
 
@@ -31,10 +32,10 @@ def submit(stream: BinaryIO, name: str, *, company: Company, actor: str, receive
         if file := _unfinished(company, stored.sha256):
             for run in (file.conversion, file.adjudication):
                 if run and run.status == Run.Status.CANCELLED:
-                    runs.retry(run, actor)
+                    lifecycle.retry(run, actor)
             return Submission(file, resumed=True)
         file = ClaimFile(company=company, name=printable(name), stored=stored, received=received or today)
-        with runs.starting(LOAD, company, file.name, actor, key) as file.run:
+        with lifecycle.starting(LOAD, company, file.name, actor, key) as file.run:
             file.save()
     return Submission(file)
 
@@ -47,15 +48,15 @@ def _unfinished(company: Company, sha256: str) -> ClaimFile | None:
 
 def release(file: ClaimFile, actor: str) -> None:
     _expect_held(file)
-    with runs.holding(file.run):
+    with lifecycle.holding(file.run):
         file.released_by = actor
         file.save(update_fields=["released_by"])
-        runs.reopen(file.run, LOAD.resume(file.run), f"Released by {actor}.")
+        lifecycle.reopen(file.run, LOAD.resume(file.run), f"Released by {actor}.")
 
 
 def discard(file: ClaimFile, actor: str) -> None:
     _expect_held(file)
-    runs.discard_held(file.run, actor)
+    lifecycle.discard_held(file.run, actor)
 
 
 def _expect_held(file: ClaimFile) -> None:

@@ -1,6 +1,6 @@
 """Each company's payer, which is kept in its `Payer…` settings."""
 
-from claims.rules.payer import SETTINGS, Payer
+from claims.rules.remittance.payer import SETTINGS, Payer
 from engine.errors import Refused
 from engine.models import Company
 from engine.system_settings import CompanySetting, of_company

@@ -8,8 +8,8 @@ from django.db.models import F
 from django.dispatch import receiver
 
 from claims.models import Claim, Decision, ServiceLine
-from claims.rules.decisions import NO_BENEFIT, LineDecision
-from claims.rules.membership import in_force
+from claims.rules.adjudication.decisions import NO_BENEFIT, LineDecision
+from claims.rules.adjudication.membership import in_force
 from engine import bulk
 from engine.errors import Refused
 from formats.batching import batched

@@ -6,15 +6,16 @@ from pathlib import Path
 from django.db import transaction
 
 from claims.models import Benefit, Fee, Plan, Provider
-from claims.rules.reference_limits import is_for_people
-from claims.rules.reference_tables import COLUMNS, OPTIONAL_TABLES, Reading, columns_to_read
+from claims.rules.reference.limits import is_for_people
+from claims.rules.reference.tables import COLUMNS, OPTIONAL_TABLES, Reading, columns_to_read
 from claims.services.adjudicating.cases import reference_guard
-from engine import bulk, guards, system_settings
+from engine import bulk, system_settings
 from engine.errors import Refused, refusal
 from engine.models import AccessEvent, Company
+from engine.runs import guards
 from engine.terminal import open_input
 from formats.errors import FormatError
-from formats.tables import MOST_BYTES, SUFFIXES, Table, read_table
+from formats.tables.reader import MOST_BYTES, SUFFIXES, Table, read_table
 from intake.models import GroupCustomer
 
 MOST_MISTAKES_LISTED = 200

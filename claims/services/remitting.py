@@ -14,15 +14,18 @@ from django.db.models.functions import Cast, Now
 from django.utils import timezone
 
 from claims.models import N837, Decision, Remittance
-from claims.rules.remittance import Debt, Payee, Payment
-from claims.rules.remittance_claims import Decided
+from claims.rules.remittance.claim_payments import Decided
+from claims.rules.remittance.payments import Debt, Payee, Payment
 from claims.services.loading.context import CONTROL_NUMBERS
 from claims.services.payer import complete_payer
-from engine import guards, jobs, kinds, points, runs, storage
+from engine import hooks
 from engine.errors import Refused
-from engine.kinds import Counts, Done, Kind, Stage, Work
-from engine.leases import Lease, Stale
+from engine.files import storage
+from engine.jobs import job_types
 from engine.models import Batch, Company, Run
+from engine.runs import guards, kinds, lifecycle
+from engine.runs.kinds import Counts, Done, Kind, Stage, Work
+from engine.runs.leases import Lease, Stale
 
 RIGHT = "claims.add_remittance"
 BYTES_IN_MEMORY = 1 << 16
@@ -147,7 +150,7 @@ class RemittanceKind(Kind):
         return run.company
 
     def resume(self, run: Run) -> Done:
-        run.receipt = runs.next_receipt()
+        run.receipt = lifecycle.next_receipt()
         return Done()
 
 
@@ -160,7 +163,7 @@ def start(company: Company, actor: str) -> Run | None:
     if not unremitted(company.pk).exists():
         return None
     complete_payer(company)
-    with runs.starting(REMITTANCE, company, f"Remittance for {company}", actor, _key(company)) as run:
+    with lifecycle.starting(REMITTANCE, company, f"Remittance for {company}", actor, _key(company)) as run:
         return run
 
 
@@ -188,7 +191,7 @@ def write_out(company: Company, folder: Path) -> Iterator[Remittance]:
             if not row.update(written_at=Now()):
                 continue
             _export(remittance, folder / str(remittance))
-            points.reach("exported")
+            hooks.reach("exported")
         yield remittance
 
 
@@ -202,17 +205,17 @@ def _export(remittance: Remittance, path: Path) -> None:
 
 def declare() -> None:
     kinds.register(REMITTANCE)
-    jobs.declare(JOB)
+    job_types.declare(JOB)
 
 
 REMITTANCE = RemittanceKind()
-JOB = jobs.JobType(
+JOB = job_types.JobType(
     name="RemitClaims",
     help="Makes an 835 for each payee. Since it moves money, it starts off, and takes the right to remit.",
     backlog=lambda companies: unremitted(*companies.values_list("pk", flat=True)).count(),
     start=_start_for_all,
     minutes=24 * 60,
     starts_on=False,
-    parameter=jobs.Choice("Company", Company.objects.all, company_field="pk"),
+    parameter=job_types.Choice("Company", Company.objects.all, company_field="pk"),
     rights=(RIGHT,),
 )

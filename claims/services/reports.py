@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import chain
 
 from claims.models import N837, ClaimFile, LooseFault
-from claims.rules.values import Fault
+from claims.rules.x12.values import Fault
 from claims.services.loading.admitting import Admit, came_before
 from claims.services.loading.context import claims_in, taken_sets
 from engine.models import Run
-from engine.progress import blocker
+from engine.runs.progress import blocker
 
 
 def status_of(file: ClaimFile) -> str:

@@ -10,9 +10,9 @@ from dedupe.models import Namespace, NamespaceVersion, Unit
 from dedupe.rules.namespaces import NamespaceError, read_namespace
 from dedupe.services.namespaces import define
 from dedupe.services.review import REVIEW
+from engine.admin.access.scoping import CompanyScoped, choices_for
 from engine.admin.editors import XmlField, render_diff
 from engine.admin.pages import badge, link, render_page, url_of
-from engine.admin.scoping import CompanyScoped, choices_for
 from engine.errors import Refused
 from engine.models import Company
 

@@ -11,9 +11,9 @@ from django.http import HttpRequest
 from dedupe.models import Namespace, Unit
 from dedupe.rules.values import USR
 from dedupe.services.review import REVIEW
-from engine.access import held_by
+from engine.access.rights import held_by
+from engine.admin.access.scoping import choices_for
 from engine.admin.ledgers import LedgerList
-from engine.admin.scoping import choices_for
 
 ANY = ("", "Any")
 

@@ -15,9 +15,9 @@ from dedupe.admin.unit_filter import UnitFilter, UnitList, reviewed_by
 from dedupe.models import Namespace, Unit
 from dedupe.rules.values import USR
 from dedupe.services import review
+from engine.admin.access.revealing import MaskedPages
+from engine.admin.access.scoping import choices_for
 from engine.admin.pages import badge, link, render_page, url_of
-from engine.admin.revealing import MaskedPages
-from engine.admin.scoping import choices_for
 from engine.models import AccessEvent
 
 ROWS_PER_PAGE = 50

@@ -10,11 +10,11 @@ from dedupe.rules.framing import body_of
 from dedupe.rules.layout import check_attributes, check_element, is_rerun
 from dedupe.rules.records import RawItem, read_records
 from dedupe.rules.values import DELETE_UNIT, Envelope, Outline, Piece
-from formats import xml_check
 from formats.blocks import Tick, Window
 from formats.errors import FormatError
 from formats.values import DataType, Invalid, canonical_number
-from formats.xml_scan import MAX_LINES, RUN, Scanner, Span, Tag, local_name, text_of
+from formats.xml import checking
+from formats.xml.scanning import MAX_LINES, RUN, Scanner, Span, Tag, local_name, text_of
 
 MAX_PIECE = 1 << 22  # Bytes, after which a piece takes no more items.
 MOST_ITEMS = 1_000_000_000
@@ -34,7 +34,7 @@ def split(stream: BinaryIO, envelope: Envelope, size: int, tick: Tick) -> Outlin
         raise FormatError(f"The message has no body. A {envelope.type} needs a <duplicateCheck> with its items.")
     try:
         walk = _Walk(view, Scanner(view, tick, body.encoding))
-        xml_check.check(view, walk.root.raw_name, tick, body.encoding)
+        checking.check(view, walk.root.raw_name, tick, body.encoding)
         spans = list(walk.spans(size))
     except FormatError as error:
         raise FormatError(error.message, error.line and error.line + body.line - 1) from None

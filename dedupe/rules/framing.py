@@ -8,8 +8,8 @@ from formats import rfh2
 from formats.blocks import Window, read_at
 from formats.errors import FormatError
 from formats.text import unicode_form
-from formats.xml_check import encoding_of, wrong_encoding
-from formats.xml_scan import NO_CONTENT
+from formats.xml.checking import encoding_of, wrong_encoding
+from formats.xml.scanning import NO_CONTENT
 
 BINARY, TEXT, HEADERS = "binary", "text", "headers"
 

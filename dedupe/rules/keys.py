@@ -11,7 +11,7 @@ from dedupe.rules.spelling import letters, lookalikes
 from dedupe.rules.values import Prepared, Values
 from formats.errors import FormatError
 from formats.values import LONGEST_TEXT, DataType, Invalid, canonical_date, canonical_number
-from formats.xml_language import quoted
+from formats.xml.language import quoted
 
 MOST_DIGITS = 38
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from lxml import etree
 
 from formats.errors import FormatError
-from formats.xml_language import either, own_text, quoted
-from formats.xml_scan import local_name
+from formats.xml.language import either, own_text, quoted
+from formats.xml.scanning import local_name
 
 ITEM_FORM = 'Write each item as <record><fields><field name="AMOUNT">100</field>…</fields></record>.'
 

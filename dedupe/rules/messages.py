@@ -11,7 +11,7 @@ from dedupe.rules.values import CHECK, DELETE_UNIT, REMOVE, REQUIRED, USR, Envel
 from formats.errors import FormatError
 from formats.rfh2 import Property, read_folder
 from formats.values import CONTROL, Invalid, canonical_date
-from formats.xml_language import either, quoted
+from formats.xml.language import either, quoted
 
 LONGEST_VALUE = 255
 MOST_USR_ELEMENTS = 1000

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from dedupe.rules.keys import PARSERS, Field, Rules
 from formats.values import DataType, Invalid
-from formats.xml_language import LONGEST_NAME, DefinitionError, Element, Reading, quoted
+from formats.xml.language import LONGEST_NAME, DefinitionError, Element, Reading, quoted
 
 __all__ = ["Field", "NamespaceError", "Rules", "read_namespace"]
 

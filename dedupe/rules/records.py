@@ -7,7 +7,7 @@ from lxml import etree
 
 from dedupe.rules.layout import ITEM_FORM, attribute_name, check_element
 from formats.errors import FormatError
-from formats.xml_scan import local_name, parse_elements
+from formats.xml.scanning import local_name, parse_elements
 
 RawItem = tuple[int, dict[str, str]]  # Its line, and its fields' texts by their names.
 

@@ -11,7 +11,7 @@ from dedupe.rules.values import Envelope, ReplyRecord
 from formats import rfh2
 from formats.blocks import BLOCK, read_at
 from formats.rfh2 import Property
-from formats.xml import escape
+from formats.xml.parsing import escape
 
 
 def write_reply(

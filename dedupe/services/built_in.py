@@ -11,8 +11,9 @@ from dedupe.rules.namespaces import read_namespace
 from dedupe.rules.values import Prepared
 from dedupe.services import direct, history, units
 from dedupe.services.namespaces import define
-from engine import bulk, guards
+from engine import bulk
 from engine.models import Company
+from engine.runs import guards
 
 
 def _namespaces(company_id: int, xml: str) -> QuerySet[Namespace]:

@@ -8,12 +8,12 @@ from dedupe.rules.messages import read_envelope
 from dedupe.rules.replies import as_text
 from dedupe.rules.values import REVIEWED
 from dedupe.services.units import CHANNEL
-from engine import inbox
-from engine.drops import Handler, Outgoing
-from engine.drops.sending import was_sent
 from engine.errors import Refused, refusal
+from engine.files.drops.folders import Handler, Outgoing
+from engine.files.drops.sending import was_sent
+from engine.files.storage import open_stored
+from engine.messages import inbox
 from engine.models import DropFolder, InboxMessage, OutboxMessage, Run
-from engine.storage import open_stored
 from formats.errors import FormatError
 
 REPLY = "reply"

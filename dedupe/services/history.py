@@ -13,7 +13,8 @@ from dedupe.rules.matching import find_matches
 from dedupe.rules.namespaces import Rules, read_namespace
 from dedupe.rules.reruns import kept_places
 from dedupe.rules.values import Values
-from engine import bulk, guards
+from engine import bulk
+from engine.runs import guards
 from formats.batching import batched
 
 ITEM_COLUMNS = ["name", "values", "key", "removal_key", "number"]  # `Prepared`, and then its number.

@@ -1,9 +1,9 @@
 """Requests from a broker's queue, and their replies to another."""
 
 from dedupe.services.units import CHANNEL
-from engine import listeners
 from engine.errors import Refused
-from engine.stomp_routes import FORM, Route, route_of
+from engine.messages.stomp_routes import FORM, Route, route_of
+from engine.nodes import listeners
 
 
 def declare() -> None:

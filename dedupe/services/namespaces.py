@@ -8,9 +8,9 @@ from dedupe.models import Namespace, NamespaceVersion
 from dedupe.rules.namespaces import Rules, read_namespace
 from dedupe.services import history
 from dedupe.services.rekeying import REKEYING
-from engine import guards, runs
 from engine.errors import Refused
 from engine.models import Company, Run
+from engine.runs import guards, lifecycle
 
 
 def rules_of(namespace: Namespace) -> Rules:
@@ -56,7 +56,7 @@ def define(
         version.save()
         Namespace.objects.filter(pk=namespace.pk).update(current=version)
     else:
-        with runs.starting(REKEYING, company, f"New keys for {namespace}", actor, key) as version.rekeying:
+        with lifecycle.starting(REKEYING, company, f"New keys for {namespace}", actor, key) as version.rekeying:
             version.save()
     return version
 

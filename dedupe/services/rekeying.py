@@ -8,11 +8,12 @@ from dedupe.models import Item, ItemKey, Namespace, NamespaceVersion, Unit
 from dedupe.rules.namespaces import read_namespace
 from dedupe.services import history
 from dedupe.services.checking.context import BATCH_SIZE
-from engine import bulk, runs
+from engine import bulk
 from engine.errors import Refused
-from engine.kinds import Counts, Done, Kind, Stage, Work, in_batches, recounted
-from engine.leases import Lease
 from engine.models import Run
+from engine.runs import lifecycle
+from engine.runs.kinds import Counts, Done, Kind, Stage, Work, in_batches, recounted
+from engine.runs.leases import Lease
 
 
 def _version_of(run: Run) -> NamespaceVersion:
@@ -94,7 +95,7 @@ class RekeyingKind(Kind):
         version = _version_of(run)
         if version.namespace.versions.filter(number__gt=version.number).exists():
             raise Refused("The namespace has been changed again since.")
-        run.receipt = runs.next_receipt()
+        run.receipt = lifecycle.next_receipt()
         return Done(back_to=Count.name)
 
 

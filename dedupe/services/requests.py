@@ -5,10 +5,10 @@ from dedupe.rules.messages import read_envelope
 from dedupe.services.checking.kind import CHECKING
 from dedupe.services.history import namespace_key
 from dedupe.services.units import CHANNEL
-from engine import runs
 from engine.errors import Refused, refusal
+from engine.files.storage import open_stored
 from engine.models import InboxMessage, Run
-from engine.storage import open_stored
+from engine.runs import lifecycle
 from formats.errors import FormatError
 
 __all__ = ["CHANNEL", "accept"]
@@ -26,7 +26,7 @@ def accept(message: InboxMessage, actor: str) -> Run:
             f'{message.source}: there is no namespace "{usr["Namespace"]}". Define it, or correct the message.'
         )
     title = f"{envelope.type} {usr['UowName']} in {namespace}"
-    with runs.starting(CHECKING, namespace.company, title, actor, namespace_key(namespace.pk)) as run:
+    with lifecycle.starting(CHECKING, namespace.company, title, actor, namespace_key(namespace.pk)) as run:
         Request.objects.create(
             message=message,
             namespace=namespace,

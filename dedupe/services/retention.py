@@ -11,11 +11,11 @@ from dedupe.models import Hit, Item, Namespace, Request, Unit
 from dedupe.rules.namespaces import read_namespace
 from dedupe.services import history
 from dedupe.services.checking.context import BATCH_SIZE
-from engine import runs
-from engine.jobs import JobType
-from engine.kinds import Done, Kind, Stage, Work
-from engine.leases import Lease
+from engine.jobs.job_types import JobType
 from engine.models import Company, Run
+from engine.runs import lifecycle
+from engine.runs.kinds import Done, Kind, Stage, Work
+from engine.runs.leases import Lease
 from formats.batching import packed
 
 ENDED = (Unit.Status.FINISHED, Unit.Status.REPLACED, Unit.Status.DELETED)
@@ -69,7 +69,7 @@ class RetentionKind(Kind):
         return Namespace.objects.get(pk=_namespace_id(run))
 
     def resume(self, run: Run) -> Done:
-        run.receipt = runs.next_receipt()
+        run.receipt = lifecycle.next_receipt()
         return Done()
 
 
@@ -80,7 +80,7 @@ def _start() -> None:
             history.reserve_places(namespace.pk, 0)  # Two nodes may fire the job at once.
             under_way = Run.objects.filter(status__in=Run.OPEN, key=key, kind=RETENTION.name)
             if expired(namespace.pk).exists() and not under_way.exists():
-                with runs.starting(RETENTION, namespace.company, f"Retention of {namespace}", JOB.name, key):
+                with lifecycle.starting(RETENTION, namespace.company, f"Retention of {namespace}", JOB.name, key):
                     pass
 
 

@@ -9,7 +9,8 @@ from dedupe.models import Hit, Item, Unit
 from dedupe.rules.replies import write_reply
 from dedupe.rules.values import REVIEWED, Envelope, ReplyRecord
 from dedupe.services import history
-from engine import guards, outbox
+from engine.messages import outbox
+from engine.runs import guards
 
 CHANNEL = "dedupe"
 

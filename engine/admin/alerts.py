@@ -6,11 +6,11 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html
 
+from engine.admin.access.scoping import CompanyScoped
 from engine.admin.ledgers import Ledger
 from engine.admin.pages import badge
-from engine.admin.scoping import CompanyScoped
-from engine.alert_mail import NO_SERVER, page_of
 from engine.models import Alert, AlertRecipient
+from engine.monitoring.alert_mail import NO_SERVER, page_of
 
 
 @admin.register(Alert)

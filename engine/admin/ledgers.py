@@ -14,8 +14,8 @@ from django.urls import URLPattern
 from django.utils.text import capfirst
 from django.views.decorators.http import require_POST
 
+from engine.admin.access.scoping import CompanyScoped, M
 from engine.admin.pages import url_of
-from engine.admin.scoping import CompanyScoped, M
 
 MOST_COUNTED = 1000
 

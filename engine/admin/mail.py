@@ -9,12 +9,13 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.urls import URLPattern
 from django.utils.text import Truncator
 
-from engine import access, inbox, outbox
-from engine.admin.files import attachment, status_filter
+from engine.access import rights
+from engine.admin.files.received import attachment, status_filter
 from engine.admin.ledgers import LedgerWithPages, among
 from engine.admin.pages import badge, link, render_page
+from engine.messages import inbox, outbox
 from engine.models import AccessEvent, InboxMessage, OutboxMessage, Run
-from engine.progress import shown_status
+from engine.runs.progress import shown_status
 
 Mail = TypeVar("Mail", InboxMessage, OutboxMessage)
 
@@ -41,13 +42,13 @@ class MailAdmin(LedgerWithPages[Mail]):
         return [self.object_url("download", self.download_view), *super().get_urls()]
 
     def may_download(self, request: HttpRequest, message: Mail) -> bool:
-        return request.user.has_perm(access.REVEAL, message.company) if message.company else request.user.is_superuser
+        return request.user.has_perm(rights.REVEAL, message.company) if message.company else request.user.is_superuser
 
     def download_view(self, request: HttpRequest, message: Mail) -> StreamingHttpResponse:
         if not self.may_download(request, message):
             raise PermissionDenied
         if message.company:
-            access.log(AccessEvent.Action.DOWNLOAD, str(message), message.company, request.user.get_username())
+            rights.log(AccessEvent.Action.DOWNLOAD, str(message), message.company, request.user.get_username())
         else:  # The log of access is by company.
             self.log_change(request, message, "Downloaded the message.")
         return attachment(message.stored, f"{self.opts.model_name}-{message.pk}.bin")

@@ -8,10 +8,10 @@ from django.shortcuts import get_object_or_404
 from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
+from engine.admin.access.scoping import has_every_company
 from engine.admin.pages import badge, url_of
-from engine.admin.scoping import has_every_company
 from engine.models import Node
-from engine.nodes import alive, dismiss, lost
+from engine.nodes.heartbeats import alive, dismiss, lost
 
 
 @admin.register(Node)

@@ -7,13 +7,14 @@ from django.db.models import Case, F, Q, QuerySet, When
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
 
-from engine import nodes, runs
 from engine.admin.ledgers import LedgerWithPages, among
 from engine.admin.pages import badge, in_words, link, render_page
-from engine.agents import stranded
-from engine.kinds import kind_of
+from engine.jobs.agents import stranded
 from engine.models import Batch, Run
-from engine.progress import blocker, progress, shown_status, with_waiting
+from engine.nodes import heartbeats
+from engine.runs import lifecycle
+from engine.runs.kinds import kind_of
+from engine.runs.progress import blocker, progress, shown_status, with_waiting
 
 BATCHES_PER_PAGE = 25
 
@@ -28,7 +29,7 @@ def run_context(request: HttpRequest, run: Run, outcomes: Iterable[str], links: 
         "refreshes": running,
         "blocker": ahead and {"link": link(request, ahead), "status": ahead.status},
         "stranded": stranded(run),
-        "no_node": running and not nodes.alive().exists(),
+        "no_node": running and not heartbeats.alive().exists(),
         "stages": progress(run),
         "links": links,
         "received": sum(run.counts.values()),
@@ -78,9 +79,11 @@ class RunAdmin(LedgerWithPages[Run]):
 
     def get_urls(self) -> list[URLPattern]:
         return [
-            self.button_url("cancel", runs.cancel, "engine.change_run", "Cancelled the run."),
-            self.button_url("retry", runs.retry, "engine.change_run", "Queued the run again.", _may_retry),
-            self.button_url("discard", runs.discard_set_aside, "engine.change_run", "Discarded the set-aside records."),
+            self.button_url("cancel", lifecycle.cancel, "engine.change_run", "Cancelled the run."),
+            self.button_url("retry", lifecycle.retry, "engine.change_run", "Queued the run again.", _may_retry),
+            self.button_url(
+                "discard", lifecycle.discard_set_aside, "engine.change_run", "Discarded the set-aside records."
+            ),
             *super().get_urls(),
         ]
 

@@ -5,7 +5,7 @@ from django.contrib import admin
 from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest
 
-from engine.admin.scoping import CompanyScoped, company_ids, has_every_company
+from engine.admin.access.scoping import CompanyScoped, company_ids, has_every_company
 from engine.errors import Refused
 from engine.models import SystemSetting
 from engine.system_settings import change as change_setting

@@ -7,7 +7,7 @@ from engine.models.runs import Run
 
 
 class DropFolder(models.Model):
-    """A folder in which a partner leaves one kind of file for one company. `engine.drops` polls it."""
+    """A folder in which a partner leaves one kind of file for one company. `engine.files.drops.folders` polls it."""
 
     company = models.ForeignKey(Company, models.PROTECT, related_name="+")
     kind = models.CharField(max_length=50)
@@ -47,7 +47,7 @@ class DropLook(models.Model):
     folder = models.ForeignKey(DropFolder, models.CASCADE, related_name="looks", db_index=False)
     host = models.CharField(max_length=255)
     at = models.DateTimeField()
-    files = models.JSONField(default=list, help_text="Each is an `engine.drops.looking.Sighting`.")
+    files = models.JSONField(default=list, help_text="Each is an `engine.files.drops.looking.Sighting`.")
 
     class Meta:
         default_permissions = ()

@@ -3,7 +3,7 @@ from django.db.models.functions import Now
 
 
 class StoredFile(models.Model):
-    """Input, exactly as it arrived. The same bytes are kept once. `engine.storage` writes and reads it."""
+    """Input, exactly as it arrived. The same bytes are kept once. `engine.files.storage` writes and reads it."""
 
     size = models.BigIntegerField(default=0, db_index=True)
     sha256 = models.CharField("SHA-256", max_length=64, help_text="Empty until the last chunk is in.")

@@ -2,7 +2,7 @@ from django.db import models
 
 
 class Job(models.Model):
-    """The state of a scheduled job. What it does is declared in code, by `engine.jobs`."""
+    """The state of a scheduled job. What it does is declared in code, by `engine.jobs.job_types`."""
 
     name = models.CharField(max_length=100, primary_key=True)
     enabled = models.BooleanField("on", default=True)

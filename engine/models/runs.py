@@ -8,7 +8,7 @@ from engine.models.nodes import Node
 
 
 class Run(models.Model):
-    """One piece of work that a person would name. `engine.runs` moves it through its kind's stages."""
+    """One piece of work that a person would name. `engine.runs.lifecycle` moves it through its kind's stages."""
 
     class Status(models.TextChoices):
         RUNNING = "running"
@@ -88,7 +88,7 @@ class Batch(models.Model):
     started_at = models.DateTimeField(null=True, help_text="When it was last taken.")
     ended_at = models.DateTimeField(null=True)
 
-    # A job's batch is routed: `facts` and `turn` are fixed, and `engine.routing` works out the rest from them.
+    # A job's batch is routed: `facts` and `turn` are fixed, and `engine.jobs.routing` works out the rest from them.
     job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="batches", db_index=False)
     facts = models.JSONField(null=True, help_text="What the decision table's conditions are held against.")
     turn = models.BigIntegerField(null=True)

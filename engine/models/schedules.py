@@ -5,7 +5,7 @@ from engine.models.jobs import Job
 
 
 class Schedule(models.Model):
-    """When a job runs, and for what. `engine.schedules` fires it."""
+    """When a job runs, and for what. `engine.jobs.schedules` fires it."""
 
     class Outcome(models.TextChoices):
         DONE = "done"

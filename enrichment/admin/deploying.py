@@ -7,13 +7,13 @@ from typing import Any, cast
 from django import forms
 from django.http import HttpRequest
 
+from engine.admin.access.scoping import choices_for, only_company
 from engine.admin.editors import JsonField, render_diff
-from engine.admin.scoping import choices_for, only_company
 from engine.errors import Refused
 from engine.models import Company
 from enrichment.models import ConfigurationRecord, Stream
 from enrichment.rules.addresses import Addresses
-from enrichment.rules.configuration import ConfigurationError, read_configuration
+from enrichment.rules.configuration.reader import ConfigurationError, read_configuration
 from enrichment.services.streams import deploy
 
 LINE = re.compile(r"\bline (\d+)", re.IGNORECASE)

@@ -7,14 +7,14 @@ from django.urls import URLPattern
 from django.utils.html import format_html
 from django.utils.text import Truncator
 
+from engine.admin.access.scoping import choices_for
 from engine.admin.ledgers import LedgerWithPages
 from engine.admin.pages import badge, link, list_url, render_page, url_of
-from engine.admin.scoping import choices_for
 from engine.errors import Refused
 from engine.models import OutboxMessage
 from enrichment.admin.display import indented, status_badge
 from enrichment.models import ConfigurationRecord, Event, Stream
-from enrichment.rules.configuration import ConfigurationError, read_configuration
+from enrichment.rules.configuration.reader import ConfigurationError, read_configuration
 from enrichment.rules.documents import load_json
 from enrichment.rules.errors import EventError
 from enrichment.rules.events import read_event

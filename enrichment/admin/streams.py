@@ -10,7 +10,7 @@ from django.urls import URLPattern
 from django.views.decorators.http import require_POST
 
 from engine.admin.editors import render_diff
-from engine.admin.files import status_filter
+from engine.admin.files.received import status_filter
 from engine.admin.ledgers import MOST_COUNTED, LedgerWithPages, capped
 from engine.admin.pages import badge, list_url, render_page, url_of
 from engine.errors import Refused
@@ -18,7 +18,7 @@ from engine.models import OutboxMessage
 from enrichment.admin.deploying import StreamForm, redeploy
 from enrichment.admin.trying import TrialForm
 from enrichment.models import ConfigurationRecord, Event, Stream
-from enrichment.rules.configuration import ConfigurationError, read_configuration, with_addresses_of
+from enrichment.rules.configuration.reader import ConfigurationError, read_configuration, with_addresses_of
 from enrichment.services.streams import in_force, resume
 
 TEMPLATES = "admin/enrichment/stream"

@@ -10,7 +10,7 @@ from engine.admin.pages import link
 from engine.errors import Refused
 from enrichment.admin.display import indented
 from enrichment.models import Event
-from enrichment.rules.configuration import Configuration, ConfigurationError, Payload, read_configuration
+from enrichment.rules.configuration.reader import Configuration, ConfigurationError, Payload, read_configuration
 from enrichment.rules.documents import dump_json, load_json
 from enrichment.rules.errors import EventError
 from enrichment.rules.events import check_can_skip, read_event

@@ -6,7 +6,7 @@ from typing import Any
 
 from engine.errors import Refused, refusal
 from engine.terminal import open_input, read_text
-from enrichment.rules.configuration import Configuration, ConfigurationError, Payload, read_configuration
+from enrichment.rules.configuration.reader import Configuration, ConfigurationError, Payload, read_configuration
 from enrichment.rules.documents import dump_json, load_json
 from enrichment.rules.errors import EventError
 from enrichment.rules.events import check_can_skip, read_event

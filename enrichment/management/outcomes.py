@@ -4,8 +4,8 @@ import sys
 
 from django.db.models import Count, QuerySet
 
-from engine import outbox_rounds
 from engine.commands import SluiceCommand
+from engine.messages import outbox_rounds
 from engine.terminal import NEEDS_ATTENTION
 from enrichment.models import Event, Stream
 

@@ -10,11 +10,12 @@ from contextvars import copy_context
 
 from django.db.models import QuerySet
 
-from engine import bulk, guards
+from engine import bulk
 from engine.errors import Refused
-from engine.kinds import Counts, Done, Kind, Stage, Work, in_batches
-from engine.leases import Lease
 from engine.models import Batch, Run
+from engine.runs import guards
+from engine.runs.kinds import Counts, Done, Kind, Stage, Work, in_batches
+from engine.runs.leases import Lease
 from engine.system_settings import Setting
 from enrichment.models import Event, Stream
 from enrichment.services import publishing
@@ -43,7 +44,7 @@ class Enrich(Stage[list[Event]]):
         return in_batches("events", list(_pending(run).values_list("pk", flat=True)), BATCH_SIZE.get())
 
     def compute(self, lease: Lease) -> list[Event]:
-        from enrichment.rules.configuration import read_configuration
+        from enrichment.rules.configuration.reader import read_configuration
         from enrichment.services import outages
         from enrichment.services.outputs import enrich
         from enrichment.services.reltio import client_for

@@ -9,7 +9,7 @@ from enrichment.rules.main_entity import Document, as_created, as_deleted, main_
 from enrichment.services.reltio import Client, NotFound, client_for
 
 if TYPE_CHECKING:
-    from enrichment.rules.configuration import Configuration, Payload
+    from enrichment.rules.configuration.reader import Configuration, Payload
 
 
 def fetch(

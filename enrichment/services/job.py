@@ -2,7 +2,7 @@
 
 from django.db.models import QuerySet
 
-from engine.jobs import Choice, JobType
+from engine.jobs.job_types import Choice, JobType
 from engine.models import Company
 from enrichment.models import Event, Stream
 

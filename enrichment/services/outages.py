@@ -7,7 +7,7 @@ from django.db.models.functions import Now
 
 from engine.errors import Refused
 from enrichment.models import Stream
-from enrichment.rules.configuration import Configuration
+from enrichment.rules.configuration.reader import Configuration
 from enrichment.rules.errors import EventError, Outage
 from enrichment.services.reltio import client_for
 

@@ -11,12 +11,13 @@ from typing import BinaryIO
 
 from django.db import transaction
 
-from engine import bulk, outbox_rounds, points
-from engine.disk import sync_folder
+from engine import bulk, hooks
 from engine.errors import writing
+from engine.files.disk import sync_folder
+from engine.files.storage import open_stored
+from engine.messages import outbox_rounds
+from engine.messages.outbox_rounds import Round
 from engine.models import OutboxMessage
-from engine.outbox_rounds import Round
-from engine.storage import open_stored
 
 
 def append(taken: Round, path: Path) -> None:
@@ -62,7 +63,7 @@ def _write(taken: Round, file: BinaryIO, where: str) -> None:
         bulk.update(OutboxMessage, ["headers"], places)
     file.writelines(lines[pk] for pk in ours)
     _flush(file)
-    points.reach("reply sent")
+    hooks.reach("reply sent")
     outbox_rounds.mark_sent(OutboxMessage.objects.filter(pk__in=ours))
 
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from engine.failures import describe
 from enrichment.models import Event
-from enrichment.rules.configuration import Configuration
+from enrichment.rules.configuration.reader import Configuration
 from enrichment.rules.documents import dump_json
 from enrichment.rules.errors import EventError, Outage
 from enrichment.rules.events import check_can_skip, read_event, updated_time

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Mapping
 
-from engine import bulk, outbox_rounds
-from engine.outbox_rounds import Note
+from engine import bulk
+from engine.messages import outbox_rounds
+from engine.messages.outbox_rounds import Note
 from enrichment.models import ChangeRequest, Event, Stream
 from enrichment.rules.events import CREATED, State
 

@@ -8,11 +8,12 @@ from contextlib import suppress
 from django.db import connection
 from django.db.models.functions import Now
 
-from engine import outbox_rounds, points
+from engine import hooks
 from engine.errors import Refused
+from engine.messages import outbox_rounds
 from engine.models import Run
-from engine.shifts import Flag
-from engine.supervisor import riding_out_outages
+from engine.nodes.shifts import Flag
+from engine.nodes.supervisor import riding_out_outages
 from enrichment.models import Event, Stream
 from enrichment.services import outages, receiving, sending, sqs
 from enrichment.services.enriching import key_of
@@ -39,7 +40,7 @@ def take(stream: Stream, wait: int, actor: str) -> int:
         queue = configuration.addresses.input_queue
         if messages := _gather(queue, wait):
             receiving.receive(stream, [(message.id, message.body) for message in messages], actor)
-            points.reach("message stored")
+            hooks.reach("message stored")
             sqs.delete(queue, messages)
     except Refused as refusal:
         Stream.objects.filter(pk=stream.pk).update(input_trouble=str(refusal))

@@ -11,10 +11,11 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
-from engine import inbox, runs
 from engine.errors import Refused
+from engine.files.storage import open_stored
+from engine.messages import inbox
 from engine.models import InboxMessage, Run
-from engine.storage import open_stored
+from engine.runs import lifecycle
 from enrichment.models import ChangeRequest, Event, Stream
 from enrichment.rules.errors import EventError
 from enrichment.rules.events import CREATED, digest_of, identity, read_event
@@ -47,7 +48,7 @@ def accept(message: InboxMessage, actor: str) -> Run:
 
 def _starting(stream: Stream, title: str, actor: str) -> AbstractContextManager[Run]:
     """Only one run starts at a time, so two copies of an event cannot both pass for the first."""
-    return runs.starting(ENRICHMENT, stream.company, title, actor, key_of(stream.pk))
+    return lifecycle.starting(ENRICHMENT, stream.company, title, actor, key_of(stream.pk))
 
 
 def _event(stream: Stream, message_id: str, body: str) -> Event:

@@ -4,10 +4,11 @@ from pathlib import Path
 
 from django.db import transaction
 
-from engine import outbox, points
+from engine import hooks
 from engine.errors import Refused
-from engine.outbox_rounds import Round
-from engine.storage import open_stored
+from engine.files.storage import open_stored
+from engine.messages import outbox
+from engine.messages.outbox_rounds import Round
 from enrichment.models import Event, Stream
 from enrichment.services import output_files, sqs
 from enrichment.services.streams import configuration_of
@@ -38,7 +39,7 @@ def send_some(stream: Stream) -> bool:
 def _to_queue(taken: Round, url: str) -> str:
     parcels = [sqs.Parcel(outbox.stable_id(each), each.key, open_stored(each.stored).read()) for each in taken.messages]
     failures, trouble = sqs.send(url, parcels), ""
-    points.reach("reply sent")
+    hooks.reach("reply sent")
     taken.sent([each for each, parcel in zip(taken.messages, parcels, strict=True) if parcel.id not in failures])
     for message, parcel in zip(taken.messages, parcels, strict=True):
         if (failure := failures.get(parcel.id)) and failure.lasting:

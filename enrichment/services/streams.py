@@ -4,13 +4,13 @@ import os
 
 from django.db import transaction
 
-from engine import guards
 from engine.errors import Refused
 from engine.models import Company
+from engine.runs import guards
 from engine.terminal import checked_name
 from enrichment.models import ConfigurationRecord, Stream
 from enrichment.rules.addresses import Addresses
-from enrichment.rules.configuration import Configuration, read_configuration
+from enrichment.rules.configuration.reader import Configuration, read_configuration
 from enrichment.services import reltio
 
 

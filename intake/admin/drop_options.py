@@ -3,8 +3,8 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest
 
-from engine.admin.drop_folders import OPTIONS, Options
-from engine.admin.scoping import choices_for
+from engine.admin.access.scoping import choices_for
+from engine.admin.files.drop_folders import OPTIONS, Options
 from engine.errors import Refused
 from engine.models import DropFolder
 from intake.admin.uploads import ProfileChoice

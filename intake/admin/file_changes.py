@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from engine.admin.pages import link
 from intake.admin.member_data import described
 from intake.models import IntakeFile, IntakeRecord, Member, MemberChange
-from intake.rules.entries import DEPENDENTS, LEFT_OUT, REVERSAL, SUBSCRIBERS
+from intake.rules.loading.entries import DEPENDENTS, LEFT_OUT, REVERSAL, SUBSCRIBERS
 from intake.services.masking import Mask
 
 PER_PAGE = 25

@@ -11,19 +11,19 @@ from django.utils.decorators import method_decorator
 from django.utils.formats import date_format
 from django.views.decorators.http import require_POST
 
-from engine.admin.files import UNFINISHED, FilePages, counted, status_filter
+from engine.admin.access.scoping import choices_for
+from engine.admin.files.received import UNFINISHED, FilePages, counted, status_filter
 from engine.admin.pages import badge, link, list_url, render_page, url_of
 from engine.admin.runs import run_context
-from engine.admin.scoping import choices_for
 from engine.models import Run
-from engine.progress import blocker
+from engine.runs.progress import blocker
 from intake.admin.dynamic_fields import DynamicFieldsForm
 from intake.admin.file_changes import change_list
 from intake.admin.uploads import UploadForm
 from intake.models import DateOrder, IntakeFile, IntakeProfile, IntakeRecord
-from intake.rules.envelopes import described
-from intake.rules.holds import DATE_ORDER
-from intake.rules.records import Problem
+from intake.rules.loading.envelopes import described
+from intake.rules.loading.holds import DATE_ORDER
+from intake.rules.readers.records import Problem
 from intake.services import annotations, loads, reversal
 from intake.services.masking import Mask, mask_of
 from intake.services.reports import problems_of, status_of, terminated

@@ -10,18 +10,18 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern, path
 from django.utils.http import content_disposition_header
 
+from engine.admin.access.revealing import MaskedPages
 from engine.admin.ledgers import among
 from engine.admin.pages import render_page, url_of
-from engine.admin.revealing import MaskedPages
 from engine.errors import Refused
 from engine.models import AccessEvent
 from formats.errors import FormatError
-from formats.table_writer import XLSX_MEDIA_TYPE
+from formats.tables.writer import XLSX_MEDIA_TYPE
 from intake.admin.correction_form import CorrectionForm
 from intake.models import IntakeFile, IntakeRecord
-from intake.services import corrections, resolutions
+from intake.services.fixing import corrections, resolutions
+from intake.services.fixing.rejects import workbook_of
 from intake.services.masking import mask_of
-from intake.services.rejects import workbook_of
 
 ADD_FILES = "intake.add_intakefile"
 

@@ -2,8 +2,8 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.html import format_html_join
 
+from engine.admin.access.scoping import CompanyScoped
 from engine.admin.pages import url_of
-from engine.admin.scoping import CompanyScoped
 from intake.models import GroupCustomer
 
 

@@ -10,23 +10,23 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern, reverse
 from django.views.decorators.http import require_POST
 
+from engine.admin.access.revealing import MaskedPages
 from engine.admin.pages import url_of
-from engine.admin.revealing import MaskedPages
 from engine.errors import Refused
-from formats.tables import folded
+from formats.tables.reader import folded
 from formats.text import MASK
-from intake.admin.profile_tabs import may_edit
+from intake.admin.definitions.profile_tabs import may_edit
 from intake.admin.uploads import announce
 from intake.models import IntakeFile, UnmatchedTable
-from intake.rules.blank_template import is_required
 from intake.rules.definitions import DefinitionError
+from intake.rules.readers.tables.blank_template import is_required
+from intake.rules.readers.tables.columns import heading_of
 from intake.rules.schema import Schema
-from intake.rules.table_columns import heading_of
 from intake.services import matching
-from intake.services.layouts import schema_of
+from intake.services.definitions.layouts import schema_of
+from intake.services.definitions.profiles import current_of
 from intake.services.masking import mask_of
 from intake.services.matching import Column
-from intake.services.profiles import current_of
 
 UPLOAD = "admin:intake_intakefile_add"
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from intake.models import MemberChange
-from intake.rules.entries import LEFT_OUT, REVERSAL
-from intake.rules.members import as_rows, differences
-from intake.rules.records import Data, Maintenance
+from intake.rules.loading.entries import LEFT_OUT, REVERSAL
+from intake.rules.members.data import as_rows, differences
+from intake.rules.readers.records import Data, Maintenance
 from intake.rules.schema import Entity, Field, Meaning
 from intake.services.masking import Mask
 

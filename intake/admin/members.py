@@ -6,15 +6,15 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
+from engine.admin.access.revealing import MaskedPages
+from engine.admin.access.scoping import choices_for
 from engine.admin.pages import badge, link
-from engine.admin.revealing import MaskedPages
-from engine.admin.scoping import choices_for
 from intake.admin.member_data import described, sections
 from intake.models import Family, GroupCustomer, Member
-from intake.rules.entries import REVERSAL
-from intake.rules.members import folded
+from intake.rules.loading.entries import REVERSAL
+from intake.rules.members.data import folded
+from intake.rules.members.ids import canonical_id
 from intake.rules.schema import Meaning
-from intake.rules.values import canonical_id
 from intake.services.masking import Mask, mask_of, masks_of
 
 MOST_FOUND_BY_ID = 500  # Their keys must fit in an address.

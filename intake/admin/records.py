@@ -5,15 +5,16 @@ from django.db import transaction
 from django.db.models import QuerySet, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
-from engine.admin.file_filters import ByFile, ByOneFile
+from engine.admin.access.scoping import choices_for
+from engine.admin.files.file_filters import ByFile, ByOneFile
 from engine.admin.pages import badge, link, url_of
-from engine.admin.scoping import choices_for
 from intake.admin.dynamic_fields import DynamicFieldsForm
 from intake.admin.fixing import FixingPages, ToFixFilter
 from intake.admin.member_data import described, maintenance_sections, sections
 from intake.models import IntakeFile, IntakeRecord, Member, MemberChange
-from intake.rules.entries import DEPENDENTS, SUBSCRIBERS
-from intake.services import annotations, corrections
+from intake.rules.loading.entries import DEPENDENTS, SUBSCRIBERS
+from intake.services import annotations
+from intake.services.fixing import corrections
 from intake.services.masking import Mask, mask_of, masks_of
 from intake.services.reports import problems_of, status_of
 

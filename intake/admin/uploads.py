@@ -7,9 +7,9 @@ from django.contrib import admin, messages
 from django.http import HttpRequest
 from django.utils.html import format_html
 
-from engine.admin.files import FileForm
+from engine.admin.access.scoping import choices_for
+from engine.admin.files.received import FileForm
 from engine.admin.pages import url_of
-from engine.admin.scoping import choices_for
 from engine.models import Company
 from intake.models import DateOrder, IntakeFile, IntakeProfile, UnmatchedTable
 from intake.services import matching

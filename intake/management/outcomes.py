@@ -8,14 +8,14 @@ from typing import Any
 
 from django.template.defaultfilters import pluralize
 
-from engine import waiting
 from engine.commands import SluiceCommand
 from engine.errors import Refused
 from engine.models import Run
+from engine.nodes import waiting
 from engine.terminal import NEEDS_ATTENTION
 from intake.models import DateOrder, IntakeFile
-from intake.rules.holds import DATE_ORDER
-from intake.rules.records import Problem
+from intake.rules.loading.holds import DATE_ORDER
+from intake.rules.readers.records import Problem
 from intake.services.reports import losing_coverage, problems_in, status_of, terminated
 
 OUTCOMES = ("added", "changed", "unchanged", "rejected")

@@ -89,7 +89,7 @@ class IntakeRecord(models.Model):
     family_number = models.TextField(blank=True, help_text="The family number that the record states.")
     says_self = models.BooleanField(default=False)
     unit = models.TextField(help_text="Records with one unit can affect each other, and are planned together.")
-    incoming = BulkJSONField(help_text="What the record says, as `intake.rules.records` lays it out.")
+    incoming = BulkJSONField(help_text="What the record says, as `intake.rules.readers.records` lays it out.")
     read_problems = BulkJSONField(null=True, help_text="What was wrong with the record on its own.")
     plan_problems = BulkJSONField(null=True, help_text="What was wrong with it beside the members.")
     outcome = models.CharField(max_length=12, choices=Outcome, default=Outcome.PENDING)

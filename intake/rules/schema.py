@@ -6,8 +6,8 @@ from enum import StrEnum
 from functools import cached_property
 
 from formats.values import DataType
-from intake.rules.constraints import Constraint
-from intake.rules.records import LINE
+from intake.rules.definitions.constraints import Constraint
+from intake.rules.readers.records import LINE
 
 
 class Meaning(StrEnum):

@@ -7,7 +7,7 @@ from django.db import transaction
 
 from intake.models import DefinitionVersion, IntakeFile, IntakeRecord, RecordEdit
 from intake.rules.schema import Field
-from intake.services.layouts import file_fields, record_fields
+from intake.services.definitions.layouts import file_fields, record_fields
 from intake.services.masking import Mask
 
 

@@ -7,10 +7,10 @@ import orjson
 
 from engine import bulk
 from engine.models import Run
-from engine.progress import stuck_behind
-from intake.rules.covered import Covered, Meanings
-from intake.rules.values import canonical_id
-from intake.services.layouts import schemas_by_group
+from engine.runs.progress import stuck_behind
+from intake.rules.members.covered import Covered, Meanings
+from intake.rules.members.ids import canonical_id
+from intake.services.definitions.layouts import schemas_by_group
 
 __all__ = [
     "Covered",

@@ -2,8 +2,8 @@
 
 from typing import BinaryIO
 
-from engine.drops import Handler
 from engine.errors import Refused
+from engine.files.drops.folders import Handler
 from engine.models import Company, DropFolder, Run
 from intake.models import IntakeFile, IntakeProfile
 from intake.services import loads

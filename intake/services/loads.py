@@ -7,26 +7,27 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from engine import guards, runs, storage
 from engine.errors import Refused, refusal
-from engine.kinds import Done
+from engine.files import storage
 from engine.models import Company, Run
-from engine.progress import stuck_behind
+from engine.runs import guards, lifecycle
+from engine.runs.kinds import Done
+from engine.runs.progress import stuck_behind
 from formats.errors import FormatError
 from formats.quoting import printable
 from intake.models import IntakeFile, IntakeProfile
-from intake.rules import envelopes
-from intake.rules.headers import check_paths
-from intake.rules.holds import DATE_ORDER
-from intake.rules.policies import Policy
-from intake.rules.readers import format_of, header_of
-from intake.rules.records import Header
-from intake.services.layouts import schema_of
+from intake.rules.definitions.policies import Policy
+from intake.rules.loading import envelopes
+from intake.rules.loading.holds import DATE_ORDER
+from intake.rules.readers.headers import check_paths
+from intake.rules.readers.records import Header
+from intake.rules.readers.registry import format_of, header_of
+from intake.services.definitions.layouts import schema_of
+from intake.services.definitions.profiles import current_of
 from intake.services.loading.context import group_guard
 from intake.services.loading.kind import LOAD
 from intake.services.loading.reading import Split
 from intake.services.lookups import find_group, find_profile
-from intake.services.profiles import current_of
 
 # It has changed members, or may yet.
 STANDING = Q(run__status__in=Run.OPEN) | Q(admitted_at__isnull=False, reversed_at=None)
@@ -133,7 +134,7 @@ def _queue(file: IntakeFile, actor: str) -> Submission:
             return repeat
         file.repeats = _older_twin(file)
         title, key = f"{file.name} for {file.profile}", "" if file.independent else guard
-        with runs.starting(LOAD, file.profile.group.company, title, actor, key) as file.run:
+        with lifecycle.starting(LOAD, file.profile.group.company, title, actor, key) as file.run:
             file.save()
     return Submission(file)
 
@@ -169,7 +170,7 @@ def _is_same_load(one: IntakeFile, other: IntakeFile) -> bool:
 
 def _resumed(file: IntakeFile, actor: str) -> bool:
     try:
-        runs.retry(file.run, actor)
+        lifecycle.retry(file.run, actor)
     except Refused:
         return False
     return True
@@ -178,13 +179,13 @@ def _resumed(file: IntakeFile, actor: str) -> bool:
 def release(file: IntakeFile, actor: str, date_order: str = "") -> None:
     """Plan a held file or a dry run again, by its profile as that now stands, and apply it."""
     run = file.run
-    with runs.stopped(run):
+    with lifecycle.stopped(run):
         file.refresh_from_db(from_queryset=IntakeFile.objects.select_for_update(no_key=True))
         if file.is_test:
             raise Refused(f"File {file.pk}: {envelopes.TEST}")
         if file.dry_run and run.status == Run.Status.COMPLETED:
             # It held no place in the line, so it arrives now.
-            run.receipt, run.started_at = runs.next_receipt(), timezone.now()
+            run.receipt, run.started_at = lifecycle.next_receipt(), timezone.now()
             file.repeats = _older_twin(file)
         elif run.status != Run.Status.HELD:
             ahead = stuck_behind(run)
@@ -200,14 +201,14 @@ def release(file: IntakeFile, actor: str, date_order: str = "") -> None:
         file.dry_run = file.dry_run and run.status == Run.Status.HELD
         file.released_by, file.waived, file.holds = actor, file.waived | file.holds, {}
         file.save()
-        runs.reopen(run, Done(back_to=Split.name), f"Released by {actor}.")
+        lifecycle.reopen(run, Done(back_to=Split.name), f"Released by {actor}.")
 
 
 def discard(file: IntakeFile, actor: str) -> None:
     """A held file, or one that waits behind it."""
     if file.admitted_at is None and stuck_behind(file.run):
-        with runs.stopped(file.run):
+        with lifecycle.stopped(file.run):
             if stuck_behind(file.run):
-                runs.abandon(file.run, Run.Status.CANCELLED, f"Discarded by {actor}.")
+                lifecycle.abandon(file.run, Run.Status.CANCELLED, f"Discarded by {actor}.")
                 return
-    runs.discard_held(file.run, actor)
+    lifecycle.discard_held(file.run, actor)

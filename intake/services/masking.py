@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from formats.text import MASK
-from intake.rules.members import value_of
-from intake.rules.problems import unquoted
-from intake.rules.records import Data, Problem
+from intake.rules.members.data import value_of
+from intake.rules.readers.problems import unquoted
+from intake.rules.readers.records import Data, Problem
 from intake.rules.schema import IDS, Entity, Field, Meaning, Schema
-from intake.services.layouts import schemas_by_group
+from intake.services.definitions.layouts import schemas_by_group
 
 
 @dataclass(frozen=True)

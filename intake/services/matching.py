@@ -10,27 +10,27 @@ from django.db import transaction
 from django.db.models import ProtectedError
 from django.utils import timezone
 
-from engine import storage
 from engine.errors import Refused, refusal
+from engine.files import storage
 from engine.models import Company, Run
 from formats.errors import FormatError
 from formats.quoting import printable
-from formats.tables import folded
+from formats.tables.reader import folded
 from formats.text import MASK
 from formats.values import DataType
 from intake.models import IntakeFile, IntakeProfile, UnmatchedTable
-from intake.rules.column_aliases import with_aliases
-from intake.rules.column_guesses import guesses
 from intake.rules.definitions import read_schema
-from intake.rules.readers import format_of
+from intake.rules.readers.registry import format_of
+from intake.rules.readers.tables.column_aliases import with_aliases
+from intake.rules.readers.tables.column_guesses import guesses
+from intake.rules.readers.tables.columns import FIX_HEADING, OWN_HEADINGS, Preview, columns_of, preview
+from intake.rules.readers.unread import looks_like_coverage
 from intake.rules.schema import IDS, Field, Schema
-from intake.rules.table_columns import FIX_HEADING, OWN_HEADINGS, Preview, columns_of, preview
-from intake.rules.unread import looks_like_coverage
-from intake.services import ignoring
-from intake.services.layouts import schema_of
+from intake.services.definitions import ignoring
+from intake.services.definitions.layouts import schema_of
+from intake.services.definitions.profiles import Outdated, add_version, current_of, locked
 from intake.services.loads import Submission, submit
 from intake.services.masking import Mask
-from intake.services.profiles import Outdated, add_version, current_of, locked
 
 OPTIONS = ("independent", "dry_run", "full", "as_of", "date_order")  # Of `submit`.
 KEPT_FOR = timedelta(days=7)

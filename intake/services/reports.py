@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from django.db.models import Q
 
 from engine.models import Run
-from engine.progress import blocker
+from engine.runs.progress import blocker
 from intake.models import IntakeFile, IntakeRecord
-from intake.rules.entries import CHANGED, LEFT_OUT, REJECTED
-from intake.rules.records import Problem
+from intake.rules.loading.entries import CHANGED, LEFT_OUT, REJECTED
+from intake.rules.readers.records import Problem
 
 
 def status_of(file: IntakeFile) -> str:

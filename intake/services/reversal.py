@@ -6,10 +6,11 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import Now
 
-from engine import bulk, guards
+from engine import bulk
 from engine.errors import Refused
+from engine.runs import guards
 from intake.models import IntakeFile, IntakeRecord, MemberChange
-from intake.rules.entries import REVERSAL
+from intake.rules.loading.entries import REVERSAL
 from intake.services.loading.context import group_guard
 from intake.services.reports import status_of
 from intake.signals import file_settled

@@ -4,7 +4,7 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest
 
-from engine.admin import drop_folders
+from engine.admin.files import drop_folders
 from engine.models import DropFolder
 from revenue.admin.imports import UploadForm
 from revenue.rules.importing.layouts import Options

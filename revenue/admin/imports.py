@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.template.defaultfilters import filesizeformat
 from django.utils.text import Truncator
 
-from engine.admin.files import UNFINISHED, FileForm, FilePages, counted, status_filter
+from engine.admin.files.received import UNFINISHED, FileForm, FilePages, counted, status_filter
 from engine.admin.pages import badge, in_words, link
 from engine.admin.runs import run_context
 from engine.errors import Refused

@@ -8,9 +8,9 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern
 
+from engine.admin.access.scoping import choices_for
 from engine.admin.ledgers import LedgerWithPages
 from engine.admin.pages import render_page, url_of
-from engine.admin.scoping import choices_for
 from engine.errors import Refused
 from engine.models import Company
 from formats.values import Invalid

@@ -7,13 +7,13 @@ from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpRespons
 from django.urls import URLPattern, path
 from django.utils.text import Truncator, capfirst
 
-from engine import access
-from engine.admin.files import UNFINISHED, attachment, status_filter
+from engine.access import rights
+from engine.admin.files.received import UNFINISHED, attachment, status_filter
 from engine.admin.ledgers import LedgerWithPages
 from engine.admin.pages import badge, in_words, link, list_url, render_page
 from engine.admin.runs import run_context
 from engine.models import AccessEvent, Run
-from engine.progress import with_waiting
+from engine.runs.progress import with_waiting
 from revenue.admin.display import may_view, page_of
 from revenue.models import ExportChunk, Finding, TaskRun
 from revenue.services import exporting
@@ -78,7 +78,7 @@ class TaskRunAdmin(LedgerWithPages[TaskRun]):
         if not 1 <= number <= files.count():
             raise Http404
         name = exporting.file_name(task, number)
-        access.log(AccessEvent.Action.DOWNLOAD, f"{task}: {name}", task.company, request.user.get_username())
+        rights.log(AccessEvent.Action.DOWNLOAD, f"{task}: {name}", task.company, request.user.get_username())
         return attachment(files[number - 1].stored, name)
 
     def page(self, request: HttpRequest, task: TaskRun) -> HttpResponse:

@@ -8,8 +8,8 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils import formats, timezone
 from django.utils.html import format_html
 
+from engine.admin.access.scoping import CompanyScoped, choices_for, only_company
 from engine.admin.pages import link, url_of
-from engine.admin.scoping import CompanyScoped, choices_for, only_company
 from engine.cron import check_cron
 from engine.errors import Refused
 from engine.models import Company

@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from engine.admin.scoping import CompanyScoped, only_company
+from engine.admin.access.scoping import CompanyScoped, only_company
 from revenue.models import ReportView
 from revenue.rules.reports import COLUMNS, PRESETS
 

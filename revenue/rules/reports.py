@@ -3,7 +3,7 @@
 from datetime import date
 from typing import NamedTuple
 
-from formats.table_writer import Column
+from formats.tables.writer import Column
 
 
 class Offer(NamedTuple):

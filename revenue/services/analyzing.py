@@ -7,9 +7,9 @@ from datetime import date
 from functools import cache, partial
 from itertools import pairwise
 
-from engine.kinds import Counts, Done, Stage, Work
-from engine.leases import Lease
 from engine.models import Batch, Run
+from engine.runs.kinds import Counts, Done, Stage, Work
+from engine.runs.leases import Lease
 from revenue.models import Baseline, DailyReadingSummary, Finding, MeterEvent, Score, ServicePoint, TaskRun
 from revenue.rules.evidence import SILENT_DAYS, Day, Facts, Period
 from revenue.rules.vocabulary import MICRO, EventType, TamperType

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import Now
 
-from engine.kinds import Counts, Done, Stage, Work
-from engine.leases import Lease
 from engine.models import Batch, Run
+from engine.runs.kinds import Counts, Done, Stage, Work
+from engine.runs.leases import Lease
 from revenue.models import Baseline, Finding, LikeDayAlgorithm, PeerLevels, ServicePoint, TaskRun
 from revenue.rules.days import season_of
 from revenue.rules.evidence import Day

@@ -6,8 +6,8 @@ from datetime import date, timedelta
 
 from django.db.models import QuerySet
 
-from engine.kinds import Counts, Work, in_batches
 from engine.models import Batch, Run
+from engine.runs.kinds import Counts, Work, in_batches
 from revenue.models import ServicePoint, TaskRun
 
 ANALYSED = timedelta(days=90)  # Unless the task has a baseline end date.

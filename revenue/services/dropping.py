@@ -2,7 +2,7 @@
 
 from typing import BinaryIO
 
-from engine.drops import Handler
+from engine.files.drops.folders import Handler
 from engine.models import DropFolder, Run
 from revenue.models import ImportFile
 from revenue.services import imports

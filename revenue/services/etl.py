@@ -8,9 +8,9 @@ from typing import Any
 from django.db.models import Exists, OuterRef
 
 from engine import bulk
-from engine.kinds import Counts, Done, Stage, Work
-from engine.leases import Lease
 from engine.models import Batch, Run
+from engine.runs.kinds import Counts, Done, Stage, Work
+from engine.runs.leases import Lease
 from formats.batching import batched
 from revenue.models import ChangedDays, ConfigChange, DailyReadingSummary, LikeDayAlgorithm, ServicePoint, TaskRun
 from revenue.rules.days import EVER, Span, country_of, merged, minutes_of, whole_seasons

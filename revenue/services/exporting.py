@@ -15,12 +15,12 @@ import orjson
 from django.db.models import ProtectedError
 from django.utils.text import slugify
 
-from engine import storage
 from engine.errors import Refused, writing
-from engine.kinds import Done, Stage, Work
-from engine.leases import Lease, LeaseLost
+from engine.files import storage
 from engine.models import Batch, Run, StoredFile
-from formats.table_writer import MOST_ROWS, Cell, write_table
+from engine.runs.kinds import Done, Stage, Work
+from engine.runs.leases import Lease, LeaseLost
+from formats.tables.writer import MOST_ROWS, Cell, write_table
 from revenue.models import ExportChunk, TaskRun
 from revenue.rules import chunks
 from revenue.rules.reports import COLUMNS

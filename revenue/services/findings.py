@@ -6,8 +6,8 @@ from datetime import date
 from django.db.models.functions import Now
 
 from engine.errors import Refused
-from engine.kinds import Counts
 from engine.models import Run
+from engine.runs.kinds import Counts
 from revenue.models import Finding
 from revenue.rules.evidence import Assessment, Day, Period, Signal
 from revenue.rules.vocabulary import LOW_USE, TamperType

@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from django.db import transaction
 
-from engine import guards, runs, storage
 from engine.errors import Refused
-from engine.kinds import Counts, Done, Kind
+from engine.files import storage
 from engine.models import Company, Run
+from engine.runs import guards, lifecycle
+from engine.runs.kinds import Counts, Done, Kind
 from formats.quoting import printable, quoted
 from formats.values import Invalid
 from revenue.models import ImportFile
@@ -64,7 +65,7 @@ def submit(stream: BinaryIO, name: str, *, company: Company, actor: str, **optio
         if latest and same and latest.run.status != Run.Status.CANCELLED:
             return Submission(latest, repeated=True)
         file = ImportFile(company=company, name=printable(name), stored=stored, options=chosen)
-        with runs.starting(IMPORT, company, file.name, actor, key) as file.run:
+        with lifecycle.starting(IMPORT, company, file.name, actor, key) as file.run:
             file.save()
     return Submission(file)
 

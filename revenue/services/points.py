@@ -8,7 +8,8 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 
-from engine import bulk, guards
+from engine import bulk
+from engine.runs import guards
 from revenue.models import ChangedDays, ConfigChange, MeterEvent, Reading, ServicePoint
 from revenue.rules.days import Span, local_day, merged
 from revenue.rules.vocabulary import WHOLE_DAY

@@ -9,7 +9,7 @@ from django.db import connection
 from django.db.models import FilteredRelation, Q
 from django.db.models.functions import Collate
 
-from formats.table_writer import Cell
+from formats.tables.writer import Cell
 from revenue.models import Finding, ReportView, TaskRun
 from revenue.rules.reports import years_before
 from revenue.services import context

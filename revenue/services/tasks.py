@@ -8,11 +8,12 @@ from django.db import transaction
 from django.db.models import Max, OuterRef, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce
 
-from engine import guards, jobs, runs
 from engine.errors import Refused
-from engine.kinds import Counts, Done, Kind, Stage, recounted
-from engine.leases import Lease
+from engine.jobs import job_types
 from engine.models import Company, Run, Schedule
+from engine.runs import guards, lifecycle
+from engine.runs.kinds import Counts, Done, Kind, Stage, recounted
+from engine.runs.leases import Lease
 from revenue.models import Baseline, Parameters, Reading, ServicePoint, TaskRun, TaskTemplate
 from revenue.services import context, exporting, imports
 from revenue.services.analyzing import Analyze
@@ -92,7 +93,7 @@ class TaskKind(Kind):
         return super().abandon(run)
 
     def resume(self, run: Run) -> Done:
-        run.receipt = runs.next_receipt()  # Later tasks may have run without it.
+        run.receipt = lifecycle.next_receipt()  # Later tasks may have run without it.
         return Done(recounted(run, {}), back_to=Begin.name)
 
 
@@ -111,7 +112,7 @@ def start(parameters: Parameters, actor: str) -> TaskRun:
     guards.take([key])
     if same := _same_under_way(task, key):
         return same
-    with runs.starting(TASK, task.company, str(template or task.get_subtask_display()), actor, key) as task.run:
+    with lifecycle.starting(TASK, task.company, str(template or task.get_subtask_display()), actor, key) as task.run:
         task.save()
     return task
 
@@ -142,7 +143,7 @@ def _schedules(template_id: int | OuterRef) -> QuerySet[Schedule]:
 
 def reschedule(template: TaskTemplate) -> None:
     """A template's cron expression is that of its first schedule."""
-    from engine import schedules
+    from engine.jobs import schedules
 
     if template.cron:
         schedule = _schedules(template.pk).first() or Schedule(job_id=JOB.name)
@@ -172,7 +173,7 @@ def with_next_run(templates: QuerySet[TaskTemplate]) -> QuerySet[TaskTemplate]:
 
 def _start_scheduled(template: TaskTemplate) -> None:
     if template.runs.filter(run__status__in=Run.OPEN).exists():
-        raise jobs.Skipped("The template's last run was unfinished.")
+        raise job_types.Skipped("The template's last run was unfinished.")
     start(template, SCHEDULE)
 
 
@@ -180,13 +181,13 @@ def _backlog(companies: QuerySet[Company]) -> int:
     return Run.objects.filter(status__in=Run.OPEN, kind=TASK.name, company__in=companies).count()
 
 
-JOB = jobs.JobType(
+JOB = job_types.JobType(
     name="RunRevenueTask",
     help="Runs a revenue protection task template, unless its last run is unfinished.",
     backlog=_backlog,
     start=_start_scheduled,
     minutes=None,
-    parameter=jobs.Choice(
+    parameter=job_types.Choice(
         "Template",
         lambda: TaskTemplate.objects.filter(full_etl=False),
         help="One with a full ETL cannot be scheduled.",

@@ -10,15 +10,16 @@ from django.urls import reverse
 
 from claims.models import Claim, ClaimFile
 from dedupe.models import Unit
-from engine import drops, nodes
-from engine.admin.files import UNFINISHED
+from engine.admin.files.received import UNFINISHED
 from engine.admin.ledgers import among, at_most, capped
 from engine.admin.mail import INBOX_STATUSES, OUTBOX_STATUSES
+from engine.files.drops import folders
 from engine.models import Company, DropFolder, InboxMessage, Node, OutboxMessage, Run, Schedule
+from engine.nodes import heartbeats
 from enrichment.admin.streams import IN_TROUBLE
 from enrichment.models import Event, Stream
 from intake.models import IntakeFile, IntakeRecord
-from intake.services.resolutions import TO_FIX
+from intake.services.fixing.resolutions import TO_FIX
 from revenue.models import Finding
 
 
@@ -43,8 +44,8 @@ class Tile(NamedTuple):
 
 def needs() -> list[Need]:
     """What has broken comes before the day's work. Each condition is in the form that its table has an index for."""
-    lost = list(nodes.lost().values_list("pk", flat=True))
-    troubled = drops.troubles(Company.objects.all())
+    lost = list(heartbeats.lost().values_list("pk", flat=True))
+    troubled = folders.troubles(Company.objects.all())
     return [
         Need("Dead nodes", "bad", Node, Q(pk__in=lost), f"?id__in={','.join(map(str, [0, *lost]))}"),
         Need("Stalled runs", "bad", Run, among(Run, Q(status=Run.Status.STALLED)), "?status=stalled"),

@@ -7,16 +7,16 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.views.decorators.debug import sensitive_post_parameters
 
-from engine import nodes
+from engine.admin.access.scoping import company_ids
 from engine.admin.ledgers import at_most, capped
-from engine.admin.scoping import company_ids
 from engine.models import Run
+from engine.nodes import heartbeats
 from sluice.dashboard import needs, running, search
 from sluice.dashboard.throughput import throughput
 
 
 def dashboard_context(request: HttpRequest) -> dict[str, Any]:
-    tiles, has_node = list(needs.tiles(request)), nodes.alive().exists()
+    tiles, has_node = list(needs.tiles(request)), heartbeats.alive().exists()
     context = {
         "tiles": [tile for tile in tiles if tile.number],
         "clear": [tile.label.lower() for tile in tiles if not tile.number],

@@ -6,8 +6,8 @@ from django.db.models import Case, Count, OuterRef, Q, QuerySet, Subquery, Sum, 
 
 from engine.admin.ledgers import among
 from engine.admin.pages import url_of
-from engine.kinds import kind_of
 from engine.models import Batch, Run
+from engine.runs.kinds import kind_of
 
 SHOWN = 10
 

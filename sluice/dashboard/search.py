@@ -10,8 +10,8 @@ from django.http import HttpRequest
 from claims.admin.by_file import numbered
 from claims.models import Claim, ClaimFile
 from dedupe.models import Unit
+from engine.admin.access.scoping import company_ids
 from engine.admin.pages import badge, url_of
-from engine.admin.scoping import company_ids
 from intake.models import IntakeFile, Member
 from revenue.models import ImportFile
 

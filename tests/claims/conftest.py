@@ -4,7 +4,7 @@ import pytest
 
 from claims.models import Claim
 from claims.services.reference import load_reference
-from engine import jobs
+from engine.jobs import job_types
 from tests.builders import EXAMPLES
 from tests.claims.billing import RECEIVED, bill
 
@@ -12,7 +12,7 @@ from tests.claims.billing import RECEIVED, bill
 @pytest.fixture
 def world(company, load):
     """The example's members and reference data."""
-    jobs.add_missing_rows()  # Tests that commit leave the database empty.
+    job_types.add_missing_rows()  # Tests that commit leave the database empty.
     load(EXAMPLES / "families.xml")
     load_reference(company, EXAMPLES.parent / "claims" / "reference", "tester")
     return company

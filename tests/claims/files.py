@@ -4,9 +4,9 @@ import io
 import json
 from pathlib import Path
 
-from claims.rules.checking import check
-from claims.rules.splitting import split
-from claims.rules.values import Checked, is_rejected
+from claims.rules.x12.checking import check
+from claims.rules.x12.splitting import split
+from claims.rules.x12.values import Checked, is_rejected
 from formats.blocks import no_tick
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "claims"

@@ -12,14 +12,14 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from claims.rules.acknowledgments import AckClaim, AckSet, Stamp, write_277, write_999, write_ta1
-from claims.rules.checking import check
-from claims.rules.fields import read_fields
-from claims.rules.splitting import split
-from claims.rules.values import is_rejected
+from claims.rules.acknowledgments.replies import AckClaim, AckSet, Stamp, write_277, write_999, write_ta1
+from claims.rules.x12.checking import check
+from claims.rules.x12.fields import read_fields
+from claims.rules.x12.splitting import split
+from claims.rules.x12.values import is_rejected
 from formats.blocks import no_tick
 from formats.errors import FormatError
-from formats.x12 import segments
+from formats.x12.reader import segments
 from tests.claims.judge import pyx12_errors
 
 STAMP = Stamp(41, datetime(2026, 9, 2, 8, 5), date(2026, 9, 1))

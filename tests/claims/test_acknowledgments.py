@@ -6,9 +6,9 @@ from datetime import date, datetime
 
 import pytest
 
-from claims.rules.acknowledgments import AckClaim, AckSet, Stamp, needs_ta1, write_277, write_999, write_ta1
-from claims.rules.values import Party
-from formats.x12 import segments
+from claims.rules.acknowledgments.replies import AckClaim, AckSet, Stamp, needs_ta1, write_277, write_999, write_ta1
+from claims.rules.x12.values import Party
+from formats.x12.reader import segments
 from tests.claims.judge import pyx12_errors
 
 STAMP = Stamp(41, datetime(2026, 9, 2, 8, 5), date(2026, 9, 1))

@@ -10,11 +10,12 @@ from django.db.models import Sum
 from claims.models import BalanceEntry, Benefit, Claim, Decision, Fee, Plan
 from claims.services import examining
 from dedupe.models import ItemKey, Namespace
-from engine import system_settings, work
+from engine import system_settings
 from engine.errors import Refused
 from engine.models import Batch
+from engine.nodes import work
 from intake.models import GroupCustomer, Member
-from intake.services.profiles import create_profile
+from intake.services.definitions.profiles import create_profile
 from tests.builders import EXAMPLES, change, subscriber, xml_file
 from tests.claims.billing import RECEIVED, bill, claim
 

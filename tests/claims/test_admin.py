@@ -7,10 +7,13 @@ from django.utils.html import escape
 
 from claims.admin.files import STATUSES
 from claims.models import N837, Claim, ClaimFile
-from engine import access, jobs, runs, work
+from engine.access import rights
 from engine.admin.pages import url_of
+from engine.files.storage import open_stored
+from engine.jobs import job_types
 from engine.models import AccessEvent, Company, Job, Run
-from engine.storage import open_stored
+from engine.nodes import work
+from engine.runs import lifecycle
 from tests.builders import EXAMPLES
 from tests.staff import said, staff
 
@@ -83,7 +86,7 @@ def test_each_file_is_found_by_the_status_that_it_shows(admin_client, load_claim
         "cancelled": [queue_claims(visits(control=4))],
         "running": [queue_claims(visits(control=5))],
     }
-    runs.cancel(files["cancelled"][0].run, "tester")
+    lifecycle.cancel(files["cancelled"][0].run, "tester")
     for status in STATUSES:
         found = listed(admin_client, f"{FILES}?status={status}")
         assert found == files.get(status, []), status
@@ -118,7 +121,7 @@ def test_downloads_need_the_right_to_reveal_and_are_logged(load_claims, company)
         for each in file.acknowledgments.all()
     }
     viewer = staff("view_claimfile", of=[company])
-    trusted = staff("view_claimfile", of=[company], rights=[access.ACCESS, access.REVEAL])
+    trusted = staff("view_claimfile", of=[company], rights=[rights.ACCESS, rights.REVEAL])
     for url, data in wanted.items():
         assert (url in viewer.get(url_of(file)).text, viewer.get(url).status_code) == (False, 403)
         assert url in trusted.get(url_of(file)).text
@@ -132,7 +135,7 @@ def test_a_row_is_masked_until_it_is_revealed(load_claims, company):
     secrets = ["900110001", "19800314", "1980-03-14", "990000001"]
     file = load_claims(visits(("REF*EI", "REF*SY")))
     row = row_of(file, "A1")
-    viewer, trusted = staff("*", of=[company]), staff("*", of=[company], rights=access.COMPANY_RIGHTS)
+    viewer, trusted = staff("*", of=[company]), staff("*", of=[company], rights=rights.COMPANY_RIGHTS)
     for url in (url_of(row), url_of(row, "reveal"), url_of(row.claim), url_of(file), ROWS, CLAIMS):
         text = trusted.get(url, follow=True).text
         assert [secret for secret in secrets if secret in text] == [], url
@@ -218,7 +221,7 @@ def test_a_claims_page_has_its_lines_and_where_it_came_from(admin_client, load_c
 
 
 def test_a_file_says_when_its_rows_wait_for_a_job_that_is_off(admin_client, load_claims):
-    jobs.switch(Job.objects.get(name="X12BatchEDIProcessor"), on=False)
+    job_types.switch(Job.objects.get(name="X12BatchEDIProcessor"), on=False)
     text = admin_client.get(url_of(load_claims(VISITS))).text
     assert "X12BatchEDIProcessor is switched off" in text
     assert "0 of 12" in text
@@ -258,9 +261,9 @@ def test_markup_stays_text(admin_client, company):
 
 @pytest.mark.browser
 def test_from_upload_to_a_rejected_claims_page(page, sign_in, shot, company, load_claims):
-    jobs.add_missing_rows()
+    job_types.add_missing_rows()
     load_claims(b"Dear payer")
-    sign_in(staff("*", of=[company], rights=access.COMPANY_RIGHTS).user)
+    sign_in(staff("*", of=[company], rights=rights.COMPANY_RIGHTS).user)
     page.goto(FILES)
     page.get_by_role("link", name="Upload a file").click()
     data = visits(UNBALANCED, BAD_NPI, ("*P*:", "*T*:"), ("29881*2000*UN", "29881*2000*"))

@@ -3,11 +3,11 @@ import random
 
 import pytest
 
-from claims.rules import pieces, states
-from claims.rules.guides import loops_of
-from claims.rules.maps import Loop
-from claims.rules.splitting import split
-from claims.rules.values import is_rejected
+from claims.rules.x12 import pieces, states
+from claims.rules.x12.guides import loops_of
+from claims.rules.x12.maps import Loop
+from claims.rules.x12.splitting import split
+from claims.rules.x12.values import is_rejected
 from formats.blocks import no_tick
 from tests.claims import files
 from tests.claims.files import EXAMPLES, checked, claim, damaged, file_of, patient, provider, rejected, subscriber

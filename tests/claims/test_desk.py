@@ -9,9 +9,9 @@ from claims.admin import work_lists
 from claims.models import Claim, Fee
 from claims.services import remitting
 from dedupe.models import Unit
-from engine import work
 from engine.admin.pages import url_of
 from engine.models import Company, Job
+from engine.nodes import work
 from intake.models import GroupCustomer, Member
 from intake.services import reversal
 from tests.builders import EXAMPLES, change, dependent, tax_id, xml_file

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from claims.rules.explaining import Circumstances, explain
+from claims.rules.adjudication.explaining import Circumstances, explain
 
 KNOWN = Circumstances("2", date(2026, 1, 5), date(2026, 9, 1), "HLT from 2026-04-01", 25000)
 PRICING = {"fee": 10000, "allowed": 20000, "copay": 2500, "coinsurance_percent": "20.0", "deductible_applies": True}

@@ -1,7 +1,7 @@
 import pytest
 
-from claims.rules.fields import read_fields
-from claims.rules.values import Block
+from claims.rules.x12.fields import read_fields
+from claims.rules.x12.values import Block
 from tests.claims.files import EXAMPLES, checked
 from tests.claims.rich_files import RICH
 

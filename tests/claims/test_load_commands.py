@@ -1,14 +1,14 @@
 import pytest
 
 from claims.services.conversion import JOB
-from engine import jobs
+from engine.jobs import job_types
 from engine.models import Company, Job
 from tests.claims.visits import CLAIMS, UNBALANCED, VISITS, sent
 
 
 @pytest.fixture
 def claims(sluice, tmp_path):
-    jobs.add_missing_rows()
+    job_types.add_missing_rows()
 
     def run(subcommand, data, *options):
         (tmp_path / "in.837").write_bytes(data)
@@ -31,7 +31,7 @@ def test_load_says_what_check_says_and_adds_file_and_status(claims, data, status
 
 def test_list_gives_new_claims_in_order_of_receipt(claims, sluice):
     assert sluice("claims", "list", "--json").json == []
-    jobs.switch(Job.objects.get(name="CE_ProcessNewClaims"), on=False)
+    job_types.switch(Job.objects.get(name="CE_ProcessNewClaims"), on=False)
     loaded = claims("load", VISITS)
     assert (loaded.status, "accepted 12" in loaded.out) == (3, True)
     assert "CE_ProcessNewClaims, which is switched off" in loaded.err
@@ -65,7 +65,7 @@ def test_a_held_file_exits_3_until_a_person_decides(claims, sluice, ending, tota
 
 
 def test_with_the_job_off_a_load_says_what_its_claims_wait_for(claims):
-    jobs.switch(Job.objects.get(name=JOB.name), on=False)
+    job_types.switch(Job.objects.get(name=JOB.name), on=False)
     done = claims("load", VISITS)
     assert done.status == 3
     assert "X12BatchEDIProcessor, which is switched off" in done.err

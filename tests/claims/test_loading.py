@@ -9,16 +9,19 @@ from claims.models import N837, Acknowledgment, Claim, ClaimFile, ServiceLine
 from claims.services import loads
 from claims.services.conversion import JOB
 from claims.services.reports import faults_in, notices, status_of
-from engine import jobs, routing, runs, system_settings, work
+from engine import system_settings
+from engine.files.storage import open_stored
+from engine.jobs import job_types, routing
 from engine.models import Company, DecisionRow, DecisionTable, Job
-from engine.storage import open_stored
+from engine.nodes import work
+from engine.runs import lifecycle
 from tests.claims.judge import pyx12_errors
 from tests.claims.visits import CLAIMS, UNBALANCED, VISITS, sent
 
 
 @pytest.fixture(autouse=True)
 def job(db):
-    jobs.add_missing_rows()  # Tests that commit leave the database empty.
+    job_types.add_missing_rows()  # Tests that commit leave the database empty.
     return Job.objects.get(name=JOB.name)
 
 
@@ -39,7 +42,7 @@ def change(name, value):
 
 
 def test_each_claim_becomes_a_row_with_what_it_inherits_and_then_a_claim(load_claims):
-    jobs.switch(Job.objects.get(name="CE_ProcessNewClaims"), on=False)
+    job_types.switch(Job.objects.get(name="CE_ProcessNewClaims"), on=False)
     file = load_claims(VISITS, received=date(2026, 9, 1))
     assert (status_of(file), file.run.counts, file.conversion.counts) == (
         "completed",
@@ -135,7 +138,7 @@ def test_a_discarded_file_that_is_retried_is_held_again(load_claims):
     load_claims(VISITS)
     held = load_claims(sent(1, UNBALANCED))
     loads.discard(held, "tester")
-    runs.retry(held.run, "tester")
+    lifecycle.retry(held.run, "tester")
     work.drain()
     assert (status_of(fresh(held)), len(controls())) == ("held", CLAIMS)
 
@@ -157,12 +160,12 @@ def test_a_cancelled_load_leaves_nothing_and_can_be_done_again(queue_claims, wor
     change("ClaimBatchSize", 5)
     file = queue_claims(VISITS)
     work_until(file, stage, more=int(stage == "debatch"))
-    runs.cancel(file.run, "tester")
-    jobs.fire(JOB.name)
+    lifecycle.cancel(file.run, "tester")
+    job_types.fire(JOB.name)
     work.drain()
     assert not (N837.objects.exists() or Acknowledgment.objects.exists())
     if then == "retry":
-        runs.retry(file.run, "tester")
+        lifecycle.retry(file.run, "tester")
     else:
         file = queue_claims(VISITS)
     work.drain()
@@ -177,18 +180,18 @@ def test_a_claim_that_keeps_failing_is_set_aside_and_rejected_alone(load_claims,
     with at("computed", fail):
         file = load_claims(VISITS)
     assert status_of(file) == "stalled"
-    runs.discard_set_aside(file.run, "tester")
+    lifecycle.discard_set_aside(file.run, "tester")
     work.drain()
     assert (fresh(file).run.counts, "A5" in controls()) == ({"accepted": 11, "rejected": 1}, False)
     assert [pyx12_errors(data) for _, data in replies(file)] == [[], []]
 
 
 def test_rows_wait_while_the_job_is_off_and_are_then_converted_in_order(load_claims, job):
-    jobs.switch(job, on=False)
+    job_types.switch(job, on=False)
     files = [load_claims(sent(1)), load_claims(sent(2))]
     assert (controls(), JOB.backlog(Company.objects.all()), len(replies(files[0]))) == ([], 2 * CLAIMS, 2)
-    jobs.switch(job, on=True)
-    jobs.fire(JOB.name)
+    job_types.switch(job, on=True)
+    job_types.fire(JOB.name)
     work.drain()
     assert fresh(files[0]).conversion.receipt < fresh(files[1]).conversion.receipt
     assert (len(controls()), JOB.backlog(Company.objects.all())) == (2 * CLAIMS, 0)

@@ -1,7 +1,7 @@
 import pytest
 
-from claims.rules.masking import masked_fields, segments_of
-from claims.rules.values import Block
+from claims.rules.x12.masking import masked_fields, segments_of
+from claims.rules.x12.values import Block
 from formats.text import MASK
 
 

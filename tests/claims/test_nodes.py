@@ -6,7 +6,8 @@ import signal
 import pytest
 
 from claims.models import Claim
-from engine import jobs, routing, system_settings
+from engine import system_settings
+from engine.jobs import job_types, routing
 from engine.models import DecisionRow, DecisionTable, Node
 from tests.builders import EXAMPLES
 from tests.claims.visits import CLAIMS, sent
@@ -17,7 +18,7 @@ pytestmark = pytest.mark.processes
 
 @pytest.fixture
 def write(commands, company, tmp_path):
-    jobs.add_missing_rows()
+    job_types.add_missing_rows()
     system_settings.change("ClaimBatchSize", "2", "tester")
 
     def write(control):

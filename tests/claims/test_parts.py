@@ -1,10 +1,10 @@
 import pytest
 
-from claims.rules.fields import read_fields
-from claims.rules.guides import INSTITUTIONAL_MAP, PROFESSIONAL_MAP, loops_of
-from claims.rules.maps import Loop, read_map
-from claims.rules.parts import ANYWHERE, PARTS, PENDS, QUALIFIED
-from claims.rules.values import Block
+from claims.rules.x12.fields import read_fields
+from claims.rules.x12.guides import INSTITUTIONAL_MAP, PROFESSIONAL_MAP, loops_of
+from claims.rules.x12.maps import Loop, read_map
+from claims.rules.x12.parts import ANYWHERE, PARTS, PENDS, QUALIFIED
+from claims.rules.x12.values import Block
 
 LOOPS = {
     "header": ("HEADER", "1000"),

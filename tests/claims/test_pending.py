@@ -9,13 +9,15 @@ from django.apps import apps
 from django.db import connection
 
 from claims.models import N837, Benefit, Claim, Fee
-from claims.rules.pends import REASONS, Pend
+from claims.rules.adjudication.pends import REASONS, Pend
 from claims.services import examining
 from claims.services.adjudicating import docket, duplicates
 from claims.services.reference import lock_reference
-from engine import runs, system_settings, work
+from engine import system_settings
 from engine.errors import Refused
 from engine.models import Run
+from engine.nodes import work
+from engine.runs import lifecycle
 from intake.models import IntakeFile, Member
 from intake.services.reversal import reverse
 from tests.builders import EXAMPLES, change, dependent, subscriber, xml_file
@@ -325,7 +327,7 @@ def test_an_internal_error_pends_a_familys_claims_as_such(send, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(docket, "screen", lambda review: 1 / 0)
         _, second = send(claim("A", SCAN), claim("B", VISIT))
-        runs.discard_set_aside(Run.objects.get(kind="adjudication"), "tester")
+        lifecycle.discard_set_aside(Run.objects.get(kind="adjudication"), "tester")
         work.drain()
     assert outcomes() == ["internal_error"] * 2
     examining.adjudicate_again(second, "ada", seen=0)

@@ -4,7 +4,7 @@ from django.db.models import Sum
 from claims.models import Claim
 from claims.services.examining import adjudicate_again
 from claims.services.reaching_back import mark_claims
-from engine import runs
+from engine.runs import lifecycle
 from intake.models import IntakeFile
 from intake.services.loading.applying import Finish
 from intake.services.reversal import reverse
@@ -62,7 +62,7 @@ def test_a_file_that_is_cancelled_after_changing_members_marks_their_claims(deci
     monkeypatch.setattr(Finish, "compute", lambda *_: 1 / 0)
     file = load(xml_file(change(110001, [("HLT", "2026-01-01", "2026-04-30")])))
     assert marked(file) == set()
-    runs.cancel(file.run, "tester")
+    lifecycle.cancel(file.run, "tester")
     assert marked(file) == {"MAY"}
 
 

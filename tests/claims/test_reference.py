@@ -6,10 +6,10 @@ import pytest
 from claims.models import Benefit, Fee, Plan
 from claims.services.payer import payer_as_set
 from claims.services.reference import load_reference
-from engine import guards
 from engine.admin.pages import url_of
 from engine.errors import Refused
 from engine.models import AccessEvent, Company
+from engine.runs import guards
 from intake.models import GroupCustomer
 from tests.builders import EXAMPLES
 from tests.claims.billing import claim

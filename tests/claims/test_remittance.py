@@ -11,11 +11,15 @@ from claims.models import Claim, Decision, Remittance
 from claims.services import examining, remitting
 from dedupe.models import Namespace
 from dedupe.services.namespaces import secrets_of
-from engine import access, jobs, runs, schedules, system_settings, work
+from engine import system_settings
+from engine.access import rights as access
 from engine.admin.pages import url_of
 from engine.errors import Refused
+from engine.files.storage import open_stored
+from engine.jobs import job_types, schedules
 from engine.models import AccessEvent, Company, Job, Run, Schedule, SystemSetting
-from engine.storage import open_stored
+from engine.nodes import work
+from engine.runs import lifecycle
 from tests.claims import files
 from tests.claims.billing import RECEIVED, bill, claim
 from tests.claims.judge import pyx12_errors
@@ -231,7 +235,7 @@ def test_a_company_with_no_payer_fails_the_schedule_but_holds_up_no_other(world,
     send(visit("A"))
     load_claims(bill(visit("B"), control=9), company=Company.objects.create(name="Bare"), received=RECEIVED)
     deny_pended()
-    jobs.switch(Job.objects.get(name="RemitClaims"), True)
+    job_types.switch(Job.objects.get(name="RemitClaims"), True)
     schedules.run_now(schedule := Schedule.objects.get(job="RemitClaims"))
     work.drain()
     assert (schedule.outcome, "Nothing is remitted for Bare" in schedule.message) == ("failed", True)
@@ -241,14 +245,14 @@ def test_a_company_with_no_payer_fails_the_schedule_but_holds_up_no_other(world,
 def test_switching_the_job_on_remits_nothing_even_if_its_time_has_passed(send):
     send(visit("A"))
     Schedule.objects.filter(job="RemitClaims").update(due_at=timezone.now() - timedelta(days=2))
-    jobs.switch(Job.objects.get(name="RemitClaims"), True)
+    job_types.switch(Job.objects.get(name="RemitClaims"), True)
     schedules.fire_due()
     assert not Run.objects.filter(kind="remittance").exists()
 
 
 def test_every_way_to_start_remitting_takes_the_right_to_remit(world, send):
     send(visit("A"))
-    runs.cancel(run := remitting.start(world, "tester"), "tester")
+    lifecycle.cancel(run := remitting.start(world, "tester"), "tester")
     schedules.save(schedule := Schedule(job_id="RemitClaims", cron="@daily"), world)
     rights = ["change_job", "change_run", "view_run", "add_schedule", "change_schedule"]
     configurer, treasurer = staff(*rights, of=[world]), staff(*rights, "add_remittance", of=[world])
@@ -332,16 +336,16 @@ def test_a_decision_that_does_not_balance_holds_up_only_its_payee(send, sluice, 
     done = sluice("claims", "remit", "--out", tmp_path)
     assert (done.status, "is stalled" in done.err, len(list(tmp_path.glob("*.835")))) == (3, True, 1)
     assert "HARBOR CLINIC. Claims 1, paid 75.00, carried forward 0.00." in done.out
-    runs.discard_set_aside(Run.objects.get(kind="remittance"), "tester")
+    lifecycle.discard_set_aside(Run.objects.get(kind="remittance"), "tester")
     assert Decision.objects.get(to_remit=True).claim.patient_control == "A"
 
 
 def test_the_job_starts_off_and_the_next_command_writes_what_it_made(send, remit):
     send(visit("A"))
-    jobs.fire("RemitClaims")
+    job_types.fire("RemitClaims")
     assert not Run.objects.filter(kind="remittance").exists()
-    jobs.switch(Job.objects.get(name="RemitClaims"), True)
-    jobs.fire("RemitClaims")
+    job_types.switch(Job.objects.get(name="RemitClaims"), True)
+    job_types.fire("RemitClaims")
     work.drain()
     assert Remittance.objects.get().paid == 7500
     assert (len(remit()), remit()) == (1, [])

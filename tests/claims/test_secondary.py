@@ -3,8 +3,8 @@ from datetime import date
 import pytest
 
 from claims.models import Benefit, Fee
-from claims.rules.fields import read_fields
-from claims.rules.values import Block
+from claims.rules.x12.fields import read_fields
+from claims.rules.x12.values import Block
 from tests.claims.billing import claim
 
 PRIMARY = "SBR*P~NM1*PR*2*FIRST*****PI*P1"

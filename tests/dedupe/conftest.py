@@ -6,7 +6,8 @@ import pytest
 from dedupe.models import Request
 from dedupe.services.namespaces import define
 from dedupe.services.requests import CHANNEL
-from engine import inbox, work
+from engine.messages import inbox
+from engine.nodes import work
 from tests.dedupe.messages import NAMESPACE
 
 

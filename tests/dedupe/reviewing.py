@@ -4,8 +4,8 @@ import re
 
 from dedupe.models import Unit
 from dedupe.services.review import REVIEW
-from engine import access
-from engine.storage import open_stored
+from engine.access import rights
+from engine.files.storage import open_stored
 from tests.dedupe.messages import message, payment
 from tests.staff import staff
 
@@ -14,7 +14,7 @@ ACCOUNT = "4400112233"
 
 def reviewer(namespace, *permissions, **options):
     client = staff(*permissions, **options)
-    access.grant(REVIEW, client.user, namespace, namespace.company, "tester")
+    rights.grant(REVIEW, client.user, namespace, namespace.company, "tester")
     return client
 
 

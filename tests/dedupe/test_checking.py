@@ -7,10 +7,14 @@ from django.db.models.functions import Now
 from dedupe.models import Hit, Item, ItemKey, Request, Unit
 from dedupe.services import direct, retention
 from dedupe.services.namespaces import define, rules_of
-from engine import inbox, jobs, runs, system_settings, work
+from engine import system_settings
 from engine.errors import Refused
+from engine.files.storage import open_stored
+from engine.jobs import job_types
+from engine.messages import inbox
 from engine.models import Company, OutboxMessage
-from engine.storage import open_stored
+from engine.nodes import work
+from engine.runs import lifecycle
 from tests.dedupe.messages import NAMESPACE, hits, message, payment
 
 WITHOUT_AMOUNT = NAMESPACE.replace('"AMOUNT" key="primary"', '"AMOUNT"')
@@ -150,9 +154,9 @@ def test_a_cancelled_message_leaves_no_trace_and_is_retried_at_the_end_of_the_li
     send(message([payment(1)], total=2))
     cancelled = receive(message([payment(2)], total=2))
     work_until(cancelled, stage)
-    runs.cancel(cancelled.run, "tester")
+    lifecycle.cancel(cancelled.run, "tester")
     assert hits(send(message([payment(3)], group="G2"))) == {}
-    runs.retry(cancelled.run, "tester")
+    lifecycle.retry(cancelled.run, "tester")
     work.drain()
     assert hits(Request.objects.get(run=cancelled.run)) == {"1": ["3"], "2": ["3", "1"]}
 
@@ -177,7 +181,7 @@ def test_a_cancelled_rekeying_leaves_the_old_keys_in_force(send, namespace, work
     version = define(namespace.company, WITHOUT_AMOUNT, "tester")
     while version.rekeying.batches.filter(stage="rekey", status="done").count() == 0:
         assert work.work_one()
-    runs.cancel(version.rekeying, "tester")
+    lifecycle.cancel(version.rekeying, "tester")
     assert rules_of(namespace).fields["AMOUNT"].primary
     assert hits(send(message([payment(2), payment(3, amount=5)], group="G2"))) == {"2": ["1"]}
 
@@ -189,14 +193,14 @@ def test_a_change_that_leaves_the_keys_needs_no_run(send, namespace):
 
 
 def test_retention_deletes_old_finished_units_only(send):
-    jobs.add_missing_rows()
+    job_types.add_missing_rows()
     send(message([payment(1)], group="old"))
     send(message([payment(2)], group="in review"))
     send(message([payment(3)], group="waiting", total=2))
     Unit.objects.update(received_at=Now() - timedelta(days=91))
     send(message([payment(4, amount=5)], group="young"))
     assert retention.JOB.backlog(Company.objects.all()) == 1
-    jobs.fire(retention.JOB.name)
+    job_types.fire(retention.JOB.name)
     work.drain()
     assert sorted(Unit.objects.values_list("group_id", flat=True)) == ["in review", "waiting", "young"]
     assert hits(send(message([payment(5)], group="new"))) == {"5": ["2"]}

@@ -11,12 +11,13 @@ from django.db import OperationalError
 
 from dedupe.models import Item, Unit
 from dedupe.services.namespaces import define
-from engine import inbox, nodes, outbox
+from engine.files.storage import open_stored
+from engine.messages import inbox, outbox
+from engine.messages.stomp_relay import relay
+from engine.messages.stomp_routes import route_of
 from engine.models import InboxMessage, Node, OutboxMessage
-from engine.shifts import Flag
-from engine.stomp_relay import relay
-from engine.stomp_routes import route_of
-from engine.storage import open_stored
+from engine.nodes import heartbeats
+from engine.nodes.shifts import Flag
 from tests.broker import LARGEST_MESSAGE, rabbit, sender  # noqa: F401
 from tests.dedupe.messages import EXAMPLES, NAMESPACE, message, payment
 from tests.processes import PATIENCE, eventually
@@ -80,7 +81,7 @@ def test_a_mistaken_address_is_refused_without_being_quoted(sluice, monkeypatch,
 
 def test_without_stomp_py_it_says_what_to_install(sluice, monkeypatch):
     monkeypatch.setenv("DEDUPE_BROKER_URL", "stomp://127.0.0.1:1")
-    monkeypatch.setattr("engine.stomp_routes.find_spec", lambda name: None)
+    monkeypatch.setattr("engine.messages.stomp_routes.find_spec", lambda name: None)
     assert "stomp.py is not installed" in sluice("dedupe", "listen").err
 
 
@@ -150,7 +151,7 @@ def test_a_frozen_child_keeps_no_other_alive_after_their_parent_is_killed(comman
 
 def test_two_listeners_keep_the_order_and_a_node_relieves_the_commands_workers(commands, namespace, sender):
     commands.start("dedupe", "listen")
-    eventually(nodes.alive().exists)
+    eventually(heartbeats.alive().exists)
     commands.start("worker")
     eventually(Node.objects.filter(temporary=True, status=Node.Status.STOPPED).exists)
     sender.send(*units(range(30)))

@@ -1,7 +1,7 @@
 from dedupe.models import Namespace
-from engine import work
 from engine.admin.pages import url_of
 from engine.models import Company
+from engine.nodes import work
 from tests.dedupe.messages import NAMESPACE, message, payment
 from tests.dedupe.reviewing import reviewer
 from tests.staff import said, staff

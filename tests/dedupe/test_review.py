@@ -8,7 +8,7 @@ from django.db import connection
 
 from dedupe.models import Hit
 from dedupe.services import review
-from engine import access
+from engine.access import rights
 from engine.errors import Refused
 from tests.dedupe.messages import message, payment
 from tests.dedupe.reviewing import decisions, reviewed, reviewer, unit_with_hits
@@ -103,13 +103,13 @@ def test_a_unit_that_has_left_the_history_takes_no_decision(send, ann, status, l
 
 
 def test_only_the_right_on_the_namespace_lets_a_user_decide(send, namespace, company, admin_user):
-    unit, user = unit_with_hits(send), staff("*", of=[company], rights=access.COMPANY_RIGHTS).user
+    unit, user = unit_with_hits(send), staff("*", of=[company], rights=rights.COMPANY_RIGHTS).user
     attempts = [(review.decide, {2: 0}, DUP), (review.decide_rest, DUP), (review.finish, 0)]
     for service, *arguments in attempts:
         with pytest.raises(Refused, match="lack the right"):
             service(unit, *arguments, user)
     team = user.groups.create(name="Operators")
-    access.grant(review.REVIEW, Group.objects.get(pk=team.pk), namespace, company, "tester")
+    rights.grant(review.REVIEW, Group.objects.get(pk=team.pk), namespace, company, "tester")
     review.decide(unit, {2: 0}, DUP, user)
     review.decide(unit, {3: 0}, NODUP, admin_user)
     assert decisions(unit) == ["dup", "nodup", ""]

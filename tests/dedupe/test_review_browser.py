@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from dedupe.models import Hit, Namespace
 from dedupe.services import review
-from engine import access
+from engine.access import rights
 from engine.admin.pages import url_of
 from tests.dedupe.messages import EXAMPLES, NAMESPACE
 from tests.dedupe.reviewing import ACCOUNT, decisions, reviewed, reviewer, unit_with_hits
@@ -38,7 +38,7 @@ def look(page, shot):
 
 @pytest.fixture
 def operator(namespace, company, sign_in):
-    user = reviewer(namespace, of=[company], rights=[access.REVEAL]).user
+    user = reviewer(namespace, of=[company], rights=[rights.REVEAL]).user
     sign_in(user)
     return user
 

@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from dedupe.models import Item
 from dedupe.rules.values import USR
 from dedupe.services.namespaces import define
-from engine import access
+from engine.access import rights
 from engine.admin.pages import url_of
 from engine.models import AccessEvent, Company
 from tests.dedupe.messages import NAMESPACE, message, payment
@@ -104,7 +104,7 @@ def test_a_field_that_was_ever_sensitive_is_masked_until_a_logged_reveal(send, n
     define(company, NAMESPACE.replace('name="SOURCE"', 'name="SOURCE" sensitive="Yes"'), "tester")
     define(company, NAMESPACE.replace(' sensitive="Yes"', ""), "tester")
     unit = send(message([payment(id, ACCOUNT) | {"SOURCE": f"secret-{id}"} for id in (1, 2)])).unit
-    client, trusted = reviewer(namespace), reviewer(namespace, of=[company], rights=[access.REVEAL])
+    client, trusted = reviewer(namespace), reviewer(namespace, of=[company], rights=[rights.REVEAL])
     assert marked(client.get(url_of(unit, "review"))) == ["••••••"] * 2
     for page, reveal in (("change", "reveal"), ("review", "review")):
         assert not re.search(f"{ACCOUNT}|secret-", trusted.get(url_of(unit, page), {"reveal": ""}).text)
@@ -159,7 +159,7 @@ def test_a_user_who_may_only_view_units_cannot_decide(send, namespace, company):
 def test_no_page_shows_or_changes_what_is_not_the_users(send, namespace, company, who):
     unit, elsewhere = unit_with_hits(send, uow="Zebulon"), Company.objects.create(name="Elsewhere")
     client = {
-        "all rights in another company": lambda: staff("*", of=[elsewhere], rights=access.COMPANY_RIGHTS),
+        "all rights in another company": lambda: staff("*", of=[elsewhere], rights=rights.COMPANY_RIGHTS),
         "reviews another namespace": lambda: reviewer(define(company, NAMESPACE.replace("DUP_", "A"), "x").namespace),
         "no permission": lambda: staff(of=[company]),
     }[who]()

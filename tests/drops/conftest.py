@@ -1,6 +1,6 @@
 import pytest
 
-from engine.drops import looking, polling
+from engine.files.drops import looking, polling
 from engine.models import DropFolder
 
 

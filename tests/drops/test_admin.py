@@ -5,9 +5,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from claims.models import ClaimFile
-from engine import drops, work
 from engine.admin.pages import url_of
+from engine.files.drops import folders
 from engine.models import Company, DropFolder, DroppedFile
+from engine.nodes import work
 from tests.builders import EXAMPLES
 from tests.drops.files import VISITS
 from tests.staff import said, staff
@@ -93,7 +94,7 @@ def test_a_refusal_is_shown_until_someone_who_may_dismisses_it(make, root, poll,
     assert "&lt;b&gt;.xml" in viewer.get(FILES, {"status": "trouble", "folder__id__exact": folder.pk}).text
     assert viewer.post(url_of(file, "dismiss")).status_code == 403
     staff("change_droppedfile", of=[company]).post(url_of(file, "dismiss"))
-    assert list(drops.troubles([company])) == []
+    assert list(folders.troubles([company])) == []
     assert url_of(folder) not in viewer.get(FOLDERS, {"status": "trouble"}).text
 
 

@@ -8,9 +8,9 @@ import pytest
 from django.utils import timezone
 
 from claims.services import loads
-from engine import drops, work
-from engine.drops import deaths
+from engine.files.drops import deaths, folders
 from engine.models import DroppedFile
+from engine.nodes import work
 from tests.builders import EXAMPLES
 from tests.drops.files import VISITS, names
 
@@ -36,7 +36,7 @@ def drop(make, root, poll):
 
 
 def is_late(folder):
-    return folder in drops.late(timezone.now() + drops.GRACE)
+    return folder in folders.late(timezone.now() + folders.GRACE)
 
 
 @pytest.mark.parametrize("kind", ALL_REJECTED)
@@ -45,7 +45,7 @@ def test_a_file_whose_records_were_all_rejected_needs_a_person_and_is_not_the_ex
 ):
     folder = drop(kind, ALL_REJECTED[kind])
     file = DroppedFile.objects.get()
-    assert is_late(folder) and list(drops.refused_files()) == [file]
+    assert is_late(folder) and list(folders.refused_files()) == [file]
     assert "All rejected" in admin_client.get("/admin/engine/droppedfile/").text
     assert 'is-completed"' not in admin_client.get(f"/admin/engine/run/{file.run_id}/change/").text
 
@@ -55,12 +55,12 @@ def test_the_same_rejected_file_again_needs_a_person_again(drop, root, poll):
     (root / "in/again").write_bytes(READINGS)
     poll()
     work.drain()
-    assert drops.refused_files().count() == 2
+    assert folders.refused_files().count() == 2
 
 
 def test_a_file_with_some_rejected_records_has_come_but_is_not_green(drop, admin_client):
     folder = drop("readings", READINGS + b"A,2026-01-01 01:00,2\n")
-    assert not is_late(folder) and not drops.refused_files()
+    assert not is_late(folder) and not folders.refused_files()
     assert "Completed with errors" in admin_client.get("/admin/engine/droppedfile/").text
 
 

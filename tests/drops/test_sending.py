@@ -9,8 +9,11 @@ from claims.services.reference import load_reference
 from dedupe.models import Hit, Unit
 from dedupe.services import review
 from dedupe.services.namespaces import define
-from engine import drops, jobs, storage, work
+from engine.files import storage
+from engine.files.drops import folders
+from engine.jobs import job_types
 from engine.models import Company
+from engine.nodes import work
 from tests.builders import EXAMPLES
 from tests.claims.files import claims, file_of
 from tests.dedupe.messages import NAMESPACE, message, payment
@@ -74,14 +77,14 @@ def test_a_file_of_the_same_name_is_not_written_over(outbound, poll):
 
 def test_files_wait_for_a_node_that_sees_the_outbound_folder(outbound, poll, company):
     outbound.rmdir()
-    assert (poll()[0].skipped, outbound.exists(), list(drops.troubles([company]))) == ({"out"}, False, [])
+    assert (poll()[0].skipped, outbound.exists(), list(folders.troubles([company]))) == ({"out"}, False, [])
     outbound.mkdir()
     poll()
     assert contents(outbound) == stored(Acknowledgment)
 
 
 def test_only_the_companys_new_remittances_are_sent(make, root, poll, company, load, load_claims):
-    jobs.add_missing_rows()
+    job_types.add_missing_rows()
     load(EXAMPLES / "families.xml")
     load_reference(company, EXAMPLES.parent / "claims" / "reference", "tester")
     make("claims", "a", outbound="theirs", company=Company.objects.create(name="Other"))
@@ -102,7 +105,7 @@ def test_only_the_companys_new_remittances_are_sent(make, root, poll, company, l
 @pytest.fixture
 def remittances(make, company, load, load_claims):
     """They are made, and have not left."""
-    jobs.add_missing_rows()
+    job_types.add_missing_rows()
     load(EXAMPLES / "families.xml")
     load_reference(company, EXAMPLES.parent / "claims" / "reference", "tester")
     make("claims", outbound="out")

@@ -9,9 +9,12 @@ from django.utils import timezone
 
 from claims.models import ClaimFile
 from dedupe.services.namespaces import define
-from engine import alerts, drops, jobs, storage, work
-from engine.drops import polling
+from engine.files import storage
+from engine.files.drops import folders, polling
+from engine.jobs import job_types
 from engine.models import Alert, Company, DroppedFile, InboxMessage, Run, Schedule
+from engine.monitoring import alerts
+from engine.nodes import work
 from revenue.models import ImportFile, Reading
 from tests.builders import EXAMPLES, members
 from tests.dedupe.messages import NAMESPACE, message, payment
@@ -24,7 +27,7 @@ def taken():
 
 
 def troubled():
-    return [folder.path for folder in drops.troubles(Company.objects.all())]
+    return [folder.path for folder in folders.troubles(Company.objects.all())]
 
 
 @pytest.fixture
@@ -59,8 +62,8 @@ def grow(path):
 def test_the_job_loads_an_enrollment_file_and_moves_it(make, root, profile, clock):
     make("enrollment")
     shutil.copy(EXAMPLES / "families.xml", root / "in")
-    jobs.add_missing_rows()
-    jobs.fire(drops.JOB.name)
+    job_types.add_missing_rows()
+    job_types.fire(folders.JOB.name)
     work.drain()
     assert members()
     assert names(root / "in") == []
@@ -93,7 +96,7 @@ def test_a_file_cannot_load_into_another_company(make, root, company, profile, p
     assert (Run.objects.count(), InboxMessage.objects.count()) == (0, 0)
     assert contents(root / "in/refused") == [data]
     assert company.name not in DroppedFile.objects.get().cause
-    assert (troubled(), list(drops.troubles([company]))) == (["in"], [])
+    assert (troubled(), list(folders.troubles([company]))) == (["in"], [])
 
 
 def test_a_growing_file_waits_and_so_do_later_ones_but_not_for_long(inbound, clock):
@@ -283,7 +286,7 @@ def test_two_racing_pollers_take_each_file_once_and_send_each_reply_once(make, r
 
 def test_an_expected_file_is_overdue_until_one_comes(make, root, company, poll, clock):
     def overdue(day, hour):
-        return list(drops.overdue(datetime(2026, 3, day, hour, tzinfo=UTC)))
+        return list(folders.overdue(datetime(2026, 3, day, hour, tzinfo=UTC)))
 
     make("claims", expected="0 6 * * *", expected_since=datetime(2026, 3, 2, 12, tzinfo=UTC))
     assert overdue(3, 5) == []
@@ -314,19 +317,19 @@ def test_the_command_says_what_it_did(make, root, profile, poll, sluice, setting
 
 @pytest.mark.processes
 def test_a_node_polls_its_own_disk_when_another_has_fired_the_job(commands, make, root):
-    jobs.add_missing_rows()
+    job_types.add_missing_rows()
     Schedule.objects.all().delete()
     folder = make("claims")
     (root / "in" / "visits.837").write_bytes((EXAMPLES.parent / "claims" / "visits.837").read_bytes())
     commands.environment["SLUICE_DROP_ROOT"] = str(root)
     commands.start("worker", "--workers", "1")
-    jobs.begin(drops.JOB.name)
+    job_types.begin(folders.JOB.name)
     eventually(lambda: folder.files.filter(run__status="completed").exists())
 
 
 def test_a_late_folder_needs_a_person_and_a_refused_file_is_an_alert(make, root, company, poll):
     folder = make("enrollment", expected="0 6 * * *", expected_since=datetime(2026, 3, 2, tzinfo=UTC))
-    assert list(drops.troubles([company])) == [folder]
+    assert list(folders.troubles([company])) == [folder]
     (root / "in/empty.csv").touch()
     poll()
     alerts.look()

@@ -2,9 +2,9 @@
 
 import pytest
 
-from engine import kinds, runs
-from engine.kinds import Done, Kind, Stage, Work
 from engine.models import AccessEvent
+from engine.runs import kinds, lifecycle
+from engine.runs.kinds import Done, Kind, Stage, Work
 
 
 def noted(run):
@@ -63,7 +63,7 @@ def start(company, monkeypatch):
     monkeypatch.setitem(kinds._kinds, "numbers", Numbers())
 
     def start(key=""):
-        with runs.starting(Numbers(), company, "Numbers", "tester", key) as run:
+        with lifecycle.starting(Numbers(), company, "Numbers", "tester", key) as run:
             return run
 
     return start

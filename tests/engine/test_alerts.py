@@ -7,10 +7,13 @@ import pytest
 from django.db import connection
 from django.db.models.functions import Now
 
-from engine import alert_mail, alerts, jobs, nodes, runs, stages, sweeps, work
 from engine.errors import Refused
-from engine.kinds import Done
+from engine.jobs import job_types
 from engine.models import Alert, AlertDelivery, AlertRecipient, Company, Node, Run
+from engine.monitoring import alert_mail, alerts
+from engine.nodes import heartbeats, sweeps, work
+from engine.runs import lifecycle, stages
+from engine.runs.kinds import Done
 from tests.staff import staff
 
 SECRET = "Zebulon"
@@ -27,7 +30,7 @@ def recipient(address, company=None):
 
 
 def hold(run):
-    with runs.stopped(run):
+    with lifecycle.stopped(run):
         run.title = SECRET
         stages.move_on(run, Done(hold=SECRET))
     return run
@@ -47,9 +50,9 @@ def raising(error):
 
 def test_a_held_run_is_told_once_and_without_its_title_or_message(start, mailoutbox):
     run = hold(start())
-    jobs.add_missing_rows()
-    jobs.fire("SendAlerts")
-    jobs.fire("SendAlerts")
+    job_types.add_missing_rows()
+    job_types.fire("SendAlerts")
+    job_types.fire("SendAlerts")
     (mail,) = mailoutbox
     assert (mail.to, mail.subject) == (["ops@example.com"], f"[Sluice] Run {run.pk} held")
     when = f"{run.served_at:%Y-%m-%d %H:%M} UTC"
@@ -60,8 +63,8 @@ def test_a_held_run_is_told_once_and_without_its_title_or_message(start, mailout
 def test_a_run_that_is_held_again_is_a_new_cause(start, mailoutbox):
     run = hold(start())
     alerts.look()
-    with runs.holding(run):
-        runs.reopen(run, Done(), "Released.")
+    with lifecycle.holding(run):
+        lifecycle.reopen(run, Done(), "Released.")
     hold(run)
     alerts.look()
     assert [mail.subject for mail in mailoutbox] == [f"[Sluice] Run {run.pk} held"] * 2
@@ -98,7 +101,7 @@ def test_a_long_mail_stops_and_counts_the_rest(start, mailoutbox, monkeypatch):
 def test_a_missing_file_is_told_once_and_its_folder_is_named_only_in_the_admin(
     company, mailoutbox, monkeypatch, admin_client
 ):
-    monkeypatch.setattr("engine.drops.overdue", lambda now: iter([("one", company.pk, SECRET)]))
+    monkeypatch.setattr("engine.files.drops.folders.overdue", lambda now: iter([("one", company.pk, SECRET)]))
     alerts.look()
     alerts.look()
     (mail,) = mailoutbox
@@ -225,18 +228,18 @@ def test_staff_see_the_alerts_of_their_own_companies(start, company):
 
 def test_a_node_is_lost_until_a_lasting_one_of_its_name_starts():
     node = silent_node()
-    nodes.join("east", 1, temporary=True)
-    nodes.join("west", 1, temporary=False)
-    assert list(nodes.lost()) == [node]
-    nodes.join("east", 1, temporary=False)
-    assert not nodes.lost().exists()
+    heartbeats.join("east", 1, temporary=True)
+    heartbeats.join("west", 1, temporary=False)
+    assert list(heartbeats.lost()) == [node]
+    heartbeats.join("east", 1, temporary=False)
+    assert not heartbeats.lost().exists()
 
 
 def test_a_lost_node_can_be_dismissed_and_a_live_one_cannot():
-    live, node = nodes.join("west", 1, temporary=False), silent_node()
+    live, node = heartbeats.join("west", 1, temporary=False), silent_node()
     base, viewer, operator = f"/admin/engine/node/{node.pk}", staff("view_node"), staff("view_node", "change_job")
     assert ['value="Dismiss"' in each.get(f"{base}/change/").text for each in (viewer, operator)] == [False, True]
     assert viewer.post(f"{base}/dismiss/").status_code == 403
     assert "The node is dismissed" in operator.post(f"{base}/dismiss/", follow=True).text
     assert "nothing to dismiss" in operator.post(f"/admin/engine/node/{live.pk}/dismiss/", follow=True).text
-    assert (list(nodes.lost()), list(nodes.alive())) == ([], [live])
+    assert (list(heartbeats.lost()), list(heartbeats.alive())) == ([], [live])

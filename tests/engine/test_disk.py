@@ -5,8 +5,8 @@ import stat
 
 import pytest
 
-from engine import disk
 from engine.errors import Refused
+from engine.files import disk
 
 
 def contents(folder):

@@ -6,8 +6,8 @@ import pytest
 from django.apps import apps
 
 import engine
-from engine import inbox
 from engine.errors import Refused
+from engine.messages import inbox
 from engine.models import InboxMessage
 
 

@@ -4,9 +4,10 @@ import pytest
 from django.contrib.admin.models import LogEntry
 from django.utils import timezone
 
-from engine import jobs, nodes, routing, work
 from engine.admin.pages import url_of
+from engine.jobs import job_types, routing
 from engine.models import Batch, Company, DecisionTable, Job, Run
+from engine.nodes import heartbeats, work
 from tests.builders import EXAMPLES
 from tests.staff import said, staff
 
@@ -16,7 +17,7 @@ VISITS = EXAMPLES.parent / "claims" / "visits.837"
 
 @pytest.fixture
 def table(db):
-    jobs.add_missing_rows()  # Tests that commit leave the database empty.
+    job_types.add_missing_rows()  # Tests that commit leave the database empty.
     return DecisionTable.objects.get(job=JOB)
 
 
@@ -84,7 +85,7 @@ def test_a_change_made_meanwhile_is_not_replaced_unawares(admin_client, table):
 
 
 def test_the_table_warns_of_unknown_nodes_resting_agents_and_rows_never_reached(admin_client, table):
-    nodes.join("East", 1, temporary=False)
+    heartbeats.join("East", 1, temporary=False)
     response = save(admin_client, table, ("<b>", "", "1: east, <i>; 9"), ("<B>", "dental", "1"), ("", "", "2"))
     unknown, resting, unreached = response.context["warnings"]
     assert unknown.startswith('Row 1: no node named "<i>"')
@@ -177,7 +178,7 @@ def test_jobs_and_tables_need_their_permissions(admin_client, table):
 
 @pytest.mark.browser
 def test_editing_the_table_and_watching_the_job(page, sign_in, shot, admin_user, table, converting):
-    nodes.join("east", 1, temporary=False)
+    heartbeats.join("east", 1, temporary=False)
     sign_in(admin_user)
     page.goto(JOBS)
     page.get_by_role("link", name=table.name).click()

@@ -7,11 +7,12 @@ from django.db.models.functions import Now
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine import access, inbox, outbox
+from engine.access import rights
 from engine.errors import Refused
+from engine.files.storage import open_stored
+from engine.messages import inbox, outbox
+from engine.messages.stomp_frames import Frames
 from engine.models import AccessEvent, Company, InboxMessage, OutboxMessage
-from engine.stomp_frames import Frames
-from engine.storage import open_stored
 from tests.staff import said, staff
 
 
@@ -101,12 +102,12 @@ def test_a_download_needs_the_right_to_reveal_and_is_logged(receive, post, compa
     for message, body in ((receive(b"a\0b"), b"a\0b"), (post("reply"), b"reply")):
         url = f"/admin/engine/{message._meta.model_name}/{message.pk}/download/"
         assert staff("*", of=[company]).get(url).status_code == 403
-        assert staff("*", of=[company], rights=access.COMPANY_RIGHTS).get(url).getvalue() == body
+        assert staff("*", of=[company], rights=rights.COMPANY_RIGHTS).get(url).getvalue() == body
         assert AccessEvent.objects.filter(action="download", subject=str(message)).count() == 1
 
 
 def test_a_message_of_no_known_company_is_for_superusers_only(receive, company, admin_client):
-    client = staff("*", of=[company, Company.objects.create(name="Other")], rights=access.COMPANY_RIGHTS)
+    client = staff("*", of=[company, Company.objects.create(name="Other")], rights=rights.COMPANY_RIGHTS)
     base = f"/admin/engine/inboxmessage/{receive(b'body').pk}"
     assert str(InboxMessage.objects.get()) not in client.get("/admin/engine/inboxmessage/").text
     assert [client.post(f"{base}/{view}/").status_code for view in ("change", "download", "replay")] == [404] * 3

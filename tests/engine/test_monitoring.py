@@ -7,9 +7,10 @@ from django.db import OperationalError
 from django.db.models.functions import Now
 from prometheus_client.parser import text_string_to_metric_families
 
-from engine import leases, nodes, work
 from engine.failures import QuietFormatter
 from engine.models import Node, Run
+from engine.nodes import heartbeats, work
+from engine.runs import leases
 
 BEARER = {"Authorization": "Bearer sesame"}
 
@@ -20,9 +21,9 @@ def health(client):
 
 
 def test_health_needs_a_live_node_that_is_not_temporary(transactional_db, client):
-    nodes.join("passing", 1, temporary=True)
+    heartbeats.join("passing", 1, temporary=True)
     assert health(client) == (503, "No node is alive.\n")
-    nodes.join("east", 1, temporary=False)
+    heartbeats.join("east", 1, temporary=False)
     assert health(client) == (200, "ok\n")
     Node.objects.update(heartbeat_at=Now() - timedelta(minutes=5))
     assert health(client) == (503, "No node is alive.\n")
@@ -30,7 +31,7 @@ def test_health_needs_a_live_node_that_is_not_temporary(transactional_db, client
 
 def test_a_load_balancer_may_ask_by_address_and_in_plain_http(transactional_db, client, settings):
     settings.SECURE_SSL_REDIRECT, settings.ALLOWED_HOSTS = True, ["sluice.example"]
-    nodes.join("east", 1, temporary=False)
+    heartbeats.join("east", 1, temporary=False)
     assert client.head("/healthz", headers={"Host": "127.0.0.1:8000"}).status_code == 200
     assert client.post("/healthz").status_code == 405
 
@@ -39,7 +40,7 @@ def test_a_database_that_fails_is_told_without_its_message(client, monkeypatch, 
     def fail():
         raise OperationalError("password for db.internal")
 
-    monkeypatch.setattr(nodes, "alive", fail)
+    monkeypatch.setattr(heartbeats, "alive", fail)
     settings.METRICS_TOKEN = "sesame"
     assert health(client) == (503, "The database does not answer.\n")
     assert client.get("/metrics", headers=BEARER).status_code == 503
@@ -53,7 +54,7 @@ def test_a_frozen_database_is_not_waited_for_nor_asked_twice(client, monkeypatch
         thawed.wait(30)
         raise OperationalError
 
-    monkeypatch.setattr(nodes, "alive", hang)
+    monkeypatch.setattr(heartbeats, "alive", hang)
     monkeypatch.setattr("sluice.probes.PATIENCE_SECONDS", 0.2)
     answers = [health(client) for _ in range(3)]
     thawed.set()
@@ -69,7 +70,7 @@ def test_metrics_need_the_token_and_are_not_there_without_one(db, client, settin
 
 def test_metrics_tell_of_nodes_and_work(start, client, settings):
     settings.METRICS_TOKEN = "sesame"
-    nodes.join("east", 3, temporary=False)
+    heartbeats.join("east", 3, temporary=False)
     start()
     work.drain()
     waiting = start()

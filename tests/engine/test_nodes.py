@@ -10,11 +10,11 @@ import pytest
 from django.db import OperationalError, connection
 from django.db.models.functions import Now
 
-from engine import nodes, supervisor
-from engine.children import Child, has_ended
-from engine.clusters import PatientBroker
 from engine.models import Node
-from engine.shifts import Flag
+from engine.nodes import heartbeats, supervisor
+from engine.nodes.children import Child, has_ended
+from engine.nodes.clusters import PatientBroker
+from engine.nodes.shifts import Flag
 from tests.processes import eventually
 
 
@@ -44,7 +44,7 @@ def test_the_task_queue_outwaits_a_long_write_and_so_gives_no_cause_to_kill_the_
 
 
 def test_a_node_that_a_long_write_held_up_gives_the_others_time_to_report(db):
-    other, ours = nodes.join("other", 1, temporary=False), supervisor.Supervisor(supervisor.StopRequests(), "ours")
+    other, ours = heartbeats.join("other", 1, temporary=False), supervisor.Supervisor(supervisor.StopRequests(), "ours")
     Node.objects.update(heartbeat_at=Now() - timedelta(minutes=2))
     ours.reported -= 120
     for status in ("alive", "dead"):

@@ -1,7 +1,7 @@
 import pytest
 from django.contrib.auth.models import Group, User
 
-from engine.access import COMPANY_RIGHTS, companies_of
+from engine.access.rights import COMPANY_RIGHTS, companies_of
 from engine.models import AccessEvent, Company
 from tests.staff import staff
 

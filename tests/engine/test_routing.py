@@ -3,10 +3,13 @@ from datetime import timedelta
 import pytest
 from django.db.models.functions import Now
 
-from engine import agents, jobs, kinds, leases, nodes, routing, runs, sweeps, system_settings, work
+from engine import system_settings
 from engine.errors import Refused
-from engine.jobs import Condition, RoutedJobType
+from engine.jobs import agents, job_types, routing
+from engine.jobs.job_types import Condition, RoutedJobType
 from engine.models import Batch, DecisionRow, DecisionTable, Job, Node
+from engine.nodes import heartbeats, sweeps, work
+from engine.runs import kinds, leases, lifecycle
 from engine.system_settings import Setting
 from tests.engine.conftest import Note, Numbers, noted
 
@@ -29,8 +32,8 @@ def fired(db, monkeypatch):
     job = RoutedJobType(
         "Counter", "", len, lambda: calls.append(1), 1, "Who counts", cap, {"colour": Condition("Colour")}
     )
-    monkeypatch.setattr(jobs, "_declared", {"Counter": job})
-    jobs.add_missing_rows()
+    monkeypatch.setattr(job_types, "_declared", {"Counter": job})
+    job_types.add_missing_rows()
     return calls
 
 
@@ -41,7 +44,7 @@ def start(company, fired, monkeypatch):
     monkeypatch.setitem(kinds._kinds, "numbers", kind)
 
     def start():
-        with runs.starting(kind, company, "Numbers", "tester") as run:
+        with lifecycle.starting(kind, company, "Numbers", "tester") as run:
             return run
 
     return start
@@ -57,7 +60,7 @@ def route(*rows):
 
 
 def join(name):
-    return nodes.join(name, 1, temporary=False)
+    return heartbeats.join(name, 1, temporary=False)
 
 
 def dealt(run):
@@ -167,10 +170,10 @@ def test_a_halved_batch_keeps_its_route(start, at):
 
 def test_a_job_that_is_off_neither_fires_nor_works(start, fired):
     job, run = Job.objects.get(name="Counter"), start()
-    jobs.switch(job, on=False)
-    jobs.fire("Counter")
+    job_types.switch(job, on=False)
+    job_types.fire("Counter")
     assert (fired, work.work_one(), agents.stranded(run)) == ([], False, "Counter is switched off.")
-    jobs.switch(job, on=True)
+    job_types.switch(job, on=True)
     assert (fired, work.work_one()) == ([1], True)
 
 

@@ -3,9 +3,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from engine import nodes, work
 from engine.admin.pages import url_of
 from engine.models import Batch, Node, Run
+from engine.nodes import heartbeats, work
 from engine.system_settings import change
 from intake.models import Member
 from tests.builders import roster, subscriber, xml_file
@@ -37,7 +37,7 @@ def test_a_queued_run_refreshes_itself_and_says_when_no_node_is_alive(admin_clie
     assert "No node is alive" in text
     assert "data-refreshes" in text
     assert f'href="{url_of(file)}"' in text
-    nodes.join("one", 1, temporary=False)
+    heartbeats.join("one", 1, temporary=False)
     assert "No node is alive" not in admin_client.get(url_of(file.run)).text
     work.drain()
     assert "data-refreshes" not in admin_client.get(url_of(file.run)).text
@@ -100,7 +100,7 @@ def test_batches_are_paged(admin_client, load):
 
 
 def test_a_node_that_missed_its_heartbeats_is_not_shown_as_alive(admin_client):
-    node = nodes.join("one", 1, temporary=False)
+    node = heartbeats.join("one", 1, temporary=False)
     assert "is-alive" in admin_client.get("/admin/engine/node/").text
     Node.objects.update(heartbeat_at=timezone.now() - timedelta(hours=1))
     assert "Silent" in admin_client.get(url_of(node)).text
@@ -109,7 +109,7 @@ def test_a_node_that_missed_its_heartbeats_is_not_shown_as_alive(admin_client):
 
 @pytest.mark.browser
 def test_the_engines_pages_in_the_browser(page, sign_in, shot, admin_user, stalled):
-    nodes.join("worker-1", 2, temporary=False)
+    heartbeats.join("worker-1", 2, temporary=False)
     sign_in(admin_user)
     page.goto("/admin/")
     shot("index")

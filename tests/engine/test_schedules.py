@@ -11,11 +11,12 @@ from django.utils import timezone
 from django_q.models import Schedule as Waker
 from django_q.scheduler import scheduler
 
-from engine import cron, jobs, schedules
+from engine import cron
 from engine.admin.pages import url_of
 from engine.errors import Refused
+from engine.jobs import job_types, schedules
 from engine.models import Company, Job, Node, Run, Schedule
-from engine.shifts import Shift
+from engine.nodes.shifts import Shift
 from revenue.models import TaskTemplate
 from tests.staff import said, staff
 
@@ -34,11 +35,11 @@ def die(*ignored):
 @pytest.fixture
 def due(db, monkeypatch):
     """Declares a job whose schedule has missed years."""
-    monkeypatch.setattr(jobs, "_declared", {})
+    monkeypatch.setattr(job_types, "_declared", {})
 
     def due(name, start, quick=True):
-        jobs.declare(jobs.JobType(name, "", len, start, 24 * 60, quick=quick))
-        jobs.add_missing_rows()
+        job_types.declare(job_types.JobType(name, "", len, start, 24 * 60, quick=quick))
+        job_types.add_missing_rows()
         Schedule.objects.filter(job=name).update(due_at=LONG_AGO)
         return Schedule.objects.get(job=name)
 
@@ -145,7 +146,7 @@ def test_the_rows_of_an_older_database_become_schedules(company):
     at = LONG_AGO.replace(hour=7, minute=15)
     for name, minutes in [("RemitClaims", 1440), ("DuplicateRetention", 60)]:
         Job.objects.get_or_create(name=name)
-        Waker.objects.create(name=name, func="engine.jobs.fire", minutes=minutes, next_run=at)
+        Waker.objects.create(name=name, func="engine.jobs.job_types.fire", minutes=minutes, next_run=at)
     Waker.objects.create(name=f"task template {template.pk}", func="revenue.services.tasks.fire", cron="0 2 * * *")
     for module in ("engine.migrations.0008_move_schedules", "revenue.migrations.0002_move_schedules"):
         import_module(module).move(apps, SimpleNamespace(connection=connection))
@@ -154,11 +155,11 @@ def test_the_rows_of_an_older_database_become_schedules(company):
         ("RemitClaims", "15 7 * * *", None),
         ("RunRevenueTask: Nightly", "0 2 * * *", company),
     ]
-    assert not Waker.objects.exclude(func="engine.schedules.wake").exists()
+    assert not Waker.objects.exclude(func="engine.jobs.schedules.wake").exists()
 
 
 def test_staff_schedule_only_their_own_companies(company):
-    jobs.add_missing_rows()
+    job_types.add_missing_rows()
     clerk, other = staff("*", of=[company]), Company.objects.create(name="Other")
 
     def add(job, value):
@@ -178,13 +179,13 @@ def test_staff_schedule_only_their_own_companies(company):
 
 @pytest.mark.parametrize(("days", "text"), [("", "@daily"), ("0", "@daily"), ("soon", "@daily"), ("30", "nightly")])
 def test_a_bad_parameter_or_time_is_refused(admin_client, days, text):
-    jobs.add_missing_rows()
+    job_types.add_missing_rows()
     assert admin_client.post(f"{LIST}add/?for=Retention", {"value": days, "cron": text}).context["errors"]
     assert not Schedule.objects.filter(job="Retention").exists()
 
 
 def test_a_superuser_schedules_retention_and_runs_it(page, sign_in, shot, admin_user, company):
-    jobs.add_missing_rows()
+    job_types.add_missing_rows()
     sign_in(admin_user)
     page.goto(f"{LIST}add/")
     shot("schedule-jobs")

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 from django.db.models.functions import Now
 
-from engine import storage
 from engine.errors import Refused
+from engine.files import storage
 from engine.models import FileChunk, StoredFile
 
 DATA = random.Random(1).randbytes(storage.CHUNK_SIZE * 2 + 5)

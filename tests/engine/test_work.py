@@ -7,11 +7,12 @@ import pytest
 from django.db import OperationalError, connection
 from django.db.models.functions import Now
 
-from engine import guards, leases, nodes, runs, sweeps, work
 from engine.errors import Refused
-from engine.leases import LeaseLost
 from engine.models import Batch, Node
-from engine.progress import blocker, progress, stuck_behind
+from engine.nodes import heartbeats, sweeps, work
+from engine.runs import guards, leases, lifecycle
+from engine.runs.leases import LeaseLost
+from engine.runs.progress import blocker, progress, stuck_behind
 from tests.engine.conftest import noted
 
 ALL = list(range(8))
@@ -90,7 +91,7 @@ def test_a_failing_batch_is_halved_until_the_bad_item_is_alone(start, at, caplog
     aside = run.batches.get(status="set_aside")
     assert (aside.size, aside.error.splitlines()[0]) == (1, "ValueError")
     assert "900110001" not in aside.error
-    runs.retry(run, "tester")
+    lifecycle.retry(run, "tester")
     assert (finished(run).status, noted(run)) == ("completed", ALL)
 
 
@@ -101,7 +102,7 @@ def test_what_is_set_aside_holds_up_only_its_key_until_it_is_discarded(start, at
     behind, apart = start("a"), start("b")
     assert (finished(apart).status, finished(behind).stage) == ("completed", "total")
     assert blocker(behind) == stuck_behind(behind) == bad
-    runs.discard_set_aside(bad, "tester")
+    lifecycle.discard_set_aside(bad, "tester")
     assert (finished(bad).counts, finished(behind).status) == ({"noted": 7, "lost": 1}, "completed")
 
 
@@ -135,12 +136,12 @@ def test_a_refusal_ends_the_run_with_its_cause(start, at):
 
 def test_a_batch_in_hand_is_not_stored_once_its_run_is_cancelled(start, at):
     run = start()
-    with at("computed", lambda lease: runs.cancel(run, "tester")):
+    with at("computed", lambda lease: lifecycle.cancel(run, "tester")):
         assert (finished(run).status, noted(run)) == ("cancelled", [])
-    runs.retry(run, "tester")
+    lifecycle.retry(run, "tester")
     assert noted(finished(run)) == ALL
     with pytest.raises(Refused, match="completed"):
-        runs.cancel(run, "tester")
+        lifecycle.cancel(run, "tester")
 
 
 @pytest.mark.parametrize(
@@ -156,11 +157,11 @@ def test_a_batch_in_hand_is_not_stored_once_its_run_is_cancelled(start, at):
 )
 def test_a_dead_nodes_work_is_taken_at_once(start, state, dead):
     start()
-    node = nodes.join("one", 1, temporary=False)
+    node = heartbeats.join("one", 1, temporary=False)
     lease = leases.claim(node)
     Node.objects.update(**state)
     sweeps.sweep()
-    assert lease.held.exists() == nodes.alive().exists() == (not dead)
+    assert lease.held.exists() == heartbeats.alive().exists() == (not dead)
     assert Batch.objects.get(pk=lease.batch.pk).crashes == 0
 
 
@@ -168,7 +169,7 @@ def test_a_dead_nodes_work_is_taken_at_once(start, state, dead):
 def test_workers_follow_the_cpu_share(sluice, monkeypatch, share, cores, workers):
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(cores), raising=False)
     sluice("setting", "CpuSharePercent", share)
-    assert nodes.worker_count() == (min(workers, 4) if connection.vendor == "sqlite" else workers)
+    assert heartbeats.worker_count() == (min(workers, 4) if connection.vendor == "sqlite" else workers)
 
 
 @pytest.mark.django_db(transaction=True)

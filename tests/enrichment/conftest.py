@@ -4,7 +4,7 @@ import uuid
 import pytest
 
 from benchmarks.queues import sqs_server
-from engine import work
+from engine.nodes import work
 from enrichment.services import receiving, streams
 from enrichment.stand_in import StandIn
 from tests.enrichment.cases import CASES, CONFIG, case

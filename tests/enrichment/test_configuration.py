@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from enrichment.rules.configuration import ConfigurationError, read_configuration
+from enrichment.rules.configuration.reader import ConfigurationError, read_configuration
 from enrichment.rules.mapping import Inputs, apply
 
 CREATED = "CHANGE_REQUEST_CREATED"

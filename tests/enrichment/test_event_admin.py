@@ -5,9 +5,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from engine import work
 from engine.admin.pages import url_of
 from engine.models import Company, OutboxMessage
+from engine.nodes import work
 from enrichment.admin.display import indented
 from enrichment.models import Event
 from tests.enrichment.cases import CASES, case

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from enrichment.rules.configuration import read_configuration
+from enrichment.rules.configuration.reader import read_configuration
 from enrichment.rules.errors import EventError
 from enrichment.services import fetching
 from tests.enrichment.cases import CASES, CONFIG, case

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from enrichment.rules.configuration import read_configuration
+from enrichment.rules.configuration.reader import read_configuration
 from enrichment.rules.errors import EventError
 from enrichment.rules.mapping import Inputs, apply, explain
 

@@ -7,8 +7,10 @@ import pytest
 from django.apps import apps
 from django.utils import timezone
 
-from engine import jobs, leases, work
 from engine.errors import Refused
+from engine.jobs import job_types
+from engine.nodes import work
+from engine.runs import leases
 from enrichment.models import Event, Stream
 from enrichment.services import job, reading
 from enrichment.stand_in import Answer
@@ -33,7 +35,7 @@ def down(reltio):
 
 
 def read():
-    jobs.fire(job.JOB.name)
+    job_types.fire(job.JOB.name)
     work.drain()
 
 

@@ -5,9 +5,11 @@ import signal
 
 import pytest
 
-from engine import jobs, system_settings, work
+from engine import system_settings
 from engine.errors import Refused
+from engine.jobs import job_types
 from engine.models import Batch, OutboxMessage
+from engine.nodes import work
 from enrichment.models import Event
 from enrichment.services import job, reading, sending, sqs
 from tests.enrichment.cases import CASES, CONFIG, case, state
@@ -31,7 +33,7 @@ def test_the_job_takes_events_from_one_queue_and_their_outputs_reach_another(dep
     source, target = queues.create(), queues.create()
     deploy(inputQueue=source, output=target)
     queues.put(source, [zipped(case(name)["event"]) for name in CASES])
-    jobs.fire(job.JOB.name)
+    job_types.fire(job.JOB.name)
     work.drain()
     assert sorted(queues.take_all(target), key=lambda each: each["dcrUri"]) == sorted(
         (case(name)["expected"] for name in CASES), key=lambda each: each["dcrUri"]
@@ -43,7 +45,7 @@ def test_the_job_leaves_events_on_the_queue_if_they_could_only_fail(deploy, queu
     stream = deploy(inputQueue=(source := queues.create()))
     queues.put(source, [case("hco-created")["event"]])
     monkeypatch.delenv("RELTIO_CLIENT_SECRET")
-    jobs.fire(job.JOB.name)
+    job_types.fire(job.JOB.name)
     stream.refresh_from_db()
     assert (queues.size(source), stream.input_trouble) == (1, "Set RELTIO_CLIENT_SECRET in the environment.")
 

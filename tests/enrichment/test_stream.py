@@ -6,9 +6,12 @@ import random
 
 import pytest
 
-from engine import leases, outbox, runs, system_settings, work
+from engine import system_settings
 from engine.errors import Refused
+from engine.messages import outbox
 from engine.models import OutboxMessage, Run
+from engine.nodes import work
+from engine.runs import leases, lifecycle
 from enrichment.models import Event
 from enrichment.services import receiving, sending
 from tests.enrichment.cases import CASES, CONFIG, case, state
@@ -121,7 +124,7 @@ def test_cancelling_a_run_fails_its_events_and_frees_those_behind_them(arrive, r
     arrive(state(1, 20)["event"])
     work.drain()
     assert lines(output) == [] and Event.objects.latest("pk").status == "ready"
-    runs.cancel(first, "tester")
+    lifecycle.cancel(first, "tester")
     sending.send_some(stream)
     assert first.counts == {"failed": 1}
     assert [line["stateInEvent"] for line in lines(output)] == ["STATE_20"]
@@ -197,7 +200,7 @@ def test_an_event_stays_published_if_reading_it_again_fails(send, reltio, stream
     [event] = send(state(1, 20)["event"])
     receiving.read_again(stream, "tester")
     if trouble == "cancelled":
-        runs.cancel(Run.objects.latest("pk"), "tester")
+        lifecycle.cancel(Run.objects.latest("pk"), "tester")
     else:
         reltio.fail(403, matching="changeRequests")
     work.drain()

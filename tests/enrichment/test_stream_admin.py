@@ -6,9 +6,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from playwright.sync_api import expect
 
-from engine import work
 from engine.admin.pages import url_of
 from engine.models import Company, OutboxMessage
+from engine.nodes import work
 from enrichment.models import Event, Stream
 from enrichment.services.streams import deploy, in_force
 from tests.enrichment.cases import CASES, CONFIG, case

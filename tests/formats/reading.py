@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from formats import blocks
 from formats.errors import FormatError
 from intake.rules.definitions import read_schema
-from intake.rules.readers import READERS, TABLE, format_of, header_of
+from intake.rules.readers.registry import READERS, TABLE, format_of, header_of
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "intake"
 SCHEMA_XML = (EXAMPLES / "schema.xml").read_text(encoding="utf-8")

@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from intake.rules.readers import format_of
+from intake.rules.readers.registry import format_of
 from tests.formats.reading import refusal_of
 
 

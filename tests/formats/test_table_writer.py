@@ -10,7 +10,7 @@ from lxml import etree
 from python_calamine import CalamineWorkbook
 
 from formats.errors import FormatError
-from formats.table_writer import LONGEST_TEXT, MOST_ROWS, Column, Marked, write_table
+from formats.tables.writer import LONGEST_TEXT, MOST_ROWS, Column, Marked, write_table
 
 TYPES = ["csv", "xml", "xls", "xlsx"]
 ONE = [Column("text")]

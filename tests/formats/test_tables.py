@@ -6,9 +6,9 @@ from zipfile import ZipFile
 import pytest
 import xlsxwriter
 
-from formats import delimited, tables, workbooks
 from formats.errors import FormatError
-from formats.tables import Columns, read_table
+from formats.tables import delimited, reader, workbooks
+from formats.tables.reader import Columns, read_table
 
 COLUMNS = Columns(["code", "unit_price"], ["note"], {"unit_price": ["fee"]})
 
@@ -76,7 +76,7 @@ def test_a_cell_merged_down_counts_for_each_row():
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(data, cause, monkeypatch):
-    monkeypatch.setattr(tables, "MOST_ROWS", 2)
+    monkeypatch.setattr(reader, "MOST_ROWS", 2)
     with pytest.raises(FormatError, match=cause):
         read(data)
 
@@ -97,7 +97,7 @@ def test_rows_keep_their_numbers_past_empty_rows_repeated_headings_and_values_of
 
 
 def test_a_long_table_is_read_only_as_far_as_it_is_asked_for():
-    table = tables.open_table(io.BytesIO(b"code,fee\n" + b"A,1\n" * 10**6 + b'"open'), [COLUMNS], "")
+    table = reader.open_table(io.BytesIO(b"code,fee\n" + b"A,1\n" * 10**6 + b'"open'), [COLUMNS], "")
     assert len(next(table.blocks).numbers) < 50_000
     with pytest.raises(FormatError, match="Row 1000002 has a quotation mark"):
         list(table.blocks)

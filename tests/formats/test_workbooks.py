@@ -8,11 +8,11 @@ import pytest
 import xlsxwriter
 import xlwt
 
-from formats import tables, workbook_limits, workbooks
 from formats.errors import FormatError
+from formats.tables import reader, workbook_limits, workbooks
 from formats.values import Invalid, canonical_text
 
-COLUMNS = tables.Columns(["id"], ["name", "plan", "start"], {}, fewest=2)
+COLUMNS = reader.Columns(["id"], ["name", "plan", "start"], {}, fewest=2)
 HEADINGS, ANA, BO = (
     ["id", "name", "plan", "start"],
     [901, "Ana", "Gold", "2026-01-01"],
@@ -50,7 +50,7 @@ def edited(data, *edits):
 
 
 def rows(data, **options):
-    return list(tables.open_table(io.BytesIO(data), [COLUMNS], "Census", **options).rows())
+    return list(reader.open_table(io.BytesIO(data), [COLUMNS], "Census", **options).rows())
 
 
 def ids(data, **options):
@@ -120,7 +120,7 @@ def test_bytes_of_another_encoding_far_into_a_file_do_not_pass_as_a_name():
 
 def test_xml_shows_an_elements_attributes_as_columns_and_never_joins_nested_values():
     data = b'<a><b><id><x>1</x><y>2</y></id><name unit="Wh">A</name></b></a>'
-    table = tables.open_table(io.BytesIO(data), [COLUMNS], "")
+    table = reader.open_table(io.BytesIO(data), [COLUMNS], "")
     assert (table.ignored, next(table.rows()).cells["id"]) == (["name unit"], "1<y>2")
 
 

@@ -3,8 +3,8 @@ from datetime import datetime
 
 import pytest
 
-from formats import x12_writer as x12
-from formats.x12 import segments
+from formats.x12 import writer as x12
+from formats.x12.reader import segments
 
 
 def written(*bodies, known=x12.USUAL):

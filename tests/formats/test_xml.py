@@ -1,7 +1,7 @@
 import pytest
 
 from formats.errors import FormatError
-from formats.xml import MAX_CHARACTERS, MAX_DEPTH, parse
+from formats.xml.parsing import MAX_CHARACTERS, MAX_DEPTH, parse
 
 
 def test_the_declared_encoding_is_ignored_and_comments_are_kept():

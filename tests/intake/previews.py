@@ -3,10 +3,10 @@
 from itertools import count
 
 from intake.rules.definitions import read_schema
-from intake.rules.entries import Entry, identity
-from intake.rules.families import Families
-from intake.rules.planning import Planner
-from intake.rules.spans import Terms
+from intake.rules.loading.entries import Entry, identity
+from intake.rules.loading.previewing import Planner
+from intake.rules.members.families import Families
+from intake.rules.members.spans import Terms
 from tests.builders import tax_id, x12_file, xml_file
 from tests.formats.reading import SCHEMA_XML, TODAY, records_of
 

@@ -2,7 +2,7 @@ from django.contrib.auth.models import Permission, User
 from guardian.shortcuts import assign_perm
 
 from intake.models import IntakeProfile
-from intake.services.definitions import define
+from intake.services.definitions.versions import define
 from tests.builders import EXAMPLES
 
 V1 = (EXAMPLES / "schema.xml").read_text()

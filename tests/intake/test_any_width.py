@@ -6,8 +6,9 @@ from collections import Counter
 import pytest
 from django.db import OperationalError, transaction
 
-from engine import eligibility, work
 from engine.models import Batch
+from engine.nodes import work
+from engine.runs import eligibility
 from intake.models import IntakeFile, Member
 from tests.builders import change, dependent, errors, insured, members, outcomes, subscriber, tax_id, x12_file, xml_file
 

@@ -6,14 +6,15 @@ from django.utils import timezone
 from lxml import html
 from playwright.sync_api import expect
 
-from engine import access, work
+from engine.access import rights
 from engine.admin.pages import url_of
 from engine.models import AccessEvent, Company, StoredFile
+from engine.nodes import work
 from intake.models import IntakeFile, UnmatchedTable
-from intake.rules.column_guesses import guesses
 from intake.rules.definitions import read_schema
-from intake.services.layouts import schema_of
-from intake.services.profiles import edit_schema
+from intake.rules.readers.tables.column_guesses import guesses
+from intake.services.definitions.layouts import schema_of
+from intake.services.definitions.profiles import edit_schema
 from tests.builders import EXAMPLES, members
 from tests.intake.profile_helpers import V1, current
 from tests.staff import staff
@@ -208,7 +209,7 @@ def test_only_someone_who_may_change_the_profile_makes_a_column_ignored(upload, 
 def test_revealing_takes_the_right_is_logged_and_keeps_the_choices(editor, upload, company):
     page = upload(editor)
     assert save(editor, page, view="reveal").status_code == 403
-    access.grant(access.REVEAL, editor.user, company, company, "tester")
+    rights.grant(rights.REVEAL, editor.user, company, company, "tester")
     shown = rows(save(editor, page, {"Pay, yearly": PERSON + "Salary"}, view="reveal"))
     assert (shown["Soc Sec #"][2], shown["Pay, yearly"]) == ("900110001", ("Salary", "None", "72000"))
     assert (AccessEvent.objects.filter(action=AccessEvent.Action.REVEAL).count(), IntakeFile.objects.count()) == (1, 0)
@@ -226,7 +227,7 @@ def test_a_table_with_no_headings_is_refused_without_showing_its_first_row(edito
 
 def test_another_companys_staff_cannot_reach_the_table(editor, upload):
     page = upload(editor)
-    stranger = staff("*", of=[Company.objects.create(name="Other")], rights=access.COMPANY_RIGHTS)
+    stranger = staff("*", of=[Company.objects.create(name="Other")], rights=rights.COMPANY_RIGHTS)
     assert [save(stranger, page, view=view).status_code for view in ("change", "reveal", "discard")] == [404] * 3
 
 
@@ -252,7 +253,7 @@ def test_a_large_table_is_matched_from_its_temporary_file(editor, upload, settin
 
 @pytest.mark.browser
 def test_from_an_upload_through_the_match_to_a_queued_file(page, sign_in, shot, profile, company):
-    sign_in(staff(*RIGHTS, of=[company], rights=access.COMPANY_RIGHTS).user)
+    sign_in(staff(*RIGHTS, of=[company], rights=rights.COMPANY_RIGHTS).user)
     page.goto(UPLOAD)
     data = PAYROLL.replace(b"Rel,", b"Who,")
     page.get_by_label("File:", exact=True).set_input_files({"name": "acme.csv", "mimeType": "text/csv", "buffer": data})

@@ -2,7 +2,7 @@ import pytest
 
 from engine.models import Company
 from intake.models import DefinitionType, IntakeProfileDefinition
-from intake.services import definitions
+from intake.services.definitions import versions
 from tests.builders import EXAMPLES
 from tests.intake.definition_texts import EXAMPLE, SCHEMA_V2
 
@@ -27,7 +27,7 @@ def current():
 
 def test_define_makes_the_company_and_the_first_version(define):
     assert define(*OTHERS) == (0, "Created the company Prototype.\nChecked in version 1 of Members (Enrollment).\n")
-    assert definitions.texts_of(current()) == EXAMPLE
+    assert versions.texts_of(current()) == EXAMPLE
 
 
 @pytest.mark.parametrize("again", [[], OTHERS])
@@ -35,7 +35,7 @@ def test_a_new_version_may_drop_a_field_that_a_write_back_sums(define, again):
     define(*OTHERS)
     status, said = define(*again, name="MEMBERS", schema=EXAMPLES / "schema-v2.xml")
     assert (status, said) == (0, "Checked in version 2 of Members (Enrollment).\n")
-    assert definitions.texts_of(current()) == EXAMPLE._replace(schema=SCHEMA_V2)
+    assert versions.texts_of(current()) == EXAMPLE._replace(schema=SCHEMA_V2)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
@@ -86,7 +86,7 @@ def test_a_missing_or_huge_file_is_refused_by_name(define, tmp_path):
 
 def test_define_is_refused_during_a_check_out(define, django_user_model):
     define()
-    definitions.check_out(IntakeProfileDefinition.objects.get(), django_user_model.objects.create(username="ann"))
+    versions.check_out(IntakeProfileDefinition.objects.get(), django_user_model.objects.create(username="ann"))
     status, said = define(schema=EXAMPLES / "schema-v2.xml")
     assert (status, current().number) == (1, 1)
     assert said.startswith("Members has been checked out by ann since")

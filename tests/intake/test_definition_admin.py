@@ -10,14 +10,14 @@ from django.test import Client
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from engine.access import ACCESS, grant
+from engine.access.rights import ACCESS, grant
 from engine.admin.editors import render_diff
 from engine.admin.pages import url_of
 from engine.errors import Refused
 from engine.models import Company
 from intake.models import DefinitionType, IntakeProfileDefinition
-from intake.rules.starter import STARTER
-from intake.services import definitions
+from intake.rules.definitions.starter import STARTER
+from intake.services.definitions import versions
 from tests.intake.definition_texts import EXAMPLE, SCHEMA_V2
 
 EDITED = EXAMPLE._replace(schema=SCHEMA_V2)
@@ -26,7 +26,7 @@ EDITED = EXAMPLE._replace(schema=SCHEMA_V2)
 @pytest.fixture
 def definition(company):
     DefinitionType.objects.get_or_create(code="Enrollment")
-    return definitions.define(company, "Members", "Enrollment", *EXAMPLE, "setup").definition
+    return versions.define(company, "Members", "Enrollment", *EXAMPLE, "setup").definition
 
 
 def staff(name, company, rights=("view", "change", "add", "delete")):
@@ -69,7 +69,7 @@ def root(definition):
 
 def state(definition):
     definition.refresh_from_db()
-    return definitions.version_number(definition), str(definition.checked_out_by or "")
+    return versions.version_number(definition), str(definition.checked_out_by or "")
 
 
 def at_once(*jobs):
@@ -104,13 +104,13 @@ def test_a_new_definition_is_checked_out_to_its_creator_with_a_starter(definitio
     assert "a definition of this name already" in ann.client.post(add, {"name": "MEMBERS", **form}).text
     assert "Checked out to you" in ann.client.post(add, {"name": "Dental", **form}, follow=True).text
     dental = IntakeProfileDefinition.objects.get(name="Dental")
-    assert (state(dental), definitions.draft_of(dental)) == ((0, "ann"), STARTER)
+    assert (state(dental), versions.draft_of(dental)) == ((0, "ann"), STARTER)
 
 
 def test_a_check_in_makes_a_version_and_the_history_shows_it(definition, ann):
     ann.press("check_out")
     assert "Checked in version 2" in ann.press("check_in", comment="Adds <email>").text
-    assert (state(definition), definitions.texts_of(definition.current)) == ((2, ""), EDITED)
+    assert (state(definition), versions.texts_of(definition.current)) == ((2, ""), EDITED)
     history = ann.client.get(url_of(definition, "history")).text
     assert "Checked in version 2.</strong> Adds &lt;email&gt;" in history
     assert "<td>ann</td>" in history
@@ -138,7 +138,7 @@ def test_a_draft_is_seen_only_by_its_holder_and_undo_discards_it(definition, ann
 def test_nobody_else_can_act_on_a_check_out(definition, ann, bob, action):
     ann.press("check_out")
     assert '<li class="error">' in bob.press(action, holder="ann").text
-    assert (state(definition), definitions.draft_of(definition)) == ((1, "ann"), EXAMPLE)
+    assert (state(definition), versions.draft_of(definition)) == ((1, "ann"), EXAMPLE)
 
 
 def test_a_check_in_needs_a_check_out(definition, ann):
@@ -152,7 +152,7 @@ def test_mistakes_name_their_tab_and_line_and_the_text_is_kept(definition, ann):
     page = ann.press("check_in", wrong).text
     assert "File, line 3</a>: The outermost element is &lt;Oops&gt;" in page
     assert "Record, line 8</a>" in page
-    assert (state(definition), definitions.draft_of(definition)) == ((1, "ann"), wrong)
+    assert (state(definition), versions.draft_of(definition)) == ((1, "ann"), wrong)
 
 
 @pytest.mark.parametrize("record", ["\x00", "x" * 1_000_001], ids=["null", "long"])
@@ -171,7 +171,7 @@ def test_typed_text_survives_a_broken_check_out(definition, ann, root):
     assert "HireDate" in page
     assert "Check out and keep this text" in page
     ann.press("resume")
-    assert (state(definition), definitions.draft_of(definition)) == ((1, "ann"), EDITED)
+    assert (state(definition), versions.draft_of(definition)) == ((1, "ann"), EDITED)
     assert "Broke the check-out. It was checked out by ann." in ann.client.get(url_of(definition, "history")).text
 
 
@@ -193,7 +193,7 @@ def test_a_stale_page_warns_before_it_replaces_a_newer_version(definition, ann, 
 
 def test_the_holder_can_rename_a_definition_but_not_move_it(definition, ann, bob):
     other = Company.objects.create(name="Other")
-    definitions.define(definition.company, "Dental", "Enrollment", *EXAMPLE, "setup")
+    versions.define(definition.company, "Dental", "Enrollment", *EXAMPLE, "setup")
     ann.press("check_out")
 
     def rename(desk, name):
@@ -244,18 +244,18 @@ def test_a_diff_numbers_and_escapes_the_changed_lines():
 @pytest.mark.django_db(transaction=True)
 def test_of_two_users_at_once_one_gets_the_check_out(definition, ann, bob):
     for _ in range(5):
-        won = at_once(*(lambda user=desk.user: definitions.check_out(definition, user) for desk in (ann, bob)))
+        won = at_once(*(lambda user=desk.user: versions.check_out(definition, user) for desk in (ann, bob)))
         [winner] = [desk.user for desk, result in zip((ann, bob), won, strict=True) if result]
         assert state(definition) == (1, winner.username)
-        definitions.undo_check_out(definition, winner)
+        versions.undo_check_out(definition, winner)
 
 
 @pytest.mark.django_db(transaction=True)
 def test_of_a_check_in_and_a_break_at_once_one_wins(definition, ann, root):
-    definitions.check_out(definition, ann.user)
+    versions.check_out(definition, ann.user)
     version, broken = at_once(
-        lambda: definitions.check_in(definition, EDITED, 1, "", ann.user),
-        lambda: definitions.break_check_out(definition, "ann", root.user),
+        lambda: versions.check_in(definition, EDITED, 1, "", ann.user),
+        lambda: versions.break_check_out(definition, "ann", root.user),
     )
     assert bool(version) != bool(broken)
     assert state(definition) == (2 if version else 1, "")
@@ -264,8 +264,8 @@ def test_of_a_check_in_and_a_break_at_once_one_wins(definition, ann, root):
 @pytest.mark.django_db(transaction=True)
 def test_two_defines_of_one_new_name_at_once_make_two_versions_of_one_definition(definition):
     first, second = at_once(
-        lambda: definitions.define(definition.company, "Dental", "Enrollment", EXAMPLE.schema, None, None, "one"),
-        lambda: definitions.define(definition.company, "DENTAL", "Enrollment", SCHEMA_V2, None, None, "two"),
+        lambda: versions.define(definition.company, "Dental", "Enrollment", EXAMPLE.schema, None, None, "one"),
+        lambda: versions.define(definition.company, "DENTAL", "Enrollment", SCHEMA_V2, None, None, "two"),
     )
     assert first.definition == second.definition
     assert {first.number, second.number} == {1, 2}
@@ -305,7 +305,7 @@ def test_staff_check_out_correct_a_mistake_and_check_in(page, sign_in, shot, def
 
     type_into(page, "file", EXAMPLE.file)
     press(page, "Check in")
-    assert (state(definition), definitions.texts_of(definition.current)) == ((2, ""), EDITED)
+    assert (state(definition), versions.texts_of(definition.current)) == ((2, ""), EDITED)
     page.get_by_role("link", name="History").click()
     expect(page.get_by_text("Adds email and employment")).to_be_visible()
     expect(page.locator("details[open] .removed").first).to_contain_text('MAX="60"')
@@ -333,7 +333,7 @@ def test_an_administrator_breaks_a_check_out_and_its_holder_keeps_the_text(page,
     press(page, "Save")
     dental = IntakeProfileDefinition.objects.get(name="Dental")
     type_into(page, "schema", SCHEMA_V2)
-    definitions.break_check_out(dental, "ann", root.user)
+    versions.break_check_out(dental, "ann", root.user)
     press(page, "Check in")
     shot("definition-broken")
     press(page, "Check out and keep this text")

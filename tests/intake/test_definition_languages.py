@@ -10,8 +10,8 @@ from intake.rules.definitions import (
     read_record_definition,
     read_schema,
 )
+from intake.rules.definitions.starter import STARTER
 from intake.rules.schema import Meaning, Severity, WriteBack
-from intake.rules.starter import STARTER
 from tests.intake.definition_texts import EXAMPLE, SCHEMA_V2, TODAY, entity, field, meant, schema
 
 PLAN, START = meant("PlanCode"), meant("CoverageStart", "Date")

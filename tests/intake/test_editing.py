@@ -3,10 +3,10 @@ from datetime import date
 
 import pytest
 
-from formats.xml import parse
+from formats.xml.parsing import parse
 from intake.rules.definitions import read_schema
-from intake.rules.editing import ValidValue, change_field, details_of, remove_field
-from intake.rules.outline import outline
+from intake.rules.definitions.editing import ValidValue, change_field, details_of, remove_field
+from intake.rules.definitions.outline import outline
 from intake.rules.schema import Severity
 from tests.builders import EXAMPLES
 

@@ -6,9 +6,9 @@ import pytest
 
 from engine.admin.pages import url_of
 from engine.errors import Refused
-from engine.progress import shown_status
+from engine.runs.progress import shown_status
 from intake.models import IntakeProfile
-from intake.rules.envelopes import for_sponsors
+from intake.rules.loading.envelopes import for_sponsors
 from intake.services.loads import release
 from intake.services.reversal import reverse
 from tests.builders import insured, members, spans, status, x12_file

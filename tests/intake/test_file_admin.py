@@ -4,10 +4,12 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from engine import access, runs, work
+from engine.access import rights
 from engine.admin.ledgers import CappedPaginator
 from engine.admin.pages import url_of
 from engine.models import AccessEvent, Company
+from engine.nodes import work
+from engine.runs import lifecycle
 from intake.admin.files import STATUSES
 from intake.models import GroupCustomer, IntakeFile, Member
 from intake.services import annotations, reversal
@@ -111,7 +113,7 @@ def test_only_a_user_with_several_companies_is_asked_for_one(clerk, company):
     other = Company.objects.create(name="Other")
     GroupCustomer.objects.create(company=other, number="2012")
     assert 'name="company"' not in clerk.get(UPLOAD).text
-    access.grant(access.ACCESS, clerk.user, other, other, "tester")
+    rights.grant(rights.ACCESS, clerk.user, other, other, "tester")
     assert "Several companies" in upload(clerk, FAMILIES.read_bytes()).text
     upload(clerk, FAMILIES.read_bytes(), company=company.pk)
     assert IntakeFile.objects.get().run.company == company
@@ -135,7 +137,7 @@ def test_the_status_filter_agrees_with_the_status_shown(admin_client, load, queu
     reversal.reverse(files[0], "tester")
     files += [load(xml_file(subscriber(1))), load(FAMILIES), load(xml_file(subscriber(2)), dry_run=True)]
     files += [load(xml_file(subscriber(3))[:-30]), queue(xml_file(subscriber(4)))]
-    runs.cancel(files[-1].run, "tester")
+    lifecycle.cancel(files[-1].run, "tester")
     files += [load(xml_file(subscriber(1))), load(xml_file(subscriber(5))), queue(FAMILIES, independent=True)]
     expected = {status_of(file): [file] for file in files} | {"stalled": []}
     assert {status: listed(admin_client, "/admin/intake/intakefile/", status=status) for status in STATUSES} == expected
@@ -145,7 +147,7 @@ def test_a_download_needs_the_right_to_reveal_and_is_logged(load, clerk, company
     data = xml_file(*roster(300))
     file = load(data)
     assert clerk.get(url_of(file, "download")).status_code == 403
-    access.grant(access.REVEAL, clerk.user, company, company, "tester")
+    rights.grant(rights.REVEAL, clerk.user, company, company, "tester")
     response = clerk.get(url_of(file, "download"))
     assert b"".join(response.streaming_content) == data
     assert response["Content-Disposition"] == 'attachment; filename="roster"'
@@ -246,7 +248,7 @@ def test_markup_in_names_stays_text(admin_client, profile, company):
 
 @pytest.mark.browser
 def test_from_upload_to_a_members_page(page, sign_in, shot, profile, company, load):
-    sign_in(staff("*", of=[company], rights=access.COMPANY_RIGHTS).user)
+    sign_in(staff("*", of=[company], rights=rights.COMPANY_RIGHTS).user)
     page.goto("/admin/intake/intakefile/")
     page.get_by_role("link", name="Upload a file").click()
     page.get_by_label("File:", exact=True).set_input_files(FAMILIES)

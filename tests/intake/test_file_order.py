@@ -2,13 +2,14 @@
 
 import pytest
 
-from engine import runs, work
 from engine.errors import Refused
 from engine.models import Run
-from engine.progress import blocker
+from engine.nodes import work
+from engine.runs import lifecycle
+from engine.runs.progress import blocker
 from intake.models import IntakeFile
 from intake.services import loads
-from intake.services.profiles import create_profile, edit_schema
+from intake.services.definitions.profiles import create_profile, edit_schema
 from tests.builders import change, dependent, errors, member, members, outcomes, roster, status, subscriber, xml_file
 
 FIRST, SECOND = xml_file(subscriber(1, City="First")), xml_file(subscriber(1, City="Second"))
@@ -89,11 +90,11 @@ def test_discarding_a_held_file_lets_later_ones_go(load, held):
 
 def test_a_hold_cannot_be_got_round(load, held):
     with pytest.raises(Refused):
-        runs.cancel(held.run, "tester")
+        lifecycle.cancel(held.run, "tester")
     assert load(FIRST) == held
     assert status(load(FIRST, independent=True)) == "held"
     loads.discard(held, "tester")
-    runs.retry(held.run, "tester")
+    lifecycle.retry(held.run, "tester")
     work.drain()
     assert (status(held), city()) == ("held", "Second")
 
@@ -158,7 +159,7 @@ def test_only_a_file_that_overlaps_waits_for_one_that_is_applying(queue, work_un
     overlapping = queue(xml_file(subscriber(4, State="MA"), independent=True))
     work.drain()
     assert (status(apart), status(overlapping)) == ("completed", "waiting")
-    runs.retry(applying.run, "tester")
+    lifecycle.retry(applying.run, "tester")
     work.drain()
     assert member(4)["data"]["Address"] == {"City": "A", "State": "MA"}
 
@@ -170,7 +171,7 @@ def test_a_cancelled_load_counts_what_it_applied_and_can_be_resumed(queue, work_
     batch_size(1)
     file = queue(xml_file(*roster(3, Salary="10")))
     work_until(file, stage, more=int(stage != "split"))
-    runs.cancel(file.run, "tester")
+    lifecycle.cancel(file.run, "tester")
     work.drain()
     assert len(members()) == file.run.counts.get("added", 0) == outcomes(file).count("added") == applied
     assert sum(file.run.counts.values()) == (0 if stage == "split" else 9)
@@ -183,10 +184,10 @@ def test_a_cancelled_load_counts_what_it_applied_and_can_be_resumed(queue, work_
 def test_a_cancelled_load_cannot_be_retried_over_a_later_one(queue, load, work_until, stage):
     file = queue(FIRST)
     work_until(file, stage)
-    runs.cancel(file.run, "tester")
+    lifecycle.cancel(file.run, "tester")
     load(SECOND)
     with pytest.raises(Refused, match="loaded since"):
-        runs.retry(file.run, "tester")
+        lifecycle.retry(file.run, "tester")
     assert city() == "Second"
 
 
@@ -200,7 +201,7 @@ def test_a_record_that_keeps_failing_is_set_aside_and_only_its_family_is_lost(lo
     with at("computed", fail):
         file, later = load(xml_file(*roster(3, Salary="10"))), load(xml_file(subscriber(50)))
     assert (status(file), status(later)) == ("stalled", "waiting")
-    runs.discard_set_aside(file.run, "tester")
+    lifecycle.discard_set_aside(file.run, "tester")
     work.drain()
     assert fresh(file).run.counts == {"added": 9 - lost, "rejected": lost}
     assert (len(members()), status(later)) == (10 - lost, "completed")

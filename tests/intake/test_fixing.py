@@ -7,17 +7,19 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from lxml import etree
 
-from engine import access, work
+from engine.access import rights
 from engine.admin.pages import url_of
 from engine.errors import Refused
 from engine.models import AccessEvent, Company
-from formats import workbooks
-from formats.table_writer import Column, write_table
+from engine.nodes import work
+from formats.tables import workbooks
+from formats.tables.writer import Column, write_table
 from intake.models import IntakeFile, IntakeRecord
-from intake.rules.table_columns import FIX_HEADING
-from intake.services import loads, resolutions, reversal
-from intake.services.rejects import workbook_of
-from intake.services.resolutions import TO_FIX
+from intake.rules.readers.tables.columns import FIX_HEADING
+from intake.services import loads, reversal
+from intake.services.fixing import resolutions
+from intake.services.fixing.rejects import workbook_of
+from intake.services.fixing.resolutions import TO_FIX
 from tests.builders import (
     EXAMPLES,
     change,
@@ -52,7 +54,7 @@ def clerk(company):
 
 @pytest.fixture
 def trusted(company):
-    return staff("*", of=[company], rights=(access.ACCESS, access.REVEAL))
+    return staff("*", of=[company], rights=(rights.ACCESS, rights.REVEAL))
 
 
 def rows_of(workbook):
@@ -171,7 +173,7 @@ def test_the_download_needs_the_right_to_reveal_and_is_logged(families, clerk, t
     url = url_of(families, "rejects")
     assert url not in clerk.get(url_of(families)).text
     assert clerk.get(url).status_code == 403
-    stranger = staff("*", of=[Company.objects.create(name="Other")], rights=(access.ACCESS, access.REVEAL))
+    stranger = staff("*", of=[Company.objects.create(name="Other")], rights=(rights.ACCESS, rights.REVEAL))
     assert stranger.get(url).status_code == 404
     assert url in trusted.get(url_of(families)).text
     assert len(rows_of(trusted.get(url).content)) == 3

@@ -3,11 +3,11 @@ from datetime import date, timedelta
 import pytest
 from django.utils import timezone
 
-from engine import work
 from engine.errors import Refused
+from engine.nodes import work
 from intake.models import IntakeFile, IntakeProfile
+from intake.services.definitions.profiles import create_profile
 from intake.services.loads import discard, release
-from intake.services.profiles import create_profile
 from intake.services.reports import terminated
 from tests.builders import (
     change,

@@ -7,9 +7,10 @@ from django.contrib.admin.models import LogEntry
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from engine import access, work
+from engine.access import rights
 from engine.admin.pages import url_of
 from engine.models import AccessEvent
+from engine.nodes import work
 from intake.admin import file_changes
 from intake.models import Member
 from intake.services import reversal
@@ -108,7 +109,7 @@ def test_the_page_takes_as_many_queries_for_many_changes_as_for_few(admin_client
 
 
 def test_changes_are_masked_until_revealed_and_reveal_keeps_the_narrowing(held, company):
-    client = staff("view_intakefile", "view_member", of=[company], rights=[access.ACCESS, access.REVEAL])
+    client = staff("view_intakefile", "view_member", of=[company], rights=[rights.ACCESS, rights.REVEAL])
     text = client.get(url_of(held), {"show": "added"}).text
     assert [secret for secret in (tax_id(9), "1980-03-14") if secret in text] == []
     response = client.post(re.search(r'action="([^"#]+/reveal/[^"#]*)', text)[1])
@@ -238,7 +239,7 @@ def test_the_history_explains_being_left_out_and_a_reversal(admin_client, deacti
 @pytest.mark.browser
 def test_a_held_file_is_looked_over_released_and_reversed(page, sign_in, shot, held, load, company, profile):
     load(xml_file(subscriber(20)))
-    sign_in(staff("*", of=[company], rights=access.COMPANY_RIGHTS).user)
+    sign_in(staff("*", of=[company], rights=rights.COMPANY_RIGHTS).user)
     page.goto(url_of(held))
     shot("file-held")
     page.get_by_role("link", name="6 Terminated").click()

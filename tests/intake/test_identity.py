@@ -2,7 +2,7 @@
 
 import pytest
 
-from intake.rules.values import is_placeholder
+from intake.rules.members.ids import is_placeholder
 from tests.builders import change, dependent, errors, insured, members, outcomes, subscriber, tax_id
 from tests.intake.previews import Group, hd, until
 

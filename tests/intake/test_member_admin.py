@@ -3,15 +3,15 @@ from datetime import date
 import pytest
 from django.contrib.admin.models import LogEntry
 
-from engine import access
+from engine.access import rights
 from engine.admin.pages import url_of
 from engine.models import AccessEvent
 from formats.text import MASK
 from intake.models import IntakeFile, IntakeProfileDefinition, Member, RecordEdit
 from intake.rules.definitions import read_schema
-from intake.services.definitions import define
+from intake.services.definitions.profiles import create_profile
+from intake.services.definitions.versions import define
 from intake.services.masking import Mask
-from intake.services.profiles import create_profile
 from tests.builders import EXAMPLES, change, insured, subscriber, x12_file, xml_file
 from tests.staff import said, staff
 
@@ -136,7 +136,7 @@ def test_a_family_number_is_masked_when_only_the_member_id_is_marked():
 
 def test_reveal_shows_one_page_once_and_is_logged(load, company):
     record = load(FAMILIES).records.get(number=2)
-    client = staff("view_member", "view_intakerecord", of=[company], rights=[access.ACCESS, access.REVEAL])
+    client = staff("view_member", "view_intakerecord", of=[company], rights=[rights.ACCESS, rights.REVEAL])
     member = Member.objects.get(number="900110001")
     for obj in (member, record):
         assert "1980-03-14" not in client.get(url_of(obj, "reveal"), follow=True).text

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from formats.xml import parse
+from formats.xml.parsing import parse
 from intake.rules.definitions import read_schema
-from intake.rules.editing import remove_field
-from intake.rules.merge import merge
-from intake.rules.outline import outline
+from intake.rules.definitions.editing import remove_field
+from intake.rules.definitions.merge import merge
+from intake.rules.definitions.outline import outline
 from tests.builders import EXAMPLES
 
 TODAY = date(2026, 6, 1)

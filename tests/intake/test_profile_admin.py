@@ -10,9 +10,9 @@ from lxml import html
 from engine.admin.pages import url_of
 from engine.models import Company
 from intake.models import GroupCustomer, IntakeProfile
-from intake.rules.editing import remove_field
-from intake.services.merges import merge_profile
-from intake.services.profiles import create_profile, edit_schema
+from intake.rules.definitions.editing import remove_field
+from intake.services.definitions.merges import merge_profile
+from intake.services.definitions.profiles import create_profile, edit_schema
 from tests.intake.profile_helpers import ADDED, V1, V2, check_in, current, merger, staff
 
 pytestmark = pytest.mark.django_db

@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from engine.admin.pages import url_of
-from intake.services.profiles import edit_schema
+from intake.services.definitions.profiles import edit_schema
 from tests.intake.profile_helpers import V1, V2, current, merger, staff
 
 pytestmark = pytest.mark.browser

@@ -8,7 +8,7 @@ import pytest
 
 from engine.admin.pages import url_of
 from intake.models import IntakeProfile
-from intake.services.profiles import edit_schema
+from intake.services.definitions.profiles import edit_schema
 from tests.builders import EXAMPLES, members
 from tests.formats.test_table_writer import coloured, drop_downs, part, read
 from tests.intake.profile_helpers import V1

@@ -10,9 +10,9 @@ from guardian.shortcuts import assign_perm
 from engine.errors import Refused
 from engine.models import Company
 from intake.models import GroupCustomer, IntakeProfile
-from intake.rules.editing import remove_field
-from intake.services import definitions, merges
-from intake.services.profiles import Outdated, create_profile, edit_schema
+from intake.rules.definitions.editing import remove_field
+from intake.services.definitions import merges, versions
+from intake.services.definitions.profiles import Outdated, create_profile, edit_schema
 from tests.intake.profile_helpers import ADDED, V1, V2, check_in, current, merger, staff
 
 pytestmark = pytest.mark.django_db
@@ -33,8 +33,8 @@ def merge(sluice):
 
 
 def test_a_profile_for_a_new_group_creates_it_and_has_the_checked_in_schema(sluice, make, profile):
-    definitions.check_out(profile.definition, user := staff("dee"))
-    definitions.save_draft(profile.definition, definitions.Texts(V2, "", ""), 1, user)
+    versions.check_out(profile.definition, user := staff("dee"))
+    versions.save_draft(profile.definition, versions.Texts(V2, "", ""), 1, user)
     result = make("Dental", "--effective-from", "2026-01-01", "--effective-to", "2026-12-31", group="ab1")
     assert (result.status, "Created the group customer ab1" in result.err) == (0, True)
     assert IntakeProfile.objects.get(name="Dental").effective_to == date(2026, 12, 31)
@@ -49,7 +49,7 @@ def test_making_a_profile_again_changes_nothing(make, profile):
 
 
 def test_making_it_again_from_another_definition_is_refused(make, company):
-    definitions.define(company, "Other", "Enrollment", V2, None, None, "dee")
+    versions.define(company, "Other", "Enrollment", V2, None, None, "dee")
     result = make("Enrollment", definition="Other")
     assert (result.status, "cannot change" in result.err) == (1, True)
 
@@ -71,7 +71,7 @@ def test_a_refused_profile_leaves_no_group_behind(make, options, status, cause):
 def test_the_company_is_asked_for_only_when_the_definition_is_ambiguous(make, profile):
     other = Company.objects.create(name="Other")
     assert make("Dental").status == 0
-    definitions.define(other, profile.definition.name, "Enrollment", V2, None, None, "dee")
+    versions.define(other, profile.definition.name, "Enrollment", V2, None, None, "dee")
     assert "--company" in make("Vision").err
     assert make("Vision", "--company", "other").status == 0
     assert IntakeProfile.objects.get(name="Vision").group.company == other
@@ -81,7 +81,7 @@ def test_a_profile_needs_a_checked_in_definition_of_its_own_company(profile, com
     foreign = GroupCustomer.objects.create(company=Company.objects.create(name="Other"), number="1")
     with pytest.raises(Refused, match="same company"):
         create_profile(foreign, "Dental", profile.definition, "ann")
-    draft = definitions.create(company, "Draft", profile.definition.type, staff("dee"))
+    draft = versions.create(company, "Draft", profile.definition.type, staff("dee"))
     with pytest.raises(Refused, match="no checked-in version"):
         create_profile(profile.group, "Dental", draft, "ann")
 
@@ -104,10 +104,10 @@ def test_a_merge_that_adds_nothing_is_logged_and_makes_no_version(merge, profile
 
 def test_only_a_checked_in_change_of_the_record_schema_asks_for_a_merge(profile):
     check_in(profile, V1 + "\n", file_xml="<FileDefinition/>")
-    definitions.check_out(profile.definition, user := staff("dee"))
-    definitions.save_draft(profile.definition, definitions.Texts(V2, "", ""), 2, user)
+    versions.check_out(profile.definition, user := staff("dee"))
+    versions.save_draft(profile.definition, versions.Texts(V2, "", ""), 2, user)
     assert not merges.is_behind(profile)
-    definitions.check_in(profile.definition, definitions.Texts(V2, "", ""), 2, "", user)
+    versions.check_in(profile.definition, versions.Texts(V2, "", ""), 2, "", user)
     assert merges.is_behind(profile)
 
 

@@ -5,12 +5,13 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 
-from engine import runs, work
 from engine.errors import Refused
+from engine.nodes import work
+from engine.runs import lifecycle
 from intake.models import IntakeFile, IntakeProfile, Member, MemberChange
 from intake.services import covered
+from intake.services.definitions.profiles import create_profile
 from intake.services.loads import release
-from intake.services.profiles import create_profile
 from intake.services.reports import terminated
 from intake.services.reversal import reverse
 from tests.builders import change, dependent, member, members, outcomes, roster, status, subscriber, tax_id, xml_file
@@ -60,10 +61,10 @@ def test_a_dry_run_and_a_file_under_way_cannot_be_reversed(load, queue, work_unt
     work_until(file, "dependents")
     with pytest.raises(Refused, match="is changing"):
         reverse(file, "tester")
-    runs.cancel(file.run, "tester")
+    lifecycle.cancel(file.run, "tester")
     assert (reverse(file, "tester"), members()) == ((0, 2), [])
     with pytest.raises(Refused, match="reversed"):
-        runs.retry(file.run, "tester")
+        lifecycle.retry(file.run, "tester")
 
 
 def test_a_file_that_was_planned_before_the_reversal_is_planned_again(load, queue, work_until):

@@ -6,17 +6,17 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 
-from engine import work
 from engine.errors import Refused
-from formats import workbooks
-from formats.table_writer import Column, write_table
+from engine.nodes import work
+from formats.tables import workbooks
+from formats.tables.writer import Column, write_table
 from intake.models import IgnoredColumns, IntakeFile, IntakeRecord
-from intake.rules.slots import assembled, slots_of
-from intake.rules.table_columns import ORIGIN_HEADING
-from intake.services import corrections
-from intake.services.rejects import workbook_of
+from intake.rules.fixing.slots import assembled, slots_of
+from intake.rules.readers.tables.columns import ORIGIN_HEADING
+from intake.services.fixing import corrections
+from intake.services.fixing.rejects import workbook_of
+from intake.services.fixing.resolutions import TO_FIX
 from intake.services.reports import problems_of
-from intake.services.resolutions import TO_FIX
 from intake.services.reversal import reverse
 from tests.builders import (
     change,

@@ -8,11 +8,11 @@ import pytest
 import xlsxwriter
 import xlwt
 
-from engine import work
+from engine.nodes import work
 from intake.models import IntakeFile, IntakeProfile, TablePiece
-from intake.rules.table_columns import FIX_HEADING, heading_of, preview
+from intake.rules.readers.tables.columns import FIX_HEADING, heading_of, preview
 from intake.services import loads
-from intake.services.layouts import schema_of
+from intake.services.definitions.layouts import schema_of
 from intake.services.reports import problems_in
 from tests.builders import EXAMPLES, members, status
 from tests.intake.test_loading import edit

@@ -4,9 +4,9 @@ from datetime import date
 
 import pytest
 
-from engine import work
 from engine.errors import Refused
-from intake.rules.unread import looks_like_coverage
+from engine.nodes import work
+from intake.rules.readers.unread import looks_like_coverage
 from intake.services.loads import release
 from tests.builders import errors, members, outcomes, spans, status, subscriber, xml_file
 

@@ -5,8 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from formats.values import Invalid
-from intake.rules import definition_fields
-from intake.rules.definitions import read_schema
+from intake.rules.definitions import field_reader, read_schema
 from tests.intake.definition_texts import EXAMPLE, SCHEMA_V2, TODAY, cleaner, entity, field, meant, schema
 
 quick = settings(derandomize=True, max_examples=200, deadline=None, database=None)
@@ -181,7 +180,7 @@ def test_shortcuts_never_change_an_answer_and_canonical_values_stay_as_they_are(
         return [each.clean for read in schemas for each in read.fields.values()]
 
     fast = cleaners()
-    monkeypatch.setattr(definition_fields, "with_shortcut", lambda full, *_: full)
+    monkeypatch.setattr(field_reader, "with_shortcut", lambda full, *_: full)
     pairs = list(zip(fast, cleaners(), strict=True))
 
     @quick

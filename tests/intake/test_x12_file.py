@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from formats import x12
 from formats.errors import FormatError
-from intake.rules import x12_file
+from formats.x12 import reader
 from intake.rules.definitions import read_schema
+from intake.rules.readers.x12 import x12_file
 from tests.formats.reading import (
     EXAMPLES,
     SCHEMA_XML,
@@ -197,7 +197,7 @@ def test_any_layout_piece_and_block_size_gives_the_same_records(interchanges, ne
         text += layout(interchange(*map(transaction, bodies)))
         expected += [name for members in sets for name in members]
     lines = [text.count("\n", 0, ins.start()) + 1 for ins in re.finditer("I\n?N\n?S\n?[*\x1d]\n?Y", text)]
-    with patch.object(x12, "MAX_SEGMENT", 256):  # So that the window slides within a small file.
+    with patch.object(reader, "MAX_SEGMENT", 256):  # So that the window slides within a small file.
         records = records_of((text + padding).replace("\n", newline).encode(encoding), size=size, block=block)
     assert [each.incoming["values"]["Person"]["LastName"] for each in records] == expected
     assert [(each.line, each.problems) for each in records] == [(line, []) for line in lines]

@@ -5,7 +5,7 @@ from importlib.resources import files
 import pytest
 from lxml import etree
 
-from intake.rules.x12_parts import PARTS, Loop
+from intake.rules.readers.x12.parts import PARTS, Loop
 from tests.builders import insured, x12_file
 from tests.formats.reading import records_of, refusal_of
 from tests.intake.previews import hd, until

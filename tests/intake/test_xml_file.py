@@ -10,12 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree
 
-from formats import blocks, xml_scan
+from formats import blocks
 from formats.errors import FormatError
-from intake.rules import xml_file, xml_shapes
+from formats.xml import scanning
 from intake.rules.definitions import read_schema
-from intake.rules.records import Header, Stated
-from intake.rules.xml_records import RecordReader
+from intake.rules.readers.records import Header, Stated
+from intake.rules.readers.xml import shapes, xml_file
+from intake.rules.readers.xml.records import RecordReader
 from tests.formats.reading import (
     EXAMPLES,
     SCHEMA,
@@ -250,7 +251,7 @@ def line_and_name(found):
 def test_any_piece_and_block_size_gives_the_records_of_a_whole_parse(text, newline, encoding, size, block):
     data = (f'<?xml version="1.0" encoding="{encoding}"?>' + text.replace("\n", newline)).encode(encoding)
     # With small limits, the window slides within a small file.
-    with patch.multiple(xml_scan, MAX_ELEMENT=400, MAX_TAG=100, RUN=300):
+    with patch.multiple(scanning, MAX_ELEMENT=400, MAX_TAG=100, RUN=300):
         records = records_of(data, size=size, block=block)
     assert [line_and_name(each) for each in records] == parsed_whole(text)
 
@@ -326,7 +327,7 @@ def read_and_count(text, **options):
             taken.append(first_line)
             return super().record(element, first_line)
 
-    with patch.object(xml_shapes, "RecordReader", Counted):
+    with patch.object(shapes, "RecordReader", Counted):
         return [json.dumps(each) for each in records_of(text, **options)], len(taken)
 
 
@@ -335,7 +336,7 @@ def test_records_of_a_known_skeleton_are_exactly_those_of_the_general_reader():
     for seed in range(100):
         chance = random.Random(seed)
         text, size = varied_document(chance), chance.choice([1, 7, 1000])
-        with patch.object(xml_shapes, "PATIENCE", -1):
+        with patch.object(shapes, "PATIENCE", -1):
             expected, general = read_and_count(text, schema=schema)
         assert general == len(expected) == 40
         found, general = read_and_count(text, schema=schema, size=size)
@@ -350,7 +351,7 @@ def test_a_skeleton_is_parsed_once_for_all_pieces_until_memory_is_full(gap):
     text, schema = document(records.replace("><", f">{gap}<")), read_schema.__wrapped__(SCHEMA_XML, TODAY)
     found, general = read_and_count(text, schema=schema, size=10)
     assert general == (2 if gap else 1)  # The first of a piece has no blank space before it.
-    with patch.object(xml_shapes, "MAX_MEMORY", 0):
+    with patch.object(shapes, "MAX_MEMORY", 0):
         assert read_and_count(text, schema=schema, size=10) == (found, 5 * general)
 
 

@@ -2,7 +2,7 @@ import io
 
 import pytest
 
-from engine import work
+from engine.nodes import work
 from revenue import samples
 from revenue.models import ImportFile, TaskRun
 from revenue.services import tasks, views

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from engine import work
 from engine.admin.pages import url_of
 from engine.models import AccessEvent, Company, Schedule
+from engine.nodes import work
 from revenue.models import Finding, Parameters, ReportView, TaskRun, TaskTemplate
 from revenue.samples import readings_csv
 from revenue.services import exporting, views

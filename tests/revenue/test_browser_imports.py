@@ -1,4 +1,4 @@
-from engine import work
+from engine.nodes import work
 
 
 def test_a_file_is_uploaded_and_its_page_lists_the_rejected_rows(page, sign_in, shot, admin_user, company, tmp_path):

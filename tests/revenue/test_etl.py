@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from engine import work
+from engine.nodes import work
 from revenue.models import ChangedDays, ConfigChange, DailyReadingSummary, LikeDayAlgorithm, Reading, TaskRun
 from revenue.rules.days import country_of, kind_of, whole_seasons
 from revenue.rules.vocabulary import MICRO, DayKind

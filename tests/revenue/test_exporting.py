@@ -5,10 +5,12 @@ from datetime import date
 
 import pytest
 
-from engine import kinds, runs, storage, work
 from engine.errors import Refused
+from engine.files import storage
 from engine.models import Batch, Run, StoredFile
-from formats import table_writer
+from engine.nodes import work
+from engine.runs import kinds, lifecycle
+from formats.tables import writer
 from revenue.models import Finding, ReportView, Score, ServicePoint, TaskRun
 from revenue.rules.reports import COLUMNS, years_before
 from revenue.services import exporting, views
@@ -36,7 +38,7 @@ def start(company, monkeypatch):
 
     def start(view="findings", **parameters):
         parameters = {"subtask": "export", "end_date": END, "view": views.named(company, view), **parameters}
-        with runs.starting(ExportOnly(), company, "Export", "tester") as run:
+        with lifecycle.starting(ExportOnly(), company, "Export", "tester") as run:
             return TaskRun.objects.create(run=run, company=company, **parameters)
 
     return start
@@ -161,7 +163,7 @@ def test_an_empty_report_is_one_file_with_the_header(export, file_type):
 
 
 def test_a_formats_row_limit_starts_a_new_file(export, many, monkeypatch):
-    monkeypatch.setitem(table_writer.MOST_ROWS, "xls", 100)
+    monkeypatch.setitem(writer.MOST_ROWS, "xls", 100)
     task = export(file_type="xls")
     assert max(chunk.rows for chunk in task.chunks.all()) == 100
     assert numbers(task) == many
@@ -198,7 +200,7 @@ def test_a_halved_batch_writes_each_row_once(export, many, at):
 def test_a_cancelled_export_leaves_no_files(start, many, at):
     task = start(max_file_kb=5)
     assert work.work_one() and work.work_one()
-    with at("claimed", lambda lease: runs.cancel(task.run, "tester")):
+    with at("claimed", lambda lease: lifecycle.cancel(task.run, "tester")):
         work.drain()
     assert (StoredFile.objects.count(), Batch.objects.exclude(error="").count()) == (0, 0)
 

@@ -10,7 +10,9 @@ import xlwt
 from django.db import transaction
 from django.utils import timezone
 
-from engine import leases, runs, system_settings, work
+from engine import system_settings
+from engine.nodes import work
+from engine.runs import leases, lifecycle
 from revenue.models import ChangedDays, ConfigChange, ImportFile, ImportPiece, MeterEvent, Reading, ServicePoint
 from revenue.rules.vocabulary import WHOLE_DAY, Quality
 from revenue.services import imports, points
@@ -285,7 +287,7 @@ def test_a_row_that_was_set_aside_can_be_discarded(company):
     for _ in range(leases.FAILURES_TO_SET_ASIDE):
         leases.fail(leases.claim(None).held, "An error")
     work.drain()
-    runs.discard_set_aside(file.run, "tester")
+    lifecycle.discard_set_aside(file.run, "tester")
     assert (file.run.status, file.run.counts) == ("completed", {"imported": 1, "rejected": 1})
     assert rejected(file)[0][0] == 2
 
@@ -305,7 +307,7 @@ def test_a_cancelled_import_keeps_its_counts_and_can_be_sent_again(meters, compa
     file = queue(company, text := csv("A,2024-01-01,1", "A,2024-01-02,2"))
     work.work_one()
     work.work_one()
-    runs.cancel(file.run, "tester")
+    lifecycle.cancel(file.run, "tester")
     assert file.run.counts == {"imported": 1, "not_imported": 1}
     assert not file.pieces.exists()
     assert meters(text).run.counts == {"imported": 2}

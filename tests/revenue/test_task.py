@@ -4,10 +4,12 @@ from datetime import date, timedelta
 import pytest
 from django.utils import timezone
 
-from engine import runs, schedules, work
 from engine.cron import check_cron
 from engine.errors import Refused
+from engine.jobs import schedules
 from engine.models import Run, Schedule
+from engine.nodes import work
+from engine.runs import lifecycle
 from revenue import samples
 from revenue.models import Baseline, Finding, Score, ServicePoint, TaskRun, TaskTemplate
 from revenue.services import findings, points, tasks, views
@@ -159,8 +161,8 @@ def test_a_task_that_is_started_again_is_resumed_and_a_cancelled_one_can_be_retr
     first, second = (tasks.start(TaskRun(company=company, subtask="etl", chunk_size=1), "tester") for _ in range(2))
     assert first == second
     work.work_one(), work.work_one()
-    runs.cancel(first.run, "tester")
-    runs.retry(first.run, "tester")
+    lifecycle.cancel(first.run, "tester")
+    lifecycle.retry(first.run, "tester")
     work.drain()
     assert Run.objects.get(pk=first.run_id).counts == {"refreshed": 2}
 

@@ -11,8 +11,9 @@ from playwright.sync_api import expect
 
 from claims.models import Claim, ClaimFile
 from dedupe.models import Unit
-from engine import access, nodes, work
+from engine.access import rights
 from engine.models import Company, InboxMessage, Node, OutboxMessage, Run, Schedule
+from engine.nodes import heartbeats, work
 from enrichment.models import Event, Stream
 from intake.models import IntakeFile, IntakeRecord, Member
 from revenue.models import ImportFile
@@ -99,7 +100,7 @@ def test_tiles_count_only_what_the_user_may_see(troubles):
 
 def test_a_reviewer_of_one_namespace_has_its_units_counted(troubles):
     client = staff()
-    access.grant("dedupe.review_namespace", client.user, troubles[Unit].namespace, troubles[Company], "tester")
+    rights.grant("dedupe.review_namespace", client.user, troubles[Unit].namespace, troubles[Company], "tester")
     assert [(tile.number, tile.url) for tile in tiles(client).values()] == [("1", "/admin/dedupe/unit/queue/")]
 
 
@@ -114,7 +115,7 @@ def test_a_count_stops_at_a_thousand(company, admin_client):
 def test_it_says_when_nothing_needs_a_person_and_when_no_node_is_alive(admin_client):
     text = admin_client.get("/admin/").text
     assert "Nothing is running." in text and "No node is alive" in text and "Nothing needs a person" not in text
-    nodes.join("east", 1, temporary=False)
+    heartbeats.join("east", 1, temporary=False)
     text = admin_client.get("/admin/").text
     assert "Nothing needs a person." in text and "No node is alive" not in text
 
@@ -131,7 +132,7 @@ def test_running_work_shows_its_stage_and_what_it_waits_for(queue, admin_client)
 
     first, _ = queue(xml_file(subscriber(1))), queue(xml_file(subscriber(2)))
     assert waits() == ["A node", "A node"]
-    nodes.join("east", 1, temporary=False)
+    heartbeats.join("east", 1, temporary=False)
     assert waits() == ["A free worker", "A free worker"]
     change(first.run, status="held")
     work.drain()
@@ -215,7 +216,7 @@ def test_the_dashboard_and_every_list_take_as_many_queries_with_more_rows(troubl
             if model._meta.model_name not in ("job", "decisiontable", "systemsetting"):  # The code declares them.
                 twin = copy(obj)
                 if model is Company:
-                    access.grant(access.ACCESS, client.user, twin, twin, "tester")
+                    rights.grant(rights.ACCESS, client.user, twin, twin, "tester")
         # These lists show the latest file.
         for model in (model for model in troubles if model._meta.model_name in ("intakerecord", "n837")):
             change(copy(troubles[model]), file=type(troubles[model].file).objects.latest("pk"))

@@ -10,9 +10,9 @@ from django.contrib.auth.hashers import PBKDF2PasswordHasher
 from django.core.exceptions import ImproperlyConfigured
 from django.utils import timezone
 
-from engine import nodes
 from engine.errors import Refused
 from engine.models import Node, NodeKey
+from engine.nodes import heartbeats
 from formats.blocks import MAX_FILE
 from sluice.proxy import host_and_origin
 from tests.processes import ROOT
@@ -28,27 +28,27 @@ def example_environment():
 
 
 def test_a_node_with_another_key_is_refused_and_leaves_no_trace(db, settings):
-    nodes.join("east", 1, temporary=False)
-    nodes.join("west", 1, temporary=False)
+    heartbeats.join("east", 1, temporary=False)
+    heartbeats.join("west", 1, temporary=False)
     assert len({key.fingerprint for key in NodeKey.objects.all()}) == 2
     settings.SECRET_KEY = "another"
     with pytest.raises(Refused, match=r"SECRET_KEY differs from that of the node (east|west)"):
-        nodes.join("north", 1, temporary=False)
+        heartbeats.join("north", 1, temporary=False)
     assert Node.objects.count() == 2
 
 
 @pytest.mark.parametrize("end", [{"status": "stopped"}, {"heartbeat_at": timezone.now() - timedelta(hours=1)}])
 def test_the_key_can_be_changed_once_no_node_is_alive(db, settings, end):
-    nodes.join("east", 1, temporary=False)
+    heartbeats.join("east", 1, temporary=False)
     Node.objects.update(**end)
     settings.SECRET_KEY = "another"
-    node = nodes.join("east", 1, temporary=False)
-    assert list(nodes.alive()) == [node]
+    node = heartbeats.join("east", 1, temporary=False)
+    assert list(heartbeats.alive()) == [node]
 
 
 @pytest.mark.processes
 def test_only_nodes_and_servers_need_the_key(commands):
-    nodes.join("east", 1, temporary=False)
+    heartbeats.join("east", 1, temporary=False)
     commands.environment["SECRET_KEY"] = "another"
     assert commands.run("setting", "NodeTimeoutSeconds", "300").returncode == 0
     for arguments in (["worker"], ["serve", "--no-workers", "--port", "0"]):

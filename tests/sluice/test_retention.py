@@ -6,10 +6,14 @@ from django.utils import timezone
 
 from claims.models import Claim
 from claims.services import examining
-from engine import inbox, jobs, nodes, outbox, runs, schedules, storage, work
 from engine.admin.pages import url_of
 from engine.errors import Refused
+from engine.files import storage
+from engine.jobs import job_types, schedules
+from engine.messages import inbox, outbox
 from engine.models import Batch, Company, FileChunk, Node, OutboxMessage, Run, Schedule, StoredFile
+from engine.nodes import heartbeats, work
+from engine.runs import lifecycle
 from enrichment.models import Event, Stream
 from intake.models import IntakeFile, UnmatchedTable
 from intake.services import loads
@@ -26,7 +30,7 @@ def age():
 
 
 def begin(days=30):
-    jobs.add_missing_rows()
+    job_types.add_missing_rows()
     schedule = Schedule(job_id="Retention", cron="@daily")
     schedules.save(schedule, days)
     schedules.run_now(schedule)
@@ -43,8 +47,8 @@ def is_kept(owner):
 
 
 def test_it_is_off_until_it_is_scheduled(company):
-    jobs.add_missing_rows()
-    jobs.fire("Retention")
+    job_types.add_missing_rows()
+    job_types.fire("Retention")
     assert (Schedule.objects.filter(job="Retention").count(), Run.objects.count()) == (0, 0)
 
 
@@ -93,7 +97,7 @@ def test_a_file_with_a_record_to_fix_is_kept_but_an_applied_correction_is_not(lo
 def test_bytes_that_another_owner_needs_are_kept(load, monkeypatch, other):
     file = load(ROSTER)
     if other == "failed message":
-        monkeypatch.setitem(inbox._channels, "test", lambda message, actor: runs.cancel(file.run, actor))
+        monkeypatch.setitem(inbox._channels, "test", lambda message, actor: lifecycle.cancel(file.run, actor))
         assert inbox.receive("test", io.BytesIO(ROSTER), "file", "tester").error
     elif other == "unsent reply":
         outbox.post("test", Company.objects.create(name="Other").pk, outbox.write("Reply", {}, [ROSTER]))
@@ -148,7 +152,7 @@ def test_a_sent_output_is_removed_and_cannot_be_sent_again(load, company):
 
 def test_a_dead_node_stays_until_someone_has_seen_to_it(company):
     for status in ("stopped", "dead"):
-        Node.objects.filter(pk=nodes.join(status, 1, False).pk).update(status=status, heartbeat_at=OLD)
+        Node.objects.filter(pk=heartbeats.join(status, 1, False).pk).update(status=status, heartbeat_at=OLD)
     retain()
     assert [node.name for node in Node.objects.all()] == ["dead"]
 

@@ -22,8 +22,11 @@ from claims.services import examining, remitting
 from claims.services.reference import load_reference
 from dedupe.services import namespaces
 from dedupe.services.requests import CHANNEL
-from engine import access, drops, inbox, nodes, schedules, work
-from engine.admin.scoping import CompanyScoped
+from engine.access import rights
+from engine.admin.access.scoping import CompanyScoped
+from engine.files.drops import folders
+from engine.jobs import schedules
+from engine.messages import inbox
 from engine.models import (
     AccessEvent,
     Alert,
@@ -35,12 +38,13 @@ from engine.models import (
     Node,
     Schedule,
 )
+from engine.nodes import heartbeats, work
 from enrichment.models import Event
 from enrichment.services import receiving, streams
 from intake.models import DefinitionType, GroupCustomer, IntakeFile, IntakeProfileDefinition, Member
 from intake.services import matching
-from intake.services.definitions import define
-from intake.services.profiles import create_profile
+from intake.services.definitions.profiles import create_profile
+from intake.services.definitions.versions import define
 from revenue.models import Finding, ReportView, TaskTemplate
 from revenue.services import imports, points, tasks
 from tests.builders import EXAMPLES, subscriber, xml_file
@@ -77,7 +81,7 @@ def add_revenue(company):
 def theirs(profile, load, load_claims, admin_user):
     """One object of each company-owned model, with the secret in every name."""
     company = Company.objects.create(name=f"{SECRET} Inc")
-    access.grant(access.ACCESS, admin_user, company, company, SECRET)
+    rights.grant(rights.ACCESS, admin_user, company, company, SECRET)
     texts = [(EXAMPLES / name).read_text() for name in ("schema.xml", "file.xml", "record.xml")]
     define(company, SECRET, "Enrollment", *texts, SECRET)
     group = GroupCustomer.objects.create(company=company, number=SECRET, name=SECRET)
@@ -100,7 +104,7 @@ def theirs(profile, load, load_claims, admin_user):
     stream = streams.deploy(company, SECRET, json.dumps(CONFIG), SECRET).stream
     receiving.receive(stream, [(SECRET, SECRET)], SECRET)
     add_revenue(company)
-    folder = DropFolder.objects.create(company=company, kind=next(iter(drops.kinds)), path=SECRET)
+    folder = DropFolder.objects.create(company=company, kind=next(iter(folders.kinds)), path=SECRET)
     folder.files.create(name=SECRET, source=SECRET, size=1, modified=1, arrived_at=timezone.now(), cause=SECRET)
     Alert.objects.create(cause=SECRET, kind=Alert.Kind.LATE, company=company, at=timezone.now(), detail=SECRET)
     AlertRecipient.objects.create(company=company, address=f"{SECRET}@example.com")
@@ -118,7 +122,7 @@ def shared(theirs, admin_user):
     Group.objects.create(name=SECRET)
     AccessAttempt.objects.create(username=SECRET, failures_since_start=1)
     AccessLog.objects.create(username=SECRET)
-    nodes.report(nodes.join("east", 1, temporary=False), Node.Status.DEAD)
+    heartbeats.report(heartbeats.join("east", 1, temporary=False), Node.Status.DEAD)
     DefinitionType.objects.get_or_create(code="Enrollment")
     return {model: model.objects.latest("pk") for model in admin.site._registry if model not in theirs}
 
@@ -184,7 +188,7 @@ def test_every_model_that_belongs_to_a_company_is_registered_with_the_mixin():
 @pytest.mark.parametrize("who", ["all rights in another company", "no rights", "access but no permission"])
 def test_no_url_shows_or_changes_what_is_not_the_users(theirs, shared, company, who):
     client = {
-        "all rights in another company": lambda: staff("*", of=[company], rights=access.COMPANY_RIGHTS),
+        "all rights in another company": lambda: staff("*", of=[company], rights=rights.COMPANY_RIGHTS),
         "no rights": staff,
         "access but no permission": lambda: staff(of=[theirs[Company]]),
     }[who]()
@@ -213,7 +217,7 @@ def test_no_url_shows_or_changes_what_is_not_the_users(theirs, shared, company, 
 
 
 def test_the_same_walk_shows_everything_to_a_user_of_that_company(theirs, shared):
-    client = staff("*", of=[theirs[Company]], rights=access.COMPANY_RIGHTS)
+    client = staff("*", of=[theirs[Company]], rights=rights.COMPANY_RIGHTS)
     for model, obj in theirs.items():
         name = f"admin:{model._meta.app_label}_{model._meta.model_name}"
         assert SECRET in client.get(reverse(f"{name}_changelist")).text, model
@@ -284,13 +288,13 @@ def test_access_can_come_through_a_group(theirs):
     client, team = staff("view_member"), Group.objects.create(name="Team")
     client.user.groups.add(team)
     assert SECRET not in client.get("/admin/intake/member/").text
-    access.grant(access.ACCESS, team, theirs[Company], theirs[Company], "tester")
+    rights.grant(rights.ACCESS, team, theirs[Company], theirs[Company], "tester")
     assert SECRET in client.get("/admin/intake/member/").text
 
 
 def test_a_right_on_one_object_shows_that_object_alone_and_read_only(theirs, profile, company):
     client = staff("change_intakeprofile")
-    access.grant("intake.merge_intakeprofile", client.user, profile, company, "tester")
+    rights.grant("intake.merge_intakeprofile", client.user, profile, company, "tester")
     page = f"/admin/intake/intakeprofile/{profile.pk}/change/"
     assert list(client.get("/admin/intake/intakeprofile/").context["cl"].result_list) == [profile]
     assert client.get(page).status_code == 200

@@ -4,7 +4,7 @@ import json
 
 from django.conf import settings
 
-from engine import work
+from engine.nodes import work
 from enrichment.models import Stream
 from enrichment.services import streams
 from sluice import demo

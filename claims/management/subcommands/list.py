@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import F, OuterRef, Prefetch, Subquery
 
 from claims.models import Claim, Decision, ServiceLine
-from claims.rules.decisions import LineDecision
+from claims.rules.adjudication.decisions import LineDecision
 from engine.commands import SluiceCommand
 from engine.models import Company
 from engine.terminal import add_json

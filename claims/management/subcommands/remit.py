@@ -7,10 +7,10 @@ from typing import Any
 
 from claims.models import Remittance
 from claims.services import remitting
-from engine import waiting
 from engine.commands import SluiceCommand
 from engine.models import Run
-from engine.progress import stuck_behind
+from engine.nodes import waiting
+from engine.runs.progress import stuck_behind
 from engine.terminal import NEEDS_ATTENTION, actor, add_json, make_folder
 from formats.money import dollars
 

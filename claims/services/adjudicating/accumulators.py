@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from claims.rules.balances import Balances, Entry
+from claims.rules.adjudication.accumulators import Balances, Entry
 from engine import bulk
 from intake.services import covered
 

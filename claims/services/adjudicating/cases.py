@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 import orjson
 
 from claims import models
-from claims.rules import membership
-from claims.rules.balances import Entry
-from claims.rules.decisions import LineDecision
-from claims.rules.fields import EDITION, read_fields
-from claims.rules.pends import Pend, Ruling, no_ruling
-from claims.rules.reference import Benefit, Fee, Plan, Provider, Reference
-from claims.rules.values import ClaimFields
+from claims.rules.adjudication import membership
+from claims.rules.adjudication.accumulators import Entry
+from claims.rules.adjudication.decisions import LineDecision
+from claims.rules.adjudication.pends import Pend, Ruling, no_ruling
+from claims.rules.reference.benefits import Benefit, Fee, Plan, Provider, Reference
+from claims.rules.x12.fields import EDITION, read_fields
+from claims.rules.x12.values import ClaimFields
 from claims.services.payer import payer_as_set
 from engine import bulk
 from engine.system_settings import Setting

@@ -8,17 +8,18 @@ from django.db import connection
 from django.utils import timezone
 
 from claims.models import N837, BalanceEntry, Claim, Decision
-from claims.rules import decisions as codes
-from claims.rules.adjudication import adjudicate, denied
-from claims.rules.balances import Entry
-from claims.rules.comparing import same_patient, same_provider
-from claims.rules.pends import Pend, Pended
-from claims.rules.screening import REPLACEMENT, VOID, Review, Service, other_payer, screen
+from claims.rules.adjudication import decisions as codes
+from claims.rules.adjudication.accumulators import Entry
+from claims.rules.adjudication.comparing import same_patient, same_provider
+from claims.rules.adjudication.pends import Pend, Pended
+from claims.rules.adjudication.pricing import adjudicate, denied
+from claims.rules.adjudication.screening import REPLACEMENT, VOID, Review, Service, other_payer, screen
 from claims.services.adjudicating import cases
 from claims.services.adjudicating.accumulators import read_balances
 from claims.services.adjudicating.cases import Case, Standing
 from claims.services.adjudicating.duplicates import PaidClaims
-from engine import bulk, guards
+from engine import bulk
+from engine.runs import guards
 from intake.services import covered
 
 Status = Claim.Status

@@ -6,8 +6,8 @@ The built-in namespace DUP_CLAIM finds the claims that have a like line. Those c
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from claims.rules.comparing import ServiceKey, billing_provider, modifiers_of, service_of, stays_overlap
-from claims.rules.screening import PricedLine
+from claims.rules.adjudication.comparing import ServiceKey, billing_provider, modifiers_of, service_of, stays_overlap
+from claims.rules.adjudication.screening import PricedLine
 from claims.services.adjudicating import cases
 from claims.services.adjudicating.cases import Case
 from dedupe.rules.values import Prepared

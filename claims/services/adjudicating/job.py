@@ -10,19 +10,21 @@ from django.db.models import Exists, Max, Min, OuterRef, QuerySet
 from django.db.models.functions import Now
 
 from claims.models import N837, Claim, ClaimFile
-from claims.rules.pends import Pend
-from claims.rules.screening import REPLACEMENT, VOID
+from claims.rules.adjudication.pends import Pend
+from claims.rules.adjudication.screening import REPLACEMENT, VOID
 from claims.services.adjudicating import cases
 from claims.services.adjudicating.docket import Docket
 from claims.services.adjudicating.duplicates import ensure_namespace
 from claims.services.loading.context import ACCEPTED, BATCH_SIZE, CONDITIONS, PENDING, facts_of_sets
-from engine import bulk, guards, routing, runs
-from engine.jobs import RoutedJobType
-from engine.kinds import Counts, Done, Kind, Stage, Work
-from engine.leases import Lease, Stale
+from engine import bulk
+from engine.jobs import routing
+from engine.jobs.job_types import RoutedJobType
 from engine.models import Batch, Company, Run
+from engine.runs import guards, lifecycle
+from engine.runs.kinds import Counts, Done, Kind, Stage, Work
+from engine.runs.leases import Lease, Stale
 from engine.system_settings import Setting
-from intake.rules.units import joined
+from intake.rules.loading.units import joined
 from intake.services import covered
 
 NEW = Claim.Status.NEW.value
@@ -159,7 +161,7 @@ class AdjudicationKind(Kind):
         return ClaimFile.objects.get(adjudication=run)
 
     def resume(self, run: Run) -> Done:
-        run.receipt = runs.next_receipt()
+        run.receipt = lifecycle.next_receipt()
         return Done(back_to=Wait.name)
 
 
@@ -177,7 +179,7 @@ def start_for(company_id: int) -> None:
     for file in unadjudicated(company_id).annotate(unconverted=unconverted):
         if file.unconverted:
             break
-        with runs.starting(
+        with lifecycle.starting(
             ADJUDICATION, file.company, f"Adjudication of {file.name}", JOB.name, _key(company_id)
         ) as run:
             run.counts, file.adjudication = {PENDING: file.run.counts[ACCEPTED]}, run

@@ -8,15 +8,16 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from claims.models import N837, Acknowledgment, ClaimFile, TransactionSet
-from claims.rules import acknowledgments
-from claims.rules.acknowledgments import AckClaim, AckSet, Stamp
+from claims.rules.acknowledgments import replies
+from claims.rules.acknowledgments.replies import AckClaim, AckSet, Stamp
 from claims.services import conversion
 from claims.services.loading.context import claims_in, file_of
 from claims.services.reports import faults_in
-from engine import jobs, storage
-from engine.kinds import Done, Stage, Work
-from engine.leases import Lease
+from engine.files import storage
+from engine.jobs import job_types
 from engine.models import Run, StoredFile
+from engine.runs.kinds import Done, Stage, Work
+from engine.runs.leases import Lease
 
 
 class Acknowledge(Stage[StoredFile]):
@@ -42,12 +43,12 @@ def _text_of(planned: Acknowledgment, lease: Lease) -> Iterator[str]:
     stamp = Stamp(planned.control, timezone.localtime(planned.made_at), planned.file.received)
     interchange, group = planned.interchange.envelope, planned.group
     if group is None:
-        return acknowledgments.write_ta1(stamp, interchange)
+        return replies.write_ta1(stamp, interchange)
     sets = group.sets.order_by("pk").prefetch_related("loose_faults").iterator(chunk_size=200)
     if planned.type == Acknowledgment.Type.IMPLEMENTATION:
-        return acknowledgments.write_999(stamp, interchange, group.envelope, (_as_set(found, lease) for found in sets))
+        return replies.write_999(stamp, interchange, group.envelope, (_as_set(found, lease) for found in sets))
     with_claims = (_as_set(found, lease) for found in sets if claims_in(found))
-    return acknowledgments.write_277(stamp, interchange, group.envelope, with_claims)
+    return replies.write_277(stamp, interchange, group.envelope, with_claims)
 
 
 def _as_set(found: TransactionSet, lease: Lease) -> AckSet:
@@ -75,6 +76,6 @@ class Finish(Stage[bool]):
 
     def store(self, lease: Lease, result: bool) -> Done:
         ClaimFile.objects.filter(run=lease.run).update(has_errors=result)
-        if jobs.begin(conversion.JOB.name):
+        if job_types.begin(conversion.JOB.name):
             conversion.start_for(file_of(lease.run).pk)
         return Done()

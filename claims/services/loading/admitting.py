@@ -6,7 +6,7 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from claims.models import Acknowledgment, ClaimFile, FunctionalGroup, Interchange, TransactionSet
-from claims.rules.acknowledgments import needs_ta1
+from claims.rules.acknowledgments.replies import needs_ta1
 from claims.services.loading.context import (
     ACCEPTED,
     CONTROL_NUMBERS,
@@ -17,10 +17,11 @@ from claims.services.loading.context import (
     file_of,
     taken_sets,
 )
-from engine import bulk, guards
-from engine.kinds import Done, Stage, recounted
-from engine.leases import Lease
+from engine import bulk
 from engine.models import Run
+from engine.runs import guards
+from engine.runs.kinds import Done, Stage, recounted
+from engine.runs.leases import Lease
 
 
 class Verdict(NamedTuple):

@@ -5,10 +5,10 @@ from typing import get_args
 from django.db.models import QuerySet
 
 from claims.models import ClaimFile, TransactionSet
-from claims.rules.values import ClaimType, Fault
-from engine.jobs import Condition
+from claims.rules.x12.values import ClaimType, Fault
+from engine.jobs.job_types import Condition
+from engine.jobs.routing import Facts
 from engine.models import Run
-from engine.routing import Facts
 from engine.system_settings import Setting
 
 BATCH_SIZE = Setting("ClaimBatchSize", 2000, 1, 5000, "Claims in one batch, or for adjudication, families.")

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from django.db.models import F
 
 from claims.models import N837, ClaimFile, LooseFault, TransactionSet
-from claims.rules.checking import check
-from claims.rules.fields import read_fields
-from claims.rules.values import CheckedClaim, ClaimFields, Fault, is_rejected
+from claims.rules.x12.checking import check
+from claims.rules.x12.fields import read_fields
+from claims.rules.x12.values import CheckedClaim, ClaimFields, Fault, is_rejected
 from claims.services.loading.context import (
     ACCEPTED,
     BATCH_SIZE,
@@ -22,10 +22,10 @@ from claims.services.loading.context import (
     taken_sets,
 )
 from engine import bulk
-from engine.kinds import Counts, Done, Stage, Work
-from engine.leases import Lease
+from engine.files.storage import open_stored
 from engine.models import Batch, Run
-from engine.storage import open_stored
+from engine.runs.kinds import Counts, Done, Stage, Work
+from engine.runs.leases import Lease
 from formats.batching import packed
 
 COLUMNS = [

@@ -6,9 +6,10 @@ from claims.services.loading.admitting import Admit
 from claims.services.loading.context import NOT_LOADED, company_key, file_of
 from claims.services.loading.debatching import Debatch
 from claims.services.loading.splitting import Split
-from engine import bulk, runs
-from engine.kinds import Counts, Done, Kind
+from engine import bulk
 from engine.models import Run
+from engine.runs import lifecycle
+from engine.runs.kinds import Counts, Done, Kind
 
 
 class LoadKind(Kind):
@@ -32,7 +33,7 @@ class LoadKind(Kind):
 
     def resume(self, run: Run) -> Done:
         """It goes to the end of the line, since later files may have been numbered meanwhile."""
-        run.key, run.receipt = company_key(run.company_id), runs.next_receipt()
+        run.key, run.receipt = company_key(run.company_id), lifecycle.next_receipt()
         return Done(back_to=Split.name)
 
 

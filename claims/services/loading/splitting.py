@@ -1,13 +1,13 @@
 """Split: find the file's envelopes, and cut its sets into pieces."""
 
 from claims.models import FunctionalGroup, Interchange, TransactionSet
-from claims.rules import values
-from claims.rules.splitting import split
+from claims.rules.x12 import values
+from claims.rules.x12.splitting import split
 from claims.services.loading.context import BATCH_SIZE, file_of
 from engine.errors import refusal
-from engine.kinds import Done, Stage
-from engine.leases import Lease
-from engine.storage import open_stored
+from engine.files.storage import open_stored
+from engine.runs.kinds import Done, Stage
+from engine.runs.leases import Lease
 from formats.errors import FormatError
 
 

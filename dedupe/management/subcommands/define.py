@@ -10,10 +10,10 @@ from django.db import transaction
 from dedupe.models import Namespace
 from dedupe.rules.namespaces import NamespaceError, read_namespace
 from dedupe.services.namespaces import define
-from engine import waiting
 from engine.commands import SluiceCommand
 from engine.errors import Refused
 from engine.models import Run
+from engine.nodes import waiting
 from engine.terminal import NEEDS_ATTENTION, actor, add_no_wait, read_text
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from dedupe.services import listening
 from engine.commands import SluiceCommand
-from engine.listeners import on_broker
-from engine.schedules import fire_on_own_workers
-from engine.supervisor import StopRequests, keep_listening
+from engine.jobs.schedules import fire_on_own_workers
+from engine.nodes.listeners import on_broker
+from engine.nodes.supervisor import StopRequests, keep_listening
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -9,12 +9,13 @@ from dedupe.models import Request, Unit
 from dedupe.rules.replies import as_text
 from dedupe.rules.values import CHECK, DELETE_UNIT, Envelope
 from dedupe.services.requests import CHANNEL
-from engine import inbox, waiting
 from engine.commands import SluiceCommand
 from engine.errors import Refused
+from engine.files.storage import open_stored
+from engine.messages import inbox
 from engine.models import Run
-from engine.progress import stuck_behind
-from engine.storage import open_stored
+from engine.nodes import waiting
+from engine.runs.progress import stuck_behind
 from engine.terminal import NEEDS_ATTENTION, actor, add_json, add_no_wait, open_input
 
 

@@ -8,8 +8,8 @@ from dedupe.services import history
 from dedupe.services.checking.context import own_items, request_of
 from engine import bulk
 from engine.errors import Refused
-from engine.kinds import Done, Stage, recounted
-from engine.leases import Lease
+from engine.runs.kinds import Done, Stage, recounted
+from engine.runs.leases import Lease
 
 LARGE = 10_000
 

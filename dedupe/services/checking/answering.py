@@ -9,9 +9,9 @@ from dedupe.services import history, units
 from dedupe.services.checking.admitting import living_units
 from dedupe.services.checking.context import own_items, request_of
 from dedupe.services.checking.removing import count_items_to_delete, items_to_remove
-from engine import outbox
-from engine.kinds import Counts, Done, Stage, recounted
-from engine.leases import Lease
+from engine.messages import outbox
+from engine.runs.kinds import Counts, Done, Stage, recounted
+from engine.runs.leases import Lease
 from formats.batching import batched
 
 

@@ -9,9 +9,9 @@ from dedupe.services.checking.answering import Answer
 from dedupe.services.checking.context import own_items, request_of
 from dedupe.services.checking.matching import Match
 from dedupe.services.checking.reading import Parse, Split
-from engine import runs
-from engine.kinds import Counts, Done, Kind
 from engine.models import Run
+from engine.runs import lifecycle
+from engine.runs.kinds import Counts, Done, Kind
 
 
 class CheckingKind(Kind):
@@ -38,7 +38,7 @@ class CheckingKind(Kind):
         return {"not_checked": items} if (items := sum(run.counts.values())) else {}
 
     def resume(self, run: Run) -> Done:
-        run.receipt = runs.next_receipt()  # Later messages may have been answered without it.
+        run.receipt = lifecycle.next_receipt()  # Later messages may have been answered without it.
         return Done(back_to=Split.name)
 
 

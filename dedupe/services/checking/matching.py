@@ -4,9 +4,9 @@ from dedupe.models import Hit, Unit
 from dedupe.services import history
 from dedupe.services.checking.context import BATCH_SIZE, request_of
 from engine import bulk
-from engine.kinds import Done, Stage, Work, in_batches
-from engine.leases import Lease
 from engine.models import Run
+from engine.runs.kinds import Done, Stage, Work, in_batches
+from engine.runs.leases import Lease
 
 
 class Match(Stage[list[bulk.Row]]):

@@ -11,12 +11,13 @@ from dedupe.rules import bodies
 from dedupe.rules.values import DELETE_UNIT, REMOVE, Envelope, Outline
 from dedupe.services import history
 from dedupe.services.checking.context import BATCH_SIZE, request_of
-from engine import bulk, stages
+from engine import bulk
 from engine.errors import refusal
-from engine.kinds import Done, Stage, Work, recounted
-from engine.leases import Lease
+from engine.files.storage import open_stored
 from engine.models import Run
-from engine.storage import open_stored
+from engine.runs import stages
+from engine.runs.kinds import Done, Stage, Work, recounted
+from engine.runs.leases import Lease
 from formats.errors import FormatError
 
 DIGEST_LIMIT = 1 << 61  # A digest is a sum below this, so batches can add to it in any order.

@@ -2,10 +2,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from engine import alert_mail
 from engine.commands import SluiceCommand
 from engine.errors import Refused
 from engine.models import AlertRecipient
+from engine.monitoring import alert_mail
 
 
 class Command(SluiceCommand):

@@ -5,9 +5,9 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 
 from engine.commands import SluiceCommand
-from engine.drops import NO_ROOT
-from engine.drops.polling import Visit, poll
 from engine.errors import Refused
+from engine.files.drops.folders import NO_ROOT
+from engine.files.drops.polling import Visit, poll
 from engine.terminal import NEEDS_ATTENTION, add_json
 
 

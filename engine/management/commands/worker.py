@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from engine.commands import SluiceCommand
-from engine.supervisor import TICK_SECONDS, StopRequests, Supervisor
+from engine.nodes.supervisor import TICK_SECONDS, StopRequests, Supervisor
 from engine.terminal import checked_name, whole_number
 
 

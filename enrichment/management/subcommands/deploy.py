@@ -11,7 +11,7 @@ from engine.commands import SluiceCommand
 from engine.errors import Refused
 from engine.terminal import actor, read_text
 from enrichment.models import Stream
-from enrichment.rules.configuration import ConfigurationError, read_configuration
+from enrichment.rules.configuration.reader import ConfigurationError, read_configuration
 from enrichment.rules.documents import load_json
 from enrichment.services.streams import deploy, in_force
 

@@ -3,9 +3,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from engine import waiting
 from engine.commands import SluiceCommand
 from engine.errors import Refused
+from engine.nodes import waiting
 from engine.terminal import actor, add_json, add_no_wait, whole_number
 from enrichment.management.outcomes import report
 from enrichment.services import receiving, streams

@@ -6,13 +6,13 @@ from typing import Any
 
 from django.db.models import Max, Q
 
-from engine import outbox_rounds
 from engine.commands import SluiceCommand
 from engine.errors import Interrupted, Refused
-from engine.listeners import Listener
+from engine.jobs.schedules import fire_on_own_workers
+from engine.messages import outbox_rounds
 from engine.models import Run
-from engine.schedules import fire_on_own_workers
-from engine.supervisor import StopRequests, keep_listening
+from engine.nodes.listeners import Listener
+from engine.nodes.supervisor import StopRequests, keep_listening
 from engine.terminal import actor, add_json
 from enrichment.management.outcomes import report
 from enrichment.services import reading, streams

@@ -12,7 +12,7 @@ from engine.models import Company
 from engine.terminal import actor, read_text
 from intake.models import DefinitionVersion
 from intake.rules.definitions import Texts
-from intake.services.definitions import TABS, Mistaken, check_new, define
+from intake.services.definitions.versions import TABS, Mistaken, check_new, define
 
 
 def add_arguments(parser: ArgumentParser) -> None:

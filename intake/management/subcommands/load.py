@@ -6,8 +6,8 @@ from typing import Any
 
 from django.utils import timezone
 
+from engine.access.companies import companies_named
 from engine.commands import SluiceCommand
-from engine.companies import companies_named
 from engine.terminal import actor, add_json, add_no_wait, day, open_input
 from intake.management.outcomes import add_date_order, counts_of, follow
 from intake.models import IntakeFile

@@ -8,13 +8,13 @@ from django.db import connection
 from django.db.models import OuterRef, Subquery, TextField, Value
 from django.db.models.functions import Coalesce, Collate
 
+from engine.access.companies import companies_named
 from engine.commands import SluiceCommand
-from engine.companies import companies_named
 from engine.terminal import add_json
 from intake.models import GroupCustomer, Member, ProfileVersion
-from intake.rules.members import value_of
+from intake.rules.members.data import value_of
 from intake.rules.schema import Meaning
-from intake.services.layouts import schema_of
+from intake.services.definitions.layouts import schema_of
 from intake.services.lookups import find_group
 
 SHOWN = (Meaning.RELATIONSHIP, Meaning.FIRST_NAME, Meaning.LAST_NAME, Meaning.BIRTH_DATE)

@@ -5,12 +5,12 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
+from engine.access.companies import companies_named
 from engine.commands import SluiceCommand
-from engine.companies import companies_named
 from engine.errors import Refused
 from engine.terminal import add_json
+from intake.services.definitions.merges import merge_profile
 from intake.services.lookups import find_group, find_profile
-from intake.services.merges import merge_profile
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -5,16 +5,16 @@ from typing import Any
 
 from django.db import transaction
 
+from engine.access.companies import companies_named
 from engine.commands import SluiceCommand
-from engine.companies import companies_named
 from engine.errors import Refused
 from engine.terminal import actor, checked_name, day, whole_number
 from formats.values import Invalid
 from intake.models import DateOrder, GroupCustomer, IntakeProfile, IntakeProfileDefinition
-from intake.rules.plan_lists import split_lists
-from intake.services import ignoring
+from intake.rules.definitions.plan_lists import split_lists
+from intake.services.definitions import ignoring
+from intake.services.definitions.profiles import SETTINGS, change_settings, create_profile
 from intake.services.lookups import find_group, find_profile
-from intake.services.profiles import SETTINGS, change_settings, create_profile
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from engine.commands import SluiceCommand
-from engine.disk import write_file
 from engine.errors import Refused
+from engine.files.disk import write_file
 from engine.terminal import add_file_id
+from intake.services.fixing.rejects import workbook_of
 from intake.services.lookups import find_file
-from intake.services.rejects import workbook_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:

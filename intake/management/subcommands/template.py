@@ -4,13 +4,13 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from engine.access.companies import companies_named
 from engine.commands import SluiceCommand
-from engine.companies import companies_named
-from engine.disk import write_file
 from engine.errors import Refused
-from intake.services.layouts import schema_of
+from engine.files.disk import write_file
+from intake.services.definitions.layouts import schema_of
+from intake.services.definitions.profiles import current_of
 from intake.services.lookups import find_group, find_profile
-from intake.services.profiles import current_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(command: SluiceCommand, options: dict[str, Any]) -> None:
-    from intake.rules.blank_template import blank_template
+    from intake.rules.readers.tables.blank_template import blank_template
 
     profile = find_profile(options["profile"], find_group(options["group"], companies_named(options["company"])))
     out: Path = options["out"]

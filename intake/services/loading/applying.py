@@ -5,13 +5,14 @@ from collections.abc import Iterable
 
 from django.db.models import QuerySet
 
-from engine import bulk, guards
-from engine.kinds import Counts, Done, Stage, Work
-from engine.leases import Lease
+from engine import bulk
 from engine.models import Batch, Run
+from engine.runs import guards
+from engine.runs.kinds import Counts, Done, Stage, Work
+from engine.runs.leases import Lease
 from intake.models import IntakeFile, IntakeRecord, MemberChange
-from intake.rules import units, write_backs
-from intake.rules.entries import REJECTED, SUBSCRIBERS
+from intake.rules.loading import units, write_backs
+from intake.rules.loading.entries import REJECTED, SUBSCRIBERS
 from intake.services.loading.context import Load, group_guard
 from intake.services.loading.linking import batches_of_units, unit_range
 from intake.services.loading.planning import reject_set_aside

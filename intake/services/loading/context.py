@@ -6,15 +6,15 @@ from typing import BinaryIO
 
 from django.utils import timezone
 
+from engine.files.storage import open_stored
 from engine.models import Run
-from engine.storage import open_stored
 from engine.system_settings import Setting
 from intake.models import IntakeFile, IntakeRecord
-from intake.rules.policies import Policy
-from intake.rules.readers import READERS, Reader
+from intake.rules.definitions.policies import Policy
+from intake.rules.members.spans import Terms
+from intake.rules.readers.registry import READERS, Reader
 from intake.rules.schema import Field, Schema
-from intake.rules.spans import Terms
-from intake.services import layouts
+from intake.services.definitions import layouts
 
 BATCH_SIZE = Setting("IntakeBatchSize", 4000, 1, 10_000, "Enrollment records in one batch.")
 PENDING = IntakeRecord.Outcome.PENDING.value

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from django.db.models import QuerySet
 
 from engine import bulk
-from engine.kinds import Done, Stage
-from engine.leases import Lease
 from engine.models import Run
+from engine.runs.kinds import Done, Stage
+from engine.runs.leases import Lease
 from intake.models import IntakeFile
 from intake.services.loading import thresholds
 from intake.services.loading.applying import write_back

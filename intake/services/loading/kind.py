@@ -4,12 +4,12 @@ from collections import Counter
 
 from django.db.models import Count, Q
 
-from engine import guards
 from engine.errors import Refused
-from engine.kinds import Counts, Done, Kind, recounted
 from engine.models import Run
+from engine.runs import guards
+from engine.runs.kinds import Counts, Done, Kind, recounted
 from intake.models import IntakeFile, IntakeRecord
-from intake.rules.entries import DEPENDENTS, LEFT_OUT, SUBSCRIBERS
+from intake.rules.loading.entries import DEPENDENTS, LEFT_OUT, SUBSCRIBERS
 from intake.services.loading.applying import Apply, Finish
 from intake.services.loading.context import Load, group_guard
 from intake.services.loading.gate import Gate, other_files

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from engine import bulk
-from engine.kinds import Done, Stage, Work, in_batches
-from engine.leases import Lease
 from engine.models import Run
+from engine.runs.kinds import Done, Stage, Work, in_batches
+from engine.runs.leases import Lease
 from intake.models import Member, MemberChange
-from intake.rules.entries import DEPENDENTS, LEFT_OUT, Change
-from intake.rules.spans import Spans
+from intake.rules.loading.entries import DEPENDENTS, LEFT_OUT, Change
+from intake.rules.members.spans import Spans
 from intake.services.loading.context import BATCH_SIZE, Load
 from intake.services.loading.planning import change_rows, insert_changes
 

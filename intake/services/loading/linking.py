@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from django.db.models import Count, QuerySet
 
-from engine import bulk, guards
-from engine.kinds import Done, Stage, Work, recounted
-from engine.leases import Lease
+from engine import bulk
 from engine.models import Batch
+from engine.runs import guards
+from engine.runs.kinds import Done, Stage, Work, recounted
+from engine.runs.leases import Lease
 from formats.batching import packed
 from intake.models import Family, IntakeRecord, Member, MemberChange
-from intake.rules import units
+from intake.rules.loading import units
 from intake.services.loading.context import BATCH_SIZE, PENDING, Load, group_guard
 
 # A record's unit on its own: the family that it names, or else the one that its member is in, or else its member.

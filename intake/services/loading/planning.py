@@ -11,15 +11,15 @@ import orjson
 from engine import bulk
 from engine.bulk import as_json
 from engine.errors import Refused
-from engine.kinds import Counts, Done, Stage, Work
-from engine.leases import Lease
 from engine.models import Batch, Run
+from engine.runs.kinds import Counts, Done, Stage, Work
+from engine.runs.leases import Lease
 from intake.models import IntakeFile, IntakeRecord, MemberChange
-from intake.rules import holds, units, write_backs
-from intake.rules.entries import REJECTED, Change, Entry
-from intake.rules.families import Deactivated, Families, Person
-from intake.rules.records import Problem
-from intake.services import fixes
+from intake.rules.loading import holds, units, write_backs
+from intake.rules.loading.entries import REJECTED, Change, Entry
+from intake.rules.members.families import Deactivated, Families, Person
+from intake.rules.readers.records import Problem
+from intake.services.fixing import fixes
 from intake.services.loading.context import PENDING, SET_ASIDE, Load
 from intake.services.loading.linking import batches_of_units, unit_range
 
@@ -82,7 +82,7 @@ def _add_doubts(load: Load, lines: dict[str, list[int]]) -> None:
 
 
 def _plan(planned: Planned, entries: list[Entry], origin: IntakeFile | None) -> None:
-    from intake.rules.planning import Planner  # Other commands need not wait for it.
+    from intake.rules.loading.previewing import Planner  # Other commands need not wait for it.
 
     load, schema = planned.load, planned.load.schema
     with _stored_families(load.group_id, entries) as families:

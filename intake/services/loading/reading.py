@@ -3,19 +3,21 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from engine import bulk, stages
+from engine import bulk
 from engine.errors import refusal
-from engine.kinds import Counts, Done, Stage, Work, recounted
-from engine.leases import Lease
 from engine.models import Batch, Run
+from engine.runs import stages
+from engine.runs.kinds import Counts, Done, Stage, Work, recounted
+from engine.runs.leases import Lease
 from formats.errors import FormatError
 from intake.models import IntakeFile, IntakeRecord
-from intake.rules import envelopes, headers
-from intake.rules.entries import identity
-from intake.rules.holds import UNREAD_HEADER
-from intake.rules.readers import TABLE
-from intake.rules.records import Envelope, Header, Piece, Problem, Record
-from intake.services import ignoring
+from intake.rules.loading import envelopes
+from intake.rules.loading.entries import identity
+from intake.rules.loading.holds import UNREAD_HEADER
+from intake.rules.readers import headers
+from intake.rules.readers.records import Envelope, Header, Piece, Problem, Record
+from intake.rules.readers.registry import TABLE
+from intake.services.definitions import ignoring
 from intake.services.loading.context import BATCH_SIZE, PENDING, SET_ASIDE, Load
 
 if TYPE_CHECKING:  # It is imported only when a table is loaded, to spare every other command the time.

@@ -6,15 +6,15 @@ from typing import IO, NamedTuple
 
 from django.utils import timezone
 
-from engine.kinds import Done
-from engine.leases import Lease
 from engine.models import Batch, Run
+from engine.runs.kinds import Done
+from engine.runs.leases import Lease
 from formats.date_order import ORDER_NAMES
 from intake.models import IntakeFile, IntakeProfile, TablePiece
-from intake.rules import table_records
-from intake.rules.holds import DATE_ORDER
-from intake.rules.records import Piece, Record
-from intake.rules.table_file import Census
+from intake.rules.loading.holds import DATE_ORDER
+from intake.rules.readers.records import Piece, Record
+from intake.rules.readers.tables import table_records
+from intake.rules.readers.tables.table_file import Census
 from intake.services.loading.context import BATCH_SIZE, Load
 
 

@@ -6,10 +6,10 @@ from functools import partial
 
 from formats.blocks import Tick
 from intake.models import Member
-from intake.rules import envelopes, holds
-from intake.rules.entries import ADDED, REJECTED
-from intake.rules.holds import Hold
-from intake.rules.spans import Spans
+from intake.rules.loading import envelopes, holds
+from intake.rules.loading.entries import ADDED, REJECTED
+from intake.rules.loading.holds import Hold
+from intake.rules.members.spans import Spans
 from intake.services.loading.context import Load
 from intake.services.reports import losing_coverage
 

@@ -5,10 +5,10 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from engine import waiting
 from engine.commands import SluiceCommand
 from engine.errors import Refused
 from engine.models import Company, Run
+from engine.nodes import waiting
 from engine.terminal import NEEDS_ATTENTION, actor, add_json, add_no_wait, open_input
 from revenue.models import ImportFile
 from revenue.rules.importing.cells import DECIMAL_MARKS

@@ -6,11 +6,11 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from engine import waiting
 from engine.commands import SluiceCommand
 from engine.errors import Refused
 from engine.models import Company, Run
-from engine.progress import stuck_behind
+from engine.nodes import waiting
+from engine.runs.progress import stuck_behind
 from engine.terminal import NEEDS_ATTENTION, actor, add_json, add_no_wait, day, make_folder, whole_number
 from revenue.models import TaskRun, TaskTemplate
 from revenue.rules.vocabulary import TamperType

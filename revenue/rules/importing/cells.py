@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from functools import lru_cache
 
-from formats.tables import folded
+from formats.tables.reader import folded
 from formats.values import Invalid, canonical_text, intact_digits, yes_or_no
 from revenue.rules.vocabulary import MICRO, EventType, Quality
 

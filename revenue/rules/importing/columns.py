@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from formats.errors import FormatError
 from formats.quoting import quoted
-from formats.tables import folded
+from formats.tables.reader import folded
 from formats.values import Invalid
 from revenue.rules.importing import cells, times
 from revenue.rules.importing.layouts import EVENTS, POINTS, READINGS

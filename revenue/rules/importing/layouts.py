@@ -4,7 +4,7 @@ from typing import BinaryIO, NamedTuple
 
 from formats.blocks import Tick
 from formats.errors import FormatError
-from formats.tables import Columns, MissingColumns, OpenTable, folded, open_table
+from formats.tables.reader import Columns, MissingColumns, OpenTable, folded, open_table
 
 READINGS, EVENTS, POINTS = "readings", "events", "points"
 POINT_FIELDS = ["timezone", "active", "inactive_since", "peer_group", "holidays"]

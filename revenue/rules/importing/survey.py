@@ -11,9 +11,9 @@ from typing import NamedTuple
 from formats.date_order import ORDER_NAMES
 from formats.errors import FormatError
 from formats.quoting import quoted
-from formats.tables import Block, ignored_key
+from formats.tables.reader import Block, ignored_key
+from formats.tables.workbooks import DateCell, NumberCell
 from formats.values import YEAR_LAST, Invalid
-from formats.workbooks import DateCell, NumberCell
 from revenue.rules.importing import cells, columns, times
 from revenue.rules.importing.layouts import READINGS, MeterTable, Options
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 
-from engine.kinds import Done, Stage, Work
-from engine.leases import Lease
 from engine.models import Run
+from engine.runs.kinds import Done, Stage, Work
+from engine.runs.leases import Lease
 from revenue.services import points
 from revenue.services.importing import pieces
 

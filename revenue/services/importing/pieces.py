@@ -9,8 +9,8 @@ from django.db import transaction
 from django.db.models import F
 
 from engine import bulk
-from engine.leases import Lease, LeaseLost
 from engine.models import Batch
+from engine.runs.leases import Lease, LeaseLost
 from revenue.models import ImportFile, ImportPiece, Rejection
 
 if TYPE_CHECKING:

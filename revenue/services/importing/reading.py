@@ -3,10 +3,10 @@
 from django.conf import settings
 from django.utils import timezone
 
-from engine import storage
 from engine.errors import refusal
-from engine.kinds import Done, Stage
-from engine.leases import Lease
+from engine.files import storage
+from engine.runs.kinds import Done, Stage
+from engine.runs.leases import Lease
 from engine.system_settings import Setting
 from formats.errors import FormatError
 from revenue.models import ImportFile, ServicePoint

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from engine.leases import Lease
+from engine.runs.leases import Lease
 from formats.errors import FormatError
 from revenue.models import ImportFile
 from revenue.rules.importing.sequences import SPARSE, Review

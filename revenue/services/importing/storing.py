@@ -10,9 +10,9 @@ from django.db import connection
 from django.db.models import Model
 
 from engine import bulk
-from engine.kinds import Counts, Done, Stage, Work
-from engine.leases import Lease, Stale
 from engine.models import Batch, Run
+from engine.runs.kinds import Counts, Done, Stage, Work
+from engine.runs.leases import Lease, Stale
 from revenue.models import ImportFile, MeterEvent, Reading, ServicePoint
 from revenue.rules.vocabulary import WHOLE_DAY
 from revenue.services import points

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.conf import settings
 
-from engine.children import Child
+from engine.nodes.children import Child
 from enrichment import stand_in
 from sluice import demo
 from sluice.management.commands import serve

@@ -4,8 +4,8 @@ from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.core.management.base import CommandParser
 
-from engine import node_keys, nodes
 from engine.commands import SluiceCommand
+from engine.nodes import heartbeats, node_keys
 from engine.terminal import whole_number
 from sluice import serving
 
@@ -22,7 +22,7 @@ class Command(SluiceCommand):
     def handle(self, *args: Any, port: int, **options: Any) -> None:
         with serving.listen(port) as listener:
             call_command("migrate", verbosity=0)
-            node_keys.check(nodes.alive())
+            node_keys.check(heartbeats.alive())
             lines = [f"Sluice is at {serving.address(listener)}", *self.prepare(), "Ctrl-C stops it."]
             serving.serve(listener, lambda: print(*lines, sep="\n", flush=True), not options["no_workers"])
         self.say("Stopped.")

@@ -5,6 +5,8 @@ import json
 from datetime import date
 
 from django.conf import settings
+from engine.children import Child
+from intake.services.profiles import create_profile
 
 from claims.services import loads as claim_loads
 from claims.services import remitting
@@ -12,13 +14,11 @@ from claims.services.reference import load_reference
 from dedupe.services import namespaces
 from dedupe.services.requests import CHANNEL
 from engine import inbox, system_settings, work
-from engine.children import Child
 from engine.models import Company, Run
 from enrichment.services import receiving, streams
 from intake.models import GroupCustomer
 from intake.services import loads
 from intake.services.definitions import define
-from intake.services.profiles import create_profile
 from revenue import samples
 from revenue.models import TaskRun
 from revenue.services import imports, tasks

@@ -1,0 +1,35 @@
+"""A reply repeats the sender's values, and must be valid even where they are not."""
+
+from collections.abc import Container
+from datetime import date
+from functools import lru_cache
+
+from formats.x12.writer import identifier
+
+UNKNOWN = "UNKNOWN"
+
+
+def element(segment: list[str], number: int) -> str:
+    return segment[number].strip() if number < len(segment) else ""
+
+
+def one_of(code: str, allowed: Container[str], otherwise: str) -> str:
+    return code if code in allowed else otherwise
+
+
+def known_id(*candidates: str, longest: int = 80) -> str:
+    """The first that has the two characters that an id needs."""
+    for candidate in candidates:
+        if len(value := identifier(candidate, longest)) > 1:
+            return value
+    return UNKNOWN
+
+
+@lru_cache(maxsize=4096)
+def d8(iso: str) -> str:
+    """CCYYMMDD, or "" for what is no date that a validator would take."""
+    try:
+        day = date.fromisoformat(iso)
+    except ValueError:
+        return ""
+    return f"{day:%Y%m%d}" if day.year >= 1800 else ""

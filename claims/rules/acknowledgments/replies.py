@@ -1,0 +1,70 @@
+"""The replies to an 837. Each function yields one whole interchange, addressed back to the sender."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from claims.rules.acknowledgments import ack_277, ack_999
+from claims.rules.acknowledgments.echoes import UNKNOWN, d8, element, known_id, one_of
+from claims.rules.acknowledgments.values import AckClaim, AckSet, Stamp
+from claims.rules.x12.values import GroupEnvelope, InterchangeEnvelope, is_rejected
+from formats.x12 import writer as x12
+
+__all__ = ["AckClaim", "AckSet", "Stamp", "needs_ta1", "write_277", "write_999", "write_ta1"]
+
+_QUALIFIERS = {"01", "14", "20", "27", "28", "29", "30", "33", "ZZ"}
+_TA1_NOTES = {f"{note:03}" for note in range(1, 32)}
+_INVALID_CONTENT = "024"
+
+
+def needs_ta1(interchange: InterchangeEnvelope) -> bool:
+    return is_rejected(interchange["faults"]) or element(interchange["header"], 14) == "1"
+
+
+def write_ta1(stamp: Stamp, interchange: InterchangeEnvelope) -> Iterator[str]:
+    day, time, control = (element(interchange["header"], number) for number in (9, 10, 13))
+    notes = [
+        one_of(fault["code"], _TA1_NOTES, _INVALID_CONTENT) for fault in interchange["faults"] if not fault["warning"]
+    ]
+    ta1 = x12.segment(
+        "TA1",
+        (control if re.fullmatch(r"[0-9]{1,9}", control) else "").zfill(9),
+        day if d8(f"20{day[:2]}-{day[2:4]}-{day[4:]}") else f"{stamp.received:%y%m%d}",
+        time if re.fullmatch(r"([01][0-9]|2[0-3])[0-5][0-9]", time) else "0000",
+        *(("R", notes[0]) if notes else ("A", "000")),
+    )
+    return x12.interchange(reply_envelope(stamp, interchange, []), [ta1], groups=0)
+
+
+def write_999(
+    stamp: Stamp, interchange: InterchangeEnvelope, group: GroupEnvelope, sets: Iterable[AckSet]
+) -> Iterator[str]:
+    envelope = reply_envelope(stamp, interchange, group["header"])
+    reply = x12.transaction_set("999", stamp.control, ack_999.VERSION, ack_999.body(interchange, group, sets))
+    return x12.interchange(envelope, x12.functional_group(envelope, "FA", ack_999.VERSION, [reply]))
+
+
+def write_277(
+    stamp: Stamp, interchange: InterchangeEnvelope, group: GroupEnvelope, sets: Iterable[AckSet]
+) -> Iterator[str]:
+    """Every set must have a claim, and there must be a set."""
+    envelope = reply_envelope(stamp, interchange, group["header"])
+    replies = (
+        x12.transaction_set(
+            "277", control, ack_277.VERSION, ack_277.body(stamp._replace(control=control), envelope, each)
+        )
+        for control, each in enumerate(sets, stamp.control)
+    )
+    return x12.interchange(envelope, x12.functional_group(envelope, "HN", ack_277.VERSION, replies))
+
+
+def reply_envelope(stamp: Stamp, interchange: InterchangeEnvelope, gs: list[str]) -> x12.Envelope:
+    isa = interchange["header"]
+    us = _address(element(isa, 7), element(isa, 8), element(gs, 3))
+    them = _address(element(isa, 5), element(isa, 6), element(gs, 2))
+    usage = "P" if element(isa, 15) == "P" else "T"
+    return x12.Envelope(us, them, stamp.control, stamp.at, usage, interchange["delimiters"])
+
+
+def _address(qualifier: str, name: str, application: str) -> x12.Address:
+    name = x12.identifier(name, 15) or UNKNOWN
+    return x12.Address(one_of(qualifier, _QUALIFIERS, "ZZ"), name, known_id(application, name, longest=15))

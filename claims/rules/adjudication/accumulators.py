@@ -1,0 +1,52 @@
+"""What members and families have paid so far, by plan and year."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from claims.rules.reference.benefits import Plan
+
+
+class Entry(NamedTuple):
+    member_id: int
+    household: int
+    plan: str
+    year: int
+    deductible: int
+    out_of_pocket: int
+
+    def plus(self, other: "Entry") -> "Entry":
+        return self._replace(
+            deductible=self.deductible + other.deductible, out_of_pocket=self.out_of_pocket + other.out_of_pocket
+        )
+
+    def undone(self) -> "Entry":
+        return self._replace(deductible=-self.deductible, out_of_pocket=-self.out_of_pocket)
+
+
+class Left(NamedTuple):
+    deductible: int
+    family_deductible: int
+    out_of_pocket: int | None  # None is no limit.
+
+
+class Balances:
+    def __init__(self, carried_over: dict[tuple[int, int], int]) -> None:
+        """`carried_over` gives, for a member and an earlier household, the household that those entries count for."""
+        self._carried_over = carried_over
+        self._deductible, self._out_of_pocket, self._family = (Counter[tuple[int, str, int]]() for _ in range(3))
+
+    def add(self, entry: Entry) -> None:
+        member, household, plan, year, deductible, out_of_pocket = entry
+        plan, household = plan.casefold(), self._carried_over.get((member, household), household)
+        self._deductible[member, plan, year] += deductible
+        self._out_of_pocket[member, plan, year] += out_of_pocket
+        self._family[household, plan, year] += deductible
+
+    def left(self, member: int, household: int, plan: Plan, year: int) -> Left:
+        """Nothing is left of a limit that has been lowered below its balance."""
+        own, most = (member, plan.code.casefold(), year), plan.out_of_pocket_max
+        return Left(
+            max(plan.deductible - self._deductible.get(own, 0), 0),
+            max(plan.family_deductible - self._family.get((household, own[1], year), 0), 0),
+            None if most is None else max(most - self._out_of_pocket.get(own, 0), 0),
+        )

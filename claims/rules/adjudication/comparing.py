@@ -1,0 +1,40 @@
+"""Whether two claims are from one provider, for one patient, for one service, or for stays that overlap."""
+
+from claims.rules.adjudication.membership import plain_name
+from claims.rules.x12.values import ClaimFields, LineFields
+
+ServiceKey = tuple[int, str, str, str, str, str, str]
+
+
+def billing_provider(bill: ClaimFields) -> str:
+    return bill["provider"]["id"] or f"TIN {bill['provider']['tax_id']}"
+
+
+def same_provider(one: ClaimFields, other: ClaimFields) -> bool:
+    return billing_provider(one) == billing_provider(other) and one["provider"]["tax_id"] == other["provider"]["tax_id"]
+
+
+def same_patient(original: ClaimFields, correction: ClaimFields, *, original_has_member: bool) -> bool:
+    """For claims of which one has no member. Where the original found none, one of its three facts may be wrong."""
+    one, other = original["patient"], correction["patient"]
+    same_birth, same_name = (
+        one["birth_date"] == other["birth_date"],
+        plain_name(one["first"]) == plain_name(other["first"]),
+    )
+    if original_has_member:
+        return same_birth and same_name
+    return sum([same_birth, same_name, original["subscriber"]["id"] == correction["subscriber"]["id"]]) >= 2
+
+
+def modifiers_of(line: LineFields) -> str:
+    return " ".join(sorted(map(str.upper, line["modifiers"]))) if line["modifiers"] else ""
+
+
+def service_of(member_id: int, provider: str, line: LineFields) -> ServiceKey:
+    return member_id, provider, line["rendering"], line["first_day"], line["service"], modifiers_of(line), line["tooth"]
+
+
+def stays_overlap(one: ClaimFields, other: ClaimFields) -> bool:
+    """A patient may be admitted on the day of a discharge."""
+    (start, end), (later_start, _) = sorted((each["statement_from"], each["statement_to"]) for each in (one, other))
+    return later_start < end or later_start == start

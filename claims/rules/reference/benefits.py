@@ -1,0 +1,119 @@
+"""The reference tables, and which row counts for a group on a day. Amounts are in cents, and dates are ISO."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import NamedTuple
+
+from claims.rules.remittance.payer import Payer
+
+
+class Plan(NamedTuple):
+    code: str
+    group: str
+    effective: str
+    deductible: int
+    family_deductible: int
+    out_of_pocket_max: int | None  # None is no limit.
+    filing_days: int
+
+
+class Benefit(NamedTuple):
+    plan: str
+    group: str
+    effective: str
+    code_from: str
+    code_to: str
+    copay: int
+    coinsurance_percent: Decimal
+    deductible_applies: bool
+
+
+class Fee(NamedTuple):
+    code: str
+    effective: str
+    amount: int
+
+
+class Provider(NamedTuple):
+    npi: str
+    tax_id: str
+    effective: str
+    in_network: bool
+
+
+class Reference:
+    """A group's own rows come before general ones, and among either the latest that is effective comes first."""
+
+    def __init__(
+        self,
+        plans: Iterable[Plan],
+        benefits: Iterable[Benefit],
+        fees: Iterable[Fee],
+        providers: Iterable[Provider] | None,
+        payer: Payer,
+        review_amount: int,
+    ) -> None:
+        """`providers` is None for a company that has no such table."""
+        self.payer, self.review_amount, self.lists_providers = payer, review_amount, providers is not None
+        self._providers = defaultdict[tuple[str, str], list[Provider]](list)
+        self._plans, self._benefits = defaultdict[str, list[Plan]](list), defaultdict[str, list[Benefit]](list)
+        self._fees = defaultdict[str, list[Fee]](list)
+        self._holding: dict[tuple[str, str, str], list[Benefit]] = {}
+        for plan in sorted(plans, key=_precedence, reverse=True):
+            self._plans[plan.code.casefold()].append(plan)
+        for benefit in sorted(benefits, key=_precedence, reverse=True):  # Rows that tie keep their order.
+            self._benefits[benefit.plan.casefold()].append(benefit)
+        for fee in sorted(fees, reverse=True):
+            self._fees[fee.code].append(fee)
+        for provider in sorted(providers or (), reverse=True):
+            self._providers[provider.npi, provider.tax_id].append(provider)
+
+    def plan(self, code: str, group: str, day: str = "9999") -> Plan | None:
+        for plan in self._plans.get(code.casefold(), ()):
+            if plan.effective <= day and (not plan.group or plan.group.casefold() == group.casefold()):
+                return plan
+        return None
+
+    def benefit(self, plan: str, group: str, code: str, day: str) -> Benefit | None:
+        if (rows := self._holding.get((plan, group, code))) is None:
+            holding = [
+                row
+                for row in self._benefits.get(plan.casefold(), ())
+                if row.code_from <= code <= row.code_to and row.group.casefold() in ("", group.casefold())
+            ]
+            rows = self._holding[plan, group, code] = [row for row in holding if not _gives_way(row, holding)]
+        for row in rows:
+            if row.effective <= day:
+                return row
+        return None
+
+    def fee(self, code: str, day: str) -> int | None:
+        for fee in self._fees.get(code, ()):
+            if fee.effective <= day:
+                return fee.amount
+        return None
+
+    def provider(self, npi: str, tax_id: str, day: str) -> Provider | None:
+        for provider in self._providers.get((npi, tax_id.replace("-", "")), ()):
+            if provider.effective <= day:
+                return provider
+        return None
+
+    def tax_ids(self, npi: str) -> set[str]:
+        return {tax_id for listed, tax_id in self._providers if listed == npi}
+
+
+def _gives_way(wide: Benefit, rows: Iterable[Benefit]) -> bool:
+    """Whether another row of the same group and date has a range inside this one's."""
+    return any(
+        _precedence(row) == _precedence(wide)
+        and wide.code_from <= row.code_from
+        and row.code_to <= wide.code_to
+        and (row.code_from, row.code_to) != (wide.code_from, wide.code_to)
+        for row in rows
+    )
+
+
+def _precedence(row: Plan | Benefit) -> tuple[bool, str]:
+    return bool(row.group), row.effective

@@ -1,0 +1,81 @@
+"""The 835: one payment to one payee, and the claims that it is made of."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from itertools import chain
+from typing import NamedTuple
+
+from claims.rules.acknowledgments.echoes import UNKNOWN, known_id
+from claims.rules.acknowledgments.replies import reply_envelope
+from claims.rules.acknowledgments.values import Stamp
+from claims.rules.remittance.claim_payments import Decided, claim_payment
+from claims.rules.remittance.payer import Payer
+from claims.rules.x12.values import GroupEnvelope, InterchangeEnvelope, Party
+from formats.x12 import writer as x12
+from formats.x12.writer import amount, composite, segment, text
+
+VERSION = "005010X221A1"
+
+
+class Payee(NamedTuple):
+    """A billing provider, and the envelopes in which its claims come."""
+
+    provider: Party
+    interchange: InterchangeEnvelope
+    group: GroupEnvelope
+
+    @property
+    def name(self) -> str:
+        first = self.provider["first"] if self.provider["is_person"] else ""
+        return f"{first} {self.provider['last']}".strip()
+
+
+class Debt(NamedTuple):
+    """What a payee owes, and the 835 that said so."""
+
+    cents: int = 0
+    control: int = 0
+
+
+class Payment:
+    """The total comes first in an 835, so the claims are set aside as they are added up."""
+
+    def __init__(self, claims: Iterable[Decided], debt: Debt) -> None:
+        self.debt, self.claims, self._segments = debt, 0, x12.Spool()
+        due = -debt.cents
+        for claim in claims:
+            self._segments.add(claim_payment(claim))
+            self.claims += 1
+            due += claim.paid
+        self.paid, self.carried_forward = max(due, 0), max(-due, 0)
+
+    def write(self, payer: Payer, payee: Payee, control: int, at: datetime) -> Iterator[str]:
+        reply = reply_envelope(Stamp(control, at, at.date()), payee.interchange, payee.group["header"])
+        envelope = reply._replace(sender=x12.Address("ZZ", payer.id, payer.id), usage="P")
+        advice = x12.transaction_set("835", control, "", self._body(payer, payee, control, at))  # It has no ST03.
+        return x12.interchange(envelope, x12.functional_group(envelope, "HP", VERSION, [advice]))
+
+    def _body(self, payer: Payer, payee: Payee, control: int, at: datetime) -> Iterator[str]:
+        handling, method = ("I", "CHK") if self.paid else ("H", "NON")
+        yield segment("BPR", handling, amount(self.paid), "C", method, *[""] * 11, f"{at:%Y%m%d}")
+        yield segment("TRN", "1", str(control), f"1{payer.tax_id}")
+        yield from _payer(payer)
+        npi, tax_id = known_id(payee.provider["id"], longest=50), known_id(payee.provider["tax_id"], longest=50)
+        qualifier, known_by = ("FI", tax_id) if npi == UNKNOWN else ("XX", npi)
+        yield segment("N1", "PE", text(payee.name, 60) or UNKNOWN, qualifier, known_by)
+        if UNKNOWN not in (npi, tax_id):
+            yield segment("REF", "TJ", tax_id)
+        yield segment("LX", "1")
+        yield from self._segments.drain()
+        # A PLB is subtracted from the payment: a positive one takes a debt back, and a negative one puts it off.
+        balances = [(self.debt.control, self.debt.cents), (control, -self.carried_forward)]
+        if forward := [(composite("FB", str(trace)), amount(cents)) for trace, cents in balances if cents]:
+            yield segment("PLB", known_by, f"{at:%Y}1231", *chain.from_iterable(forward))
+
+
+def _payer(payer: Payer) -> Iterator[str]:
+    yield segment("N1", "PR", payer.name)
+    yield segment("N3", payer.street)
+    yield segment("N4", payer.city, payer.state, payer.postal_code)
+    yield segment("REF", "2U", payer.id)
+    yield segment("PER", "BL", payer.contact, "TE", payer.phone)

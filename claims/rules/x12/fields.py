@@ -1,0 +1,248 @@
+"""The values that Sluice uses, read from a claim's segments. What cannot be read is left empty."""
+
+import re
+from datetime import date
+from decimal import Decimal
+from functools import lru_cache
+from typing import NamedTuple
+
+from claims.rules.adjudication.prior_payers import OtherPayer, Result, owed_by_line
+from claims.rules.x12.elements import FORMS, cents
+from claims.rules.x12.envelopes import MAX_SHOWN
+from claims.rules.x12.guides import SERVICES
+from claims.rules.x12.parts import ACCIDENT, PENDS, Handling, parts_that_pend
+from claims.rules.x12.values import Block, ClaimFields, ClaimType, LineFields, Party
+
+Values = list[str]  # A segment's elements, with the tag at 0.
+
+EDITION = 3  # Adjudication reads a row of another edition again, from its segments.
+
+_PADDING = [""] * 10
+_NONE = ["", *_PADDING]
+_NUMBER = re.compile(FORMS["R"].pattern)
+_DAY = re.compile("[0-9]{8}")
+_DIAGNOSES = {"ABK", "BK", "ABF", "BF"}  # The principal one and the others, in ICD-10 and ICD-9.
+# In ICD-10: hurt while working for pay, or as the rider or occupant of a motor vehicle.
+_OTHERS_MAY_OWE = re.compile("Y990|V[2-7][0-9]")
+# The types of bill for inpatients: hospitals, swing beds, nursing and religious facilities, residential care.
+_INPATIENT = {"11", "18", "21", "28", "41", "65", "66", "86"}
+
+
+def read_fields(
+    claim_type: ClaimType, blocks: list[Block], delimiters: list[str], transaction_type: str = ""
+) -> ClaimFields:
+    """`transaction_type` is BHT06 of the claim's set."""
+    element, _, component, _ = delimiters
+    texts = {level: text for level, _, text in blocks}
+    own = _segments(texts.get("claim", ""), element)
+    claim, *line_loops = _cut(own, "LX")
+    claim, *other_payers = _cut(claim, "SBR")
+    insured = _segments(texts.get("subscriber", ""), element)
+    dependent = _segments(texts["patient"], element) if "patient" in texts else None
+    subscriber, policy, payer = _party(insured, "IL"), _find(insured, "SBR"), _find(insured, "NM1", "PR")
+    provider, currency, outer_parts = _provider(texts.get("provider", ""), element, component, transaction_type)
+    header = _find(claim, "CLM")
+    location = header[5].split(component) + _PADDING
+    statement_from, statement_to = _period(_find(claim, "DTP", "434"))
+    default_date = _find(claim, "DTP", "472") if claim_type == "dental" else _NONE
+    codes = [each.split(component) for values in claim if values[0] == "HI" for each in values[1:] if component in each]
+    inherited = _Inherited(default_date, (statement_from, statement_to), _find(claim, "NM1", "82")[9], provider["id"])
+    lines = [_line(claim_type, loop, component, inherited) for loop in line_loops]
+    others = [_other_payer(loop, line_loops, len(other_payers) == 1) for loop in other_payers]
+    prior_result, owed = owed_by_line(policy[1], others, [line["charged"] for line in lines])
+    for line, amount in zip(lines, owed, strict=False):
+        line["owed"] = amount
+    parts = dict(
+        outer_parts
+        + parts_that_pend("member", insured + (dependent or []), component)
+        + parts_that_pend("claim", own, component)
+    )
+    if any(code[0] in ("ABF", "ABN") and _OTHERS_MAY_OWE.match(code[1]) for code in codes):
+        parts["a cause of injury in HI"] = ACCIDENT
+    return {
+        "edition": EDITION,
+        "provider": provider.copy(),
+        "subscriber": subscriber,
+        "patient": subscriber if dependent is None else _party(dependent, "QC"),
+        "relationship": "18" if dependent is None else _find(dependent, "PAT")[1],
+        "group": policy[3],
+        "responsibility": policy[1],
+        "facility": location[0],
+        "frequency": location[2],
+        "original_claim": _find(claim, "REF", "F8")[2],
+        "statement_from": statement_from,
+        "statement_to": statement_to,
+        "diagnoses": [code[1] for code in codes if code[0] in _DIAGNOSES],
+        "others_paid": sum(cents(_find(payer, "AMT", "D")[2]) or 0 for payer in other_payers),
+        "predetermination": claim_type == "dental" and header[19:20] == ["PB"],
+        "payer_id": payer[9],
+        "payer_name": payer[3],
+        "currency": currency,
+        "assigned": header[8] == "Y",
+        "is_stay": claim_type == "institutional" and location[0] in _INPATIENT,
+        "died": _day(_find(dependent or insured, "PAT")[6]),
+        "prior_result": prior_result.value,
+        "accident_marks": [part for part in parts if parts[part] == ACCIDENT],
+        "unhandled_parts": [part for part in parts if parts[part] == PENDS],
+        "lines": lines,
+    }
+
+
+def _segments(text: str, separator: str) -> list[Values]:
+    return [
+        (line.split(separator) if len(line) <= MAX_SHOWN else [each[:MAX_SHOWN] for each in line.split(separator)])
+        + _PADDING
+        for line in text.split("\n")
+    ]
+
+
+def _cut(segments: list[Values], tag: str) -> list[list[Values]]:
+    """What comes before the first segment with that tag, then each with what follows it."""
+    parts: list[list[Values]] = [[]]
+    for values in segments:
+        if values[0] == tag:
+            parts.append([])
+        parts[-1].append(values)
+    return parts
+
+
+def _find(segments: list[Values], tag: str, qualifier: str = "") -> Values:
+    for values in segments:
+        if values[0] == tag and (not qualifier or values[1] == qualifier):
+            return values
+    return _NONE
+
+
+@lru_cache(maxsize=64)
+def _provider(
+    text: str, separator: str, component: str, transaction_type: str
+) -> tuple[Party, str, list[tuple[str, Handling]]]:
+    """What many claims share: the billing provider, its currency, and the parts there or in the header that pend."""
+    segments = _segments(text, separator)
+    parts = parts_that_pend("header", [["BHT", *[""] * 5, transaction_type]], component)
+    parts += parts_that_pend("provider", segments, component)
+    return _party(segments, "85"), _find(segments, "CUR")[2] or "USD", parts
+
+
+def _name_loop(segments: list[Values], role: str) -> list[Values]:
+    loop: list[Values] = []
+    for values in segments:
+        if values[0] == "NM1" and loop:
+            break
+        if loop or (values[0] == "NM1" and values[1] == role):
+            loop.append(values)
+    return loop
+
+
+def _party(segments: list[Values], role: str) -> Party:
+    loop = _name_loop(segments, role)
+    name, town, person = _find(loop, "NM1"), _find(loop, "N4"), _find(loop, "DMG")
+    return {
+        "id": name[9],
+        "last": name[3],
+        "first": name[4],
+        "is_person": name[2] == "1",
+        "tax_id": (_find(loop, "REF", "EI")[2] or _find(loop, "REF", "SY")[2]) if role == "85" else "",
+        "birth_date": _day(person[2]),
+        "gender": person[3],
+        "street": _find(loop, "N3")[1],
+        "city": town[1],
+        "state": town[2],
+        "postal_code": town[3],
+    }
+
+
+class _Inherited(NamedTuple):
+    """What a line takes from its claim."""
+
+    date: Values
+    statement: tuple[str, str]
+    rendering: str
+    billing: str
+
+
+def _line(claim_type: ClaimType, segments: list[Values], component: str, claim: _Inherited) -> LineFields:
+    service = SERVICES[claim_type]
+    values, dated, control, rendering, others_paid, teeth = _NONE, claim.date, "", claim.rendering, 0, []
+    for each in reversed(segments):  # So that of two alike, the first counts.
+        match each[0], each[1]:
+            case service.tag, _:
+                values = each
+            case "DTP", "472":
+                dated = each
+            case "REF", "6R":
+                control = each[2]
+            case "NM1", "82":
+                rendering = each[9]
+            case "SVD", _:
+                others_paid += cents(each[2]) or 0
+            case "TOO", _:
+                teeth.append(each[2].upper().lstrip("0"))
+    if claim_type == "dental":
+        teeth += [f"area {area}" for area in values[4].split(component) if area]
+    procedure = values[service.procedure].split(component) + _PADDING
+    revenue_code = values[1] if claim_type == "institutional" else ""
+    first, last = _period(dated)
+    first_day, last_day = (first, last) if first else claim.statement
+    return {
+        "code": procedure[1],
+        "modifiers": [modifier for modifier in procedure[2:6] if modifier],
+        "revenue_code": revenue_code,
+        "units": _plain(values[service.units] or ("1" if claim_type == "dental" else "")),
+        "charged": cents(values[service.charge]) or 0,
+        "date": first,
+        "date_to": last,
+        "control": control,
+        "others_paid": others_paid,
+        "service": (procedure[1] or (revenue_code and revenue_code.zfill(4))).upper(),
+        "first_day": first_day,
+        "last_day": last_day or first_day,
+        "in_minutes": claim_type == "professional" and values[3] == "MJ",
+        "in_days": claim_type == "institutional" and values[4] == "DA",
+        "non_covered": claim_type == "institutional" and cents(values[7] or "0") != 0,
+        "rendering": "" if rendering == claim.billing else rendering,
+        "tooth": " ".join(sorted(teeth)),
+        "owed": None,
+    }
+
+
+def _other_payer(segments: list[Values], lines: list[list[Values]], is_only_one: bool) -> OtherPayer:
+    """A line names a payer by its id, in SVD01."""
+    payer_id, by_line = _find(segments, "NM1", "PR")[9], []
+    for line in lines:
+        loops = [loop for loop in _cut(line, "SVD")[1:] if is_only_one or loop[0][1] == payer_id]
+        adjustments = [values for loop in loops for values in loop]
+        by_line.append(_result([loop[0][2] for loop in loops], adjustments) if loops else None)
+    paid = [values[2] for values in segments if values[:2] == ["AMT", "D"]]
+    return OtherPayer(segments[0][1], _result(paid, segments), by_line)
+
+
+def _result(payments: list[str], segments: list[Values]) -> Result:
+    """A CAS has a group, and then up to six times a reason, an amount and a quantity."""
+    paid = list(map(cents, payments))
+    cuts = [(each[1], cents(text)) for each in segments if each[0] == "CAS" for text in each[3::3] if text]
+    return Result(
+        paid=sum(filter(None, paid)) if paid else None,
+        adjusted=sum(amount or 0 for _, amount in cuts),
+        left_to_patient=sum(amount or 0 for group, amount in cuts if group == "PR"),
+        readable=None not in paid and all(amount is not None for _, amount in cuts),
+    )
+
+
+@lru_cache(maxsize=256)
+def _plain(number: str) -> str:
+    return f"{Decimal(number).normalize():f}" if _NUMBER.fullmatch(number) else ""
+
+
+def _period(values: Values) -> tuple[str, str]:
+    """Its last day is "" unless it is a range."""
+    first, _, last = values[3].partition("-")
+    return _day(first), _day(last)
+
+
+@lru_cache(maxsize=1024)
+def _day(text: str) -> str:
+    try:
+        return date.fromisoformat(text).isoformat() if _DAY.fullmatch(text) else ""
+    except ValueError:
+        return ""

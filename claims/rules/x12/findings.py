@@ -1,0 +1,36 @@
+"""A fault before its place in the file is known."""
+
+from typing import NamedTuple
+
+from claims.rules.x12.values import Fault, Kind, Level
+
+
+class Finding(NamedTuple):
+    tag: str
+    loop: str
+    element: str
+    code: str
+    kind: Kind
+    message: str
+    warning: bool = False
+
+    def at(self, level: Level, position: int, line: int) -> Fault:
+        return Fault(
+            level=level,
+            position=position,
+            line=line,
+            tag=self.tag,
+            loop=self.loop,
+            element=self.element,
+            code=self.code,
+            kind=self.kind,
+            message=self.message,
+            warning=self.warning,
+        )
+
+
+Found = list[tuple[int, Finding]]  # Each with the index of its segment within a block.
+
+
+def has_errors(found: Found) -> bool:
+    return not all(finding.warning for _, finding in found)

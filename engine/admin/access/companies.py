@@ -1,0 +1,37 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.http import HttpRequest
+
+from engine.access import rights
+from engine.admin.access.scoping import CompanyScoped
+from engine.models import Company, SystemSetting
+
+
+class CompanyForm(forms.ModelForm[Company]):
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        if Company.objects.filter(name__iexact=name).exclude(pk=self.instance.pk).exists():
+            raise forms.ValidationError("A company has this name already. Commands ignore the case of its letters.")
+        return name
+
+
+@admin.register(Company)
+class CompanyAdmin(CompanyScoped[Company]):
+    company_path = ""
+    object_permissions = rights.COMPANY_RIGHTS
+    form = CompanyForm
+    search_fields = ["name"]
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[Any, Any, Any, Any]:
+        """Nobody may delete a setting, but a company's own go with it."""
+        listed, counts, rights_lacking, in_the_way = super().get_deleted_objects(objs, request)
+        return listed, counts, rights_lacking - {SystemSetting._meta.verbose_name}, in_the_way
+
+    def save_model(self, request: HttpRequest, obj: Company, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        if not change and isinstance(request.user, User) and not request.user.is_superuser:
+            rights.grant(rights.ACCESS, request.user, obj, obj, request.user.get_username())
+            vars(request).pop("company_ids", None)

@@ -1,0 +1,46 @@
+"""Pages that are masked until a user with the right asks to see one."""
+
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.urls import URLPattern
+
+from engine.access import rights
+from engine.admin.access.scoping import M
+from engine.admin.ledgers import LedgerWithPages
+from engine.admin.pages import render_page, url_of
+from engine.models import AccessEvent
+
+
+class MaskedPages(LedgerWithPages[M]):
+    def page(self, request: HttpRequest, obj: M, /, revealed: bool = False) -> HttpResponse:
+        raise NotImplementedError
+
+    def describe(self, obj: M) -> str:
+        """The object in the log of access, with no sensitive value."""
+        return str(obj)
+
+    def render(self, request: HttpRequest, obj: M, revealed: bool, **context: Any) -> HttpResponse:
+        context |= {"revealed": revealed, "may_reveal": self.may_reveal(request, obj)}
+        if revealed:
+            context["refreshes"] = False
+        return render_page(request, f"admin/{self.opts.app_label}/{self.opts.model_name}/page.html", obj, **context)
+
+    def may_reveal(self, request: HttpRequest, obj: M) -> bool:
+        return request.user.has_perm(rights.REVEAL, self.company_of(obj))
+
+    def admit(self, request: HttpRequest, obj: M, action: AccessEvent.Action, subject: str = "") -> None:
+        """Let the user at sensitive values and log it, or refuse."""
+        if not self.may_reveal(request, obj):
+            raise PermissionDenied
+        rights.log(action, subject or self.describe(obj), self.company_of(obj), request.user.get_username())
+
+    def get_urls(self) -> list[URLPattern]:
+        return [self.object_url("reveal", self.reveal_view), *super().get_urls()]
+
+    def reveal_view(self, request: HttpRequest, obj: M) -> HttpResponse:
+        if request.method != "POST":
+            return HttpResponseRedirect(url_of(obj))
+        self.admit(request, obj, AccessEvent.Action.REVEAL)
+        return self.page(request, obj, revealed=True)

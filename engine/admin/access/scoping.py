@@ -1,0 +1,161 @@
+"""The one place that keeps each company's data from the staff of the others."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, TypeVar
+
+from django.contrib import admin, messages
+from django.contrib.admin.utils import get_fields_from_path, unquote
+from django.core.exceptions import PermissionDenied
+from django.db.models import PROTECT, ForeignObjectRel, Model, Q, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http.response import HttpResponseBase
+from django.urls import URLPattern, path
+
+from engine.access.rights import companies_of, held_by
+from engine.admin.access.rights import rights_page
+from engine.admin.pages import url_of
+from engine.errors import Refused
+from engine.models import Company
+
+M = TypeVar("M", bound=Model)
+View = Callable[..., HttpResponseBase]
+
+
+def company_ids(request: HttpRequest) -> list[int]:
+    """The user's companies, read once per request."""
+    if "company_ids" not in vars(request):
+        vars(request)["company_ids"] = list(companies_of(request.user).values_list("pk", flat=True))
+    ids: list[int] = vars(request)["company_ids"]
+    return ids
+
+
+def has_every_company(request: HttpRequest) -> bool:
+    return request.user.is_superuser or not Company.objects.exclude(pk__in=company_ids(request)).exists()
+
+
+def choices_for(request: HttpRequest, model: type[M]) -> QuerySet[M]:
+    """What a drop-down or a filter may offer of a registered model."""
+    objects = model._default_manager.all()
+    owner = admin.site.get_model_admin(model) if admin.site.is_registered(model) else None
+    return objects.filter(owner.in_reach(request)) if isinstance(owner, CompanyScoped) else objects
+
+
+def only_company(request: HttpRequest) -> int | None:
+    """The id of the user's company, if there is no choice."""
+    ids = company_ids(request)
+    return ids[0] if len(ids) == 1 else None
+
+
+class ScopedFilter(admin.RelatedFieldListFilter):
+    def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> list[tuple[Any, Any]]:
+        return [(choice.pk, str(choice)) for choice in choices_for(request, field.related_model).select_related()]
+
+
+class SharedByAll(admin.ModelAdmin[M]):
+    """The admin of a model whose rows govern every company's work, so changing one takes access to them all."""
+
+    def has_change_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
+        return super().has_change_permission(request) and has_every_company(request)
+
+
+class CompanyScoped(admin.ModelAdmin[M]):
+    """The admin of a model whose rows belong to a company."""
+
+    company_path: str  # From the model to its company: "company", "group__company", or "" for Company itself.
+    object_permissions: tuple[str, ...] = ()  # Rights on one object, as "app.codename". Their holders may view it.
+
+    def company_of(self, obj: M) -> Company:
+        company: Any = reduce(getattr, filter(None, self.company_path.split("__")), obj)
+        return company  # type: ignore[no-any-return]
+
+    def in_reach(self, request: HttpRequest) -> Q:
+        if request.user.is_superuser:
+            return Q()
+        return Q(**{f"{self.company_path or 'pk'}__in": company_ids(request)})
+
+    def reaches(self, request: HttpRequest, obj: M | None) -> bool:
+        return obj is None or request.user.is_superuser or self.company_of(obj).pk in company_ids(request)
+
+    def held(self, request: HttpRequest) -> QuerySet[M]:
+        """The objects that the user may view through a right on the object alone."""
+        objects = self.model._default_manager.all()
+        return held_by(request.user, self.object_permissions, objects) if self.object_permissions else objects.none()
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[M]:
+        objects = super().get_queryset(request)
+        if request.user.is_superuser:
+            return objects
+        held = Q(pk__in=self.held(request))
+        return objects.filter(self.in_reach(request) | held if super().has_view_permission(request) else held)
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return super().has_module_permission(request) or self.held(request).exists()
+
+    def has_view_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
+        if super().has_view_permission(request) and self.reaches(request, obj):
+            return True
+        return self.held(request).filter(Q(pk=obj.pk) if obj else Q()).exists()
+
+    def has_change_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
+        return super().has_change_permission(request) and self.reaches(request, obj)
+
+    def has_delete_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
+        return super().has_delete_permission(request) and self.reaches(request, obj)
+
+    def get_field_queryset(self, db: str | None, db_field: Any, request: HttpRequest) -> QuerySet[Any]:
+        return choices_for(request, db_field.related_model)
+
+    def get_list_filter(self, request: HttpRequest) -> list[Any]:
+        def scoped(item: Any) -> Any:
+            is_relation = isinstance(item, str) and get_fields_from_path(self.model, item)[-1].is_relation
+            return (item, ScopedFilter) if is_relation else item
+
+        return [scoped(item) for item in super().get_list_filter(request)]
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[Any, Any, Any, Any]:
+        """Django would list every row that stands in the way: perhaps a million, and not the user's to view."""
+        relations = [each for each in self.opts.get_fields(include_hidden=True) if isinstance(each, ForeignObjectRel)]
+        in_the_way = {
+            f"Its {each.field.model._meta.verbose_name_plural}" for each in relations if _protects(each, objs)
+        }
+        return ([], {}, set(), sorted(in_the_way)) if in_the_way else super().get_deleted_objects(objs, request)
+
+    def object_view(self, view: View) -> View:
+        """Make `view(request, obj, **kwargs)` the view of a URL such as "<int:object_id>/merge/"."""
+
+        def wrapper(request: HttpRequest, object_id: int | str, **kwargs: Any) -> HttpResponseBase:
+            obj = self.get_object(request, unquote(str(object_id)))
+            if obj is None:
+                raise Http404
+            if not self.has_view_permission(request, obj):
+                raise PermissionDenied
+            try:
+                return view(request, obj, **kwargs)
+            except Refused as refusal:
+                messages.error(request, str(refusal))
+                return HttpResponseRedirect(url_of(obj))
+
+        return self.admin_site.admin_view(wrapper)
+
+    def object_url(self, name: str, view: View) -> URLPattern:
+        """The URL "<id>/<name>/", named "admin:<app>_<model>_<name>"."""
+        full_name = f"{self.opts.app_label}_{self.opts.model_name}_{name}"
+        return path(f"<int:object_id>/{name}/", self.object_view(view), name=full_name)
+
+    def get_urls(self) -> list[URLPattern]:
+        rights = [self.object_url("rights", self.rights_view)] if self.object_permissions else []
+        return rights + super().get_urls()
+
+    def rights_view(self, request: HttpRequest, obj: M) -> HttpResponse:
+        return rights_page(request, obj, self.company_of(obj), self.object_permissions)
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        if self.object_permissions and context["original"] and request.user.is_superuser:
+            context["rights_url"] = url_of(context["original"], "rights")
+        return super().render_change_form(request, context, *args, **kwargs)
+
+
+def _protects(relation: ForeignObjectRel, objs: Any) -> bool:
+    rows: QuerySet[Any] = relation.field.model._default_manager.filter(**{f"{relation.field.name}__in": objs})
+    return relation.on_delete is PROTECT and rows.exists()

@@ -1,0 +1,210 @@
+"""Setting up drop folders."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import admin, messages
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import HttpRequest
+from django.utils import formats, timezone
+from django.utils.html import format_html, format_html_join
+
+from engine import cron
+from engine.admin.access.scoping import CompanyScoped
+from engine.admin.pages import badge, list_url
+from engine.errors import Refused
+from engine.files.drops import folders, places
+from engine.models import Company, DropFolder, DroppedFile
+
+OWN_FIELDS = ["company", "kind", "path", "outbound", "expected", "enabled"]
+SENT_SHOWN = 10
+
+
+class Options:
+    """What a kind of folder asks beside the rest. An app's admin puts its own in `OPTIONS`."""
+
+    def fields(self, request: HttpRequest) -> dict[str, forms.Field]:
+        return {}
+
+    def clean(self, folder: DropFolder, values: dict[str, Any]) -> dict[str, Any]:
+        """What to keep, as JSON. It may raise Refused."""
+        return values
+
+
+OPTIONS: dict[str, Options] = {}
+
+
+class FolderForm(forms.ModelForm[DropFolder]):
+    option_names: dict[str, list[str]]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial = {**self.initial, **self.instance.options}
+
+    def clean_path(self) -> str:
+        return self._checked("path", self._place)
+
+    def clean_outbound(self) -> str:
+        return self._checked("outbound", self._place)
+
+    def clean_expected(self) -> str:
+        return self._checked("expected", cron.check_cron)
+
+    def _checked(self, field: str, check: Callable[[str], str]) -> str:
+        try:
+            return check(text) if (text := self.cleaned_data[field]) else ""
+        except Refused as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+
+    def _place(self, text: str) -> str:
+        path, is_outbound = places.tidy(text), "outbound" in self.cleaned_data
+        own = self.cleaned_data.get("path") if is_outbound else None
+        places.check(path, [*places.others(self.instance.pk), *filter(None, [own])])
+        return path
+
+    def clean(self) -> None:
+        super().clean()
+        if self.errors:
+            return
+        folder, chosen = self.instance, self.cleaned_data
+        for field in {"company", "kind", "outbound"} & set(chosen):
+            if field == "outbound" and chosen[field] and not folder.outbound:
+                folder.outbound_since = timezone.now()
+            setattr(folder, field, chosen[field])
+        if folder.outbound and not folders.kinds[folder.kind].handler.outgoing:
+            self.add_error("outbound", "Nothing is sent back for this kind of file. Leave it empty.")
+        values = {name: chosen[name] for name in self.option_names[folder.kind]}
+        try:
+            folder.options = OPTIONS.get(folder.kind, Options()).clean(folder, values)
+        except Refused as refusal:
+            self.add_error(None, str(refusal))
+
+
+class TroubleFilter(admin.SimpleListFilter):
+    title = parameter_name = "status"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("trouble", "Needs a person")]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(troubled=True) if self.value() == "trouble" else queryset
+
+
+@admin.register(DropFolder)
+class DropFolderAdmin(CompanyScoped[DropFolder]):
+    company_path = "company"
+    actions = None
+    change_form_template = "admin/engine/dropfolder/form.html"
+    change_list_template = "admin/engine/dropfolder/list.html"
+    list_display = ["path", "company", "holds", "state", "why", "outbound", "expected"]
+    list_filter = [TroubleFilter, "company"]
+    list_select_related = ["company"]
+    search_fields = ["path", "outbound"]
+    show_facets = admin.ShowFacets.NEVER
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[DropFolder]:
+        troubled = folders.troubles(Company.objects.all()).filter(pk=OuterRef("pk"))
+        refused = folders.refused_files().filter(folder=OuterRef("pk"))
+        return super().get_queryset(request).annotate(troubled=Exists(troubled), has_refused=Exists(refused))
+
+    def get_readonly_fields(self, request: HttpRequest, obj: DropFolder | None = None) -> list[str]:
+        """What a folder has taken and sent is its company's, so that cannot change."""
+        return ["company", "holds", "polled", "latest_sent"] if obj else []
+
+    def get_fieldsets(self, request: HttpRequest, obj: DropFolder | None = None) -> Any:
+        own = [name.replace("kind", "holds") for name in OWN_FIELDS] if obj else OWN_FIELDS
+        sets: list[Any] = [(None, {"fields": own})]
+        for kind, fields in self._option_fields(request, obj).items():
+            if fields and (obj is None or self.has_change_permission(request, obj)):
+                shape = {"fields": list(fields), "classes": ["collapse"] if len(fields) > 1 and not obj else []}
+                sets.append((f"For {folders.kinds[kind].label.lower()}", shape))
+        return [*sets, ("Activity", {"fields": ["polled", "latest_sent"]})] if obj else sets
+
+    def get_form(self, request: HttpRequest, obj: DropFolder | None = None, change: bool = False, **kwargs: Any) -> Any:
+        by_kind = self._option_fields(request, obj)
+        declared: dict[str, Any] = {name: field for fields in by_kind.values() for name, field in fields.items()}
+        declared["option_names"] = {kind: list(fields) for kind, fields in by_kind.items()}
+        if obj is None:
+            choices = [(name, kind.label) for name, kind in folders.kinds.items()]
+            declared["kind"] = forms.ChoiceField(choices=[("", "---------"), *choices])
+        return super().get_form(request, obj, change, form=type("Form", (FolderForm,), declared), **kwargs)
+
+    def _option_fields(self, request: HttpRequest, folder: DropFolder | None) -> dict[str, dict[str, forms.Field]]:
+        kinds = [folder.kind] if folder else list(folders.kinds)
+        return {kind: OPTIONS.get(kind, Options()).fields(request) for kind in kinds}
+
+    def save_model(self, request: HttpRequest, obj: DropFolder, form: Any, change: bool) -> None:
+        if {"expected", "enabled"} & set(form.changed_data):
+            obj.expected_since = timezone.now()
+        if {"path", "outbound", "enabled"} & set(form.changed_data):
+            obj.seen_at = obj.outbound_seen_at = timezone.now()
+            obj.trouble = obj.outbound_trouble = ""
+        obj.save()
+        for path in filter(None, [obj.path, obj.outbound]):
+            if settings.DROP_ROOT and not places.is_in_sight(path):
+                messages.warning(request, f"This machine has no folder {path}. Create it, unless another node has it.")
+
+    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
+        return super().changelist_view(request, {"title": "Drop folders", "no_root": _no_root()})
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        context["no_root"] = _no_root()
+        if folder := context["original"]:
+            context["causes"] = _causes(folder)
+            context["files_url"] = list_url(request, DroppedFile, folder__id__exact=folder.pk)
+            if folder.enabled and folder.expected:
+                context["missed"] = folders.late(timezone.now()).get(folder)
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    @admin.display(description="kind")
+    def holds(self, folder: DropFolder) -> str:
+        return folders.kinds[folder.kind].label
+
+    @admin.display(description="status")
+    def state(self, folder: DropFolder) -> str:
+        if vars(folder)["troubled"]:
+            return badge("failed", "Needs a person")
+        return badge("alive", "On") if folder.enabled else badge("off")
+
+    @admin.display(description="cause")
+    def why(self, folder: DropFolder) -> str:
+        return " ".join(cause.partition("\n")[0] for cause in _causes(folder) or _only_late(folder))
+
+    @admin.display(description="last polled")
+    def polled(self, folder: DropFolder) -> str:
+        looks = folder.looks.order_by("-at")[:SENT_SHOWN]
+        rows = [(_when(look.at), look.host, len(look.files)) for look in looks]
+        return format_html_join("", "<div>{} on {}. Files waiting: {}</div>", rows) or "Never"
+
+    @admin.display(description="latest files sent")
+    def latest_sent(self, folder: DropFolder) -> str:
+        rows = [
+            (file.name, format_html("waits for {}", file.host) if file.draft else _when(file.written_at))
+            for file in folder.sent.order_by("-pk")[:SENT_SHOWN]
+        ]
+        return format_html_join("", "<div><code>{}</code> {}</div>", rows) or "None"
+
+
+def _no_root() -> str:
+    return "" if settings.DROP_ROOT else folders.NO_ROOT
+
+
+def _when(time: Any) -> str:
+    return formats.localize(timezone.localtime(time))
+
+
+def _causes(folder: DropFolder) -> list[str]:
+    causes = ["It has refused files that nobody has dismissed."] if vars(folder).get("has_refused") else []
+    if folder.enabled:
+        causes += filter(None, [folder.trouble, folder.outbound_trouble])
+        for path, seen_at in [(folder.path, folder.seen_at), (folder.outbound, folder.outbound_seen_at)]:
+            if path and seen_at < timezone.now() - folders.UNSEEN_FOR:
+                advice = f"Check that it exists on a running node, and that the job {folders.JOB.name} is on."
+                causes.append(f"Since {_when(seen_at)}, no node has seen {path}. {advice}")
+    return causes
+
+
+def _only_late(folder: DropFolder) -> list[str]:
+    return ["An expected file has not come."] if vars(folder)["troubled"] else []

@@ -1,0 +1,125 @@
+"""Drop folders: the kinds that apps register, and what needs a person. Every command imports this, so it is light."""
+
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime, timedelta
+from typing import BinaryIO, NamedTuple
+
+from django.db.models import Model, Q, QuerySet
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from engine.jobs import job_types
+from engine.models import Company, DropFolder, DropLook, DroppedFile, Run
+from engine.runs import stages
+
+UNSEEN_FOR = timedelta(minutes=30)
+GRACE = timedelta(minutes=2)  # A file that comes just in time is only seen by the next poll.
+ALL_REJECTED = "All of its records were rejected, so nothing was loaded. Open what it became for the reasons."
+NO_ROOT = "SLUICE_DROP_ROOT is not set on this machine, so it polls no folder. Set it to the folder that holds them."
+
+
+class Outgoing(NamedTuple):
+    sort: str
+    number: int
+    name: str  # Made by Sluice, never from a partner's text.
+    content: Iterable[bytes]
+    # For what may leave by one way only. It commits with the record of sending, and is false if another way was first.
+    take: Callable[[], object] = lambda: True
+
+
+class Handler(NamedTuple):
+    # It gives what the file became, and its run. It is called in a transaction, which Refused rolls back.
+    submit: Callable[[DropFolder, BinaryIO, str, str], tuple[Model, Run]]
+    outgoing: Callable[[DropFolder], Iterable[Outgoing]] | None = None  # What is yet to be sent.
+    is_trial: Callable[[Run], bool] = lambda run: False  # Whether its file is only checked, and changes nothing.
+
+
+class DropKind(NamedTuple):
+    label: str
+    handler_path: str
+
+    @property
+    def handler(self) -> Handler:
+        found: Handler = import_string(self.handler_path)
+        return found
+
+
+kinds: dict[str, DropKind] = {}
+
+
+def register(name: str, label: str, handler_path: str) -> None:
+    kinds[name] = DropKind(label, handler_path)
+
+
+def refused_files() -> QuerySet[DroppedFile]:
+    """Those that nobody has dismissed. Some kinds of file are read, and so refused, only by their runs."""
+    undismissed = DroppedFile.objects.filter(dismissed_by="")
+    at_once, later = undismissed.exclude(cause=""), undismissed.filter(run__status=Run.Status.REFUSED)
+    return DroppedFile.objects.filter(pk__in=at_once.values("pk").union(later.values("pk"), all=True))
+
+
+def troubles(companies: Iterable[Company] | Iterable[int]) -> QuerySet[DropFolder]:
+    """The folders that have a refused or a missing file, that cannot be worked, or that no node sees."""
+    long_ago = timezone.now() - UNSEEN_FOR
+    unseen = Q(seen_at__lt=long_ago) | Q(outbound_seen_at__lt=long_ago) & ~Q(outbound="")
+    failing = Q(enabled=True) & (unseen | ~Q(trouble="") | ~Q(outbound_trouble=""))
+    failing |= Q(pk__in=[folder.pk for folder in late(timezone.now())])
+    return DropFolder.objects.filter(failing | Q(pk__in=refused_files().values("folder")), company__in=companies)
+
+
+def overdue(now: datetime) -> Iterator[tuple[str, int, str]]:
+    """A key for the cause, the company's id and a sentence, for each folder whose expected file has not come."""
+    for folder, due in late(now).items():
+        text = f"No file has come to the drop folder {folder}. One was expected by {due:%Y-%m-%d %H:%M %Z}."
+        yield f"drop folder {folder.pk} by {due.isoformat()}", folder.company_id, text
+
+
+def late(now: datetime) -> dict[DropFolder, datetime]:
+    """With the latest time by which a file was expected, the folders where none has come since the time before it."""
+    from croniter import croniter
+
+    found = {}
+    for folder in DropFolder.objects.filter(enabled=True).exclude(expected=""):
+        times = croniter(folder.expected, timezone.localtime(now - GRACE))
+        due, before = times.get_prev(datetime), times.get_prev(datetime)
+        if due >= folder.expected_since and not _has_come(folder, before + min(GRACE, (due - before) / 2)):
+            found[folder] = due
+    return found
+
+
+def _has_come(folder: DropFolder, since: datetime) -> bool:
+    """A file counts unless nothing of it can be loaded. One that is held for a person counts."""
+    files = folder.files.filter(arrived_at__gt=since, cause="").select_related("run")
+    kept = files.exclude(run__status__in=[Run.Status.REFUSED, Run.Status.CANCELLED])
+    is_trial = kinds[folder.kind].handler.is_trial
+    return any(not (file.run and (file.run.has_only_errors or is_trial(file.run))) for file in kept.iterator(20))
+
+
+def note_rejection(run: Run, **signal: object) -> None:
+    """A file whose records were all rejected needs a person, just as a refused one does."""
+    if run.status == Run.Status.COMPLETED and run.has_only_errors:
+        DroppedFile.objects.filter(run=run, cause="").update(cause=ALL_REJECTED)
+
+
+stages.ended.connect(note_rejection)
+
+
+def _waiting(companies: QuerySet[Company]) -> int:
+    looks = DropLook.objects.filter(folder__company__in=companies, folder__enabled=True)
+    recent = looks.filter(at__gt=timezone.now() - UNSEEN_FOR).values_list("folder", "files")
+    return len({(folder, file[0]) for folder, files in recent for file in files})
+
+
+def _poll() -> None:
+    from engine.files.drops.polling import poll
+
+    poll()
+
+
+JOB = job_types.JobType(
+    name="PollDropFolders",
+    help="Takes the files that have come to the drop folders, and fills the outbound folders.",
+    backlog=_waiting,
+    start=_poll,
+    minutes=1,
+)

@@ -1,0 +1,103 @@
+"""Filling an outbound folder.
+
+A hidden draft is written, then recorded, then renamed. So whatever the moment of a crash, and whether or not the
+partner has collected the file since, a recorded draft that is still there has not appeared, and one that is gone has.
+"""
+
+import os
+import socket
+import time
+import uuid
+from contextlib import suppress
+
+from django.db import IntegrityError, transaction
+from django.db.models import Exists, OuterRef
+
+from engine import hooks
+from engine.errors import Refused
+from engine.files.drops import folders
+from engine.files.drops.folders import Outgoing
+from engine.files.drops.places import free_name, status
+from engine.models import DropFolder, OutboundFile
+
+DRAFT = ".sluice-"
+ABANDONED_SECONDS = 24 * 3600
+
+
+def was_sent(sort: str, folder: DropFolder) -> Exists:
+    """A condition on rows of that sort: that they have gone to this folder."""
+    return Exists(folder.sent.filter(sort=sort, number=OuterRef("pk")))
+
+
+def send(folder: DropFolder, handle: int) -> list[OutboundFile]:
+    sent = [file for file in folder.sent.exclude(draft="").order_by("pk") if _publish(handle, file)]
+    outgoing = folders.kinds[folder.kind].handler.outgoing
+    for each in outgoing(folder) if outgoing else []:
+        if (file := _draft(folder, handle, each)) and _publish(handle, file):
+            sent.append(file)
+    _remove_abandoned(folder, handle)
+    return sent
+
+
+def _draft(folder: DropFolder, handle: int, outgoing: Outgoing) -> OutboundFile | None:
+    draft = f"{DRAFT}{uuid.uuid4().hex}.part"
+    try:
+        _write(handle, draft, outgoing)
+    except Exception:
+        with suppress(OSError):
+            os.unlink(draft, dir_fd=handle)
+        raise
+    hooks.reach("outbound drafted")
+    with suppress(IntegrityError), transaction.atomic():  # Another node may have been first.
+        if outgoing.take():
+            return folder.sent.create(
+                sort=outgoing.sort, number=outgoing.number, name=outgoing.name, draft=draft, host=socket.gethostname()
+            )
+    os.unlink(draft, dir_fd=handle)
+    return None
+
+
+def _write(handle: int, draft: str, outgoing: Outgoing) -> None:
+    with open(draft, "xb", opener=lambda name, how: os.open(name, how, 0o600, dir_fd=handle)) as stream:
+        stream.writelines(outgoing.content)
+        stream.flush()
+        _share(stream.fileno(), os.fstat(handle).st_gid)
+        os.fsync(stream.fileno())
+    os.fsync(handle)
+
+
+def _share(file: int, group: int) -> None:
+    if os.fstat(file).st_gid != group:
+        try:
+            os.fchown(file, -1, group)
+        except PermissionError:
+            raise Refused(
+                "Files cannot be given to the outbound folder's group. Add Sluice's user to that group."
+            ) from None
+    os.fchmod(file, 0o640)
+
+
+def _publish(handle: int, file: OutboundFile) -> bool:
+    """Whether this call made it appear."""
+    hooks.reach("outbound recorded")
+    record, name = OutboundFile.objects.filter(pk=file.pk), free_name(handle, file.name)
+    try:
+        os.rename(file.draft, name, src_dir_fd=handle, dst_dir_fd=handle)
+    except FileNotFoundError:
+        if file.host == socket.gethostname():  # Otherwise it may lie on a disk that only that machine has.
+            record.update(draft="")
+        return False
+    os.fsync(handle)
+    hooks.reach("outbound published")
+    file.name = name
+    record.update(draft="", name=name)
+    return True
+
+
+def _remove_abandoned(folder: DropFolder, handle: int) -> None:
+    """The drafts of nodes that died before recording them."""
+    for name in os.listdir(handle):
+        found = status(handle, name) if name.startswith(DRAFT) else None
+        if found and time.time() - found.st_mtime > ABANDONED_SECONDS and not folder.sent.filter(draft=name).exists():
+            with suppress(FileNotFoundError):
+                os.unlink(name, dir_fd=handle)

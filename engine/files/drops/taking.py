@@ -1,0 +1,150 @@
+"""Storing a dropped file, handing it to its app, and only then moving it away."""
+
+import hashlib
+import logging
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from typing import Any, BinaryIO, cast
+
+from django.db import transaction
+
+from engine import hooks
+from engine.database import is_outage
+from engine.errors import Refused, cause_of, lack_of_room
+from engine.failures import describe
+from engine.files import storage
+from engine.files.drops import deaths, folders
+from engine.files.drops.looking import Sighting, decoded, encoded, is_unchanged
+from engine.files.drops.places import free_name, status, subfolder
+from engine.models import DropFolder, DroppedFile, Run, StoredFile
+from engine.runs import guards
+from formats.quoting import printable
+
+PROCESSED, REFUSED = "processed", "refused"
+logger = logging.getLogger(__name__)
+
+
+class Changed(Exception):
+    """The file is no longer as it was seen. It has grown, been replaced, or been taken by another node."""
+
+
+def take(folder: DropFolder, handle: int, seen: Sighting) -> DroppedFile | None:
+    """None if it was already stored, and only waits to be moved."""
+    file = DroppedFile(folder=folder, source=seen.source, size=seen.size, modified=seen.modified)
+    file.name, file.host = printable(seen.name), socket.gethostname()
+    file.arrived_at = datetime.fromtimestamp(seen.arrived, UTC)
+    stored, read = _store(handle, file)
+    hooks.reach("drop read")
+    with transaction.atomic():
+        _lock(folder)
+        now = status(handle, seen.name)
+        if not (now and is_unchanged(now, file.size, file.modified) and os.path.samestat(now, read)):
+            raise Changed
+        same = {field: getattr(file, field) for field in ("source", "size", "modified", "sha256")}
+        if folder.files.filter(settled=False, **same).exists():
+            return None
+        file.save()
+        if stored:
+            _submit(handle, file, stored)
+        shelf = REFUSED if file.cause else PROCESSED
+        with _shelf(handle, shelf) as there:
+            file.moved_to = f"{shelf}/{encoded(free_name(there, f'{file.pk}-{seen.name}'))}"
+        file.save()
+        hooks.reach("drop submitted")
+    hooks.reach("drop stored")
+    return file
+
+
+def _store(handle: int, file: DroppedFile) -> tuple[StoredFile | None, os.stat_result]:
+    """Before the transaction, which a large file would hold for too long."""
+    stored = None
+    try:
+        with _reading(handle, decoded(file.source)) as stream:
+            if not is_unchanged(read := os.fstat(stream.fileno()), file.size, file.modified):
+                raise Changed
+            try:
+                stored = storage.store(stream)
+                file.sha256 = stored.sha256
+            except Refused as refusal:
+                file.cause = str(refusal)
+    except FileNotFoundError:
+        raise Changed from None
+    return stored, read
+
+
+def _submit(handle: int, file: DroppedFile, stored: StoredFile) -> None:
+    folder = file.folder
+    submit = folders.kinds[folder.kind].handler.submit
+    try:
+        with deaths.counted(handle, file), transaction.atomic():
+            became, run = submit(folder, storage.open_stored(stored), file.name, f"drop folder {folder}"[:200])
+        file.run, file.became_model, file.became_id = run, became._meta.label, became.pk
+        if run.status == Run.Status.COMPLETED and run.has_only_errors:  # The same bytes have come before.
+            file.cause = folders.ALL_REJECTED
+    except Refused as refusal:
+        file.cause = str(refusal).replace("\0", "␀")
+    except Exception as error:
+        if is_outage(error) or lack_of_room(error):  # The file is not at fault, so it stays to be taken.
+            raise
+        logger.exception("A file in the drop folder %s could not be taken in.", folder)
+        file.cause = describe(error)
+
+
+def move_stored(folder: DropFolder, handle: int) -> None:
+    """Move what is stored and still there, whichever node stored it."""
+    unsettled = folder.files.filter(settled=False)
+    for pk in list(unsettled.order_by("pk").values_list("pk", flat=True)):
+        with transaction.atomic():
+            _lock(folder)
+            if file := unsettled.filter(pk=pk).first():
+                _move(handle, file)
+                file.save(update_fields=["settled", "moved_to"])
+
+
+def _move(handle: int, file: DroppedFile) -> None:
+    name, (shelf, _, new_name) = decoded(file.source), decoded(file.moved_to).partition("/")
+    with _shelf(handle, shelf) as there:
+        if not status(there, new_name) and is_unchanged(status(handle, name), file.size, file.modified):
+            hooks.reach("drop moving")
+            with suppress(FileNotFoundError):
+                os.rename(name, new_name, src_dir_fd=handle, dst_dir_fd=there)
+            hooks.reach("drop moved")
+        if not status(there, new_name):
+            if file.host == socket.gethostname():  # Otherwise it may still lie on a disk that only that machine has.
+                file.settled, file.moved_to = True, ""
+            return
+        if not _is_same(there, new_name, file):  # It was replaced just before the move, so it goes back to be taken.
+            os.rename(new_name, free_name(handle, name), src_dir_fd=there, dst_dir_fd=handle)
+            file.moved_to = ""
+        file.settled = True
+
+
+def _is_same(handle: int, name: str, file: DroppedFile) -> bool:
+    if not is_unchanged(status(handle, name), file.size, file.modified):
+        return False
+    with _reading(handle, name) as stream:
+        return not file.sha256 or hashlib.file_digest(cast(Any, stream), "sha256").hexdigest() == file.sha256
+
+
+def _lock(folder: DropFolder) -> None:
+    guards.take([f"drop folder {folder.pk}"])
+
+
+def _reading(handle: int, name: str) -> BinaryIO:
+    """Without O_NONBLOCK, a pipe that had taken the file's place would hang the poll."""
+    return open(name, "rb", opener=lambda _, how: os.open(name, how | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=handle))
+
+
+@contextmanager
+def _shelf(handle: int, name: str) -> Iterator[int]:
+    try:
+        with suppress(FileExistsError):
+            os.mkdir(name, dir_fd=handle)
+        with subfolder(handle, name) as there:
+            yield there
+    except OSError as error:
+        advice = "It must be a real folder, and Sluice must be allowed to write in it and in the drop folder."
+        raise Refused(f"Files cannot be moved to {name}/: {cause_of(error)} {advice}") from None

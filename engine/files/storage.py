@@ -1,0 +1,139 @@
+"""Files kept whole in the database, in chunks, so that it is the only thing to share and to back up."""
+
+import hashlib
+import io
+from collections.abc import Sequence
+from datetime import timedelta
+from itertools import count
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.db.models.functions import Now
+
+from engine import bulk, hooks
+from engine.errors import Refused
+from engine.files import disk
+from engine.models import FileChunk, StoredFile
+from formats.blocks import MAX_FILE
+
+CHUNK_SIZE = 256 * 1024
+CHUNKS_PER_COMMIT = 32
+REMOVED = "The contents of this file were removed by the Retention job. Only its size and SHA-256 are kept."
+
+
+def store(stream: BinaryIO, limit: int = MAX_FILE) -> StoredFile:
+    """Store a seekable stream, or find the file that has its bytes."""
+    size = stream.seek(0, io.SEEK_END)
+    if size > limit:
+        raise Refused(f"The file has {size:,} bytes, and the limit is {limit:,}. Send it in parts.")
+    twin, twins = None, StoredFile.objects.filter(size=size).exclude(sha256="")
+    if twins.exists():
+        stream.seek(0)
+        twins = twins.filter(sha256=hashlib.file_digest(cast(Any, stream), "sha256").hexdigest())
+        twin = twins.order_by(F("removed_at").asc(nulls_last=True), "pk").first()
+        hooks.reach("twin sought")
+        if twin and keep(twin):
+            twin.removed_at = None
+            return twin
+    stream.seek(0)
+    file = _write(stream, StoredFile.objects.create(), size)
+    return _bring_back(twin, file) if twin and twin.sha256 == file.sha256 else file
+
+
+def keep(file: StoredFile) -> bool:
+    """Make it too young for retention, whose least is a day. False if its contents have been removed."""
+    whole = StoredFile.objects.filter(pk=file.pk, removed_at=None)
+    return whole.filter(stored_at__gt=Now() - timedelta(hours=1)).exists() or bool(whole.update(stored_at=Now()))
+
+
+@transaction.atomic
+def _bring_back(removed: StoredFile, copy: StoredFile) -> StoredFile:
+    if StoredFile.objects.filter(pk=removed.pk, removed_at__isnull=False).update(removed_at=None, stored_at=Now()):
+        copy.chunks.update(file=removed)
+        copy.delete()
+        removed.removed_at = None
+        return removed
+    return copy  # Another upload has brought it back.
+
+
+def remove(files: QuerySet[StoredFile]) -> int:
+    """Remove their contents, within a transaction. `files` must have a limit on `stored_at`, which `keep` moves."""
+    ids = list(files.select_for_update(no_key=True).order_by("pk").values_list("pk", flat=True))
+    FileChunk.objects.filter(file__in=ids).delete()
+    return StoredFile.objects.filter(pk__in=ids).update(removed_at=Now())
+
+
+def _write(stream: BinaryIO, file: StoredFile, size: int) -> StoredFile:
+    digest, numbers = hashlib.sha256(), count()
+    while chunks := [chunk for _ in range(CHUNKS_PER_COMMIT) if (chunk := stream.read(CHUNK_SIZE))]:
+        for chunk in chunks:
+            digest.update(chunk)
+            file.size += len(chunk)
+        FileChunk.objects.bulk_create(FileChunk(file=file, number=next(numbers), data=chunk) for chunk in chunks)
+        hooks.reach("chunks stored")
+    if file.size != size:
+        file.delete()
+        raise Refused("The file changed while it was being read. Load it once it is complete.")
+    file.sha256 = digest.hexdigest()
+    file.save(update_fields=["size", "sha256"])
+    return file
+
+
+def store_many(contents: Sequence[bytes]) -> list[StoredFile]:
+    """Short texts that Sluice has made, within a transaction. Looking for twins would cost more than it saves."""
+    files = StoredFile.objects.bulk_create(
+        StoredFile(size=len(data), sha256=hashlib.sha256(data).hexdigest()) for data in contents
+    )
+    chunks = (
+        (file.pk, start // CHUNK_SIZE, data[start : start + CHUNK_SIZE])
+        for file, data in zip(files, contents, strict=True)
+        for start in range(0, len(data), CHUNK_SIZE)
+    )
+    bulk.insert(FileChunk, ["file_id", "number", "data"], chunks)
+    return files
+
+
+def remove_abandoned() -> None:
+    """What a killed command or a broken upload left half stored."""
+    StoredFile.objects.filter(sha256="", stored_at__lt=Now() - timedelta(days=1)).delete()
+
+
+def open_stored(file: StoredFile) -> BinaryIO:
+    if file.removed_at:
+        raise Refused(REMOVED)
+    return io.BufferedReader(_Chunks(file.pk, file.size), CHUNK_SIZE)
+
+
+def export(file: StoredFile, path: Path) -> None:
+    """Write a stored file to the disk, with the promises of `disk.write_file`."""
+    stream = open_stored(file)
+    disk.write_file(path, iter(lambda: stream.read(CHUNK_SIZE), b""))
+
+
+class _Chunks(io.RawIOBase):
+    def __init__(self, file_id: int, size: int) -> None:
+        self.file_id, self.size, self.position = file_id, size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self.position = offset + {io.SEEK_SET: 0, io.SEEK_CUR: self.position, io.SEEK_END: self.size}[whence]
+        return self.position
+
+    def readinto(self, buffer: Any) -> int:
+        if self.position >= self.size:
+            return 0
+        number, start = divmod(self.position, CHUNK_SIZE)
+        [(data,)] = bulk.select(
+            "SELECT data FROM engine_filechunk WHERE file_id = %s AND number = %s", self.file_id, number
+        )
+        part = memoryview(data)[start : start + len(buffer)]
+        buffer[: len(part)] = part
+        self.position += len(part)
+        return len(part)

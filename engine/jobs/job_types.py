@@ -1,0 +1,148 @@
+"""Scheduled jobs. `engine.jobs.schedules` fires each one, and it starts runs for whatever is waiting."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.apps.registry import Apps
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+from django.utils import timezone
+from django_q.models import Schedule as Waker
+
+from engine import cron
+from engine.errors import Refused
+from engine.models import Company, DecisionTable, Job, Schedule
+from engine.system_settings import Setting
+
+
+class Condition(NamedTuple):
+    label: str
+    choices: tuple[str, ...] = ()  # With none, it is free text.
+
+
+class Skipped(Refused):
+    """A job has nothing wrong with it, but passes over this time."""
+
+
+class Number(NamedTuple):
+    """A job's parameter that is a whole number. Its schedules are for all companies."""
+
+    label: str
+    least: int
+    most: int
+    help: str
+    required: bool = True
+
+    def noted(self, value: int) -> tuple[int, None, str]:
+        """A schedule's argument, company and words for it."""
+        return value, None, f"{value:,} {self.label.lower()}"
+
+    def value(self, argument: int) -> int:
+        return argument
+
+
+class Choice(NamedTuple):
+    """A job's parameter that is one of a company's objects. Unless it is required, none means all."""
+
+    label: str
+    objects: Callable[[], QuerySet[Any]]
+    company_field: str = "company_id"
+    help: str = ""
+    required: bool = False
+
+    def noted(self, value: Any) -> tuple[int | None, int | None, str]:
+        return (value.pk, getattr(value, self.company_field), str(value)) if value else (None, None, "")
+
+    def value(self, argument: int) -> Any:
+        if found := self.objects().filter(pk=argument).first():
+            return found
+        raise Refused(f"Its {self.label.lower()} is gone, or can no longer be scheduled. Choose another.")
+
+
+@dataclass(frozen=True)
+class JobType:
+    name: str
+    help: str
+    backlog: Callable[[QuerySet[Company]], int]
+    start: Callable[..., None]  # It is given the parameter's value, if any. It may be called by two nodes at once.
+    minutes: int | None  # Of its default schedule, if it has one.
+    starts_on: bool = field(default=True, kw_only=True)
+    parameter: Choice | Number | None = field(default=None, kw_only=True)
+    # Further permissions that starting or scheduling it takes, since it moves money. Switching it on starts nothing.
+    rights: tuple[str, ...] = field(default=(), kw_only=True)
+    quick: bool = field(default=False, kw_only=True)  # It only starts runs, so it can be one transaction.
+
+    @property
+    def needs_schedule(self) -> bool:
+        return bool(self.parameter and self.parameter.required)
+
+
+@dataclass(frozen=True)
+class RoutedJobType(JobType):
+    """Its batches go to agents, by a decision table."""
+
+    table: str
+    agents: Setting
+    conditions: Mapping[str, Condition]
+
+
+_declared: dict[str, JobType] = {}
+
+
+def declare(job: JobType) -> None:
+    _declared[job.name] = job
+
+
+def declared() -> dict[str, JobType]:
+    return _declared
+
+
+def routed(name: str) -> RoutedJobType:
+    job = _declared[name]
+    assert isinstance(job, RoutedJobType)
+    return job
+
+
+def begin(name: str) -> bool:
+    """Note that the job runs now, if it is on."""
+    return bool(Job.objects.filter(name=name, enabled=True).update(last_run_at=Now()))
+
+
+def fire(name: str) -> None:
+    if not _declared[name].needs_schedule and begin(name):
+        _declared[name].start()
+
+
+def switch(job: Job, on: bool) -> None:
+    """Off, it starts no run and its agents take no batch. On, it runs at once if it is scheduled for everything.
+
+    A job that moves money waits for its next time instead, however many it has missed.
+    """
+    moves_money = bool(_declared[job.name].rights)
+    if on and moves_money and not job.enabled:
+        for schedule in job.schedules.all():
+            job.schedules.filter(pk=schedule.pk).update(due_at=next_due(job.name, schedule.cron))
+    Job.objects.filter(pk=job.pk).update(enabled=on)
+    if not moves_money and job.schedules.filter(enabled=True, argument=None).exists():
+        fire(job.name)
+
+
+def next_due(name: str, expression: str) -> datetime:
+    """By the database's clock."""
+    return cron.next_time(expression, Job.objects.values_list(Now(), flat=True).get(pk=name))
+
+
+def add_missing_rows(apps: Apps | None = None, **signal: Any) -> None:
+    if apps is not None and not (apps.all_models["django_q"] and "schedule" in apps.all_models["engine"]):
+        return  # The migration was only partial.
+    for name, declaration in _declared.items():
+        job, is_new = Job.objects.get_or_create(name=name, defaults={"enabled": declaration.starts_on})
+        if isinstance(declaration, RoutedJobType):
+            DecisionTable.objects.get_or_create(job=job, name=declaration.table)
+        if is_new and declaration.minutes:
+            expression = cron.every(declaration.minutes)
+            Schedule.objects.create(job=job, cron=expression, due_at=next_due(name, expression))
+    each_minute = {"schedule_type": Waker.MINUTES, "minutes": 1, "next_run": timezone.now().replace(second=1)}
+    Waker.objects.get_or_create(func="engine.jobs.schedules.wake", defaults={"name": "schedules", **each_minute})

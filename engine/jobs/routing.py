@@ -1,0 +1,132 @@
+"""Which agent works a job's batch, and on which nodes.
+
+A batch keeps the facts that it is routed by, so a changed table or cap only means working its place out again.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from itertools import count
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+
+from engine.errors import Refused
+from engine.jobs import job_types
+from engine.models import Batch, DecisionRow, Run
+from engine.nodes import heartbeats as nodes
+from engine.runs.kinds import Work
+from engine.system_settings import Setting
+
+FAILOVER = Setting("FailoverSeconds", 120, 1, 86_400, "How long work waits for its own nodes before any may take it.")
+MOST_AGENTS = 64
+
+Facts = Mapping[str, Sequence[str]]  # For each condition, the values that meet it.
+
+
+class Lane(NamedTuple):
+    agent: int
+    nodes: list[str]  # With none, any node will do.
+
+
+class Router:
+    """A job's decision table and its cap, as they now stand."""
+
+    def __init__(self, job: str) -> None:
+        self.cap = job_types.routed(job).agents.get()
+        self.rows = list(DecisionRow.objects.filter(table__job=job))
+
+    def lanes(self, facts: Facts) -> list[Lane]:
+        for row in self.rows:
+            if all(_meets(facts.get(name, ()), wanted) for name, wanted in row.conditions.items()):
+                return self.lanes_of(row)
+        return [Lane(agent, []) for agent in range(1, self.cap + 1)]
+
+    def lanes_of(self, row: DecisionRow) -> list[Lane]:
+        """Agents above the cap rest. If a row has no others, those within it stand in, on the row's nodes."""
+        working = [Lane(agent, names) for agent, names in row.agents if agent <= self.cap]
+        return working or [Lane((agent - 1) % self.cap + 1, names) for agent, names in row.agents]
+
+    def lane(self, facts: Facts, turn: int) -> Lane:
+        lanes = self.lanes(facts)
+        return lanes[turn % len(lanes)]
+
+
+def _meets(values: Sequence[str], wanted: str) -> bool:
+    return not wanted or wanted.strip().casefold() in [value.casefold() for value in values]
+
+
+def deal(job: str, hands: Iterable[tuple[Facts, Iterable[int]]], size: int) -> Iterator[Work]:
+    """Batches of items, which are numbered from 1 in order of receipt and go to their agents in turn."""
+    router, rounds = Router(job), count()
+
+    def batches(facts: Facts, lanes: list[Lane], piles: dict[int, list[int]]) -> Iterator[Work]:
+        first_turn = next(rounds) * len(lanes)
+        for seat, items in piles.items():
+            route = {"job_id": job, "facts": facts, "turn": first_turn + seat, "agent": lanes[seat].agent}
+            yield Work(len(items), {"items": items}, route | {"nodes": stored_names(lanes[seat].nodes)})
+
+    for facts, items in hands:
+        lanes, piles = router.lanes(facts), defaultdict[int, list[int]](list)
+        for item in items:
+            seat = (item - 1) % len(lanes)
+            if len(piles[seat]) == size:
+                yield from batches(facts, lanes, piles)
+                piles = defaultdict(list)
+            piles[seat].append(item)
+        yield from batches(facts, lanes, piles)
+
+
+def stored_names(names: Sequence[str]) -> str:
+    return f",{','.join(names).casefold()}," if names else ""
+
+
+def waiting(job: str) -> QuerySet[Batch]:
+    return Batch.objects.filter(job=job, status=Batch.Status.PENDING, run__status=Run.Status.RUNNING)
+
+
+def redeal(job: str, only: int | None = None) -> bool:
+    """Put waiting batches where the table, the cap and the living nodes now have them. Gives whether any moved."""
+    batches = waiting(job) if only is None else waiting(job).filter(pk=only)
+    rows = list(batches.values_list("pk", "facts", "turn", Now(), "agent", "nodes", "stranded_at"))
+    if not rows:
+        return False
+    router, patience = Router(job), timedelta(seconds=FAILOVER.get())
+    alive = {name.casefold() for name in nodes.alive().values_list("name", flat=True)}
+    moves: dict[tuple[int, str, datetime | None], list[int]] = defaultdict(list)
+    for pk, facts, turn, now, *place in rows:
+        agent, names = router.lane(facts, turn or 0)
+        since = (place[-1] or now) if names and alive.isdisjoint(map(str.casefold, names)) else None
+        new_place = (agent, "" if since and now - since >= patience else stored_names(names), since)
+        if new_place != tuple(place):
+            moves[new_place].append(pk)
+    for (agent, stored, since), moved in moves.items():
+        Batch.objects.filter(pk__in=moved, status=Batch.Status.PENDING).update(
+            agent=agent, nodes=stored, stranded_at=since
+        )
+    return bool(moves)
+
+
+def parse_agents(text: str) -> list[list[Any]]:
+    agents: dict[int, list[str]] = {}
+    for part in filter(None, map(str.strip, re.split(r"[;\r\n]", text))):
+        numbers, _, names = part.partition(":")
+        for number in re.split(r"[,\s]+", numbers.strip()):
+            if not (number.isdecimal() and len(number) < 9 and 1 <= int(number) <= MOST_AGENTS):
+                raise Refused(
+                    f'"{part}" must start with an agent\'s number from 1 to {MOST_AGENTS}, as in "1: east; 2: west".'
+                )
+            if int(number) in agents:
+                raise Refused(f'Agent {number} is given twice. List its nodes together, as in "{number}: east, west".')
+            if ":" in names:
+                raise Refused(f'"{part}" has two agents. Put ";" between them, as in "1: east; 2: west".')
+            agents[int(number)] = list(dict.fromkeys(filter(None, map(str.strip, names.split(",")))))
+    if not agents:
+        raise Refused('Give at least one agent, as in "1: east; 2: west, east".')
+    return [[number, names] for number, names in agents.items()]
+
+
+def agents_text(pairs: Iterable[Sequence[Any]]) -> str:
+    return "; ".join(f"{number}: {', '.join(names)}" if names else str(number) for number, names in pairs)

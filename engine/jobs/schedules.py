@@ -1,0 +1,146 @@
+"""Firing schedules. The truth is their due time, by the database's clock: django-q only wakes the check."""
+
+import logging
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from threading import Event, Thread
+from typing import Any
+
+from django.db import Error, connection, transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+
+from engine import cron, hooks
+from engine.database import is_outage
+from engine.errors import Refused
+from engine.failures import describe
+from engine.jobs import job_types
+from engine.models import Job, Schedule
+from engine.nodes.shifts import Shift
+
+LEASE = timedelta(seconds=60)
+RENEW_SECONDS = 5
+TURN_SECONDS = 20  # After this, a check leaves the jobs that are still due to the next one, and frees its worker.
+logger = logging.getLogger(__name__)
+
+_on_temporary_nodes = False
+
+
+def fire_on_own_workers() -> None:
+    """For a command that stands in for a node for as long as it is left running."""
+    global _on_temporary_nodes
+    _on_temporary_nodes = True
+
+
+def wake() -> None:
+    """The django-q task. It may be lost, late or delivered twice."""
+    shift = Shift.current()
+    if _on_temporary_nodes or not shift.node.temporary:
+        fire_due(shift)
+
+
+def fire_due(shift: Shift | None = None) -> None:
+    """Quick jobs first, then those that have waited longest."""
+    declared, deadline = job_types.declared(), time.monotonic() + TURN_SECONDS
+    due = Schedule.objects.filter(enabled=True, due_at__lte=Now(), job__in=declared)
+    for schedule in sorted(due, key=lambda each: (not declared[each.job_id].quick, each.due_at)):
+        if time.monotonic() > deadline or (shift and shift.over.is_set()):
+            return
+        try:
+            _fire(schedule, due.filter(pk=schedule.pk, due_at=schedule.due_at), shift)
+        except Error:
+            logger.warning("Schedule %s: the database did not answer. It is still due.", schedule.pk)
+            connection.close_if_unusable_or_obsolete()
+
+
+def run_now(schedule: Schedule) -> None:
+    """Even if the schedule is off."""
+    if not schedule.job.enabled:
+        raise Refused(f"{schedule.job} is off. Switch it on first, under Job schedulers.")
+    if not _fire(schedule, Schedule.objects.filter(pk=schedule.pk), None):
+        raise Refused(f"{schedule.job} is running now. Try again when it has finished.")
+    schedule.refresh_from_db()
+
+
+def save(schedule: Schedule, value: Any = None) -> None:
+    """`value` is for the job's parameter. It writes only what staff set, since the job may be running."""
+    parameter = job_types.declared()[schedule.job_id].parameter
+    schedule.argument, schedule.company_id, about = parameter.noted(value) if parameter else (None, None, "")
+    schedule.about, schedule.cron = about[:200], cron.check_cron(schedule.cron)
+    fields = ["argument", "company", "about", "cron", "enabled"]
+    if not Schedule.objects.filter(pk=schedule.pk, cron=schedule.cron, enabled=True).exists():
+        schedule.due_at = job_types.next_due(schedule.job_id, schedule.cron)
+        fields.append("due_at")
+    schedule.save(update_fields=fields if schedule.pk else None)
+
+
+def _fire(schedule: Schedule, unfired: QuerySet[Schedule], shift: Shift | None) -> bool:
+    """A quick job commits with its due time. A slow one is leased, and stays due until it has finished."""
+    token = uuid.uuid4().hex
+    ours = Schedule.objects.filter(pk=schedule.pk, token=token)
+    with transaction.atomic():
+        job = Job.objects.select_for_update(no_key=True).get(pk=schedule.job_id)  # One of its schedules at a time.
+        busy = job.schedules.filter(lease_until__gt=Now()).exists()
+        if busy or not unfired.update(token=token, lease_until=Now() + LEASE, last_run_at=Now()):
+            return False
+        if not job_types.begin(job.name):
+            _finish(ours, Schedule.Outcome.SKIPPED, "The job was switched off.")
+            return True
+        if job_types.declared()[job.name].quick:
+            _finish(ours, *_attempt(schedule))
+            return True
+    with _renewing(ours, shift):
+        result = _attempt(schedule)
+    _finish(ours, *result)
+    return True
+
+
+def _attempt(schedule: Schedule) -> tuple[Schedule.Outcome, str]:
+    job = job_types.declared()[schedule.job_id]
+    start = transaction.atomic(job.start) if job.quick else job.start
+    try:
+        if job.parameter and schedule.argument is not None:
+            start(job.parameter.value(schedule.argument))
+        else:
+            start()
+    except job_types.Skipped as cause:
+        return Schedule.Outcome.SKIPPED, str(cause)
+    except Refused as refusal:
+        return Schedule.Outcome.FAILED, str(refusal)
+    except Exception as error:
+        if is_outage(error):
+            raise
+        logger.exception("Schedule %s, of %s, failed.", schedule.pk, job.name)
+        return Schedule.Outcome.FAILED, describe(error)
+    hooks.reach("job started")
+    return Schedule.Outcome.DONE, ""
+
+
+def _finish(ours: QuerySet[Schedule], outcome: Schedule.Outcome, message: str) -> None:
+    """The next time is counted from now, so however many were missed, they have fired once."""
+    for job, text in ours.values_list("job", "cron"):
+        ours.update(due_at=job_types.next_due(job, text), lease_until=None, outcome=outcome, message=message)
+
+
+@contextmanager
+def _renewing(ours: QuerySet[Schedule], shift: Shift | None) -> Iterator[None]:
+    over = Event()
+
+    def renew() -> None:
+        while not over.wait(RENEW_SECONDS):
+            if shift:
+                shift.beat()  # Or the node would take its busy worker for a hung one.
+            with suppress(Error):
+                ours.update(lease_until=Now() + LEASE)
+            connection.close()
+
+    thread = Thread(target=renew, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()

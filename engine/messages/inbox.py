@@ -1,0 +1,99 @@
+"""The one way in for messages. Each is stored before anyone reads it, and is kept whatever becomes of it."""
+
+import io
+import logging
+from collections.abc import Callable, Mapping
+from typing import BinaryIO
+
+from django.db import transaction
+from django.db.models import Q
+
+from engine.database import is_outage
+from engine.errors import Refused
+from engine.failures import describe
+from engine.files import storage
+from engine.models import Company, InboxMessage, Run
+from formats.blocks import MAX_FILE
+from formats.quoting import printable
+
+FAILED = ~Q(error="") | Q(run__status=Run.Status.REFUSED)
+NOT_AS_SENT = "It could not be kept as it came, so it cannot be replayed. Ask the sender to correct it."
+logger = logging.getLogger(__name__)
+
+_channels: dict[str, Callable[[InboxMessage, str], Run]] = {}
+
+
+def open_channel(name: str, accept: Callable[[InboxMessage, str], Run]) -> None:
+    """`accept(message, actor)` starts a run for a message, or raises Refused. It must be quick."""
+    _channels[name] = accept
+
+
+def receive(
+    channel: str, stream: BinaryIO, source: str, actor: str, headers: Mapping[str, str] | None = None
+) -> InboxMessage:
+    """With headers, it came from a queue, which may be told to forget it once this returns."""
+    flaw = cause = ""
+    if headers is not None:
+        stream, headers, flaw, cause = _fit_to_keep(stream, headers)
+    stored = storage.store(stream)
+    with transaction.atomic():
+        message = InboxMessage.objects.create(
+            channel=channel,
+            source=printable(source),
+            from_queue=headers is not None,
+            headers=headers or {},
+            stored=stored,
+            flaw=flaw,
+        )
+        if flaw:
+            message.error = f"{cause} {NOT_AS_SENT}"
+        else:
+            _hand_over(message, actor)
+        _file(message)
+    return message
+
+
+def _fit_to_keep(stream: BinaryIO, headers: Mapping[str, str]) -> tuple[BinaryIO, dict[str, str], str, str]:
+    """A queue would bring a refused message again for ever. So keep what fits, with its flaw and the cause."""
+    shown = {name.replace("\0", "␀"): value.replace("\0", "␀") for name, value in headers.items()}
+    if (size := stream.seek(0, io.SEEK_END)) > MAX_FILE:
+        stream.seek(0)
+        start = io.BytesIO(stream.read(storage.CHUNK_SIZE))
+        cause = f"The message has {size:,} bytes, and the limit is {MAX_FILE:,}. Only its start is kept."
+        return start, shown, InboxMessage.Flaw.TOO_LARGE, cause
+    if shown != headers:
+        return stream, shown, InboxMessage.Flaw.NUL_IN_HEADER, "A header has a NUL character, shown here as ␀."
+    return stream, shown, "", ""
+
+
+@transaction.atomic
+def replay(message: InboxMessage, actor: str) -> None:
+    """Try a failed message again, at the end of the line."""
+    message.refresh_from_db(from_queryset=InboxMessage.objects.select_for_update(no_key=True))
+    if not InboxMessage.objects.filter(FAILED, pk=message.pk).exists():
+        raise Refused("Only a message that has failed can be replayed.")
+    if message.flaw:
+        raise Refused(NOT_AS_SENT)
+    _hand_over(message, actor)
+    _file(message)
+
+
+def _hand_over(message: InboxMessage, actor: str) -> None:
+    message.run, message.error = None, ""
+    try:
+        with transaction.atomic():
+            run = _channels[message.channel](message, actor)
+        message.run, message.company = run, run.company
+    except Refused as refusal:
+        message.error = str(refusal).replace("\0", "␀")
+    except Exception as error:
+        if is_outage(error):
+            raise
+        logger.exception("Message %s could not be taken in.", message.pk)
+        message.error = describe(error)
+
+
+def _file(message: InboxMessage) -> None:
+    if message.company is None and len(companies := Company.objects.all()[:2]) == 1:
+        message.company = companies[0]
+    message.save()

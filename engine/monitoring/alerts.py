@@ -1,0 +1,78 @@
+"""Noting what needs a person, once for each cause."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.db import IntegrityError, transaction
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Lower, Now
+from django.utils import timezone
+
+from engine.jobs.job_types import JobType
+from engine.models import Alert, AlertDelivery, AlertRecipient, Company, DroppedFile, Node, Run
+from formats.batching import batched
+
+LOOK_BACK = timedelta(days=1)
+
+
+def look() -> None:
+    from engine.monitoring import alert_mail
+
+    try:
+        for causes in (_runs(), _nodes(), _late_files(), _refused_files()):
+            for some in batched(causes, 500):
+                known = set(Alert.objects.filter(cause__in=[new.cause for new in some]).values_list("cause", flat=True))
+                for alert in some:
+                    if alert.cause not in known:
+                        _note(alert)
+    finally:
+        alert_mail.send_due()
+
+
+def _runs() -> Iterator[Alert]:
+    since = Now() - LOOK_BACK
+    stopped = Q(status__in=[Run.Status.HELD, Run.Status.STALLED], served_at__gt=since)
+    runs = Run.objects.filter(stopped | Q(status=Run.Status.REFUSED, ended_at__gt=since)).order_by("pk")
+    for pk, status, company, served, ended in runs.values_list("pk", "status", "company", "served_at", "ended_at"):
+        at = ended or served  # It stands still while the run does, so it tells one hold from the next.
+        yield Alert(cause=f"run {pk} {status} {at.isoformat()}", kind=status, number=pk, company_id=company, at=at)
+
+
+def _nodes() -> Iterator[Alert]:
+    """Also those that have been started again since: a crash is worth knowing of."""
+    for node in Node.objects.filter(status=Node.Status.DEAD, temporary=False, heartbeat_at__gt=Now() - LOOK_BACK):
+        cause = f"node {node.pk} {node.heartbeat_at.isoformat()}"
+        yield Alert(cause=cause, kind=Alert.Kind.DEAD, number=node.pk, at=node.heartbeat_at, detail=node.name)
+
+
+def _late_files() -> Iterator[Alert]:
+    from engine.files.drops.folders import overdue
+
+    now = timezone.now()
+    for key, company, text in overdue(now):
+        yield Alert(cause=f"file {key}", kind=Alert.Kind.LATE, company_id=company, at=now, detail=text)
+
+
+def _refused_files() -> Iterator[Alert]:
+    """Those that never got as far as a run."""
+    files = DroppedFile.objects.filter(taken_at__gt=Now() - LOOK_BACK).exclude(cause="")
+    for pk, company, at in files.values_list("pk", "folder__company", "taken_at"):
+        yield Alert(cause=f"dropped file {pk}", kind=Alert.Kind.DROPPED, number=pk, company_id=company, at=at)
+
+
+def _note(alert: Alert) -> None:
+    recipients = AlertRecipient.objects.filter(Q(company=None) | Q(company=alert.company_id), added_at__lte=alert.at)
+    addresses = set(recipients.values_list(Lower("address"), flat=True))
+    try:
+        with transaction.atomic():
+            alert.save()
+            AlertDelivery.objects.bulk_create(AlertDelivery(alert=alert, address=address) for address in addresses)
+    except IntegrityError:
+        pass  # Another node was first.
+
+
+def _unsent(companies: QuerySet[Company]) -> int:
+    return AlertDelivery.objects.filter(sent_at=None, alert__company__in=companies).values("alert").distinct().count()
+
+
+JOB = JobType("SendAlerts", "Mails what needs a person to the alert recipients.", _unsent, look, 1)

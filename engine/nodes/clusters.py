@@ -1,0 +1,58 @@
+"""One django-q cluster, seen from outside."""
+
+import gc
+import uuid
+from functools import partial
+from typing import Any
+
+import psutil
+from django_q.brokers import get_broker
+from django_q.brokers.orm import ORM
+from django_q.cluster import Sentinel
+from django_q.conf import Conf
+from django_q.tasks import async_task
+
+from engine.models import Node
+from engine.nodes.children import Child, has_ended
+from engine.nodes.shifts import Shift
+from engine.nodes.work import despite_outage, unless_outage
+
+
+class PatientBroker(ORM):  # type: ignore[misc]
+    """django-q's task queue, which waits for a database that is away or locked.
+
+    django-q's own lets the error end its process. The node would then restart the cluster, and so kill the worker
+    whose long write held the lock, each time that write was tried.
+    """
+
+    def dequeue(self) -> Any:
+        return unless_outage(super().dequeue)
+
+    def delete(self, task_id: int) -> None:
+        despite_outage(partial(super().delete, task_id))
+
+
+class Cluster:
+    def __init__(self, node: Node) -> None:
+        self.workers = node.workers
+        self.shift = Shift(node)
+        self._members: list[psutil.Process] = []
+        self.wake()
+        self.sentinel = Child(self._run)
+
+    def _run(self) -> None:
+        self.shift.enter()
+        gc.freeze()  # Django's many objects never die, so workers need not scan them for garbage.
+        Conf.WORKERS = self.workers
+        Sentinel(self.shift.over, self.shift.begun, uuid.uuid4(), PatientBroker())
+
+    def wake(self) -> None:
+        if get_broker().queue_size() == 0:
+            for _ in range(self.workers):
+                async_task("engine.nodes.work.task")
+
+    def casualties(self) -> list[int]:
+        """The ids of its processes that have died. django-q replaces them, but one may have died holding a lock."""
+        if not self._members and self.shift.begun.is_set():
+            self._members = self.sentinel.descendants()
+        return [process.pid for process in self._members if has_ended(process)]

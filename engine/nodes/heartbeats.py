@@ -1,0 +1,84 @@
+"""Which nodes are alive."""
+
+import os
+import socket
+from datetime import timedelta
+
+import psutil
+from django.db import connection, transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Now
+
+from engine.models import Node
+from engine.nodes import node_keys
+from engine.nodes.children import has_ended
+from engine.nodes.cores import usable_cores
+from engine.system_settings import CPU_SHARE, NODE_TIMEOUT
+
+MOST_WORKERS_ON_SQLITE = 4  # It has one writer, and more only wait for it.
+PRESENT = (Node.Status.ALIVE, Node.Status.STOPPING)
+
+
+def worker_count(asked: int | None = None) -> int:
+    count = asked or max(1, round(CPU_SHARE.get() * usable_cores() / 100))
+    return min(count, MOST_WORKERS_ON_SQLITE) if connection.vendor == "sqlite" else count
+
+
+def join(name: str | None, workers: int, temporary: bool) -> Node:
+    host = socket.gethostname()
+    born = _born(psutil.Process())
+    with transaction.atomic():
+        node_keys.take_turn()
+        node_keys.check(alive())
+        node = Node.objects.create(
+            name=(name or host)[:100], host=host, pid=os.getpid(), born=born, workers=workers, temporary=temporary
+        )
+        node_keys.record(node)
+    return node
+
+
+def report(node: Node, status: Node.Status) -> None:
+    """A heartbeat. It also brings back a node that was taken for dead while it was frozen."""
+    Node.objects.filter(pk=node.pk).update(status=status, workers=node.workers, heartbeat_at=Now())
+
+
+def alive() -> QuerySet[Node]:
+    return Node.objects.filter(status=Node.Status.ALIVE).exclude(_dead())
+
+
+def lost() -> QuerySet[Node]:
+    """Dead, and neither started again nor dismissed. The last node to die has nobody to mark it so."""
+    successors = Node.objects.filter(name=OuterRef("name"), temporary=False, started_at__gt=OuterRef("heartbeat_at"))
+    dead = Q(status=Node.Status.DEAD) | Q(_dead(), status__in=PRESENT)
+    return Node.objects.filter(dead, ~Exists(successors.filter(pk__gt=OuterRef("pk"))), temporary=False)
+
+
+def dismiss(node: Node) -> bool:
+    """A person knows that it is gone, so it counts as stopped."""
+    return bool(lost().filter(pk=node.pk).update(status=Node.Status.STOPPED))
+
+
+def mark_dead() -> None:
+    dead = Node.objects.filter(_dead(), status__in=PRESENT)
+    if dead.exists():
+        dead.update(status=Node.Status.DEAD)
+
+
+def _dead() -> Q:
+    """Silent for too long or, on this machine, without a process."""
+    here = Node.objects.filter(status__in=PRESENT, host=socket.gethostname())
+    vanished = [node.pk for node in here if not _is_running(node)]
+    return Q(heartbeat_at__lt=Now() - timedelta(seconds=NODE_TIMEOUT.get())) | Q(pk__in=vanished)
+
+
+def _is_running(node: Node) -> bool:
+    try:
+        process = psutil.Process(node.pid)
+        return not has_ended(process) and abs(_born(process) - node.born) < 2
+    except psutil.NoSuchProcess:
+        return False
+
+
+def _born(process: psutil.Process) -> float:
+    """Counted from boot, so that setting the clock does not change it."""
+    return process.create_time() - psutil.boot_time()

@@ -1,0 +1,166 @@
+"""A node: it keeps one cluster of the right size alive and awake, and tells the others that it is there."""
+
+import logging
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from types import TracebackType
+
+from django.db import connection
+from django.db.models import QuerySet
+
+from engine.database import is_outage
+from engine.errors import Refused, lack_of_room
+from engine.files import storage
+from engine.models import Batch, Node
+from engine.nodes import heartbeats, listeners, sweeps
+from engine.nodes.clusters import Cluster
+from engine.runs import eligibility, leases
+
+TICK_SECONDS = 0.1
+HEARTBEAT_SECONDS = 2
+LATE_SECONDS = 10
+HUNG_SECONDS = 15
+GRACE_SECONDS = 20
+logger = logging.getLogger(__name__)
+
+
+class StopRequests:
+    """Counts Ctrl-C and SIGTERM within its block, where they would otherwise end the process anywhere."""
+
+    def __enter__(self) -> "StopRequests":
+        self.count = 0
+        self._before = {number: signal.signal(number, self._note) for number in (signal.SIGINT, signal.SIGTERM)}
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for number, handler in self._before.items():
+            signal.signal(number, handler)
+
+    def _note(self, *signal: object) -> None:
+        self.count += 1
+
+
+@contextmanager
+def riding_out_outages(*, until_full: bool = False) -> Iterator[None]:
+    """With `until_full`, a full disk is not waited out."""
+    try:
+        yield
+    except Exception as error:
+        if not is_outage(error) or (until_full and lack_of_room(error)):
+            raise
+        logger.warning("Waiting for the database. %s", lack_of_room(error) or "It does not answer.")
+        connection.close()
+        time.sleep(1)
+
+
+class Supervisor:
+    def __init__(
+        self, stops: StopRequests, name: str | None = None, workers: int | None = None, temporary: bool = False
+    ) -> None:
+        self.stops, self.asked = stops, workers
+        self.listeners = [] if temporary else listeners.configured()
+        self.node = heartbeats.join(name, heartbeats.worker_count(workers), temporary)
+        self.cluster: Cluster | None = None
+        self.casualties: list[int] = []
+        self.reported = time.monotonic()
+
+    def __enter__(self) -> "Supervisor":
+        storage.remove_abandoned()
+        sweeps.sweep()
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        for listener in self.listeners:
+            listener.stop()
+        with riding_out_outages():
+            heartbeats.report(self.node, Node.Status.STOPPING)
+        self._end_cluster(GRACE_SECONDS)
+        with riding_out_outages():
+            self._take_back_batches()
+            heartbeats.report(self.node, Node.Status.STOPPED)
+
+    def tick(self) -> None:
+        """Call it about every `TICK_SECONDS`."""
+        if self.cluster and self.cluster.shift.disk_is_full.is_set():
+            raise Refused("The disk is full. The run is kept: free some space, and run the same command again.")
+        for listener in self.listeners:
+            if not self.stops.count:
+                listener.tick()
+        with riding_out_outages(until_full=self.node.temporary):
+            if self.cluster:
+                self._watch(self.cluster)
+            if time.monotonic() - self.reported > HEARTBEAT_SECONDS:
+                self._report()
+            if self.cluster is None:
+                self._take_back_batches()
+                self.cluster = Cluster(self.node)
+
+    def _report(self) -> None:
+        self.node.workers = heartbeats.worker_count(self.asked)
+        heartbeats.report(self.node, Node.Status.ALIVE)
+        previous, self.reported = self.reported, time.monotonic()
+        if self.reported - previous < LATE_SECONDS:
+            sweeps.sweep()
+        elif (
+            self.cluster
+        ):  # The long write or outage that held this report up has silenced other nodes and workers too.
+            self.cluster.shift.beat()
+        if self.cluster and self.cluster.workers != self.node.workers:
+            self._end_cluster(GRACE_SECONDS)
+
+    def _watch(self, cluster: Cluster) -> None:
+        self.casualties = cluster.casualties()
+        if (cluster.sentinel.exit_status or 0) > 0 and not cluster.shift.begun.is_set():
+            raise Refused("The workers could not be started.")
+        if self.casualties or not cluster.sentinel.is_alive():
+            if not self.stops.count:  # A service manager sends SIGTERM to all of them at once.
+                logger.warning("A worker process died. Starting the workers again.")
+            self._end_cluster(0)
+        elif eligibility.next_batch(self.node.name) is None:
+            cluster.shift.beat()  # With nothing to do, silence is no sign of a hang.
+        elif cluster.shift.silence() > HUNG_SECONDS and not self._batches().exists():
+            logger.warning("The workers have stopped taking batches. Starting them again.")
+            self._end_cluster(0)
+        else:
+            cluster.wake()
+
+    def _end_cluster(self, grace: float) -> None:
+        """Workers may finish their batches, unless a second Ctrl-C says not to wait."""
+        if cluster := self.cluster:
+            cluster.shift.over.set()
+            deadline = time.monotonic() + grace
+            while cluster.sentinel.is_alive() and time.monotonic() < deadline and self.stops.count < 2:
+                cluster.sentinel.wait(TICK_SECONDS)
+            cluster.sentinel.kill()
+            self.cluster = None
+
+    def _take_back_batches(self) -> None:
+        leases.fail(self._batches().filter(worker__in=self.casualties), "Its worker died.", crashed=True)
+        leases.give_back(self._batches())
+
+    def _batches(self) -> QuerySet[Batch]:
+        return Batch.objects.filter(node=self.node, status=Batch.Status.LEASED)
+
+
+def keep_listening(listener: listeners.Listener, stops: StopRequests) -> None:
+    """Until it ends or is told to stop, with workers of its own for as long as no other node is there."""
+    with ExitStack() as own_node:
+        supervisor, looked = None, 0.0
+        try:
+            while not (stops.count or listener.has_ended):
+                listener.tick()
+                with riding_out_outages():
+                    if time.monotonic() - looked > 1:
+                        looked = time.monotonic()
+                        if supervisor is None and not heartbeats.alive().exists():
+                            supervisor = own_node.enter_context(Supervisor(stops, temporary=True))
+                        elif supervisor and heartbeats.alive().filter(temporary=False).exists():
+                            supervisor = None
+                            own_node.close()
+                if supervisor:
+                    supervisor.tick()
+                time.sleep(TICK_SECONDS)
+        finally:
+            listener.stop()

@@ -1,0 +1,17 @@
+"""What every node does every few seconds, so that no death or change of routing strands any work."""
+
+from django.db.models.functions import Now
+
+from engine.jobs import job_types, routing
+from engine.models import Batch, Node
+from engine.nodes import heartbeats
+from engine.runs import leases
+
+
+def sweep() -> None:
+    heartbeats.mark_dead()
+    gone = Node.objects.filter(status__in=[Node.Status.DEAD, Node.Status.STOPPED])
+    leases.give_back(Batch.objects.filter(node__in=gone))
+    leases.fail(Batch.objects.filter(lease_until__lt=Now()), "Its lease ran out.", crashed=True)
+    for job in job_types.declared():
+        routing.redeal(job)

@@ -1,0 +1,85 @@
+"""A command's wait for its run, with a progress bar, and with workers of its own if no node is alive."""
+
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack
+from itertools import count
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from engine.errors import Interrupted
+from engine.jobs import agents
+from engine.models import Run
+from engine.nodes import heartbeats
+from engine.nodes.supervisor import TICK_SECONDS, StopRequests, Supervisor, riding_out_outages
+from engine.runs.kinds import kind_of
+from engine.runs.progress import blocker, progress, stuck_behind
+
+TICKS_PER_LOOK = 5
+
+
+class Bar:
+    """On a terminal it moves. In a log it is one line, written at the end."""
+
+    def __init__(self) -> None:
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+        # It has no thread of its own, since this process forks.
+        self.display = Progress(
+            *columns, console=Console(stderr=True), auto_refresh=False, redirect_stdout=False, redirect_stderr=False
+        )
+        self.task = self.display.add_task("Queued", total=None)
+        self.trouble = ""
+
+    def show(self, run: Run) -> None:
+        stages = progress(run)
+        place = [stage.name for stage in stages].index(run.stage)
+        label, done, total = f"{place + 1}/{len(stages)} {stages[place].label}", stages[place].done, stages[place].total
+        if ahead := blocker(run):
+            label = f"Waiting for {ahead.title}"
+        elif run.status != Run.Status.RUNNING:
+            label = run.get_status_display()
+            if run.status == Run.Status.COMPLETED:
+                done = total = sum(run.counts.values())
+        if (trouble := agents.stranded(run)) and trouble != self.trouble:
+            self.display.console.print(trouble, markup=False, highlight=False, soft_wrap=True)
+            self.trouble = trouble
+        self.display.update(self.task, description=label, completed=done, total=total)
+        self.display.tasks[0].finished_time = None  # Or its clock would stop at the end of the first stage.
+        self.display.refresh()
+
+
+def wait_for(runs: Iterable[Run]) -> None:
+    """Wait for each in turn, until it has ended, needs a person, or stands behind one that does."""
+    bar = Bar()
+    with StopRequests() as stops, bar.display, ExitStack() as own_node:
+        supervisor = None
+        for run in runs:
+            for tick in count():
+                if stops.count:
+                    raise Interrupted("Stopped. The run is kept: a node will finish it, or the same command run again.")
+                with riding_out_outages():
+                    run.refresh_from_db()
+                    if run.status != Run.Status.RUNNING or tick % TICKS_PER_LOOK == 0:
+                        bar.show(run)
+                        if run.status != Run.Status.RUNNING or stuck_behind(run) or agents.switched_off(run):
+                            break
+                        if supervisor is None and not heartbeats.alive().exists():
+                            supervisor = own_node.enter_context(Supervisor(stops, temporary=True))
+                if supervisor:
+                    supervisor.tick()
+                time.sleep(TICK_SECONDS)
+
+
+def why_it_stands(run: Run, command: str) -> str:
+    """What a file's run needs from a person, if anything. `command` is the one that releases such files."""
+    file = kind_of(run).subject(run).pk
+    if run.status == Run.Status.HELD:
+        return f"File {file} is held. {run.message} Run `sluice {command} release {file}`, or `discard {file}`."
+    if run.status in (Run.Status.STALLED, Run.Status.CANCELLED):
+        return f"File {file} is {run.status}. {run.message} See run {run.pk} in the admin."
+    if ahead := stuck_behind(run):
+        return f"File {file} is waiting behind file {kind_of(ahead).subject(ahead).pk}, which is {ahead.status}."
+    if run.status == Run.Status.RUNNING and (job := agents.switched_off(run)):
+        return f"File {file} is waiting for {job}, which is switched off."
+    return ""

@@ -1,0 +1,131 @@
+"""What a worker does: take the next eligible batch, compute it, store it, and go on."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from django.db import DatabaseError, connection
+
+from engine import hooks
+from engine.database import is_outage
+from engine.errors import Refused, lack_of_room
+from engine.failures import describe, logging_as
+from engine.models import Node, Run
+from engine.monitoring import run_log
+from engine.nodes.shifts import Shift
+from engine.runs import leases, lifecycle
+from engine.runs.leases import Lease, LeaseLost, Stale
+
+TASK_SECONDS = 60  # Far below the cluster's time-out, which the last batch must fit in as well.
+FULL_DISK_SECONDS = 2
+LINGER_SECONDS = 2  # The end of a stage brings new batches, and a new task would take longer to arrive.
+logger = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+
+def task() -> None:
+    """The workers' django-q task. It only wakes a worker, so it may be lost, late or delivered twice."""
+    shift = Shift.current()
+    started = worked = time.monotonic()
+    while not shift.over.is_set() and (now := shift.beat()) - started < TASK_SECONDS and now - worked < LINGER_SECONDS:
+        if unless_outage(lambda: work_one(shift.node)):
+            worked = time.monotonic()
+        else:
+            time.sleep(0.01)
+
+
+def drain() -> None:
+    """Work in this process until no batch is eligible."""
+    while work_one():
+        pass
+
+
+def work_one(node: Node | None = None) -> bool:
+    lease = leases.claim(node)
+    if lease is None:
+        return False
+    with logging_as(lease.run.pk, lease.batch.pk):
+        try:
+            run_log.taken(lease.batch)
+            _attempt(lease)
+        except Exception as error:
+            if is_outage(error):
+                if full := lack_of_room(error):
+                    _report_full_disk(lease, node, full)
+                _wait_to_give_back(lease)
+            else:
+                logger.exception("The batch failed.")
+                leases.fail(lease.held, describe(error))
+    return True
+
+
+def _report_full_disk(lease: Lease, node: Node | None, cause: str) -> None:
+    """A node waits for room. A command that started its own workers ends, since a person is waiting for it."""
+    logger.error("The batch cannot be stored. %s", cause)
+    with suppress(DatabaseError):  # A small write often fits where a large one did not.
+        lease.held.update(error=cause)
+    if node and node.temporary:
+        Shift.current().disk_is_full.set()
+    time.sleep(FULL_DISK_SECONDS)
+
+
+def _attempt(lease: Lease) -> None:
+    try:
+        hooks.reach("claimed", lease=lease)
+        while not _compute_and_store(lease):
+            lease.renew()
+        hooks.reach("committed", lease=lease)
+    except LeaseLost:
+        leases.give_back(lease.held)
+    except Refused as refusal:
+        _refuse(lease, str(refusal))
+
+
+def _compute_and_store(lease: Lease) -> bool:
+    lease.seen.clear()
+    result = lease.stage.compute(lease)
+    hooks.reach("computed", lease=lease)
+    try:
+        lease.finish(result)
+    except Stale:
+        return False
+    return True
+
+
+def _refuse(lease: Lease, cause: str) -> None:
+    if lease.held.exists():
+        with lifecycle.stopped(lease.run):
+            if lease.run.status == Run.Status.RUNNING:
+                lifecycle.abandon(lease.run, Run.Status.REFUSED, cause)
+
+
+def _wait_to_give_back(lease: Lease) -> None:
+    """Left to run out, the lease would count against the batch."""
+    logger.warning("The database did not answer. The batch will be tried again.")
+    despite_outage(lambda: leases.give_back(lease.held))
+
+
+def despite_outage(step: Callable[[], object]) -> None:
+    """Try `step` until the database answers."""
+
+    def succeeds() -> bool:
+        step()
+        return True
+
+    while not unless_outage(succeeds):
+        pass
+
+
+def unless_outage(step: Callable[[], Result]) -> Result | None:
+    """What `step` gives or, after a pause, None if the database is away or locked."""
+    try:
+        return step()
+    except Exception as error:
+        if not is_outage(error):
+            raise
+        connection.close()
+        time.sleep(0.5)
+        return None

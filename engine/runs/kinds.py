@@ -1,0 +1,111 @@
+"""How an app tells the engine about a kind of run. The engine knows no app."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+
+from django.db.models import Model
+
+from engine.errors import Refused
+from engine.models import Batch, Run
+from formats.batching import batched
+
+if TYPE_CHECKING:
+    from engine.runs.leases import Lease
+
+Result = TypeVar("Result")
+Counts = Mapping[str, int]
+
+
+class Work(NamedTuple):
+    """A batch to be made: how many items it has, and where to find them."""
+
+    size: int = 1
+    payload: Mapping[str, Any] = {}
+    route: Mapping[str, Any] = {}  # From `engine.jobs.routing.deal`.
+
+
+def in_batches(name: str, items: Iterable[object], size: int) -> Iterator[Work]:
+    """Each has its items in its payload, under that name."""
+    return (Work(len(some), {name: some}) for some in batched(items, size))
+
+
+@dataclass(frozen=True)
+class Done:
+    """What a stored batch means for its run. Only the one batch of a stage may steer the run."""
+
+    counts: Counts = field(default_factory=dict)  # Added to the run's.
+    hold: str = ""  # Stop for this reason, and do the stage again if the run goes on.
+    back_to: str = ""  # Go back to this stage.
+    after: Run | None = None  # With `back_to`: not before this run has ended or is held.
+    complete: bool = False  # Skip the remaining stages.
+
+
+def recounted(run: Run, counts: Counts) -> Counts:
+    """What to add to a run's counts to make them these."""
+    return {name: counts.get(name, 0) - run.counts.get(name, 0) for name in {*counts, *run.counts}}
+
+
+class Stage(ABC, Generic[Result]):
+    name: str
+    label: str
+    ordered = False  # From this stage on, the run waits for the earlier runs of its key.
+
+    def batches(self, run: Run) -> Iterable[Work]:
+        """Called in the transaction that ends the stage before."""
+        return [Work()]
+
+    @abstractmethod
+    def compute(self, lease: "Lease") -> Result:
+        """Read and think, outside any transaction. It may be called again. Raising Refused refuses the run."""
+
+    @abstractmethod
+    def store(self, lease: "Lease", result: Result) -> Done:
+        """Write, in the transaction that marks the batch done."""
+
+    def discard(self, batch: Batch) -> Counts:
+        """Give up the item of a batch that was set aside."""
+        raise Refused(f'"{self.label}" cannot be left out. Retry the run, or cancel it.')
+
+
+class Kind(ABC):
+    name: str
+    label: str
+    stages: Sequence[Stage[Any]]
+    exceptions: Sequence[str] = ()  # The outcomes, other than errors, that leave a record for a person to decide.
+    rights: Sequence[str] = ()  # Further permissions that retrying takes, for a run that moves money.
+
+    def stage(self, name: str) -> Stage[Any]:
+        return next(stage for stage in self.stages if stage.name == name)
+
+    def was_dry_run(self, run: Run) -> bool:
+        """Whether a completed run only worked out what it would do."""
+        return False
+
+    @abstractmethod
+    def subject(self, run: Run) -> Model:
+        """What the run works on."""
+
+    def guards(self, run: Run) -> list[str]:
+        """The guards that staff's actions on the run take."""
+        return []
+
+    def abandon(self, run: Run) -> Counts:
+        """The run is cancelled or refused. Gives its final counts."""
+        return dict(run.counts)
+
+    def resume(self, run: Run) -> Done:
+        """A cancelled run is to go on, unless this raises Refused."""
+        return Done()
+
+
+_kinds: dict[str, Kind] = {}
+
+
+def register(kind: Kind) -> None:
+    _kinds[kind.name] = kind
+
+
+def kind_of(run: Run) -> Kind:
+    return _kinds[run.kind]

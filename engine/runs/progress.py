@@ -1,0 +1,69 @@
+"""Where a run stands, and what it waits for."""
+
+from typing import NamedTuple
+
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Sum, When
+
+from engine.models import Batch, Run
+from engine.runs.kinds import kind_of
+
+
+class StageProgress(NamedTuple):
+    name: str
+    label: str
+    state: str  # done, current or later
+    done: int
+    total: int
+
+
+def progress(run: Run) -> list[StageProgress]:
+    finished = Q(status__in=[Batch.Status.DONE, Batch.Status.DISCARDED])
+    rows = run.batches.exclude(status=Batch.Status.HALVED).values_list("stage")
+    sizes = {row[0]: row[1:] for row in rows.annotate(done=Sum("size", filter=finished, default=0), all=Sum("size"))}
+    stages = kind_of(run).stages
+    current = [stage.name for stage in stages].index(run.stage)
+    passed = current + (run.status == Run.Status.COMPLETED)
+    return [
+        StageProgress(
+            stage.name,
+            stage.label,
+            "done" if place < passed else "current" if place == current else "later",
+            *sizes.get(stage.name, (0, 0)),
+        )
+        for place, stage in enumerate(stages)
+    ]
+
+
+def shown_status(run: Run) -> str:
+    """Plain "completed", which is green, only if the run left nothing for a person to do."""
+    if run.status != Run.Status.COMPLETED:
+        return run.status
+    if kind_of(run).was_dry_run(run):
+        return "checked"
+    if run.has_errors:
+        return "completed_with_errors"
+    return "completed_with_exceptions" if any(map(run.counts.get, kind_of(run).exceptions)) else run.status
+
+
+def with_waiting(runs: QuerySet[Run]) -> QuerySet[Run]:
+    """Waiting is worked out, never stored, so nothing has to remember to wake a run."""
+    earlier = Run.objects.filter(status__in=Run.OPEN, key=OuterRef("key"), receipt__lt=OuterRef("receipt"))
+    waits = Q(Exists(earlier), in_line=True) | Q(after__status__in=Run.UNDER_WAY)
+    return runs.annotate(waiting=Case(When(waits, status=Run.Status.RUNNING, then=True), default=False))
+
+
+def blocker(run: Run) -> Run | None:
+    """The run that this one waits for. Of several, one that needs a person, or else the first."""
+    if run.status != Run.Status.RUNNING:
+        return None
+    ahead = Q(pk=run.after_id, status__in=Run.UNDER_WAY)
+    if run.in_line:
+        ahead |= Q(status__in=Run.OPEN, key=run.key, receipt__lt=run.receipt)
+    needs_nobody = Case(When(status=Run.Status.RUNNING, then=1), default=0)
+    return Run.objects.filter(ahead).order_by(needs_nobody, "receipt").first()
+
+
+def stuck_behind(run: Run) -> Run | None:
+    """The held or stalled run that this one cannot pass until a person acts."""
+    ahead = blocker(run)
+    return ahead if ahead is None or ahead.status != Run.Status.RUNNING else stuck_behind(ahead)

@@ -1,0 +1,78 @@
+"""A run's way through its stages. Every function here expects a transaction that has locked the run."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from django.db.models.functions import Now
+from django.dispatch import Signal
+
+from engine.models import Batch, Run
+from engine.runs.kinds import Counts, Done, Work, kind_of
+from formats.batching import batched
+
+ended = Signal()  # With the `run`, which is not saved yet.
+
+
+def locked(run_id: int) -> Run:
+    return Run.objects.select_for_update(no_key=True).get(pk=run_id)
+
+
+def add_batches(run: Run, stage: str, work: Iterable[Work]) -> None:
+    batches = (Batch(run=run, stage=stage, size=size, payload=dict(data), **route) for size, data, route in work)
+    for some in batched(batches, 50):
+        Batch.objects.bulk_create(some)
+
+
+def add_counts(run: Run, counts: Counts) -> None:
+    total = Counter(run.counts)
+    total.update(counts)
+    run.counts = {outcome: count for outcome, count in total.items() if count}
+
+
+def go_to(run: Run, name: str) -> None:
+    """Begin a stage afresh, forgetting the batches that it and the later stages had."""
+    names = [stage.name for stage in kind_of(run).stages]
+    run.batches.filter(stage__in=names[names.index(name) :]).delete()
+    _enter(run, name)
+
+
+def move_on(run: Run, done: Done) -> None:
+    """Do what `done` asks, go as far as the finished batches allow, and save the run."""
+    add_counts(run, done.counts)
+    run.after = done.after
+    if done.complete:
+        end(run, Run.Status.COMPLETED)
+    elif done.hold:
+        go_to(run, run.stage)
+        run.status, run.message = Run.Status.HELD, done.hold
+    elif done.back_to:
+        go_to(run, done.back_to)
+    _pass_finished_stages(run)
+    run.served_at = Now()
+    run.save()
+
+
+def end(run: Run, status: Run.Status, message: str = "") -> None:
+    run.status, run.message, run.ended_at = status, message, Now()
+    ended.send(Run, run=run)
+
+
+def _enter(run: Run, name: str) -> None:
+    stage = kind_of(run).stage(name)
+    run.stage = name
+    run.in_line = run.in_line or (stage.ordered and bool(run.key))
+    add_batches(run, name, stage.batches(run))
+
+
+def _pass_finished_stages(run: Run) -> None:
+    names = [stage.name for stage in kind_of(run).stages]
+    while run.status == Run.Status.RUNNING:
+        batches = Batch.objects.filter(run=run, stage=run.stage)
+        if batches.filter(status__in=[Batch.Status.PENDING, Batch.Status.LEASED]).exists():
+            return
+        if batches.filter(status=Batch.Status.SET_ASIDE).exists():
+            run.status, run.message = Run.Status.STALLED, "Work that kept failing was set aside. Retry or discard it."
+        elif run.stage == names[-1]:
+            end(run, Run.Status.COMPLETED)
+        else:
+            _enter(run, names[names.index(run.stage) + 1])

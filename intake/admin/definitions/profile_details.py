@@ -1,0 +1,140 @@
+"""A profile's Record details tab, and the form of each field."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+
+from engine.admin.pages import url_of
+from engine.errors import Refused
+from formats.xml.language import Element
+from formats.xml.parsing import parse
+from intake.admin.definitions.profile_tabs import SchemaEditForm, may_edit, posted, render_tab
+from intake.models import IntakeProfile, ProfileVersion
+from intake.rules.definitions import DefinitionError
+from intake.rules.definitions.constraint_reader import KINDS, split_aliases
+from intake.rules.definitions.editing import Details, ValidValue, change_field, details_of, remove_field
+from intake.rules.definitions.outline import constraints_of, describe, kind_of, outline, warns
+from intake.rules.schema import Field, Severity
+from intake.services.definitions.layouts import schema_of
+from intake.services.definitions.profiles import current_of
+
+
+class XmlText(forms.CharField):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(required=False, **kwargs)
+
+    def validate(self, value: str) -> None:
+        if any(character < " " or character in "\ufffe\uffff" for character in value if character not in "\t\r\n"):
+            raise forms.ValidationError("This has a control character, which XML cannot hold. Type it again.")
+
+
+class FieldForm(SchemaEditForm):
+    display = XmlText(label="Display name")
+    required = forms.ChoiceField(
+        required=False, choices=[("", "No"), (Severity.ERROR, "Yes"), (Severity.WARNING, "Only warn if it is missing")]
+    )
+    valid_values = XmlText(
+        widget=forms.Textarea(attrs={"rows": 6}),
+        help_text="One on each line. Other spellings follow a bar, as in: F | Female, Woman. Empty allows any value.",
+    )
+    minimum = XmlText()
+    maximum = XmlText(help_text="A record outside the range is rejected. A date is written 2026-01-31, or today.")
+    shortest = XmlText(label="Minimum length")
+    longest = XmlText(label="Maximum length")
+    aliases = XmlText(help_text="Other names for this field, separated by commas.")
+    default = XmlText(help_text="Fills the gap when a member has no value.")
+    sensitive = forms.BooleanField(required=False, help_text="Masked unless the user has the right to reveal it.")
+
+    def __init__(self, data: Any, field: Field, details: Details, version: ProfileVersion) -> None:
+        self.details = details
+        self.lines = {_line(each): each for each in details.valid_values}
+        shown = {"valid_values": "\n".join(self.lines), "aliases": ", ".join(details.aliases)}
+        super().__init__(data, initial=vars(details) | shown | {"version": version.number})
+        for kind, names in (("Range", ("minimum", "maximum")), ("Length", ("shortest", "longest"))):
+            if field.type not in KINDS[kind][1]:
+                for name in names:
+                    del self.fields[name]
+
+    def clean_required(self) -> Severity | None:
+        return Severity(self.cleaned_data["required"]) if self.cleaned_data["required"] else None
+
+    def clean_aliases(self) -> tuple[str, ...]:
+        return split_aliases(self.cleaned_data["aliases"])
+
+    def clean_valid_values(self) -> tuple[ValidValue, ...]:
+        lines = [line.strip() for line in self.cleaned_data["valid_values"].splitlines() if line.strip()]
+        # A line that was not touched means what it meant, even if its value has a bar in it.
+        return tuple(self.lines.get(line) or _valid_value(line) for line in lines)
+
+    def changes(self) -> dict[str, Any]:
+        return {name: value for name, value in self.cleaned_data.items() if getattr(self.details, name, value) != value}
+
+
+def _line(valid: ValidValue) -> str:
+    return f"{valid.value} | {', '.join(valid.aliases)}" if valid.aliases else valid.value
+
+
+def _valid_value(line: str) -> ValidValue:
+    value, _, aliases = line.partition("|")
+    return ValidValue(value.strip(), split_aliases(aliases.replace("|", ",")))
+
+
+def details_view(request: HttpRequest, profile: IntakeProfile) -> HttpResponse:
+    xml = current_of(profile).schema_xml
+    elements = outline(parse(xml))
+    _, *entities = schema_of(current_of(profile)).root.walk()
+    tables = [
+        (entity, [(field, _constraints(elements[field.path])) for field in entity.fields.values()])
+        for entity in entities
+    ]
+    return render_tab(request, profile, "details", "details", tables=tables)
+
+
+def _constraints(field: Element) -> list[str]:
+    return [describe(each) for each in constraints_of(field) if kind_of(each) != "required"]
+
+
+def _beyond_the_form(constraint: Element) -> bool:
+    kind = kind_of(constraint)
+    return kind in ("pattern", "digits") or (kind in ("range", "length") and warns(constraint))
+
+
+def _version(profile: IntakeProfile, number: str) -> ProfileVersion | None:
+    return profile.versions.filter(number=int(number)).first() if re.fullmatch("[0-9]{1,9}", number) else None
+
+
+def field_view(request: HttpRequest, profile: IntakeProfile, path: str) -> HttpResponse:
+    # A posted form is read beside the version that it was made from, as the current one may lack its field.
+    version = _version(profile, request.POST.get("version", "")) or current_of(profile)
+    field = schema_of(version).fields.get(path)
+    if field is None:
+        raise Refused(f"{profile} has no field {path}.")
+    element = outline(parse(version.schema_xml))[path]
+    form = FieldForm(posted(request, profile), field, details_of(element), version)
+    edited = _version(profile, request.POST.get("over", "")) or version
+    if form.is_valid() and _save(request, profile, form, edited.schema_xml, path):
+        return HttpResponseRedirect(url_of(profile, "details"))
+    locked = not may_edit(request, profile)
+    for each in form.fields.values():
+        each.disabled = locked
+    others = [describe(each) for each in constraints_of(element) if _beyond_the_form(each)]
+    return render_tab(request, profile, "details", "field", title=field.name, field=field, form=form, others=others)
+
+
+def _save(request: HttpRequest, profile: IntakeProfile, form: FieldForm, xml: str, path: str) -> bool:
+    element, removing = outline(parse(xml)).get(path), "remove" in request.POST
+    if element is None:
+        form.add_error(None, "The field has been removed from the profile. The XML tab can bring it back.")
+        return False
+    try:
+        if removing:
+            return form.save(request, profile, remove_field(xml, path), f"Removed {path}.")
+        wanted = replace(details_of(element), **form.changes())
+        return form.save(request, profile, change_field(xml, path, wanted), f"Changed {path}.")
+    except DefinitionError as error:
+        for mistake in error.mistakes:
+            form.add_error(None, f"The field cannot be removed. {mistake.message}" if removing else mistake.message)
+        return False

@@ -1,0 +1,139 @@
+"""A record as a list of places for a value, each with what was wrong there."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple, cast
+
+from formats.values import DataType, Invalid, canonical_date
+from intake.rules.definitions.constraints import ValidValues, constrained
+from intake.rules.members.data import as_rows
+from intake.rules.readers.problems import UNKNOWN_ACTION, as_typed, quotes
+from intake.rules.readers.records import LINE, Data, Incoming, Problem
+from intake.rules.schema import Entity, Field, Meaning, Schema, Severity
+
+Address = tuple[str | int, ...]
+
+MEMBER_ACTIONS = ("add", "change", "end", "reinstate", "audit")
+PLAN_ACTIONS = (*MEMBER_ACTIONS, "delete")
+
+
+class Slot(NamedTuple):
+    address: Address  # The keys and list places that lead to the value.
+    field: Field
+    text: str
+    section: str
+    line: int  # Of the entity that holds it.
+    problems: list[Problem]
+
+
+def layout(schema: Schema, with_maintenance: bool) -> Entity:
+    """The shape of an `Incoming`, so that an 834's maintenance is read and edited like any other values."""
+    if not with_maintenance:
+        return Entity("", "", entities={"values": schema.root})
+    inner = {name: entity for name, entity in schema.root.entities.items() if entity is not schema.coverage}
+    values = replace(schema.root, entities=inner)
+    return Entity("", "", entities={"values": values, "maintenance": _maintenance(schema)})
+
+
+def _maintenance(schema: Schema) -> Entity:
+    def day(name: str, meaning: Meaning, constrain: bool = False) -> Field:
+        """It has the path of the coverage's field, under which it is masked and its problems are told."""
+        like = schema.by_meaning.get(meaning)
+        clean = like.clean if like and constrain else constrained(canonical_date, ())
+        path, sensitive = (like.path, like.sensitive) if like else ("", False)
+        return Field(name, path, (), name.capitalize(), DataType.DATE, clean, sensitive=sensitive)
+
+    def fields(actions: tuple[str, ...], *plan: Field) -> dict[str, Field]:
+        clean = constrained(str, [ValidValues(False, actions, {action: action for action in actions})])
+        action = Field("action", "", (), "Action", DataType.TEXT, clean, Severity.ERROR, valid_values=actions)
+        days = [day("start", Meaning.COVERAGE_START, bool(plan)), day("end", Meaning.COVERAGE_END, bool(plan))]
+        return {each.name: each for each in (action, *plan, *days, day("effective", Meaning.COVERAGE_START))}
+
+    plans = {}
+    if code := schema.by_meaning.get(Meaning.PLAN_CODE):
+        plan = fields(PLAN_ACTIONS, replace(code, name="plan", default=""))
+        plan |= _text("insurance_line", "Line of coverage")
+        plans["plans"] = Entity("Plan (HD)", "", plan, key=("plan",))
+    return Entity("Maintenance (INS)", "", fields(MEMBER_ACTIONS) | _text("continuation", "Continuation"), plans)
+
+
+def _text(name: str, label: str) -> dict[str, Field]:
+    return {name: Field(name, "", (), label, DataType.TEXT, constrained(as_typed, ()))}
+
+
+def without_guesses(incoming: Incoming, problems: Iterable[Problem]) -> Incoming:
+    """The 834 reader puts "change" for an action that it does not know. That must not be loaded unseen."""
+    if "maintenance" not in incoming:
+        return incoming
+    unknown = {(each.value, each.line) for each in problems if each.code == UNKNOWN_ACTION}
+    maintenance = incoming["maintenance"].copy()
+    if any(tag == "INS" for tag, _ in unknown):
+        maintenance["action"] = ""
+    maintenance["plans"] = [plan.copy() for plan in maintenance["plans"]]
+    for plan in maintenance["plans"]:
+        if ("HD", plan["line"]) in unknown:
+            plan["action"] = ""
+    return {"values": incoming["values"], "maintenance": maintenance}
+
+
+def slots_of(schema: Schema, incoming: Incoming, line: int) -> list[Slot]:
+    """One for every field, with a value or not. An entity that repeats has at least one instance."""
+    return list(_slots(layout(schema, "maintenance" in incoming), dict(incoming), (), "", line))
+
+
+def _slots(entity: Entity, data: Data, address: Address, section: str, line: int) -> Iterator[Slot]:
+    line = data.get(LINE) or (data["line"] if type(data.get("line")) is int else line)
+    for name, each in entity.fields.items():
+        yield Slot((*address, name), each, text if isinstance(text := data.get(name), str) else "", section, line, [])
+    for name, inner in entity.entities.items():
+        rows = as_rows(data.get(name)) or [{}]
+        for place, row in enumerate(rows if inner.key else rows[:1]):
+            label = f"{inner.name} {place + 1}" if len(rows) > 1 else inner.name
+            yield from _slots(inner, row, (*address, name, place) if inner.key else (*address, name), label, line)
+
+
+def place_problems(slots: list[Slot], problems: Iterable[Problem]) -> list[Problem]:
+    """Give each problem to the slots that it concerns. Returns those that concern none."""
+    left = []
+    for problem in problems:
+        found = [slot for slot in slots if problem.field and slot.field.path == problem.field]
+        if not found:
+            left.append(problem)
+            continue
+        if quoted := [slot for slot in found if slot.text and quotes(problem, slot.text)]:
+            found = quoted
+        nearest = max((slot.line for slot in found if slot.line <= problem.line), default=found[0].line)
+        found = [slot for slot in found if slot.line == nearest]
+        for slot in list(filter(_is_faulty, found)) or found[:1]:
+            if problem._replace(line=0) not in [each._replace(line=0) for each in slot.problems]:
+                slot.problems.append(problem)
+    return left
+
+
+def _is_faulty(slot: Slot) -> bool:
+    if not slot.text:
+        return slot.field.required is not None
+    try:
+        slot.field.clean(slot.text, [])
+    except Invalid:
+        return True
+    return False
+
+
+def assembled(texts: Iterable[tuple[Address, str]]) -> Incoming:
+    """A record with these values, and no lines. What is empty is left out."""
+    tree: dict[Any, Any] = {"values": {}}
+    for (*path, name), text in texts:
+        if text:
+            branch = tree
+            for step in path:
+                branch = branch.setdefault(step, {})
+            branch[name] = text
+    return cast(Incoming, _with_lists(tree))
+
+
+def _with_lists(tree: Any) -> Any:
+    if isinstance(tree, str):
+        return tree
+    inner = {key: _with_lists(value) for key, value in tree.items()}
+    return list(inner.values()) if isinstance(next(iter(inner), None), int) else inner

@@ -1,0 +1,75 @@
+"""Why a planned file must wait for a person."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from formats.quoting import shortened
+from intake.rules.definitions.policies import Policy
+
+UNTOLD, CLEARED = "untold", "cleared"
+DATE_ORDER = "date_order"  # Nothing says whether a table has the day or the month first.
+UNREAD_COLUMNS, UNREAD_HEADER = "unread_columns", "unread_header"
+NOBODY = "nobody"  # A table names no plan.
+UNREAD = {
+    UNREAD_COLUMNS: "These columns match no field, and may hold plans or end dates: {names}. Match them to fields, "
+    "or have the profile ignore them. Releasing the file loads it without them.",
+    UNREAD_HEADER: "Its header has parts that Sluice does not know, which may say how to load it: {names}. "
+    "Remove them, or have the profile ignore them.",
+}
+LINES_KEPT = 5
+NAMES_SHOWN = 20
+DOUBTS = {
+    UNTOLD: "It is a full file, and it cannot be told whom {records} about ({lines}), so who is left out is unsure.",
+    CLEARED: "It is a full file, and {records} about to clear an end date that a sender stated ({lines}).",
+}
+
+Doubts = Mapping[str, Mapping[str, Any]]  # By kind: a count, and the first lines.
+
+
+class Hold(NamedTuple):
+    kind: str
+    size: int
+    reason: str
+
+
+def with_doubts(doubts: Doubts, lines: Mapping[str, list[int]]) -> Doubts:
+    """The same in whatever order the batches come."""
+    result = dict(doubts)
+    for kind, more in lines.items():
+        known = result.get(kind, {"count": 0, "lines": []})
+        result[kind] = {"count": known["count"] + len(more), "lines": sorted(known["lines"] + more)[:LINES_KEPT]}
+    return result
+
+
+def for_doubts(doubts: Doubts) -> Iterator[Hold]:
+    for kind, text in DOUBTS.items():
+        if doubt := doubts.get(kind):
+            count, lines = doubt["count"], doubt["lines"]
+            listed = f"line{'s' * (count > 1)} {', '.join(map(str, lines))}{' and more' * (count > len(lines))}"
+            yield Hold(
+                kind, count, text.format(records=f"{count:,} record{'s are' if count > 1 else ' is'}", lines=listed)
+            )
+
+
+def for_unread(unread: Mapping[str, list[str]], adds_or_ends: bool) -> Iterator[Hold]:
+    """A table that only updates its members, such as their addresses, needs no plans."""
+    for kind, text in UNREAD.items():
+        if names := unread.get(kind):
+            listed = ", ".join(map(shortened, names[:NAMES_SHOWN])) + " and more" * (len(names) > NAMES_SHOWN)
+            yield Hold(kind, len(names), text.format(names=listed))
+    if NOBODY in unread and adds_or_ends:
+        yield Hold(NOBODY, 1, "It would cover nobody: no row names a plan in a column that the profile knows.")
+
+
+def for_rejections(policy: Policy, rejected: int, records: int) -> Iterator[Hold]:
+    if rejected >= policy.rejected_least and 100 * rejected > policy.rejected_percent * records:
+        reason = f"{rejected:,} of its {records:,} records are rejected, which is over {policy.rejected_percent}%."
+        yield Hold("rejected", rejected, reason)
+
+
+def for_endings(policy: Policy, ending: int, count_covered: Callable[[], int]) -> Iterator[Hold]:
+    if ending and ending >= policy.ending_least:
+        covered = max(count_covered(), ending)
+        if 100 * ending > policy.ending_percent * covered:
+            share = f"{ending:,} of the {covered:,} covered members"
+            yield Hold("ending", ending, f"It would end coverage for {share}, which is over {policy.ending_percent}%.")

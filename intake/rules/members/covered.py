@@ -1,0 +1,57 @@
+"""A member as other apps see one: by meaning, whatever the profiles call the fields."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from intake.rules.members.data import as_rows, value_of
+from intake.rules.readers.records import Data
+from intake.rules.schema import Field, Meaning, Schema
+
+
+class Covered(NamedTuple):
+    id: int
+    number: str
+    group: str
+    household: int  # The subscriber's id, which outlasts a new family number. With no subscriber, the family's.
+    birth_date: str
+    first_name: str
+    last_name: str
+    coverage: list[list[str]]  # Sorted [plan, start, end]. An open end is "".
+    version: int
+    active: bool
+
+
+class Meanings:
+    """Where all of a group customer's schemas, newest first, keep each meaning."""
+
+    def __init__(self, schemas: Iterable[Schema]) -> None:
+        schemas = list(schemas)
+        self._birth_dates, self._first_names, self._last_names = (
+            list({field.path: field for schema in schemas if (field := schema.by_meaning.get(meaning))}.values())
+            for meaning in (Meaning.BIRTH_DATE, Meaning.FIRST_NAME, Meaning.LAST_NAME)
+        )
+        self._spans: dict[tuple[str, str, str], list[str]] = {}
+        for schema in schemas:
+            if schema.coverage:
+                plan, start = (schema.by_meaning[each].name for each in (Meaning.PLAN_CODE, Meaning.COVERAGE_START))
+                ends = self._spans.setdefault((schema.coverage.name, plan, start), [])
+                if schema.coverage_end and schema.coverage_end.name not in ends:
+                    ends.append(schema.coverage_end.name)
+
+    def read(self, data: Data) -> tuple[str, str, str, list[list[str]]]:
+        """The birth date, the first and last name, and the coverage."""
+        coverage = [
+            [span[plan], span.get(start, ""), next(filter(None, map(span.get, ends)), "")]
+            for (entity, plan, start), ends in self._spans.items()
+            for span in as_rows(data.get(entity))
+            if plan in span
+        ]
+        first_name, last_name = _first(data, self._first_names), _first(data, self._last_names)
+        return _first(data, self._birth_dates), first_name, last_name, sorted(coverage)
+
+
+def _first(data: Data, fields: list[Field]) -> str:
+    for field in fields:
+        if value := value_of(data, field):
+            return value
+    return ""

@@ -1,0 +1,98 @@
+"""Which column of a table is which field."""
+
+from collections import defaultdict
+from functools import lru_cache
+from typing import BinaryIO, NamedTuple
+
+from formats.tables.reader import MOST_TITLE_ROWS, Columns, beginnings, folded
+from intake.rules.readers.records import Header
+from intake.rules.schema import Field, Schema
+
+FIX_HEADING = "What Sluice rejected"
+ORIGIN_HEADING = "Rejected record"  # In a workbook of rejects: the file and record that a row stands for.
+OWN_HEADINGS = (ORIGIN_HEADING, FIX_HEADING)
+SHEET = "Census"  # Of several sheets that have the columns, the one that is read.
+PREVIEW_ROWS = 5
+
+
+class Preview(NamedTuple):
+    headings: list[str]
+    matched: list[Field | None]
+    rows: list[list[str]]  # As wide as the headings.
+    sheet: str
+    complete: bool  # Whether its headings would let it load.
+
+
+def _spellings(field: Field) -> list[tuple[str, ...]]:
+    """From the strongest claim on a heading to the weakest."""
+    within = " ".join(field.entities)
+    return [
+        (field.path,),
+        field.aliases,
+        (field.display,),
+        (field.name,),
+        (f"{within} {field.display}", f"{within} {field.name}"),
+    ]
+
+
+@lru_cache(maxsize=8)
+def _owners(schema: Schema) -> dict[str, Field]:
+    """By folded heading. One on which two fields have an equal claim belongs to neither."""
+    claims: dict[str, dict[int, set[Field]]] = defaultdict(lambda: defaultdict(set))
+    for field in schema.fields.values():
+        for rank, headings in enumerate(_spellings(field)):
+            for heading in filter(None, map(folded, headings)):
+                claims[heading][rank].add(field)
+    strongest = {heading: ranks[min(ranks)] for heading, ranks in claims.items()}
+    return {heading: fields.pop() for heading, fields in strongest.items() if len(fields) == 1}
+
+
+def heading_of(schema: Schema, field: Field) -> str:
+    """A heading that matches only this field."""
+    path, aliases, display, name, qualified = _spellings(field)
+    choices = (*display, *name, *aliases, *qualified, *path)
+    return next((each for each in choices if _owners(schema).get(folded(each)) is field), field.path)
+
+
+def columns_of(schema: Schema) -> Columns:
+    """A column is named by its field's path."""
+    spellings = defaultdict(list)
+    for heading, field in _owners(schema).items():
+        spellings[field.path].append(heading)
+    others = [path for path in schema.fields if path != schema.member_id.path]
+    labels = {path: heading_of(schema, field) for path, field in schema.fields.items()}
+    fewest = min(2, len(schema.fields))
+    optional = [*others, *OWN_HEADINGS]
+    return Columns([schema.member_id.path], optional, spellings, labels, fewest, as_shown=True, keep_ignored=True)
+
+
+def read_header(stream: BinaryIO) -> Header:
+    """A table names no profile."""
+    cells = {cell for _, rows in beginnings(stream, MOST_TITLE_ROWS + 1) for row in rows for cell in row}
+    return Header(only_corrections=not set(map(folded, OWN_HEADINGS)).isdisjoint(map(folded, cells)))
+
+
+def preview(stream: BinaryIO, schema: Schema) -> Preview:
+    """The likeliest row of headings and the first rows under it, even if no heading is known."""
+    owners, fewest = _owners(schema), columns_of(schema).fewest
+    best, most = Preview([], [], [], "", complete=False), (False, False, 0.0)
+    for sheet, rows in beginnings(stream, MOST_TITLE_ROWS + 1 + PREVIEW_ROWS):
+        for place, cells in enumerate(rows[: MOST_TITLE_ROWS + 1]):
+            matched = [owners.get(folded(cell)) for cell in cells]
+            known = [field for field in matched if field]
+            fits = schema.member_id in known and len(set(known)) >= fewest
+            below = rows[place + 1 : place + 1 + PREVIEW_ROWS]
+            score = (fits, fits and folded(sheet) == folded(SHEET), 2 * len(known) + _likeness(cells, below))
+            if score > most:
+                width = max(at for at, cell in enumerate(cells, 1) if cell or at == 1)
+                below = [(row + [""] * width)[:width] for row in below]
+                complete = fits and len(known) == len(set(known))
+                best, most = Preview(cells[:width], matched[:width], below, sheet, complete), score
+    return best
+
+
+def _likeness(cells: list[str], below: list[list[str]]) -> float:
+    """Headings are many different words, with rows as wide beneath them. A sentence cut at its spaces has none."""
+    words = {cell for cell in cells if 2 * sum(map(str.isalpha, cell)) > len(cell)}
+    widest = max((len(row) for row in below), default=1)
+    return min(len(words), widest) + bool(below) / 2

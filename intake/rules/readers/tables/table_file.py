@@ -1,0 +1,193 @@
+"""A table, read once: what it shows of its own style, and its rows by member, in pieces."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import date
+from itertools import islice, repeat
+from typing import BinaryIO
+
+import orjson
+
+from formats.blocks import Tick
+from formats.date_order import DAY_FIRST, MONTH_FIRST
+from formats.errors import FormatError
+from formats.quoting import shortened
+from formats.tables.conventions import EITHER, DateSurvey, decimal_marks
+from formats.tables.reader import Block, ignored_key, open_table
+from formats.values import DataType
+from intake.rules.loading.holds import NOBODY, UNREAD_COLUMNS
+from intake.rules.members.data import folded
+from intake.rules.members.ids import is_placeholder
+from intake.rules.readers import unread
+from intake.rules.readers.records import Problem
+from intake.rules.readers.tables.columns import FIX_HEADING, ORIGIN_HEADING, SHEET, columns_of
+from intake.rules.readers.tables.groups import Groups, Trait
+from intake.rules.readers.tables.rows import Remarks, SubscriberAbove
+from intake.rules.readers.tables.values import Style, accepted, are_clean_ids, as_text, cleaner
+from intake.rules.schema import Field, Meaning, Schema
+
+MOST_LISTED = 50
+LONGEST_PIECE = 4 << 20
+OVERFLOW = (
+    "The row has values past the last heading, or under none. Give their column a heading, or put quotation marks "
+    "around a value that holds the separator."
+)
+
+
+class Census:
+    """Call `read`, then `pieces`, and `close` it."""
+
+    def __init__(self, stream: BinaryIO, schema: Schema, today: date, subscriber_above: bool, tick: Tick) -> None:
+        self._schema, self._style, self._tick = schema, Style(today.isoformat()), tick
+        self._table = open_table(stream, [columns_of(schema)], SHEET, tick)
+        headings, family = self._table.headings, schema.subscriber_id
+        # In a table of rejected records, the row above is not the one that the sender put there.
+        follows = subscriber_above and FIX_HEADING not in headings
+        self._above = SubscriberAbove(schema, family) if follows and family else None
+        self.fields = [
+            field for path, field in schema.fields.items() if path in headings or (self._above and field is family)
+        ]
+        self._traits = [field for field in self.fields if field.meaning in (Meaning.BIRTH_DATE, Meaning.FIRST_NAME)]
+        self._dates, self._marks = DateSurvey(), defaultdict[str, set[str]](set)
+        self._remarks, self._groups = Remarks(schema), Groups(tick)
+        self._extra = [ORIGIN_HEADING] if ORIGIN_HEADING in headings else []
+        self._ending_columns: set[str] = set()  # The unknown ones whose values may end coverage.
+        self._names_a_plan = False
+
+    def close(self) -> None:
+        self._groups.close()
+
+    def read(self) -> None:
+        for block in self._table.blocks:
+            cells = self._cells(block)
+            for field in self.fields:
+                if field.type is DataType.DATE:
+                    self._dates.add(field.path, cells[field.path], block.numbers)
+                elif field.type.is_numeric:  # A number cell says nothing of how the text around it is typed.
+                    self._marks[field.path] |= decimal_marks(
+                        c for c in block.cells.get(field.path, ()) if type(c) is str
+                    )
+            self._survey_unread(block)
+            self._keep(block, cells)
+        self._groups.drop(self._remarks.lines)
+
+    def _survey_unread(self, block: Block) -> None:
+        if plan := self._schema.by_meaning.get(Meaning.PLAN_CODE):
+            stated = [each.path for each in self._schema.fields.values() if each.entities == plan.entities]
+            paths = stated if plan.default else [plan.path]
+            self._names_a_plan |= any(any(block.cells.get(path, ())) for path in paths)
+        for place, heading in enumerate(self._table.ignored):
+            if unread.says_ended(heading, block.cells[ignored_key(place)]):
+                self._ending_columns.add(heading)
+
+    def unread(self) -> dict[str, list[str]]:
+        """By kind of hold, what the table has that was not read and may bear on coverage."""
+        if self._schema.coverage is None:
+            return {}
+        has_start = self._schema.by_meaning[Meaning.COVERAGE_START] in self.fields
+        columns = [
+            heading
+            for heading in self._table.ignored
+            if heading in self._ending_columns or unread.looks_like_coverage(heading, has_start)
+        ]
+        return {UNREAD_COLUMNS: columns, NOBODY: [] if self._names_a_plan or self._extra else [NOBODY]}
+
+    def _cells(self, block: Block) -> dict[str, list[str]]:
+        cells = {field.path: block.cells.get(field.path) or [""] * len(block.numbers) for field in self.fields}
+        if self._table.is_workbook:
+            return {field.path: as_text(self._schema, field, cells[field.path]) for field in self.fields}
+        return cells
+
+    def _accepted(self, cells: dict[str, list[str]], field: Field | None) -> list[str]:
+        if field is None or field.path not in cells:
+            return [field.default if field else ""] * len(cells[self._schema.member_id.path])
+        if are_clean_ids(self._schema, field, cells[field.path]):
+            return cells[field.path]
+        clean = cleaner(self._schema, field, self._style)
+        values = {text: accepted(clean, text) for text in set(cells[field.path])} | {"": field.default}
+        return list(map(values.__getitem__, cells[field.path]))
+
+    def _keep(self, block: Block, cells: dict[str, list[str]]) -> None:
+        numbers, family = block.numbers, self._schema.subscriber_id
+        ids = self._accepted(cells, self._schema.member_id)
+        problems = {line: [list(Problem(line, "", OVERFLOW))] for line in block.overflowing}
+        totals = self._remarks.add(numbers, cells, ids)
+        if self._above and family:
+            roles = self._accepted(cells, self._schema.relationship)
+            rows = zip(numbers, ids, roles, self._accepted(cells, family), cells[family.path], strict=True)
+            # The cells of a row that overflows may have slipped, and so say nothing for sure.
+            sure = ((row[0], "", "", "", row[4]) if row[0] in problems or row[0] in totals else row for row in rows)
+            filled = list(self._above.fill(sure))
+            cells[family.path] = [number for number, _ in filled]
+            problems |= {problem.line: [list(problem)] for _, problem in filled if problem}
+        people = zip(ids, *(cells[field.path] for field in self._traits), strict=True)
+        extra = [block.cells[name] for name in self._extra]
+        whole = zip(numbers, map(problems.get, numbers, repeat(())), *cells.values(), *extra, strict=True)
+        members = [None if not member or is_placeholder(member) else member for member in ids]
+        families = ["" if is_placeholder(number) else number for number in self._accepted(cells, family)]
+        self._groups.add(zip(numbers, members, families, map(hash, people), map(orjson.dumps, whole), strict=True))
+
+    def stated_order(self, given: str) -> str:
+        """The order of day and month that a person has given, or else that the dates show, or ""."""
+        orders, rows = self._dates.orders, self._dates.rows
+        if len(orders) > 1 and not given:
+            raise FormatError(
+                f"Row {rows[DAY_FIRST]} has a date with the day first, and row {rows[MONTH_FIRST]} one with the month "
+                "first. Write all dates in one order."
+            )
+        return given or "".join(orders)
+
+    def contradicts(self, order: str) -> bool:
+        return any(other != order for other in self._dates.orders)
+
+    @property
+    def ambiguous_row(self) -> int | None:
+        """The first with a date that reads two ways."""
+        return self._dates.rows.get(EITHER)
+
+    def style(self, date_order: str) -> Style:
+        in_file = set().union(*self._marks.values())
+        marks = {path: "".join(own or in_file) for path, own in self._marks.items() if len(own or in_file) == 1}
+        serials = dict.fromkeys(self._dates.serial_columns(self._table.is_workbook), str(self._table.day_zero))
+        return Style(self._style.today, date_order, serials, marks)
+
+    def notices(self) -> list[str]:
+        table = self._table
+        lists = {
+            "Columns that match no field were ignored": list(map(shortened, table.ignored)),
+            "Rows of totals or notes were ignored": list(map(str, self._remarks.lines)),
+        }
+        return [f"{what}: {_listed(items)}." for what, items in lists.items() if items]
+
+    def pieces(self, style: Style, size: int) -> Iterator[tuple[int, int, bytes]]:
+        """The first line, the number of records and the data of each, for `table_records.read`."""
+        traits = [self._trait(field, style) for field in self._traits]
+        id_place = self._place(self._schema.member_id)
+        self._groups.part_namesakes(traits)
+        self._groups.name_the_rest(traits, lambda row: str(row[id_place]))
+        members = self._groups.members()
+        head = orjson.dumps([[field.path for field in self.fields] + self._extra, list(style)]).decode()
+        while some := list(islice(_within(members, LONGEST_PIECE), size)):
+            self._tick()
+            body = "],[".join([rows for _, rows in some])
+            yield some[0][0], len(some), zlib.compress(f"[{head},[[{body}]]]".encode(), 1)
+
+    def _place(self, field: Field) -> int:
+        return 2 + self.fields.index(field)
+
+    def _trait(self, field: Field, style: Style) -> Trait:
+        clean, place = cleaner(self._schema, field, style), self._place(field)
+        return Trait(field, lambda row: folded(accepted(clean, row[place])))
+
+
+def _within(members: Iterator[tuple[int, str]], room: int) -> Iterator[tuple[int, str]]:
+    for member in members:
+        yield member
+        if (room := room - len(member[1])) < 0:
+            return
+
+
+def _listed(items: Sequence[str]) -> str:
+    more = f" and {len(items) - MOST_LISTED:,} more" if len(items) > MOST_LISTED else ""
+    return ", ".join(items[:MOST_LISTED]) + more

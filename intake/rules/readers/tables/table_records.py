@@ -1,0 +1,134 @@
+"""The records of one piece of a table. A member's rows make one."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import chain, repeat
+from typing import Any
+
+import orjson
+
+from formats.values import Invalid
+from intake.rules.definitions.constraints import Clean
+from intake.rules.members.data import folded
+from intake.rules.readers.problems import about_value, as_typed
+from intake.rules.readers.records import LINE, Data, Problem, Record
+from intake.rules.readers.tables.columns import ORIGIN_HEADING
+from intake.rules.readers.tables.origins import DAMAGED, origins_in
+from intake.rules.readers.tables.values import Style, are_clean_ids, cleaner
+from intake.rules.schema import Entity, Field, Meaning, Schema
+
+# If a member's rows differ in one of these, taking either could cover the wrong days or family.
+MUST_AGREE = (Meaning.SUBSCRIBER_ID, Meaning.RELATIONSHIP, Meaning.COVERAGE_START, Meaning.COVERAGE_END)
+
+_Problems = dict[int, list[Problem]]  # By line.
+
+
+def read(piece: bytes, part: slice, schema: Schema) -> list[Record]:
+    (paths, style), members = orjson.loads(zlib.decompress(piece))
+    members = [rows if len(rows) == 1 else sorted(rows) for rows in members[part]]
+    lines, noted, *cells = zip(*chain.from_iterable(members), strict=True)
+    problems: _Problems = defaultdict(list)
+    for line, found in zip(lines, noted, strict=True):
+        if found:
+            problems[line] = [Problem(*each) for each in found]
+    columns: dict[str, Sequence[str]] = dict(zip(paths, cells, strict=True))
+    origins = dict(zip(lines, columns.pop(ORIGIN_HEADING, ()), strict=False))
+    for path, texts in columns.items():
+        if not are_clean_ids(schema, field := schema.fields[path], texts):
+            columns[path] = _cleaned(field, cleaner(schema, field, Style(*style)), texts, lines, problems)
+    next_row, records = iter(_instances(schema.root, columns, lines)).__next__, []
+    for rows in members:
+        values, own = next_row(), problems.get(rows[0][0]) or []
+        for row in rows[1:]:
+            own += problems.get(row[0], ())
+            _merge(schema.root, values, next_row(), own)
+        records.append(Record(rows[0][0], {"values": values}, own))
+        if origins:
+            _add_origins(records[-1], {row[0]: origins[row[0]] for row in rows})
+    return records
+
+
+def _add_origins(record: Record, cells: Mapping[int, str]) -> None:
+    for line, text in cells.items():
+        if (origins := origins_in(text)) is None:
+            record.problems.append(Problem(line, "", DAMAGED))
+        for origin in origins or ():
+            if origin not in (known := record.incoming.setdefault("fixes", [])):
+                known.append(origin)
+
+
+def _cleaned(field: Field, clean: Clean, texts: Sequence[str], lines: Sequence[int], problems: _Problems) -> list[str]:
+    """Each different text is cleaned once."""
+    values, complaints = {"": ""}, dict[str, list[tuple[str, bool]]]()
+    warnings: list[str] = []
+    for text in set(texts) - {""}:
+        try:
+            values[text] = clean(text, warnings)
+        except Invalid as invalid:
+            values[text], complaints[text] = as_typed(text), [(str(invalid), False)]
+        if warnings:
+            complaints.setdefault(text, [(warning, True) for warning in warnings])
+            warnings.clear()
+    if complaints:
+        for line, text in zip(lines, texts, strict=True):
+            for complaint, warns in complaints.get(text, ()):
+                problems[line].append(about_value(field, text, line, complaint, warns))
+    return list(map(values.__getitem__, texts))
+
+
+def _instances(entity: Entity, columns: Mapping[str, Sequence[str]], lines: Sequence[int]) -> list[Data]:
+    """The entity's values in each row. There are none if the table has no column for it."""
+    parts: dict[str, Sequence[Any]] = {
+        name: columns[field.path] for name, field in entity.fields.items() if field.path in columns
+    }
+    for name, inner in entity.entities.items():
+        if found := _instances(inner, columns, lines):
+            parts[name] = [[each] for each in found] if inner.key else found
+    if not parts:
+        return []
+    return list(map(dict, map(zip, repeat((LINE, *parts)), zip(lines, *parts.values(), strict=True))))
+
+
+def _merge(entity: Entity, kept: Data, later: Data, problems: list[Problem]) -> None:
+    for name, field in entity.fields.items():
+        if (value := later.get(name)) and value != kept[name]:
+            _take(field, kept, value, later[LINE], problems)
+    for name, inner in entity.entities.items():
+        if name in later and inner.key:
+            _merge_instance(inner, kept[name], later[name][0], problems)
+        elif name in later and later[name] | {LINE: kept[name][LINE]} != kept[name]:
+            _merge(inner, kept[name], later[name], problems)
+
+
+def _take(field: Field, kept: Data, value: str, line: int, problems: list[Problem]) -> None:
+    earlier = kept.get(LINE + field.name, kept[LINE])
+    refused = {problem.line for problem in problems if problem.field == field.path and not problem.warning}
+    if kept[field.name] and earlier in refused:  # Whoever corrects the record must see it.
+        return
+    if kept[field.name] and line not in refused and folded(kept[field.name]) != folded(value):
+        warns = field.meaning not in MUST_AGREE
+        outcome = f"The one in row {line} is used." if warns else "Make the rows agree."
+        message = f"The member has another {field.display} in row {earlier}. {outcome}"
+        problems.append(Problem(line, field.path, message, warns))
+    kept[field.name], kept[LINE + field.name] = value, line
+
+
+def _merge_instance(entity: Entity, kept: list[Data], later: Data, problems: list[Problem]) -> None:
+    if _is_empty(later):
+        return
+    if _is_empty(kept[0]):
+        kept[0] = later
+        return
+    for instance in kept:
+        if all(instance.get(name) == later.get(name) for name in entity.key):
+            _merge(entity, instance, later, problems)
+            return
+    kept.append(later)
+
+
+def _is_empty(values: Any) -> bool:
+    for value in values.values() if type(values) is dict else values:
+        if value and type(value) is not int and (type(value) is str or not _is_empty(value)):
+            return False
+    return True

@@ -1,0 +1,108 @@
+"""Making profiles, and changing their settings and record schemas."""
+
+from collections.abc import Mapping
+from datetime import date
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+
+from engine.errors import Refused
+from formats.values import Invalid
+from intake.models import GroupCustomer, IntakeProfile, IntakeProfileDefinition, ProfileVersion
+from intake.rules.definitions import read_schema
+from intake.rules.definitions.outline import paths_of
+from intake.rules.definitions.plan_lists import checked_lists
+from intake.services.definitions.layouts import schema_of
+
+THRESHOLDS = ["ending_percent", "ending_least", "rejected_percent", "rejected_least"]
+SETTINGS = ["full_by_default", "verify_replaces", "replacing_plans", "date_order", "subscriber_above", *THRESHOLDS]
+
+
+class Outdated(Refused):
+    """The request was made from a version that is no longer the current one."""
+
+
+@transaction.atomic
+def create_profile(
+    group: GroupCustomer,
+    name: str,
+    definition: IntakeProfileDefinition,
+    actor: str,
+    effective_from: date | None = None,
+    effective_to: date | None = None,
+) -> IntakeProfile:
+    source = IntakeProfileDefinition.objects.get(pk=definition.pk).current
+    if source is None:
+        raise Refused(f"The definition {definition} has no checked-in version yet. Check it in first.")
+    profile = IntakeProfile(
+        group=group,
+        name=name.strip(),
+        definition=definition,
+        effective_from=effective_from,
+        effective_to=effective_to,
+        merged=source,
+    )
+    try:
+        profile.full_clean(exclude=["current", "removed"])
+    except ValidationError as error:
+        raise Refused(" ".join(error.messages)) from error
+    profile.save()
+    profile.current = ProfileVersion.objects.create(
+        profile=profile,
+        number=1,
+        schema_xml=source.schema_xml,
+        comment=f"Made from version {source.number} of {definition}.",
+        actor=actor,
+    )
+    profile.save(update_fields=["current"])
+    return profile
+
+
+def current_of(profile: IntakeProfile) -> ProfileVersion:
+    assert profile.current is not None, "A profile is made with its first version."
+    return profile.current
+
+
+@transaction.atomic
+def change_settings(profile: IntakeProfile, settings: Mapping[str, Any]) -> list[str]:
+    """The names of those that were different."""
+    profile, wanted = locked(profile), dict(settings)
+    if "replacing_plans" in wanted:
+        schema = schema_of(current_of(profile))
+        try:
+            wanted["replacing_plans"] = checked_lists(wanted["replacing_plans"], schema)
+        except Invalid as error:
+            raise Refused(str(error)) from None
+    changes = {name: value for name, value in wanted.items() if getattr(profile, name) != value}
+    IntakeProfile.objects.filter(pk=profile.pk).update(**changes)
+    return list(changes)
+
+
+@transaction.atomic
+def edit_schema(profile: IntakeProfile, xml: str, seen: int, actor: str, comment: str) -> ProfileVersion | None:
+    """`seen` is the number of the version that was edited. None if nothing changed. Raises DefinitionError too."""
+    profile = locked(profile)
+    current = current_of(profile)
+    if current.number != seen:
+        raise Outdated(f"{current.actor} saved version {current.number} while you were editing, so nothing was saved.")
+    if xml.strip().splitlines() == current.schema_xml.strip().splitlines():
+        return None
+    return add_version(profile, xml, actor, comment)
+
+
+def locked(profile: IntakeProfile) -> IntakeProfile:
+    """The profile as it is now, and as it stays until the transaction ends. Loads may still refer to it meanwhile."""
+    return IntakeProfile.objects.select_for_update(no_key=True).get(pk=profile.pk)
+
+
+def add_version(profile: IntakeProfile, xml: str, actor: str, comment: str) -> ProfileVersion:
+    """The profile must be `locked`."""
+    read_schema(xml, timezone.localdate())
+    before = current_of(profile)
+    profile.removed = sorted((set(profile.removed) | paths_of(before.schema_xml)) - paths_of(xml))
+    version = profile.versions.create(number=before.number + 1, schema_xml=xml, comment=comment, actor=actor)
+    profile.current = version
+    profile.save(update_fields=["current", "removed"])
+    return version

@@ -1,0 +1,87 @@
+"""What the records of a correction or of a workbook of rejects need, to be planned as fixes of earlier records."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+from operator import attrgetter
+
+from django.db.models import Q
+
+from intake.models import IntakeFile, IntakeRecord, MemberChange
+from intake.rules.fixing.fixes import Since, as_carried
+from intake.rules.loading.entries import REJECTED, Entry
+from intake.rules.members.families import Families
+from intake.rules.members.spans import Terms
+from intake.rules.readers.records import Problem
+from intake.services.loading.context import Load
+
+NO_ORIGIN = "It names a rejected record that this group customer does not have. Download the workbook again."
+MIXED = "Other rows of this family fix another file, or none. Load each file's workbook by itself."
+
+
+def by_origin(load: Load, entries: list[Entry]) -> Iterator[tuple[IntakeFile | None, list[Entry]]]:
+    """Whole units, with the file whose rejected records they fix, if any. Rejects a record that fixes none of it."""
+    named = {file for entry in entries for file, _ in entry.incoming.get("fixes", ())}
+    if not named:
+        yield None, entries
+        return
+    files = IntakeFile.objects.filter(profile__group=load.group_id).exclude(pk=load.file.pk).in_bulk(named)
+    groups: dict[IntakeFile | None, list[Entry]] = defaultdict(list)
+    for _, records in groupby(entries, attrgetter("unit")):
+        unit = [(entry, {file for file, _ in entry.incoming.get("fixes", ())}) for entry in records]
+        origin = files.get(min((file for _, own in unit for file in own if file in files), default=0))
+        for entry, own in unit:
+            if own - files.keys():
+                _reject(entry, NO_ORIGIN)
+            elif origin and own != {origin.pk} and (own or _was_full(origin)):
+                _reject(entry, MIXED)
+            groups[origin].append(entry)
+    yield from groups.items()
+
+
+def _reject(entry: Entry, message: str) -> None:
+    entry.problems.append(Problem(entry.line, "", message))
+
+
+def _was_full(origin: IntakeFile) -> bool:
+    return origin.full and origin.admitted_at is not None and origin.reversed_at is None
+
+
+def prepare(load: Load, origin: IntakeFile, entries: list[Entry], families: Families) -> Terms:
+    """Tell each fix what has happened since `origin`. Gives the terms to plan by: a full file's own."""
+    fixes = [entry for entry in entries if "fixes" in entry.incoming]
+    people = [
+        each for family in families.by_number.values() for each in (family.subscriber, *family.dependents.values())
+    ]
+    members = [person.id for person in people if person]
+    since = _since(load, origin, members)
+    for entry in fixes:
+        entry.since = since
+    if not _was_full(origin):
+        return load.terms
+    numbers = {number for entry in fixes for _, number in entry.incoming["fixes"]}
+    rejected = {record.number: record.incoming for record in origin.records.filter(number__in=numbers)}
+    for entry in fixes:
+        own = [rejected[number] for _, number in entry.incoming["fixes"] if number in rejected]
+        entry.incoming["values"] = as_carried(load.schema, entry.incoming, own)
+    for other in origin.records.filter(member__in=members).exclude(number__in=numbers):
+        assert other.member_id
+        if other.outcome != REJECTED:
+            since.listings[other.member_id].append(other.incoming)
+        elif other.resolved_by_id is None:
+            since.unsure.add(other.member_id)
+    return Load.of(origin.run).terms
+
+
+def _since(load: Load, origin: IntakeFile, members: list[int]) -> Since:
+    moment = origin.planned_at if origin.admitted_at is None else origin.admitted_at
+    later = IntakeFile.objects.filter(profile__group=load.group_id, admitted_at__gt=moment, reversed_at=None)
+    roster = later.filter(profile=origin.profile_id, full=True).order_by("admitted_at").last()
+    since, of_members = Since(load.schema, roster.pk if roster else None), Q(file__in=later, member__in=members)
+    accepted = IntakeRecord.objects.filter(of_members, outcome__in=IntakeRecord.ACCEPTED).order_by("pk")
+    for record in accepted.values_list("member", "file", "incoming"):
+        since.add_record(*record)
+    changes = MemberChange.objects.filter(of_members, applied=True).order_by("version")
+    for change in changes.values_list("member", "file", "before", "after"):
+        since.add_change(*change)
+    return since

@@ -1,0 +1,107 @@
+"""How each rejected record was dealt with."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.dispatch import receiver
+
+from engine.errors import Refused
+from formats.batching import batched
+from intake.models import IntakeFile, IntakeRecord, Member
+from intake.rules.fixing.requests import has_happened
+from intake.rules.loading.entries import REJECTED
+from intake.rules.members.data import folded, value_of
+from intake.rules.readers.records import Incoming
+from intake.rules.schema import Meaning
+from intake.services.definitions.layouts import schema_of
+from intake.services.reports import problems_of
+from intake.signals import file_settled
+
+Resolution = IntakeRecord.Resolution
+UNRESOLVED = Q(outcome=REJECTED, resolution=None)
+# Of IntakeRecord. Only a file that was admitted is ever settled.
+TO_FIX = UNRESOLVED & Q(file__settled_at__isnull=False, file__reversed_at=None)
+
+IS_FIX = Q(incoming__has_key="fixes")
+AT_ONCE = 500
+
+
+def dismiss(record: IntakeRecord, actor: str) -> None:
+    if not IntakeRecord.objects.filter(TO_FIX, pk=record.pk).update(
+        resolution=Resolution.DISMISSED, dismissed_by=actor
+    ):
+        raise Refused(f"{record} is not one that is still to be fixed.")
+
+
+@receiver(file_settled)
+def follow(file: IntakeFile, **_: Any) -> None:
+    if file.reversed_at is None:
+        _resolve(file)
+        return
+    group = file.profile.group_id
+    reopened = IntakeRecord.objects.filter(outcome=REJECTED, file__profile__group=group, resolved_by=file)
+    if reopened.update(resolution=None, resolved_by=None):  # A file after this one may have done the same.
+        later = IntakeFile.objects.filter(profile__group=group, admitted_at__gt=file.admitted_at, reversed_at=None)
+        for other in later.filter(settled_at__isnull=False).order_by("admitted_at"):
+            _resolve(other)
+
+
+def _resolve(file: IntakeFile) -> None:
+    earlier = Q(file__profile__group=file.profile.group_id, file__admitted_at__lt=file.admitted_at)
+    waiting = IntakeRecord.objects.filter(TO_FIX, earlier)
+    if not waiting.exists():
+        return
+    # A cancelled load is settled before its records are marked as not applied.
+    unapplied = file.changes.filter(applied=False, record__isnull=False).values("record")
+    accepted = file.records.filter(outcome__in=IntakeRecord.ACCEPTED).exclude(pk__in=unapplied)
+    for resolution, find in [(Resolution.CORRECTED, _corrected), (Resolution.OVERTAKEN, _overtaken)]:
+        for some in batched(list(find(file, waiting, accepted)), AT_ONCE):
+            IntakeRecord.objects.filter(pk__in=some).update(resolution=resolution, resolved_by=file)
+
+
+def _corrected(file: IntakeFile, waiting: QuerySet[IntakeRecord], accepted: QuerySet[IntakeRecord]) -> Iterator[int]:
+    """The records whose fixes the file accepted, all of them, and the earlier fixes of these that failed."""
+    if file.format not in (IntakeFile.Format.CORRECTION, IntakeFile.Format.TABLE):
+        return
+    if fixed := _origins(accepted.filter(IS_FIX)):
+        fixed -= _origins(file.records.filter(IS_FIX).exclude(pk__in=accepted))
+        for record in waiting.filter(IS_FIX | Q(file__in={origin for origin, _ in fixed})).iterator():
+            if fixed.issuperset(map(tuple, record.origins)):
+                yield record.pk
+
+
+def _origins(fixes: QuerySet[IntakeRecord]) -> set[tuple[int, ...]]:
+    return {tuple(origin) for fix in fixes.iterator() for origin in fix.origins}
+
+
+def _overtaken(file: IntakeFile, waiting: QuerySet[IntakeRecord], accepted: QuerySet[IntakeRecord]) -> Iterator[int]:
+    """The records that asked for what the file has now done."""
+    mentioned = waiting.filter(Q(member_number="") | Q(member_number__in=accepted.values("member_number")))
+    for some in batched(list(mentioned.values_list("pk", flat=True)), AT_ONCE):
+        records = IntakeRecord.objects.filter(pk__in=some).prefetch_related("file__profile_version")
+        pairs = list(_with_members(list(records), Member.objects.filter(pk__in=accepted.values("member"))))
+        later: dict[int, list[Incoming]] = defaultdict(list)
+        for pk, incoming in accepted.filter(member__in=[each.pk for _, each in pairs]).values_list(
+            "member", "incoming"
+        ):
+            later[pk].append(incoming)
+        for record, member in pairs:
+            schema = schema_of(record.file.profile_version)
+            if has_happened(schema, record.incoming, problems_of(record), later[member.pk], member.data):
+                yield record.pk
+
+
+def _with_members(records: list[IntakeRecord], members: QuerySet[Member]) -> Iterator[tuple[IntakeRecord, Member]]:
+    """Whom each record may be about: by its id or, with no usable id, by its names."""
+    by_id, by_name = defaultdict(list), defaultdict(list)
+    for record in records:
+        if record.member_number:
+            by_id[record.member_number].append(record)
+            continue
+        fields = map(schema_of(record.file.profile_version).by_meaning.get, (Meaning.LAST_NAME, Meaning.FIRST_NAME))
+        if name := folded(" ".join(value_of(record.incoming["values"], field) for field in fields)):
+            by_name[name].append(record)
+    for member in members.filter(Q(number__in=list(by_id)) | Q(search_name__in=list(by_name))):
+        yield from ((record, member) for record in by_id[member.number or ""] + by_name[member.search_name])
