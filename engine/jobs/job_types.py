@@ -145,4 +145,5 @@ def add_missing_rows(apps: Apps | None = None, **signal: Any) -> None:
             expression = cron.every(declaration.minutes)
             Schedule.objects.create(job=job, cron=expression, due_at=next_due(name, expression))
     each_minute = {"schedule_type": Waker.MINUTES, "minutes": 1, "next_run": timezone.now().replace(second=1)}
-    Waker.objects.get_or_create(func="engine.jobs.schedules.wake", defaults={"name": "schedules", **each_minute})
+    wake = {"func": "engine.jobs.schedules.wake"}
+    Waker.objects.update_or_create(name="schedules", defaults=wake, create_defaults=wake | each_minute)
