@@ -10,7 +10,7 @@ from claims.rules.x12.fields import read_fields
 from claims.rules.x12.splitting import split
 from formats import blocks
 from formats.errors import FormatError
-from formats.x12 import stretches
+from formats.x12 import chunks
 from tests.claims import files
 from tests.claims.files import checked, claims, damaged, group, interchange, rejected, saved, transaction_set
 from tests.claims.rich_files import RICH
@@ -82,7 +82,7 @@ def meaning(data):
 @pytest.fixture(params=["long stretches", "short stretches"])
 def any_stretches(request, monkeypatch):
     if request.param == "short stretches":
-        monkeypatch.setattr(stretches, "USUAL_LENGTH", 700)
+        monkeypatch.setattr(chunks, "USUAL_LENGTH", 700)
         monkeypatch.setattr(blocks, "BLOCK", 64)
 
 

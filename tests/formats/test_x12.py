@@ -6,7 +6,7 @@ from formats.blocks import no_tick
 from formats.errors import FormatError
 from formats.x12.envelopes import checked
 from formats.x12.reader import MAX_SEGMENT, Delimiters, segments
-from formats.x12.stretches import stretches
+from formats.x12.chunks import stretches
 
 ISA = "ISA*00*          *00*          *ZZ*SENDER         *ZZ*RECEIVER       *260601*0900*^*00501*000000007*0*T*:~"
 CLAIM = ISA + "\nGS*HC*S*R*20260601*0900*7*X*005010X222A1~\nST*837*1~\nSV1*HC:99213*40~\nSE*3*1~\nGE*1*7~IEA*1*7~"

@@ -9,7 +9,7 @@ from claims.rules.x12.elements import cents
 from claims.rules.x12.findings import Finding
 from claims.rules.x12.guides import Service
 from formats.money import dollars
-from formats.x12.stretches import ELEMENT
+from formats.x12.chunks import ELEMENT
 
 _VALUE = f"[^{ELEMENT}\n]*+"
 

@@ -17,7 +17,7 @@ from claims.rules.x12.states import LOST, start_of
 from claims.rules.x12.values import Block, Checked, CheckedClaim, Fault, Level, is_rejected
 from claims.rules.x12.walking import walk
 from formats.x12.reader import Delimiters
-from formats.x12.stretches import ELEMENT, Span, Stretch, stretch_at
+from formats.x12.chunks import ELEMENT, Span, Stretch, stretch_at
 
 MAX_CLAIMS_IN_LOOP = 100
 MAX_LOOSE = 100  # Between one claim and the next.

@@ -1,11 +1,11 @@
-"""What an element may hold, and why a value is wrong. Values come as plain text (`formats.x12.stretches`)."""
+"""What an element may hold, and why a value is wrong. Values come as plain text (`formats.x12.chunks`)."""
 
 import re
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from formats.x12.stretches import COMPONENT
+from formats.x12.chunks import COMPONENT
 
 _CENTURY = "(?:1[89]|[2-9][0-9])"
 _MONTH_AND_DAY = "(?:(?:0[1-9]|1[0-2])(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])(?:29|30)|(?:0[13578]|1[02])31)"

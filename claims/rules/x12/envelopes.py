@@ -12,7 +12,7 @@ from claims.rules.x12.segments import SegmentRule
 from claims.rules.x12.values import ClaimType, Fault, Kind, Level, SetEnvelope
 from formats.x12.envelopes import disagreements
 from formats.x12.reader import UNREADABLE, Segment
-from formats.x12.stretches import ELEMENT, UNFIT
+from formats.x12.chunks import ELEMENT, UNFIT
 
 MAX_SHOWN = 255
 

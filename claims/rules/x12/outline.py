@@ -7,7 +7,7 @@ by none beyond the next CLM.
 import re
 
 from claims.rules.x12.values import Level
-from formats.x12.stretches import ELEMENT
+from formats.x12.chunks import ELEMENT
 
 ENVELOPE: Level = "set"  # The level given to any segment of an envelope.
 DEPTHS: dict[Level, int] = {"header": 0, "provider": 1, "subscriber": 2, "patient": 3}

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from claims.rules.x12.elements import FORMS, Element, flaws
-from formats.x12.stretches import COMPONENT, ELEMENT
+from formats.x12.chunks import COMPONENT, ELEMENT
 
 _NEVER = "(?!)"
 _TEXT = "[^\0-\x1f]"

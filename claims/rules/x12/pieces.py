@@ -5,7 +5,7 @@ from typing import NamedTuple, TypedDict
 from claims.rules.x12.outline import DEPTHS, hl_numbers
 from claims.rules.x12.values import ClaimType, Level, Piece
 from formats.errors import FormatError
-from formats.x12.stretches import Span, Stretch
+from formats.x12.chunks import Span, Stretch
 
 MAX_LOOP = 1 << 16  # Characters. Every claim under a loop is stored with a copy of it.
 FULL_PIECE = 1 << 22  # Bytes after which a piece ends, however few its claims.

@@ -8,7 +8,7 @@ from functools import cached_property
 from claims.rules.x12.elements import Element, flaws, is_short_zip, unlisted_codes
 from claims.rules.x12.findings import Finding
 from claims.rules.x12.patterns import Syntax, segment_pattern
-from formats.x12.stretches import COMPONENT, ELEMENT
+from formats.x12.chunks import COMPONENT, ELEMENT
 
 Layout = tuple[tuple[Element, ...], tuple[Syntax, ...]]
 

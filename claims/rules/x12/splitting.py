@@ -12,7 +12,7 @@ from claims.rules.x12.values import Fault, Group, GroupEnvelope, Interchange, In
 from formats.blocks import Tick
 from formats.errors import FormatError
 from formats.x12.reader import CUT_SHORT, Segment
-from formats.x12.stretches import MAX_LENGTH, Reading, Stretch, stretches
+from formats.x12.chunks import MAX_LENGTH, Reading, Stretch, stretches
 
 MAX_ENVELOPES = 100_000  # Of each kind, in a file.
 

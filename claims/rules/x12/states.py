@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from claims.rules.x12.maps import Loop
 from claims.rules.x12.segments import SegmentRule
-from formats.x12.stretches import COMPONENT, ELEMENT
+from formats.x12.chunks import COMPONENT, ELEMENT
 
 MAX_REMEMBERED = 30_000  # Segments, over all states.
 MAX_STATES = 5_000
