@@ -55,32 +55,32 @@ class Window:
         self.width = 2 if self.encoding.startswith("utf-16") else 1
         self._blocks = blocks(stream, self._base, tick)
         self.data = b""
-        self.at = 0
+        self.cursor = 0
         self.line = line
 
     @property
     def offset(self) -> int:
         """In the file, in bytes."""
-        return self._base + self.at * self.width
+        return self._base + self.cursor * self.width
 
     def advance(self, to: int) -> None:
-        self.line += self.data.count(b"\n", self.at, to)
-        self.at = to
+        self.line += self.data.count(b"\n", self.cursor, to)
+        self.cursor = to
 
     def look(self, length: int) -> int:
-        """Bring the next `length` characters into `data`, and give their end. This may move `at`."""
+        """Bring the next `length` characters into `data`, and give their end. This may move `cursor`."""
         # One more is needed to tell a lone carriage return from half of a pair.
-        while len(self.data) - self.at <= length and (block := next(self._blocks, b"")):
-            data = self.data[self.at :] + (block if self.width == 1 else _narrow(block, self.encoding))
-            self._base, self.at = self.offset, 0
+        while len(self.data) - self.cursor <= length and (block := next(self._blocks, b"")):
+            data = self.data[self.cursor :] + (block if self.width == 1 else _narrow(block, self.encoding))
+            self._base, self.cursor = self.offset, 0
             self.data = _LONE_RETURN.sub(b"\n", data) if b"\r" in data else data
-        return min(self.at + length, len(self.data))
+        return min(self.cursor + length, len(self.data))
 
     def skip(self, pattern: re.Pattern[bytes], longest: int) -> None:
         """Pass whatever matches, again and again."""
         while True:
             stop = self.look(longest)
-            match = pattern.match(self.data, self.at, stop)
+            match = pattern.match(self.data, self.cursor, stop)
             if not match:
                 return
             self.advance(match.end())

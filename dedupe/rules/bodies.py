@@ -54,7 +54,7 @@ def read(stream: BinaryIO, place: dict[str, Any]) -> list[RawItem]:
 def _is_blank(view: BinaryIO) -> bool:
     window = Window(view)
     window.skip(_BLANKS, RUN)
-    return window.look(1) == window.at
+    return window.look(1) == window.cursor
 
 
 def _total(kind: str, total: int | None, count: int) -> int:

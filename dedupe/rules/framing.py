@@ -85,10 +85,10 @@ def _text(stream: BinaryIO) -> Frame:
 
 def _pass_folder(window: Window) -> bool:
     stop = window.look(rfh2.MAX_HEADERS)
-    start = _FOLDER.match(window.data, window.at, stop)
+    start = _FOLDER.match(window.data, window.cursor, stop)
     if not start:
         return False
-    end = start if start[2] else re.compile(rb"</%s\s*>" % start[1]).search(window.data, window.at, stop)
+    end = start if start[2] else re.compile(rb"</%s\s*>" % start[1]).search(window.data, window.cursor, stop)
     if not end:
         name = start[1].decode()
         raise FormatError(f"The <{name}> folder is not closed. End it with </{name}>, before the body.", window.line)

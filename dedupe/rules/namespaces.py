@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from dedupe.rules.keys import PARSERS, Field, Rules
 from formats.values import DataType, Invalid
-from formats.xml.language import LONGEST_NAME, DefinitionError, Element, Reading, quoted
+from formats.xml.language import LONGEST_NAME, DefinitionError, DefinitionReader, Element, quoted
 
 __all__ = ["Field", "NamespaceError", "Rules", "read_namespace"]
 
@@ -22,12 +22,12 @@ class NamespaceError(DefinitionError):
 @lru_cache(maxsize=64)
 def read_namespace(xml: str) -> Rules:
     try:
-        return _rules(Reading(xml, "Namespace"))
+        return _rules(DefinitionReader(xml, "Namespace"))
     except DefinitionError as error:
         raise NamespaceError(error.mistakes) from None
 
 
-def _rules(reading: Reading) -> Rules:
+def _rules(reading: DefinitionReader) -> Rules:
     root = reading.root
     holders = reading.children(root, once=["Fields"], attributes=["name", "itemId", "review", "retentionDays"])
     holder = holders[0] if holders else root
@@ -45,7 +45,7 @@ def _rules(reading: Reading) -> Rules:
     return Rules(name, item_id, review, retention_days, fields)
 
 
-def _name(reading: Reading, element: Element, example: str) -> str:
+def _name(reading: DefinitionReader, element: Element, example: str) -> str:
     name = element.get("name", "").strip()
     if not name:
         reading.note(element, f"name is missing. Expected a name such as {example}.")
@@ -54,7 +54,7 @@ def _name(reading: Reading, element: Element, example: str) -> str:
     return name
 
 
-def _item_id(reading: Reading, fields: list[Field]) -> str:
+def _item_id(reading: DefinitionReader, fields: list[Field]) -> str:
     root = reading.root
     by_name = {field.name: field for field in fields[:MOST_FIELDS] if field.name}
     name = reading.keyword(root, "itemId", root.get("itemId", ""), by_name) if by_name else None
@@ -65,7 +65,7 @@ def _item_id(reading: Reading, fields: list[Field]) -> str:
     return name or ""
 
 
-def _retention_days(reading: Reading) -> int | None:
+def _retention_days(reading: DefinitionReader) -> int | None:
     text = reading.root.get("retentionDays")
     if text is None:
         return None
@@ -79,7 +79,7 @@ def _retention_days(reading: Reading) -> int | None:
     return int(text)
 
 
-def _field(reading: Reading, element: Element, taken: dict[str, Element]) -> Field:
+def _field(reading: DefinitionReader, element: Element, taken: dict[str, Element]) -> Field:
     exclusions = reading.children(element, many=["Exclude"], attributes=["name", "type", "key", "sensitive"])
     name = _name(reading, element, "AMOUNT")
     reading.claim(element, name, taken)
@@ -96,7 +96,7 @@ def _field(reading: Reading, element: Element, taken: dict[str, Element]) -> Fie
     )
 
 
-def _excluded(reading: Reading, element: Element, data_type: DataType) -> str:
+def _excluded(reading: DefinitionReader, element: Element, data_type: DataType) -> str:
     text = reading.text(element)
     if not text:
         reading.note(element, "<Exclude> is empty. Expected a value, such as <Exclude>0</Exclude>.")

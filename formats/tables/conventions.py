@@ -24,7 +24,7 @@ ONE_MARK = re.compile(r"([^0-9.,]*)([0-9]{1,3}([.,])[0-9]{3})([^0-9.,]*)")
 
 
 @dataclass
-class DateSurvey:
+class DateDetector:
     """What a table's dates show, gathered a block at a time."""
 
     rows: dict[str, int] = field(default_factory=dict)  # The first of each kind: DAY_FIRST, MONTH_FIRST, EITHER…
@@ -68,7 +68,7 @@ def _kind(text: str) -> str:
     return PLAIN if any(map(str.isdigit, text)) else ""
 
 
-def settled_date(text: str, order: str, latest: str, day_zero: date | None) -> str:
+def unambiguous_date(text: str, order: str, latest: str, day_zero: date | None) -> str:
     """Year first, for `canonical_date` to judge. A two-digit year takes the last century that is not past `latest`.
 
     With a `day_zero`, five digits count the days from it.
@@ -101,7 +101,7 @@ def decimal_marks(texts: Iterable[str]) -> set[str]:
     return {mark for mark, shown in SHOWS_MARK.items() if shown.search(lines)}
 
 
-def settled_number(text: str, mark: str) -> str:
+def unambiguous_number(text: str, mark: str) -> str:
     """1.234 or 1,234 so that it can mean only one thing, given the decimal mark."""
     found = ONE_MARK.fullmatch(text)
     if not (mark and found and GROUPED.fullmatch(found[2])):

@@ -126,7 +126,7 @@ def open_table(
     return _from_text(delimited.Text(stream), choices, tick)
 
 
-def beginnings(stream: BinaryIO, count: int) -> list[tuple[str, list[list[str]]]]:
+def top_rows(stream: BinaryIO, count: int) -> list[tuple[str, list[list[str]]]]:
     """The first rows that are not empty: of each sheet, after its name, or of text as each separator would cut it."""
 
     def first(rows: Iterable[Sequence[str]]) -> list[list[str]]:

@@ -1,4 +1,4 @@
-"""X12 as long stretches of text, for readers that search many segments at once."""
+"""X12 as long chunks of text, for readers that search many segments at once."""
 
 import re
 from bisect import bisect_left
@@ -32,7 +32,7 @@ class Span(NamedTuple):
     line: int
 
 
-class Stretch:
+class Chunk:
     """Whole segments of one interchange.
 
     In `text` each follows a line feed, and has no terminator, line break or NUL. `plain` is the same, character for
@@ -110,13 +110,13 @@ class Stretch:
         return list(accumulate(map(bytes.count, self._parts, repeat(b"\n"))))
 
 
-class Reading(NamedTuple):
-    stretch: Stretch
+class ChunkCut(NamedTuple):
+    chunk: Chunk
     anchored: bool  # It ends before an anchor or with its interchange, and not merely at MAX_LENGTH.
     terminated: bool  # Only an IEA at the very end of the file may lack its terminator.
 
 
-def stretches(stream: BinaryIO, tick: Tick, anchors: tuple[str, ...]) -> Iterator[Reading]:
+def chunks(stream: BinaryIO, tick: Tick, anchors: tuple[str, ...]) -> Iterator[ChunkCut]:
     """The whole file, cut before segments whose tag is one of `anchors`, and between interchanges."""
     window, position = Window(stream, tick), 1
     delimiters, width = None, 0
@@ -131,20 +131,20 @@ def stretches(stream: BinaryIO, tick: Tick, anchors: tuple[str, ...]) -> Iterato
         reader.refuse_wrapped(joined, width, delimiters, window.line)
         span = Span(window.offset, len(raw) * window.width, position, window.line)
         wide = _read(stream, span) if window.width > 1 and not raw.isascii() else b""
-        stretch = Stretch(raw, span, delimiters, wide)
-        yield Reading(stretch, anchored, raw.endswith(delimiters.segment.encode()))
-        position += stretch.count
-        window.advance(window.at + len(raw))
+        chunk = Chunk(raw, span, delimiters, wide)
+        yield ChunkCut(chunk, anchored, raw.endswith(delimiters.segment.encode()))
+        position += chunk.count
+        window.advance(window.cursor + len(raw))
         if last:
             delimiters = None
 
 
-def stretch_at(stream: BinaryIO, span: Span, delimiters: Delimiters) -> Stretch:
+def chunk_at(stream: BinaryIO, span: Span, delimiters: Delimiters) -> Chunk:
     """For its text and its lines. Its offsets are not those of the file."""
     raw = _read(stream, span)
     if b"\r" in raw:
         raw = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return Stretch(raw, span, delimiters)
+    return Chunk(raw, span, delimiters)
 
 
 def _read(stream: BinaryIO, span: Span) -> bytes:
@@ -156,11 +156,11 @@ def _read(stream: BinaryIO, span: Span) -> bytes:
 
 def _ahead(window: Window, length: int) -> bytes:
     stop = window.look(length)
-    return window.data[window.at : stop]
+    return window.data[window.cursor : stop]
 
 
 def _take(window: Window, delimiters: Delimiters, anchors: tuple[str, ...]) -> tuple[bytes, bool, bool]:
-    """The next stretch, whether it is anchored, and whether it is the last of its interchange."""
+    """The next chunk, whether it is anchored, and whether it is the last of its interchange."""
     terminator = delimiters.segment.encode()
     interchange_end, last_anchor = _searches(delimiters, anchors)
     for length in (USUAL_LENGTH, MAX_LENGTH):

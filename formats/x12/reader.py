@@ -74,7 +74,7 @@ class _Tokenizer:
         while True:
             window.skip(SPACE if self._delimiters else PADDING, MAX_SEGMENT)
             stop = window.look(MAX_SEGMENT)
-            ahead = window.data[window.at : stop]
+            ahead = window.data[window.cursor : stop]
             if not ahead:
                 return
             if self._delimiters is None:
@@ -97,7 +97,7 @@ class _Tokenizer:
         """Stops after an IEA, since the next interchange may have other delimiters."""
         window, position, skim = self._window, self._position, self._skim
         separator, initials = delimiters.element, b"IGS" + skim[:1].encode()
-        end, skipping = window.at, False
+        end, skipping = window.cursor, False
         for raw in raws:
             end += len(raw) + 1
             body = raw.lstrip()

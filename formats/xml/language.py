@@ -48,7 +48,7 @@ def own_text(element: Element) -> str:
     return "".join([element.text or "", *(child.tail or "" for child in element)]).strip()
 
 
-class Reading:
+class DefinitionReader:
     """One pass over one document. A method that meets a mistake notes it and gives what it can."""
 
     def __init__(self, xml: str, root_tag: str) -> None:

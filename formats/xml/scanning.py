@@ -95,7 +95,7 @@ class Scanner:
             return
         window = self.window
         stop = window.look(MAX_ELEMENT)
-        data, at = window.data, window.at
+        data, at = window.data, window.cursor
         markup = re.compile(rb"<(?:!--|!\[CDATA\[|\?|/%s\s*>)" % re.escape(tag.raw_name))
         while match := markup.search(data, at, stop):
             if match[0] not in _OPAQUE:
@@ -118,7 +118,7 @@ class Scanner:
         """Quickly pass some of the next elements of that name, if they are plainly written, and count them."""
         window = self.window
         stop = window.look(RUN)
-        data, at = window.data, window.at
+        data, at = window.data, window.cursor
         for sign in (b"!", b"?"):  # A comment, CDATA or an instruction could hide a false end tag.
             if (found := data.find(sign, at, stop)) >= 0:
                 stop = found
@@ -139,22 +139,22 @@ class Scanner:
         window = self.window
         window.skip(NO_CONTENT, MAX_ELEMENT)
         stop = window.look(MAX_TAG)
-        if match := _START_TAG.match(window.data, window.at, stop):
+        if match := _START_TAG.match(window.data, window.cursor, stop):
             tag = Tag(match[1], match[0].endswith(b"/>"), window.offset, window.line)
             window.advance(match.end())
             return tag
-        match = _END_TAG.match(window.data, window.at, stop)
+        match = _END_TAG.match(window.data, window.cursor, stop)
         if match and parent and match[1] == parent.raw_name:
             window.advance(match.end())
             return None
-        if window.at == stop and not parent:
+        if window.cursor == stop and not parent:
             return None
         raise FormatError(self._fault(), window.line)
 
     def _fault(self) -> str:
         window = self.window
         stop = window.look(MAX_ELEMENT)
-        rest, last = window.data[window.at : stop], stop == len(window.data)
+        rest, last = window.data[window.cursor : stop], stop == len(window.data)
         if rest[:9].upper() == b"<!DOCTYPE":
             return DTD_REFUSAL
         if rest.startswith((b"<!--", b"<?")):

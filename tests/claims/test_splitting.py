@@ -79,15 +79,15 @@ def meaning(data):
     ]
 
 
-@pytest.fixture(params=["long stretches", "short stretches"])
-def any_stretches(request, monkeypatch):
-    if request.param == "short stretches":
+@pytest.fixture(params=["long chunks", "short chunks"])
+def any_chunks(request, monkeypatch):
+    if request.param == "short chunks":
         monkeypatch.setattr(chunks, "USUAL_LENGTH", 700)
         monkeypatch.setattr(blocks, "BLOCK", 64)
 
 
 @pytest.mark.parametrize("way", SAVED)
-def test_every_way_of_saving_gives_the_same_claims_and_digest(way, any_stretches):
+def test_every_way_of_saving_gives_the_same_claims_and_digest(way, any_chunks):
     assert meaning(SAVED[way]) == meaning(NAMED.encode())
     assert rejected(SAVED[way]) == ["B2"]
     assert [each[1]["subscriber"]["last"] for each in meaning(SAVED[way])[1][2:]] == ["PEÑA-NÚÑEZ", "ISA"]
@@ -96,7 +96,7 @@ def test_every_way_of_saving_gives_the_same_claims_and_digest(way, any_stretches
 @pytest.mark.parametrize(
     "way", ["CRLF", "CR", "no line breaks", "blank lines and indents", "a newline as the terminator"]
 )
-def test_a_claim_knows_its_line(way, any_stretches):
+def test_a_claim_knows_its_line(way, any_chunks):
     lines = SAVED[way].decode().splitlines()
     assert all(f"CLM*{each.control}*" in lines[each.line - 1] for each in checked(SAVED[way], size=3).claims)
 
@@ -150,7 +150,7 @@ def test_any_errata_label_is_read(version):
         ("ST*", [], ("set", "6"), "A1"),
     ],
 )
-def test_a_fault_of_an_envelope_rejects_the_claims_in_it(start, new, fault, expected, any_stretches):
+def test_a_fault_of_an_envelope_rejects_the_claims_in_it(start, new, fault, expected, any_chunks):
     data = damaged(NESTED, start, *new)
     assert (envelope_faults(data), rejected(data)) == ([fault], expected.split())
     assert len(checked(data).claims) == 4

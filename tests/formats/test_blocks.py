@@ -16,8 +16,8 @@ def test_a_window_knows_the_line_and_offset_of_markup_wherever_blocks_end(text, 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(blocks, "BLOCK", 2 * half)
         window = blocks.Window(io.BytesIO((before + ">").encode(encoding)))
-        while window.look(1) and window.data[window.at] != ord(">"):
-            window.advance(window.at + 1)
+        while window.look(1) and window.data[window.cursor] != ord(">"):
+            window.advance(window.cursor + 1)
     assert window.offset == len(before.encode(encoding))
     assert window.line == len((before + ">").splitlines())
 

@@ -4,9 +4,9 @@ import pytest
 
 from formats.blocks import no_tick
 from formats.errors import FormatError
+from formats.x12.chunks import chunks
 from formats.x12.envelopes import checked
 from formats.x12.reader import MAX_SEGMENT, Delimiters, segments
-from formats.x12.chunks import stretches
 
 ISA = "ISA*00*          *00*          *ZZ*SENDER         *ZZ*RECEIVER       *260601*0900*^*00501*000000007*0*T*:~"
 CLAIM = ISA + "\nGS*HC*S*R*20260601*0900*7*X*005010X222A1~\nST*837*1~\nSV1*HC:99213*40~\nSE*3*1~\nGE*1*7~IEA*1*7~"
@@ -70,13 +70,13 @@ def folded(text, end):
     return "".join(line[at : at + 80] + end for line in lines for at in range(0, len(line), 80))
 
 
-def in_stretches(text):
-    found = [reading.stretch for reading in stretches(io.BytesIO(text.encode()), no_tick, ("ST",))]
+def in_chunks(text):
+    found = [reading.chunk for reading in chunks(io.BytesIO(text.encode()), no_tick, ("ST",))]
     return [each.segment(at) for each in found for at, letter in enumerate(each.text) if letter == "\n"]
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("read", [tokenize, in_stretches])
+@pytest.mark.parametrize("read", [tokenize, in_chunks])
 def test_where_lines_end_segments_the_isa_may_be_wrapped_and_no_other(read, end):
     found = read(folded(CLAIM * 2, end))
     assert [each.elements for each in found] == [each.elements for each in tokenize(CLAIM * 2)]

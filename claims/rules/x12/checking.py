@@ -16,8 +16,8 @@ from claims.rules.x12.pieces import Place
 from claims.rules.x12.states import LOST, start_of
 from claims.rules.x12.values import Block, Checked, CheckedClaim, Fault, Level, is_rejected
 from claims.rules.x12.walking import walk
+from formats.x12.chunks import ELEMENT, Chunk, Span, chunk_at
 from formats.x12.reader import Delimiters
-from formats.x12.chunks import ELEMENT, Span, Stretch, stretch_at
 
 MAX_CLAIMS_IN_LOOP = 100
 MAX_LOOSE = 100  # Between one claim and the next.
@@ -43,7 +43,7 @@ class _Scope:
     blocks: list[Block]  # With those above it.
     faults: list[Fault]  # With those above it.
     own: list[Fault]
-    stretch: Stretch
+    chunk: Chunk
     last_index: int
     claims: int = 0
     filled: bool = False  # Something stands under it.
@@ -67,25 +67,25 @@ class _Checker:
         place = self._place
         delimiters = Delimiters(*place["delimiters"])
         for inherited in place["inherited"]:
-            stretch = stretch_at(stream, Span(*inherited["span"]), delimiters)
+            chunk = chunk_at(stream, Span(*inherited["span"]), delimiters)
             self._count, self._previous = inherited["count"], inherited["previous"]
-            self._loop(inherited["level"], stretch, 0, len(stretch.text), 0)
+            self._loop(inherited["level"], chunk, 0, len(chunk.text), 0)
         if self._scopes:
             self._scopes[-1].claims = place["siblings"]
         self._loose_room = MAX_LOOSE
-        stretch, index = stretch_at(stream, Span(*place["span"]), delimiters), 0
-        for level, start, end in blocks_in(stretch.plain):
+        chunk, index = chunk_at(stream, Span(*place["span"]), delimiters), 0
+        for level, start, end in blocks_in(chunk.plain):
             if level == "claim":
-                index += self._claim(stretch, start, end, index)
+                index += self._claim(chunk, start, end, index)
             else:
-                index += self._loop("header" if level == ENVELOPE else level, stretch, start, end, index)
+                index += self._loop("header" if level == ENVELOPE else level, chunk, start, end, index)
         if place["last"]:
             self._close(0)
         return Checked(self._claims, self._loose)
 
-    def _loop(self, level: Level, stretch: Stretch, start: int, end: int, index: int) -> int:
+    def _loop(self, level: Level, chunk: Chunk, start: int, end: int, index: int) -> int:
         """Gives the number of segments read, as `_claim` does."""
-        depth, texts, scopes = DEPTHS[level], stretch.plain[start + 1 : end].split("\n"), self._scopes
+        depth, texts, scopes = DEPTHS[level], chunk.plain[start + 1 : end].split("\n"), self._scopes
         if scopes and scopes[-1].depth >= depth:
             self._close(depth)
         above = scopes[-1] if scopes else None
@@ -94,18 +94,18 @@ class _Checker:
         kept = len(texts)
         found: Found = []
         if state is LOST or state.lacking:
-            kept, found = self._explain(level, texts, stretch, index)
+            kept, found = self._explain(level, texts, chunk, index)
             end -= sum(len(text) + 1 for text in texts[kept:])
         blocks, faults = (above.blocks, above.faults) if above else ([], self._outer)
         if depth:
             self._count += 1
-            self._previous = self._count if in_order else self._number(level, stretch.plain, start, found)
-            blocks = [*blocks, Block(level, stretch.span.position + index, stretch.text[start + 1 : end])]
+            self._previous = self._count if in_order else self._number(level, chunk.plain, start, found)
+            blocks = [*blocks, Block(level, chunk.span.position + index, chunk.text[start + 1 : end])]
         if above:
             above.filled = True
-        own = _placed(found, level, stretch, index) if found else []
+        own = _placed(found, level, chunk, index) if found else []
         last = index + kept - 1
-        scopes.append(_Scope(level, depth, self._previous, self._count, blocks, faults + own, own, stretch, last))
+        scopes.append(_Scope(level, depth, self._previous, self._count, blocks, faults + own, own, chunk, last))
         scopes[-1].filled = kept < len(texts)
         return len(texts)
 
@@ -133,27 +133,27 @@ class _Checker:
                 _add_to_hl(found, Finding("HL", LOOP_IDS[level], "HL02", "I12", "invalid", message))
         return number
 
-    def _claim(self, stretch: Stretch, start: int, end: int, index: int) -> int:
+    def _claim(self, chunk: Chunk, start: int, end: int, index: int) -> int:
         self._loose_room = MAX_LOOSE
-        texts = stretch.plain[start + 1 : end].split("\n")
+        texts = chunk.plain[start + 1 : end].split("\n")
         state = reduce(getitem, texts, self._starts["claim"])
         _, control, amount, *_ = [*texts[0].split(ELEMENT, 3), "", ""]
         found: Found = []
         lines = 0
         if state is not LOST and not state.lacking:
             total = Decimal(amount)
-            charged, lines = int(total * 100), self._lines.count_if_right(stretch.plain, start, end, total)
+            charged, lines = int(total * 100), self._lines.count_if_right(chunk.plain, start, end, total)
         if not lines:
-            kept, found = self._explain("claim", texts, stretch, index)
+            kept, found = self._explain("claim", texts, chunk, index)
             end -= sum(len(text) + 1 for text in texts[kept:])
             charged, lines = cents(amount) or 0, self._lines.count(texts[:kept])
-            control = stretch.text[start + 5 : start + 5 + min(len(control), MAX_SHOWN)]
+            control = chunk.text[start + 5 : start + 5 + min(len(control), MAX_SHOWN)]
         blocks, faults = self._inherit(found)
         if found:
-            faults = faults + _placed(found, "claim", stretch, index)
-        position = stretch.span.position + index
-        blocks = [*blocks, Block("claim", position, stretch.text[start + 1 : end])]
-        self._claims.append(CheckedClaim(position, stretch.line(index), control, charged, lines, blocks, faults[:]))
+            faults = faults + _placed(found, "claim", chunk, index)
+        position = chunk.span.position + index
+        blocks = [*blocks, Block("claim", position, chunk.text[start + 1 : end])]
+        self._claims.append(CheckedClaim(position, chunk.line(index), control, charged, lines, blocks, faults[:]))
         return len(texts)
 
     def _inherit(self, found: Found) -> tuple[list[Block], list[Fault]]:
@@ -171,14 +171,14 @@ class _Checker:
             found.append((0, Finding("CLM", "2300", "", "4", "invalid", message)))
         return scope.blocks, scope.faults
 
-    def _explain(self, level: Level, texts: list[str], stretch: Stretch, index: int) -> tuple[int, Found]:
+    def _explain(self, level: Level, texts: list[str], chunk: Chunk, index: int) -> tuple[int, Found]:
         """How many of the segments are the block's own, and what is wrong with those."""
         found = self._findings(level, texts)
         cut = self._lost_claim(level, texts, found)
         if cut and not has_errors(before := self._findings(level, texts[:cut])):
             message = "The CLM segment of a claim is missing or damaged here, so that claim cannot be read."
             lost = Finding("CLM", "2300", "", "3", "missing", message)
-            self._set_loose(_placed([(cut, lost)], "claim", stretch, index))
+            self._set_loose(_placed([(cut, lost)], "claim", chunk, index))
             return cut, before
         return len(texts), found
 
@@ -206,7 +206,7 @@ class _Checker:
             self._set_loose(scope.own)
             if not scope.filled and scope.level in _NEEDED and not is_rejected(scope.own):
                 lacking = _no_loop(_NEEDED[scope.level], f"under this {scope.level}")
-                self._set_loose(_placed([(0, lacking)], scope.level, scope.stretch, scope.last_index))
+                self._set_loose(_placed([(0, lacking)], scope.level, scope.chunk, scope.last_index))
 
     def _set_loose(self, faults: list[Fault]) -> None:
         self._loose += faults[: self._loose_room]
@@ -224,8 +224,8 @@ def _add_to_hl(found: Found, finding: Finding) -> None:
         found.append((0, finding))
 
 
-def _placed(found: Found, level: Level, stretch: Stretch, first: int) -> list[Fault]:
+def _placed(found: Found, level: Level, chunk: Chunk, first: int) -> list[Fault]:
     return [
-        finding.at(level, stretch.span.position + first + index, stretch.line(first + index))
+        finding.at(level, chunk.span.position + first + index, chunk.line(first + index))
         for index, finding in sorted(found, key=lambda each: each[0])
     ]

@@ -10,9 +10,9 @@ from claims.rules.x12.guides import PROFESSIONAL_MAP, claim_type_of
 from claims.rules.x12.maps import read_segment
 from claims.rules.x12.segments import SegmentRule
 from claims.rules.x12.values import ClaimType, Fault, Kind, Level, SetEnvelope
+from formats.x12.chunks import ELEMENT, UNFIT
 from formats.x12.envelopes import disagreements
 from formats.x12.reader import UNREADABLE, Segment
-from formats.x12.chunks import ELEMENT, UNFIT
 
 MAX_SHOWN = 255
 

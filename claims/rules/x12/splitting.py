@@ -11,8 +11,8 @@ from claims.rules.x12.pieces import Cutter
 from claims.rules.x12.values import Fault, Group, GroupEnvelope, Interchange, InterchangeEnvelope, Level, TransactionSet
 from formats.blocks import Tick
 from formats.errors import FormatError
+from formats.x12.chunks import MAX_LENGTH, Chunk, ChunkCut, chunks
 from formats.x12.reader import CUT_SHORT, Segment
-from formats.x12.chunks import MAX_LENGTH, Reading, Stretch, stretches
 
 MAX_ENVELOPES = 100_000  # Of each kind, in a file.
 
@@ -23,8 +23,8 @@ _SECRETS = (2, 4)  # ISA02 and ISA04 hold passwords.
 def split(stream: BinaryIO, size: int, tick: Tick) -> list[Interchange]:
     splitter = _Splitter(size)
     try:
-        for reading in stretches(stream, tick, _ANCHORS):
-            splitter.read(reading)
+        for cut in chunks(stream, tick, _ANCHORS):
+            splitter.read(cut)
     except FormatError as error:
         if not splitter.interchanges and "must start" in error.message:
             raise FormatError("This is not an X12 file: it does not start with an ISA segment.") from error
@@ -51,27 +51,27 @@ class _Splitter:
         self._counts = {"interchanges": 0, "groups": 0, "sets": 0}
         self._cutter: Cutter | None = None
         self._digest = hashlib.sha256()
-        self._read_to: tuple[Stretch, int]
+        self._read_to: tuple[Chunk, int]
 
-    def read(self, reading: Reading) -> None:
-        stretch, content = reading.stretch, 0
-        for level, start, end in blocks_in(stretch.plain):
+    def read(self, cut: ChunkCut) -> None:
+        chunk, content = cut.chunk, 0
+        for level, start, end in blocks_in(chunk.plain):
             if level != ENVELOPE and self._cutter:
-                self._cutter.add(level, stretch, start, end)
+                self._cutter.add(level, chunk, start, end)
             elif level != ENVELOPE:
-                self._stray(level, stretch, start, end)
-            elif self._envelope(stretch, start, end) == "ISA":
-                content = _after(stretch, start)
-        self._read_to = stretch, len(stretch.text)
-        if self._cutter and not reading.anchored:
+                self._stray(level, chunk, start, end)
+            elif self._envelope(chunk, start, end) == "ISA":
+                content = _after(chunk, start)
+        self._read_to = chunk, len(chunk.text)
+        if self._cutter and not cut.anchored:
             message = (
                 f"A claim is longer than the limit of {MAX_LENGTH:,} characters, with what follows up to the next."
             )
-            raise FormatError(f"{message} Ask the sender for a new file.", stretch.span.line)
+            raise FormatError(f"{message} Ask the sender for a new file.", chunk.span.line)
         envelope = self.interchanges[-1].envelope
-        if not reading.terminated and any(fault["tag"] == "IEA" for fault in envelope["faults"]):
-            raise FormatError(CUT_SHORT, stretch.line(stretch.count - 1))
-        self._digest.update(stretch.plain[content:].encode())
+        if not cut.terminated and any(fault["tag"] == "IEA" for fault in envelope["faults"]):
+            raise FormatError(CUT_SHORT, chunk.line(chunk.count - 1))
+        self._digest.update(chunk.plain[content:].encode())
         envelope["digest"] = self._digest.hexdigest()
 
     def result(self) -> list[Interchange]:
@@ -89,12 +89,12 @@ class _Splitter:
             raise FormatError(f"The file holds no 837 of version 5010. {fault['message']}", fault["line"])
         return self.interchanges
 
-    def _envelope(self, stretch: Stretch, start: int, end: int) -> str:
+    def _envelope(self, chunk: Chunk, start: int, end: int) -> str:
         """Takes a segment of an envelope, and those that follow it up to the next block."""
-        segment, after = stretch.segment(start), _after(stretch, start)
+        segment, after = chunk.segment(start), _after(chunk, start)
         if not self._open and segment.tag != "ISA":
             raise FormatError("An interchange must start here with an ISA segment.", segment.line)
-        self._read_to = (stretch, start) if start or segment.tag != "ISA" or not self._open else self._read_to
+        self._read_to = (chunk, start) if start or segment.tag != "ISA" or not self._open else self._read_to
         match segment.tag:
             case "ISA":
                 self._unwind(0, segment)
@@ -104,24 +104,24 @@ class _Splitter:
                 self._open_group(segment)
             case "ST":
                 self._unwind(2, segment)
-                self._open_set(segment, stretch, start, end)
+                self._open_set(segment, chunk, start, end)
                 if self._cutter:
-                    self._cutter.add("header", stretch, start, end)
+                    self._cutter.add("header", chunk, start, end)
                 return segment.tag
             case _:
-                self._close(("IEA", "GE", "SE").index(segment.tag), segment, stretch, start)
+                self._close(("IEA", "GE", "SE").index(segment.tag), segment, chunk, start)
         if after < end:
-            self._stray("header", stretch, after, end)
+            self._stray("header", chunk, after, end)
         return segment.tag
 
-    def _stray(self, level: Level, stretch: Stretch, start: int, end: int) -> None:
+    def _stray(self, level: Level, chunk: Chunk, start: int, end: int) -> None:
         """Segments outside any set get one, so that their claims are counted and rejected."""
-        while len(self._open) == 1 and start < end and stretch.segment(start).tag == "TA1":
-            start = _after(stretch, start)
+        while len(self._open) == 1 and start < end and chunk.segment(start).tag == "TA1":
+            start = _after(chunk, start)
         if len(self._open) < 3 and start < end:
-            self._open_set(stretch.segment(start), stretch, start, end)
+            self._open_set(chunk.segment(start), chunk, start, end)
             if self._cutter:
-                self._cutter.add(level, stretch, start, end)
+                self._cutter.add(level, chunk, start, end)
 
     def _open_interchange(self, segment: Segment) -> None:
         self._count("interchanges", segment)
@@ -145,19 +145,19 @@ class _Splitter:
         envelope = GroupEnvelope(header=header, stated_sets="", faults=opened.faults)
         self.interchanges[-1].groups.append(Group(envelope, []))
 
-    def _open_set(self, segment: Segment, stretch: Stretch, start: int, end: int) -> None:
+    def _open_set(self, segment: Segment, chunk: Chunk, start: int, end: int) -> None:
         if len(self._open) == 1:
             self._open_group(segment)
         self._count("sets", segment)
         around, group = self._open[1], self.interchanges[-1].groups[-1]
         opened = self._push(segment, "ST", 2)
-        lines = stretch.text[start:end].split("\n", 20)[1:20]
-        values = (line.split(stretch.delimiters.element) for line in lines)
+        lines = chunk.text[start:end].split("\n", 20)[1:20]
+        values = (line.split(chunk.delimiters.element) for line in lines)
         following = [segment._replace(tag=each[0], elements=each) for each in values]
         envelope = envelopes.set_envelope(opened.header, around.header, following)
         opened.faults = envelope["faults"] = envelope["faults"] + opened.faults
         if claim_type := envelope["claim_type"]:
-            self._cutter = Cutter(claim_type, self._size, stretch, start)
+            self._cutter = Cutter(claim_type, self._size, chunk, start)
             if not (around.implied or any(each.envelope["claim_type"] for each in reversed(group.sets))):
                 around.faults += envelopes.group_faults(around.header)
         group.sets.append(TransactionSet(envelope, []))
@@ -179,10 +179,10 @@ class _Splitter:
         self._open.append(opened)
         return opened
 
-    def _close(self, depth: int, trailer: Segment, stretch: Stretch, start: int) -> None:
+    def _close(self, depth: int, trailer: Segment, chunk: Chunk, start: int) -> None:
         self._unwind(depth + 1, trailer)
         if len(self._open) <= depth and trailer.tag == "SE":
-            self._open_set(trailer, stretch, start, start)
+            self._open_set(trailer, chunk, start, start)
         elif len(self._open) <= depth:
             self._open_group(trailer)
         opened = self._pop()
@@ -212,7 +212,7 @@ class _Splitter:
             raise FormatError(message, segment.line)
 
 
-def _after(stretch: Stretch, start: int) -> int:
+def _after(chunk: Chunk, start: int) -> int:
     """Where the next segment starts."""
-    end = stretch.text.find("\n", start + 1)
-    return end if end > 0 else len(stretch.text)
+    end = chunk.text.find("\n", start + 1)
+    return end if end > 0 else len(chunk.text)

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from formats.values import DataType
-from formats.xml.language import DefinitionError, Element, Mistake, Reading, either, quoted
+from formats.xml.language import DefinitionError, DefinitionReader, Element, Mistake, either, quoted
 from intake.rules.definitions.field_reader import ReadField, read_field
 from intake.rules.definitions.meanings import check_meanings
 from intake.rules.definitions.write_back_reader import read_write_back
@@ -34,7 +34,7 @@ class Texts(NamedTuple):
 
 @lru_cache(maxsize=64)
 def read_schema(xml: str, today: date) -> Schema:
-    reader = _SchemaReader(Reading(xml, "RecordSchema"), today)
+    reader = _SchemaReader(DefinitionReader(xml, "RecordSchema"), today)
     return reader.schema()
 
 
@@ -75,7 +75,7 @@ def _dynamic_fields(
 ) -> dict[str, Field]:
     if not xml.strip():
         return {}
-    reading = Reading(xml, root_tag)
+    reading = DefinitionReader(xml, root_tag)
     fields = {}
     taken: dict[str, Element] = {}
     for container in reading.children(reading.root, once=["Fields"]):
@@ -92,7 +92,7 @@ def _dynamic_fields(
 
 
 class _SchemaReader:
-    def __init__(self, reading: Reading, today: date) -> None:
+    def __init__(self, reading: DefinitionReader, today: date) -> None:
         self.reading = reading
         self.today = today
         self.fields: list[ReadField] = []

@@ -11,7 +11,7 @@ from unicodedata import normalize
 import regex
 
 from formats.values import LONGEST_INDEXED_TEXT, DataType, Invalid, canonical_date, canonical_number
-from formats.xml.language import Element, Reading, either, quoted
+from formats.xml.language import DefinitionReader, Element, either, quoted
 from intake.rules.definitions.constraints import (
     Constraint,
     DateRange,
@@ -44,7 +44,7 @@ def split_aliases(text: str) -> tuple[str, ...]:
 
 @dataclass
 class ConstraintReader:
-    reading: Reading
+    reading: DefinitionReader
     data_type: DataType
     parse: Callable[[str], str]
     today: date

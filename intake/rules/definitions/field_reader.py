@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from formats import values
 from formats.values import DataType, Invalid
-from formats.xml.language import Element, Reading, either, quoted
+from formats.xml.language import DefinitionReader, Element, either, quoted
 from intake.rules.definitions.constraint_reader import ConstraintReader, split_aliases
 from intake.rules.definitions.constraints import Clean, Constraint, DateRange, ValidValues, constrained
 from intake.rules.definitions.shortcuts import with_shortcut
@@ -28,7 +28,7 @@ class ReadField(NamedTuple):
 
 
 def read_field(
-    reading: Reading,
+    reading: DefinitionReader,
     element: Element,
     today: date,
     own_part: str,
@@ -89,7 +89,7 @@ def _or_placeholder(clean: Clean) -> Clean:
     return lenient
 
 
-def _meaning(reading: Reading, element: Element, text: str, data_type: DataType | None) -> Meaning | None:
+def _meaning(reading: DefinitionReader, element: Element, text: str, data_type: DataType | None) -> Meaning | None:
     meaning = reading.keyword(element, "<Meaning>", text, Meaning)
     fitting = [DataType.DATE] if meaning in DATES else [DataType.TEXT]
     if meaning in IDS:
@@ -107,7 +107,7 @@ def _parser(data_type: DataType, longest: int, meaning: Meaning | None) -> Calla
 
 
 def _default(
-    reading: Reading,
+    reading: DefinitionReader,
     element: Element,
     text: str,
     meaning: Meaning | None,

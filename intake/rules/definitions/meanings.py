@@ -1,7 +1,7 @@
 """What the meanings of a record schema must satisfy together. Loading relies on each of these."""
 
 from formats.values import Invalid
-from formats.xml.language import Reading
+from formats.xml.language import DefinitionReader
 from intake.rules.definitions.field_reader import ReadField
 from intake.rules.schema import Entity, Meaning
 
@@ -18,7 +18,7 @@ NEEDS = (
 Holders = dict[Meaning, ReadField]
 
 
-def check_meanings(reading: Reading, root: Entity, fields: list[ReadField]) -> None:
+def check_meanings(reading: DefinitionReader, root: Entity, fields: list[ReadField]) -> None:
     holders: Holders = {}
     for read in fields:
         if meaning := read.field.meaning:
@@ -37,14 +37,14 @@ def check_meanings(reading: Reading, root: Entity, fields: list[ReadField]) -> N
         _check_self(reading, relationship)
 
 
-def _check_repetition(reading: Reading, root: Entity, holders: Holders) -> None:
+def _check_repetition(reading: DefinitionReader, root: Entity, holders: Holders) -> None:
     repeating = {field.path for top in root.walk() if top.key for each in top.walk() for field in each.fields.values()}
     for meaning, read in holders.items():
         if meaning not in COVERAGE and read.field.path in repeating:
             _note(reading, read, f"A member has only one {meaning}. Expected it outside any entity with a KEY.")
 
 
-def _check_coverage(reading: Reading, root: Entity, holders: Holders) -> None:
+def _check_coverage(reading: DefinitionReader, root: Entity, holders: Holders) -> None:
     plan, start = holders[Meaning.PLAN_CODE], holders[Meaning.COVERAGE_START]
     entities = plan.field.entities
     apart = [read for meaning, read in holders.items() if meaning in COVERAGE and read.field.entities != entities]
@@ -58,7 +58,7 @@ def _check_coverage(reading: Reading, root: Entity, holders: Holders) -> None:
         reading.note(entity, f'A coverage is known by its plan and its start. Expected KEY="{" ".join(key)}".')
 
 
-def _check_self(reading: Reading, relationship: ReadField) -> None:
+def _check_self(reading: DefinitionReader, relationship: ReadField) -> None:
     complaints: list[str] = []
     try:
         relationship.field.clean("Self", complaints)
@@ -73,5 +73,5 @@ def _check_self(reading: Reading, relationship: ReadField) -> None:
         )
 
 
-def _note(reading: Reading, read: ReadField, message: str) -> None:
+def _note(reading: DefinitionReader, read: ReadField, message: str) -> None:
     reading.note(read.parts["Meaning"], message)

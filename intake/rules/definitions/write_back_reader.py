@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 
 from formats.values import DataType
-from formats.xml.language import Element, Reading, either, quoted
+from formats.xml.language import DefinitionReader, Element, either, quoted
 from intake.rules.definitions.constraint_reader import NUMERIC
 from intake.rules.definitions.field_reader import ReadField
 from intake.rules.schema import Field, WriteBack
@@ -23,7 +23,9 @@ COUNTABLE = ("records", "accepted", "added", "changed", "unchanged", "rejected")
 PATH = re.compile(r"Member(?:/[^/\s]+)+/Fields/[^/\s]+")
 
 
-def read_write_back(reading: Reading, read: ReadField, sources: Mapping[str, Field] | None) -> WriteBack | None:
+def read_write_back(
+    reading: DefinitionReader, read: ReadField, sources: Mapping[str, Field] | None
+) -> WriteBack | None:
     """With `sources`, a path must name one of them."""
     element = read.parts.get("WriteBack")
     if element is None:
@@ -50,7 +52,11 @@ def read_write_back(reading: Reading, read: ReadField, sources: Mapping[str, Fie
 
 
 def _check_source(
-    reading: Reading, element: Element, write_back: WriteBack, target: DataType | None, sources: Mapping[str, Field]
+    reading: DefinitionReader,
+    element: Element,
+    write_back: WriteBack,
+    target: DataType | None,
+    sources: Mapping[str, Field],
 ) -> None:
     function, path = write_back.function, write_back.argument
     if path not in sources:

@@ -59,7 +59,7 @@ def format_of(stream: BinaryIO) -> str:
     _refuse_any(_SIGNATURES, head)
     window = Window(stream)
     stop = window.look(_HEAD)
-    text = window.data[window.at : stop].lstrip(b" \t\r\n\x1a")
+    text = window.data[window.cursor : stop].lstrip(b" \t\r\n\x1a")
     if text.startswith(b"<"):
         return "xml"
     if re.match(rb"ISA(?![A-Za-z0-9])", text.translate(None, b"\r\n")):

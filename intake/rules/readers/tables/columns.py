@@ -4,7 +4,7 @@ from collections import defaultdict
 from functools import lru_cache
 from typing import BinaryIO, NamedTuple
 
-from formats.tables.reader import MOST_TITLE_ROWS, Columns, beginnings, folded
+from formats.tables.reader import MOST_TITLE_ROWS, Columns, folded, top_rows
 from intake.rules.readers.records import Header
 from intake.rules.schema import Field, Schema
 
@@ -68,7 +68,7 @@ def columns_of(schema: Schema) -> Columns:
 
 def read_header(stream: BinaryIO) -> Header:
     """A table names no profile."""
-    cells = {cell for _, rows in beginnings(stream, MOST_TITLE_ROWS + 1) for row in rows for cell in row}
+    cells = {cell for _, rows in top_rows(stream, MOST_TITLE_ROWS + 1) for row in rows for cell in row}
     return Header(only_corrections=not set(map(folded, OWN_HEADINGS)).isdisjoint(map(folded, cells)))
 
 
@@ -76,7 +76,7 @@ def preview(stream: BinaryIO, schema: Schema) -> Preview:
     """The likeliest row of headings and the first rows under it, even if no heading is known."""
     owners, fewest = _owners(schema), columns_of(schema).fewest
     best, most = Preview([], [], [], "", complete=False), (False, False, 0.0)
-    for sheet, rows in beginnings(stream, MOST_TITLE_ROWS + 1 + PREVIEW_ROWS):
+    for sheet, rows in top_rows(stream, MOST_TITLE_ROWS + 1 + PREVIEW_ROWS):
         for place, cells in enumerate(rows[: MOST_TITLE_ROWS + 1]):
             matched = [owners.get(folded(cell)) for cell in cells]
             known = [field for field in matched if field]

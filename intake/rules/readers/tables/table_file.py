@@ -13,7 +13,7 @@ from formats.blocks import Tick
 from formats.date_order import DAY_FIRST, MONTH_FIRST
 from formats.errors import FormatError
 from formats.quoting import shortened
-from formats.tables.conventions import EITHER, DateSurvey, decimal_marks
+from formats.tables.conventions import EITHER, DateDetector, decimal_marks
 from formats.tables.reader import Block, ignored_key, open_table
 from formats.values import DataType
 from intake.rules.loading.holds import NOBODY, UNREAD_COLUMNS
@@ -49,7 +49,7 @@ class Census:
             field for path, field in schema.fields.items() if path in headings or (self._above and field is family)
         ]
         self._traits = [field for field in self.fields if field.meaning in (Meaning.BIRTH_DATE, Meaning.FIRST_NAME)]
-        self._dates, self._marks = DateSurvey(), defaultdict[str, set[str]](set)
+        self._dates, self._marks = DateDetector(), defaultdict[str, set[str]](set)
         self._remarks, self._groups = Remarks(schema), Groups(tick)
         self._extra = [ORIGIN_HEADING] if ORIGIN_HEADING in headings else []
         self._ending_columns: set[str] = set()  # The unknown ones whose values may end coverage.

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
-from formats.tables.conventions import settled_date, settled_number
+from formats.tables.conventions import unambiguous_date, unambiguous_number
 from formats.tables.workbooks import NumberCell
 from formats.values import DataType, Invalid
 from intake.rules.definitions.constraints import SEPARATORS, Clean, DateRange, Digits, Pattern
@@ -36,7 +36,7 @@ def digits_of(schema: Schema, field: Field) -> Digits | None:
 def as_text(schema: Schema, field: Field, cells: Sequence[str]) -> list[str]:
     """A workbook's column, in text that keeps what the type of each cell tells."""
     if field.type.is_numeric:
-        return [settled_number(cell, ".") if type(cell) is NumberCell else cell for cell in cells]
+        return [unambiguous_number(cell, ".") if type(cell) is NumberCell else cell for cell in cells]
     if field in (schema.member_id, schema.subscriber_id) and (digits := digits_of(schema, field)):
         return [_padded(cell, digits) if type(cell) is NumberCell and cell.strip("0") else cell for cell in cells]
     return list(cells)
@@ -84,13 +84,13 @@ def _date(field: Field, style: Style) -> Clean:
     ahead = date(year, today.month, 28 if (today.month, today.day) == (2, 29) and not isleap(year) else today.day)
     latest = min([str(ahead), *(each.most for each in field.constraints if type(each) is DateRange and each.most)])
     order, day_zero, clean = style.date_order, date.fromisoformat(zero) if zero else None, field.clean
-    return lambda text, warnings: clean(settled_date(text, order, latest, day_zero), warnings)
+    return lambda text, warnings: clean(unambiguous_date(text, order, latest, day_zero), warnings)
 
 
 def _number(field: Field, mark: str) -> Clean:
     def clean(text: str, warnings: list[str]) -> str:
         is_zero = field.type is DataType.MONEY and ACCOUNTING_ZERO.fullmatch(text)
-        return field.clean("0" if is_zero else settled_number(text, mark), warnings)
+        return field.clean("0" if is_zero else unambiguous_number(text, mark), warnings)
 
     return clean
 
