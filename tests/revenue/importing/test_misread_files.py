@@ -1,0 +1,206 @@
+"""Exports that would be misread are refused with their cause, and ordinary ones are not."""
+
+import random
+import re
+from datetime import date, timedelta
+
+import pytest
+
+from formats.errors import FormatError
+from revenue.models import Finding, ImportPiece, Reading
+from revenue.rules.importing import columns
+from tests.revenue.importing.test_imports import batch_size, csv, kwh, rejected
+
+DAYS = [date(2026, 1, 4) + timedelta(day) for day in range(40)]
+USE = [round(random.Random(day).uniform(11, 13), 3) for day in range(40)]
+
+
+def daily(form="A,{day},{kwh}", values=USE, head="service_point,timestamp,kwh"):
+    return csv(*(form.format(day=day, kwh=value) for day, value in zip(DAYS, values, strict=False)), head=f"{head}\n")
+
+
+def check(heading, text, contents="readings"):
+    columns.check_values(heading, contents, [text], ["2026-01-04 10:00"], ["UTC"])
+
+
+@pytest.mark.parametrize(
+    ("heading", "harmless", "stopping"),
+    [
+        ("UOM", "KWH", "Wh"),
+        ("UnitOfMeasure", "kWh", "kVARh"),
+        ("Channel", "Delivered", "received"),
+        ("flow_direction", "import", "export"),
+        ("Meter Multiplier", "1.0", "40"),
+        ("CT ratio", "1", "200:5"),
+        ("Read Status", "A", "E"),
+        ("is_estimated", "false", "true"),
+        ("is_estimated", "0", "1"),
+        ("is_valid", "1", "0"),
+        ("Time", "10:00", "10:30"),
+        ("Date", "2026-01-04", "2026-01-05"),
+        ("interval_end", "2026-01-04 10:30", "2026-02-04 10:00"),
+        ("interval_minutes", "30", "17"),
+        ("Time Zone", "utc", "America/Chicago"),
+        ("kWh received", "0.000", "1.2"),
+        ("Event", "none", "cover opened"),
+        ("Einheit", "kWh", "Wh"),
+        ("read_type", "Actual", "Estimated"),
+        ("meter_read_type", "Interval", "Cumulative"),
+        ("Wandler", "North side", "40"),
+        ("Meter K", "x1", "40"),
+        ("powerOfTenMultiplier", "0", "1"),
+        ("NOTES", "Solar panels fitted", "* This data was estimated"),
+        ("description", "Main meter, 2", "kWh Received"),
+        ("TYPE", "Electric usage", "Natural gas usage"),
+        ("service_type", "E", "G"),
+        ("meter_dir", "Consumed", "R"),
+        ("channel", "A+", "A-"),
+        ("channel", "01", "02"),
+        ("channel", "kWh Delivered", "kVARh Delivered"),
+        ("OBIS", "1-0:1.29.0", "1-0:2.29.0"),
+        ("unit", "kWh (delivered)", "kWh (received)"),
+        ("status", "V", "Pending"),
+        ("interval", "Daily", "Monthly"),
+        ("interval", "1 hour", "2 hours"),
+        ("interval_length", "01:00", "02:00"),
+        ("Day", "Sunday", "Monday"),
+        ("hour", "10", "11"),
+        ("END TIME", "10:59", "31"),
+        ("tz", "+00:00", "-05:00"),
+    ],
+)
+def test_a_column_that_is_not_read_is_judged_by_its_values(heading, harmless, stopping):
+    check(heading, harmless)
+    check(heading, "")
+    with pytest.raises(FormatError, match=f'"{heading}" has "{re.escape(stopping)}".*--ignore-columns'):
+        check(heading, stopping)
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        *("Account No", "address", "unit_price", "Power Factor", "created_at", "stdorToU", "State", "ESIID"),
+        *("TOU period", "Unit Number", "REVISION_DATE", "received_at", "account_status", "meter_type", "amount_usd"),
+    ],
+)
+def test_a_column_that_only_describes_is_harmless(heading):
+    assert columns.meaning_of(heading, "readings").is_harmless(columns.Cell("40", "", []))
+
+
+@pytest.mark.parametrize(
+    ("contents", "heading"),
+    [("events", "Duration"), ("events", "status"), ("events", "Time"), ("points", "multiplier")],
+)
+def test_the_columns_of_events_and_points_are_judged_too(contents, heading):
+    with pytest.raises(FormatError, match=heading):
+        check(heading, "40", contents)
+
+
+TOTALS = [15000 + round(sum(USE[:day]), 1) for day in range(40)]
+MONTHS = csv(*(f"A,2026-0{month}-15,{30 * USE[month]:.0f}" for month in range(1, 7)))
+MISREAD = {
+    "date and time": (daily("A,{day},10:00,{kwh}", head="service_point,timestamp,Time,kwh"), {}, '"Time" has "10:00"'),
+    "unit": (daily("A,{day},{kwh},Wh", head="service_point,timestamp,kwh,uom"), {}, "read as kWh"),
+    "unit in XML": ('<r><x service_point="A" timestamp="2026-01-04" kwh="1" uom="Wh"/></r>', {}, "read as kWh"),
+    "multiplier": (daily("A,{day},{kwh},40", head="service_point,timestamp,kwh,multiplier"), {}, "multiplied"),
+    "unit in heading": (daily(head="service_point,timestamp,UsageWh"), {"kwh_column": "UsageWh"}, "other than kWh"),
+    "interval ends": (daily(head="service_point,End Time,kwh"), {"time_column": "End Time"}, "end of each interval"),
+    "two channels": (daily("A,{day},{kwh}\nA,{day},0"), {}, "40 of its rows replace"),
+    "two channels, apart": (daily() + "".join(f"A,{day},0\n" for day in DAYS), {}, "as line 42 does"),
+    "two channels, one day": (csv(*(f"P{n},2026-01-04,{use}" for use in (5, 0) for n in range(12))), {}, "replace"),
+    "register": (daily(values=TOTALS), {}, "only rise"),
+    "register that rolls over": (daily(values=[total % 15200 for total in TOTALS]), {}, "only rise"),
+    "register, newest first": (csv(*daily(values=TOTALS).splitlines()[:0:-1]), {}, "only rise"),
+    "registers, two days": (csv(*(f"P{n},{DAYS[d]},{TOTALS[d]}" for d in (0, 1) for n in range(12))), {}, "only rise"),
+    "register, one week": (daily(values=TOTALS[:7]), {}, "only rise"),
+    "register with estimates": (daily(values=[t + 20 * (n % 9 == 4) for n, t in enumerate(TOTALS)]), {}, "only rise"),
+    "unit in a title": ("Usage report\nUnit:,Wh\n\n" + daily(), {}, '"Wh", which names a unit other than kWh'),
+    "unit below the headings": (daily(head="service_point,timestamp,kwh\n,,(Wh)"), {}, "gives the unit as"),
+    "multiplier in a title": ("Meter multiplier,40\n" + daily(), {}, "names a multiplier"),
+    "months": (MONTHS, {}, "a week or a month apart"),
+    "weeks": (csv(*daily().splitlines()[1::7]), {}, "a week or a month apart"),
+    "day's end": (daily("A,{day} 23:59:59,{kwh}", USE[:1]), {}, "23:59"),
+    "daily at six": (daily("A,{day} 06:00,{kwh}"), {}, "more than an hour apart"),
+}
+
+
+@pytest.mark.parametrize("export", MISREAD)
+def test_an_export_that_would_be_misread_is_refused_and_leaves_nothing(meters, export):
+    batch_size(30)
+    text, options, cause = MISREAD[export]
+    run = meters(text, **options).run
+    assert run.status == "refused"
+    assert cause in run.message
+    assert not (Reading.objects.exists() or ImportPiece.objects.exists())
+
+
+def test_harmless_columns_and_those_that_staff_name_stop_nothing(meters):
+    text = daily("A,{day},{kwh},kWh,1,delivered,7", head="service_point,timestamp,kwh,unit,multiplier,channel,Kx")
+    assert meters(text).run.status == "refused"
+    assert meters(text, ignore_columns="other, kx").run.counts == {"imported": 40}
+
+
+def test_times_headed_utc_are_not_read_in_another_zone(meters, settings):
+    settings.TIME_ZONE, text = "Europe/London", "service_point,time_utc,kwh\nA,2026-07-01 10:00,1\n"
+    assert "--timezone UTC" in meters(text, time_column="time_utc").run.message
+    assert meters(text, time_column="time_utc", timezone="UTC").run.counts == {"imported": 1}
+
+
+def test_times_that_a_title_puts_in_utc_are_not_read_in_another_zone(meters, settings):
+    settings.TIME_ZONE = "Europe/London"
+    assert "--timezone UTC" in meters("All times are in UTC\n" + csv("A,2026-07-01 10:00,1")).run.message
+
+
+def test_titles_that_agree_with_the_columns_stop_nothing(meters):
+    titles = "Report for W Smith\nUnits: kWh (kilowatt-hours)\nMultiplier: 1.0\nTotal: 0.48 MWh\nPeak 5 kW\n"
+    assert meters(titles + daily()).run.counts == {"imported": 40}
+
+
+def test_corrections_of_days_may_be_a_month_apart(meters):
+    meters(daily())
+    assert meters(MONTHS).run.counts == {"imported": 6}
+
+
+def test_register_totals_scattered_among_the_use_are_rejected(meters):
+    file = meters(daily(values=[TOTALS[day] if day % 8 == 3 else use for day, use in enumerate(USE)]))
+    assert file.run.counts == {"imported": 35, "rejected": 5}
+
+
+def test_a_few_corrections_and_any_number_of_exact_repeats_are_counted_as_replaced(meters):
+    batch_size(30)
+    counts = meters(daily("A,{day},{kwh}\nA,{day},{kwh}") + f"A,{DAYS[0]},9\nA,{DAYS[1]},\n").run.counts
+    assert counts == {"imported": 40, "replaced": 41, "missing": 1}
+    assert kwh() == [9, *USE[1:]]
+
+
+def test_scattered_corrections_of_intervals_load(meters):
+    meters(csv("A,2026-01-04 05:30,1"))
+    assert meters(daily("A,{day} 06:00,{kwh}")).run.counts == {"imported": 40}
+
+
+@pytest.mark.parametrize("value", ["4294967.295", "99999.99", "-9999", "65535", "7340.2", "-5000"])
+def test_an_impossible_value_is_rejected_and_replaces_nothing(meters, value):
+    file = meters(daily() + f"A,{DAYS[5]},{value}\n")
+    assert [each[:2] for each in rejected(file)] == [(42, "kwh")]
+    assert kwh() == USE
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [use * 1000 for use in USE],
+        [0.2] * 35 + [900, 950, 700, 820, 640],
+        [0] * 39 + [900],
+        [use * 2000 for use in USE[:6]] + USE[6:],
+    ],
+)
+def test_a_large_or_seldom_used_load_is_possible(meters, values):
+    assert meters(daily(values=values)).run.counts == {"imported": 40}
+
+
+def test_one_day_far_above_the_rest_does_not_cancel_a_loss(meters, task):
+    use = [random.Random(day).uniform(11, 13) * (0.2 if day >= 180 else 1) for day in range(240)]
+    use[220] = 500
+    meters(csv(*(f"A,{DAYS[0] + timedelta(day)},{value:.3f}" for day, value in enumerate(use))))
+    task()
+    assert 540 < Finding.objects.get().lost_kwh < 600
