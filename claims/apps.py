@@ -5,9 +5,10 @@ class ClaimsConfig(AppConfig):
     name = "claims"
 
     def ready(self) -> None:
-        from claims.services import conversion, reaching_back, remitting  # noqa: F401 - One listens for a signal.
-        from claims.services.adjudicating import job
+        from claims.services.adjudication import job
+        from claims.services.loading import conversion
         from claims.services.loading.kind import LOAD
+        from claims.services.remittance import remitting
         from engine.files.drops import folders
         from engine.jobs import job_types
         from engine.runs import kinds

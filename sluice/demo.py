@@ -13,9 +13,9 @@ from django.contrib.auth.models import User
 
 from claims.models import ClaimFile
 from claims.services import loads as claim_loads
-from claims.services import remitting
 from claims.services import reports as claim_reports
-from claims.services.reference import load_reference
+from claims.services.reference.tables import load_reference
+from claims.services.remittance import remitting
 from dedupe.models import Unit
 from dedupe.services import namespaces
 from dedupe.services.requests import CHANNEL

@@ -15,9 +15,9 @@ from claims.admin.uploads import UploadForm
 from claims.admin.wording import amount, described, never_paid
 from claims.models import N837, Claim, ClaimFile, Interchange
 from claims.services import loads
-from claims.services.adjudicating.job import JOB as ADJUDICATION_JOB
-from claims.services.conversion import JOB as CONVERSION_JOB
+from claims.services.adjudication.job import JOB as ADJUDICATION_JOB
 from claims.services.loading.admitting import Admit, clashing_files
+from claims.services.loading.conversion import JOB as CONVERSION_JOB
 from claims.services.reports import faults_in, notices, status_of
 from engine.admin.files.received import UNFINISHED, FilePages, attachment, counted, status_filter
 from engine.admin.pages import badge, in_words, link, list_url

@@ -12,7 +12,7 @@ from django.http import HttpRequest, HttpResponse
 from claims.models import Benefit, Fee, Plan
 from claims.rules.reference import tables as rules
 from claims.rules.reference.tables import Mistake, Values
-from claims.services.reference import lock_reference
+from claims.services.reference.tables import lock_reference
 from engine.admin.access.scoping import CompanyScoped, only_company
 from engine.models import Company
 from formats.money import dollars

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 
 from claims.admin.wording import amount
 from claims.models import Remittance
-from claims.services import remitting
+from claims.services.remittance import remitting
 from engine.admin.access.revealing import MaskedPages
 from engine.admin.access.scoping import choices_for
 from engine.admin.files.received import attachment

@@ -11,10 +11,10 @@ from django.db.models import Q
 
 from claims.management.verdicts import print_json, print_words
 from claims.models import Acknowledgment, ClaimFile
-from claims.rules.x12.whole_file import Totals
-from claims.services.adjudicating import job as adjudication
-from claims.services.conversion import JOB
+from claims.rules.x12.checking.whole_file import Totals
+from claims.services.adjudication import job as adjudication
 from claims.services.loading.context import ACCEPTED, REJECTED
+from claims.services.loading.conversion import JOB
 from claims.services.reports import faults_in, notices, status_of
 from engine.commands import SluiceCommand
 from engine.errors import Refused

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
-from claims.rules.x12.reports import error_json, in_words
-from claims.rules.x12.whole_file import Faults, Totals
+from claims.rules.x12.checking.reports import error_json, in_words
+from claims.rules.x12.checking.whole_file import Faults, Totals
 from engine.terminal import json_texts
 from formats.money import dollars
 

@@ -1,0 +1,1 @@
+"""The rules of claims, as plain functions that use no Django."""

@@ -1,0 +1,1 @@
+"""The transactions and runs of claims, by subject."""

@@ -3,7 +3,7 @@ from itertools import count
 import pytest
 
 from claims.models import Claim
-from claims.services.reference import load_reference
+from claims.services.reference.tables import load_reference
 from engine.jobs import job_types
 from tests.builders import EXAMPLES
 from tests.claims.billing import RECEIVED, bill

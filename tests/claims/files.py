@@ -4,8 +4,8 @@ import io
 import json
 from pathlib import Path
 
-from claims.rules.x12.checking import check
-from claims.rules.x12.splitting import split
+from claims.rules.x12.checking.checker import check
+from claims.rules.x12.splitting.splitter import split
 from claims.rules.x12.values import Checked, is_rejected
 from formats.blocks import no_tick
 

@@ -8,7 +8,8 @@ import pytest
 from django.utils import timezone
 
 from claims.models import Claim, Decision, Remittance
-from claims.services import examining, remitting
+from claims.services.adjudication import examining
+from claims.services.remittance import remitting
 from dedupe.models import Namespace
 from dedupe.services.namespaces import secrets_of
 from engine import system_settings

@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 
 from claims.models import Claim
-from claims.services import examining
+from claims.services.adjudication import examining
 from engine.admin.pages import url_of
 from engine.errors import Refused
 from engine.files import storage

@@ -18,8 +18,9 @@ from django.urls import URLResolver, get_resolver, reverse
 from django.utils import timezone
 
 from claims.models import Benefit, Claim, ClaimFile, Fee, Plan
-from claims.services import examining, remitting
-from claims.services.reference import load_reference
+from claims.services.adjudication import examining
+from claims.services.reference.tables import load_reference
+from claims.services.remittance import remitting
 from dedupe.services import namespaces
 from dedupe.services.requests import CHANNEL
 from engine.access import rights

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from claims.management.verdicts import print_json, print_words
-from claims.rules.x12.whole_file import Totals, faults_of
+from claims.rules.x12.checking.whole_file import Totals, faults_of
 from engine.errors import refusal
 from engine.terminal import NEEDS_ATTENTION, add_json, open_input
 from formats.errors import FormatError

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import transaction
 
-from claims.services.reference import in_words, read_folder, replace_reference
+from claims.services.reference.tables import in_words, read_folder, replace_reference
 from engine.commands import SluiceCommand
 from engine.models import Company
 from engine.terminal import actor

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from claims.models import Remittance
-from claims.services import remitting
+from claims.services.remittance import remitting
 from engine.commands import SluiceCommand
 from engine.models import Run
 from engine.nodes import waiting

@@ -1,0 +1,1 @@
+"""Deciding a claim: finding its member, screening, pricing, and explaining the result."""

@@ -18,7 +18,7 @@ from claims.rules.adjudication.pends import Pend, Pended, Ruling
 from claims.rules.adjudication.prior_payers import PriorResult
 from claims.rules.reference.benefits import Benefit, Plan, Provider, Reference
 from claims.rules.remittance.payer import Payer
-from claims.rules.x12.segments import is_npi
+from claims.rules.x12.guides.segments import is_npi
 from claims.rules.x12.values import ClaimFields, LineFields
 from intake.rules.members.covered import Covered
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from claims.rules.reference.limits import UNAPPLIED, unapplied_values, unknown_headings
 from claims.rules.remittance import payer
-from claims.rules.x12.segments import is_npi
+from claims.rules.x12.guides.segments import is_npi
 from formats.date_order import date_parser
 from formats.quoting import quoted
 from formats.tables import reader

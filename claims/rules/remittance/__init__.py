@@ -1,0 +1,1 @@
+"""Writing the 835 remittance advice."""

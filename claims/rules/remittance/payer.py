@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from claims.rules.x12.maps import read_map
+from claims.rules.x12.guides.maps import read_map
 from formats.x12.writer import USUAL, text
 
 

@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from claims.rules.adjudication.prior_payers import OtherPayer, Result, owed_by_line
-from claims.rules.x12.elements import FORMS, cents
-from claims.rules.x12.envelopes import MAX_SHOWN
-from claims.rules.x12.guides import SERVICES
+from claims.rules.x12.checking.envelopes import MAX_SHOWN
+from claims.rules.x12.guides.elements import FORMS, cents
+from claims.rules.x12.guides.loops import SERVICES
 from claims.rules.x12.parts import ACCIDENT, PENDS, Handling, parts_that_pend
 from claims.rules.x12.values import Block, ClaimFields, ClaimType, LineFields, Party
 

@@ -1,1 +1,1 @@
-"""The stages of a claim file's load: `splitting`, `admitting`, `debatching` and `acknowledging`."""
+"""From an 837 file to new claims: splitting, admission, debatching, acknowledgment and conversion."""

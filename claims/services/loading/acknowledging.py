@@ -10,7 +10,7 @@ from django.utils import timezone
 from claims.models import N837, Acknowledgment, ClaimFile, TransactionSet
 from claims.rules.acknowledgments import replies
 from claims.rules.acknowledgments.replies import AckClaim, AckSet, Stamp
-from claims.services import conversion
+from claims.services.loading import conversion
 from claims.services.loading.context import claims_in, file_of
 from claims.services.reports import faults_in
 from engine.files import storage

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from django.db.models import F
 
 from claims.models import N837, ClaimFile, LooseFault, TransactionSet
-from claims.rules.x12.checking import check
+from claims.rules.x12.checking.checker import check
 from claims.rules.x12.fields import read_fields
 from claims.rules.x12.values import CheckedClaim, ClaimFields, Fault, is_rejected
 from claims.services.loading.context import (

@@ -2,7 +2,7 @@
 
 from claims.models import FunctionalGroup, Interchange, TransactionSet
 from claims.rules.x12 import values
-from claims.rules.x12.splitting import split
+from claims.rules.x12.splitting.splitter import split
 from claims.services.loading.context import BATCH_SIZE, file_of
 from engine.errors import refusal
 from engine.files.storage import open_stored

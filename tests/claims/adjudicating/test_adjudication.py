@@ -8,7 +8,7 @@ from django.db import OperationalError, transaction
 from django.db.models import Sum
 
 from claims.models import BalanceEntry, Benefit, Claim, Decision, Fee, Plan
-from claims.services import examining
+from claims.services.adjudication import examining
 from dedupe.models import ItemKey, Namespace
 from engine import system_settings
 from engine.errors import Refused

@@ -10,9 +10,8 @@ from django.db import connection
 
 from claims.models import N837, Benefit, Claim, Fee
 from claims.rules.adjudication.pends import REASONS, Pend
-from claims.services import examining
-from claims.services.adjudicating import docket, duplicates
-from claims.services.reference import lock_reference
+from claims.services.adjudication import batch, duplicates, examining
+from claims.services.reference.tables import lock_reference
 from engine import system_settings
 from engine.errors import Refused
 from engine.models import Run
@@ -325,7 +324,7 @@ def test_a_familys_deductible_stays_met_when_its_subscriber_arrives(send, load):
 
 def test_an_internal_error_pends_a_familys_claims_as_such(send, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(docket, "screen", lambda review: 1 / 0)
+        patch.setattr(batch, "screen", lambda review: 1 / 0)
         _, second = send(claim("A", SCAN), claim("B", VISIT))
         lifecycle.discard_set_aside(Run.objects.get(kind="adjudication"), "tester")
         work.drain()

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from claims.models import Provider
-from claims.services import examining
-from claims.services.reference import load_reference
+from claims.services.adjudication import examining
+from claims.services.reference.tables import load_reference
 from engine.errors import Refused
 from engine.models import Company
 from tests.claims.adjudicating.test_pending import CLAIMS, VISIT, accept, outcomes

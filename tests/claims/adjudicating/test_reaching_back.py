@@ -2,8 +2,8 @@ import pytest
 from django.db.models import Sum
 
 from claims.models import Claim
-from claims.services.examining import adjudicate_again
-from claims.services.reaching_back import mark_claims
+from claims.services.adjudication.examining import adjudicate_again
+from claims.services.adjudication.retroactive_changes import mark_claims
 from engine.runs import lifecycle
 from intake.models import IntakeFile
 from intake.services.loading.applying import Finish

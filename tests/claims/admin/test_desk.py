@@ -5,9 +5,9 @@ import pytest
 from django.contrib.admin.models import LogEntry
 from django.utils.html import escape
 
-from claims.admin import work_lists
+from claims.admin.examining import work_lists
 from claims.models import Claim, Fee
-from claims.services import remitting
+from claims.services.remittance import remitting
 from dedupe.models import Unit
 from engine.admin.pages import url_of
 from engine.models import Company, Job

@@ -1,6 +1,6 @@
 import pytest
 
-from claims.services.conversion import JOB
+from claims.services.loading.conversion import JOB
 from engine.jobs import job_types
 from engine.models import Company, Job
 from tests.claims.visits import CLAIMS, UNBALANCED, VISITS, sent

@@ -7,7 +7,7 @@ from django.db import OperationalError, transaction
 
 from claims.models import N837, Acknowledgment, Claim, ClaimFile, ServiceLine
 from claims.services import loads
-from claims.services.conversion import JOB
+from claims.services.loading.conversion import JOB
 from claims.services.reports import faults_in, notices, status_of
 from engine import system_settings
 from engine.files.storage import open_stored

@@ -13,9 +13,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from claims.rules.acknowledgments.replies import AckClaim, AckSet, Stamp, write_277, write_999, write_ta1
-from claims.rules.x12.checking import check
+from claims.rules.x12.checking.checker import check
 from claims.rules.x12.fields import read_fields
-from claims.rules.x12.splitting import split
+from claims.rules.x12.splitting.splitter import split
 from claims.rules.x12.values import is_rejected
 from formats.blocks import no_tick
 from formats.errors import FormatError

@@ -7,7 +7,7 @@ from pyx12 import map_if
 from pyx12.params import params
 from pyx12.x12n_document import x12n_document
 
-from claims.rules.x12.whole_file import Totals, faults_of
+from claims.rules.x12.checking.whole_file import Totals, faults_of
 from formats.errors import FormatError
 from tests.claims.files import EXAMPLES
 from tests.claims.rich_files import RICH, with_one_element_changed

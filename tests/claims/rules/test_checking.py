@@ -3,10 +3,11 @@ import random
 
 import pytest
 
-from claims.rules.x12 import pieces, states
-from claims.rules.x12.guides import loops_of
-from claims.rules.x12.maps import Loop
-from claims.rules.x12.splitting import split
+from claims.rules.x12.checking import states
+from claims.rules.x12.guides.loops import loops_of
+from claims.rules.x12.guides.maps import Loop
+from claims.rules.x12.splitting import claim_ranges
+from claims.rules.x12.splitting.splitter import split
 from claims.rules.x12.values import is_rejected
 from formats.blocks import no_tick
 from tests.claims import files
@@ -221,7 +222,7 @@ def test_the_result_does_not_depend_on_what_is_remembered(monkeypatch):
 
 
 def test_a_piece_of_long_claims_ends_early(monkeypatch):
-    monkeypatch.setattr(pieces, "FULL_PIECE", 100_000)
+    monkeypatch.setattr(claim_ranges, "FULL_PIECE", 100_000)
     data = file_of(files.claims(1000))
     sizes = [piece.claims for piece in split(io.BytesIO(data), 5000, no_tick)[0].groups[0].sets[0].pieces]
     assert (sum(sizes), len(sizes) > 1, rejected(data)) == (1000, True, [])

@@ -1,8 +1,8 @@
 import pytest
 
 from claims.rules.x12.fields import read_fields
-from claims.rules.x12.guides import INSTITUTIONAL_MAP, PROFESSIONAL_MAP, loops_of
-from claims.rules.x12.maps import Loop, read_map
+from claims.rules.x12.guides.loops import INSTITUTIONAL_MAP, PROFESSIONAL_MAP, loops_of
+from claims.rules.x12.guides.maps import Loop, read_map
 from claims.rules.x12.parts import ANYWHERE, PARTS, PENDS, QUALIFIED
 from claims.rules.x12.values import Block
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from claims.rules.x12.fields import read_fields
-from claims.rules.x12.splitting import split
+from claims.rules.x12.splitting.splitter import split
 from formats.blocks import no_tick
 from tests.claims.files import checked
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from claims.rules.x12 import splitting
 from claims.rules.x12.fields import read_fields
-from claims.rules.x12.splitting import split
+from claims.rules.x12.splitting import splitter
+from claims.rules.x12.splitting.splitter import split
 from formats import blocks
 from formats.errors import FormatError
 from formats.x12 import chunks
@@ -202,7 +202,7 @@ def test_a_file_cut_short_anywhere_is_refused():
 
 
 def test_too_many_sets_are_refused(monkeypatch):
-    monkeypatch.setattr(splitting, "MAX_ENVELOPES", 3)
+    monkeypatch.setattr(splitter, "MAX_ENVELOPES", 3)
     with pytest.raises(FormatError, match="more than the limit of 3 sets"):
         outline(NESTED)
 

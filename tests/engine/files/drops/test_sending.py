@@ -4,8 +4,8 @@ import stat
 import pytest
 
 from claims.models import Acknowledgment, Remittance
-from claims.services import remitting
-from claims.services.reference import load_reference
+from claims.services.reference.tables import load_reference
+from claims.services.remittance import remitting
 from dedupe.models import Hit, Unit
 from dedupe.services import review
 from dedupe.services.namespaces import define

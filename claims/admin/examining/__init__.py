@@ -1,0 +1,1 @@
+"""The pages on which examiners review claims and act on them."""

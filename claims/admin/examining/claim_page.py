@@ -1,0 +1,152 @@
+"""A claim's page: what was decided and why, and what an examiner may do about it."""
+
+from typing import Any
+
+from django.db.models import Model
+from django.http import HttpRequest, HttpResponse
+
+from claims.admin.examining.accumulators import member_links
+from claims.admin.examining.actions import DenialForm, NoteForm, PriceForm, has_duplicate
+from claims.admin.row_contents import contents
+from claims.admin.wording import PEND_REASONS, amount, coverage_in_words
+from claims.models import Benefit, Claim, Decision, Fee, Plan, ServiceLine
+from claims.rules.adjudication.decisions import LineDecision
+from claims.rules.adjudication.explaining import Circumstances, explain
+from claims.rules.adjudication.pends import REASONS, Pend, no_ruling
+from engine.admin.pages import badge, in_words, link, list_url, render_page
+from engine.models import Batch
+from intake.models import Member
+from intake.services import covered
+from intake.services.masking import mask_of
+
+Status = Claim.Status
+FIXED_IN: dict[str, list[type[Model]]] = {Pend.UNKNOWN_PLAN: [Plan, Benefit], Pend.NO_FEE: [Fee]}
+TAKES_BACK = {"7": ("Replaces", "Replaced by"), "8": ("Voids", "Voided by")}
+
+
+def claim_page(request: HttpRequest, claim: Claim) -> HttpResponse:
+    lines = list(claim.lines.order_by("number"))
+    history = claim.decisions.select_related("remittance", "member").order_by("-sequence")
+    decisions = [_decision(request, claim, decision, lines) for decision in history]
+    is_decided = claim.status in (Status.PAID, Status.DENIED)
+    reason = REASONS.get(claim.pend_reason) if claim.status == Status.PENDED else None
+    ruling = claim.ruling or no_ruling()
+    may_price = (reason and reason.by_hand) or (ruling["prices"] and claim.status in (Status.PENDED, Status.PAID))
+    return render_page(
+        request,
+        "admin/claims/claim/page.html",
+        claim,
+        badge=badge(claim.status),
+        facts=_facts(request, claim),
+        origin=_origin(request, claim),
+        lines=[vars(line) | {"charged": amount(line.charged), "modifiers": line.modifiers.split()} for line in lines],
+        pend_reason=reason,
+        accepted=[PEND_REASONS[code] for code in ruling["accepted"]],
+        acceptance=NoteForm(),
+        pricing=PriceForm(claim) if may_price else None,
+        fixes=reference_links(request, claim.pend_reason),
+        reached=_reached(request, claim),
+        is_decided=is_decided,
+        standing=decisions[0] if is_decided else None,
+        decisions=decisions,
+        has_duplicate=has_duplicate(claim),
+        denial=DenialForm(),
+    )
+
+
+def reference_links(request: HttpRequest, reason: str) -> dict[str, str]:
+    """The lists in which what pended a claim is put right."""
+    urls = {str(model._meta.verbose_name_plural): list_url(request, model) for model in FIXED_IN.get(reason, [])}
+    return {name: url for name, url in urls.items() if url}
+
+
+def _facts(request: HttpRequest, claim: Claim) -> dict[str, object]:
+    parties = contents(claim.row, revealed=False)["parties"]
+    return {
+        "Company": claim.company,
+        "Type": in_words(claim.type),
+        "Patient": parties["Patient"]["Name"],
+        "Member": claim.member_id and member_links(request, [claim.member_id])[claim.member_id],
+        "Patient control": claim.patient_control,
+        "Billing provider": parties["Billing provider"]["Name"],
+        "Billing NPI": parties["Billing provider"]["NPI"],
+        "Charged": amount(claim.charged),
+        "Others paid": claim.others_paid and amount(claim.others_paid),
+        "Paid": claim.sequence and amount(claim.paid),
+        "Received": claim.received,
+        **_relatives(request, claim),
+    }
+
+
+def _relatives(request: HttpRequest, claim: Claim) -> dict[str, object]:
+    relatives: dict[str, object] = {}
+    if claim.original:
+        relatives[TAKES_BACK[claim.frequency][0]] = link(request, claim.original)
+    elif claim.frequency in TAKES_BACK:
+        relatives[f"Means to {'replace' if claim.frequency == '7' else 'void'}"] = _numbered(
+            request, claim, claim.names_claim
+        )
+    if claim.status == Status.REPLACED or (claim.status == Status.VOIDED and claim.frequency != "8"):
+        later = Claim.objects.filter(company=claim.company_id, number__gt=claim.number, original=claim)
+        relatives |= {TAKES_BACK[each.frequency][1]: link(request, each) for each in later.order_by("number")[:1]}
+    return relatives
+
+
+def _numbered(request: HttpRequest, beside: Claim, number: int | None) -> str:
+    if number is None:
+        return ""
+    found = Claim.objects.filter(company=beside.company_id, number=number).first()
+    return link(request, found) if found else f"Claim {number}"
+
+
+def _origin(request: HttpRequest, claim: Claim) -> dict[str, object]:
+    origin: dict[str, object] = {"File": link(request, claim.row.file), "N837 row": link(request, claim.row)}
+    if batch := Batch.objects.filter(pk=claim.batch_id).first():
+        run = link(request, batch.run, f"Run {batch.run_id}")
+        origin |= {"Converted": batch.ended_at, "Run": run, "Agent": batch.agent, "Node": batch.node}
+    return origin
+
+
+def _reached(request: HttpRequest, claim: Claim) -> dict[str, str]:
+    if not (claim.reached_by and claim.member):
+        return {}
+    now = covered.people([claim.member.pk])[claim.member.pk].coverage
+    return {"file": link(request, claim.reached_by), "coverage": _coverage(claim.member, now)}
+
+
+def _coverage(member: Member | None, coverage: list[list[str]]) -> str:
+    return coverage_in_words(coverage, mask_of(member.group_id)) if member else ""
+
+
+def _decision(request: HttpRequest, claim: Claim, decision: Decision, lines: list[ServiceLine]) -> dict[str, Any]:
+    coverage = _coverage(decision.member, decision.coverage)
+    others_paid = max(claim.others_paid, sum(line.others_paid for line in lines))
+    return {
+        "row": decision,
+        "badge": badge(decision.outcome),
+        "paid": amount(decision.paid),
+        "coverage": coverage,
+        "remittance": decision.remittance and link(request, decision.remittance),
+        "lines": [
+            _line(request, claim, decided, Circumstances(line.units, line.date, claim.received, coverage, others_paid))
+            for line, decided in zip(lines, decision.lines, strict=True)
+            if decision.outcome != Decision.Outcome.REVERSED
+        ],
+    }
+
+
+def _line(request: HttpRequest, claim: Claim, line: LineDecision, known: Circumstances) -> dict[str, Any]:
+    return {
+        **line,
+        "charged": amount(line["charged"]),
+        "paid": amount(line["paid"]),
+        "steps": [
+            {
+                "code": step.code if step.code in line["adjustments"] else "",
+                "amount": amount(-step.cents) if step.cents else "",
+                "why": step.why,
+                "other_claim": _numbered(request, claim, step.other_claim),
+            }
+            for step in explain(line, known)
+        ],
+    }

@@ -1,0 +1,95 @@
+from django.contrib import admin
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern, path
+
+from claims.admin.by_file import FileFilter, numbered
+from claims.admin.examining import actions
+from claims.admin.examining.accumulators import balances_page
+from claims.admin.examining.claim_page import claim_page
+from claims.admin.examining.member_search import members_page
+from claims.admin.examining.work_lists import pended_view, reached_view
+from claims.admin.wording import amount, never_paid
+from claims.models import Claim
+from engine.admin.access.scoping import company_ids
+from engine.admin.ledgers import LedgerWithPages
+from engine.admin.pages import badge, in_words
+
+
+class RowsFileFilter(FileFilter):
+    path = "row__file"
+
+
+@admin.register(Claim)
+class ClaimAdmin(LedgerWithPages[Claim]):
+    company_path = "company"
+    list_display = [
+        "claim",
+        "state",
+        "claim_type",
+        "patient_control",
+        "charge",
+        "payment",
+        "received",
+        "unpaid",
+        "company",
+    ]
+    list_filter = ["status", "unpayable", "company", RowsFileFilter]
+    list_select_related = ["company"]
+    ordering = ["-company_id", "-number"]
+    search_fields = ["patient_control"]
+    search_help_text = "A whole claim number or, once a file is chosen, part of a patient control number."
+
+    def get_search_results(
+        self, request: HttpRequest, claims: QuerySet[Claim], term: str
+    ) -> tuple[QuerySet[Claim], bool]:
+        if not (term := term.strip()):
+            return claims, False
+        if "file" in request.GET:
+            return claims.filter(numbered(term) | Q(patient_control__icontains=term)), False
+        return claims.filter(numbered(term), company__in=company_ids(request)), False  # The index starts with it.
+
+    def claim(self, claim: Claim) -> str:
+        return str(claim)
+
+    @admin.display(description="status")
+    def state(self, claim: Claim) -> str:
+        return badge(claim.status)
+
+    @admin.display(description="type")
+    def claim_type(self, claim: Claim) -> str:
+        return in_words(claim.type)
+
+    @admin.display(description="charged")
+    def charge(self, claim: Claim) -> str:
+        return amount(claim.charged)
+
+    @admin.display(description="paid")
+    def payment(self, claim: Claim) -> str:
+        return amount(claim.paid) if claim.sequence else ""
+
+    @admin.display(description="never paid")
+    def unpaid(self, claim: Claim) -> str:
+        return never_paid(claim.unpayable)
+
+    def get_urls(self) -> list[URLPattern]:
+        acts = (
+            actions.again,
+            actions.pick,
+            actions.override,
+            actions.accept,
+            actions.price,
+            actions.deny,
+            actions.dismiss,
+        )
+        return [
+            path("pended/", self.admin_site.admin_view(pended_view), name="claims_claim_pended"),
+            path("reached/", self.admin_site.admin_view(reached_view), name="claims_claim_reached"),
+            self.object_url("members", members_page),
+            self.object_url("balances", balances_page),
+            *(self.object_url(act.__name__, actions.button(act)) for act in acts),
+            *super().get_urls(),
+        ]
+
+    def page(self, request: HttpRequest, claim: Claim, /) -> HttpResponse:
+        return claim_page(request, claim)

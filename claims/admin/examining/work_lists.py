@@ -1,0 +1,131 @@
+"""The two lists that examiners work through: pended claims, and decided ones whose coverage has changed."""
+
+from collections import Counter
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.db.models import Count, Min, Q, QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.template.defaultfilters import pluralize
+from django.utils import timezone
+
+from claims.admin.examining import actions
+from claims.admin.examining.claim_page import reference_links
+from claims.admin.wording import PEND_REASONS, amount
+from claims.models import Claim
+from engine.admin.pages import badge, link, render_page
+from engine.errors import Refused
+
+ROWS_PER_PAGE = 50
+MOST_AT_ONCE = 200
+
+
+def pended_view(request: HttpRequest) -> HttpResponse:
+    pended = _visible(request).filter(status=Claim.Status.PENDED)
+    reason = request.GET.get("reason", "")
+    reason = reason if reason in PEND_REASONS else ""
+    claims = pended.filter(pend_reason=reason) if reason else pended
+    if request.method == "POST":
+        return _act(request, claims, actions.again, {"reason": reason} if reason else {})
+    return _render(
+        request,
+        "pended",
+        claims,
+        title="Pended claims",
+        reasons=_reasons(pended),
+        reason=reason,
+        fixes=reference_links(request, reason),
+        offers_all=bool(reason),
+    )
+
+
+def reached_view(request: HttpRequest) -> HttpResponse:
+    claims = _visible(request).filter(reached_by__isnull=False)
+    if request.method == "POST":
+        return _act(request, claims, actions.dismiss if "dismiss" in request.POST else actions.again, {})
+    return _render(request, "reached", claims, title="Coverage changes", offers_all=True)
+
+
+def _visible(request: HttpRequest) -> QuerySet[Claim]:
+    claim_admin = admin.site.get_model_admin(Claim)
+    if not (actions.may_examine(request) if request.method == "POST" else claim_admin.has_view_permission(request)):
+        raise PermissionDenied
+    return claim_admin.get_queryset(request)
+
+
+def _reasons(pended: QuerySet[Claim]) -> list[dict[str, Any]]:
+    found = pended.values("pend_reason").annotate(count=Count("pk"), oldest=Min("received")).order_by("oldest")
+    return [{**row, "label": PEND_REASONS[row["pend_reason"]]} for row in found]
+
+
+def _render(request: HttpRequest, name: str, claims: QuerySet[Claim], **context: Any) -> HttpResponse:
+    oldest_first = claims.select_related("company", "reached_by").order_by("received", "number", "pk")
+    page, today = Paginator(oldest_first, ROWS_PER_PAGE).get_page(request.GET.get("page")), timezone.localdate()
+    rows = [
+        {
+            "claim": claim,
+            "link": link(request, claim),
+            "status": badge(claim.status),
+            "reason": PEND_REASONS.get(claim.pend_reason),
+            "age": (today - claim.received).days,
+            "charged": amount(claim.charged),
+            "paid": amount(claim.paid),
+            "file": claim.reached_by and link(request, claim.reached_by),
+        }
+        for claim in page
+    ]
+    context |= {"page": page, "rows": rows, "most": MOST_AT_ONCE, "after": request.GET.get("after", "")}
+    return render_page(request, f"admin/claims/claim/{name}.html", Claim, **context)
+
+
+def _act(request: HttpRequest, claims: QuerySet[Claim], act: actions.Act, query: dict[str, str]) -> HttpResponse:
+    try:
+        if "all" in request.POST:
+            found = _next_of(claims, request.POST["all"])
+            chosen = [(claim, claim.sequence) for claim in found[:MOST_AT_ONCE]]
+            if found[MOST_AT_ONCE:]:  # Those that stay in the list must not keep the rest from their turn.
+                query = query | {"after": str(chosen[-1][0].pk)}
+        else:
+            chosen = _ticked(request)
+        _perform_each(request, act, chosen)
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+    return HttpResponseRedirect(f"{request.path}?{urlencode(query)}")
+
+
+def _next_of(claims: QuerySet[Claim], after: str) -> list[Claim]:
+    if after and (last := Claim.objects.filter(pk=actions.whole_number(after)).first()):
+        claims = claims.filter(Q(number__gt=last.number) | Q(number=last.number, pk__gt=last.pk))
+    return list(claims.order_by("number", "pk")[: MOST_AT_ONCE + 1])
+
+
+def _ticked(request: HttpRequest) -> list[tuple[Claim, int]]:
+    """A tick has a claim's id and the sequence that the page showed."""
+    ticks = [tick.partition(":") for tick in request.POST.getlist("claim")]
+    if not 0 < len(ticks) <= MOST_AT_ONCE:
+        raise Refused(f"Tick from 1 to {MOST_AT_ONCE} claims first.")
+    seen = {actions.whole_number(pk): actions.whole_number(sequence) for pk, _, sequence in ticks}
+    return [(claim, seen[claim.pk]) for claim in _visible(request).filter(pk__in=seen).order_by("number", "pk")]
+
+
+def _perform_each(request: HttpRequest, act: actions.Act, chosen: list[tuple[Claim, int]]) -> None:
+    """Each in a transaction of its own, so that one refusal leaves the others done."""
+    counts, refusals = Counter[str](), []
+    for claim, seen in chosen:
+        try:
+            actions.perform(act, request, claim, seen)
+            counts[claim.status] += 1
+        except Refused as refusal:
+            refusals.append(str(refusal))
+    if total := counts.total():
+        some, outcomes = f"{total} claim{pluralize(total)}", ", ".join(f"{n} {name}" for name, n in counts.items())
+        done = f"Dismissed the mark on {some}." if act is actions.dismiss else f"Adjudicated {some} again: {outcomes}."
+        messages.add_message(request, messages.WARNING if counts[Claim.Status.PENDED] else messages.SUCCESS, done)
+    if refusals:
+        others = len(refusals) - 1
+        messages.error(request, refusals[0] + (f" (And {others} more were left alone.)" if others else ""))
+    if not chosen:
+        messages.info(request, "No claim was left to work on.")

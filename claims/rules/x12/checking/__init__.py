@@ -1,0 +1,1 @@
+"""Checking an 837's envelopes and claims against the guides."""

@@ -1,0 +1,66 @@
+"""Checking a whole file in one process."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from claims.rules.x12.checking.checker import check
+from claims.rules.x12.splitting.splitter import split
+from claims.rules.x12.values import Fault, Interchange, TransactionSet, is_rejected
+from formats.blocks import no_tick
+
+PIECE_SIZE = 500
+
+Faults = Iterator[tuple[Fault, str | None]]  # Each with the CLM01 of a claim that it stands over.
+
+
+@dataclass
+class Totals:
+    claims: int = 0
+    rejected: int = 0
+    charged: int = 0
+    service_lines: int = 0
+    errors: bool = False
+
+    @property
+    def accepted(self) -> int:
+        return self.claims - self.rejected
+
+
+def faults_of(stream: BinaryIO, totals: Totals) -> Faults:
+    """Refuses the file at once, or else adds to `totals` as the faults are taken."""
+    return _noting_errors(_in_file(stream, split(stream, PIECE_SIZE, no_tick), totals), totals)
+
+
+def _noting_errors(faults: Faults, totals: Totals) -> Faults:
+    for fault, claim in faults:
+        totals.errors = totals.errors or not fault["warning"]
+        yield fault, claim
+
+
+def _in_file(stream: BinaryIO, interchanges: list[Interchange], totals: Totals) -> Faults:
+    for interchange, groups in interchanges:
+        yield from _unless_claimed(interchange["faults"], [each for group in groups for each in group.sets])
+        for group, sets in groups:
+            yield from _unless_claimed(group["faults"], sets)
+            for each in sets:
+                yield from _unless_claimed(each.envelope["faults"], [each])
+                yield from _in_set(stream, each, interchange["faults"] + group["faults"], totals)
+
+
+def _unless_claimed(faults: list[Fault], sets: list[TransactionSet]) -> Faults:
+    if not any(piece.claims for each in sets for piece in each.pieces):
+        yield from ((fault, None) for fault in faults)
+
+
+def _in_set(stream: BinaryIO, transaction_set: TransactionSet, outer: list[Fault], totals: Totals) -> Faults:
+    for piece in transaction_set.pieces:
+        claims, loose = check(stream, piece.place, outer + transaction_set.envelope["faults"])
+        totals.claims += len(claims)
+        for claim in claims:
+            totals.charged += claim.charged
+            totals.service_lines += claim.service_lines
+            if claim.faults:
+                totals.rejected += is_rejected(claim.faults)
+                yield from ((fault, claim.control) for fault in claim.faults)
+        yield from ((fault, None) for fault in loose)

@@ -1,0 +1,1 @@
+"""The 837 implementation guides: which loops, segments and elements a claim may have."""

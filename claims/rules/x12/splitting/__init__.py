@@ -1,0 +1,1 @@
+"""Splitting an 837 into ranges of claims that workers can check separately."""

@@ -1,1 +1,0 @@
-"""Adjudication: `cases` reads claims, a `docket` decides them, and `job` runs dockets for a file."""

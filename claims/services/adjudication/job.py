@@ -1,0 +1,206 @@
+"""CE_ProcessNewClaims: the job that adjudicates new claims, file by file in order of receipt."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from django.db import transaction
+from django.db.models import Exists, Max, Min, OuterRef, QuerySet
+from django.db.models.functions import Now
+
+from claims.models import N837, Claim, ClaimFile
+from claims.rules.adjudication.pends import Pend
+from claims.rules.adjudication.screening import REPLACEMENT, VOID
+from claims.services.adjudication import records
+from claims.services.adjudication.batch import Docket
+from claims.services.adjudication.duplicates import ensure_namespace
+from claims.services.loading.context import ACCEPTED, BATCH_SIZE, CONDITIONS, PENDING, facts_of_sets
+from engine import bulk
+from engine.jobs import routing
+from engine.jobs.job_types import RoutedJobType
+from engine.models import Batch, Company, Run
+from engine.runs import guards, lifecycle
+from engine.runs.kinds import Counts, Done, Kind, Stage, Work
+from engine.runs.leases import Lease, Stale
+from engine.system_settings import Setting
+from intake.rules.loading.units import joined
+from intake.services import covered
+
+NEW = Claim.Status.NEW.value
+CLAIMS_PER_MATCH = 4  # Times the batch size: finding a member costs far less than the rest.
+
+
+def _key(company_id: int) -> str:
+    return f"adjudication of company {company_id}"
+
+
+def _numbers(run: Run) -> tuple[int, int]:
+    """A file's claims are those with these numbers."""
+    rows = N837.objects.filter(file__adjudication=run)
+    return rows.aggregate(first=Min("number"))["first"], rows.aggregate(last=Max("number"))["last"]
+
+
+def _new_claims(run: Run) -> QuerySet[Claim]:
+    return Claim.objects.filter(company=run.company_id, number__range=_numbers(run), status=NEW)
+
+
+class Wait(Stage[Run | None]):
+    name, label = "wait", "Waiting for earlier files"
+    ordered = True
+
+    def compute(self, lease: Lease) -> Run | None:
+        receipt = Run.objects.get(claim_file__adjudication=lease.run).receipt
+        return covered.unfinished_load(lease.run.company_id, before=receipt)
+
+    def store(self, lease: Lease, result: Run | None) -> Done:
+        if result:
+            return Done(back_to=self.name, after=result)
+        ensure_namespace(lease.run.company)
+        return Done()
+
+
+class FindMembers(Stage[list[bulk.Row]]):
+    name, label = "members", "Finding members"
+
+    def batches(self, run: Run) -> Iterator[Work]:
+        (first, last), size = _numbers(run), BATCH_SIZE.get() * CLAIMS_PER_MATCH
+        return (Work(min(size, last + 1 - start), {"first": start}) for start in range(first, last + 1, size))
+
+    def compute(self, lease: Lease) -> list[bulk.Row]:
+        first, company_id = lease.batch.payload["first"] + lease.batch.skip, lease.run.company_id
+        claims = bulk.select(
+            "SELECT row_id, insured, birth_date, first_name, group_number FROM claims_claim"
+            " WHERE company_id = %s AND number BETWEEN %s AND %s AND status = %s",
+            *(company_id, first, first + lease.batch.size - 1, NEW),
+        )
+        matches = zip(claims, records.find_members(company_id, claims), strict=True)
+        return [(*match, match.household or -claim[0], claim[0]) for claim, match in matches]
+
+    def store(self, lease: Lease, result: list[bulk.Row]) -> Done:
+        bulk.update(Claim, [*records.Match._fields, "lane"], result)
+        return Done()
+
+    def discard(self, batch: Batch) -> Counts:
+        return _pend(_new_claims(batch.run).filter(number=batch.payload["first"] + batch.skip))
+
+
+class Decided(NamedTuple):
+    docket: Docket
+    counts: Counts
+
+
+class Adjudicate(Stage[Decided]):
+    """Its items are lanes, each named by its first claim. A lane is one family's claims, all in one batch."""
+
+    name, label = "adjudicate", "Adjudicating families"
+
+    def batches(self, run: Run) -> Iterator[Work]:
+        claims = _new_claims(run)
+        _join_lanes(run.company_id, claims)
+        firsts = claims.values("lane").annotate(first=Min("number")).values("first")
+        rows = N837.objects.filter(file__adjudication=run, number__in=firsts).order_by("number")
+        facts = facts_of_sets(ClaimFile.objects.get(adjudication=run))
+        hands = groupby(rows.values_list("set", "number").iterator(), key=lambda row: facts[row[0]])
+        return routing.deal(JOB.name, ((same, (row[1] for row in some)) for same, some in hands), BATCH_SIZE.get())
+
+    def compute(self, lease: Lease) -> Decided:
+        company_id, numbers = lease.run.company_id, _numbers(lease.run)
+        among, firsts = bulk.one_of(lease.batch.payload["items"][lease.batch.part])
+        todo = records.read_cases(
+            f"company_id = %s AND status = '{NEW}' AND number + 0 BETWEEN %s AND %s"
+            f" AND lane IN (SELECT lane FROM claims_claim WHERE company_id = %s AND number {among})",
+            *(company_id, *numbers, company_id, firsts),
+        )
+        docket, counts = Docket(company_id, todo, lease.guard_all), Counter({PENDING: -len(todo)})
+        for case in todo:
+            docket.decide(case)
+            counts[case.status] += 1
+        return Decided(docket, counts)
+
+    def store(self, lease: Lease, result: Decided) -> Done:
+        if result.docket.is_stale():
+            raise Stale
+        result.docket.store(JOB.name)
+        return Done(result.counts)
+
+    def discard(self, batch: Batch) -> Counts:
+        claims = _new_claims(batch.run)
+        return _pend(
+            claims.filter(lane__in=claims.filter(number__in=batch.payload["items"][batch.part]).values("lane"))
+        )
+
+
+def _join_lanes(company_id: int, claims: QuerySet[Claim]) -> None:
+    """A void or replacement moves its original's balances too, and that may be another family's."""
+    taking_back = claims.filter(frequency__in=[VOID, REPLACEMENT], names_claim__isnull=False)
+    links = []
+    for lane, number in list(taking_back.values_list("lane", "names_claim")):
+        originals = Claim.objects.filter(company=company_id, number=number or 0).values_list("pk", "household")
+        links += [(lane or 0, household or -pk) for pk, household in originals]
+    for lane, root in joined(links).items():
+        claims.filter(lane=lane).update(lane=root)
+
+
+def _pend(claims: QuerySet[Claim]) -> Counts:
+    detail = "Sluice failed on this claim or another of its family. That is no reason to deny it: adjudicate it again."
+    pended = claims.update(
+        status=Claim.Status.PENDED, pend_reason=Pend.INTERNAL_ERROR, pend_detail=detail, pended_at=Now()
+    )
+    return {PENDING: -pended, Claim.Status.PENDED.value: pended}
+
+
+class AdjudicationKind(Kind):
+    """Claims that a cancelled run leaves stay new until it is retried."""
+
+    name, label = "adjudication", "Adjudication of a claim file"
+    exceptions = ("pended",)
+    stages = (Wait(), FindMembers(), Adjudicate())
+
+    def subject(self, run: Run) -> ClaimFile:
+        return ClaimFile.objects.get(adjudication=run)
+
+    def resume(self, run: Run) -> Done:
+        run.receipt = lifecycle.next_receipt()
+        return Done(back_to=Wait.name)
+
+
+def unadjudicated(company_id: int) -> QuerySet[ClaimFile]:
+    """The loaded files that have claims and no run to adjudicate them, in order of receipt."""
+    files = ClaimFile.objects.filter(company=company_id, adjudication=None, run__status=Run.Status.COMPLETED)
+    return files.filter(run__counts__has_key=ACCEPTED).select_related("run").order_by("run__receipt")
+
+
+@transaction.atomic
+def start_for(company_id: int) -> None:
+    """Conversion runs in parallel, so only the files before the first unconverted one may go on."""
+    guards.take([_key(company_id)])
+    unconverted = Exists(N837.objects.filter(file=OuterRef("pk"), status=N837.Status.WAITING))
+    for file in unadjudicated(company_id).annotate(unconverted=unconverted):
+        if file.unconverted:
+            break
+        with lifecycle.starting(
+            ADJUDICATION, file.company, f"Adjudication of {file.name}", JOB.name, _key(company_id)
+        ) as run:
+            run.counts, file.adjudication = {PENDING: file.run.counts[ACCEPTED]}, run
+            file.save(update_fields=["adjudication"])
+
+
+def _start_for_all() -> None:
+    for company_id in Company.objects.values_list("pk", flat=True):
+        if unadjudicated(company_id).exists():
+            start_for(company_id)
+
+
+ADJUDICATION = AdjudicationKind()
+JOB = RoutedJobType(
+    name="CE_ProcessNewClaims",
+    help="Adjudicates new claims, each family's in order of receipt.",
+    backlog=lambda companies: Claim.objects.filter(status=NEW, company__in=companies).count(),
+    start=_start_for_all,
+    minutes=1,
+    quick=True,
+    table="DetermineAdjudicationAgentNumber",
+    agents=Setting("NumberofAgentsforAdjudication", 4, 1, routing.MOST_AGENTS, "Agents that adjudicate claims."),
+    conditions=CONDITIONS,
+)

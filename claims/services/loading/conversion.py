@@ -1,0 +1,201 @@
+"""X12BatchEDIProcessor: the job that turns waiting N837 rows into claims."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
+
+import orjson
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+
+from claims.models import N837, Claim, ClaimFile, ServiceLine
+from claims.rules.adjudication.comparing import billing_provider
+from claims.rules.x12.values import ClaimFields
+from claims.services.adjudication import job as adjudication
+from claims.services.loading.context import BATCH_SIZE, CONDITIONS, facts_of_sets
+from engine import bulk
+from engine.jobs import job_types, routing
+from engine.jobs.job_types import RoutedJobType
+from engine.models import Company, Run
+from engine.runs import lifecycle
+from engine.runs.kinds import Done, Kind, Stage, Work
+from engine.runs.leases import Lease
+from engine.system_settings import Setting
+
+WAITING, CONVERTED = N837.Status.WAITING.value, N837.Status.CONVERTED.value
+
+
+class ClaimRow(NamedTuple):
+    """What lists and searches need of a claim. Adjudication reads the N837 row's own fields."""
+
+    row_id: int
+    number: int
+    patient_control: str
+    charged: int
+    unpayable: str
+    billing_npi: str
+    payee: str
+    frequency: str
+    names_claim: int | None
+    others_paid: int
+    insured: str
+    group_number: str
+    birth_date: str
+    first_name: str
+    type: str
+    company_id: int
+    received: str
+    batch_id: int
+    status: str = Claim.Status.NEW.value
+    sequence: int = 0
+    paid: int = 0
+    pend_reason: str = ""
+    pend_detail: str = ""
+
+
+class LineRow(NamedTuple):
+    claim_id: int
+    number: int
+    code: str
+    modifiers: str
+    revenue_code: str
+    units: str
+    charged: int
+    date: str | None
+    others_paid: int
+
+
+class Converted(NamedTuple):
+    claims: list[ClaimRow]
+    lines: list[LineRow]
+
+
+class Convert(Stage[Converted]):
+    name, label = "convert", "Converting rows to claims"
+
+    def batches(self, run: Run) -> Iterator[Work]:
+        file = ClaimFile.objects.get(conversion=run)
+        facts = facts_of_sets(file)
+        rows = file.rows.filter(status=WAITING).order_by("number").values_list("set", "number").iterator()
+        hands = groupby(rows, key=lambda row: facts[row[0]])
+        return routing.deal(JOB.name, ((same, map(itemgetter(1), some)) for same, some in hands), BATCH_SIZE.get())
+
+    def compute(self, lease: Lease) -> Converted:
+        file, batch = ClaimFile.objects.get(conversion=lease.run), lease.batch
+        assert batch.facts
+        [claim_type] = batch.facts["claim_type"]
+        received = file.received.isoformat()
+        among, numbers = bulk.one_of(batch.payload["items"][batch.part])
+        converted = Converted([], [])
+        for pk, number, control, charged, unpayable, text in bulk.select(
+            'SELECT id, number, patient_control, charged, unpayable, fields FROM "N837"'
+            f" WHERE file_id = %s AND number {among}",
+            *(file.pk, numbers),
+        ):
+            fields: ClaimFields = orjson.loads(text)
+            claim = ClaimRow(
+                row_id=pk,
+                number=number,
+                patient_control=control,
+                charged=charged,
+                unpayable=unpayable,
+                billing_npi=fields["provider"]["id"],
+                payee=billing_provider(fields),
+                frequency=fields["frequency"][:1],
+                names_claim=_claim_number(fields["original_claim"].strip()),
+                others_paid=fields["others_paid"],
+                insured=fields["subscriber"]["id"],
+                group_number=fields["group"],
+                birth_date=fields["patient"]["birth_date"],
+                first_name=fields["patient"]["first"],
+                type=claim_type,
+                company_id=file.company_id,
+                received=received,
+                batch_id=batch.pk,
+            )
+            converted.claims.append(claim)
+            converted.lines.extend(_lines(pk, fields))
+        return converted
+
+    def store(self, lease: Lease, result: Converted) -> Done:
+        bulk.insert(Claim, ClaimRow._fields, result.claims)
+        bulk.insert(ServiceLine, LineRow._fields, result.lines)
+        bulk.update(N837, ["status"], [(CONVERTED, claim.row_id) for claim in result.claims])
+        return Done({WAITING: -len(result.claims), CONVERTED: len(result.claims)})
+
+
+def _claim_number(text: str) -> int | None:
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else None
+
+
+def _lines(claim_id: int, fields: ClaimFields) -> Iterator[LineRow]:
+    for number, line in enumerate(fields["lines"], 1):
+        yield LineRow(
+            claim_id=claim_id,
+            number=number,
+            code=line["code"],
+            modifiers=" ".join(line["modifiers"]),
+            revenue_code=line["revenue_code"] and line["revenue_code"].zfill(4),
+            units=line["units"],
+            charged=line["charged"],
+            date=line["date"] or fields["statement_from"] or None,
+            others_paid=line["others_paid"],
+        )
+
+
+class HandOn(Stage[None]):
+    name, label = "hand on", "Handing them on"
+
+    def compute(self, lease: Lease) -> None:
+        return None
+
+    def store(self, lease: Lease, result: None) -> Done:
+        if job_types.begin(adjudication.JOB.name):
+            adjudication.start_for(lease.run.company_id)
+        return Done()
+
+
+class ConversionKind(Kind):
+    """Rows that a cancelled run leaves stay waiting until it is retried."""
+
+    name, label = "conversion", "Conversion of a claim file"
+    stages = (Convert(), HandOn())
+
+    def subject(self, run: Run) -> ClaimFile:
+        return ClaimFile.objects.get(conversion=run)
+
+
+@transaction.atomic
+def start_for(file_id: int) -> None:
+    file = ClaimFile.objects.select_for_update(no_key=True).get(pk=file_id)
+    if file.conversion_id is None and (waiting := file.rows.filter(status=WAITING).count()):
+        with lifecycle.starting(CONVERSION, file.company, f"Claims of {file.name}", JOB.name) as run:
+            run.counts, file.conversion = {WAITING: waiting}, run
+            file.save(update_fields=["conversion"])
+
+
+def _start_for_waiting_files() -> None:
+    has_rows = Exists(N837.objects.filter(file=OuterRef("pk"), status=WAITING))
+    files = ClaimFile.objects.filter(has_rows, conversion=None, run__status=Run.Status.COMPLETED)
+    for file_id in list(files.order_by("run__receipt").values_list("pk", flat=True)):
+        start_for(file_id)
+
+
+def _backlog(companies: QuerySet[Company]) -> int:
+    loaded = N837.objects.filter(file__run__status=Run.Status.COMPLETED)
+    return loaded.filter(status=WAITING, file__company__in=companies).count()
+
+
+CONVERSION = ConversionKind()
+JOB = RoutedJobType(
+    name="X12BatchEDIProcessor",
+    help="Turns waiting N837 rows into claims.",
+    table="DetermineX12BatchAgentNumber",
+    agents=Setting("NumberofAgentsN837", 4, 1, routing.MOST_AGENTS, "Agents that convert N837 rows to claims."),
+    conditions=CONDITIONS,
+    backlog=_backlog,
+    start=_start_for_waiting_files,
+    minutes=1,
+    quick=True,
+)

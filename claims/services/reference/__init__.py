@@ -1,0 +1,1 @@
+"""Storing a company's reference tables and payer settings."""

@@ -1,0 +1,1 @@
+"""Making 835s of decided claims, and writing them out."""

@@ -1,0 +1,221 @@
+"""Remittance: a run for a company, with a batch for each payee, and an 835 for each of the payee's addressees."""
+
+import hashlib
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import BinaryIO, NamedTuple, cast
+
+from django.db import transaction
+from django.db.models import F, Func, Max, Min, QuerySet, Sum, TextField
+from django.db.models.functions import Cast, Now
+from django.utils import timezone
+
+from claims.models import N837, Decision, Remittance
+from claims.rules.remittance.claim_payments import Decided
+from claims.rules.remittance.payments import Debt, Payee, Payment
+from claims.services.loading.context import CONTROL_NUMBERS
+from claims.services.reference.payer import complete_payer
+from engine import hooks
+from engine.errors import Refused
+from engine.files import storage
+from engine.jobs import job_types
+from engine.models import Batch, Company, Run
+from engine.runs import guards, kinds, lifecycle
+from engine.runs.kinds import Counts, Done, Kind, Stage, Work
+from engine.runs.leases import Lease, Stale
+
+RIGHT = "claims.add_remittance"
+BYTES_IN_MEMORY = 1 << 16
+DECISIONS_PER_READ = 500
+DECIDED_COLUMNS = [
+    *("outcome", "paid", "lines"),
+    *("claim__number", "claim__patient_control", "claim__type", "claim__unpayable", "claim__row__fields"),
+]
+
+
+def unremitted(*company_ids: int) -> QuerySet[Decision]:
+    """The + 0 keeps SQLite from going through every claim that the company has ever had."""
+    return Decision.objects.alias(company=F("claim__company_id") + 0).filter(to_remit=True, company__in=company_ids)
+
+
+def _addressee() -> Func:
+    """What the claims of one 835 share beside the NPI: the provider's tax id and name, and the submitter."""
+    provider, group = "claim__row__fields__provider", "claim__row__set__group"
+    paths = [
+        *(f"{provider}__{part}" for part in ("tax_id", "last", "first")),
+        *(f"{group}__interchange__envelope__header__{isa}" for isa in (5, 6)),
+        f"{group}__envelope__header__2",
+    ]
+    parts = (Cast(path, TextField()) for path in paths)  # Concat would nest them deeper than SQLite parses.
+    return Func(*parts, function="UPPER", arg_joiner=" || '\n' || ", output_field=TextField())
+
+
+class Draft(NamedTuple):
+    remittance: Remittance
+    decisions: QuerySet[Decision]
+    file: BinaryIO
+
+
+class Remit(Stage[list[Draft]]):
+    """A batch names its payee by a decision, since a payee's tax id may be an SSN."""
+
+    name, label = "remit", "Writing an 835 for each payee"
+    ordered = True
+
+    def batches(self, run: Run) -> Iterator[Work]:
+        spans = unremitted(run.company_id).values("payee").annotate(first=Min("pk"), last=Max("pk"))
+        return (Work(1, span) for span in spans.order_by("first").values("first", "last"))
+
+    def compute(self, lease: Lease) -> list[Draft]:
+        company, span = lease.run.company, lease.batch.payload
+        payee = Decision.objects.values_list("payee", flat=True).get(pk=span["first"])
+        lease.guard(f"payee {hashlib.sha256(payee.encode()).hexdigest()} of company {company.pk}")
+        decisions = unremitted(company.pk).filter(payee=payee, pk__range=(span["first"], span["last"]))
+        decisions = decisions.annotate(addressee=_addressee())
+        totals = decisions.values("addressee").annotate(first=Min("claim"), due=Sum("paid"))
+        drafts: list[Draft] = []
+        # The smallest first, so that what one 835 leaves owing is taken back by the next.
+        for addressee, first in totals.order_by("due", "first").values_list("addressee", "first"):
+            row = N837.objects.select_related("set__group__interchange").get(pk=first)
+            to = Payee(row.fields["provider"], row.set.group.interchange.envelope, row.set.group.envelope)
+            debt = _debt(company, payee, to.provider["tax_id"], drafts)
+            drafts.append(_draft(lease, payee, to, decisions.filter(addressee=addressee), debt))
+        return drafts
+
+    def store(self, lease: Lease, result: list[Draft]) -> Done:
+        for remittance, decisions, file in result:
+            with file:
+                remittance.stored = storage.store(file, limit=sys.maxsize)
+            remittance.save()
+            marking = Decision.objects.filter(pk__in=decisions.values("pk"))
+            # On PostgreSQL, a decision with a lower id than those that were read may have been committed since.
+            if marking.update(to_remit=False, remittance=remittance) != remittance.claims:
+                raise Stale
+        return Done({"remitted": sum(draft.remittance.claims for draft in result)} if result else {})
+
+    def discard(self, batch: Batch) -> Counts:
+        """The payee's decisions wait for the next run."""
+        return {}
+
+
+def _read(decisions: QuerySet[Decision], lease: Lease) -> Iterator[Decided]:
+    rows, last = decisions.order_by("pk").values_list("pk", *DECIDED_COLUMNS), 0
+    while page := list(rows.filter(pk__gt=last)[:DECISIONS_PER_READ]):
+        yield from (Decided._make(row[1:]) for row in page)
+        last = page[-1][0]
+        lease.renew()
+
+
+def _debt(company: Company, payee: str, tax_id: str, drafts: list[Draft]) -> Debt:
+    drafted = [draft.remittance for draft in drafts if draft.remittance.tax_id == tax_id]
+    stored = Remittance.objects.filter(company=company, payee=payee, tax_id=tax_id).order_by("pk")
+    latest = drafted[-1] if drafted else stored.last()
+    return Debt(latest.carried_forward, latest.control) if latest else Debt()
+
+
+def _draft(lease: Lease, payee: str, to: Payee, decisions: QuerySet[Decision], debt: Debt) -> Draft:
+    payer, payment = complete_payer(lease.run.company), Payment(_read(decisions, lease), debt)
+    remittance = Remittance(
+        company=lease.run.company,
+        run=lease.run,
+        payee=payee,
+        tax_id=to.provider["tax_id"],
+        payee_name=to.name,
+        npi=to.provider["id"],
+        control=guards.reserve(CONTROL_NUMBERS, 1),
+        claims=payment.claims,
+        paid=payment.paid,
+        brought_forward=debt.cents,
+        carried_forward=payment.carried_forward,
+        made_at=timezone.now(),
+    )
+    file = SpooledTemporaryFile(BYTES_IN_MEMORY)  # noqa: SIM115
+    for chunk in payment.write(payer, to, remittance.control, timezone.localtime(remittance.made_at)):
+        file.write(chunk.encode("ascii"))
+        lease.renew()
+    return Draft(remittance, decisions, cast(BinaryIO, file))
+
+
+class RemittanceKind(Kind):
+    """What a cancelled run leaves goes out with the next."""
+
+    name, label = "remittance", "Remittance of a company's claims"
+    stages = (Remit(),)
+    rights = (RIGHT,)
+
+    def subject(self, run: Run) -> Company:
+        return run.company
+
+    def resume(self, run: Run) -> Done:
+        run.receipt = lifecycle.next_receipt()
+        return Done()
+
+
+def _key(company: Company) -> str:
+    return f"remittance of company {company.pk}"
+
+
+def start(company: Company, actor: str) -> Run | None:
+    """None if there is nothing to remit."""
+    if not unremitted(company.pk).exists():
+        return None
+    complete_payer(company)
+    with lifecycle.starting(REMITTANCE, company, f"Remittance for {company}", actor, _key(company)) as run:
+        return run
+
+
+def _start_for_all(only: Company | None = None) -> None:
+    """A company that has not set its payer holds up no other."""
+    refusals = []
+    for company in [only] if only else Company.objects.all():
+        try:
+            if not Run.objects.filter(status__in=Run.OPEN, key=_key(company)).exists():
+                start(company, JOB.name)
+        except Refused as refusal:
+            refusals.append(str(refusal))
+    if refusals:
+        raise Refused(" ".join(refusals))
+
+
+def write_out(company: Company, folder: Path) -> Iterator[Remittance]:
+    """Write each 835 that has not left yet, by a command or by a drop folder."""
+    unwritten = Remittance.objects.filter(company=company, written_at=None)
+    while remittance := unwritten.order_by("pk").first():
+        row = unwritten.filter(pk=remittance.pk)
+        row.update(for_command=True)  # Committed first, since a kill can leave the file written and not noted.
+        with transaction.atomic():
+            # Of two commands, one gets the row. If it is killed before the commit, the next writes the same file.
+            if not row.update(written_at=Now()):
+                continue
+            _export(remittance, folder / str(remittance))
+            hooks.reach("exported")
+        yield remittance
+
+
+def _export(remittance: Remittance, path: Path) -> None:
+    """After a restore, control numbers come again, so a file of this name may be another payment."""
+    with suppress(OSError), path.open("rb") as found:
+        if hashlib.file_digest(found, "sha256").hexdigest() != remittance.stored.sha256:
+            raise Refused(f"{path} is there already, and is not this 835. Move it away, and remit again.")
+    storage.export(remittance.stored, path)
+
+
+def declare() -> None:
+    kinds.register(REMITTANCE)
+    job_types.declare(JOB)
+
+
+REMITTANCE = RemittanceKind()
+JOB = job_types.JobType(
+    name="RemitClaims",
+    help="Makes an 835 for each payee. Since it moves money, it starts off, and takes the right to remit.",
+    backlog=lambda companies: unremitted(*companies.values_list("pk", flat=True)).count(),
+    start=_start_for_all,
+    minutes=24 * 60,
+    starts_on=False,
+    parameter=job_types.Choice("Company", Company.objects.all, company_field="pk"),
+    rights=(RIGHT,),
+)
