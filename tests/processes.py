@@ -1,6 +1,7 @@
 """A pytest plugin for real commands, which share the test's database."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -107,3 +108,16 @@ def new_database():
         yield create
         for name in names:
             server.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def said_until_ready(process):
+    said = ""
+    while "Ctrl-C" not in said:
+        line = process.stdout.readline()
+        assert line, process.stderr.read()
+        said += line
+    return said
+
+
+def address_in(said):
+    return re.search(r"http://127\.0\.0\.1:\d+", said)[0]

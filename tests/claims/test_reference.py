@@ -13,7 +13,7 @@ from engine.runs import guards
 from intake.models import GroupCustomer
 from tests.builders import EXAMPLES
 from tests.claims.billing import claim
-from tests.formats.tables.test_tables import workbook
+from tests.formats.tables.saving import workbook
 from tests.staff import staff
 
 EXAMPLE = EXAMPLES.parent / "claims" / "reference"

@@ -13,7 +13,7 @@ from engine.nodes import work
 from enrichment.models import Event
 from enrichment.services import job, reading, sending, sqs
 from tests.enrichment.cases import CASES, CONFIG, case, state
-from tests.enrichment.test_stream import Died, lines, put, zipped
+from tests.enrichment.events import Died, lines, put, zipped
 from tests.processes import eventually
 
 ECHO = [

@@ -15,19 +15,7 @@ from engine.runs import leases, lifecycle
 from enrichment.models import Event
 from enrichment.services import receiving, sending
 from tests.enrichment.cases import CASES, CONFIG, case, state
-
-
-def lines(output):
-    return [json.loads(line) for line in output.read_text().splitlines()] if output.exists() else []
-
-
-def zipped(event):
-    return base64.b64encode(gzip.compress(json.dumps(event).encode())).decode()
-
-
-def put(reltio, made):
-    reltio.put(made["dcr"], made["main"], made["tasks"])
-    return made["event"]
+from tests.enrichment.events import Died, lines, put, zipped
 
 
 def test_the_six_cases_give_their_outputs(send, output):
@@ -128,10 +116,6 @@ def test_cancelling_a_run_fails_its_events_and_frees_those_behind_them(arrive, r
     sending.send_some(stream)
     assert first.counts == {"failed": 1}
     assert [line["stateInEvent"] for line in lines(output)] == ["STATE_20"]
-
-
-class Died(BaseException):
-    pass
 
 
 @pytest.mark.parametrize("kept", [0, 0.2, 0.5, 0.7, 1])

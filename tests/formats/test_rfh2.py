@@ -8,20 +8,10 @@ import pytest
 from formats import rfh2
 from formats.errors import FormatError
 from formats.rfh2 import Property
+from tests.formats.mq_headers import header
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "dedupe"
 USR = "<usr><Name>Peña</Name></usr>"
-
-
-def header(*folders, order="big", ccsid=1208, folder_ccsid=1208, follows=b"MQSTR   ", padding=" "):
-    codec = "utf-8" if folder_ccsid == 1208 else f"utf-16-{order[0]}e"
-    sign = ">" if order == "big" else "<"
-    rest = b""
-    for folder in folders:
-        while len(folder.encode(codec)) % 4:
-            folder += padding
-        rest += struct.pack(f"{sign}i", len(folder.encode(codec))) + folder.encode(codec)
-    return struct.pack(f"{sign}4s4i8s2i", b"RFH ", 2, 36 + len(rest), 273, ccsid, follows, 0, folder_ccsid) + rest
 
 
 def read(data):

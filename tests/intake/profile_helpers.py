@@ -1,5 +1,6 @@
 from django.contrib.auth.models import Permission, User
 from guardian.shortcuts import assign_perm
+from lxml import html
 
 from intake.models import IntakeProfile
 from intake.services.definitions.versions import define
@@ -30,3 +31,17 @@ def merger(profile, name="mia"):
     user = staff(name)
     assign_perm("intake.merge_intakeprofile", user, profile)
     return user
+
+
+def values(page):
+    form = html.fromstring(page.text).xpath("//*[@id='content-main']//form")[0]
+    return dict.fromkeys(form.xpath(".//input[@type='hidden']/@name"), "") | dict(form.form_values())
+
+
+def submit(client, page, **typed):
+    """Send the page's form as a browser would."""
+    return client.post(page.request["PATH_INFO"], values(page) | typed, follow=True)
+
+
+def text(page):
+    return " ".join(html.fromstring(page.text).text_content().split())

@@ -14,7 +14,7 @@ from formats.tables import writer
 from revenue.models import Finding, ReportView, Score, ServicePoint, TaskRun
 from revenue.rules.reports import COLUMNS, years_before
 from revenue.services import exporting, views
-from tests.formats.tables.test_table_writer import TYPES, read
+from tests.formats.tables.written import TYPES, read
 
 END = date(2026, 11, 30)
 

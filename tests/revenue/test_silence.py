@@ -7,7 +7,7 @@ import pytest
 from revenue.models import Finding
 from revenue.rules.evidence import Facts
 from revenue.services import points
-from tests.revenue.rules.test_analysis import START, changed, home, judge
+from tests.revenue.rules.homes import START, changed, home, judge
 
 DAYS = [date(2026, 1, 4) + timedelta(day) for day in range(200)]
 HEAD = "service_point,timestamp,kwh,quality\n"

@@ -14,22 +14,9 @@ import pytest
 
 from engine import system_settings
 from engine.models import Node
-from tests.processes import ROOT, eventually
+from tests.processes import ROOT, address_in, eventually, said_until_ready
 
 pytestmark = pytest.mark.processes
-
-
-def said_until_ready(process):
-    said = ""
-    while "Ctrl-C" not in said:
-        line = process.stdout.readline()
-        assert line, process.stderr.read()
-        said += line
-    return said
-
-
-def address_in(said):
-    return re.search(r"http://127\.0\.0\.1:\d+", said)[0]
 
 
 @pytest.mark.parametrize("arguments", [("setting",), ("intake", "members", "--group", "1"), ("changepassword", "ada")])

@@ -19,7 +19,7 @@ from intake.models import IntakeFile, IntakeRecord, Member
 from revenue.models import ImportFile
 from sluice.dashboard.needs import needs
 from tests.builders import EXAMPLES, subscriber, xml_file
-from tests.sluice.test_scoping import SECRET
+from tests.sluice.secret_company import SECRET
 from tests.staff import signed_in, staff
 
 _numbers = count(10_000)

@@ -15,8 +15,7 @@ from engine.models import Node, NodeKey
 from engine.nodes import heartbeats
 from formats.blocks import MAX_FILE
 from sluice.proxy import host_and_origin
-from tests.processes import ROOT
-from tests.sluice.test_commands import address_in, said_until_ready
+from tests.processes import ROOT, address_in, said_until_ready
 
 DEPLOY = ROOT / "deploy"
 

@@ -1,131 +1,34 @@
 """Every URL that the resolver knows, as someone who should see nothing of the company behind it."""
 
-import io
-import json
 import re
 from itertools import product
 from typing import NamedTuple
 
 import pytest
-from axes.models import AccessAttempt, AccessLog
 from django.apps import apps
-from django.contrib import admin
 from django.contrib.admin.models import LogEntry
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import Group
 from django.contrib.contenttypes.models import ContentType
 from django.core import serializers
 from django.urls import URLResolver, get_resolver, reverse
-from django.utils import timezone
 
-from claims.models import Benefit, Claim, ClaimFile, Fee, Plan
-from claims.services.adjudication import examining
-from claims.services.reference.tables import load_reference
-from claims.services.remittance import remitting
-from dedupe.services import namespaces
-from dedupe.services.requests import CHANNEL
+from claims.models import Claim, ClaimFile
 from engine.access import rights
 from engine.admin.access.scoping import CompanyScoped
-from engine.files.drops import folders
-from engine.jobs import schedules
-from engine.messages import inbox
 from engine.models import (
     AccessEvent,
-    Alert,
-    AlertRecipient,
     Company,
     DecisionTable,
-    DropFolder,
     Job,
     Node,
-    Schedule,
 )
-from engine.nodes import heartbeats, work
 from enrichment.models import Event
-from enrichment.services import receiving, streams
-from intake.models import DefinitionType, GroupCustomer, IntakeFile, IntakeProfileDefinition, Member
-from intake.services import matching
-from intake.services.definitions.profiles import create_profile
-from intake.services.definitions.versions import define
+from intake.models import DefinitionType, GroupCustomer, IntakeFile, Member
 from revenue.models import Finding, ReportView, TaskTemplate
-from revenue.services import imports, points, tasks
-from tests.builders import EXAMPLES, subscriber, xml_file
-from tests.dedupe.messages import NAMESPACE, message, payment
-from tests.enrichment.cases import CONFIG
+from tests.sluice.secret_company import SECRET, owned_admins
 from tests.staff import staff
 
-SECRET = "Zebulon"
 PARAMETER = re.compile(r"\(\?P<(\w+)>([^)]*)\)|<(?:\w+:)?(\w+)>")
-
-
-def belongs_to_a_company(model, seen=()):
-    parents = {field.related_model for field in model._meta.fields if field.is_relation} - {model, *seen}
-    return model is Company or any(belongs_to_a_company(parent, (model, *seen)) for parent in parents)
-
-
-def owned_admins():
-    return [model_admin for model, model_admin in admin.site._registry.items() if belongs_to_a_company(model)]
-
-
-def add_revenue(company):
-    readings = f"service_point,timestamp,kwh\n{SECRET},2026-01-01,5\n"
-    imports.submit(io.BytesIO(readings.encode()), f"{SECRET}.csv", company=company, actor=SECRET)
-    view = ReportView.objects.create(company=company, name=SECRET, columns=["service_point"])
-    run = tasks.start(TaskTemplate.objects.create(company=company, name=SECRET, view=view), SECRET).run
-    point, _ = points.change(company.pk, SECRET, {}, SECRET)
-    days = {"start_date": "2025-06-01", "last_date": "2025-06-02", "ongoing": False, "plot": []}
-    Finding.objects.create(
-        company=company, point=point, run=run, tamper_type="zero-use", score=90, lost_kwh=1, reason=SECRET, **days
-    )
-
-
-@pytest.fixture
-def theirs(profile, load, load_claims, admin_user):
-    """One object of each company-owned model, with the secret in every name."""
-    company = Company.objects.create(name=f"{SECRET} Inc")
-    rights.grant(rights.ACCESS, admin_user, company, company, SECRET)
-    texts = [(EXAMPLES / name).read_text() for name in ("schema.xml", "file.xml", "record.xml")]
-    define(company, SECRET, "Enrollment", *texts, SECRET)
-    group = GroupCustomer.objects.create(company=company, number=SECRET, name=SECRET)
-    create_profile(group, SECRET, IntakeProfileDefinition.objects.get(name=SECRET), SECRET)
-    load(xml_file(subscriber(1, LastName=SECRET), profile=SECRET, group=SECRET), actor=SECRET)
-    matching.keep(io.BytesIO(f"SSN,Surname\n1,{SECRET}\n".encode()), f"{SECRET}.csv", group.profiles.get(), SECRET)
-    load(EXAMPLES / "families.xml")
-    visits = (EXAMPLES.parent / "claims" / "visits.837").read_bytes()
-    load_claims(visits.replace(b"CLM*A", f"CLM*{SECRET}".encode()), company=company, actor=SECRET)
-    load_claims(visits)
-    load_reference(company, EXAMPLES.parent / "claims" / "reference", SECRET)
-    for model, name in [(Plan, "code"), (Benefit, "plan"), (Fee, "code")]:
-        model.objects.filter(pk=model.objects.latest("pk").pk).update(**{name: SECRET})
-    examining.deny(Claim.objects.filter(company=company).earliest("pk"), "PR-31", SECRET, SECRET, seen=0)
-    remitting.start(company, SECRET)
-    schedules.save(Schedule(job_id="RemitClaims", cron="@daily"), company)
-    namespaces.define(company, NAMESPACE.replace("DUP_PAYMENT", SECRET), SECRET)
-    repeated = message([payment(1), payment(2)], group=SECRET, Namespace=SECRET)
-    inbox.receive(CHANNEL, io.BytesIO(repeated), SECRET, SECRET)
-    stream = streams.deploy(company, SECRET, json.dumps(CONFIG), SECRET).stream
-    receiving.receive(stream, [(SECRET, SECRET)], SECRET)
-    add_revenue(company)
-    folder = DropFolder.objects.create(company=company, kind=next(iter(folders.kinds)), path=SECRET)
-    folder.files.create(name=SECRET, source=SECRET, size=1, modified=1, arrived_at=timezone.now(), cause=SECRET)
-    Alert.objects.create(cause=SECRET, kind=Alert.Kind.LATE, company=company, at=timezone.now(), detail=SECRET)
-    AlertRecipient.objects.create(company=company, address=f"{SECRET}@example.com")
-    work.drain()
-    return {
-        each.model: each.model.objects.filter(**{each.company_path or "pk": company.pk}).latest("pk")
-        for each in owned_admins()
-    }
-
-
-@pytest.fixture
-def shared(theirs, admin_user):
-    """One object of each model that belongs to no company. Those that only superusers may see have the secret."""
-    User.objects.filter(pk=admin_user.pk).update(last_name=SECRET)
-    Group.objects.create(name=SECRET)
-    AccessAttempt.objects.create(username=SECRET, failures_since_start=1)
-    AccessLog.objects.create(username=SECRET)
-    heartbeats.report(heartbeats.join("east", 1, temporary=False), Node.Status.DEAD)
-    DefinitionType.objects.get_or_create(code="Enrollment")
-    return {model: model.objects.latest("pk") for model in admin.site._registry if model not in theirs}
 
 
 class Stop(NamedTuple):

@@ -8,7 +8,7 @@ import pytest
 from django.apps import apps
 from django.db import connection
 
-from claims.models import N837, Benefit, Claim, Fee
+from claims.models import N837, Benefit, Fee
 from claims.rules.adjudication.pends import REASONS, Pend
 from claims.services.adjudication import batch, duplicates, examining
 from claims.services.reference.tables import lock_reference
@@ -19,27 +19,15 @@ from engine.nodes import work
 from engine.runs import lifecycle
 from intake.models import IntakeFile, Member
 from intake.services.reversal import reverse
-from tests.builders import EXAMPLES, change, dependent, subscriber, xml_file
+from tests.builders import change, dependent, subscriber, xml_file
+from tests.claims.adjudicating.pending import CLAIMS, SCAN, VISIT, accept, outcomes
 from tests.claims.billing import RECEIVED, claim
 
-VISIT, SCAN = ("99213", "150.00", "20260310"), ("70551", "900.00", "20260402")
-CLAIMS = EXAMPLES.parent / "claims"
 ANOTHER_PRIMARY = "~SBR*P*18*******CI~OI***Y***Y~NM1*IL*1*OKAFOR*AMARA****MI*X1~NM1*PR*2*OTHER PAYER*****PI*OP01"
 
 
 def rendered_by(npi):
     return {"~LX*1~": f"~NM1*82*1*ADLER*RUTH****XX*{npi}~LX*1~"}
-
-
-def outcomes():
-    """Each claim's payment if it is paid, its reason if it is pended, and otherwise its status."""
-    claims = Claim.objects.order_by("number")
-    return [each.paid if each.status == "paid" else each.pend_reason or each.status for each in claims]
-
-
-def accept(pended):
-    pended.refresh_from_db()
-    examining.accept(pended, pended.pend_reason, "Looked into.", "ada", seen=pended.sequence)
 
 
 @pytest.mark.parametrize(

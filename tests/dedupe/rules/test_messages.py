@@ -26,7 +26,7 @@ from tests.dedupe.rules.reading import (
     stream_of,
     with_usr,
 )
-from tests.formats.test_rfh2 import header
+from tests.formats.mq_headers import header
 
 ACCENTED = FIRST.replace("5012", "Peña").replace("TransactionServer", "Núñez")
 ITEM = '<record><fields><field name="A">1</field></fields></record>'

@@ -11,7 +11,7 @@ from engine.models import Batch, DecisionRow, DecisionTable, Job, Node
 from engine.nodes import heartbeats, sweeps, work
 from engine.runs import kinds, leases, lifecycle
 from engine.system_settings import Setting
-from tests.engine.conftest import Note, Numbers, noted
+from tests.engine.numbers import Note, Numbers, noted
 
 RED = {"colour": ["Red"]}
 

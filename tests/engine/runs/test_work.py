@@ -13,7 +13,7 @@ from engine.nodes import heartbeats, sweeps, work
 from engine.runs import guards, leases, lifecycle
 from engine.runs.leases import LeaseLost
 from engine.runs.progress import blocker, progress, stuck_behind
-from tests.engine.conftest import noted
+from tests.engine.numbers import noted
 
 ALL = list(range(8))
 

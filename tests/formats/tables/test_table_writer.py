@@ -1,30 +1,17 @@
 import codecs
-import csv
 import io
-import re
 import zipfile
 from datetime import date
 
 import pytest
-from lxml import etree
-from python_calamine import CalamineWorkbook
 
 from formats.errors import FormatError
 from formats.tables.writer import LONGEST_TEXT, MOST_ROWS, Column, Marked, write_table
+from tests.formats.tables.written import TYPES, coloured, drop_downs, part, read
 
-TYPES = ["csv", "xml", "xls", "xlsx"]
 ONE = [Column("text")]
 FORMULAS = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "  =1", "\r=1"]
 TEXTS = ["007", "1e5", "2026-01-02", "http://example.com", "{=1}", "<r>&</r>", 'a,"b"\r\nc ', "Zoë 😀", "_x0041_"]
-
-
-def read(file_type, data):
-    if file_type == "csv":
-        return list(csv.reader(io.StringIO(data.decode("utf-8-sig"), newline="")))
-    if file_type == "xml":
-        root = etree.fromstring(data)
-        return [root.get("columns").split(), *([cell.text or "" for cell in row] for row in root)]
-    return CalamineWorkbook.from_filelike(io.BytesIO(data)).get_sheet_by_index(0, load_merged_cells=False).to_python()
 
 
 def written(file_type, texts):
@@ -87,31 +74,8 @@ def test_xls_takes_rows_up_to_its_limit_and_refuses_more():
         write_table("xls", ONE * 257, [])
 
 
-def part(data, name):
-    return etree.fromstring(zipfile.ZipFile(io.BytesIO(data)).read(f"xl/{name}.xml"))
-
-
 def notes(data):
     return {note.get("ref"): "".join(note.itertext()) for note in part(data, "comments1").iter("{*}comment")}
-
-
-def coloured(data):
-    fills = [style.get("fillId") for style in part(data, "styles").find("{*}cellXfs")]
-    return [cell.get("r") for cell in part(data, "worksheets/sheet1").iter("{*}c") if fills[int(cell.get("s"))] != "0"]
-
-
-def drop_downs(data):
-    """The choices, by the column's letter."""
-    listed = (
-        CalamineWorkbook.from_filelike(io.BytesIO(data))
-        .get_sheet_by_name("Choices", load_merged_cells=False)
-        .to_python()
-    )
-    found = {}
-    for rule in part(data, "worksheets/sheet1").iter("{*}dataValidation"):
-        first, last = map(int, re.findall("[0-9]+", rule[0].text))
-        found[rule.get("sqref")[0]] = [value for (value,) in listed[first - 1 : last]]
-    return found
 
 
 def test_a_marked_cell_is_coloured_and_has_its_note_even_if_it_is_empty():

@@ -9,21 +9,9 @@ import xlsxwriter
 from formats.errors import FormatError
 from formats.tables import delimited, reader, workbooks
 from formats.tables.reader import Columns, read_table
+from tests.formats.tables.saving import workbook
 
 COLUMNS = Columns(["code", "unit_price"], ["note"], {"unit_price": ["fee"]})
-
-
-def workbook(**sheets):
-    stream = io.BytesIO()
-    with xlsxwriter.Workbook(stream, {"in_memory": True, "default_date_format": "dd/mm/yyyy"}) as book:
-        for name, rows in sheets.items():
-            sheet = book.add_worksheet(name)
-            if callable(rows):
-                rows(sheet)
-                continue
-            for number, row in enumerate(rows):
-                sheet.write_row(number, 0, row)
-    return stream.getvalue()
 
 
 def read(data):

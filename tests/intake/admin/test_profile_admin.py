@@ -13,7 +13,7 @@ from intake.models import GroupCustomer, IntakeProfile
 from intake.rules.definitions.editing import remove_field
 from intake.services.definitions.merges import merge_profile
 from intake.services.definitions.profiles import create_profile, edit_schema
-from tests.intake.profile_helpers import ADDED, V1, V2, check_in, current, merger, staff
+from tests.intake.profile_helpers import ADDED, V1, V2, check_in, current, merger, staff, submit, text, values
 
 pytestmark = pytest.mark.django_db
 LIST = "/admin/intake/intakeprofile/"
@@ -35,20 +35,6 @@ def as_user(client, user):
 
 def field_url(profile, path=LAST_NAME):
     return reverse("admin:intake_intakeprofile_field", args=[profile.pk, path])
-
-
-def values(page):
-    form = html.fromstring(page.text).xpath("//*[@id='content-main']//form")[0]
-    return dict.fromkeys(form.xpath(".//input[@type='hidden']/@name"), "") | dict(form.form_values())
-
-
-def submit(client, page, **typed):
-    """Send the page's form as a browser would."""
-    return client.post(page.request["PATH_INFO"], values(page) | typed, follow=True)
-
-
-def text(page):
-    return " ".join(html.fromstring(page.text).text_content().split())
 
 
 def test_staff_make_a_profile_and_cannot_move_it_afterwards(editor, profile, company):

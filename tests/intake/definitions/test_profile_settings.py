@@ -10,9 +10,8 @@ from engine.admin.pages import url_of
 from intake.models import IntakeProfile
 from intake.services.definitions.profiles import edit_schema
 from tests.builders import EXAMPLES, members
-from tests.formats.tables.test_table_writer import coloured, drop_downs, part, read
-from tests.intake.admin.test_profile_admin import submit, text
-from tests.intake.profile_helpers import V1
+from tests.formats.tables.written import coloured, drop_downs, part, read
+from tests.intake.profile_helpers import V1, submit, text
 from tests.staff import staff
 
 PLAN = "<Meaning>PlanCode</Meaning>\n        <Constraints>"

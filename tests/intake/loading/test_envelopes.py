@@ -12,7 +12,7 @@ from intake.rules.loading.envelopes import for_sponsors
 from intake.services.loads import release
 from intake.services.reversal import reverse
 from tests.builders import insured, members, spans, status, x12_file
-from tests.intake.loading.test_full_files import released
+from tests.intake.loading.steps import released
 from tests.intake.previews import hd, until
 
 OTHER = "N1*P5*MILL*FI*990007788"

@@ -5,9 +5,9 @@ from django.utils import timezone
 
 from engine.errors import Refused
 from engine.nodes import work
-from intake.models import IntakeFile, IntakeProfile
+from intake.models import IntakeProfile
 from intake.services.definitions.profiles import create_profile
-from intake.services.loads import discard, release
+from intake.services.loads import discard
 from intake.services.reports import terminated
 from tests.builders import (
     change,
@@ -25,6 +25,7 @@ from tests.builders import (
     x12_file,
     xml_file,
 )
+from tests.intake.loading.steps import released
 
 OCTOBER = date(2026, 10, 1)
 HLT, DEN = ("HLT", "2026-01-01"), ("DEN", "2026-01-01")
@@ -32,12 +33,6 @@ HLT, DEN = ("HLT", "2026-01-01"), ("DEN", "2026-01-01")
 
 def yesterday():
     return str(timezone.localdate() - timedelta(1))
-
-
-def released(file):
-    release(IntakeFile.objects.get(pk=file.pk), "tester")
-    work.drain()
-    return IntakeFile.objects.get(pk=file.pk)
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 
 from engine.errors import Refused
 from intake.models import GroupCustomer, Member, MemberChange
-from intake.services.definitions.profiles import create_profile, edit_schema
+from intake.services.definitions.profiles import create_profile
 from tests.builders import (
     EXAMPLES,
     change,
@@ -19,14 +19,9 @@ from tests.builders import (
     tax_id,
     xml_file,
 )
+from tests.intake.loading.steps import edit
 
 FAMILIES = (EXAMPLES / "families.xml").read_bytes()
-
-
-def edit(profile, old, new):
-    profile.refresh_from_db()
-    assert old in profile.current.schema_xml
-    edit_schema(profile, profile.current.schema_xml.replace(old, new, 1), profile.current.number, "tester", "")
 
 
 @pytest.mark.parametrize("size", [1, 2, 1000])

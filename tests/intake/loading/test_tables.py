@@ -15,7 +15,7 @@ from intake.services import loads
 from intake.services.definitions.layouts import schema_of
 from intake.services.reports import problems_in
 from tests.builders import EXAMPLES, members, status
-from tests.intake.loading.test_loading import edit
+from tests.intake.loading.steps import edit
 
 EXPECTED = json.loads((EXAMPLES / "families.members.json").read_text())
 CENSUS = (EXAMPLES / "census.csv").read_text(encoding="utf-8")

@@ -2,7 +2,7 @@ import gzip
 import io
 import os
 import random
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -10,46 +10,15 @@ import xlwt
 from django.db import transaction
 from django.utils import timezone
 
-from engine import system_settings
 from engine.nodes import work
 from engine.runs import leases, lifecycle
 from revenue.models import ChangedDays, ConfigChange, ImportFile, ImportPiece, MeterEvent, Reading, ServicePoint
-from revenue.rules.vocabulary import WHOLE_DAY, Quality
+from revenue.rules.vocabulary import Quality
 from revenue.services import imports, points
-from tests.formats.tables.test_tables import workbook
+from tests.formats.tables.saving import workbook
+from tests.revenue.importing.readings import batch_size, csv, kwh, rejected, stored
 
-HEAD = "service_point,timestamp,kwh\n"
 LONDON = "Europe/London"
-
-
-def csv(*rows, head=HEAD):
-    return head + "".join(f"{row}\n" for row in rows)
-
-
-def stored():
-    """Point, local day, UTC time or None, and kWh."""
-    rows = Reading.objects.order_by("point__number", "day", "at").values_list("point__number", "day", "at", "energy")
-    return [
-        (
-            number,
-            str(date.fromordinal(day)),
-            None if at == WHOLE_DAY else f"{datetime.fromtimestamp(at, UTC):%d %H:%M}",
-            None if energy is None else energy / 10**6,
-        )
-        for number, day, at, energy in rows
-    ]
-
-
-def kwh():
-    return [row[3] for row in stored()]
-
-
-def rejected(file):
-    return list(file.rejections.order_by("line").values_list("line", "column", "message"))
-
-
-def batch_size(rows):
-    system_settings.change("MeterImportBatchSize", str(rows), "tester")
 
 
 def queue(company, text):

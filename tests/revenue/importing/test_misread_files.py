@@ -9,7 +9,7 @@ import pytest
 from formats.errors import FormatError
 from revenue.models import Finding, ImportPiece, Reading
 from revenue.rules.importing import columns
-from tests.revenue.importing.test_imports import batch_size, csv, kwh, rejected
+from tests.revenue.importing.readings import batch_size, csv, kwh, rejected
 
 DAYS = [date(2026, 1, 4) + timedelta(day) for day in range(40)]
 USE = [round(random.Random(day).uniform(11, 13), 3) for day in range(40)]
