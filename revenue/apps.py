@@ -9,7 +9,8 @@ class RevenueConfig(AppConfig):
         from engine.files.drops import folders
         from engine.jobs import job_types
         from engine.runs import kinds
-        from revenue.services import imports, tasks, views
+        from revenue.services import imports, tasks
+        from revenue.services.reporting import views
 
         kinds.register(imports.IMPORT)
         post_migrate.connect(views.add_presets, sender=self)

@@ -32,7 +32,8 @@ from intake.services.loads import submit
 from intake.services.reports import status_of
 from revenue import samples
 from revenue.models import Finding, TaskTemplate
-from revenue.services import imports, tasks, views
+from revenue.services import imports, tasks
+from revenue.services.reporting import views
 
 USER = "demo"
 EXAMPLES = settings.ASSETS / "examples" / "intake"

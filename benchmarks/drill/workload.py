@@ -30,7 +30,8 @@ from intake.models import IntakeFile, IntakeProfile, MemberChange
 from intake.services import loads
 from revenue import samples
 from revenue.models import DailyReadingSummary, Finding, LikeDayAlgorithm, Score, TaskRun
-from revenue.services import imports, tasks, views
+from revenue.services import imports, tasks
+from revenue.services.reporting import views
 
 ACTOR = "drill"
 BUSY = 12  # Runs under way, below which the next wave comes.

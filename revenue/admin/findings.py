@@ -18,7 +18,7 @@ from engine.admin.plots import Band, Line
 from engine.errors import Refused
 from revenue.admin.display import STYLE_SHEETS, daily_plot, findings_page
 from revenue.models import Finding, TaskRun
-from revenue.services import findings
+from revenue.services.analysis import findings
 
 LONGEST_NOTE = 2000
 MOST_AT_ONCE = 1000

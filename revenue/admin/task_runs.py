@@ -16,7 +16,7 @@ from engine.models import AccessEvent, Run
 from engine.runs.progress import with_waiting
 from revenue.admin.display import may_view, page_of
 from revenue.models import ExportChunk, Finding, TaskRun
-from revenue.services import exporting
+from revenue.services.reporting import exporting
 
 STATUSES = {name: rows for name, rows in UNFINISHED.items() if name != "held"} | {
     name: Q(run__status=name) for name in ("completed", "refused", "cancelled")

@@ -15,10 +15,11 @@ from engine.runs import guards, lifecycle
 from engine.runs.kinds import Counts, Done, Kind, Stage, recounted
 from engine.runs.leases import Lease
 from revenue.models import Baseline, Parameters, Reading, ServicePoint, TaskRun, TaskTemplate
-from revenue.services import context, exporting, imports
-from revenue.services.analyzing import Analyze
-from revenue.services.baselines import Learn, Peers
-from revenue.services.etl import Etl
+from revenue.services import context, imports
+from revenue.services.analysis.analyzing import Analyze
+from revenue.services.analysis.baselines import Learn, Peers
+from revenue.services.analysis.etl import Etl
+from revenue.services.reporting import exporting
 
 Subtask = Parameters.Subtask
 PARAMETERS = [field.attname for field in Parameters._meta.fields]

@@ -5,7 +5,8 @@ import pytest
 from engine.nodes import work
 from revenue import samples
 from revenue.models import ImportFile, TaskRun
-from revenue.services import tasks, views
+from revenue.services import tasks
+from revenue.services.reporting import views
 
 
 @pytest.fixture

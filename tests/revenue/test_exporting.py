@@ -13,7 +13,7 @@ from engine.runs import kinds, lifecycle
 from formats.tables import writer
 from revenue.models import Finding, ReportView, Score, ServicePoint, TaskRun
 from revenue.rules.reports import COLUMNS, years_before
-from revenue.services import exporting, views
+from revenue.services.reporting import exporting, views
 from tests.formats.tables.written import TYPES, read
 
 END = date(2026, 11, 30)

@@ -12,7 +12,9 @@ from engine.nodes import work
 from engine.runs import lifecycle
 from revenue import samples
 from revenue.models import Baseline, Finding, Score, ServicePoint, TaskRun, TaskTemplate
-from revenue.services import findings, points, tasks, views
+from revenue.services import points, tasks
+from revenue.services.analysis import findings
+from revenue.services.reporting import views
 
 HEAD = "service_point,timestamp,kwh\n"
 TAMPERED = ["SP-0001", "SP-0002", "SP-0003", "SP-0004"]

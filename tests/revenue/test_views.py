@@ -4,7 +4,7 @@ from engine.errors import Refused
 from engine.models import Company
 from revenue.models import ReportView
 from revenue.rules.reports import PRESETS
-from revenue.services import views
+from revenue.services.reporting import views
 from tests.staff import staff
 
 LIST = "/admin/revenue/reportview/"

@@ -14,7 +14,8 @@ from engine.runs.progress import stuck_behind
 from engine.terminal import NEEDS_ATTENTION, actor, add_json, add_no_wait, day, make_folder, whole_number
 from revenue.models import TaskRun, TaskTemplate
 from revenue.rules.vocabulary import TamperType
-from revenue.services import exporting, tasks, views
+from revenue.services import tasks
+from revenue.services.reporting import exporting, views
 
 AS_GIVEN = (
     *("subtask", "full_etl", "start_date", "baseline_end_date", "baseline_interval", "end_date", "chunk_size"),

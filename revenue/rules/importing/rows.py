@@ -11,7 +11,7 @@ from formats.quoting import quoted
 from formats.values import Invalid, canonical_text
 from revenue.rules.days import check_holidays, check_zone, local_day
 from revenue.rules.importing import cells, times
-from revenue.rules.importing.survey import Piece, Settled
+from revenue.rules.importing.detection import Piece, Settled
 from revenue.rules.importing.times import Calendar
 from revenue.rules.vocabulary import WHOLE_DAY, EventType
 

@@ -14,8 +14,8 @@ from engine.runs.leases import Lease, LeaseLost
 from revenue.models import ImportFile, ImportPiece, Rejection
 
 if TYPE_CHECKING:
+    from revenue.rules.importing.detection import Piece
     from revenue.rules.importing.rows import Fault, Rows
-    from revenue.rules.importing.survey import Piece
 
 PENDING, IMPORTED, MISSING, REJECTED, NOT_IMPORTED = "pending", "imported", "missing", "rejected", "not_imported"
 REPLACED = "replaced"  # By a later line of the same file.
@@ -51,8 +51,8 @@ def _hold(lease: Lease) -> None:
 
 
 def rows_of(file: ImportFile, piece: "Piece") -> "Rows":
+    from revenue.rules.importing.detection import Settled
     from revenue.rules.importing.rows import Rows
-    from revenue.rules.importing.survey import Settled
 
     return Rows(piece, Settled(**file.settled))
 
@@ -68,7 +68,7 @@ def load(batch: Batch) -> "Piece":
 
 
 def by_id(pk: int) -> "Piece":
-    from revenue.rules.importing.survey import Piece
+    from revenue.rules.importing.detection import Piece
 
     for data in ImportPiece.objects.filter(pk=pk).values_list("data", flat=True):
         return Piece(*orjson.loads(zlib.decompress(data)))

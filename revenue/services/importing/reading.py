@@ -22,8 +22,8 @@ class Read(Stage[tuple[ImportFile, int]]):
     ordered = True
 
     def compute(self, lease: Lease) -> tuple[ImportFile, int]:
+        from revenue.rules.importing.detection import Survey
         from revenue.rules.importing.layouts import Options, open_meter_table
-        from revenue.rules.importing.survey import Survey
         from revenue.services.importing.reviewing import review
 
         file = lease.run.import_file

@@ -19,8 +19,8 @@ from revenue.services import points
 from revenue.services.importing import pieces
 
 if TYPE_CHECKING:
+    from revenue.rules.importing.detection import Settled
     from revenue.rules.importing.rows import Fault
-    from revenue.rules.importing.survey import Settled
     from revenue.rules.importing.times import Calendar
 
 READINGS = ImportFile.Contents.READINGS

@@ -9,7 +9,7 @@ from engine.models import AccessEvent, Company, Schedule
 from engine.nodes import work
 from revenue.models import Finding, Parameters, ReportView, TaskRun, TaskTemplate
 from revenue.samples import readings_csv
-from revenue.services import exporting, views
+from revenue.services.reporting import exporting, views
 from tests.staff import said, staff
 
 LIST = "/admin/revenue/tasktemplate/"

@@ -14,9 +14,9 @@ from revenue.models import Baseline, DailyReadingSummary, Finding, MeterEvent, S
 from revenue.rules.evidence import SILENT_DAYS, Day, Facts, Period
 from revenue.rules.vocabulary import MICRO, EventType, TamperType
 from revenue.services import context
-from revenue.services.baselines import LEARNED_DAYS, like_days, peers_of
-from revenue.services.findings import Updates
-from revenue.services.silences import days_with_readings, silences_of
+from revenue.services.analysis.baselines import LEARNED_DAYS, like_days, peers_of
+from revenue.services.analysis.findings import Updates
+from revenue.services.analysis.silences import days_with_readings, silences_of
 
 LOOKED_BACK = 120  # Days before the period: for the plot, and to tell a generator from new reverse flow.
 

@@ -1,0 +1,1 @@
+"""The subtasks that turn readings into findings: ETL, Baseline and Analyze."""

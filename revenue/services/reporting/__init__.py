@@ -1,0 +1,1 @@
+"""The Export subtask: report views, their rows, and the files that hold them."""
