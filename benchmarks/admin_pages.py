@@ -13,12 +13,12 @@ from django.test import Client
 from django.utils import timezone
 
 from engine.access import rights
+from engine.admin.dashboard import needs
 from engine.files.drops import folders
 from engine.models import Alert, Company, DropFolder, Node
 from engine.nodes import heartbeats
 from engine.nodes.children import Child
 from sluice import demo
-from sluice.dashboard.needs import needs
 
 ROUNDS = 3
 FIRST = 100_000  # The copies' keys start here in every table, so that copy n of a file has copy n of a run.

@@ -5,6 +5,7 @@ class ClaimsConfig(AppConfig):
     name = "claims"
 
     def ready(self) -> None:
+        from claims.services import retention
         from claims.services.adjudication import job
         from claims.services.loading import conversion
         from claims.services.loading.kind import LOAD
@@ -20,3 +21,4 @@ class ClaimsConfig(AppConfig):
         job_types.declare(job.JOB)
         remitting.declare()
         folders.register("claims", "Claim files", "claims.services.dropping.HANDLER")
+        retention.register()

@@ -8,8 +8,9 @@ class EnrichmentConfig(AppConfig):
         from engine.jobs import job_types
         from engine.messages import inbox
         from engine.runs import kinds
-        from enrichment.services import enriching, job, receiving
+        from enrichment.services import enriching, job, receiving, retention
 
         kinds.register(enriching.ENRICHMENT)
         job_types.declare(job.JOB)
         inbox.open_channel(receiving.CHANNEL, receiving.accept)
+        retention.register()

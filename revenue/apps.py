@@ -9,7 +9,7 @@ class RevenueConfig(AppConfig):
         from engine.files.drops import folders
         from engine.jobs import job_types
         from engine.runs import kinds
-        from revenue.services import imports, tasks
+        from revenue.services import imports, retention, tasks
         from revenue.services.reporting import views
 
         kinds.register(imports.IMPORT)
@@ -19,3 +19,4 @@ class RevenueConfig(AppConfig):
         for signal in (post_save, post_delete):
             signal.connect(tasks.follow_schedule, sender="engine.Schedule")
         folders.register("readings", "Readings", "revenue.services.dropping.HANDLER")
+        retention.register()

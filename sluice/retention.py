@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import QuerySet, Sum
 
+from engine import retention as rules
 from engine.files import storage
 from engine.jobs import job_types
 from engine.models import Batch, Company, Run
@@ -13,7 +14,6 @@ from engine.runs import lifecycle, stages
 from engine.runs.kinds import Done, Kind, Stage, Work
 from engine.runs.leases import Lease
 from formats.batching import packed
-from sluice import retention_rules as rules
 
 MOST_ROWS = 500
 MOST_BYTES = 32 << 20

@@ -1,6 +1,10 @@
-"""The admin's first page, and the results of its search box."""
+"""The admin's first page, and the results of its search box.
 
-from typing import Any
+Tiles and searches go through each model's own admin, so a user's rights and masks are the same as in the lists.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
@@ -8,21 +12,39 @@ from django.template.response import TemplateResponse
 from django.views.decorators.debug import sensitive_post_parameters
 
 from engine.admin.access.scoping import company_ids
+from engine.admin.dashboard import SEARCHES, Search, needs
 from engine.admin.ledgers import at_most, capped
+from engine.admin.pages import url_of
 from engine.models import Run
 from engine.nodes import heartbeats
-from sluice.dashboard import needs, running, search
+from sluice.dashboard import running
 from sluice.dashboard.throughput import throughput
+
+MATCHES_SHOWN = 20
+LONGEST_SEARCH = 200
+
+
+class Tile(NamedTuple):
+    label: str
+    tone: str
+    number: str
+    url: str
+
+
+class Matches(NamedTuple):
+    title: str
+    rows: list[tuple[str, list[object]]]
+    has_more: bool
 
 
 def dashboard_context(request: HttpRequest) -> dict[str, Any]:
-    tiles, has_node = list(needs.tiles(request)), heartbeats.alive().exists()
+    tiles, has_node = list(_tiles(request)), heartbeats.alive().exists()
     context = {
         "tiles": [tile for tile in tiles if tile.number],
         "clear": [tile.label.lower() for tile in tiles if not tile.number],
         "has_node": has_node,
         "has_company": request.user.is_superuser or bool(company_ids(request)),
-        "may_search": bool(search.sources(request)),
+        "may_search": bool(_searches(request)),
     }
     run_admin = admin.site.get_model_admin(Run)
     if not run_admin.has_view_permission(request):
@@ -42,7 +64,32 @@ def search_page(request: HttpRequest) -> HttpResponse:
     typed = request.POST.get("q", "")
     context = {
         "title": "Search",
-        "searched": [source.title.lower() for source in search.sources(request)] if typed.strip() else [],
-        "results": list(search.find(request, typed)),
+        "searched": [search.title.lower() for search in _searches(request)] if typed.strip() else [],
+        "results": list(_find(request, typed)),
     }
     return TemplateResponse(request, "admin/dashboard/search.html", admin.site.each_context(request) | context)
+
+
+def _tiles(request: HttpRequest) -> Iterator[Tile]:
+    """A tile for each list that the user may see. An empty list's tile has no number."""
+    for need in needs():
+        model_admin = admin.site.get_model_admin(need.model)
+        if model_admin.has_view_permission(request):
+            count = at_most(model_admin.get_queryset(request).filter(need.condition))
+            yield Tile(need.label, need.tone, capped(count) if count else "", need.url)
+
+
+def _searches(request: HttpRequest) -> list[Search]:
+    return [search for search in SEARCHES if admin.site.get_model_admin(search.model).has_view_permission(request)]
+
+
+def _find(request: HttpRequest, typed: str) -> Iterator[Matches]:
+    if not (text := typed.replace("\0", "").strip()[:LONGEST_SEARCH]):
+        return
+    for title, model, narrow, cells in _searches(request):
+        pages: Any = admin.site.get_model_admin(model)
+        matches = narrow(request, pages.get_queryset(request), text).select_related(*pages.list_select_related or ())
+        if rows := list(matches.order_by("-pk")[: MATCHES_SHOWN + 1]):
+            pages.prepare_rows(request, rows)
+            shown = [(url_of(row), cells(pages, row)) for row in rows[:MATCHES_SHOWN]]
+            yield Matches(title, shown, len(rows) > MATCHES_SHOWN)

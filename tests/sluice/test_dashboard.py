@@ -12,12 +12,12 @@ from playwright.sync_api import expect
 from claims.models import Claim, ClaimFile
 from dedupe.models import Unit
 from engine.access import rights
+from engine.admin.dashboard import needs
 from engine.models import Company, InboxMessage, Node, OutboxMessage, Run, Schedule
 from engine.nodes import heartbeats, work
 from enrichment.models import Event, Stream
 from intake.models import IntakeFile, IntakeRecord, Member
 from revenue.models import ImportFile
-from sluice.dashboard.needs import needs
 from tests.builders import EXAMPLES, subscriber, xml_file
 from tests.sluice.secret_company import SECRET
 from tests.staff import signed_in, staff

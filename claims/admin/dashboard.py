@@ -1,0 +1,34 @@
+"""Claims on the dashboard and in its search box."""
+
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+
+from claims.admin.by_file import numbered
+from claims.models import Claim, ClaimFile
+from engine.admin.access.scoping import company_ids
+from engine.admin.dashboard import Need, Search, add_needs, add_search
+from engine.admin.files.dashboard import count_held, search_by_name
+from engine.admin.pages import badge
+
+
+@add_needs
+def _needs() -> list[Need]:
+    return [
+        Need("Pended claims", "caution", Claim, Q(status=Claim.Status.PENDED), "pended/"),
+        Need("Claims with changed coverage", "caution", Claim, Q(reached_by__isnull=False), "reached/"),
+    ]
+
+
+def _claims(request: HttpRequest, claims: QuerySet[Claim], text: str) -> QuerySet[Claim]:
+    return claims.filter(numbered(text) | Q(patient_control__iexact=text), company__in=company_ids(request))
+
+
+def _cells(pages: Any, claim: Claim) -> list[object]:
+    return [claim, badge(claim.status), claim.patient_control, claim.company]
+
+
+add_search(Search("Claims", Claim, _claims, _cells))
+count_held("Held claim files", ClaimFile)
+search_by_name("Claim files", ClaimFile)

@@ -1,0 +1,50 @@
+"""What the apps add to the dashboard: the lists that need a person, and the lists that the search box looks through."""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+from django.db.models import Model, Q, QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+
+TONES = ("bad", "caution", "busy")  # What has broken comes before the day's work.
+
+
+class Need(NamedTuple):
+    """Rows that wait for a person. The dashboard counts them on a tile, which links to the list of the same rows."""
+
+    label: str
+    tone: Literal["bad", "caution", "busy"]
+    model: type[Model]
+    condition: Q  # In the form that the model's table has an index for.
+    address: str  # What follows the URL of the model's list: "?status=held" or "pended/".
+
+    @property
+    def url(self) -> str:
+        return reverse(f"admin:{self.model._meta.app_label}_{self.model._meta.model_name}_changelist") + self.address
+
+
+class Search(NamedTuple):
+    """How the search box finds and shows the rows of one model."""
+
+    title: str
+    model: type[Model]
+    narrow: Callable[[HttpRequest, QuerySet[Any], str], QuerySet[Any]]  # Filters the user's rows by the typed text.
+    cells: Callable[[Any, Any], list[object]]  # Takes the model's admin and a row. The first cell becomes the link.
+
+
+SEARCHES: list[Search] = []
+_need_sources: list[Callable[[], list[Need]]] = []
+
+
+def add_search(search: Search) -> None:
+    SEARCHES.append(search)
+
+
+def add_needs(source: Callable[[], list[Need]]) -> None:
+    """Register a function that lists needs. It is called each time the dashboard is shown, so it may run queries."""
+    _need_sources.append(source)
+
+
+def needs() -> list[Need]:
+    return sorted((need for source in _need_sources for need in source()), key=lambda need: TONES.index(need.tone))

@@ -1,0 +1,29 @@
+"""Intake on the dashboard and in its search box."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from engine.admin.dashboard import Need, Search, add_needs, add_search
+from engine.admin.files.dashboard import count_held, search_by_name
+from engine.admin.ledgers import among
+from intake.models import IntakeFile, IntakeRecord, Member
+from intake.services.fixing.resolutions import TO_FIX
+
+
+def _members(request: HttpRequest, members: QuerySet[Member], text: str) -> QuerySet[Member]:
+    if not text.strip(", "):
+        return members.none()
+    return admin.site.get_model_admin(Member).get_search_results(request, members, text)[0]
+
+
+def _cells(pages: Any, member: Member) -> list[object]:
+    return [pages.name(member), pages.relationship(member), pages.member_id(member), pages.group_customer(member)]
+
+
+add_needs(lambda: [Need("Rejected records", "caution", IntakeRecord, among(IntakeRecord, TO_FIX), "?to_fix=yes")])
+add_search(Search("Members", Member, _members, _cells))
+count_held("Held enrollment files", IntakeFile)
+search_by_name("Enrollment files", IntakeFile)
