@@ -10,7 +10,7 @@ from engine import retention as rules
 from engine.files import storage
 from engine.jobs import job_types
 from engine.models import Batch, Company, Run
-from engine.runs import lifecycle, stages
+from engine.runs import lifecycle
 from engine.runs.kinds import Done, Kind, Stage, Work
 from engine.runs.leases import Lease
 from formats.batching import packed
@@ -20,7 +20,7 @@ MOST_BYTES = 32 << 20
 
 
 def _before(run: Run) -> datetime:
-    return run.started_at - timedelta(days=int(run.key.rpartition(" ")[2]))
+    return run.started_at - timedelta(days=run.parameters["days"])
 
 
 def _in_batches(rows: Iterable[tuple[int, int]]) -> Iterator[Work]:
@@ -30,6 +30,8 @@ def _in_batches(rows: Iterable[tuple[int, int]]) -> Iterator[Work]:
 
 
 class Remove(Stage[None]):
+    handed_over = True
+
     def __init__(self, name: str, old: Callable[[Run], QuerySet[Any]]) -> None:
         self.name, self.label, self.old = name, f"Removing old {name}", old
 
@@ -38,9 +40,6 @@ class Remove(Stage[None]):
 
     def remove(self, rows: QuerySet[Any]) -> int:
         return rows.delete()[1].get(rows.model._meta.label, 0)
-
-    def batches(self, run: Run) -> list[Work]:
-        return []  # `Find` has made them.
 
     def compute(self, lease: Lease) -> None:
         return None
@@ -67,8 +66,7 @@ class Find(Stage[list[Work]]):
         return list(_in_batches(self.removal.find(lease.run)))
 
     def store(self, lease: Lease, result: list[Work]) -> Done:
-        stages.add_batches(lease.run, self.removal.name, result)
-        return Done()
+        return Done(next_batches=result)
 
 
 REMOVALS = (
@@ -82,15 +80,12 @@ class RetentionKind(Kind):
     name, label = "storage retention", "Retention of files and batches"
     stages = [stage for removal in REMOVALS for stage in (Find(removal), removal)]
 
-    def subject(self, run: Run) -> Company:
-        return run.company
-
 
 def _start(days: int) -> None:
     under_way = Run.objects.filter(kind=RETENTION.name, status__in=Run.OPEN)
     for company in Company.objects.exclude(pk__in=under_way.values("company")):
-        title, key = f"Retention, keeping {days:,} day{'s' * (days > 1)}", f"retention {company.pk} {days}"
-        with lifecycle.starting(RETENTION, company, title, JOB.name, key):
+        title = f"Retention, keeping {days:,} day{'s' * (days > 1)}"
+        with lifecycle.starting(RETENTION, company, company, title, JOB.name, parameters={"days": days}):
             pass
 
 

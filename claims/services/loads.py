@@ -35,7 +35,7 @@ def submit(stream: BinaryIO, name: str, *, company: Company, actor: str, receive
                     lifecycle.retry(run, actor)
             return Submission(file, resumed=True)
         file = ClaimFile(company=company, name=printable(name), stored=stored, received=received or today)
-        with lifecycle.starting(LOAD, company, file.name, actor, key) as file.run:
+        with lifecycle.starting(LOAD, company, file, file.name, actor, key) as file.run:
             file.save()
     return Submission(file)
 

@@ -56,7 +56,8 @@ def define(
         version.save()
         Namespace.objects.filter(pk=namespace.pk).update(current=version)
     else:
-        with lifecycle.starting(REKEYING, company, f"New keys for {namespace}", actor, key) as version.rekeying:
+        title = f"New keys for {namespace}"
+        with lifecycle.starting(REKEYING, company, namespace, title, actor, key) as version.rekeying:
             version.save()
     return version
 

@@ -85,9 +85,6 @@ class RekeyingKind(Kind):
     name, label = "rekeying", "Re-keying of a namespace"
     stages = (Count(), Rekey(), Switch())
 
-    def subject(self, run: Run) -> Namespace:
-        return _version_of(run).namespace
-
     def abandon(self, run: Run) -> Counts:
         return {"left_as_it_was": items} if (items := sum(run.counts.values())) else {}
 

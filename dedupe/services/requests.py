@@ -26,7 +26,7 @@ def accept(message: InboxMessage, actor: str) -> Run:
             f'{message.source}: there is no namespace "{usr["Namespace"]}". Define it, or correct the message.'
         )
     title = f"{envelope.type} {usr['UowName']} in {namespace}"
-    with lifecycle.starting(CHECKING, namespace.company, title, actor, namespace_key(namespace.pk)) as run:
+    with lifecycle.starting(CHECKING, namespace.company, message, title, actor, namespace_key(namespace.pk)) as run:
         Request.objects.create(
             message=message,
             namespace=namespace,

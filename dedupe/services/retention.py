@@ -32,16 +32,12 @@ def _past(namespace_id: int, days: int | None) -> Q:
     return Q(namespace=namespace_id, status__in=ENDED, received_at__lt=Now() - timedelta(days=days))
 
 
-def _namespace_id(run: Run) -> int:
-    return int(run.key.rpartition(" ")[2])
-
-
 class Delete(Stage[None]):
     name, label = "delete", "Deleting old units"
     ordered = True
 
     def batches(self, run: Run) -> Iterator[Work]:
-        sizes = expired(_namespace_id(run)).order_by("pk").values_list("pk", "total")
+        sizes = expired(run.subject_id).order_by("pk").values_list("pk", "total")
         for units in packed(((pk, total + 1) for pk, total in sizes), BATCH_SIZE.get()):
             yield Work(len(units), {"units": units})
 
@@ -51,7 +47,7 @@ class Delete(Stage[None]):
     def store(self, lease: Lease, result: None) -> Done:
         """It looks again, since the retention may have been lengthened while the run waited."""
         named = lease.batch.payload["units"][lease.batch.part]
-        units = list(expired(_namespace_id(lease.run)).filter(pk__in=named).values_list("pk", flat=True))
+        units = list(expired(lease.run.subject_id).filter(pk__in=named).values_list("pk", flat=True))
         items = Item.objects.filter(unit__in=units)
         history.drop_keys(items)
         Hit.objects.filter(unit__in=units).delete()
@@ -65,9 +61,6 @@ class RetentionKind(Kind):
     name, label = "retention", "Retention of a namespace"
     stages = (Delete(),)
 
-    def subject(self, run: Run) -> Namespace:
-        return Namespace.objects.get(pk=_namespace_id(run))
-
     def resume(self, run: Run) -> Done:
         run.receipt = lifecycle.next_receipt()
         return Done()
@@ -80,7 +73,8 @@ def _start() -> None:
             history.reserve_places(namespace.pk, 0)  # Two nodes may fire the job at once.
             under_way = Run.objects.filter(status__in=Run.OPEN, key=key, kind=RETENTION.name)
             if expired(namespace.pk).exists() and not under_way.exists():
-                with lifecycle.starting(RETENTION, namespace.company, f"Retention of {namespace}", JOB.name, key):
+                title = f"Retention of {namespace}"
+                with lifecycle.starting(RETENTION, namespace.company, namespace, title, JOB.name, key):
                     pass
 
 

@@ -14,7 +14,7 @@ from engine.models import Batch, Run
 from engine.nodes import heartbeats
 from engine.runs import lifecycle
 from engine.runs.kinds import kind_of
-from engine.runs.progress import blocker, progress, shown_status, with_waiting
+from engine.runs.progress import blocker, chain, progress, shown_status, with_waiting
 
 BATCHES_PER_PAGE = 25
 
@@ -99,7 +99,9 @@ class RunAdmin(LedgerWithPages[Run]):
             may_retry=_may_retry(request, run),
             under_way=run.status in Run.UNDER_WAY,
             kind=kind.label,
-            subject=link(request, kind.subject(run)),
+            subject=link(request, kind.shown_subject(run)),
+            parent=run.parent and link(request, run.parent),
+            later_runs=[link(request, later) for later in chain(run) if later != run],
             batches=batches,
             routed=any(batch.agent for batch in batches),
         )

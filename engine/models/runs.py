@@ -1,3 +1,4 @@
+from django.apps import apps
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
@@ -25,6 +26,12 @@ class Run(models.Model):
     company = models.ForeignKey(Company, models.PROTECT, related_name="+")
     kind = models.CharField(max_length=50)
     title = models.CharField(max_length=300)
+    subject_model = models.CharField(max_length=100, default="", help_text="Such as claims.claimfile.")
+    subject_id = models.BigIntegerField(default=0)
+    parameters = models.JSONField(default=dict, help_text="What the run was asked to do, beyond its subject.")
+    parent = models.ForeignKey(
+        "self", models.PROTECT, null=True, related_name="children", help_text="The run whose work this one continues."
+    )
     receipt = models.BigIntegerField(unique=True, help_text="Its place in the order of arrival.")
     key = models.CharField(max_length=200, blank=True, help_text="Runs with one key go in order of receipt.")
     status = models.CharField(max_length=10, choices=Status, default=Status.RUNNING)
@@ -47,6 +54,12 @@ class Run(models.Model):
 
     def __str__(self) -> str:
         return f"Run {self.pk}: {self.title}"
+
+    @property
+    def subject(self) -> models.Model:
+        """What the run works on, such as a file, a stream or a company."""
+        subject: models.Model = apps.get_model(self.subject_model)._default_manager.get(pk=self.subject_id)
+        return subject
 
     @property
     def has_errors(self) -> bool:

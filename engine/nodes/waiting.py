@@ -13,7 +13,6 @@ from engine.jobs import agents
 from engine.models import Run
 from engine.nodes import heartbeats
 from engine.nodes.supervisor import TICK_SECONDS, StopRequests, Supervisor, riding_out_outages
-from engine.runs.kinds import kind_of
 from engine.runs.progress import blocker, progress, stuck_behind
 
 TICKS_PER_LOOK = 5
@@ -73,13 +72,13 @@ def wait_for(runs: Iterable[Run]) -> None:
 
 def why_it_stands(run: Run, command: str) -> str:
     """What a file's run needs from a person, if anything. `command` is the one that releases such files."""
-    file = kind_of(run).subject(run).pk
+    file = run.subject_id
     if run.status == Run.Status.HELD:
         return f"File {file} is held. {run.message} Run `sluice {command} release {file}`, or `discard {file}`."
     if run.status in (Run.Status.STALLED, Run.Status.CANCELLED):
         return f"File {file} is {run.status}. {run.message} See run {run.pk} in the admin."
     if ahead := stuck_behind(run):
-        return f"File {file} is waiting behind file {kind_of(ahead).subject(ahead).pk}, which is {ahead.status}."
+        return f"File {file} is waiting behind file {ahead.subject_id}, which is {ahead.status}."
     if run.status == Run.Status.RUNNING and (job := agents.switched_off(run)):
         return f"File {file} is waiting for {job}, which is switched off."
     return ""

@@ -36,6 +36,7 @@ class Done:
     """What a stored batch means for its run. Only the one batch of a stage may steer the run."""
 
     counts: Counts = field(default_factory=dict)  # Added to the run's.
+    next_batches: Iterable[Work] = ()  # For the next stage, which must be marked `handed_over`.
     hold: str = ""  # Stop for this reason, and do the stage again if the run goes on.
     back_to: str = ""  # Go back to this stage.
     after: Run | None = None  # With `back_to`: not before this run has ended or is held.
@@ -51,6 +52,7 @@ class Stage(ABC, Generic[Result]):
     name: str
     label: str
     ordered = False  # From this stage on, the run waits for the earlier runs of its key.
+    handed_over = False  # Its batches come from the stage before, in `Done.next_batches`, and not from `batches`.
 
     def batches(self, run: Run) -> Iterable[Work]:
         """Called in the transaction that ends the stage before."""
@@ -69,7 +71,7 @@ class Stage(ABC, Generic[Result]):
         raise Refused(f'"{self.label}" cannot be left out. Retry the run, or cancel it.')
 
 
-class Kind(ABC):
+class Kind:
     name: str
     label: str
     stages: Sequence[Stage[Any]]
@@ -83,9 +85,9 @@ class Kind(ABC):
         """Whether a completed run only worked out what it would do."""
         return False
 
-    @abstractmethod
-    def subject(self, run: Run) -> Model:
-        """What the run works on."""
+    def shown_subject(self, run: Run) -> Model:
+        """What the run's page links to."""
+        return run.subject
 
     def guards(self, run: Run) -> list[str]:
         """The guards that staff's actions on the run take."""

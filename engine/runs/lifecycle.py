@@ -1,9 +1,11 @@
 """Starting a run, and what staff do to one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from django.db import transaction
+from django.db.models import Model
 
 from engine.errors import Refused
 from engine.models import Batch, Company, Run
@@ -17,13 +19,28 @@ def next_receipt() -> int:
 
 
 @contextmanager
-def starting(kind: Kind, company: Company, title: str, actor: str, key: str = "") -> Iterator[Run]:
-    """A transaction in which to tie a new run to its subject. Nodes then find the run by themselves."""
+def starting(
+    kind: Kind,
+    company: Company,
+    subject: Model,
+    title: str,
+    actor: str,
+    key: str = "",
+    *,
+    parameters: Mapping[str, Any] | None = None,
+    parent: Run | None = None,
+) -> Iterator[Run]:
+    """Create a run in a transaction. Once that commits, the nodes find the run by themselves.
+
+    A new `subject` that refers to its run, as a file does, is saved inside the block. `key` only orders runs.
+    """
     with transaction.atomic():
         run = Run.objects.create(
             kind=kind.name, company=company, title=title[:300], started_by=actor, key=key, receipt=next_receipt()
         )
+        run.parameters, run.parent = dict(parameters or {}), parent
         yield run
+        run.subject_model, run.subject_id = subject._meta.label_lower, subject.pk
         stages.move_on(run, Done(back_to=kind.stages[0].name))
     run.refresh_from_db()
 

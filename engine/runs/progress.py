@@ -1,5 +1,6 @@
 """Where a run stands, and what it waits for."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Sum, When
@@ -43,6 +44,16 @@ def shown_status(run: Run) -> str:
     if run.has_errors:
         return "completed_with_errors"
     return "completed_with_exceptions" if any(map(run.counts.get, kind_of(run).exceptions)) else run.status
+
+
+def chain(run: Run) -> Iterator[Run]:
+    """The run and those that continue its work, such as an 837's load, conversion and adjudication.
+
+    A run's children are looked up after it is yielded, so a caller that waits for each run also sees those it starts.
+    """
+    yield run
+    for child in run.children.order_by("pk"):
+        yield from chain(child)
 
 
 def with_waiting(runs: QuerySet[Run]) -> QuerySet[Run]:

@@ -17,7 +17,7 @@ def locked(run_id: int) -> Run:
     return Run.objects.select_for_update(no_key=True).get(pk=run_id)
 
 
-def add_batches(run: Run, stage: str, work: Iterable[Work]) -> None:
+def _add_batches(run: Run, stage: str, work: Iterable[Work]) -> None:
     batches = (Batch(run=run, stage=stage, size=size, payload=dict(data), **route) for size, data, route in work)
     for some in batched(batches, 50):
         Batch.objects.bulk_create(some)
@@ -31,8 +31,7 @@ def add_counts(run: Run, counts: Counts) -> None:
 
 def go_to(run: Run, name: str) -> None:
     """Begin a stage afresh, forgetting the batches that it and the later stages had."""
-    names = [stage.name for stage in kind_of(run).stages]
-    run.batches.filter(stage__in=names[names.index(name) :]).delete()
+    run.batches.filter(stage__in=[name, *_later_stages(run, name)]).delete()
     _enter(run, name)
 
 
@@ -40,6 +39,8 @@ def move_on(run: Run, done: Done) -> None:
     """Do what `done` asks, go as far as the finished batches allow, and save the run."""
     add_counts(run, done.counts)
     run.after = done.after
+    if done.next_batches:
+        _add_batches(run, _later_stages(run, run.stage)[0], done.next_batches)
     if done.complete:
         end(run, Run.Status.COMPLETED)
     elif done.hold:
@@ -61,18 +62,23 @@ def _enter(run: Run, name: str) -> None:
     stage = kind_of(run).stage(name)
     run.stage = name
     run.in_line = run.in_line or (stage.ordered and bool(run.key))
-    add_batches(run, name, stage.batches(run))
+    if not stage.handed_over:
+        _add_batches(run, name, stage.batches(run))
+
+
+def _later_stages(run: Run, name: str) -> list[str]:
+    names = [stage.name for stage in kind_of(run).stages]
+    return names[names.index(name) + 1 :]
 
 
 def _pass_finished_stages(run: Run) -> None:
-    names = [stage.name for stage in kind_of(run).stages]
     while run.status == Run.Status.RUNNING:
         batches = Batch.objects.filter(run=run, stage=run.stage)
         if batches.filter(status__in=[Batch.Status.PENDING, Batch.Status.LEASED]).exists():
             return
         if batches.filter(status=Batch.Status.SET_ASIDE).exists():
             run.status, run.message = Run.Status.STALLED, "Work that kept failing was set aside. Retry or discard it."
-        elif run.stage == names[-1]:
-            end(run, Run.Status.COMPLETED)
+        elif later := _later_stages(run, run.stage):
+            _enter(run, later[0])
         else:
-            _enter(run, names[names.index(run.stage) + 1])
+            end(run, Run.Status.COMPLETED)

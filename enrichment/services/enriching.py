@@ -29,7 +29,7 @@ def key_of(stream_id: int) -> str:
 
 
 def _stream_of(run: Run) -> Stream:
-    return Stream.objects.get(pk=run.key.rpartition(" ")[2])
+    return Stream.objects.get(pk=run.subject_id)
 
 
 def _pending(run: Run, batch: Batch | None = None) -> QuerySet[Event]:
@@ -127,9 +127,6 @@ class Send(Stage[None]):
 class EnrichmentKind(Kind):
     name, label = "enrichment", "Enrichment of events"
     stages = (Enrich(), Send())
-
-    def subject(self, run: Run) -> Stream:
-        return _stream_of(run)
 
     def guards(self, run: Run) -> list[str]:
         return [run.key]

@@ -48,7 +48,7 @@ def accept(message: InboxMessage, actor: str) -> Run:
 
 def _starting(stream: Stream, title: str, actor: str) -> AbstractContextManager[Run]:
     """Only one run starts at a time, so two copies of an event cannot both pass for the first."""
-    return lifecycle.starting(ENRICHMENT, stream.company, title, actor, key_of(stream.pk))
+    return lifecycle.starting(ENRICHMENT, stream.company, stream, title, actor, key_of(stream.pk))
 
 
 def _event(stream: Stream, message_id: str, body: str) -> Event:

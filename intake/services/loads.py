@@ -134,7 +134,7 @@ def _queue(file: IntakeFile, actor: str) -> Submission:
             return repeat
         file.repeats = _older_twin(file)
         title, key = f"{file.name} for {file.profile}", "" if file.independent else guard
-        with lifecycle.starting(LOAD, file.profile.group.company, title, actor, key) as file.run:
+        with lifecycle.starting(LOAD, file.profile.group.company, file, title, actor, key) as file.run:
             file.save()
     return Submission(file)
 

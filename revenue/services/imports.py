@@ -26,9 +26,6 @@ class MeterImport(Kind):
     name, label = "meter import", "Meter import"
     stages = (Read(), StorePoints(), StoreRows())
 
-    def subject(self, run: Run) -> ImportFile:
-        return run.import_file
-
     def abandon(self, run: Run) -> Counts:
         run.import_file.pieces.all().delete()
         return {NOT_IMPORTED if outcome == PENDING else outcome: count for outcome, count in run.counts.items()}
@@ -65,7 +62,7 @@ def submit(stream: BinaryIO, name: str, *, company: Company, actor: str, **optio
         if latest and same and latest.run.status != Run.Status.CANCELLED:
             return Submission(latest, repeated=True)
         file = ImportFile(company=company, name=printable(name), stored=stored, options=chosen)
-        with lifecycle.starting(IMPORT, company, file.name, actor, key) as file.run:
+        with lifecycle.starting(IMPORT, company, file, file.name, actor, key) as file.run:
             file.save()
     return Submission(file)
 

@@ -86,9 +86,6 @@ class TaskKind(Kind):
     exceptions = ("flagged",)
     stages = (Begin(), Etl(), Peers(), Learn(), Analyze(), *exporting.STAGES)
 
-    def subject(self, run: Run) -> TaskRun:
-        return context.task_of(run)
-
     def abandon(self, run: Run) -> Counts:
         exporting.forget(context.task_of(run))
         return super().abandon(run)
@@ -113,7 +110,8 @@ def start(parameters: Parameters, actor: str) -> TaskRun:
     guards.take([key])
     if same := _same_under_way(task, key):
         return same
-    with lifecycle.starting(TASK, task.company, str(template or task.get_subtask_display()), actor, key) as task.run:
+    title = str(template or task.get_subtask_display())
+    with lifecycle.starting(TASK, task.company, task, title, actor, key) as task.run:
         task.save()
     return task
 

@@ -9,7 +9,7 @@ def start(company, monkeypatch):
     monkeypatch.setitem(kinds._kinds, "numbers", Numbers())
 
     def start(key=""):
-        with lifecycle.starting(Numbers(), company, "Numbers", "tester", key) as run:
+        with lifecycle.starting(Numbers(), company, company, "Numbers", "tester", key) as run:
             return run
 
     return start

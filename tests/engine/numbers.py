@@ -42,9 +42,6 @@ class Numbers(Kind):
     name = label = "numbers"
     stages = (Note(), Total())
 
-    def subject(self, run):
-        return run.company
-
     def guards(self, run):
         return ["numbers"]
 

@@ -23,9 +23,6 @@ class ExportOnly(kinds.Kind):
     name = label = "export only"
     stages = exporting.STAGES
 
-    def subject(self, run):
-        return run.revenue_task
-
     def abandon(self, run):
         exporting.forget(run.revenue_task)
         return {}
@@ -38,7 +35,7 @@ def start(company, monkeypatch):
 
     def start(view="findings", **parameters):
         parameters = {"subtask": "export", "end_date": END, "view": views.named(company, view), **parameters}
-        with lifecycle.starting(ExportOnly(), company, "Export", "tester") as run:
+        with lifecycle.starting(ExportOnly(), company, company, "Export", "tester") as run:
             return TaskRun.objects.create(run=run, company=company, **parameters)
 
     return start

@@ -37,7 +37,7 @@ def _key(company_id: int) -> str:
 
 def _numbers(run: Run) -> tuple[int, int]:
     """A file's claims are those with these numbers."""
-    rows = N837.objects.filter(file__adjudication=run)
+    rows = N837.objects.filter(file=run.subject_id)
     return rows.aggregate(first=Min("number"))["first"], rows.aggregate(last=Max("number"))["last"]
 
 
@@ -50,7 +50,7 @@ class Wait(Stage[Run | None]):
     ordered = True
 
     def compute(self, lease: Lease) -> Run | None:
-        receipt = Run.objects.get(claim_file__adjudication=lease.run).receipt
+        receipt = Run.objects.get(claim_file=lease.run.subject_id).receipt
         return covered.unfinished_load(lease.run.company_id, before=receipt)
 
     def store(self, lease: Lease, result: Run | None) -> Done:
@@ -100,7 +100,7 @@ class Adjudicate(Stage[Decided]):
         _join_lanes(run.company_id, claims)
         firsts = claims.values("lane").annotate(first=Min("number")).values("first")
         rows = N837.objects.filter(file__adjudication=run, number__in=firsts).order_by("number")
-        facts = facts_of_sets(ClaimFile.objects.get(adjudication=run))
+        facts = facts_of_sets(ClaimFile.objects.get(pk=run.subject_id))
         hands = groupby(rows.values_list("set", "number").iterator(), key=lambda row: facts[row[0]])
         return routing.deal(JOB.name, ((same, (row[1] for row in some)) for same, some in hands), BATCH_SIZE.get())
 
@@ -157,9 +157,6 @@ class AdjudicationKind(Kind):
     exceptions = ("pended",)
     stages = (Wait(), FindMembers(), Adjudicate())
 
-    def subject(self, run: Run) -> ClaimFile:
-        return ClaimFile.objects.get(adjudication=run)
-
     def resume(self, run: Run) -> Done:
         run.receipt = lifecycle.next_receipt()
         return Done(back_to=Wait.name)
@@ -174,14 +171,14 @@ def unadjudicated(company_id: int) -> QuerySet[ClaimFile]:
 @transaction.atomic
 def start_for(company_id: int) -> None:
     """Conversion runs in parallel, so only the files before the first unconverted one may go on."""
-    guards.take([_key(company_id)])
+    key = _key(company_id)
+    guards.take([key])
     unconverted = Exists(N837.objects.filter(file=OuterRef("pk"), status=N837.Status.WAITING))
     for file in unadjudicated(company_id).annotate(unconverted=unconverted):
         if file.unconverted:
             break
-        with lifecycle.starting(
-            ADJUDICATION, file.company, f"Adjudication of {file.name}", JOB.name, _key(company_id)
-        ) as run:
+        title = f"Adjudication of {file.name}"
+        with lifecycle.starting(ADJUDICATION, file.company, file, title, JOB.name, key, parent=file.conversion) as run:
             run.counts, file.adjudication = {PENDING: file.run.counts[ACCEPTED]}, run
             file.save(update_fields=["adjudication"])
 

@@ -77,5 +77,5 @@ class Finish(Stage[bool]):
     def store(self, lease: Lease, result: bool) -> Done:
         ClaimFile.objects.filter(run=lease.run).update(has_errors=result)
         if job_types.begin(conversion.JOB.name):
-            conversion.start_for(file_of(lease.run).pk)
+            conversion.start_for(lease.run.subject_id)
         return Done()

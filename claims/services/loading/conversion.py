@@ -75,14 +75,14 @@ class Convert(Stage[Converted]):
     name, label = "convert", "Converting rows to claims"
 
     def batches(self, run: Run) -> Iterator[Work]:
-        file = ClaimFile.objects.get(conversion=run)
+        file = ClaimFile.objects.get(pk=run.subject_id)
         facts = facts_of_sets(file)
         rows = file.rows.filter(status=WAITING).order_by("number").values_list("set", "number").iterator()
         hands = groupby(rows, key=lambda row: facts[row[0]])
         return routing.deal(JOB.name, ((same, map(itemgetter(1), some)) for same, some in hands), BATCH_SIZE.get())
 
     def compute(self, lease: Lease) -> Converted:
-        file, batch = ClaimFile.objects.get(conversion=lease.run), lease.batch
+        file, batch = ClaimFile.objects.get(pk=lease.run.subject_id), lease.batch
         assert batch.facts
         [claim_type] = batch.facts["claim_type"]
         received = file.received.isoformat()
@@ -162,15 +162,14 @@ class ConversionKind(Kind):
     name, label = "conversion", "Conversion of a claim file"
     stages = (Convert(), HandOn())
 
-    def subject(self, run: Run) -> ClaimFile:
-        return ClaimFile.objects.get(conversion=run)
-
 
 @transaction.atomic
 def start_for(file_id: int) -> None:
     file = ClaimFile.objects.select_for_update(no_key=True).get(pk=file_id)
     if file.conversion_id is None and (waiting := file.rows.filter(status=WAITING).count()):
-        with lifecycle.starting(CONVERSION, file.company, f"Claims of {file.name}", JOB.name) as run:
+        with lifecycle.starting(
+            CONVERSION, file.company, file, f"Claims of {file.name}", JOB.name, parent=file.run
+        ) as run:
             run.counts, file.conversion = {WAITING: waiting}, run
             file.save(update_fields=["conversion"])
 

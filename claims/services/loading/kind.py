@@ -16,9 +16,6 @@ class LoadKind(Kind):
     name, label = "claims", "Claim file"
     stages = (Split(), Admit(), Debatch(), Acknowledge(), Finish())
 
-    def subject(self, run: Run) -> ClaimFile:
-        return file_of(run)
-
     def guards(self, run: Run) -> list[str]:
         return [company_key(run.company_id)]
 

@@ -146,9 +146,6 @@ class RemittanceKind(Kind):
     stages = (Remit(),)
     rights = (RIGHT,)
 
-    def subject(self, run: Run) -> Company:
-        return run.company
-
     def resume(self, run: Run) -> Done:
         run.receipt = lifecycle.next_receipt()
         return Done()
@@ -163,7 +160,7 @@ def start(company: Company, actor: str) -> Run | None:
     if not unremitted(company.pk).exists():
         return None
     complete_payer(company)
-    with lifecycle.starting(REMITTANCE, company, f"Remittance for {company}", actor, _key(company)) as run:
+    with lifecycle.starting(REMITTANCE, company, company, f"Remittance for {company}", actor, _key(company)) as run:
         return run
 
 

@@ -19,7 +19,7 @@ class CheckingKind(Kind):
     exceptions = ("hit",)
     stages = (Split(), Parse(), Admit(), Match(), Answer())
 
-    def subject(self, run: Run) -> Model:
+    def shown_subject(self, run: Run) -> Model:
         request = request_of(run)
         return request.unit or request.message
 

@@ -14,8 +14,6 @@ from dedupe.services.checking.context import BATCH_SIZE, request_of
 from engine import bulk
 from engine.errors import refusal
 from engine.files.storage import open_stored
-from engine.models import Run
-from engine.runs import stages
 from engine.runs.kinds import Done, Stage, Work, recounted
 from engine.runs.leases import Lease
 from formats.errors import FormatError
@@ -40,11 +38,10 @@ class Split(Stage[Outline]):
         for items, place in result.pieces:
             work.append(Work(items, {"first": size + 1, "place": place}))
             size += items
-        stages.add_batches(lease.run, Parse.name, work)
         Request.objects.filter(run=lease.run).update(
             total=result.total, rerun=result.rerun, size=size, digest=0, values_digest=0
         )
-        return Done(recounted(lease.run, {"pending": size}))
+        return Done(recounted(lease.run, {"pending": size}), next_batches=work)
 
 
 class Rows(NamedTuple):
@@ -60,9 +57,7 @@ def _hash(value: object) -> int:
 class Parse(Stage[Rows]):
     name, label = "parse", "Reading items"
     ordered = True  # A re-keying that came first must have ended.
-
-    def batches(self, run: Run) -> list[Work]:
-        return []  # The split has made them.
+    handed_over = True
 
     def compute(self, lease: Lease) -> Rows:
         request, batch = request_of(lease.run), lease.batch

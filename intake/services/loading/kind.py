@@ -37,9 +37,6 @@ class LoadKind(Kind):
         Finish(),
     )
 
-    def subject(self, run: Run) -> IntakeFile:
-        return IntakeFile.objects.get(run=run)
-
     def was_dry_run(self, run: Run) -> bool:
         return run.stage == Gate.name  # Any other load completes beyond the gate.
 

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from engine import bulk
 from engine.errors import refusal
 from engine.models import Batch, Run
-from engine.runs import stages
 from engine.runs.kinds import Counts, Done, Stage, Work, recounted
 from engine.runs.leases import Lease
 from formats.errors import FormatError
@@ -93,15 +92,12 @@ class Split(Stage[Outline | None]):
         for piece in result.pieces:
             work.append(Work(piece.records, {"first": records + 1, "place": piece.place}))
             records += piece.records
-        stages.add_batches(lease.run, Parse.name, work)
-        return Done(recounted(lease.run, {PENDING: records}))
+        return Done(recounted(lease.run, {PENDING: records}), next_batches=work)
 
 
 class Parse(Stage[list[bulk.Row]]):
     name, label = "parse", "Reading records"
-
-    def batches(self, run: Run) -> list[Work]:
-        return []  # The split has made them.
+    handed_over = True
 
     def compute(self, lease: Lease) -> list[bulk.Row]:
         load = Load.of(lease.run)

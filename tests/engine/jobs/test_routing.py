@@ -44,7 +44,7 @@ def start(company, fired, monkeypatch):
     monkeypatch.setitem(kinds._kinds, "numbers", kind)
 
     def start():
-        with lifecycle.starting(kind, company, "Numbers", "tester") as run:
+        with lifecycle.starting(kind, company, company, "Numbers", "tester") as run:
             return run
 
     return start
