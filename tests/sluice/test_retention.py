@@ -1,7 +1,9 @@
 import io
 from datetime import timedelta
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.utils import timezone
 
 from claims.models import Claim
@@ -50,6 +52,13 @@ def test_it_is_off_until_it_is_scheduled(company):
     job_types.add_missing_rows()
     job_types.fire("Retention")
     assert (Schedule.objects.filter(job="Retention").count(), Run.objects.count()) == (0, 0)
+
+
+def test_a_run_stored_with_its_days_in_its_key_gets_them_as_a_parameter(company):
+    run = Run.objects.create(company=company, kind="storage retention", receipt=1, key=f"retention {company.pk} 45")
+    import_module("sluice.migrations.0002_run_subjects").fill(apps, None)
+    run.refresh_from_db()
+    assert (run.subject, run.parameters) == (company, {"days": 45})
 
 
 def test_an_old_file_is_removed_and_is_back_when_it_is_sent_again(load, queue, admin_client):

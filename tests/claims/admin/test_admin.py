@@ -14,6 +14,7 @@ from engine.jobs import job_types
 from engine.models import AccessEvent, Company, Job, Run
 from engine.nodes import work
 from engine.runs import lifecycle
+from engine.runs.progress import chain
 from tests.builders import EXAMPLES
 from tests.staff import said, staff
 
@@ -218,6 +219,14 @@ def test_a_claims_page_has_its_lines_and_where_it_came_from(admin_client, load_c
     assert response.context["origin"]["Agent"] == 2
     assert url_of(claim) in admin_client.get(url_of(claim.row)).text
     assert "<th>Agent</th>" in admin_client.get(url_of(file.conversion)).text
+
+
+def test_the_pages_of_a_files_runs_link_to_one_another(admin_client, load_claims):
+    file = load_claims(VISITS)
+    assert list(chain(file.run)) == [file.run, file.conversion, file.adjudication]
+    assert {run.subject for run in chain(file.run)} == {file}
+    assert url_of(file.adjudication) in admin_client.get(url_of(file.run)).text
+    assert url_of(file.conversion) in admin_client.get(url_of(file.adjudication)).text
 
 
 def test_a_file_says_when_its_rows_wait_for_a_job_that_is_off(admin_client, load_claims):
