@@ -1,24 +1,15 @@
 import gc
-import io
 import json
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 from django.contrib import admin
 from django.core.management import get_commands, load_command_class
 
-from claims.models import ClaimFile
-from claims.services import loads as claim_loads
-from engine import hooks, system_settings
+from engine import hooks
 from engine.models import Company, Run
 from engine.nodes import work
-from intake.models import DefinitionType, GroupCustomer, IntakeFile
-from intake.services.definitions.profiles import create_profile
-from intake.services.definitions.versions import define
-from intake.services.loads import submit
-from tests.builders import EXAMPLES
 
 admin.autodiscover()  # As the first request would.
 
@@ -44,56 +35,6 @@ def pytest_collection_finish():
 @pytest.fixture
 def company(db):
     return Company.objects.create(name="Prototype")
-
-
-@pytest.fixture
-def profile(company):
-    DefinitionType.objects.get_or_create(code="Enrollment")  # Tests that commit leave the database empty.
-    texts = [(EXAMPLES / name).read_text() for name in ("schema.xml", "file.xml", "record.xml")]
-    definition = define(company, "Members", "Enrollment", *texts, "tester").definition
-    definition.refresh_from_db()
-    group = GroupCustomer.objects.create(company=company, number="2012")
-    return create_profile(group, "Enrollment", definition, "tester")
-
-
-@pytest.fixture
-def queue(profile):
-    def queue(source, **options):
-        name, data = (source.name, source.read_bytes()) if isinstance(source, Path) else ("roster", source)
-        if data.startswith(b"ISA"):
-            options.setdefault("profile", profile)
-        return submit(io.BytesIO(data), name, **{"actor": "tester", "companies": Company.objects.all(), **options}).file
-
-    return queue
-
-
-@pytest.fixture
-def load(queue):
-    def load(source, **options):
-        file = queue(source, **options)
-        work.drain()
-        return IntakeFile.objects.get(pk=file.pk)
-
-    return load
-
-
-@pytest.fixture
-def queue_claims(company):
-    def queue(source, **options):
-        name, data = (source.name, source.read_bytes()) if isinstance(source, Path) else ("claims.837", source)
-        return claim_loads.submit(io.BytesIO(data), name, **{"company": company, "actor": "tester", **options}).file
-
-    return queue
-
-
-@pytest.fixture
-def load_claims(queue_claims):
-    def load(source, **options):
-        file = queue_claims(source, **options)
-        work.drain()
-        return ClaimFile.objects.get(pk=file.pk)
-
-    return load
 
 
 @dataclass
@@ -142,11 +83,6 @@ def work_until():
             assert work.work_one()
 
     return work_until
-
-
-@pytest.fixture
-def batch_size(db):
-    return lambda size: system_settings.change("IntakeBatchSize", str(size), "tester")
 
 
 @pytest.fixture

@@ -1,12 +1,20 @@
+import io
 from itertools import count
+from pathlib import Path
 
 import pytest
 
-from claims.models import Claim
+from claims.models import Claim, ClaimFile
+from claims.services import loads as claim_loads
 from claims.services.reference.tables import load_reference
 from engine.jobs import job_types
+from engine.nodes import work
 from tests.builders import EXAMPLES
 from tests.claims.billing import RECEIVED, bill
+from tests.intake.conftest import batch_size, load, profile, queue
+
+# Fixtures of other apps that these tests use.
+__all__ = ["batch_size", "load", "profile", "queue"]
 
 
 @pytest.fixture
@@ -29,3 +37,22 @@ def send(world, load_claims):
         return list(Claim.objects.filter(row__file=file).order_by("number"))
 
     return send
+
+
+@pytest.fixture
+def queue_claims(company):
+    def queue(source, **options):
+        name, data = (source.name, source.read_bytes()) if isinstance(source, Path) else ("claims.837", source)
+        return claim_loads.submit(io.BytesIO(data), name, **{"company": company, "actor": "tester", **options}).file
+
+    return queue
+
+
+@pytest.fixture
+def load_claims(queue_claims):
+    def load(source, **options):
+        file = queue_claims(source, **options)
+        work.drain()
+        return ClaimFile.objects.get(pk=file.pk)
+
+    return load

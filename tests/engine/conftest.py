@@ -1,7 +1,19 @@
 import pytest
 
 from engine.runs import kinds, lifecycle
+from tests.claims.conftest import load_claims, queue_claims
 from tests.engine.numbers import Numbers
+from tests.intake.conftest import batch_size, load, profile, queue
+
+# Fixtures of other apps that these tests use.
+__all__ = [
+    "batch_size",
+    "load",
+    "load_claims",
+    "profile",
+    "queue",
+    "queue_claims",
+]
 
 
 @pytest.fixture

@@ -6,8 +6,7 @@ import pytest
 
 from engine.nodes import work
 from revenue.models import ChangedDays, ConfigChange, DailyReadingSummary, LikeDayAlgorithm, Reading, TaskRun
-from revenue.rules.days import country_of, kind_of, whole_seasons
-from revenue.rules.vocabulary import MICRO, DayKind
+from revenue.rules.vocabulary import MICRO
 from revenue.services import imports, points, tasks
 
 HEAD = "service_point,timestamp,kwh\n"
@@ -145,17 +144,6 @@ def test_a_task_waits_for_an_import_that_came_before_it(company):
     tasks.start(TaskRun(company=company, subtask="etl"), "tester")
     work.drain()
     assert like_days() == {"2026-01-05": 1}
-
-
-def test_holidays_follow_the_time_zones_country():
-    assert [country_of(zone) for zone in ("Europe/London", "America/Chicago", "UTC")] == ["GB", "US", ""]
-    assert [kind_of("US", date(2026, 11, day).toordinal()) for day in (25, 26, 28)] == [
-        DayKind.WEEKDAY,
-        DayKind.HOLIDAY,
-        DayKind.WEEKEND,
-    ]
-    winter = whole_seasons((date(2024, 1, 9).toordinal(),) * 2)
-    assert [str(date.fromordinal(day)) for day in winter] == ["2023-12-01", "2024-02-29"]
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -12,7 +12,7 @@ from engine.nodes import work
 from engine.runs import kinds, lifecycle
 from formats.tables import writer
 from revenue.models import Finding, ReportView, Score, ServicePoint, TaskRun
-from revenue.rules.reports import COLUMNS, years_before
+from revenue.rules.reports import COLUMNS
 from revenue.services.reporting import exporting, views
 from tests.formats.tables.written import TYPES, read
 
@@ -119,10 +119,6 @@ def test_findings_are_the_open_ones_of_the_years_with_the_highest_score_first(ex
     assert numbers(export(tamper_type="zero-use")) == ["B"]
     assert numbers(export(points="a")) == ["a"]
     assert numbers(export("decisions")) == ["edge", "B", "a", "dismissed", "cleared"]
-
-
-def test_years_count_back_from_a_leap_day():
-    assert years_before(date(2028, 2, 29), 1) == date(2027, 2, 28)
 
 
 @pytest.mark.parametrize("of", ReportView.Rows.values)

@@ -5,9 +5,7 @@ from datetime import date, timedelta
 import pytest
 
 from revenue.models import Finding
-from revenue.rules.evidence import Facts
 from revenue.services import points
-from tests.revenue.rules.homes import START, changed, home, judge
 
 DAYS = [date(2026, 1, 4) + timedelta(day) for day in range(200)]
 HEAD = "service_point,timestamp,kwh,quality\n"
@@ -51,20 +49,3 @@ def test_a_missing_feed_an_outage_and_a_new_or_inactive_point_are_no_silence(met
     points.change(company.pk, "OFF", {"active": False, "inactive_since": DAYS[-40]}, "tester")
     task(end_date=DAYS[-1] + timedelta(30), baseline_end_date=DAYS[-90])
     assert found() == []
-
-
-@pytest.mark.parametrize("flows", [[(START, 0.001)], [(START, 0.6)], [(START + day, 0.05) for day in range(50)]])
-def test_a_trace_of_reverse_flow_is_no_finding(flows):
-    assert judge(home(), facts=Facts(reverse_flows=flows)).signals == []
-
-
-def test_traces_hide_neither_an_event_nor_later_reverse_flow():
-    traces = [(day, 0.001) for day in range(START - 140, START + 1)]
-    for flow in (START, 0), (START + 1, 5):
-        (signal,) = judge(home(), facts=Facts(reverse_flows=[*traces, flow])).signals
-        assert signal.type == "reverse-flow"
-
-
-def test_one_absurd_day_does_not_cancel_a_loss():
-    days = changed(changed(home(), lambda day: day.kwh / 2), lambda day: 50_000, START + 9, START + 9)
-    assert judge(days).signals[0].lost_kwh == pytest.approx(300, rel=0.1)

@@ -32,9 +32,21 @@ from intake.services import matching
 from intake.services.definitions.profiles import create_profile
 from intake.services.definitions.versions import define
 from tests.builders import EXAMPLES, subscriber, xml_file
+from tests.claims.conftest import load_claims, queue_claims
 from tests.dedupe.messages import NAMESPACE, message, payment
 from tests.enrichment.cases import CONFIG
+from tests.intake.conftest import batch_size, load, profile, queue
 from tests.sluice.secret_company import SECRET, add_revenue, owned_admins
+
+# Fixtures of other apps that these tests use.
+__all__ = [
+    "batch_size",
+    "load",
+    "load_claims",
+    "profile",
+    "queue",
+    "queue_claims",
+]
 
 
 @pytest.fixture

@@ -20,8 +20,8 @@ FILL = """
 from django.contrib.auth.models import User
 from django.contrib.contenttypes.models import ContentType
 from django.core.management import call_command
-from engine import access
-from engine.children import Child
+from engine.access import rights
+from engine.nodes.children import Child
 from engine.models import Company
 from sluice import demo
 
@@ -34,7 +34,7 @@ server = Child(reltio.serve)
 demo.create(reltio, print)
 server.kill()
 ada = User.objects.create_user("ada", password="open sesame", is_staff=True)
-access.grant(access.ACCESS, ada, Company.objects.get(), Company.objects.get(), "demo")
+rights.grant(rights.ACCESS, ada, Company.objects.get(), Company.objects.get(), "demo")
 User.objects.create(pk=500, username="gone").delete()
 """
 DIGESTS = """
@@ -53,11 +53,11 @@ print(json.dumps({model._meta.label: digest(model) for model in apps.get_models(
 SIGN_IN = """
 from django.contrib.auth.models import User
 from django.test import Client
-from engine import access
+from engine.access import rights
 
 form = {"username": "ada", "password": "open sesame", "next": "/admin/"}
 page = Client(SERVER_NAME="localhost").post("/admin/login/", form, follow=True)
-print(page.status_code, page.wsgi_request.user, *access.companies_of(page.wsgi_request.user))
+print(page.status_code, page.wsgi_request.user, *rights.companies_of(page.wsgi_request.user))
 print(User.objects.create(username="next").pk)
 """
 

@@ -9,7 +9,6 @@ from django.apps import apps
 from django.db import connection
 
 from claims.models import N837, Benefit, Fee
-from claims.rules.adjudication.pends import REASONS, Pend
 from claims.services.adjudication import batch, duplicates, examining
 from claims.services.reference.tables import lock_reference
 from engine import system_settings
@@ -86,10 +85,6 @@ def test_what_the_rules_do_not_cover_pends_until_an_examiner_decides(send, swaps
 def test_an_ordinary_claim_is_paid_untouched(send, swaps):
     send(claim("A", VISIT), swaps=swaps)
     assert outcomes() == [7500]
-
-
-def test_every_reason_has_its_words():
-    assert set(REASONS) == set(Pend)
 
 
 def test_a_service_after_receipt_is_denied(send):

@@ -3,6 +3,7 @@ from datetime import date
 import pytest
 
 from claims.rules.adjudication.explaining import Circumstances, explain
+from claims.rules.adjudication.pends import REASONS, Pend
 
 KNOWN = Circumstances("2", date(2026, 1, 5), date(2026, 9, 1), "HLT from 2026-04-01", 25000)
 PRICING = {"fee": 10000, "allowed": 20000, "copay": 2500, "coinsurance_percent": "20.0", "deductible_applies": True}
@@ -54,3 +55,7 @@ def test_an_amount_that_was_limited_says_by_what(adjustments, pricing, code, wor
 def test_a_denial_gives_the_facts_behind_it(code, more, words):
     [step] = explain({"code": "99213", "charged": 100, "paid": 0, "adjustments": {code: 100}, **more}, KNOWN)
     assert step.why.endswith(words)
+
+
+def test_every_reason_has_its_words():
+    assert set(REASONS) == set(Pend)

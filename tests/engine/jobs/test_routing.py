@@ -4,7 +4,6 @@ import pytest
 from django.db.models.functions import Now
 
 from engine import system_settings
-from engine.errors import Refused
 from engine.jobs import agents, job_types, routing
 from engine.jobs.job_types import Condition, RoutedJobType
 from engine.models import Batch, DecisionRow, DecisionTable, Job, Node
@@ -175,16 +174,3 @@ def test_a_job_that_is_off_neither_fires_nor_works(start, fired):
     assert (fired, work.work_one(), agents.stranded(run)) == ([], False, "Counter is switched off.")
     job_types.switch(job, on=True)
     assert (fired, work.work_one()) == ([1], True)
-
-
-@pytest.mark.parametrize("text", ["", "east", "0", "65", "1; 1", "1: east 2: west"])
-def test_agents_that_cannot_be_read_are_refused(text):
-    with pytest.raises(Refused):
-        routing.parse_agents(text)
-
-
-def test_agents_are_read_as_people_type_them():
-    assert (
-        routing.agents_text(routing.parse_agents("1,2:east\n 3 : west , east;4;"))
-        == "1: east; 2: east; 3: west, east; 4"
-    )

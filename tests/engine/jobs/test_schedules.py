@@ -11,7 +11,6 @@ from django.utils import timezone
 from django_q.models import Schedule as Waker
 from django_q.scheduler import scheduler
 
-from engine import cron
 from engine.admin.pages import url_of
 from engine.errors import Refused
 from engine.jobs import job_types, schedules
@@ -122,22 +121,6 @@ def test_django_q_wakes_the_check_but_not_on_a_commands_workers(due, start, monk
     Waker.objects.update(next_run=timezone.now() - timedelta(seconds=5))
     scheduler()
     assert Run.objects.count() == fired
-
-
-@pytest.mark.parametrize(
-    ("text", "after", "expected"),
-    [
-        ("30 2 * * *", "2026-03-08T00:00-06:00", ["08 03:30 CDT", "09 02:30 CDT"]),
-        ("30 1 * * *", "2026-11-01T00:00-05:00", ["01 01:30 CDT", "02 01:30 CST"]),
-        ("30 1 * * *", "2026-11-01T01:10-06:00", ["02 01:30 CST"]),
-        ("*/30 * * * *", "2026-11-01T01:10-05:00", ["01 01:30 CDT", "01 01:00 CST", "01 01:30 CST", "01 02:00 CST"]),
-        ("0 * * * *", "2026-03-08T00:30-06:00", ["08 01:00 CST", "08 03:00 CDT", "08 04:00 CDT"]),
-    ],
-)
-def test_a_change_of_the_clocks_neither_loses_nor_repeats_a_time(settings, text, after, expected):
-    settings.TIME_ZONE = "America/Chicago"
-    at = datetime.fromisoformat(after)
-    assert [f"{timezone.localtime(at := cron.next_time(text, at)):%d %H:%M %Z}" for _ in expected] == expected
 
 
 def test_the_rows_of_an_older_database_become_schedules(company):

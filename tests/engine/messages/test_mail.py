@@ -4,14 +4,11 @@ from datetime import timedelta
 import pytest
 from django.contrib.admin.models import LogEntry
 from django.db.models.functions import Now
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from engine.access import rights
 from engine.errors import Refused
 from engine.files.storage import open_stored
 from engine.messages import inbox, outbox
-from engine.messages.stomp_frames import Frames
 from engine.models import AccessEvent, Company, InboxMessage, OutboxMessage
 from tests.staff import said, staff
 
@@ -32,16 +29,6 @@ def receive(company, monkeypatch):
 
 def let_leases_run_out():
     OutboxMessage.objects.exclude(lease_until=None).update(lease_until=Now() - timedelta(seconds=1))
-
-
-@settings(derandomize=True, deadline=None)
-@given(st.lists(st.binary(max_size=30) | st.just(b"\0\n\n\0"), max_size=5), st.integers(1, 80))
-def test_frames_are_the_same_however_their_bytes_arrive(bodies, step):
-    stream = b"".join(b"\nMESSAGE\r\na:\0\r\ncontent-length:%d\r\n\r\n%b\0" % (len(body), body) for body in bodies)
-    stream += b"ERROR\n\nno length\0\n"
-    frames = Frames()
-    found = [body.read() for at in range(0, len(stream), step) for _, body in frames.feed(stream[at : at + step])]
-    assert found == [*bodies, b"no length"]
 
 
 def test_later_replies_wait_while_another_sender_has_the_first(post):

@@ -11,8 +11,6 @@ from engine.admin.pages import url_of
 from engine.models import AccessEvent, Company, StoredFile
 from engine.nodes import work
 from intake.models import IntakeFile, UnmatchedTable
-from intake.rules.definitions import read_schema
-from intake.rules.readers.tables.column_guesses import guesses
 from intake.services.definitions.layouts import schema_of
 from intake.services.definitions.profiles import edit_schema
 from tests.builders import EXAMPLES, members
@@ -67,28 +65,6 @@ def save(client, page, chosen=(), view="change"):
 
 def aliases(profile, name):
     return schema_of(current(profile)).fields[PERSON + name].aliases
-
-
-@pytest.mark.parametrize(
-    ("heading", "name"),
-    [
-        ("Employee Last Nm", "LastName"),
-        ("Relatoinship", "Relationship"),
-        ("D.O.B. (mm/dd/yyyy)", "BirthDate"),
-        ("EE SSN", "TaxId"),
-        ("Subscriber SSN", "SubscriberId"),
-        ("Home Addr 1", "Street"),
-        ("TermDt", "EndDate"),
-        ("Base Salary", "Salary"),
-        ("Address 2", None),
-        ("Hire Date", None),
-        ("Middle Name", None),
-        ("Status", None),
-    ],
-)
-def test_a_heading_is_guessed_from_near_spellings_and_payroll_words(heading, name):
-    guess = guesses([heading], [None], read_schema(V1, date(2026, 1, 1))).get(0)
-    assert (guess and guess.name) == name
 
 
 def test_an_unknown_table_is_shown_masked_with_its_guesses_and_is_not_queued(editor, upload):

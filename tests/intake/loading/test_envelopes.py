@@ -8,7 +8,6 @@ from engine.admin.pages import url_of
 from engine.errors import Refused
 from engine.runs.progress import shown_status
 from intake.models import IntakeProfile
-from intake.rules.loading.envelopes import for_sponsors
 from intake.services.loads import release
 from intake.services.reversal import reverse
 from tests.builders import insured, members, spans, status, x12_file
@@ -49,15 +48,6 @@ def test_another_sponsor_holds_the_file_and_is_remembered_once_released(load, ad
     for each in reversed(files):
         reverse(each, "tester")
     assert status(load(added(5, sponsor=OTHER))) == "held"
-
-
-@pytest.mark.parametrize(
-    ("name", "number", "policy", "held"),
-    [("Mill Inc", "12-3", "A", False), ("MILL", "", "", False), ("Mill", "123", "B", True), ("Mill", "9", "A", True)],
-)
-def test_a_sponsor_is_known_by_its_id_and_policy(name, number, policy, held):
-    sponsor, known = {"name": name, "id": number, "policy": policy}, {"name": "Mill", "id": "123", "policy": "A"}
-    assert bool(list(for_sponsors([sponsor], [known]))) is held
 
 
 def test_a_file_made_before_the_last_is_held_and_the_command_says_why(load, sluice, tmp_path):

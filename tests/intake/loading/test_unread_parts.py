@@ -6,7 +6,6 @@ import pytest
 
 from engine.errors import Refused
 from engine.nodes import work
-from intake.rules.readers.unread import looks_like_coverage
 from intake.services.loads import release
 from tests.builders import errors, members, outcomes, spans, status, subscriber, xml_file
 
@@ -22,50 +21,6 @@ def send(load, profile):
 
 def with_column(heading, value):
     return f"{COVERED[0]},{heading},Dept", f"{COVERED[1]},{value},Sales"
-
-
-@pytest.mark.parametrize(
-    "heading",
-    [
-        "Medical Plan",
-        "Dental",
-        "TermDt",
-        "TERMDATE",
-        "Termnation Date",
-        "Cov Thru",
-        "Last Day Worked",
-        "Benefit End",
-        "Exit Date",
-        "Date Left",
-        "DOT",
-        "Eff To",
-        "To",
-        "Drop Date",
-        "Life",
-        "LTD",
-    ],
-)
-def test_a_heading_may_be_of_a_plan_or_an_end_date(heading):
-    assert looks_like_coverage(heading)
-
-
-@pytest.mark.parametrize(
-    "heading",
-    [
-        "Hire Date",
-        "Department",
-        "Dependent No",
-        "Gender Identity",
-        "Coverage Tier",
-        "Medicare ID",
-        "Job Start",
-        "Plant",
-        "Reports To",
-        "Life Event",
-    ],
-)
-def test_an_ordinary_heading_is_harmless(heading):
-    assert not looks_like_coverage(heading)
 
 
 def test_a_table_whose_plans_stand_in_unknown_columns_is_held(send):

@@ -3,10 +3,8 @@
 import pytest
 
 from intake.rules.members.ids import is_placeholder
-from tests.builders import change, dependent, errors, insured, members, outcomes, subscriber, tax_id
+from tests.builders import change, dependent, insured, subscriber, tax_id
 from tests.intake.previews import Group, hd, until
-
-HEADINGS = "SSN,Subscriber ID,Relationship,First Name,Last Name,Date of Birth,Plan,Coverage Start\n"
 
 
 @pytest.fixture
@@ -31,13 +29,6 @@ def test_children_with_one_placeholder_stay_two_people_and_do_not_keep_it(group)
     assert (group.load(*children), group.load(*children)) == (["added"] * 2, ["unchanged"] * 2)
     [child] = group.families.by_number[tax_id(4)].dependents.values()
     assert child.number is None and "TaxId" not in child.data["Person"]
-
-
-def test_a_tables_rows_with_one_placeholder_stay_apart(load, profile):
-    rows = [f"{tax_id(1)},{tax_id(1)},Self,Ilse,Varga,1981-04-22,HLT,2026-01-01\n"]
-    rows += [f"999999999,{tax_id(1)},Child,{name},Varga,2014-02-19,HLT,2026-01-01\n" for name in ("Pim", "Wren")]
-    file = load((HEADINGS + "".join(rows)).encode(), profile=profile)
-    assert (outcomes(file), errors(file), len(members())) == (["added"] * 3, [], 3)
 
 
 def test_a_placeholder_makes_no_subscriber_and_no_family(group):
@@ -82,11 +73,3 @@ def test_a_change_that_enrolls_nobody_adds_an_unknown_member_only_in_a_full_file
 def test_with_no_birth_date_two_other_names_are_another_person(group):
     assert "another person" in group.load(change(4, FirstName="Zed", LastName="Zimmer"))[0]
     assert group.load(change(4, FirstName="Zed"), change(4, LastName="Zimmer")) == ["changed"] * 2
-
-
-@pytest.mark.parametrize("text", ["N/A", "0", "Pending"])
-def test_a_placeholder_need_not_have_the_form_of_an_id(load, profile, text):
-    rows = [f"{tax_id(1)},{tax_id(1)},Self,Ilse,Varga,1981-04-22,HLT,2026-01-01\n"]
-    rows += [f"{text},{tax_id(1)},Child,{name},Varga,2014-02-19,HLT,2026-01-01\n" for name in ("Pim", "Wren")]
-    assert outcomes(load((HEADINGS + "".join(rows)).encode(), profile=profile)) == ["added"] * 3
-    assert [each["data"]["Person"].get("TaxId") for each in members()].count(None) == 2

@@ -153,3 +153,20 @@ def test_reverse_flow_is_flagged_unless_the_point_has_long_exported():
 def test_a_deeper_drop_scores_higher():
     scores = [judge(changed(home(), lambda day, tenths=tenths: day.kwh * tenths / 10)).score for tenths in range(1, 11)]
     assert scores == sorted(set(scores), reverse=True)
+
+
+@pytest.mark.parametrize("flows", [[(START, 0.001)], [(START, 0.6)], [(START + day, 0.05) for day in range(50)]])
+def test_a_trace_of_reverse_flow_is_no_finding(flows):
+    assert judge(home(), facts=Facts(reverse_flows=flows)).signals == []
+
+
+def test_traces_hide_neither_an_event_nor_later_reverse_flow():
+    traces = [(day, 0.001) for day in range(START - 140, START + 1)]
+    for flow in (START, 0), (START + 1, 5):
+        (signal,) = judge(home(), facts=Facts(reverse_flows=[*traces, flow])).signals
+        assert signal.type == "reverse-flow"
+
+
+def test_one_absurd_day_does_not_cancel_a_loss():
+    days = changed(changed(home(), lambda day: day.kwh / 2), lambda day: 50_000, START + 9, START + 9)
+    assert judge(days).signals[0].lost_kwh == pytest.approx(300, rel=0.1)
