@@ -16,6 +16,7 @@ from enrichment.models import Event
 from enrichment.services import receiving, sending
 from tests.enrichment.cases import CASES, CONFIG, case, state
 from tests.enrichment.events import Died, lines, put, zipped
+from tests.enrichment.rules.configurations import text
 
 
 def test_the_six_cases_give_their_outputs(send, output):
@@ -299,3 +300,9 @@ def test_a_new_file_and_its_folders_are_synced_before_an_output_counts_as_sent(d
     send(case("hco-created")["event"])
     assert {folder.stat().st_ino for folder in path.parents[:2]} <= synced.keys()
     assert synced[path.stat().st_ino] == path.stat().st_size > 0
+
+
+def test_another_programs_keys_beside_the_status_mapping_give_a_notice(sluice, company, tmp_path):
+    (path := tmp_path / "record.json").write_text(text(id=7, description="DCRs", retryPolicy={"times": 3}))
+    done = sluice("enrichment", "deploy", "DCR", str(path))
+    assert (done.status, done.err.count("has no effect")) == (0, 3) and '"retryPolicy"' in done.err

@@ -4,17 +4,11 @@ import pytest
 
 from enrichment.rules.configuration.reader import ConfigurationError, read_configuration
 from enrichment.rules.mapping import Inputs, apply
+from tests.enrichment.rules.configurations import CREATED, text
 
-CREATED = "CHANGE_REQUEST_CREATED"
 QUEUE = "https://sqs.us-east-1.amazonaws.com/123456789012/events"
-PLAIN = {"fieldNameOutput": "city", "targetEntity": "main", "jsonPath": "$.city"}
 TYPE_1 = {"mappingType": 1, "targetCollection": "$.a"}
 PARAMETER = {"name": "P", "targetEntity": "tasks", "jsonPath": "$.p"}
-
-
-def text(*mappings, event_type=CREATED, **top):
-    definition = [PLAIN | each for each in mappings or [{}]]
-    return json.dumps({"statusMapping": [{"reltioEventType": event_type, "payloadDefinition": definition}], **top})
 
 
 def mistakes(text):
@@ -125,12 +119,6 @@ def test_addresses_lose_their_last_slash_and_may_be_plain_http_on_loopback():
 )
 def test_running_needs_only_the_addresses_that_the_mappings_read(mapping, missing):
     assert read_configuration(text(mapping, inputQueue=QUEUE)).missing == ["output", *missing]
-
-
-def test_another_programs_keys_beside_the_status_mapping_give_a_notice(sluice, company, tmp_path):
-    (path := tmp_path / "record.json").write_text(text(id=7, description="DCRs", retryPolicy={"times": 3}))
-    done = sluice("enrichment", "deploy", "DCR", str(path))
-    assert (done.status, done.err.count("has no effect")) == (0, 3) and '"retryPolicy"' in done.err
 
 
 @pytest.mark.parametrize(
