@@ -20,7 +20,7 @@ from engine.admin.pages import url_of
 MOST_COUNTED = 1000
 
 
-def among(model: type[Model], condition: Q) -> Q:
+def rare_rows(model: type[Model], condition: Q) -> Q:
     """For a condition that few rows meet. Asked beside a company, SQLite would rather read all of that company's."""
     return Q(pk__in=model._default_manager.filter(condition).values("pk"))
 

@@ -11,7 +11,7 @@ from django.utils.text import Truncator
 
 from engine.access import rights
 from engine.admin.files.received import attachment, status_filter
-from engine.admin.ledgers import LedgerWithPages, among
+from engine.admin.ledgers import LedgerWithPages, rare_rows
 from engine.admin.pages import badge, link, render_page
 from engine.messages import inbox, outbox
 from engine.models import AccessEvent, InboxMessage, OutboxMessage, Run
@@ -20,7 +20,7 @@ from engine.runs.progress import shown_status
 Mail = TypeVar("Mail", InboxMessage, OutboxMessage)
 
 # As inbox.FAILED, in two halves that each have an index.
-_FAILED = among(InboxMessage, Q(error__gt="")) | Q(run__in=Run.objects.filter(status=Run.Status.REFUSED))
+_FAILED = rare_rows(InboxMessage, Q(error__gt="")) | Q(run__in=Run.objects.filter(status=Run.Status.REFUSED))
 INBOX_STATUSES = {"failed": _FAILED} | {
     status: Q(run__status=status) for status in ("running", "stalled", "completed", "cancelled")
 }

@@ -7,7 +7,7 @@ from django.db.models import Case, F, Q, QuerySet, When
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
 
-from engine.admin.ledgers import LedgerWithPages, among
+from engine.admin.ledgers import LedgerWithPages, rare_rows
 from engine.admin.pages import badge, in_words, link, render_page
 from engine.jobs.agents import stranded
 from engine.models import Batch, Run
@@ -50,9 +50,9 @@ class StatusFilter(admin.SimpleListFilter):
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         status = self.value()
         if status in ("running", "waiting"):
-            return queryset.filter(among(Run, Q(status=Run.Status.RUNNING)), waiting=status == "waiting")
+            return queryset.filter(rare_rows(Run, Q(status=Run.Status.RUNNING)), waiting=status == "waiting")
         if status in Run.OPEN:
-            return queryset.filter(among(Run, Q(status=status)))
+            return queryset.filter(rare_rows(Run, Q(status=status)))
         return queryset.filter(status=status) if status else queryset
 
 

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 
 from engine.admin.dashboard import Need, Search, add_needs, add_search
 from engine.admin.files.dashboard import count_held, search_by_name
-from engine.admin.ledgers import among
+from engine.admin.ledgers import rare_rows
 from intake.models import IntakeFile, IntakeRecord, Member
 from intake.services.fixing.resolutions import TO_FIX
 
@@ -23,7 +23,7 @@ def _cells(pages: Any, member: Member) -> list[object]:
     return [pages.name(member), pages.relationship(member), pages.member_id(member), pages.group_customer(member)]
 
 
-add_needs(lambda: [Need("Rejected records", "caution", IntakeRecord, among(IntakeRecord, TO_FIX), "?to_fix=yes")])
+add_needs(lambda: [Need("Rejected records", "caution", IntakeRecord, rare_rows(IntakeRecord, TO_FIX), "?to_fix=yes")])
 add_search(Search("Members", Member, _members, _cells))
 count_held("Held enrollment files", IntakeFile)
 search_by_name("Enrollment files", IntakeFile)

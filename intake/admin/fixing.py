@@ -11,7 +11,7 @@ from django.urls import URLPattern, path
 from django.utils.http import content_disposition_header
 
 from engine.admin.access.revealing import MaskedPages
-from engine.admin.ledgers import among
+from engine.admin.ledgers import rare_rows
 from engine.admin.pages import render_page, url_of
 from engine.errors import Refused
 from engine.models import AccessEvent
@@ -33,7 +33,7 @@ class ToFixFilter(admin.SimpleListFilter):
         return [("yes", "Still to be fixed")]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset if self.value() is None else queryset.filter(among(IntakeRecord, resolutions.TO_FIX))
+        return queryset if self.value() is None else queryset.filter(rare_rows(IntakeRecord, resolutions.TO_FIX))
 
 
 class FixingPages(MaskedPages[IntakeRecord]):

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import Case, Count, OuterRef, Q, QuerySet, Subquery, Sum, When
 
-from engine.admin.ledgers import among
+from engine.admin.ledgers import rare_rows
 from engine.admin.pages import url_of
 from engine.models import Batch, Run
 from engine.runs.kinds import kind_of
@@ -22,7 +22,7 @@ class Row(NamedTuple):
 
 
 def running(runs: QuerySet[Run]) -> QuerySet[Run]:
-    return runs.filter(among(Run, Q(status=Run.Status.RUNNING)))
+    return runs.filter(rare_rows(Run, Q(status=Run.Status.RUNNING)))
 
 
 def rows(runs: QuerySet[Run], has_node: bool) -> list[Row]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from engine.admin.ledgers import among
+from engine.admin.ledgers import rare_rows
 from engine.admin.plots import Line, line_plot
 from engine.models import Run
 
@@ -26,7 +26,7 @@ def throughput(runs: QuerySet[Run]) -> Throughput:
     """By the hour or, on a day with too many runs to read, the latest of them by the minute."""
     now = timezone.localtime()
     start = now.replace(minute=0, second=0, microsecond=0).astimezone(UTC) - timedelta(hours=HOURS - 1)
-    ended = runs.filter(among(Run, Q(ended_at__gte=start))).exclude(
+    ended = runs.filter(rare_rows(Run, Q(ended_at__gte=start))).exclude(
         status__in=[Run.Status.REFUSED, Run.Status.CANCELLED]
     )
     latest = list(ended.order_by("-ended_at").values_list("ended_at", "counts")[:MOST_RUNS])

@@ -6,7 +6,7 @@ from django.db.models import Model
 
 from engine.admin.dashboard import Need, Search, add_needs, add_search
 from engine.admin.files.received import UNFINISHED
-from engine.admin.ledgers import among
+from engine.admin.ledgers import rare_rows
 
 
 def search_by_name(title: str, model: type[Model]) -> None:
@@ -14,7 +14,7 @@ def search_by_name(title: str, model: type[Model]) -> None:
 
 
 def count_held(label: str, model: type[Model]) -> None:
-    add_needs(lambda: [Need(label, "caution", model, among(model, UNFINISHED["held"]), "?status=held")])
+    add_needs(lambda: [Need(label, "caution", model, rare_rows(model, UNFINISHED["held"]), "?status=held")])
 
 
 def _cells(pages: Any, file: Any) -> list[object]:

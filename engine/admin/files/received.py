@@ -13,7 +13,7 @@ from django.utils.http import content_disposition_header
 
 from engine.admin.access.revealing import MaskedPages
 from engine.admin.access.scoping import M, choices_for
-from engine.admin.ledgers import among
+from engine.admin.ledgers import rare_rows
 from engine.admin.pages import in_words, render_page, url_of
 from engine.errors import Refused
 from engine.files.storage import CHUNK_SIZE, open_stored
@@ -44,7 +44,7 @@ def status_filter(statuses: Mapping[str, Q]) -> type[admin.SimpleListFilter]:
 
         def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
             condition = statuses.get(self.value() or "", Q())
-            return queryset.filter(among(queryset.model, condition) if self.value() in RARE else condition)
+            return queryset.filter(rare_rows(queryset.model, condition) if self.value() in RARE else condition)
 
     return StatusFilter
 
