@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from django.db.models import Exists, OuterRef
+
 from dedupe.models import Namespace, Request, Unit
 from dedupe.rules.messages import read_envelope
 from dedupe.rules.replies import as_text
-from dedupe.rules.values import REVIEWED
 from dedupe.services.units import CHANNEL
 from engine.errors import Refused, refusal
 from engine.files.drops.folders import Handler, Outgoing
@@ -35,9 +36,8 @@ def _submit(folder: DropFolder, stream: BinaryIO, name: str, actor: str) -> tupl
 
 def _outgoing(folder: DropFolder) -> Iterator[Outgoing]:
     requests = Request.objects.filter(run__in=folder.files.filter(taken_at__gte=folder.outbound_since).values("run"))
-    reviews = Unit.replies.through.objects.filter(
-        unit__in=requests.values("unit"), outboxmessage__title__startswith=REVIEWED
-    )
+    is_response = Exists(Request.objects.filter(reply=OuterRef("outboxmessage")))
+    reviews = Unit.replies.through.objects.filter(~is_response, unit__in=requests.values("unit"))
     ids = requests.values("reply").union(reviews.values("outboxmessage"), all=True)
     unsent = OutboxMessage.objects.filter(~was_sent(REPLY, folder), pk__in=ids)
     for reply in unsent.select_related("stored").order_by("pk"):

@@ -32,8 +32,8 @@ def reply_records(hits: QuerySet[Hit], status: str) -> Iterator[ReplyRecord]:
 def post_reviewed(unit: Unit, hits: QuerySet[Hit]) -> None:
     assert unit.envelope
     reply = write_reply(REVIEWED, Envelope(*unit.envelope), unit.total, reply_records(hits, "decision"))
-    letter, due = outbox.write(f"{REVIEWED} {unit.name}", *reply), unit.parts.filter(message__from_queue=True).exists()
-    unit.replies.add(outbox.post(CHANNEL, unit.namespace.company_id, letter, due=due))
+    draft, due = outbox.write(f"{REVIEWED} {unit.name}", *reply), unit.parts.filter(message__from_queue=True).exists()
+    unit.replies.add(*outbox.post(CHANNEL, unit.namespace.company_id, draft, due=due))
 
 
 def finish(unit: Unit, actor: str, status: Unit.Status = Unit.Status.FINISHED) -> None:

@@ -2,10 +2,8 @@
 
 import logging
 import time
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
 from threading import Event, Thread
 from typing import Any
 
@@ -13,7 +11,7 @@ from django.db import Error, connection, transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from engine import cron, hooks
+from engine import cron, hooks, leasing
 from engine.database import is_outage
 from engine.errors import Refused
 from engine.failures import describe
@@ -21,7 +19,7 @@ from engine.jobs import job_types
 from engine.models import Job, Schedule
 from engine.nodes.shifts import Shift
 
-LEASE = timedelta(seconds=60)
+LEASE_SECONDS = 60
 RENEW_SECONDS = 5
 TURN_SECONDS = 20  # After this, a check leaves the jobs that are still due to the next one, and frees its worker.
 logger = logging.getLogger(__name__)
@@ -79,22 +77,21 @@ def save(schedule: Schedule, value: Any = None) -> None:
 
 def _fire(schedule: Schedule, unfired: QuerySet[Schedule], shift: Shift | None) -> bool:
     """A quick job commits with its due time. A slow one is leased, and stays due until it has finished."""
-    token = uuid.uuid4().hex
-    ours = Schedule.objects.filter(pk=schedule.pk, token=token)
+    lease = leasing.RowLease(Schedule.objects.filter(pk=schedule.pk), LEASE_SECONDS)
     with transaction.atomic():
         job = Job.objects.select_for_update(no_key=True).get(pk=schedule.job_id)  # One of its schedules at a time.
         busy = job.schedules.filter(lease_until__gt=Now()).exists()
-        if busy or not unfired.update(token=token, lease_until=Now() + LEASE, last_run_at=Now()):
+        if busy or not lease.take(unfired, last_run_at=Now()):
             return False
         if not job_types.begin(job.name):
-            _finish(ours, Schedule.Outcome.SKIPPED, "The job was switched off.")
+            _finish(lease.held, Schedule.Outcome.SKIPPED, "The job was switched off.")
             return True
         if job_types.declared()[job.name].quick:
-            _finish(ours, *_attempt(schedule))
+            _finish(lease.held, *_attempt(schedule))
             return True
-    with _renewing(ours, shift):
+    with _renewing(lease, shift):
         result = _attempt(schedule)
-    _finish(ours, *result)
+    _finish(lease.held, *result)
     return True
 
 
@@ -122,11 +119,11 @@ def _attempt(schedule: Schedule) -> tuple[Schedule.Outcome, str]:
 def _finish(ours: QuerySet[Schedule], outcome: Schedule.Outcome, message: str) -> None:
     """The next time is counted from now, so however many were missed, they have fired once."""
     for job, text in ours.values_list("job", "cron"):
-        ours.update(due_at=job_types.next_due(job, text), lease_until=None, outcome=outcome, message=message)
+        leasing.end(ours, due_at=job_types.next_due(job, text), outcome=outcome, message=message)
 
 
 @contextmanager
-def _renewing(ours: QuerySet[Schedule], shift: Shift | None) -> Iterator[None]:
+def _renewing(lease: leasing.RowLease[Schedule], shift: Shift | None) -> Iterator[None]:
     over = Event()
 
     def renew() -> None:
@@ -134,7 +131,7 @@ def _renewing(ours: QuerySet[Schedule], shift: Shift | None) -> Iterator[None]:
             if shift:
                 shift.beat()  # Or the node would take its busy worker for a hung one.
             with suppress(Error):
-                ours.update(lease_until=Now() + LEASE)
+                lease.renew()
             connection.close()
 
     thread = Thread(target=renew, daemon=True)

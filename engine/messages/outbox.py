@@ -1,106 +1,109 @@
-"""The one way out for replies."""
+"""The outbox, through which every reply and output leaves.
+
+A message is posted in the transaction that causes it, and is sent afterwards, at least once. A sender claims messages
+in one of two orders: a channel's messages one by one (`claim_next`), or many at once, in order by key (`claim_by_key`).
+"""
 
 import tempfile
-import time
-from collections.abc import Iterable, Mapping
-from datetime import datetime, timedelta
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, BinaryIO, NamedTuple, cast
 
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Now
 
+from engine import leasing
 from engine.errors import Refused
 from engine.files import storage
 from engine.models import OutboxMessage, StoredFile
-
-LEASE = timedelta(seconds=5)
-PUT_OFF = timedelta(minutes=1)
+from engine.runs import guards
 
 
-class Letter(NamedTuple):
+class Draft(NamedTuple):
+    """A message whose body is stored, and which is yet to be posted."""
+
     title: str
     headers: Mapping[str, str]
     stored: StoredFile
+    key: str = ""
 
 
-def write(title: str, headers: Mapping[str, str], body: Iterable[bytes]) -> Letter:
-    """Store the body. A large one should be written before the transaction that posts it."""
+def write(title: str, headers: Mapping[str, str], body: Iterable[bytes]) -> Draft:
+    """Store a message's body. Write a large body before the transaction that posts the message."""
     with tempfile.SpooledTemporaryFile(1 << 20) as spool:
         for block in body:
             spool.write(block)
-        return Letter(title[:300], headers, storage.store(cast(BinaryIO, spool)))
+        return Draft(title[:300], headers, storage.store(cast(BinaryIO, spool)))
 
 
-def post(channel: str, company_id: int, letter: Letter, *, due: bool = True) -> OutboxMessage:
-    """Call it in the transaction that the reply tells of. One that is not due is only kept."""
-    return OutboxMessage.objects.create(
-        channel=channel,
-        company_id=company_id,
-        title=letter.title,
-        headers=letter.headers,
-        stored=letter.stored,
-        due=due,
+def post(channel: str, company_id: int, *drafts: Draft, due: bool = True) -> list[OutboxMessage]:
+    """Put messages in the outbox. A message that is not `due` is kept, but not sent.
+
+    Call it in the transaction that the messages report. That transaction must keep others from posting the same keys.
+    """
+    return OutboxMessage.objects.bulk_create(
+        OutboxMessage(channel=channel, company_id=company_id, due=due, **draft._asdict()) for draft in drafts
     )
 
 
+def due(channel: str) -> QuerySet[OutboxMessage]:
+    return OutboxMessage.objects.filter(channel=channel, due=True)
+
+
+def mark_sent(messages: QuerySet[OutboxMessage], **values: Any) -> None:
+    leasing.end(messages, due=False, sent_at=Now(), error="", **values)
+
+
 def send_again(message: OutboxMessage, actor: str) -> None:
-    """Ending the lease keeps a send that is under way from marking it as sent."""
-    if (
-        message.key
-        and OutboxMessage.objects.filter(key=message.key, channel=message.channel, pk__gt=message.pk).exists()
-    ):
+    """Queue a message once more. Its lease is ended, so that a send that is under way cannot mark it as sent."""
+    later = OutboxMessage.objects.filter(key=message.key, channel=message.channel, pk__gt=message.pk)
+    if message.key and later.exists():
         raise Refused(f"There is a later reply for {message.key}, which this one must not follow.")
     if not storage.keep(message.stored):
         raise Refused(storage.REMOVED)
-    OutboxMessage.objects.filter(pk=message.pk).update(due=True, lease_until=None, error="")
+    leasing.end(OutboxMessage.objects.filter(pk=message.pk), due=True, error="")
 
 
 def stable_id(message: OutboxMessage) -> str:
-    """The same on every copy, and not that of another database's reply with the same number."""
+    """The id by which a receiver drops repeats: the same on every copy, and different in every database."""
     return f"{message.channel}-{message.pk}-{message.stored.sha256[:16]}"
 
 
-class Claim:
-    """The right to send one reply. The lease's end is its token, so a claim that was lost changes nothing."""
+class Claim(leasing.RowLease[OutboxMessage]):
+    """A sender's lease on some messages. The sender marks them as sent, or ends the lease with `leasing.end`."""
 
-    def __init__(self, message: OutboxMessage, now: datetime) -> None:
-        self.message = message
-        self._clock = now, time.monotonic()
+    messages: list[OutboxMessage]
 
-    def take(self) -> bool:
-        return self._change(self._now() + LEASE)
-
-    def renew(self) -> None:
-        if self.message.lease_until and self.message.lease_until - self._now() < LEASE / 2:
-            self.take()
-
-    def sent(self) -> None:
-        self._change(None, due=False, sent_at=Now(), error="")
-
-    def release(self) -> None:
-        self._change(None)
-
-    def put_off(self, error: str) -> None:
-        """Let the later replies pass, and try this one again after a while."""
-        self._change(self._now() + PUT_OFF, error=error)
-
-    def _now(self) -> datetime:
-        """By the database's clock."""
-        then, read_at = self._clock
-        return then + timedelta(seconds=time.monotonic() - read_at)
-
-    def _change(self, lease_until: datetime | None, **values: Any) -> bool:
-        ours = OutboxMessage.objects.filter(pk=self.message.pk, due=True, lease_until=self.message.lease_until)
-        if changed := ours.update(lease_until=lease_until, **values):
-            self.message.lease_until = lease_until
-        return bool(changed)
+    def only(self, messages: Collection[OutboxMessage]) -> QuerySet[OutboxMessage]:
+        """The rows of these messages, for as long as the lease is held."""
+        return self.held.filter(pk__in=[message.pk for message in messages])
 
 
-def claim(channel: str) -> Claim | None:
-    """The earliest due reply. While another sender has it, the rest wait. Those that were put off come last."""
-    due = OutboxMessage.objects.filter(channel=channel, due=True).select_related("stored").annotate(now=Now())
-    message = due.filter(error="").order_by("pk").first()
-    message = message or due.exclude(lease_until__gt=Now()).order_by("pk").first()
-    if message is None or (message.lease_until and message.lease_until > message.now):
+def claim_next(channel: str, seconds: float) -> Claim | None:
+    """Lease the channel's earliest message. While another sender has that message, the later ones wait.
+
+    A message that has an error has lost its place: it is tried again only when no other message is due.
+    """
+    waiting = due(channel).order_by("pk")
+    first = waiting.filter(error="").first() or leasing.free(waiting).first()
+    return _claim(channel, [first.pk], seconds) if first else None
+
+
+def claim_by_key(channel: str, seconds: float, most: int) -> Claim | None:
+    """Lease up to `most` messages. Only the earliest of each key is ever on its way, so none can overtake."""
+    earlier = due(channel).filter(key=OuterRef("key"), pk__lt=OuterRef("pk"))
+    ready = leasing.free(due(channel)).filter(~Exists(earlier)).order_by("pk")
+    if not ready.exists():  # Senders ask often, and mostly need no lock.
         return None
-    found = Claim(message, message.now)
-    return found if found.take() else None
+    with transaction.atomic():
+        guards.take([f"outbox:{channel}"])
+        return _claim(channel, list(ready.values_list("pk", flat=True)[:most]), seconds)
+
+
+def _claim(channel: str, ids: list[int], seconds: float) -> Claim | None:
+    wanted = due(channel).filter(pk__in=ids)
+    claim = Claim(wanted, seconds)
+    if not claim.take(leasing.free(wanted)):
+        return None
+    claim.messages = list(claim.held.select_related("stored").order_by("pk"))
+    return claim if claim.messages else None  # Staff may have ended the lease already, with Send again.

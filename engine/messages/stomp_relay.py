@@ -2,7 +2,6 @@
 
 import logging
 import math
-import secrets
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -11,12 +10,12 @@ from functools import partial
 
 from django.db import connection
 
-from engine import hooks
+from engine import hooks, leasing
 from engine.files import storage
 from engine.messages import inbox, outbox
 from engine.messages.stomp_links import LOOK_SECONDS, Broken, Link
 from engine.messages.stomp_routes import Route
-from engine.models import Guard
+from engine.models import ListenerTurn
 from engine.nodes.shifts import Flag
 from engine.nodes.supervisor import riding_out_outages
 
@@ -24,6 +23,8 @@ TURN_SECONDS = 5
 LONGEST_PAUSE = 5
 CONNECTS_PER_TURN = 12
 TRIES = 3
+REPLY_LEASE_SECONDS = 5
+RETRY_SECONDS = 60
 logger = logging.getLogger(__name__)
 
 
@@ -59,39 +60,34 @@ def _relay_in_turn(route: Route, turn: "Turn", over: Flag) -> None:
 
 
 class Turn:
-    """A broker deals messages out among its listeners, which would lose their order. So only one listens at a time.
-
-    That one keeps changing a guard's version. Another takes over once it has stood still, or is zero.
-    """
+    """One listener's lease on a channel. A broker would share messages among several listeners, and so reorder them."""
 
     def __init__(self, channel: str) -> None:
-        self._name = f"listener:{channel}"
-        self._version, self._since = 0, time.monotonic()
+        self._channel, self._row = channel, ListenerTurn.objects.filter(channel=channel)
+        self._lease = leasing.RowLease(self._row, TURN_SECONDS)
+        self._watched_since = math.inf
 
     def take(self) -> bool:
+        """Nobody can renew a lease during an outage of the database, so afterwards the holder gets its time again."""
+        since, self._watched_since = self._watched_since, math.inf
         with riding_out_outages():
-            seen, self._version = self._version, -1  # After an outage, the holder gets its full time again.
-            self._version = Guard.objects.get_or_create(key=self._name, defaults={"version": 0})[0].version
-            if self._version != seen:
-                self._since = time.monotonic()
-            if self._version == 0 or time.monotonic() - self._since > TURN_SECONDS:
-                return self._change()
+            ListenerTurn.objects.get_or_create(channel=self._channel)
+            since = min(since, time.monotonic())
+            had_its_time = time.monotonic() - since > TURN_SECONDS
+            available = leasing.free(self._row) if had_its_time else self._row.filter(lease_until=None)
+            if available.exists() and self._lease.take(available):
+                return True
+            self._watched_since = since
         return False
 
     def keep(self) -> bool:
         with riding_out_outages():
-            return time.monotonic() - self._since < 1 or self._change()
+            return self._lease.renew()
         return True
 
     def give_up(self) -> None:
         with riding_out_outages():
-            Guard.objects.filter(key=self._name, version=self._version).update(version=0)
-
-    def _change(self) -> bool:
-        version = 1 + secrets.randbits(30)
-        if changed := Guard.objects.filter(key=self._name, version=self._version).update(version=version):
-            self._version, self._since = version, time.monotonic()
-        return bool(changed)
+            leasing.end(self._lease.held)
 
 
 def _stay_connected(route: Route, queue: str, ended: Flag, use: Callable[[Link], None]) -> None:
@@ -134,7 +130,7 @@ def _send(route: Route, ended: Flag, failures: Counter[int], link: Link) -> None
     while not ended.is_set():
         link.check()
         with riding_out_outages():
-            if claim := outbox.claim(route.channel):
+            if claim := outbox.claim_next(route.channel, REPLY_LEASE_SECONDS):
                 _send_one(route, claim, failures, link)
             else:
                 time.sleep(LOOK_SECONDS)
@@ -142,7 +138,7 @@ def _send(route: Route, ended: Flag, failures: Counter[int], link: Link) -> None
 
 def _send_one(route: Route, claim: outbox.Claim, failures: Counter[int], link: Link) -> None:
     """A reply keeps its place through a broker's restart, and loses it only by failing on several connections."""
-    reply = claim.message
+    [reply] = claim.messages
     body = storage.open_stored(reply.stored).read()
     try:
         link.send(route.replies, reply.headers | {"sluice-id": outbox.stable_id(reply)}, body, claim.renew)
@@ -150,10 +146,10 @@ def _send_one(route: Route, claim: outbox.Claim, failures: Counter[int], link: L
         failures[reply.pk] += 1
         if reply.error or failures[reply.pk] >= TRIES:
             del failures[reply.pk]
-            claim.put_off(str(trouble))
+            leasing.end(claim.held, retry_in=RETRY_SECONDS, error=str(trouble))
         else:
-            claim.release()
+            leasing.end(claim.held)
         raise _Unsent(str(trouble)) from None
     del failures[reply.pk]
     hooks.reach("reply sent")
-    claim.sent()
+    outbox.mark_sent(claim.held)

@@ -3,7 +3,7 @@ from engine.models.companies import AccessEvent, Company
 from engine.models.drops import DropFolder, DropLook, DroppedFile, OutboundFile
 from engine.models.files import FileChunk, StoredFile
 from engine.models.jobs import DecisionRow, DecisionTable, Job
-from engine.models.mail import InboxMessage, OutboxMessage
+from engine.models.mail import InboxMessage, ListenerTurn, OutboxMessage
 from engine.models.node_keys import NodeKey
 from engine.models.nodes import Node
 from engine.models.runs import Batch, Guard, Run
@@ -26,6 +26,7 @@ __all__ = [
     "Guard",
     "InboxMessage",
     "Job",
+    "ListenerTurn",
     "Node",
     "NodeKey",
     "OutboundFile",

@@ -52,7 +52,7 @@ class AlertDelivery(models.Model):
     alert = models.ForeignKey(Alert, models.CASCADE, related_name="deliveries")
     address = models.EmailField()
     token = models.CharField(max_length=32, blank=True)
-    free_at = models.DateTimeField(db_default=Now(), help_text="Until then a node is sending it.")
+    lease_until = models.DateTimeField(null=True)
     sent_at = models.DateTimeField(null=True)
     error = models.TextField(blank=True)
 

@@ -46,6 +46,7 @@ class OutboxMessage(models.Model):
     stored = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
     made_at = models.DateTimeField(db_default=Now())
     due = models.BooleanField(help_text="It is yet to be sent, or to be sent again.")
+    token = models.CharField(max_length=32, blank=True, db_default="")
     lease_until = models.DateTimeField(null=True)
     sent_at = models.DateTimeField(null=True)
     error = models.TextField(blank=True)
@@ -60,3 +61,17 @@ class OutboxMessage(models.Model):
 
     def __str__(self) -> str:
         return f"Reply {self.pk}: {self.title}"
+
+
+class ListenerTurn(models.Model):
+    """The row that a listener leases, so that only one listener at a time reads a channel's queue."""
+
+    channel = models.CharField(max_length=50, primary_key=True)
+    token = models.CharField(max_length=32, blank=True)
+    lease_until = models.DateTimeField(null=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.channel

@@ -2,18 +2,17 @@
 
 import logging
 import smtplib
-import uuid
-from datetime import timedelta
 
 from django.conf import settings
 from django.core.mail import send_mail
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from engine import leasing
 from engine.errors import Refused
 from engine.models import Alert, AlertDelivery
 
-LEASE = timedelta(minutes=5)
+LEASE_SECONDS = 300
 MOST_LISTED = 100
 NO_SERVER = "EMAIL_URL is not set, so no mail can be sent. Give it a form such as smtp+tls://user:password@host:587."
 logger = logging.getLogger(__name__)
@@ -40,23 +39,24 @@ def send(address: str, subject: str, body: str) -> None:
 
 def send_due() -> None:
     """One mail to each address. What fails is tried again the next time."""
-    due = AlertDelivery.objects.filter(sent_at=None, free_at__lte=Now())
+    unsent = AlertDelivery.objects.filter(sent_at=None)
+    due = leasing.free(unsent)
     for address in sorted(due.values_list("address", flat=True).distinct()):
-        token = uuid.uuid4().hex
-        if not due.filter(address=address).update(token=token, free_at=Now() + LEASE):
+        lease = leasing.RowLease(unsent.filter(address=address), LEASE_SECONDS)
+        if not lease.take(due.filter(address=address)):
             continue  # Another node has them.
-        ours = AlertDelivery.objects.filter(address=address, sent_at=None, token=token)
+        ours = lease.held
         alerts = Alert.objects.filter(pk__in=ours.values("alert")).select_related("company").order_by("-at", "-pk")
         try:
             send(address, *_compose(list(alerts[:MOST_LISTED]), ours.count()))
         except Refused as refusal:
             logger.warning("Alerts are waiting to be sent. %s", refusal)
-            ours.update(free_at=Now(), error=str(refusal))
+            leasing.end(ours, error=str(refusal))
             if isinstance(refusal, NoAnswer):
                 due.update(error=str(refusal))
                 return
         else:
-            ours.update(sent_at=Now(), error="")
+            leasing.end(ours, sent_at=Now(), error="")
 
 
 def page_of(alert: Alert) -> str:

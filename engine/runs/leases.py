@@ -1,44 +1,42 @@
-"""Taking a batch, and the three ways to part with it: finish it, give it back, or fail it."""
+"""Leasing a batch to a worker, and the three ways that the lease ends: finished, given back, or failed."""
 
 import os
-import time
-import uuid
 from collections.abc import Collection
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field
-from datetime import timedelta
 from typing import Any
 
 from django.db import IntegrityError, transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 
-from engine import hooks
+from engine import hooks, leasing
 from engine.jobs import routing
 from engine.models import Batch, Node, Run
 from engine.runs import eligibility, guards, stages
 from engine.runs.kinds import Done, Stage, kind_of
 from engine.system_settings import LEASE_SECONDS
 
-# Two tries tell a fault from bad luck. A death says less about a batch than an error does, so it takes more of them.
+# Two failures tell a fault from bad luck. A worker's death is less often the batch's fault, so more deaths are allowed.
 FAILURES_TO_HALVE, FAILURES_TO_SET_ASIDE = 2, 3
 CRASHES_TO_HALVE, CRASHES_TO_SET_ASIDE = 3, 10
 
 
 class LeaseLost(Exception):
-    """The batch is someone else's now, or its run has stopped."""
+    """Another worker has the batch now, or the batch's run has stopped."""
 
 
 class Stale(Exception):
-    """A guard moved after it was read."""
+    """A guard's version changed after the batch read it, so the batch must be computed again."""
 
 
 @dataclass
 class Lease:
+    """A worker's right to one batch, and the versions of the guards that the batch has read."""
+
     batch: Batch
-    seconds: int
-    renewed: float = field(default_factory=time.monotonic)
+    row: leasing.RowLease[Batch]
     seen: dict[str, int] = field(default_factory=dict)
 
     @property
@@ -51,11 +49,11 @@ class Lease:
 
     @property
     def held(self) -> QuerySet[Batch]:
-        """The batch, for as long as it is ours."""
-        return Batch.objects.filter(pk=self.batch.pk, token=self.batch.token, status=Batch.Status.LEASED)
+        """The batch's row, for as long as this worker has the lease."""
+        return self.row.held
 
     def guard(self, key: str) -> int:
-        """Call it before reading what the key stands for. Finishing moves the version on by one."""
+        """Note a guard's version, before reading the data that it guards. `finish` checks it and adds one."""
         self.seen[key] = guards.version(key)
         return self.seen[key]
 
@@ -63,20 +61,19 @@ class Lease:
         self.seen |= guards.versions(keys)
 
     def renew(self) -> None:
-        """For a batch that streams a whole file. It is cheap enough to call for every block."""
-        if time.monotonic() - self.renewed > self.seconds / 4:
-            if not self.held.update(lease_until=Now() + timedelta(seconds=self.seconds)):
-                raise LeaseLost
-            self.renewed = time.monotonic()
+        """Keep the lease during long work, such as reading a whole file. It is cheap enough for every block."""
+        if not self.row.renew():
+            raise LeaseLost
 
     @transaction.atomic
     def finish(self, result: object) -> None:
+        """Store the batch's result exactly once: all of it rolls back if the lease was lost or a guard has changed."""
         if not self.held.update(status=Batch.Status.DONE, ended_at=Now()):
             raise LeaseLost
         if any(version != self.seen[key] + 1 for key, version in guards.take(self.seen).items()):
             raise Stale
         done = self.stage.store(self, result)
-        # Locked last, so that on PostgreSQL the batches of one run store their rows side by side.
+        # The run is locked last, so that on PostgreSQL the batches of one run store their rows side by side.
         run = stages.locked(self.batch.run_id)
         if run.status != Run.Status.RUNNING:
             raise LeaseLost
@@ -94,35 +91,30 @@ def claim(node: Node | None) -> Lease | None:
 
 
 def _take(batch_id: int, node: Node | None) -> Lease | None:
-    token, seconds = uuid.uuid4().hex, LEASE_SECONDS.get()
-    # Two workers may have picked one batch, or two batches of one agent. The condition, or the index, lets one win.
+    batch = Batch.objects.filter(pk=batch_id)
+    row = leasing.RowLease(batch.filter(status=Batch.Status.LEASED), LEASE_SECONDS.get())
+    # Two workers may have picked two batches of one agent. The index `one_batch_per_agent` lets only one of them win.
     with suppress(IntegrityError), transaction.atomic():
-        Batch.objects.filter(pk=batch_id, status=Batch.Status.PENDING).update(
-            status=Batch.Status.LEASED,
-            token=token,
-            started_at=Now(),
-            lease_until=Now() + timedelta(seconds=seconds),
-            node=node,
-            worker=os.getpid(),
-        )
-    for batch in Batch.objects.filter(pk=batch_id, token=token).select_related("run"):
-        return Lease(batch, seconds)
-    return None
+        pending = batch.filter(status=Batch.Status.PENDING)
+        row.take(pending, status=Batch.Status.LEASED, started_at=Now(), node=node, worker=os.getpid())
+    taken = row.held.select_related("run").first()
+    return Lease(taken, row) if taken else None
 
 
 def give_back(batches: QuerySet[Batch]) -> None:
-    """At no cost in attempts."""
+    """Make leased batches pending again, without counting a failure."""
     leased = batches.filter(status=Batch.Status.LEASED)
     if leased.exists():
-        leased.update(status=Batch.Status.PENDING, token="")
+        leasing.end(leased, status=Batch.Status.PENDING)
 
 
 def fail(batches: QuerySet[Batch], error: str, *, crashed: bool = False) -> None:
+    """Count a failure, or a worker's death, against leased batches, and make them pending again."""
     leased = batches.filter(status=Batch.Status.LEASED)
     counter = "crashes" if crashed else "failures"
     for pk in list(leased.values_list("pk", flat=True)):
         with transaction.atomic():
-            if leased.filter(pk=pk).update(status=Batch.Status.PENDING, error=error, **{counter: F(counter) + 1}):
+            if leasing.end(leased.filter(pk=pk), status=Batch.Status.PENDING, error=error, **{counter: F(counter) + 1}):
                 _narrow_down(Batch.objects.get(pk=pk))
 
 

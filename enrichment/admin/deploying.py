@@ -16,7 +16,6 @@ from enrichment.rules.addresses import Addresses
 from enrichment.rules.configuration.reader import ConfigurationError, read_configuration
 from enrichment.services.streams import deploy
 
-LINE = re.compile(r"\bline (\d+)", re.IGNORECASE)
 STARTER = """\
 {
   "statusMapping": [
@@ -100,7 +99,7 @@ class StreamForm(forms.Form):
             return redeploy(self.request, self.latest, typed["text"], typed["note"], typed["seen"])
         except ConfigurationError as error:
             self.add_error(None, forms.ValidationError(error.mistakes))
-            self.editor.mark((int(found[1]), each) for each in error.mistakes if (found := LINE.search(each)))
+            self.editor.mark([(error.line, str(error))] if error.line else [])
         except Refused as refusal:
             self.add_error(None, str(refusal))
         return None

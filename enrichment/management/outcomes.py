@@ -5,7 +5,7 @@ import sys
 from django.db.models import Count, QuerySet
 
 from engine.commands import SluiceCommand
-from engine.messages import outbox_rounds
+from engine.messages import outbox
 from engine.terminal import NEEDS_ATTENTION
 from enrichment.models import Event, Stream
 
@@ -17,7 +17,7 @@ def report(command: SluiceCommand, stream: Stream, events: QuerySet[Event], as_j
     """With `judge`, whatever is failed or unfinished sets the exit status."""
     found = dict(events.values_list("status").annotate(Count("pk")))
     counts = {name: found.get(name, 0) for name in OUTCOMES} | {"waiting": sum(found.get(s, 0) for s in Event.OPEN)}
-    total, unsent = sum(counts.values()), outbox_rounds.due(stream.channel).count()
+    total, unsent = sum(counts.values()), outbox.due(stream.channel).count()
     failed = events.filter(status=Event.Status.FAILED).order_by("pk").values_list("pk", "dcr", "cause")
     if as_json:
         errors = ({"event": pk, "dcr": dcr, "message": cause} for pk, dcr, cause in failed.iterator())

@@ -15,12 +15,11 @@ from engine import bulk, hooks
 from engine.errors import writing
 from engine.files.disk import sync_folder
 from engine.files.storage import open_stored
-from engine.messages import outbox_rounds
-from engine.messages.outbox_rounds import Round
+from engine.messages import outbox
 from engine.models import OutboxMessage
 
 
-def append(taken: Round, path: Path) -> None:
+def append(claim: outbox.Claim, path: Path) -> None:
     with writing(path):
         new_folders = [folder for folder in path.parents if not folder.exists()]
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -29,8 +28,8 @@ def append(taken: Round, path: Path) -> None:
             for named in (path, *new_folders):
                 sync_folder(named.parent)
             where = f"{socket.gethostname()}:{path}"
-            _settle(taken.messages[0].channel, file, where)
-            _write(taken, file, where)
+            _settle(claim.messages[0].channel, file, where)
+            _write(claim, file, where)
 
 
 def _line(message: OutboxMessage) -> bytes:
@@ -39,7 +38,7 @@ def _line(message: OutboxMessage) -> bytes:
 
 def _settle(channel: str, file: BinaryIO, where: str) -> None:
     """The lock on the file shows that whoever noted these places has stopped."""
-    begun = outbox_rounds.due(channel).filter(lease_until__isnull=False, headers__file=where)
+    begun = outbox.due(channel).filter(lease_until__isnull=False, headers__file=where)
     written = []
     for message in begun.select_related("stored").order_by("pk"):
         line = _line(message)
@@ -48,15 +47,15 @@ def _settle(channel: str, file: BinaryIO, where: str) -> None:
             written.append(message.pk)
     _flush(file)
     with transaction.atomic():
-        outbox_rounds.mark_sent(begun.filter(pk__in=written))
+        outbox.mark_sent(begun.filter(pk__in=written), headers={})
         begun.update(headers={})
 
 
-def _write(taken: Round, file: BinaryIO, where: str) -> None:
-    lines = {message.pk: _line(message) for message in taken.messages}
+def _write(claim: outbox.Claim, file: BinaryIO, where: str) -> None:
+    lines = {message.pk: _line(message) for message in claim.messages}
     offset, places = file.seek(0, os.SEEK_END), []
     with transaction.atomic():
-        ours = list(taken.held(taken.messages).select_for_update().order_by("pk").values_list("pk", flat=True))
+        ours = list(claim.held.select_for_update().order_by("pk").values_list("pk", flat=True))
         for pk in ours:
             places.append((bulk.as_json({"file": where, "offset": offset}), pk))
             offset += len(lines[pk])
@@ -64,7 +63,7 @@ def _write(taken: Round, file: BinaryIO, where: str) -> None:
     file.writelines(lines[pk] for pk in ours)
     _flush(file)
     hooks.reach("reply sent")
-    outbox_rounds.mark_sent(OutboxMessage.objects.filter(pk__in=ours))
+    outbox.mark_sent(OutboxMessage.objects.filter(pk__in=ours), headers={})
 
 
 def _flush(file: BinaryIO) -> None:

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping
 
 from engine import bulk
-from engine.messages import outbox_rounds
-from engine.messages.outbox_rounds import Note
+from engine.files import storage
+from engine.messages import outbox
 from enrichment.models import ChangeRequest, Event, Stream
 from enrichment.rules.events import CREATED, State
 
@@ -60,7 +60,11 @@ def _tells_nothing_new(stream: Stream, event: Event, published: list[Event]) -> 
 
 
 def _post(stream: Stream, events: list[Event]) -> None:
-    notes = [Note(f"{event.type} of {event.dcr}", event.dcr, event.output.encode()) for event in events]
-    replies = outbox_rounds.post(stream.channel, stream.company_id, notes)
+    files = storage.store_many([event.output.encode() for event in events])
+    drafts = [
+        outbox.Draft(f"{event.type} of {event.dcr}", {}, file, key=event.dcr)
+        for event, file in zip(events, files, strict=True)
+    ]
+    replies = outbox.post(stream.channel, stream.company_id, *drafts)
     rows = [(Event.Status.PUBLISHED.value, reply.pk, event.pk) for event, reply in zip(events, replies, strict=True)]
     bulk.update(Event, ["status", "reply_id"], rows)

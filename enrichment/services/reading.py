@@ -10,7 +10,7 @@ from django.db.models.functions import Now
 
 from engine import hooks
 from engine.errors import Refused
-from engine.messages import outbox_rounds
+from engine.messages import outbox
 from engine.models import Run
 from engine.nodes.shifts import Flag
 from engine.nodes.supervisor import riding_out_outages
@@ -127,7 +127,7 @@ def empty(stream: Stream, actor: str, over: Flag) -> None:
             over.wait(PAUSE_SECONDS)
     while running.exists() and not over.wait(0.05):
         pass
-    due, hopeful = outbox_rounds.due(stream.channel), time.monotonic()
+    due, hopeful = outbox.due(stream.channel), time.monotonic()
     while due.exists() and not over.is_set() and time.monotonic() - hopeful < PATIENCE_SECONDS:
         # With no error, another sender has them, or had them when it died.
         if sending.send_some(stream) or over.wait(0.2) or not due.exclude(error="").exists():

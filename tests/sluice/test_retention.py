@@ -150,7 +150,7 @@ def test_a_claim_file_stays_while_a_claim_is_open(load_claims, admin_client, kep
 
 
 def test_a_sent_output_is_removed_and_cannot_be_sent_again(load, company):
-    reply = outbox.post("test", company.pk, outbox.write("Output", {}, [b"{}"]), due=False)
+    [reply] = outbox.post("test", company.pk, outbox.write("Output", {}, [b"{}"]), due=False)
     OutboxMessage.objects.update(sent_at=OLD)
     Event.objects.create(stream=Stream.objects.create(company=company, name="s"), run=load(ROSTER).run, reply=reply)
     age()

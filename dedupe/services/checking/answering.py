@@ -17,7 +17,7 @@ from formats.batching import batched
 
 class Reply(NamedTuple):
     request: Request
-    letter: outbox.Letter
+    draft: outbox.Draft
     to_remove: list[int]
 
 
@@ -45,7 +45,7 @@ class Answer(Stage[Reply]):
     def store(self, lease: Lease, result: Reply) -> Done:
         request = result.request
         # Whoever sent a file is given the reply by the command.
-        request.reply = outbox.post(units.CHANNEL, lease.run.company_id, result.letter, due=request.message.from_queue)
+        [request.reply] = outbox.post(units.CHANNEL, lease.run.company_id, result.draft, due=request.message.from_queue)
         request.save()
         if request.unit:
             request.unit.replies.add(request.reply)

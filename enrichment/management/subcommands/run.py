@@ -9,7 +9,7 @@ from django.db.models import Max, Q
 from engine.commands import SluiceCommand
 from engine.errors import Interrupted, Refused
 from engine.jobs.schedules import fire_on_own_workers
-from engine.messages import outbox_rounds
+from engine.messages import outbox
 from engine.models import Run
 from engine.nodes.listeners import Listener
 from engine.nodes.supervisor import StopRequests, keep_listening
@@ -32,7 +32,7 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
         raise Refused(f"{stream} is paused. Resume it in the admin.")
     unfinished = list(Run.objects.filter(key=key_of(stream.pk), status__in=Run.OPEN).values_list("pk", flat=True))
     last = Run.objects.aggregate(last=Max("receipt", default=0))["last"]
-    if due := outbox_rounds.due(stream.channel).count():
+    if due := outbox.due(stream.channel).count():
         command.say(f"Sending the outputs that were left in the outbox: {due:,}.")
     main = partial(reading.empty if once else reading.relay, stream, actor())
     with StopRequests() as stops:

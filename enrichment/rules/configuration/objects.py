@@ -15,9 +15,11 @@ JOINER = "\u200d"  # Emoji and some scripts are written with it.
 
 
 class ConfigurationError(Exception):
-    def __init__(self, mistakes: list[str]) -> None:
+    """All of a configuration's mistakes. `line` is set if the text is not JSON, which is then the only mistake."""
+
+    def __init__(self, mistakes: list[str], line: int | None = None) -> None:
         super().__init__("\n".join(mistakes))
-        self.mistakes = mistakes
+        self.mistakes, self.line = mistakes, line
 
 
 class JsonObject(dict[str, Any]):

@@ -71,7 +71,7 @@ def _document(text: str) -> JsonObject:
     try:
         document = load_json(text, JsonObject)
     except FormatError as error:
-        raise ConfigurationError([str(error)]) from None
+        raise ConfigurationError([str(error)], error.line) from None
     if not isinstance(document, JsonObject):
         raise ConfigurationError([f"The configuration must be an object with a statusMapping, not {kind(document)}."])
     return document

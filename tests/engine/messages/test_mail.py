@@ -1,21 +1,24 @@
 import io
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.contrib.admin.models import LogEntry
+from django.db import OperationalError
 from django.db.models.functions import Now
 
+from engine import leasing
 from engine.access import rights
 from engine.errors import Refused
 from engine.files.storage import open_stored
-from engine.messages import inbox, outbox
-from engine.models import AccessEvent, Company, InboxMessage, OutboxMessage
+from engine.messages import inbox, outbox, stomp_relay
+from engine.models import AccessEvent, Company, InboxMessage, ListenerTurn, OutboxMessage
 from tests.staff import said, staff
 
 
 @pytest.fixture
 def post(company):
-    return lambda title: outbox.post("test", company.pk, outbox.write(title, {"Type": "<i>"}, [title.encode()]))
+    return lambda title: outbox.post("test", company.pk, outbox.write(title, {"Type": "<i>"}, [title.encode()]))[0]
 
 
 @pytest.fixture
@@ -27,43 +30,96 @@ def receive(company, monkeypatch):
     return lambda body, **headers: inbox.receive("test", io.BytesIO(body), "/queue/in", "tester", headers)
 
 
+def claim_next():
+    return outbox.claim_next("test", 5)
+
+
+def put_off(error):
+    leasing.end(claim_next().held, retry_in=60, error=error)
+
+
 def let_leases_run_out():
     OutboxMessage.objects.exclude(lease_until=None).update(lease_until=Now() - timedelta(seconds=1))
 
 
 def test_later_replies_wait_while_another_sender_has_the_first(post):
     first, second = post("first"), post("second")
-    claim = outbox.claim("test")
-    assert (claim.message, outbox.claim("test")) == (first, None)
-    claim.sent()
-    assert outbox.claim("test").message == second
+    claim = claim_next()
+    assert (claim.messages, claim_next()) == ([first], None)
+    outbox.mark_sent(claim.held)
+    assert claim_next().messages == [second]
 
 
 def test_a_dead_senders_reply_is_taken_again_and_its_claim_is_void(post):
-    reply, dead = post("first"), outbox.claim("test")
+    reply, dead = post("first"), claim_next()
     let_leases_run_out()
-    assert outbox.claim("test").message == reply
-    dead.sent()
+    assert claim_next().messages == [reply]
+    outbox.mark_sent(dead.held)
     assert OutboxMessage.objects.get().due
 
 
 def test_send_again_during_a_send_is_not_lost(post):
-    reply, claim = post("first"), outbox.claim("test")
+    reply, claim = post("first"), claim_next()
     outbox.send_again(reply, "tester")
-    claim.sent()
-    assert outbox.claim("test").message == reply
+    outbox.mark_sent(claim.held)
+    assert claim_next().messages == [reply]
 
 
 def test_a_reply_that_was_put_off_lets_the_others_pass_and_is_tried_later(post):
     first, second = post("first"), post("second")
-    outbox.claim("test").put_off("No.")
-    claim = outbox.claim("test")
-    claim.sent()
-    assert (claim.message, outbox.claim("test")) == (second, None)
+    put_off("No.")
+    claim = claim_next()
+    outbox.mark_sent(claim.held)
+    assert (claim.messages, claim_next()) == ([second], None)
     let_leases_run_out()
-    outbox.claim("test").sent()
+    outbox.mark_sent(claim_next().held)
     first.refresh_from_db()
     assert (first.due, first.error) == (False, "")
+
+
+def test_a_sent_reply_keeps_its_headers(post):
+    post("first")
+    outbox.mark_sent(claim_next().held)
+    assert OutboxMessage.objects.values_list("due", "headers").get() == (False, {"Type": "<i>"})
+
+
+def test_a_message_waits_for_the_earlier_one_of_its_key_even_if_that_one_fails(company):
+    draft = outbox.write("Output", {}, [b"{}"])
+    a1, a2, b1 = outbox.post("test", company.pk, *(draft._replace(key=key) for key in "aab"))
+    claim = outbox.claim_by_key("test", 30, 10)
+    assert claim.messages == [a1, b1]
+    outbox.mark_sent(claim.only([b1]))
+    leasing.end(claim.held, retry_in=60, error="No.")
+    assert outbox.claim_by_key("test", 30, 10) is None
+    let_leases_run_out()
+    outbox.mark_sent(outbox.claim_by_key("test", 30, 10).held)
+    assert outbox.claim_by_key("test", 30, 10).messages == [a2]
+
+
+def test_one_listener_has_the_turn_until_it_gives_it_up(db):
+    first, second = stomp_relay.Turn("test"), stomp_relay.Turn("test")
+    assert (first.take(), second.take()) == (True, False)
+    first.give_up()
+    assert (second.take(), first.take()) == (True, False)
+
+
+def test_a_silent_listener_loses_its_turn_but_not_to_an_outage(transactional_db, monkeypatch):
+    def fail(**lookup):
+        raise OperationalError
+
+    clock = SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr(stomp_relay, "time", clock)
+    monkeypatch.setattr(leasing, "time", clock)
+    silent, other = stomp_relay.Turn("test"), stomp_relay.Turn("test")
+    assert (silent.take(), other.take()) == (True, False)
+    with monkeypatch.context() as outage:
+        outage.setattr(ListenerTurn.objects, "get_or_create", fail)
+        assert not other.take()
+    ListenerTurn.objects.update(lease_until=Now() - timedelta(seconds=1))
+    clock.monotonic = lambda: 10
+    assert not other.take()
+    clock.monotonic = lambda: 20
+    assert (other.take(), silent.keep()) == (True, False)
 
 
 def test_a_message_over_the_limit_is_kept_as_failed_and_its_start_is_never_replayed(receive, monkeypatch):
@@ -105,10 +161,10 @@ def test_a_message_of_no_known_company_is_for_superusers_only(receive, company, 
 
 def test_staff_see_why_a_reply_fails_and_send_it_again(post, company):
     reply, client = post("first"), staff("change_outboxmessage", of=[company])
-    outbox.claim("test").put_off("The broker refused: too large")
+    put_off("The broker refused: too large")
     assert "too large" in client.get("/admin/engine/outboxmessage/?status=failing").text
     assert "too large" in client.get(f"/admin/engine/outboxmessage/{reply.pk}/change/").text
     assert said(client.post(f"/admin/engine/outboxmessage/{reply.pk}/send/", follow=True)) == ["Queued the reply."]
-    outbox.claim("test").sent()
+    outbox.mark_sent(claim_next().held)
     assert str(reply) in client.get("/admin/engine/outboxmessage/?status=sent").text
     assert "Send again" in client.get(f"/admin/engine/outboxmessage/{reply.pk}/change/").text

@@ -136,7 +136,7 @@ def test_what_a_dead_node_was_sending_is_sent_when_its_lease_ends(start, mailout
         alerts.look()
     alerts.look()
     assert mailoutbox == []
-    AlertDelivery.objects.update(free_at=Now())
+    AlertDelivery.objects.update(lease_until=Now())
     alerts.look()
     assert len(mailoutbox) == 1
 

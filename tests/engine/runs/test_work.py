@@ -60,12 +60,12 @@ def test_a_long_batch_renews_its_lease_or_learns_that_it_is_lost(start):
     start()
     lease = leases.claim(None)
     lease.held.update(lease_until=Now() - timedelta(seconds=1))
-    lease.renewed -= lease.seconds
+    lease.row.renewed -= lease.row.seconds
     lease.renew()
     sweeps.sweep()
     assert lease.held.exists()
     leases.give_back(lease.held)
-    lease.renewed -= lease.seconds
+    lease.row.renewed -= lease.row.seconds
     with pytest.raises(LeaseLost):
         lease.renew()
 
