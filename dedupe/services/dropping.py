@@ -6,8 +6,8 @@ from typing import BinaryIO
 from django.db.models import Exists, OuterRef
 
 from dedupe.models import Namespace, Request, Unit
-from dedupe.rules.messages import read_envelope
-from dedupe.rules.replies import as_text
+from dedupe.rules.messages.envelopes import read_envelope
+from dedupe.rules.messages.replies import as_text
 from dedupe.services.units import CHANNEL
 from engine.errors import Refused, refusal
 from engine.files.drops.folders import Handler, Outgoing

@@ -1,7 +1,7 @@
 """From a message in the inbox to a run."""
 
 from dedupe.models import Namespace, Request
-from dedupe.rules.messages import read_envelope
+from dedupe.rules.messages.envelopes import read_envelope
 from dedupe.services.checking.kind import CHECKING
 from dedupe.services.history import namespace_key
 from dedupe.services.units import CHANNEL

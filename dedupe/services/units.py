@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from dedupe.models import Hit, Item, Unit
-from dedupe.rules.replies import write_reply
+from dedupe.rules.messages.replies import write_reply
 from dedupe.rules.values import REVIEWED, Envelope, ReplyRecord
 from dedupe.services import history
 from engine.messages import outbox

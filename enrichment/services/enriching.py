@@ -18,7 +18,7 @@ from engine.runs.kinds import Counts, Done, Kind, Stage, Work, in_batches
 from engine.runs.leases import Lease
 from engine.system_settings import Setting
 from enrichment.models import Event, Stream
-from enrichment.services import publishing
+from enrichment.services.outputs import publishing
 
 BATCH_SIZE = Setting("EnrichmentBatchSize", 50, 1, 1000, "Events in one batch.")
 AT_ONCE = Setting("EnrichmentConcurrency", 25, 1, 100, "How many events one worker fetches from Reltio at a time.")
@@ -45,9 +45,9 @@ class Enrich(Stage[list[Event]]):
 
     def compute(self, lease: Lease) -> list[Event]:
         from enrichment.rules.configuration.reader import read_configuration
-        from enrichment.services import outages
-        from enrichment.services.outputs import enrich
-        from enrichment.services.reltio import client_for
+        from enrichment.services.outputs.building import enrich
+        from enrichment.services.reltio import outages
+        from enrichment.services.reltio.client import client_for
         from enrichment.services.streams import in_force
 
         stream = _stream_of(lease.run)
@@ -114,7 +114,7 @@ class Send(Stage[None]):
     name, label = "send", "Sending outputs"
 
     def compute(self, lease: Lease) -> None:
-        from enrichment.services import sending
+        from enrichment.services.outputs import sending
 
         stream = _stream_of(lease.run)
         while sending.send_some(stream):

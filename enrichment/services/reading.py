@@ -15,8 +15,10 @@ from engine.models import Run
 from engine.nodes.shifts import Flag
 from engine.nodes.supervisor import riding_out_outages
 from enrichment.models import Event, Stream
-from enrichment.services import outages, receiving, sending, sqs
+from enrichment.services import receiving, sqs
 from enrichment.services.enriching import key_of
+from enrichment.services.outputs import sending
+from enrichment.services.reltio import outages
 from enrichment.services.streams import check_can_run, configuration_of
 
 LONG_POLL = 4  # Within the time that a listener is given to stop.

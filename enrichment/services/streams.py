@@ -11,7 +11,7 @@ from engine.terminal import checked_name
 from enrichment.models import ConfigurationRecord, Stream
 from enrichment.rules.addresses import Addresses
 from enrichment.rules.configuration.reader import Configuration, read_configuration
-from enrichment.services import reltio
+from enrichment.services.reltio import client
 
 
 @transaction.atomic
@@ -70,5 +70,5 @@ def check_can_run(configuration: Configuration) -> None:
     """Before any event is taken, since all of them would fail."""
     if configuration.missing:
         raise Refused(f"The configuration lacks {', '.join(configuration.missing)}. Add that, and deploy it again.")
-    if configuration.needs and (unset := [name for name in reltio.SECRETS if not os.environ.get(name)]):
+    if configuration.needs and (unset := [name for name in client.SECRETS if not os.environ.get(name)]):
         raise Refused(f"Set {' and '.join(unset)} in the environment.")

@@ -11,7 +11,8 @@ from engine.jobs import job_types
 from engine.models import Batch, OutboxMessage
 from engine.nodes import work
 from enrichment.models import Event
-from enrichment.services import job, reading, sending, sqs
+from enrichment.services import job, reading, sqs
+from enrichment.services.outputs import sending
 from tests.enrichment.cases import CASES, CONFIG, case, state
 from tests.enrichment.events import Died, lines, put, zipped
 from tests.processes import eventually

@@ -13,7 +13,8 @@ from engine.models import OutboxMessage, Run
 from engine.nodes import work
 from engine.runs import leases, lifecycle
 from enrichment.models import Event
-from enrichment.services import receiving, sending
+from enrichment.services import receiving
+from enrichment.services.outputs import sending
 from tests.enrichment.cases import CASES, CONFIG, case, state
 from tests.enrichment.events import Died, lines, put, zipped
 from tests.enrichment.rules.configurations import text
@@ -167,7 +168,7 @@ def test_a_creation_is_not_sent_after_a_change_whatever_its_time(send, reltio, t
 def test_a_dcr_that_lags_behind_its_event_is_read_again_until_it_has_caught_up(
     send, reltio, stream, output, monkeypatch
 ):
-    monkeypatch.setattr("enrichment.services.reltio.sleep", lambda seconds: None)
+    monkeypatch.setattr("enrichment.services.reltio.client.sleep", lambda seconds: None)
     put(reltio, state(1, 10))
     send(state(1, 20)["event"])
     for time, sent in [(10, [10]), (20, [10, 20]), (30, [10, 20])]:
@@ -180,7 +181,7 @@ def test_a_dcr_that_lags_behind_its_event_is_read_again_until_it_has_caught_up(
 
 @pytest.mark.parametrize("trouble", ["refused", "cancelled"])
 def test_an_event_stays_published_if_reading_it_again_fails(send, reltio, stream, output, monkeypatch, trouble):
-    monkeypatch.setattr("enrichment.services.reltio.sleep", lambda seconds: None)
+    monkeypatch.setattr("enrichment.services.reltio.client.sleep", lambda seconds: None)
     put(reltio, state(1, 10))
     [event] = send(state(1, 20)["event"])
     receiving.read_again(stream, "tester")
@@ -274,7 +275,7 @@ def test_the_example_lists_only_the_tasks_that_are_open(send, reltio, output):
 
 
 def test_reading_a_dcr_again_stores_no_output_that_is_not_sent(send, reltio, stream, output, monkeypatch):
-    monkeypatch.setattr("enrichment.services.reltio.sleep", lambda seconds: None)
+    monkeypatch.setattr("enrichment.services.reltio.client.sleep", lambda seconds: None)
     put(reltio, made := state(1, 10))
     [before] = send(state(1, 20)["event"])
     made["dcr"]["externalInfo"]["Review Comment"] = "Changed, at the same time."

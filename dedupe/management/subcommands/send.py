@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dedupe.models import Request, Unit
-from dedupe.rules.replies import as_text
+from dedupe.rules.messages.replies import as_text
 from dedupe.rules.values import CHECK, DELETE_UNIT, Envelope
 from dedupe.services.requests import CHANNEL
 from engine.commands import SluiceCommand

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from dedupe.models import Hit, Item, Request, Unit
-from dedupe.rules.replies import write_reply
+from dedupe.rules.messages.replies import write_reply
 from dedupe.rules.values import CHECK, DELETE_UNIT, REMOVE, RESPONSE, Envelope
 from dedupe.services import history, units
 from dedupe.services.checking.admitting import living_units

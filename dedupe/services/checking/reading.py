@@ -7,7 +7,7 @@ import orjson
 from django.db.models import F
 
 from dedupe.models import Item, Request
-from dedupe.rules import bodies
+from dedupe.rules.messages import bodies
 from dedupe.rules.values import DELETE_UNIT, REMOVE, Envelope, Outline
 from dedupe.services import history
 from dedupe.services.checking.context import BATCH_SIZE, request_of

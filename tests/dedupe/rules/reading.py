@@ -2,8 +2,8 @@ import io
 import json
 from pathlib import Path
 
-from dedupe.rules import bodies
-from dedupe.rules.messages import read_envelope
+from dedupe.rules.messages import bodies
+from dedupe.rules.messages.envelopes import read_envelope
 from dedupe.rules.namespaces import read_namespace
 from dedupe.rules.values import Envelope
 from formats.blocks import no_tick

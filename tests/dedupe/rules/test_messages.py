@@ -5,11 +5,11 @@ import tracemalloc
 
 import pytest
 
-from dedupe.rules import bodies
-from dedupe.rules.layout import LAYOUT
-from dedupe.rules.messages import read_envelope
+from dedupe.rules.messages import bodies
+from dedupe.rules.messages.envelopes import read_envelope
+from dedupe.rules.messages.layout import LAYOUT
+from dedupe.rules.messages.replies import as_text, write_reply
 from dedupe.rules.namespaces import read_namespace
-from dedupe.rules.replies import as_text, write_reply
 from formats.blocks import no_tick
 from formats.errors import FormatError
 from tests.dedupe.rules.reading import (

@@ -1,7 +1,7 @@
 import pytest
 from lxml import etree
 
-from dedupe.rules.replies import as_text, write_reply
+from dedupe.rules.messages.replies import as_text, write_reply
 from dedupe.rules.values import ReplyRecord
 from formats import rfh2
 from tests.dedupe.rules.reading import BODY, EXAMPLES, FIRST, HEADERS, USR, envelope_of, stream_of, with_usr

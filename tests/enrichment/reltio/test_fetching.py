@@ -4,7 +4,7 @@ import pytest
 
 from enrichment.rules.configuration.reader import read_configuration
 from enrichment.rules.errors import EventError
-from enrichment.services import fetching
+from enrichment.services.reltio import fetching
 from tests.enrichment.cases import CASES, CONFIG, case
 
 HCP, HCO = "configuration/entityTypes/HCP", "configuration/entityTypes/HCO"
@@ -157,6 +157,6 @@ def test_a_dcr_older_than_its_event_is_read_once_more(reltio, fetch, monkeypatch
         waited.append(seconds)
         reltio.put(changing(PERSON, updatedTime=6))
 
-    monkeypatch.setattr("enrichment.services.reltio.sleep", catch_up)
+    monkeypatch.setattr("enrichment.services.reltio.client.sleep", catch_up)
     assert fetch(changing(PERSON), reading("dcr"), updated=updated)["dcr"]["updatedTime"] == read
     assert waited == waits

@@ -21,8 +21,8 @@ HCP, HCO = case("hcp-created"), case("hco-created")
 
 @pytest.fixture(autouse=True)
 def no_waits(monkeypatch):
-    monkeypatch.setattr("enrichment.services.reltio.sleep", lambda seconds: None)
-    monkeypatch.setattr("enrichment.services.outputs.LONGEST_WAIT", timedelta(seconds=-1))
+    monkeypatch.setattr("enrichment.services.reltio.client.sleep", lambda seconds: None)
+    monkeypatch.setattr("enrichment.services.outputs.building.LONGEST_WAIT", timedelta(seconds=-1))
     monkeypatch.setattr(reading, "SHORT_POLL", 0)
 
 
@@ -64,7 +64,7 @@ def test_an_outage_of_any_service_stops_the_reading_and_ends_unaided(
 
 def test_reading_stops_while_the_first_request_is_still_being_retried(arrive, stream, reltio, monkeypatch):
     noted = threading.Event()
-    monkeypatch.setattr("enrichment.services.reltio.sleep", lambda seconds: noted.wait(20))
+    monkeypatch.setattr("enrichment.services.reltio.client.sleep", lambda seconds: noted.wait(20))
     arrive(HCP["event"])
     reltio.fail(500)
     lease = leases.claim(None)

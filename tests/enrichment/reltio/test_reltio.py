@@ -13,9 +13,9 @@ import pytest
 
 from enrichment.rules.addresses import Addresses
 from enrichment.rules.errors import EventError, Outage
-from enrichment.services import connections
-from enrichment.services import reltio as module
-from enrichment.services.reltio import Client, client_for
+from enrichment.services.reltio import client as module
+from enrichment.services.reltio import connections
+from enrichment.services.reltio.client import Client, client_for
 from enrichment.stand_in import CLIENT_ID, CLIENT_SECRET, TENANT, Answer, StandIn
 from tests.enrichment.cases import case
 

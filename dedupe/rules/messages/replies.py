@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from typing import BinaryIO
 
-from dedupe.rules.framing import BINARY, HEADERS, frame_of
-from dedupe.rules.messages import usr_of
+from dedupe.rules.messages.envelopes import usr_of
+from dedupe.rules.messages.framing import BINARY, HEADERS, frame_of
 from dedupe.rules.values import Envelope, ReplyRecord
 from formats import rfh2
 from formats.blocks import BLOCK, read_at

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from enrichment.rules.errors import EventError
 from enrichment.rules.events import is_cut_short, updated_time
 from enrichment.rules.main_entity import Document, as_created, as_deleted, main_uri, stated_type
-from enrichment.services.reltio import Client, NotFound, client_for
+from enrichment.services.reltio.client import Client, NotFound, client_for
 
 if TYPE_CHECKING:
     from enrichment.rules.configuration.reader import Configuration, Payload

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from lxml import etree
 
-from dedupe.rules.layout import ITEM_FORM, attribute_name, check_element
+from dedupe.rules.messages.layout import ITEM_FORM, attribute_name, check_element
 from formats.errors import FormatError
 from formats.xml.scanning import local_name, parse_elements
 

@@ -9,7 +9,7 @@ from engine.errors import Refused
 from enrichment.models import Stream
 from enrichment.rules.configuration.reader import Configuration
 from enrichment.rules.errors import EventError, Outage
-from enrichment.services.reltio import client_for
+from enrichment.services.reltio.client import client_for
 
 LONGEST_RETRY_AFTER = 3600
 STAY = "Events stay on the queue."

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import BinaryIO
 
-from dedupe.rules.framing import HEADERS, TEXT, Frame, frame_of
+from dedupe.rules.messages.framing import HEADERS, TEXT, Frame, frame_of
 from dedupe.rules.spelling import lookalikes
 from dedupe.rules.values import CHECK, DELETE_UNIT, REMOVE, REQUIRED, USR, Envelope
 from formats.errors import FormatError

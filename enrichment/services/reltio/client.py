@@ -24,7 +24,7 @@ from enrichment.rules.main_entity import Document, checked_uri
 from formats.errors import FormatError
 
 if TYPE_CHECKING:
-    from enrichment.services.connections import Reply
+    from enrichment.services.reltio.connections import Reply
 
 RETRIED = frozenset({408, 429, *range(500, 600)})
 WAITS = (1, 3, 7, 15)
@@ -67,7 +67,7 @@ class Client:
     """Safe to share between threads."""
 
     def __init__(self, addresses: Addresses) -> None:
-        from enrichment.services.connections import Connections
+        from enrichment.services.reltio.connections import Connections
 
         tenant = quote(addresses.tenant, safe="")
         self._environment = addresses.reltio_url

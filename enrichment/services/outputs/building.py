@@ -13,7 +13,7 @@ from enrichment.rules.documents import dump_json
 from enrichment.rules.errors import EventError, Outage
 from enrichment.rules.events import check_can_skip, read_event, updated_time
 from enrichment.rules.mapping import Inputs, apply
-from enrichment.services.fetching import fetch
+from enrichment.services.reltio.fetching import fetch
 from formats.quoting import printable
 
 LONGEST_WAIT = timedelta(minutes=10)

@@ -9,7 +9,8 @@ from engine.errors import Refused
 from engine.files.storage import open_stored
 from engine.messages import outbox
 from enrichment.models import Event, Stream
-from enrichment.services import output_files, sqs
+from enrichment.services import sqs
+from enrichment.services.outputs import output_files
 from enrichment.services.streams import configuration_of
 
 LINES_AT_ONCE = 200

@@ -6,9 +6,9 @@ from typing import Any, BinaryIO
 
 from lxml import etree
 
-from dedupe.rules.framing import body_of
-from dedupe.rules.layout import check_attributes, check_element, is_rerun
-from dedupe.rules.records import RawItem, read_records
+from dedupe.rules.messages.framing import body_of
+from dedupe.rules.messages.layout import check_attributes, check_element, is_rerun
+from dedupe.rules.messages.records import RawItem, read_records
 from dedupe.rules.values import DELETE_UNIT, Envelope, Outline, Piece
 from formats.blocks import Tick, Window
 from formats.errors import FormatError
