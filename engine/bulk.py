@@ -19,8 +19,14 @@ def as_json(value: object) -> str:
     return orjson.dumps(value, default=list).decode()
 
 
+def _columns(model: type[Model], names: Sequence[str]) -> list[str]:
+    """The column for each name, which differs where a field has a `db_column`."""
+    renamed = {field.attname: field.db_column for field in model._meta.concrete_fields}
+    return [renamed.get(name) or name for name in names]
+
+
 def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Row]) -> None:
-    quote = connection.ops.quote_name
+    quote, columns = connection.ops.quote_name, _columns(model, columns)
     target = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
     with connection.cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "postgresql":
@@ -33,7 +39,7 @@ def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Row]) -> N
 
 def update(model: type[Model], columns: Sequence[str], rows: Sequence[Row]) -> None:
     """Each row has the values of `columns`, then its id."""
-    quote = connection.ops.quote_name
+    quote, columns = connection.ops.quote_name, _columns(model, columns)
     table, names = quote(model._meta.db_table), [quote(column) for column in columns]
     pk = model._meta.pk.column
     if connection.vendor != "postgresql":

@@ -17,7 +17,7 @@ from engine.admin.pages import badge
 def _needs() -> list[Need]:
     return [
         Need("Pended claims", "caution", Claim, Q(status=Claim.Status.PENDED), "pended/"),
-        Need("Claims with changed coverage", "caution", Claim, Q(reached_by__isnull=False), "reached/"),
+        Need("Claims with changed coverage", "caution", Claim, Q(coverage_changed_by__isnull=False), "reached/"),
     ]
 
 

@@ -1,5 +1,5 @@
 from claims.models.claims import Claim, ServiceLine
-from claims.models.decisions import BalanceEntry, Decision
+from claims.models.decisions import AccumulatorEntry, Decision
 from claims.models.files import (
     N837,
     Acknowledgment,
@@ -14,8 +14,8 @@ from claims.models.remittances import Remittance
 
 __all__ = [
     "N837",
+    "AccumulatorEntry",
     "Acknowledgment",
-    "BalanceEntry",
     "Benefit",
     "Claim",
     "ClaimFile",

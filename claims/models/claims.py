@@ -8,7 +8,7 @@ from intake.models import IntakeFile, Member
 
 
 class Claim(models.Model):
-    """The work object that an accepted N837 row becomes. It takes that row's id."""
+    """A claim to adjudicate. Conversion makes one of each accepted N837 row, with that row's id."""
 
     class Status(models.TextChoices):
         NEW = "new"
@@ -23,14 +23,14 @@ class Claim(models.Model):
     number = models.BigIntegerField("claim number", help_text="In order of receipt, within the company.")
     status = models.CharField(max_length=10, choices=Status, default=Status.NEW)
     type = models.CharField(max_length=15)
-    received = models.DateField(help_text="For a replacement, that of its original.")
+    received = models.DateField(help_text="For a replacement, the day on which the original came.")
     patient_control = models.TextField()
     billing_npi = models.TextField("billing NPI")
     payee = models.TextField(help_text="The billing provider's NPI, or else TIN and its tax id.")
     charged = models.BigIntegerField(help_text="In cents.")
     frequency = models.CharField(max_length=1, blank=True, help_text="CLM05-3: 7 replaces a claim, and 8 voids one.")
     names_claim = models.BigIntegerField(null=True, help_text="The claim number in REF*F8 of a void or replacement.")
-    others_paid = models.BigIntegerField(help_text="In cents.")
+    prior_payers_paid = models.BigIntegerField(db_column="others_paid", help_text="In cents.")
     unpayable = models.CharField("never paid", max_length=10, choices=N837.Unpayable, blank=True)
     batch = models.ForeignKey(
         Batch,
@@ -41,7 +41,7 @@ class Claim(models.Model):
         help_text="The batch that converted it, which names the agent and the node.",
     )
 
-    # Who the patient is said to be.
+    # How the claim identifies the patient. Adjudication finds the member by these.
     insured = models.TextField(help_text="NM109 of NM1*IL.")
     group_number = models.TextField(blank=True, help_text="SBR03.")
     birth_date = models.CharField(max_length=10, blank=True)
@@ -51,37 +51,49 @@ class Claim(models.Model):
         Member, models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
     )
     household = models.BigIntegerField(null=True, help_text="The member's family, by its subscriber's permanent id.")
-    lane = models.BigIntegerField(null=True, help_text="A file's claims with one lane are adjudicated in order.")
-    original = models.ForeignKey(
-        "self", models.PROTECT, null=True, related_name="+", db_index=False, help_text="Once it has been taken back."
+    ordering_key = models.BigIntegerField(
+        null=True, db_column="lane", help_text="A file's claims with one key, usually a family's, go in order."
     )
-    sequence = models.IntegerField(default=0, help_text="That of its latest decision.")
+    original = models.ForeignKey(
+        "self",
+        models.PROTECT,
+        null=True,
+        related_name="+",
+        db_index=False,
+        help_text="The claim that this one took back.",
+    )
+    sequence = models.IntegerField(default=0, help_text="The number of the claim's latest decision.")
     paid = models.BigIntegerField(default=0, help_text="In cents, after any reversal.")
-    pend_reason = models.CharField(max_length=20, blank=True, help_text="A `rules.pends.Pend`.")
+    pend_reason = models.CharField(max_length=20, blank=True, help_text="A `pends.Pend` code.")
     pend_detail = models.TextField(blank=True)
-    ruling = BulkJSONField(null=True, help_text="A `rules.pends.Ruling`, once an examiner has settled something.")
+    ruling = BulkJSONField(null=True, help_text="A `pends.Ruling`, once an examiner has settled something.")
     pended_at = models.DateTimeField(null=True)
-    reached_by = models.ForeignKey(
+    coverage_changed_by = models.ForeignKey(
         IntakeFile,
         models.PROTECT,
         null=True,
         related_name="+",
         db_index=False,
-        help_text="An enrollment file that has changed the coverage that it was decided on.",
+        db_column="reached_by_id",
+        help_text="An enrollment file that has changed, retroactively, the coverage on which the claim was decided.",
     )
 
     class Meta:
         default_permissions = ("view", "change")
         constraints = [models.UniqueConstraint(fields=["company", "number"], name="one_claim_per_number")]
         indexes = [
-            models.Index(fields=["company", "lane"], condition=Q(status="new"), name="new_claims"),
+            models.Index(fields=["company", "ordering_key"], condition=Q(status="new"), name="new_claims"),
             models.Index(fields=["pend_reason", "received"], condition=Q(status="pended"), name="pended_claims"),
             models.Index(fields=["company", "payee", "number"], name="claims_by_payee"),
             models.Index(fields=["member"], condition=Q(member__isnull=False), name="claims_by_member"),
-            models.Index(fields=["reached_by"], condition=Q(reached_by__isnull=False), name="reached_claims"),
+            models.Index(
+                fields=["coverage_changed_by"], condition=Q(coverage_changed_by__isnull=False), name="reached_claims"
+            ),
             models.Index(fields=["company", "status"], condition=Q(status="pended"), name="companys_pended_claims"),
             models.Index(
-                fields=["company", "reached_by"], condition=Q(reached_by__isnull=False), name="companys_reached_claims"
+                fields=["company", "coverage_changed_by"],
+                condition=Q(coverage_changed_by__isnull=False),
+                name="companys_reached_claims",
             ),
         ]
 
@@ -97,8 +109,8 @@ class ServiceLine(models.Model):
     revenue_code = models.TextField(blank=True)
     units = models.TextField(help_text="A decimal, as text so that SQLite keeps it exact.")
     charged = models.BigIntegerField(help_text="In cents.")
-    date = models.DateField(null=True, help_text="Its own, or else the statement's.")
-    others_paid = models.BigIntegerField(help_text="In cents, as far as the claim says it by line.")
+    date = models.DateField(null=True, help_text="The line's service date, or else the statement's.")
+    prior_payers_paid = models.BigIntegerField(db_column="others_paid", help_text="In cents, if given by line.")
 
     class Meta:
         default_permissions = ()

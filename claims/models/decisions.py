@@ -1,4 +1,4 @@
-"""Decisions and balances only grow: a reversal is a row of its own, so each can be explained."""
+"""Decisions and accumulator entries. A reversal adds rows and changes none, so every amount can be explained."""
 
 from django.db import models
 from django.db.models import Q
@@ -10,7 +10,7 @@ from intake.models import Member
 
 
 class Decision(models.Model):
-    """A reversal has the lines of the decision before it as they were, and the negative of its `paid`."""
+    """One outcome of adjudicating a claim. A reversal repeats the reversed decision's lines, and negates `paid`."""
 
     class Outcome(models.TextChoices):
         PAID = "paid"
@@ -21,16 +21,16 @@ class Decision(models.Model):
     sequence = models.IntegerField(help_text="From 1, within the claim.")
     outcome = models.CharField(max_length=10, choices=Outcome)
     paid = models.BigIntegerField(help_text="In cents.")
-    lines = BulkJSONField(help_text="`rules.decisions.LineDecision`s, in the order of the claim's lines.")
+    lines = BulkJSONField(help_text="`decisions.LineDecision`s, in the order of the claim's lines.")
     member = models.ForeignKey(
         Member, models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
     )
-    coverage = BulkJSONField(help_text="The member's then, as [plan, start, end]. An open end is empty.")
+    coverage = BulkJSONField(help_text="The member's coverage when decided: [plan, start, end or empty].")
     actor = models.CharField("who", max_length=200)
     note = models.TextField(blank=True, help_text="An examiner's reason, or what caused a reversal.")
     at = models.DateTimeField("when")
-    payee = models.TextField(help_text="The claim's.")
-    to_remit = models.BooleanField(help_text="It is yet to go out in an 835. Test data and encounters never do.")
+    payee = models.TextField(help_text="The claim's payee.")
+    to_remit = models.BooleanField(help_text="Waiting for an 835. Never true of test data or an encounter.")
     remittance = models.ForeignKey(Remittance, models.PROTECT, null=True, related_name="decisions", db_index=False)
 
     class Meta:
@@ -45,19 +45,20 @@ class Decision(models.Model):
         return f"Decision {self.sequence}"
 
 
-class BalanceEntry(models.Model):
-    """What one decision moved of a member's balances, in cents. A balance is the sum of its entries."""
+class AccumulatorEntry(models.Model):
+    """What one decision added to a member's accumulators, in cents. An accumulator is the sum of its entries."""
 
     claim = models.ForeignKey(Claim, models.PROTECT, related_name="entries", db_index=False)
-    sequence = models.IntegerField(help_text="The decision's.")
+    sequence = models.IntegerField(help_text="The decision's sequence.")
     member = models.ForeignKey(Member, models.DO_NOTHING, related_name="+", db_constraint=False)
-    household = models.BigIntegerField(db_index=True, help_text="As the claim's was.")
+    household = models.BigIntegerField(db_index=True, help_text="The claim's household when decided.")
     plan = models.TextField()
     year = models.IntegerField()
     deductible = models.BigIntegerField()
     out_of_pocket = models.BigIntegerField()
 
     class Meta:
+        db_table = "claims_balanceentry"
         default_permissions = ()
         constraints = [models.UniqueConstraint(fields=["claim", "sequence", "plan", "year"], name="one_entry_each")]
 

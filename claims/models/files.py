@@ -38,9 +38,9 @@ class Interchange(models.Model):
     control = models.TextField(help_text="ISA13.")
     digest = models.CharField(max_length=64)
     envelope = models.JSONField()
-    taken = models.BooleanField(default=False, help_text="Its claims are loaded from this file.")
+    taken = models.BooleanField(default=False, help_text="The interchange's claims are loaded from this file.")
     repeats = models.ForeignKey(
-        "self", models.SET_NULL, null=True, related_name="+", help_text="The same one, which came before."
+        "self", models.SET_NULL, null=True, related_name="+", help_text="An identical interchange that came earlier."
     )
 
     class Meta:
@@ -71,7 +71,7 @@ class FunctionalGroup(models.Model):
 class TransactionSet(models.Model):
     group = models.ForeignKey(FunctionalGroup, models.CASCADE, related_name="sets")
     envelope = models.JSONField()
-    pieces = models.JSONField()
+    claim_ranges = models.JSONField(db_column="pieces")
     first_number = models.BigIntegerField(null=True, help_text="The claim number of its first claim.")
 
     class Meta:
@@ -82,7 +82,7 @@ class TransactionSet(models.Model):
 
 
 class N837(models.Model):
-    """One claim as it came, with all that it inherits."""
+    """One claim as it was received, with the provider, subscriber and patient loops above it."""
 
     class Status(models.TextChoices):
         WAITING = "waiting"
@@ -92,11 +92,11 @@ class N837(models.Model):
     class Unpayable(models.TextChoices):
         TEST = "test", "Test data"
         ENCOUNTER = "encounter", "Encounter report"
-        PREDETERMINATION = "question", "Predetermination"
+        PREDETERMINATION = "question", "Predetermination"  # `claims list --json` prints this value.
 
     file = models.ForeignKey(ClaimFile, models.PROTECT, related_name="rows", db_index=False)
     set = models.ForeignKey(TransactionSet, models.PROTECT, related_name="rows", db_index=False)
-    number = models.BigIntegerField(help_text="The claim number that it has if it is accepted.")
+    number = models.BigIntegerField(help_text="The claim number, if the row is accepted.")
     position = models.IntegerField("segment")
     line = models.IntegerField()
     patient_control = models.TextField()
@@ -124,7 +124,7 @@ class N837(models.Model):
 
 
 class LooseFault(models.Model):
-    """A fault within a set that stands over no claim."""
+    """A fault in a transaction set that belongs to no claim, such as one in a provider's loop that has no claims."""
 
     set = models.ForeignKey(TransactionSet, models.CASCADE, related_name="loose_faults")
     fault = models.JSONField()
@@ -137,7 +137,7 @@ class LooseFault(models.Model):
 
 
 class Acknowledgment(models.Model):
-    """Its control numbers and time are fixed before it is written, so writing it again gives the same bytes."""
+    """A TA1, 999 or 277CA. Its control numbers and time are fixed first, so writing it again gives the same file."""
 
     class Type(models.TextChoices):
         TA1 = "ta1", "TA1"

@@ -1,4 +1,4 @@
-"""What a company's claims are adjudicated by. Amounts are in cents. A row with no date has always been effective."""
+"""A company's reference data for adjudication. Amounts are in cents. A row with no date has always been effective."""
 
 from django.db import models
 
@@ -51,7 +51,7 @@ class Fee(models.Model):
 
 
 class Provider(models.Model):
-    """Once a company has any, only those that are in network are paid without an examiner."""
+    """A billing provider. Once a company lists providers, only those in network are paid without an examiner."""
 
     company = models.ForeignKey(Company, models.PROTECT, related_name="+", db_index=False)
     npi = models.CharField("NPI", max_length=10)

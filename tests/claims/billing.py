@@ -17,7 +17,9 @@ PATIENTS = {
 }
 
 
-def claim(name, *lines, patient="AMARA", npi="1234567893", frequency="1", original=None, others_paid=None, **said):
+def claim(
+    name, *lines, patient="AMARA", npi="1234567893", frequency="1", original=None, prior_payers_paid=None, **said
+):
     """A line is (code, charge, date), and then perhaps its units."""
     return {**locals(), **said}
 
@@ -27,7 +29,7 @@ def _segments(claim, level):
     lives = ["N3*12 ELM ST", "N4*BOSTON*MA*02134", f"DMG*D8*{born}*U"]
     yield from [f"HL*{level}**20*1", f"NM1*85*2*HARBOR CLINIC*****XX*{claim['npi']}", "N3*1 DOCK RD"]
     yield from ["N4*BOSTON*MA*021101234", "REF*EI*990000001", f"HL*{level + 1}*{level}*22*{int(bool(relationship))}"]
-    order = "S" if claim["others_paid"] else "P"
+    order = "S" if claim["prior_payers_paid"] else "P"
     yield f"SBR*{order}*{'' if relationship else '18'}*{claim.get('group', '2012')}******CI"
     yield f"NM1*IL*1*OKAFOR*{'AMARA' if relationship else claim['patient']}****MI*{claim.get('insured', insured)}"
     yield from [*([] if relationship else lives), "NM1*PR*2*SLUICE HEALTH*****PI*SH01"]
@@ -41,11 +43,11 @@ def _segments(claim, level):
     total = sum(Decimal(line[1]) for line in claim["lines"])
     yield f"CLM*{claim['name']}*{total}***11:B:{claim['frequency']}*Y*A*Y*Y"
     yield from [*([f"REF*F8*{claim['original']}"] if claim["original"] else []), "HI*ABK:R69"]
-    if claim["others_paid"]:
+    if claim["prior_payers_paid"]:
         yield from [
             "SBR*P*18*******CI",
-            f"CAS*PR*2*{claim.get('owed', total - Decimal(claim['others_paid']))}",
-            f"AMT*D*{claim['others_paid']}",
+            f"CAS*PR*2*{claim.get('owed', total - Decimal(claim['prior_payers_paid']))}",
+            f"AMT*D*{claim['prior_payers_paid']}",
             "OI***Y***Y",
             "NM1*IL*1*OKAFOR*AMARA****MI*X1",
         ]

@@ -115,9 +115,9 @@ def checked(data, size=1000):
                 outer = [
                     fault for each in (each_interchange, each_group, each_set) for fault in each.envelope["faults"]
                 ]
-                for piece in each_set.pieces:
-                    part = check(stream, json.loads(json.dumps(piece.place)), outer)
-                    assert len(part.claims) == piece.claims <= size
+                for claim_range in each_set.claim_ranges:
+                    part = check(stream, json.loads(json.dumps(claim_range.place)), outer)
+                    assert len(part.claims) == claim_range.claims <= size
                     result.claims.extend(part.claims)
                     result.loose.extend(part.loose)
     return result

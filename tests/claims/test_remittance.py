@@ -117,7 +117,7 @@ def test_the_worked_example_is_remitted_once_and_adds_up(world, load_claims, rem
 def test_each_payee_gets_its_own_835_from_the_payer_in_the_settings(world, send, remit):
     system_settings.change("PayerName", " Tide & Sons Mutual ", "tester", world)
     system_settings.change("PayerName", "Another", "tester", Company.objects.create(name="Other"))
-    send(visit("A", patient="ZOE"), visit("B", npi=OTHER_NPI, others_paid="100"))
+    send(visit("A", patient="ZOE"), visit("B", npi=OTHER_NPI, prior_payers_paid="100"))
     send(visit("TEST", 11), usage="T")
     first, second = remit()
     assert [each.strip() for each in first[0][6:9:2]] == ["SH01", "HARBORBILLING"]

@@ -68,7 +68,7 @@ def troubles(theirs, shared):
     change(theirs[Schedule], outcome="failed")
     change(theirs[OutboxMessage], due=True, error="The broker does not answer.")
     change(theirs[IntakeRecord], outcome="rejected")
-    change(theirs[Claim], status="pended", pend_reason="no_member", reached_by=theirs[IntakeFile])
+    change(theirs[Claim], status="pended", pend_reason="no_member", coverage_changed_by=theirs[IntakeFile])
     change(theirs[Unit], status="in_review")
     return theirs
 

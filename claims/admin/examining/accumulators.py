@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 
 from claims.admin.wording import amount
-from claims.models import BalanceEntry, Claim
+from claims.models import AccumulatorEntry, Claim
 from claims.services.adjudication.accumulators import carried_over
 from engine.admin.pages import link, render_page
 from engine.errors import Refused
@@ -23,15 +23,15 @@ def member_links(request: HttpRequest, ids: Iterable[int]) -> dict[int, str]:
     return {each.pk: link(request, each, masks[each.group_id].name(each.data) or each) for each in members}
 
 
-def balances_page(request: HttpRequest, claim: Claim) -> HttpResponse:
+def accumulators_page(request: HttpRequest, claim: Claim) -> HttpResponse:
     """A member's own balances follow them from one family to another, while a family's stay."""
     if claim.household is None:
         raise Refused(f"{claim} has no member, and so no family's balances.")
     relatives = covered.households_of_relatives([claim.member_id or 0])
     own = (claim.member_id or 0, claim.household)
     household = carried_over([own], relatives).get(own, claim.household)
-    members = {*relatives, *BalanceEntry.objects.filter(household=household).values_list("member", flat=True)}
-    entries = BalanceEntry.objects.filter(Q(household=household) | Q(member__in=members))
+    members = {*relatives, *AccumulatorEntry.objects.filter(household=household).values_list("member", flat=True)}
+    entries = AccumulatorEntry.objects.filter(Q(household=household) | Q(member__in=members))
     carried = carried_over(entries.values_list("member", "household"), relatives)
     by_plan = defaultdict(list)
     for entry in entries.select_related("claim").order_by("-year", "pk"):
@@ -39,10 +39,14 @@ def balances_page(request: HttpRequest, claim: Claim) -> HttpResponse:
         by_plan[entry.year, entry.plan.casefold()].append(entry)
     names = member_links(request, members)
     plans = [_plan(request, some, household, names) for some in by_plan.values()]
-    return render_page(request, "admin/claims/claim/balances.html", claim, title="The family's balances", plans=plans)
+    return render_page(
+        request, "admin/claims/claim/accumulators.html", claim, title="The family's balances", plans=plans
+    )
 
 
-def _plan(request: HttpRequest, entries: list[BalanceEntry], household: int, names: dict[int, str]) -> dict[str, Any]:
+def _plan(
+    request: HttpRequest, entries: list[AccumulatorEntry], household: int, names: dict[int, str]
+) -> dict[str, Any]:
     own = {pk: [entry for entry in entries if entry.member_id == pk] for pk in names}
     return {
         "title": f"{entries[0].plan} in {entries[0].year}",
@@ -61,7 +65,7 @@ def _plan(request: HttpRequest, entries: list[BalanceEntry], household: int, nam
     }
 
 
-def _sums(entries: Sequence[BalanceEntry]) -> dict[str, Any]:
+def _sums(entries: Sequence[AccumulatorEntry]) -> dict[str, Any]:
     return {
         "deductible": amount(sum(entry.deductible for entry in entries)),
         "out_of_pocket": amount(sum(entry.out_of_pocket for entry in entries)),

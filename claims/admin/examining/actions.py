@@ -23,7 +23,7 @@ from intake.models import Member
 # It is given the sequence that the page showed, and says what it did.
 Act = Callable[[HttpRequest, Claim, int], str]
 # These say how a priced line was shared out, so they deny nothing.
-SHARES = (codes.OVER_FEE, codes.DEDUCTIBLE, codes.COINSURANCE, codes.COPAY, codes.OTHERS_PAID)
+SHARES = (codes.OVER_FEE, codes.DEDUCTIBLE, codes.COINSURANCE, codes.COPAY, codes.PRIOR_PAYERS)
 
 
 class DenialForm(forms.Form):
@@ -140,7 +140,7 @@ def deny(request: HttpRequest, claim: Claim, seen: int) -> str:
 
 
 def dismiss(request: HttpRequest, claim: Claim, seen: int) -> str:
-    file = claim.reached_by_id
+    file = claim.coverage_changed_by_id
     retroactive_changes.dismiss(claim, seen=seen)
     return f"Dismissed the change of coverage by file {file}. The decision stands."
 

@@ -71,7 +71,7 @@ def _facts(request: HttpRequest, claim: Claim) -> dict[str, object]:
         "Billing provider": parties["Billing provider"]["Name"],
         "Billing NPI": parties["Billing provider"]["NPI"],
         "Charged": amount(claim.charged),
-        "Others paid": claim.others_paid and amount(claim.others_paid),
+        "Others paid": claim.prior_payers_paid and amount(claim.prior_payers_paid),
         "Paid": claim.sequence and amount(claim.paid),
         "Received": claim.received,
         **_relatives(request, claim),
@@ -108,10 +108,10 @@ def _origin(request: HttpRequest, claim: Claim) -> dict[str, object]:
 
 
 def _reached(request: HttpRequest, claim: Claim) -> dict[str, str]:
-    if not (claim.reached_by and claim.member):
+    if not (claim.coverage_changed_by and claim.member):
         return {}
     now = covered.people([claim.member.pk])[claim.member.pk].coverage
-    return {"file": link(request, claim.reached_by), "coverage": _coverage(claim.member, now)}
+    return {"file": link(request, claim.coverage_changed_by), "coverage": _coverage(claim.member, now)}
 
 
 def _coverage(member: Member | None, coverage: list[list[str]]) -> str:
@@ -120,7 +120,7 @@ def _coverage(member: Member | None, coverage: list[list[str]]) -> str:
 
 def _decision(request: HttpRequest, claim: Claim, decision: Decision, lines: list[ServiceLine]) -> dict[str, Any]:
     coverage = _coverage(decision.member, decision.coverage)
-    others_paid = max(claim.others_paid, sum(line.others_paid for line in lines))
+    prior_payers_paid = max(claim.prior_payers_paid, sum(line.prior_payers_paid for line in lines))
     return {
         "row": decision,
         "badge": badge(decision.outcome),
@@ -128,7 +128,12 @@ def _decision(request: HttpRequest, claim: Claim, decision: Decision, lines: lis
         "coverage": coverage,
         "remittance": decision.remittance and link(request, decision.remittance),
         "lines": [
-            _line(request, claim, decided, Circumstances(line.units, line.date, claim.received, coverage, others_paid))
+            _line(
+                request,
+                claim,
+                decided,
+                Circumstances(line.units, line.date, claim.received, coverage, prior_payers_paid),
+            )
             for line, decided in zip(lines, decision.lines, strict=True)
             if decision.outcome != Decision.Outcome.REVERSED
         ],

@@ -5,10 +5,10 @@ from django.urls import URLPattern, path
 
 from claims.admin.by_file import FileFilter, numbered
 from claims.admin.examining import actions
-from claims.admin.examining.accumulators import balances_page
+from claims.admin.examining.accumulators import accumulators_page
 from claims.admin.examining.claim_page import claim_page
 from claims.admin.examining.member_search import members_page
-from claims.admin.examining.work_lists import pended_view, reached_view
+from claims.admin.examining.work_lists import pended_view, retroactive_changes_view
 from claims.admin.wording import amount, never_paid
 from claims.models import Claim
 from engine.admin.access.scoping import company_ids
@@ -84,9 +84,9 @@ class ClaimAdmin(LedgerWithPages[Claim]):
         )
         return [
             path("pended/", self.admin_site.admin_view(pended_view), name="claims_claim_pended"),
-            path("reached/", self.admin_site.admin_view(reached_view), name="claims_claim_reached"),
+            path("reached/", self.admin_site.admin_view(retroactive_changes_view), name="claims_claim_reached"),
             self.object_url("members", members_page),
-            self.object_url("balances", balances_page),
+            self.object_url("balances", accumulators_page),
             *(self.object_url(act.__name__, actions.button(act)) for act in acts),
             *super().get_urls(),
         ]

@@ -42,11 +42,11 @@ def pended_view(request: HttpRequest) -> HttpResponse:
     )
 
 
-def reached_view(request: HttpRequest) -> HttpResponse:
-    claims = _visible(request).filter(reached_by__isnull=False)
+def retroactive_changes_view(request: HttpRequest) -> HttpResponse:
+    claims = _visible(request).filter(coverage_changed_by__isnull=False)
     if request.method == "POST":
         return _act(request, claims, actions.dismiss if "dismiss" in request.POST else actions.again, {})
-    return _render(request, "reached", claims, title="Coverage changes", offers_all=True)
+    return _render(request, "retroactive_changes", claims, title="Coverage changes", offers_all=True)
 
 
 def _visible(request: HttpRequest) -> QuerySet[Claim]:
@@ -62,7 +62,7 @@ def _reasons(pended: QuerySet[Claim]) -> list[dict[str, Any]]:
 
 
 def _render(request: HttpRequest, name: str, claims: QuerySet[Claim], **context: Any) -> HttpResponse:
-    oldest_first = claims.select_related("company", "reached_by").order_by("received", "number", "pk")
+    oldest_first = claims.select_related("company", "coverage_changed_by").order_by("received", "number", "pk")
     page, today = Paginator(oldest_first, ROWS_PER_PAGE).get_page(request.GET.get("page")), timezone.localdate()
     rows = [
         {
@@ -73,7 +73,7 @@ def _render(request: HttpRequest, name: str, claims: QuerySet[Claim], **context:
             "age": (today - claim.received).days,
             "charged": amount(claim.charged),
             "paid": amount(claim.paid),
-            "file": claim.reached_by and link(request, claim.reached_by),
+            "file": claim.coverage_changed_by and link(request, claim.coverage_changed_by),
         }
         for claim in page
     ]

@@ -23,13 +23,13 @@ class Entry(NamedTuple):
         return self._replace(deductible=-self.deductible, out_of_pocket=-self.out_of_pocket)
 
 
-class Left(NamedTuple):
+class Remaining(NamedTuple):
     deductible: int
     family_deductible: int
     out_of_pocket: int | None  # None is no limit.
 
 
-class Balances:
+class Accumulators:
     def __init__(self, carried_over: dict[tuple[int, int], int]) -> None:
         """`carried_over` gives, for a member and an earlier household, the household that those entries count for."""
         self._carried_over = carried_over
@@ -42,10 +42,10 @@ class Balances:
         self._out_of_pocket[member, plan, year] += out_of_pocket
         self._family[household, plan, year] += deductible
 
-    def left(self, member: int, household: int, plan: Plan, year: int) -> Left:
+    def left(self, member: int, household: int, plan: Plan, year: int) -> Remaining:
         """Nothing is left of a limit that has been lowered below its balance."""
         own, most = (member, plan.code.casefold(), year), plan.out_of_pocket_max
-        return Left(
+        return Remaining(
             max(plan.deductible - self._deductible.get(own, 0), 0),
             max(plan.family_deductible - self._family.get((household, own[1], year), 0), 0),
             None if most is None else max(most - self._out_of_pocket.get(own, 0), 0),

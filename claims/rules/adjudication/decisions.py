@@ -3,7 +3,7 @@
 from decimal import ROUND_HALF_UP, Decimal
 from typing import NotRequired, TypedDict
 
-OVER_FEE, DEDUCTIBLE, COINSURANCE, COPAY, OTHERS_PAID = "CO-45", "PR-1", "PR-2", "PR-3", "OA-23"
+OVER_FEE, DEDUCTIBLE, COINSURANCE, COPAY, PRIOR_PAYERS = "CO-45", "PR-1", "PR-2", "PR-3", "OA-23"
 NO_BENEFIT, BEFORE_COVERAGE, AFTER_COVERAGE, FILED_LATE, DUPLICATE = "PR-204", "PR-26", "PR-27", "CO-29", "OA-18"
 AFTER_RECEIPT, PREDETERMINATION, ENCOUNTER, NOT_PAYABLE = "CO-110", "OA-101", "CO-24", "CO-96"
 LABELS = {
@@ -11,7 +11,7 @@ LABELS = {
     DEDUCTIBLE: "Deductible",
     COINSURANCE: "Coinsurance",
     COPAY: "Copay",
-    OTHERS_PAID: "What earlier payers paid or wrote off",
+    PRIOR_PAYERS: "What earlier payers paid or wrote off",
     AFTER_RECEIPT: "The service is dated after the claim was received",
     NO_BENEFIT: "No plan of the member has a benefit for this service",
     BEFORE_COVERAGE: "The service was before coverage began",

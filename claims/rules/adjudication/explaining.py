@@ -16,7 +16,7 @@ class Circumstances(NamedTuple):
     day: date | None
     received: date
     coverage: str  # In words.
-    others_paid: int  # On the whole claim.
+    prior_payers_paid: int  # On the whole claim.
 
 
 class Step(NamedTuple):
@@ -45,11 +45,11 @@ def _secondary(line: LineDecision, known: Circumstances) -> Iterator[Step]:
     shares, alone = line["adjustments"], line["charged"] - sum(line["as_primary"].values())
     as_primary: LineDecision = {**line, "paid": alone, "adjustments": line["as_primary"]}
     yield from (Step("", 0, why) for _, why in _priced(as_primary, known))
-    settled = shares.get(codes.OTHERS_PAID, 0)
+    settled = shares.get(codes.PRIOR_PAYERS, 0)
     why = f"Alone, the plan would pay {amount(alone)}. The payer before us left {amount(line['charged'] - settled)}"
-    yield Step(codes.OTHERS_PAID, settled, f"{why} to the patient, and the plan pays the lesser.")
+    yield Step(codes.PRIOR_PAYERS, settled, f"{why} to the patient, and the plan pays the lesser.")
     for code, cents in shares.items():
-        if code != codes.OTHERS_PAID:
+        if code != codes.PRIOR_PAYERS:
             yield Step(code, cents, f"Of what is still owed: {LABELS[code].lower()}.")
 
 
@@ -69,7 +69,7 @@ def _priced(line: LineDecision, known: Circumstances) -> Iterator[tuple[str, str
     pricing = line["pricing"]
     copay, deductible, coinsurance, others = (
         line["adjustments"].get(code, 0)
-        for code in (codes.COPAY, codes.DEDUCTIBLE, codes.COINSURANCE, codes.OTHERS_PAID)
+        for code in (codes.COPAY, codes.DEDUCTIBLE, codes.COINSURANCE, codes.PRIOR_PAYERS)
     )
     rest, left = pricing["allowed"], pricing["out_of_pocket_left"]
     room = rest if left is None else left
@@ -86,7 +86,7 @@ def _priced(line: LineDecision, known: Circumstances) -> Iterator[tuple[str, str
         yield codes.COINSURANCE, why + (_at_the_limit(room) if coinsurance < due else "")
     if others:
         why = f"Alone, the plan would pay {amount(line['paid'] + others)}. Other payers paid"
-        yield codes.OTHERS_PAID, f"{why} {amount(known.others_paid)} of the claim, and no charge is paid twice."
+        yield codes.PRIOR_PAYERS, f"{why} {amount(known.prior_payers_paid)} of the claim, and no charge is paid twice."
 
 
 def _allowed(pricing: Pricing, units: str, charged: int) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from claims.rules.adjudication import decisions as codes
-from claims.rules.adjudication.accumulators import Balances, Entry, Left
+from claims.rules.adjudication.accumulators import Accumulators, Entry, Remaining
 from claims.rules.adjudication.decisions import LineDecision, to_the_cent
 from claims.rules.adjudication.screening import Service
 from claims.rules.x12.values import LineFields
@@ -18,8 +18,8 @@ class Adjudicated(NamedTuple):
     entries: list[Entry]  # One for each plan and year in which the member was charged.
 
 
-def adjudicate(services: Sequence[Service], member: Covered, balances: Balances) -> Adjudicated:
-    """Price the lines that screening did not deny, and move `balances`."""
+def adjudicate(services: Sequence[Service], member: Covered, accumulators: Accumulators) -> Adjudicated:
+    """Price the lines that screening did not deny, and move `accumulators`."""
     lines, copay_days = [], set()
     entries: dict[tuple[str, int], Entry] = {}
     for service in services:
@@ -29,7 +29,7 @@ def adjudicate(services: Sequence[Service], member: Covered, balances: Balances)
         assert service.plan and service.benefit
         plan, day, owed = service.plan, service.line["first_day"], service.line["owed"]
         year = int(day[:4])
-        decision = _priced(service, balances.left(member.id, member.household, plan, year), day not in copay_days)
+        decision = _priced(service, accumulators.left(member.id, member.household, plan, year), day not in copay_days)
         if service.benefit.copay and service.line["charged"]:
             copay_days.add(day)
         deductible = decision["adjustments"].get(codes.DEDUCTIBLE, 0)  # It is credited as if we were primary.
@@ -38,7 +38,7 @@ def adjudicate(services: Sequence[Service], member: Covered, balances: Balances)
         out_of_pocket = sum([decision["adjustments"].get(code, 0) for code in MEMBERS_SHARES])
         if deductible or out_of_pocket:
             entry = Entry(member.id, member.household, plan.code, year, deductible, out_of_pocket)
-            balances.add(entry)
+            accumulators.add(entry)
             earlier = entries.get((plan.code, year))
             entries[plan.code, year] = earlier.plus(entry) if earlier else entry
         lines.append(decision)
@@ -49,7 +49,7 @@ def denied(line: LineFields, code: str) -> LineDecision:
     """On a secondary claim the code takes only what is owed, unless the line is a duplicate."""
     charged = line["charged"]
     owed = charged if line["owed"] is None or code == codes.DUPLICATE else line["owed"]
-    adjustments = {code: owed, codes.OTHERS_PAID: charged - owed} if owed < charged else {code: charged}
+    adjustments = {code: owed, codes.PRIOR_PAYERS: charged - owed} if owed < charged else {code: charged}
     return {"code": line["service"], "charged": charged, "paid": 0, "adjustments": adjustments}
 
 
@@ -62,7 +62,7 @@ def _explained_denial(service: Service) -> LineDecision:
     return decision
 
 
-def _priced(service: Service, left: Left, copay_due: bool) -> LineDecision:
+def _priced(service: Service, left: Remaining, copay_due: bool) -> LineDecision:
     """Split the allowed amount in the order in which members are charged."""
     assert service.plan and service.benefit
     benefit, allowed, charged = service.benefit, service.allowed, service.line["charged"]
@@ -110,6 +110,6 @@ def _as_secondary(primary: LineDecision, owed: int) -> LineDecision:
     for code in MEMBERS_SHARES:
         shares[code] = min(rest, primary["adjustments"].get(code, 0))
         rest -= shares[code]
-    shares |= {codes.OVER_FEE: rest, codes.OTHERS_PAID: primary["charged"] - owed}
+    shares |= {codes.OVER_FEE: rest, codes.PRIOR_PAYERS: primary["charged"] - owed}
     adjustments = {code: amount for code, amount in shares.items() if amount}
     return {**primary, "paid": paid, "adjustments": adjustments, "as_primary": primary["adjustments"]}

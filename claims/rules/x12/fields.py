@@ -15,7 +15,7 @@ from claims.rules.x12.values import Block, ClaimFields, ClaimType, LineFields, P
 
 Values = list[str]  # A segment's elements, with the tag at 0.
 
-EDITION = 3  # Adjudication reads a row of another edition again, from its segments.
+EDITION = 4  # Adjudication reads a row of another edition again, from its segments.
 
 _PADDING = [""] * 10
 _NONE = ["", *_PADDING]
@@ -73,7 +73,7 @@ def read_fields(
         "statement_from": statement_from,
         "statement_to": statement_to,
         "diagnoses": [code[1] for code in codes if code[0] in _DIAGNOSES],
-        "others_paid": sum(cents(_find(payer, "AMT", "D")[2]) or 0 for payer in other_payers),
+        "prior_payers_paid": sum(cents(_find(payer, "AMT", "D")[2]) or 0 for payer in other_payers),
         "predetermination": claim_type == "dental" and header[19:20] == ["PB"],
         "payer_id": payer[9],
         "payer_name": payer[3],
@@ -163,7 +163,7 @@ class _Inherited(NamedTuple):
 
 def _line(claim_type: ClaimType, segments: list[Values], component: str, claim: _Inherited) -> LineFields:
     service = SERVICES[claim_type]
-    values, dated, control, rendering, others_paid, teeth = _NONE, claim.date, "", claim.rendering, 0, []
+    values, dated, control, rendering, prior_payers_paid, teeth = _NONE, claim.date, "", claim.rendering, 0, []
     for each in reversed(segments):  # So that of two alike, the first counts.
         match each[0], each[1]:
             case service.tag, _:
@@ -175,7 +175,7 @@ def _line(claim_type: ClaimType, segments: list[Values], component: str, claim: 
             case "NM1", "82":
                 rendering = each[9]
             case "SVD", _:
-                others_paid += cents(each[2]) or 0
+                prior_payers_paid += cents(each[2]) or 0
             case "TOO", _:
                 teeth.append(each[2].upper().lstrip("0"))
     if claim_type == "dental":
@@ -193,7 +193,7 @@ def _line(claim_type: ClaimType, segments: list[Values], component: str, claim: 
         "date": first,
         "date_to": last,
         "control": control,
-        "others_paid": others_paid,
+        "prior_payers_paid": prior_payers_paid,
         "service": (procedure[1] or (revenue_code and revenue_code.zfill(4))).upper(),
         "first_day": first_day,
         "last_day": last_day or first_day,

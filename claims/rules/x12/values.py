@@ -26,7 +26,7 @@ class Fault(TypedDict):
     warning: bool
 
 
-class Piece(NamedTuple):
+class ClaimRange(NamedTuple):
     """Consecutive claims of one set, or none, that can be checked without the rest of the file."""
 
     claims: int
@@ -64,7 +64,7 @@ class InterchangeEnvelope(TypedDict):
 
 class TransactionSet(NamedTuple):
     envelope: SetEnvelope
-    pieces: list[Piece]
+    claim_ranges: list[ClaimRange]
 
 
 class Group(NamedTuple):
@@ -125,7 +125,7 @@ class LineFields(TypedDict):
     date: str  # Its own DTP*472, or for a dental line the claim's. It may be "".
     date_to: str
     control: str  # REF*6R
-    others_paid: int  # The sum of SVD02, in cents.
+    prior_payers_paid: int  # The sum of SVD02, in cents.
     service: str  # What it is priced by: its procedure, or else its revenue code.
     first_day: str  # Its own dates, or else the statement's. They are the same unless it has a range.
     last_day: str
@@ -153,7 +153,7 @@ class ClaimFields(TypedDict):
     statement_from: str  # DTP*434
     statement_to: str
     diagnoses: list[str]
-    others_paid: int  # The sum of AMT*D, in cents.
+    prior_payers_paid: int  # The sum of AMT*D, in cents.
     predetermination: bool  # CLM19 of a dental claim.
     payer_id: str  # NM1*PR of the subscriber's loop.
     payer_name: str

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterable
 
-from claims.rules.adjudication.accumulators import Balances, Entry
+from claims.rules.adjudication.accumulators import Accumulators, Entry
 from engine import bulk
 from intake.services import covered
 
 
-def read_balances(members: Collection[int], households: Collection[int]) -> Balances:
+def read_accumulators(members: Collection[int], households: Collection[int]) -> Accumulators:
     relatives = covered.households_of_relatives(members)
     (among, member_ids), (_, household_ids) = bulk.one_of(relatives), bulk.one_of(households)
     rows = bulk.select(
@@ -16,10 +16,10 @@ def read_balances(members: Collection[int], households: Collection[int]) -> Bala
         *(household_ids, member_ids),
     )
     entries = list(map(Entry._make, rows))
-    balances = Balances(carried_over(((entry.member_id, entry.household) for entry in entries), relatives))
+    accumulators = Accumulators(carried_over(((entry.member_id, entry.household) for entry in entries), relatives))
     for entry in entries:
-        balances.add(entry)
-    return balances
+        accumulators.add(entry)
+    return accumulators
 
 
 def carried_over(paid_in: Iterable[tuple[int, int]], relatives: dict[int, int]) -> dict[tuple[int, int], int]:

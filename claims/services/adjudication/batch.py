@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.db import connection
 from django.utils import timezone
 
-from claims.models import N837, BalanceEntry, Claim, Decision
+from claims.models import N837, AccumulatorEntry, Claim, Decision
 from claims.rules.adjudication import decisions as codes
 from claims.rules.adjudication.accumulators import Entry
 from claims.rules.adjudication.comparing import same_patient, same_provider
@@ -15,9 +15,9 @@ from claims.rules.adjudication.pends import Pend, Pended
 from claims.rules.adjudication.pricing import adjudicate, denied
 from claims.rules.adjudication.screening import REPLACEMENT, VOID, Review, Service, other_payer, screen
 from claims.services.adjudication import records
-from claims.services.adjudication.accumulators import read_balances
+from claims.services.adjudication.accumulators import read_accumulators
 from claims.services.adjudication.duplicates import PaidClaims
-from claims.services.adjudication.records import Case, Standing
+from claims.services.adjudication.records import ClaimRecord, CurrentDecision
 from engine import bulk
 from engine.runs import guards
 from intake.services import covered
@@ -35,7 +35,7 @@ NO_MEMBER = {
     Pend.NO_MEMBER: "No member has this family number or id, birth date and name.",
     Pend.SEVERAL_MEMBERS: "Several members have this family number or id, birth date and name.",
 }
-# The fields of a case that adjudication changes.
+# The fields of a claim that adjudication changes.
 CHANGING = (
     "status",
     "received",
@@ -66,32 +66,34 @@ def claim_guard(company_id: int, number: int) -> str:
     return f"claim {number} of company {company_id}"
 
 
-def named_claims(some: Sequence[Case]) -> set[int]:
-    return {case.names_claim for case in some if case.names_claim and _is_correction(case)}
+def named_claims(some: Sequence[ClaimRecord]) -> set[int]:
+    return {claim.names_claim for claim in some if claim.names_claim and _is_correction(claim)}
 
 
-def _is_correction(case: Case) -> bool:
-    return case.bill["frequency"] in (VOID, REPLACEMENT)
+def _is_correction(claim: ClaimRecord) -> bool:
+    return claim.bill["frequency"] in (VOID, REPLACEMENT)
 
 
-class Docket:
-    def __init__(self, company_id: int, todo: Sequence[Case], guard: Callable[[Collection[str]], object]) -> None:
+class AdjudicationBatch:
+    def __init__(
+        self, company_id: int, to_decide: Sequence[ClaimRecord], guard: Callable[[Collection[str]], object]
+    ) -> None:
         """`guard` is given keys before what they stand for is read: first claims', then families'."""
-        self.cases = {case.number: case for case in todo}
-        named = named_claims(todo) - self.cases.keys()
+        self.claims = {claim.number: claim for claim in to_decide}
+        named = named_claims(to_decide) - self.claims.keys()
         guard([claim_guard(company_id, number) for number in named])
-        self.cases |= {case.number: case for case in records.numbered(company_id, named)}
-        self.people = covered.people({case.member_id for case in self.cases.values() if case.member_id})
+        self.claims |= {claim.number: claim for claim in records.numbered(company_id, named)}
+        self.people = covered.people({claim.member_id for claim in self.claims.values() if claim.member_id})
         self.other_members = covered.other_members(company_id, self.people.values())
-        households = {case.household for case in self.cases.values() if case.household}
+        households = {claim.household for claim in self.claims.values() if claim.household}
         households |= {person.household for person in self.people.values()}
         guard([f"family {household}" for household in households])
-        self.balances = read_balances(self.people, households)
-        self.paid = PaidClaims(company_id, todo)
+        self.accumulators = read_accumulators(self.people, households)
+        self.paid = PaidClaims(company_id, to_decide)
         self._reference_guard = records.reference_guard(company_id)
         self._reference_version = guards.version(self._reference_guard)
-        self.reference = records.read_reference(company_id, todo)
-        self._changed: set[Case] = set()
+        self.reference = records.read_reference(company_id, to_decide)
+        self._changed: set[ClaimRecord] = set()
         self._decisions: list[DecisionRow] = []
         self._entries: list[bulk.Row] = []
 
@@ -103,143 +105,143 @@ class Docket:
         moved = guards.version(self._reference_guard) != self._reference_version
         return moved or covered.changed_since(self.people.values())
 
-    def decide(self, case: Case, note: str = "", override_duplicates: bool = False) -> None:
-        self._changed.add(case)
+    def decide(self, claim: ClaimRecord, note: str = "", override_duplicates: bool = False) -> None:
+        self._changed.add(claim)
         try:
-            self._decide(case, note, override_duplicates)
+            self._decide(claim, note, override_duplicates)
         except Pended as pended:
-            case.status, case.pend_reason, case.pend_detail = PENDED, pended.reason.value, pended.detail
+            claim.status, claim.pend_reason, claim.pend_detail = PENDED, pended.reason.value, pended.detail
 
-    def _decide(self, case: Case, note: str, override_duplicates: bool) -> None:
+    def _decide(self, claim: ClaimRecord, note: str, override_duplicates: bool) -> None:
         """All that can pend a claim comes before its original is taken back."""
-        named = self.cases.get(case.names_claim or 0)
-        corrects_an_encounter = case.unpayable == ENCOUNTER and named and named.unpayable == ENCOUNTER
-        if case.unpayable in NEVER_REMITTED and not corrects_an_encounter:
-            self.deny(case, NEVER_PAID[case.unpayable], note)
+        named = self.claims.get(claim.names_claim or 0)
+        corrects_an_encounter = claim.unpayable == ENCOUNTER and named and named.unpayable == ENCOUNTER
+        if claim.unpayable in NEVER_REMITTED and not corrects_an_encounter:
+            self.deny(claim, NEVER_PAID[claim.unpayable], note)
             return
-        original = self._original(case) if _is_correction(case) and case.original_id is None else None
-        is_void = case.bill["frequency"] == VOID
-        services = [] if is_void or case.unpayable else self._screen(case, original, override_duplicates)
+        original = self._original(claim) if _is_correction(claim) and claim.original_id is None else None
+        is_void = claim.bill["frequency"] == VOID
+        services = [] if is_void or claim.unpayable else self._screen(claim, original, override_duplicates)
         if original:
-            self._take_back(original, case)
+            self._take_back(original, claim)
         if is_void:
-            case.status, case.pend_reason, case.pend_detail = Status.VOIDED.value, "", ""
-        elif case.unpayable:
-            self.deny(case, NEVER_PAID[case.unpayable], note)
+            claim.status, claim.pend_reason, claim.pend_detail = Status.VOIDED.value, "", ""
+        elif claim.unpayable:
+            self.deny(claim, NEVER_PAID[claim.unpayable], note)
         else:
-            member = self.people[case.member_id or 0]
-            lines, entries = adjudicate(services, member, self.balances)
-            self._conclude(case, Standing(lines, member.id, member.coverage, entries), note)
-            self.paid.add(case)
+            member = self.people[claim.member_id or 0]
+            lines, entries = adjudicate(services, member, self.accumulators)
+            self._conclude(claim, CurrentDecision(lines, member.id, member.coverage, entries), note)
+            self.paid.add(claim)
 
-    def _original(self, case: Case) -> Case:
+    def _original(self, claim: ClaimRecord) -> ClaimRecord:
         """The claim that a void or replacement may take back."""
-        original = self.cases.get(case.names_claim or 0)
-        if original is None or original.number >= case.number:
+        original = self.claims.get(claim.names_claim or 0)
+        if original is None or original.number >= claim.number:
             raise Pended(Pend.NO_ORIGINAL, "REF*F8 is missing, or is not the number of an earlier claim.")
-        name, accepted = f"Claim {original.number}", case.ruling["accepted"]
+        name, accepted = f"Claim {original.number}", claim.ruling["accepted"]
         if original.unpayable == TEST:
             raise Pended(Pend.NO_ORIGINAL, f"{name} is test data, which is never an original.")
-        if case.unpayable and case.unpayable != original.unpayable:
+        if claim.unpayable and claim.unpayable != original.unpayable:
             raise Pended(Pend.NO_ORIGINAL, f"This claim is never paid, so it cannot take back {name.lower()}.")
-        payer = other_payer(case.bill, self.reference.payer)
+        payer = other_payer(claim.bill, self.reference.payer)
         if payer and Pend.OTHER_PAYER not in accepted:
             raise Pended(Pend.OTHER_PAYER, f"The claim is addressed to {payer}, so REF*F8 may be that payer's number.")
-        if not same_provider(original.bill, case.bill):
+        if not same_provider(original.bill, claim.bill):
             raise Pended(Pend.OTHER_PROVIDER, f"{name} is another provider's.")
         if original.status not in (PAID, DENIED, PENDED):
             raise Pended(Pend.NO_ORIGINAL, f"{name} is {original.status}, so it cannot be taken back.")
         if _is_correction(original) and original.original_id is None:
             raise Pended(Pend.NO_ORIGINAL, f"{name} is itself a correction, and has not taken back its own original.")
-        if not _for_one_patient(original, case) and Pend.OTHER_PATIENT not in accepted:
+        if not _for_one_patient(original, claim) and Pend.OTHER_PATIENT not in accepted:
             raise Pended(Pend.OTHER_PATIENT, f"{name} is another patient's.")
         return original
 
-    def _take_back(self, original: Case, case: Case) -> None:
-        status = Status.VOIDED if case.bill["frequency"] == VOID else Status.REPLACED
-        if original.standing:
-            self.reverse(original, f"{status.label} by claim {case.number}.")
+    def _take_back(self, original: ClaimRecord, claim: ClaimRecord) -> None:
+        status = Status.VOIDED if claim.bill["frequency"] == VOID else Status.REPLACED
+        if original.decision:
+            self.reverse(original, f"{status.label} by claim {claim.number}.")
         self._changed.add(original)
         original.status, original.pend_reason, original.pend_detail = status.value, "", ""
-        case.original_id = original.row_id
+        claim.original_id = original.row_id
         if status == Status.REPLACED:
-            case.received = original.received
+            claim.received = original.received
 
-    def _screen(self, case: Case, original: Case | None, override_duplicates: bool) -> list[Service]:
-        if case.member_id is None:
-            reason = Pend.SEVERAL_MEMBERS if case.pend_reason == Pend.SEVERAL_MEMBERS else Pend.NO_MEMBER
+    def _screen(self, claim: ClaimRecord, original: ClaimRecord | None, override_duplicates: bool) -> list[Service]:
+        if claim.member_id is None:
+            reason = Pend.SEVERAL_MEMBERS if claim.pend_reason == Pend.SEVERAL_MEMBERS else Pend.NO_MEMBER
             raise Pended(reason, NO_MEMBER[reason])
-        member = self.people[case.member_id]
+        member = self.people[claim.member_id]
         if not member.active:
-            case.member_id = case.household = None
+            claim.member_id = claim.household = None
             raise Pended(Pend.NO_MEMBER, "The member was deactivated while the claim waited to be adjudicated.")
-        case.household = member.household
-        itself = [case.number, case.names_claim] if case.names_claim and _is_correction(case) else [case.number]
+        claim.household = member.household
+        itself = [claim.number, claim.names_claim] if claim.names_claim and _is_correction(claim) else [claim.number]
         review = Review(
-            bill=case.bill,
-            received=case.arrived,
-            filed=(original or case).received,
+            bill=claim.bill,
+            received=claim.arrived,
+            filed=(original or claim).received,
             member=member,
             reference=self.reference,
-            ruling=case.ruling,
-            same_service=list(self.paid.same_service(case, itself)),
+            ruling=claim.ruling,
+            same_service=list(self.paid.same_service(claim, itself)),
             other_members=self.other_members.get(member.id, ()),
-            overlapping_stays=self.paid.overlapping_stays(case, itself),
+            overlapping_stays=self.paid.overlapping_stays(claim, itself),
             override_duplicates=override_duplicates,
         )
         return screen(review)
 
-    def deny(self, case: Case, code: str, note: str) -> None:
-        coverage = self.people[case.member_id].coverage if case.member_id else []
-        lines = [denied(line, code) for line in case.bill["lines"]]
-        self._conclude(case, Standing(lines, case.member_id, coverage, []), note)
+    def deny(self, claim: ClaimRecord, code: str, note: str) -> None:
+        coverage = self.people[claim.member_id].coverage if claim.member_id else []
+        lines = [denied(line, code) for line in claim.bill["lines"]]
+        self._conclude(claim, CurrentDecision(lines, claim.member_id, coverage, []), note)
 
-    def _conclude(self, case: Case, standing: Standing, note: str) -> None:
-        case.standing, case.pend_reason, case.pend_detail = standing, "", ""
-        case.status = PAID if any("pricing" in line for line in standing.lines) else DENIED
-        case.paid = sum([line["paid"] for line in standing.lines])
-        self._record(case, case.status, case.paid, standing, note)
+    def _conclude(self, claim: ClaimRecord, decision: CurrentDecision, note: str) -> None:
+        claim.decision, claim.pend_reason, claim.pend_detail = decision, "", ""
+        claim.status = PAID if any("pricing" in line for line in decision.lines) else DENIED
+        claim.paid = sum([line["paid"] for line in decision.lines])
+        self._record(claim, claim.status, claim.paid, decision, note)
 
-    def reverse(self, case: Case, note: str) -> None:
-        assert case.standing
-        undone = [entry.undone() for entry in case.standing.entries]
+    def reverse(self, claim: ClaimRecord, note: str) -> None:
+        assert claim.decision
+        undone = [entry.undone() for entry in claim.decision.entries]
         for entry in undone:
-            self.balances.add(entry)
-        self.paid.remove(case)
-        self._record(case, REVERSED, -case.paid, case.standing._replace(entries=undone), note)
-        case.standing, case.paid = None, 0
+            self.accumulators.add(entry)
+        self.paid.remove(claim)
+        self._record(claim, REVERSED, -claim.paid, claim.decision._replace(entries=undone), note)
+        claim.decision, claim.paid = None, 0
 
-    def _record(self, case: Case, outcome: str, paid: int, standing: Standing, note: str) -> None:
-        self._changed.add(case)
-        case.sequence += 1
+    def _record(self, claim: ClaimRecord, outcome: str, paid: int, decision: CurrentDecision, note: str) -> None:
+        self._changed.add(claim)
+        claim.sequence += 1
         self._decisions.append(
             DecisionRow(
-                claim_id=case.row_id,
-                sequence=case.sequence,
+                claim_id=claim.row_id,
+                sequence=claim.sequence,
                 outcome=outcome,
                 paid=paid,
-                lines=bulk.as_json(standing.lines),
-                member_id=standing.member_id,
-                coverage=bulk.as_json(standing.coverage),
+                lines=bulk.as_json(decision.lines),
+                member_id=decision.member_id,
+                coverage=bulk.as_json(decision.coverage),
                 note=note,
-                to_remit=case.unpayable not in NEVER_REMITTED,
-                payee=case.payee,
+                to_remit=claim.unpayable not in NEVER_REMITTED,
+                payee=claim.payee,
             )
         )
-        self._entries += [(case.row_id, case.sequence, *entry) for entry in standing.entries]
+        self._entries += [(claim.row_id, claim.sequence, *entry) for entry in decision.entries]
 
     def store(self, actor: str) -> None:
         now = str(connection.ops.adapt_datetimefield_value(timezone.now()))
         bulk.insert(Decision, [*DecisionRow._fields, "actor", "at"], [(*row, actor, now) for row in self._decisions])
-        bulk.insert(BalanceEntry, ["claim_id", "sequence", *Entry._fields], self._entries)
+        bulk.insert(AccumulatorEntry, ["claim_id", "sequence", *Entry._fields], self._entries)
         changing = attrgetter(*CHANGING)
         changed = sorted(self._changed, key=attrgetter("row_id"))
-        rows = [(*changing(case), now if case.status == PENDED else None, None, case.row_id) for case in changed]
-        bulk.update(Claim, [*CHANGING, "pended_at", "reached_by_id"], rows)
-        self.paid.store(f"Claims from {min(self.cases)}")
+        rows = [(*changing(claim), now if claim.status == PENDED else None, None, claim.row_id) for claim in changed]
+        bulk.update(Claim, [*CHANGING, "pended_at", "coverage_changed_by_id"], rows)
+        self.paid.store(f"Claims from {min(self.claims)}")
 
 
-def _for_one_patient(original: Case, case: Case) -> bool:
-    if original.member_id and case.member_id:
-        return original.member_id == case.member_id
-    return same_patient(original.bill, case.bill, original_has_member=bool(original.member_id))
+def _for_one_patient(original: ClaimRecord, claim: ClaimRecord) -> bool:
+    if original.member_id and claim.member_id:
+        return original.member_id == claim.member_id
+    return same_patient(original.bill, claim.bill, original_has_member=bool(original.member_id))

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from claims.rules.adjudication.comparing import ServiceKey, billing_provider, modifiers_of, service_of, stays_overlap
 from claims.rules.adjudication.screening import PricedLine
 from claims.services.adjudication import records
-from claims.services.adjudication.records import Case
+from claims.services.adjudication.records import ClaimRecord
 from dedupe.rules.values import Prepared
 from dedupe.services import built_in
 from engine import bulk
@@ -36,23 +36,23 @@ def ensure_namespace(company: Company) -> None:
 
 
 class PaidClaims:
-    """What stands paid that bears on some claims, and what a docket adds to that and takes from it."""
+    """What stands paid that bears on some claims, and what a batch adds to that and takes from it."""
 
-    def __init__(self, company_id: int, todo: Sequence[Case]) -> None:
+    def __init__(self, company_id: int, to_decide: Sequence[ClaimRecord]) -> None:
         self._history = built_in.BuiltIn(company_id, NAMESPACE)
-        self._items = {case: self._items_of(case, case.member_id) for case in todo if case.member_id}
-        self._added: dict[Case, list[Prepared]] = {}
+        self._items = {claim: self._items_of(claim, claim.member_id) for claim in to_decide if claim.member_id}
+        self._added: dict[ClaimRecord, list[Prepared]] = {}
         self._removed: list[Prepared] = []
         self._reversed: set[int] = set()
         self._lines = defaultdict[ServiceKey, list[tuple[PricedLine, int | None]]](list)
-        self._stays = defaultdict[int, list[Case]](list)
+        self._stays = defaultdict[int, list[ClaimRecord]](list)
         names = self._history.names_like([item for items in self._items.values() for item in items])
-        earlier = records.numbered(company_id, set(map(int, names))) + _hospital_claims(todo)
-        for _, case in sorted({case.number: case for case in earlier}.items()):
-            self._note(case)
+        earlier = records.numbered(company_id, set(map(int, names))) + _hospital_claims(to_decide)
+        for _, claim in sorted({claim.number: claim for claim in earlier}.items()):
+            self._note(claim)
 
-    def _items_of(self, case: Case, member_id: int) -> list[Prepared]:
-        shared = {"MEMBER": str(member_id), "PROVIDER": billing_provider(case.bill), "CLAIM": str(case.number)}
+    def _items_of(self, claim: ClaimRecord, member_id: int) -> list[Prepared]:
+        shared = {"MEMBER": str(member_id), "PROVIDER": billing_provider(claim.bill), "CLAIM": str(claim.number)}
         return [
             self._history.prepare(
                 {
@@ -64,65 +64,65 @@ class PaidClaims:
                     "CENTS": str(line["charged"]),
                 }
             )
-            for line in case.bill["lines"]
+            for line in claim.bill["lines"]
         ]
 
-    def _note(self, case: Case) -> None:
-        if not (case.standing and case.standing.member_id and case.status == "paid"):
+    def _note(self, claim: ClaimRecord) -> None:
+        if not (claim.decision and claim.decision.member_id and claim.status == "paid"):
             return
-        member_id, provider = case.standing.member_id, billing_provider(case.bill)
-        for line, decision in zip(case.bill["lines"], case.standing.lines, strict=True):
-            if "pricing" in decision:
-                priced = PricedLine(case.number, line["units"], line["charged"])
-                self._lines[service_of(member_id, provider, line)].append((priced, decision.get("duplicate_of")))
-        if case.bill["is_stay"]:
-            self._stays[member_id].append(case)
+        member_id, provider = claim.decision.member_id, billing_provider(claim.bill)
+        for line, decided in zip(claim.bill["lines"], claim.decision.lines, strict=True):
+            if "pricing" in decided:
+                priced = PricedLine(claim.number, line["units"], line["charged"])
+                self._lines[service_of(member_id, provider, line)].append((priced, decided.get("duplicate_of")))
+        if claim.bill["is_stay"]:
+            self._stays[member_id].append(claim)
 
-    def same_service(self, case: Case, itself: Sequence[int]) -> Iterator[list[PricedLine]]:
+    def same_service(self, claim: ClaimRecord, itself: Sequence[int]) -> Iterator[list[PricedLine]]:
         """For each line, the other claims' priced lines for its service.
 
         `itself` has the numbers of the claim and of the one that it replaces. A line that an examiner has had priced
         beside one of theirs is a further service, and no duplicate.
         """
-        assert case.member_id
-        provider = billing_provider(case.bill)
-        for line in case.bill["lines"]:
-            found = self._lines.get(service_of(case.member_id, provider, line), ())
+        assert claim.member_id
+        provider = billing_provider(claim.bill)
+        for line in claim.bill["lines"]:
+            found = self._lines.get(service_of(claim.member_id, provider, line), ())
             yield [other for other, beside in found if beside not in itself and self._counts(other.claim, itself)]
 
-    def overlapping_stays(self, case: Case, itself: Sequence[int]) -> list[int]:
-        stays = self._stays[case.member_id] if case.member_id and case.bill["is_stay"] else []
+    def overlapping_stays(self, claim: ClaimRecord, itself: Sequence[int]) -> list[int]:
+        stays = self._stays[claim.member_id] if claim.member_id and claim.bill["is_stay"] else []
         return [
-            each.number for each in stays if self._counts(each.number, itself) and stays_overlap(each.bill, case.bill)
+            each.number for each in stays if self._counts(each.number, itself) and stays_overlap(each.bill, claim.bill)
         ]
 
     def _counts(self, number: int, itself: Sequence[int]) -> bool:
         return number not in itself and number not in self._reversed
 
-    def add(self, case: Case) -> None:
-        self._added[case] = _priced(case, self._items[case])
-        self._note(case)
+    def add(self, claim: ClaimRecord) -> None:
+        self._added[claim] = _priced(claim, self._items[claim])
+        self._note(claim)
 
-    def remove(self, case: Case) -> None:
-        assert case.standing
-        self._reversed.add(case.number)
-        if self._added.pop(case, None) is None and case.standing.member_id:
-            self._removed += _priced(case, self._items_of(case, case.standing.member_id))
+    def remove(self, claim: ClaimRecord) -> None:
+        assert claim.decision
+        self._reversed.add(claim.number)
+        if self._added.pop(claim, None) is None and claim.decision.member_id:
+            self._removed += _priced(claim, self._items_of(claim, claim.decision.member_id))
 
     def store(self, name: str) -> None:
         self._history.remove(self._removed)
         self._history.add(name, [item for items in self._added.values() for item in items])
 
 
-def _priced(case: Case, items: list[Prepared]) -> list[Prepared]:
-    assert case.standing
-    return [item for item, line in zip(items, case.standing.lines, strict=True) if "pricing" in line]
+def _priced(claim: ClaimRecord, items: list[Prepared]) -> list[Prepared]:
+    assert claim.decision
+    return [item for item, line in zip(items, claim.decision.lines, strict=True) if "pricing" in line]
 
 
-def _hospital_claims(todo: Sequence[Case]) -> list[Case]:
+def _hospital_claims(to_decide: Sequence[ClaimRecord]) -> list[ClaimRecord]:
     """The paid institutional claims of the members whose stays are to be decided."""
-    members = {case.member_id for case in todo if case.member_id and case.bill["is_stay"]}
+    members = {claim.member_id for claim in to_decide if claim.member_id and claim.bill["is_stay"]}
     among, ids = bulk.one_of(members)
     return (
-        records.read_cases(f"member_id {among} AND type = 'institutional' AND status = 'paid'", ids) if members else []
+        records.read_claims(f"member_id {among} AND type = 'institutional' AND status = 'paid'", ids) if members else []
     )

@@ -13,7 +13,7 @@ from claims.models import N837, Claim, ClaimFile
 from claims.rules.adjudication.pends import Pend
 from claims.rules.adjudication.screening import REPLACEMENT, VOID
 from claims.services.adjudication import records
-from claims.services.adjudication.batch import Docket
+from claims.services.adjudication.batch import AdjudicationBatch
 from claims.services.adjudication.duplicates import ensure_namespace
 from claims.services.loading.context import ACCEPTED, BATCH_SIZE, CONDITIONS, PENDING, facts_of_sets
 from engine import bulk
@@ -78,7 +78,7 @@ class FindMembers(Stage[list[bulk.Row]]):
         return [(*match, match.household or -claim[0], claim[0]) for claim, match in matches]
 
     def store(self, lease: Lease, result: list[bulk.Row]) -> Done:
-        bulk.update(Claim, [*records.Match._fields, "lane"], result)
+        bulk.update(Claim, [*records.Match._fields, "ordering_key"], result)
         return Done()
 
     def discard(self, batch: Batch) -> Counts:
@@ -86,19 +86,19 @@ class FindMembers(Stage[list[bulk.Row]]):
 
 
 class Decided(NamedTuple):
-    docket: Docket
+    adjudicated: AdjudicationBatch
     counts: Counts
 
 
 class Adjudicate(Stage[Decided]):
-    """Its items are lanes, each named by its first claim. A lane is one family's claims, all in one batch."""
+    """Decides a file's new claims. A batch's items are families, each named by the number of its first claim."""
 
     name, label = "adjudicate", "Adjudicating families"
 
     def batches(self, run: Run) -> Iterator[Work]:
         claims = _new_claims(run)
-        _join_lanes(run.company_id, claims)
-        firsts = claims.values("lane").annotate(first=Min("number")).values("first")
+        _link_families(run.company_id, claims)
+        firsts = claims.values("ordering_key").annotate(first=Min("number")).values("first")
         rows = N837.objects.filter(file__adjudication=run, number__in=firsts).order_by("number")
         facts = facts_of_sets(ClaimFile.objects.get(pk=run.subject_id))
         hands = groupby(rows.values_list("set", "number").iterator(), key=lambda row: facts[row[0]])
@@ -107,39 +107,44 @@ class Adjudicate(Stage[Decided]):
     def compute(self, lease: Lease) -> Decided:
         company_id, numbers = lease.run.company_id, _numbers(lease.run)
         among, firsts = bulk.one_of(lease.batch.payload["items"][lease.batch.part])
-        todo = records.read_cases(
+        to_decide = records.read_claims(  # `lane` is the column of `ordering_key`.
             f"company_id = %s AND status = '{NEW}' AND number + 0 BETWEEN %s AND %s"
             f" AND lane IN (SELECT lane FROM claims_claim WHERE company_id = %s AND number {among})",
             *(company_id, *numbers, company_id, firsts),
         )
-        docket, counts = Docket(company_id, todo, lease.guard_all), Counter({PENDING: -len(todo)})
-        for case in todo:
-            docket.decide(case)
-            counts[case.status] += 1
-        return Decided(docket, counts)
+        adjudicated, counts = (
+            AdjudicationBatch(company_id, to_decide, lease.guard_all),
+            Counter({PENDING: -len(to_decide)}),
+        )
+        for claim in to_decide:
+            adjudicated.decide(claim)
+            counts[claim.status] += 1
+        return Decided(adjudicated, counts)
 
     def store(self, lease: Lease, result: Decided) -> Done:
-        if result.docket.is_stale():
+        if result.adjudicated.is_stale():
             raise Stale
-        result.docket.store(JOB.name)
+        result.adjudicated.store(JOB.name)
         return Done(result.counts)
 
     def discard(self, batch: Batch) -> Counts:
         claims = _new_claims(batch.run)
         return _pend(
-            claims.filter(lane__in=claims.filter(number__in=batch.payload["items"][batch.part]).values("lane"))
+            claims.filter(
+                ordering_key__in=claims.filter(number__in=batch.payload["items"][batch.part]).values("ordering_key")
+            )
         )
 
 
-def _join_lanes(company_id: int, claims: QuerySet[Claim]) -> None:
-    """A void or replacement moves its original's balances too, and that may be another family's."""
+def _link_families(company_id: int, claims: QuerySet[Claim]) -> None:
+    """Give two families one ordering key if a claim of one voids or replaces a claim of the other."""
     taking_back = claims.filter(frequency__in=[VOID, REPLACEMENT], names_claim__isnull=False)
     links = []
-    for lane, number in list(taking_back.values_list("lane", "names_claim")):
+    for key, number in list(taking_back.values_list("ordering_key", "names_claim")):
         originals = Claim.objects.filter(company=company_id, number=number or 0).values_list("pk", "household")
-        links += [(lane or 0, household or -pk) for pk, household in originals]
-    for lane, root in joined(links).items():
-        claims.filter(lane=lane).update(lane=root)
+        links += [(key or 0, household or -pk) for pk, household in originals]
+    for key, root in joined(links).items():
+        claims.filter(ordering_key=key).update(ordering_key=root)
 
 
 def _pend(claims: QuerySet[Claim]) -> Counts:

@@ -39,7 +39,7 @@ REVIEW_AMOUNT = Dollars(
 DECIDED = (models.Claim.Status.PAID.value, models.Claim.Status.DENIED.value)
 
 
-class Standing(NamedTuple):
+class CurrentDecision(NamedTuple):
     """A decision that has not been reversed."""
 
     lines: list[LineDecision]
@@ -49,7 +49,7 @@ class Standing(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Case:
+class ClaimRecord:
     """A claim: what was billed, and how far adjudication has come with it."""
 
     row_id: int
@@ -69,7 +69,7 @@ class Case:
     arrived: date  # The day on which its own file was received.
     ruling: Ruling
     bill: ClaimFields
-    standing: Standing | None = None
+    decision: CurrentDecision | None = None
 
 
 # CROSS JOIN keeps SQLite from starting with the files, whatever its statistics say.
@@ -80,38 +80,38 @@ _CASES = """SELECT c.row_id, c.number, c.payee, c.names_claim, c.unpayable, c.st
     CROSS JOIN "N837" r CROSS JOIN claims_claimfile f WHERE r.id = c.row_id AND f.id = r.file_id"""
 
 
-def read_cases(condition: str, *parameters: Any) -> list[Case]:
+def read_claims(condition: str, *parameters: Any) -> list[ClaimRecord]:
     """In order of receipt."""
-    cases = {}
+    claims = {}
     for row in bulk.select_named(_CASES.format(condition=condition), *parameters):
         row["bill"] = orjson.loads(row["bill"])
         row["ruling"] = orjson.loads(row["ruling"]) if row["ruling"] else no_ruling()
-        cases[row["row_id"]] = Case(**row)
-    _read_again({pk: case for pk, case in cases.items() if case.bill.get("edition") != EDITION})
-    _add_standing({pk: case for pk, case in cases.items() if case.status in DECIDED})
-    return sorted(cases.values(), key=lambda case: case.number)
+        claims[row["row_id"]] = ClaimRecord(**row)
+    _read_again({pk: claim for pk, claim in claims.items() if claim.bill.get("edition") != EDITION})
+    _add_current_decisions({pk: claim for pk, claim in claims.items() if claim.status in DECIDED})
+    return sorted(claims.values(), key=lambda claim: claim.number)
 
 
-def numbered(company_id: int, numbers: Collection[int]) -> list[Case]:
+def numbered(company_id: int, numbers: Collection[int]) -> list[ClaimRecord]:
     among, parameter = bulk.one_of(numbers)
-    return read_cases(f"company_id = %s AND number {among}", company_id, parameter) if numbers else []
+    return read_claims(f"company_id = %s AND number {among}", company_id, parameter) if numbers else []
 
 
-def _read_again(cases: dict[int, Case]) -> None:
+def _read_again(claims: dict[int, ClaimRecord]) -> None:
     """A row that an earlier edition of the reader stored lacks fields, but has the segments that they come from."""
-    for ids in batched(cases, 500):
+    for ids in batched(claims, 500):
         rows = models.N837.objects.filter(pk__in=ids)
         for pk, blocks, found, interchange in rows.values_list(
             "pk", "blocks", "set__envelope", "set__group__interchange__envelope"
         ):
             purpose = found.get("transaction_type", "")
-            cases[pk].bill = read_fields(found["claim_type"], blocks, interchange["delimiters"], purpose)
+            claims[pk].bill = read_fields(found["claim_type"], blocks, interchange["delimiters"], purpose)
 
 
-def _add_standing(cases: dict[int, Case]) -> None:
-    if not cases:
+def _add_current_decisions(claims: dict[int, ClaimRecord]) -> None:
+    if not claims:
         return
-    among, ids = bulk.one_of(cases)
+    among, ids = bulk.one_of(claims)
     latest = f"JOIN claims_claim c ON c.row_id = x.claim_id AND c.sequence = x.sequence WHERE x.claim_id {among}"
     entries = defaultdict(list)
     for row in bulk.select_named(
@@ -123,17 +123,17 @@ def _add_standing(cases: dict[int, Case]) -> None:
     for pk, lines, member_id, coverage in bulk.select(
         f"SELECT x.claim_id, x.lines, x.member_id, x.coverage FROM claims_decision x {latest}", ids
     ):
-        cases[pk].standing = Standing(orjson.loads(lines), member_id, orjson.loads(coverage), entries[pk])
+        claims[pk].decision = CurrentDecision(orjson.loads(lines), member_id, orjson.loads(coverage), entries[pk])
 
 
 def reference_guard(company_id: int) -> str:
     return f"reference of company {company_id}"
 
 
-def read_reference(company_id: int, cases: Collection[Case]) -> Reference:
+def read_reference(company_id: int, claims: Collection[ClaimRecord]) -> Reference:
     """With only the fees and providers that these claims could need."""
     effective = "COALESCE(CAST(effective AS TEXT), '')"
-    among, codes = bulk.one_of({line["service"] for case in cases for line in case.bill["lines"]})
+    among, codes = bulk.one_of({line["service"] for claim in claims for line in claim.bill["lines"]})
     plans = bulk.select(
         f'SELECT code, "group", {effective}, deductible, family_deductible, out_of_pocket_max, filing_days'
         " FROM claims_plan WHERE company_id = %s ORDER BY id",
@@ -147,7 +147,7 @@ def read_reference(company_id: int, cases: Collection[Case]) -> Reference:
     fees = bulk.select(
         f"SELECT code, {effective}, amount FROM claims_fee WHERE company_id = %s AND code {among}", company_id, codes
     )
-    among, npis = bulk.one_of({case.bill["provider"]["id"] for case in cases})
+    among, npis = bulk.one_of({claim.bill["provider"]["id"] for claim in claims})
     providers = bulk.select(
         f"SELECT npi, tax_id, {effective}, in_network FROM claims_provider WHERE company_id = %s AND npi {among}",
         *(company_id, npis),

@@ -40,14 +40,16 @@ def _to_mark(members: list[int]) -> Iterator[tuple[int, int, bool]]:
     claims = Claim.objects.filter(member__in=members, status__in=[Claim.Status.PAID, Claim.Status.DENIED])
     claims = claims.filter(unpayable="")
     decisions = Decision.objects.filter(claim__in=claims, sequence=F("claim__sequence"))
-    standing = list(decisions.values_list("claim", "sequence", "member", "coverage", "lines", "claim__reached_by"))
-    if not standing:
+    decision = list(
+        decisions.values_list("claim", "sequence", "member", "coverage", "lines", "claim__coverage_changed_by")
+    )
+    if not decision:
         return
-    now = {pk: person.coverage for pk, person in covered.people({row[2] for row in standing}).items()}
+    now = {pk: person.coverage for pk, person in covered.people({row[2] for row in decision}).items()}
     days = defaultdict(list)
     for claim, day in ServiceLine.objects.filter(claim__in=claims, date__isnull=False).values_list("claim", "date"):
         days[claim].append(str(day))
-    for claim, sequence, member, coverage, lines, marked_by in standing:
+    for claim, sequence, member, coverage, lines, marked_by in decision:
         differs = _bears_on(coverage, now[member], days[claim], lines)
         if differs != bool(marked_by):
             yield claim, sequence, differs
@@ -65,6 +67,8 @@ def _plans(coverage: Coverage, day: str = "") -> set[str]:
 
 def dismiss(claim: Claim, *, seen: int) -> None:
     """Let the decision stand."""
-    if not Claim.objects.filter(pk=claim.pk, sequence=seen, reached_by__isnull=False).update(reached_by=None):
+    if not Claim.objects.filter(pk=claim.pk, sequence=seen, coverage_changed_by__isnull=False).update(
+        coverage_changed_by=None
+    ):
         raise Refused(f"{claim} has been dealt with by someone else meanwhile. Look at it again.")
-    claim.reached_by = None
+    claim.coverage_changed_by = None

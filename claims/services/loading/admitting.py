@@ -78,7 +78,7 @@ def came_before(interchange: Interchange, earlier: Interchange) -> str:
 
 
 def _why_held(interchange: Interchange, earlier: Interchange) -> str:
-    claims = sum(map(claims_in, TransactionSet.objects.filter(group__interchange=interchange).only("pieces")))
+    claims = sum(map(claims_in, TransactionSet.objects.filter(group__interchange=interchange).only("claim_ranges")))
     return (
         f"{came_before(interchange, earlier)}, with other content. This one has {claims:,}"
         f" claim{'' if claims == 1 else 's'}. Release this file to load it too, or discard it."

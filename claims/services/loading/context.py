@@ -43,7 +43,7 @@ def facts_of_sets(file: ClaimFile) -> dict[int, Facts]:
 
 
 def claims_in(found: TransactionSet) -> int:
-    return sum(claims for claims, _ in found.pieces)
+    return sum(claims for claims, _ in found.claim_ranges)
 
 
 def envelope_faults(found: TransactionSet) -> list[Fault]:

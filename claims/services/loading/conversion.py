@@ -38,7 +38,7 @@ class ClaimRow(NamedTuple):
     payee: str
     frequency: str
     names_claim: int | None
-    others_paid: int
+    prior_payers_paid: int
     insured: str
     group_number: str
     birth_date: str
@@ -63,7 +63,7 @@ class LineRow(NamedTuple):
     units: str
     charged: int
     date: str | None
-    others_paid: int
+    prior_payers_paid: int
 
 
 class Converted(NamedTuple):
@@ -104,7 +104,7 @@ class Convert(Stage[Converted]):
                 payee=billing_provider(fields),
                 frequency=fields["frequency"][:1],
                 names_claim=_claim_number(fields["original_claim"].strip()),
-                others_paid=fields["others_paid"],
+                prior_payers_paid=fields["prior_payers_paid"],
                 insured=fields["subscriber"]["id"],
                 group_number=fields["group"],
                 birth_date=fields["patient"]["birth_date"],
@@ -140,7 +140,7 @@ def _lines(claim_id: int, fields: ClaimFields) -> Iterator[LineRow]:
             units=line["units"],
             charged=line["charged"],
             date=line["date"] or fields["statement_from"] or None,
-            others_paid=line["others_paid"],
+            prior_payers_paid=line["prior_payers_paid"],
         )
 
 

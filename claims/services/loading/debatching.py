@@ -38,7 +38,7 @@ class Part(NamedTuple):
     """A piece of a set. Its items are its claims, or the piece itself if it has none."""
 
     set_id: int
-    piece: int
+    range_number: int  # Its place in the set's `claim_ranges`.
     first_number: int
     claims: int
 
@@ -94,7 +94,7 @@ class Debatch(Stage[Rows]):
         rows = Rows(file_of(lease.run))
         stream = open_stored(rows.file.stored)
         for found, part, places in _items(rows.file, lease.batch):
-            claims, loose = check(stream, found.pieces[part.piece][1], envelope_faults(found))
+            claims, loose = check(stream, found.claim_ranges[part.range_number][1], envelope_faults(found))
             if len(claims) != part.claims:
                 raise AssertionError("The piece has other claims than the split counted.")
             if places[0] == 0:
@@ -120,13 +120,13 @@ class Debatch(Stage[Rows]):
 def _parts(file: ClaimFile) -> Iterator[Part]:
     for found in taken_sets(file).iterator():
         number = found.first_number or 0
-        for piece, (claims, _) in enumerate(found.pieces):
-            yield Part(found.pk, piece, number, claims)
+        for range_number, (claims, _) in enumerate(found.claim_ranges):
+            yield Part(found.pk, range_number, number, claims)
             number += claims
 
 
 def _items(file: ClaimFile, batch: Batch) -> Iterator[tuple[TransactionSet, Part, list[int]]]:
-    """The batch's pieces, each with the places in it of the batch's items."""
+    """The batch's claim_ranges, each with the places in it of the batch's items."""
     parts = [Part(*part) for part in batch.payload["parts"]]
     items = [(part, place) for part in parts for place in range(max(part.claims, 1))][batch.part]
     sets = {found.pk: found for found in taken_sets(file).filter(pk__range=(parts[0].set_id, parts[-1].set_id))}

@@ -7,7 +7,7 @@ import pytest
 from django.db import OperationalError, transaction
 from django.db.models import Sum
 
-from claims.models import BalanceEntry, Benefit, Claim, Decision, Fee, Plan
+from claims.models import AccumulatorEntry, Benefit, Claim, Decision, Fee, Plan
 from claims.services.adjudication import examining
 from dedupe.models import ItemKey, Namespace
 from engine import system_settings
@@ -29,7 +29,7 @@ def lines(claim):
 
 
 def balances():
-    sums = BalanceEntry.objects.values_list("member__number", "plan", "year").annotate(
+    sums = AccumulatorEntry.objects.values_list("member__number", "plan", "year").annotate(
         Sum("deductible"), Sum("out_of_pocket")
     )
     return {row[:3]: row[3:] for row in sums if any(row[3:])}
@@ -244,7 +244,9 @@ def random_claims(rng, first, count):
         ]
         taking_back = {"frequency": rng.choice("78"), "original": rng.randint(1, number)} if rng.random() < 0.2 else {}
         patient = rng.choice(["AMARA", "AMARA", "CHIDI", "ZOE", "ADA", "ISAAC", "MEI", "NOBODY"])
-        yield claim(f"C{number}", *services, patient=patient, others_paid=rng.choice([None, None, "10"]), **taking_back)
+        yield claim(
+            f"C{number}", *services, patient=patient, prior_payers_paid=rng.choice([None, None, "10"]), **taking_back
+        )
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -291,5 +293,5 @@ def test_random_claims_balance_keep_their_limits_and_give_one_result_at_any_widt
 
 
 def test_another_payers_amount_with_a_fraction_of_a_cent_is_rejected_rather_than_ignored(world, load_claims):
-    file = load_claims(bill(claim("A", ("99213", "150.00", "20260310"), others_paid="60.005")), received=RECEIVED)
+    file = load_claims(bill(claim("A", ("99213", "150.00", "20260310"), prior_payers_paid="60.005")), received=RECEIVED)
     assert (file.run.counts, Claim.objects.count()) == ({"rejected": 1}, 0)

@@ -19,7 +19,7 @@ from engine.runs import lifecycle
 from intake.models import IntakeFile, Member
 from intake.services.reversal import reverse
 from tests.builders import change, dependent, subscriber, xml_file
-from tests.claims.adjudicating.pending import CLAIMS, SCAN, VISIT, accept, outcomes
+from tests.claims.adjudication.pending import CLAIMS, SCAN, VISIT, accept, outcomes
 from tests.claims.billing import RECEIVED, claim
 
 ANOTHER_PRIMARY = "~SBR*P*18*******CI~OI***Y***Y~NM1*IL*1*OKAFOR*AMARA****MI*X1~NM1*PR*2*OTHER PAYER*****PI*OP01"
@@ -103,7 +103,7 @@ def test_a_line_with_no_charge_needs_no_fee_and_takes_no_copay(send):
 
 
 def test_a_primarys_result_that_adds_up_to_more_than_the_charge_pends(send):
-    send(claim("A", VISIT, others_paid="100", owed="20"), swaps={"~CAS*PR": "~CAS*CO*45*70~CAS*PR"})
+    send(claim("A", VISIT, prior_payers_paid="100", owed="20"), swaps={"~CAS*PR": "~CAS*CO*45*70~CAS*PR"})
     assert outcomes() == ["unclear_prior_result"]
 
 

@@ -9,7 +9,7 @@ from claims.services.adjudication import examining
 from claims.services.reference.tables import load_reference
 from engine.errors import Refused
 from engine.models import Company
-from tests.claims.adjudicating.pending import CLAIMS, VISIT, accept, outcomes
+from tests.claims.adjudication.pending import CLAIMS, VISIT, accept, outcomes
 from tests.claims.billing import claim
 
 HEADINGS = "npi,tax_id,name,street,city,state,postal_code,in_network,effective"

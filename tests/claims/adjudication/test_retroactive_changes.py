@@ -26,7 +26,7 @@ def decided(world, load_claims):
 
 
 def marked(file):
-    return set(Claim.objects.filter(reached_by=file).values_list("patient_control", flat=True))
+    return set(Claim.objects.filter(coverage_changed_by=file).values_list("patient_control", flat=True))
 
 
 @pytest.mark.parametrize(

@@ -184,7 +184,7 @@ def test_an_examiner_prices_a_line_by_hand_and_can_correct_the_price(examiner, b
 
 
 def test_a_secondary_claims_page_says_what_the_plan_would_pay_alone(examiner, billed):
-    [paid] = billed(claim("A", VISIT, others_paid="60"))
+    [paid] = billed(claim("A", VISIT, prior_payers_paid="60"))
     text = examiner.get(url_of(paid)).text
     assert "Alone, the plan would pay 75.00. The payer before us left 90.00 to the patient" in text
     assert "Of what is still owed: copay." in text
@@ -210,7 +210,7 @@ def test_a_void_and_a_replacement_link_to_their_originals_and_back(examiner, bil
         assert url_of(other) in examiner.get(url_of(page)).context["facts"][label]
 
 
-def test_the_balances_page_adds_up_the_ledger(examiner, world, load_claims):
+def test_the_accumulators_page_adds_up_the_ledger(examiner, world, load_claims):
     load_claims(VISITS, received=RECEIVED)
     first = Claim.objects.get(patient_control="A1")
     press(examiner, first, "again")

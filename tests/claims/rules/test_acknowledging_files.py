@@ -31,7 +31,7 @@ ODD_VALUES = ["", " ", "X", "ZZZ", "0", "-1", "1.005", "9" * 18, "É" * 90, "李
 
 def read_set(stream, interchange, group, each, numbers):
     outer = interchange["faults"] + group["faults"] + each.envelope["faults"]
-    pieces = [check(stream, piece.place, outer) for piece in each.pieces]
+    claim_ranges = [check(stream, claim_range.place, outer) for claim_range in each.claim_ranges]
     claims = [
         AckClaim(
             next(numbers),
@@ -40,10 +40,10 @@ def read_set(stream, interchange, group, each, numbers):
             read_fields(each.envelope["claim_type"], claim.blocks, interchange["delimiters"]),
             claim.faults,
         )
-        for piece in pieces
-        for claim in piece.claims
+        for claim_range in claim_ranges
+        for claim in claim_range.claims
     ]
-    loose = [fault for piece in pieces for fault in piece.loose]
+    loose = [fault for claim_range in claim_ranges for fault in claim_range.loose]
     return AckSet(each.envelope, loose, lambda: [claim.faults for claim in claims if claim.faults], lambda: claims)
 
 

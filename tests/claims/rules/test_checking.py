@@ -203,7 +203,7 @@ def test_a_claim_keeps_a_bounded_number_of_errors_and_a_bounded_control_number()
     assert (len(found.faults), found.control, is_rejected(found.faults)) == (20, "A" * 255, True)
 
 
-def test_the_result_does_not_depend_on_the_size_of_the_pieces():
+def test_the_result_does_not_depend_on_the_size_of_the_claim_ranges():
     rng = random.Random(1)
     for _ in range(150):
         data = rng.choice(list(VALID.values()))
@@ -222,9 +222,11 @@ def test_the_result_does_not_depend_on_what_is_remembered(monkeypatch):
 
 
 def test_a_piece_of_long_claims_ends_early(monkeypatch):
-    monkeypatch.setattr(claim_ranges, "FULL_PIECE", 100_000)
+    monkeypatch.setattr(claim_ranges, "MAX_RANGE_BYTES", 100_000)
     data = file_of(files.claims(1000))
-    sizes = [piece.claims for piece in split(io.BytesIO(data), 5000, no_tick)[0].groups[0].sets[0].pieces]
+    sizes = [
+        claim_range.claims for claim_range in split(io.BytesIO(data), 5000, no_tick)[0].groups[0].sets[0].claim_ranges
+    ]
     assert (sum(sizes), len(sizes) > 1, rejected(data)) == (1000, True, [])
 
 

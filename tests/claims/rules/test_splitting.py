@@ -118,7 +118,7 @@ def test_envelopes_hold_what_the_sender_said_but_no_password():
     assert (found.envelope["submitter_id"], found.envelope["reference"]) == ("HB01", "B0001")
     assert found.envelope["encounter"]
     assert "SECRET" not in str(outline(data))
-    assert "OKAFOR" not in str(found.pieces)
+    assert "OKAFOR" not in str(found.claim_ranges)
 
 
 def test_each_interchange_has_its_own_delimiters():

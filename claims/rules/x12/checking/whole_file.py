@@ -9,7 +9,7 @@ from claims.rules.x12.splitting.splitter import split
 from claims.rules.x12.values import Fault, Interchange, TransactionSet, is_rejected
 from formats.blocks import no_tick
 
-PIECE_SIZE = 500
+CLAIMS_PER_RANGE = 500
 
 Faults = Iterator[tuple[Fault, str | None]]  # Each with the CLM01 of a claim that it stands over.
 
@@ -29,7 +29,7 @@ class Totals:
 
 def faults_of(stream: BinaryIO, totals: Totals) -> Faults:
     """Refuses the file at once, or else adds to `totals` as the faults are taken."""
-    return _noting_errors(_in_file(stream, split(stream, PIECE_SIZE, no_tick), totals), totals)
+    return _noting_errors(_in_file(stream, split(stream, CLAIMS_PER_RANGE, no_tick), totals), totals)
 
 
 def _noting_errors(faults: Faults, totals: Totals) -> Faults:
@@ -49,13 +49,13 @@ def _in_file(stream: BinaryIO, interchanges: list[Interchange], totals: Totals) 
 
 
 def _unless_claimed(faults: list[Fault], sets: list[TransactionSet]) -> Faults:
-    if not any(piece.claims for each in sets for piece in each.pieces):
+    if not any(claim_range.claims for each in sets for claim_range in each.claim_ranges):
         yield from ((fault, None) for fault in faults)
 
 
 def _in_set(stream: BinaryIO, transaction_set: TransactionSet, outer: list[Fault], totals: Totals) -> Faults:
-    for piece in transaction_set.pieces:
-        claims, loose = check(stream, piece.place, outer + transaction_set.envelope["faults"])
+    for claim_range in transaction_set.claim_ranges:
+        claims, loose = check(stream, claim_range.place, outer + transaction_set.envelope["faults"])
         totals.claims += len(claims)
         for claim in claims:
             totals.charged += claim.charged

@@ -1,14 +1,14 @@
-"""Cutting one set into pieces. Each but the first starts at a CLM, and names the blocks that it inherits."""
+"""Cutting one set into claim_ranges. Each but the first starts at a CLM, and names the blocks that it inherits."""
 
 from typing import NamedTuple, TypedDict
 
 from claims.rules.x12.splitting.outline import DEPTHS, hl_numbers
-from claims.rules.x12.values import ClaimType, Level, Piece
+from claims.rules.x12.values import ClaimRange, ClaimType, Level
 from formats.errors import FormatError
 from formats.x12.chunks import Chunk, Span
 
 MAX_LOOP = 1 << 16  # Characters. Every claim under a loop is stored with a copy of it.
-FULL_PIECE = 1 << 22  # Bytes after which a piece ends, however few its claims.
+MAX_RANGE_BYTES = 1 << 22  # Bytes after which a piece ends, however few its claims.
 
 
 class Inherited(TypedDict):
@@ -41,12 +41,12 @@ class _Loop(NamedTuple):
         return Inherited(level=self.level, span=span, count=self.loops_before, previous=previous)
 
 
-class Cutter:
+class RangeCutter:
     """Is given a set's blocks in order."""
 
     def __init__(self, claim_type: ClaimType, size: int, chunk: Chunk, start: int) -> None:
         self._claim_type, self._size = claim_type, size
-        self._pieces: list[Piece] = []
+        self._claim_ranges: list[ClaimRange] = []
         self._open: list[_Loop] = []
         self._count = self._siblings = 0
         self._previous: tuple[Chunk, int] | None = None
@@ -72,12 +72,12 @@ class Cutter:
             self._count += 1
             self._previous = chunk, start
 
-    def finish(self, chunk: Chunk, end: int) -> list[Piece]:
+    def finish(self, chunk: Chunk, end: int) -> list[ClaimRange]:
         self._end(chunk, end, last=True)
-        return self._pieces
+        return self._claim_ranges
 
     def _begin(self, chunk: Chunk, start: int) -> None:
-        self._claims, self._full_at = 0, chunk.span.offset + FULL_PIECE
+        self._claims, self._full_at = 0, chunk.span.offset + MAX_RANGE_BYTES
         self._place = Place(
             claim_type=self._claim_type,
             delimiters=list(chunk.delimiters),
@@ -90,7 +90,7 @@ class Cutter:
     def _end(self, chunk: Chunk, end: int, last: bool) -> None:
         span = Span(*self._place["span"])
         span = span._replace(length=chunk.offset(chunk.index(end)) - span.offset)
-        self._pieces.append(Piece(self._claims, {**self._place, "span": list(span), "last": last}))
+        self._claim_ranges.append(ClaimRange(self._claims, {**self._place, "span": list(span), "last": last}))
 
 
 def _span(chunk: Chunk, start: int, end: int) -> list[int]:

@@ -1,4 +1,4 @@
-"""One quick pass over a file, which checks its envelopes and cuts its sets into pieces."""
+"""One quick pass over a file, which checks its envelopes and cuts its sets into claim_ranges."""
 
 import hashlib
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from claims.rules.x12.checking import envelopes
 from claims.rules.x12.checking.envelopes import shown
-from claims.rules.x12.splitting.claim_ranges import Cutter
+from claims.rules.x12.splitting.claim_ranges import RangeCutter
 from claims.rules.x12.splitting.outline import ENVELOPE, blocks_in
 from claims.rules.x12.values import Fault, Group, GroupEnvelope, Interchange, InterchangeEnvelope, Level, TransactionSet
 from formats.blocks import Tick
@@ -49,7 +49,7 @@ class _Splitter:
         self._size = size
         self._open: list[_Open] = []  # The interchange, the group and the set.
         self._counts = {"interchanges": 0, "groups": 0, "sets": 0}
-        self._cutter: Cutter | None = None
+        self._cutter: RangeCutter | None = None
         self._digest = hashlib.sha256()
         self._read_to: tuple[Chunk, int]
 
@@ -157,7 +157,7 @@ class _Splitter:
         envelope = envelopes.set_envelope(opened.header, around.header, following)
         opened.faults = envelope["faults"] = envelope["faults"] + opened.faults
         if claim_type := envelope["claim_type"]:
-            self._cutter = Cutter(claim_type, self._size, chunk, start)
+            self._cutter = RangeCutter(claim_type, self._size, chunk, start)
             if not (around.implied or any(each.envelope["claim_type"] for each in reversed(group.sets))):
                 around.faults += envelopes.group_faults(around.header)
         group.sets.append(TransactionSet(envelope, []))
@@ -201,7 +201,7 @@ class _Splitter:
 
     def _pop(self) -> _Open:
         if self._cutter:
-            self.interchanges[-1].groups[-1].sets[-1].pieces.extend(self._cutter.finish(*self._read_to))
+            self.interchanges[-1].groups[-1].sets[-1].claim_ranges.extend(self._cutter.finish(*self._read_to))
             self._cutter = None
         return self._open.pop()
 
