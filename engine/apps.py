@@ -9,7 +9,8 @@ class EngineConfig(AppConfig):
         from engine import system_settings
         from engine.files.drops import folders
         from engine.jobs import job_types
-        from engine.monitoring import alerts, run_log
+        from engine.monitoring import alerts
+        from engine.runs import run_log
 
         job_types.declare(alerts.JOB)
         post_save.connect(run_log.saved, sender="engine.Run")

@@ -30,7 +30,7 @@ def configured() -> list["Listener"]:
 
 
 def _follow_drops(over: Flag) -> None:
-    from engine.files.drops.following import follow  # It imports the supervisor, which imports this.
+    from engine.files.drops.polling_job import follow  # It imports the supervisor, which imports this.
 
     follow(over)
 

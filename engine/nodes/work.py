@@ -13,9 +13,8 @@ from engine.database import is_outage
 from engine.errors import Refused, lack_of_room
 from engine.failures import describe, logging_as
 from engine.models import Node, Run
-from engine.monitoring import run_log
 from engine.nodes.shifts import Shift
-from engine.runs import leases, lifecycle
+from engine.runs import leases, lifecycle, run_log
 from engine.runs.leases import Lease, LeaseLost, Stale
 
 TASK_SECONDS = 60  # Far below the cluster's time-out, which the last batch must fit in as well.
