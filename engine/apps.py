@@ -7,14 +7,21 @@ class EngineConfig(AppConfig):
 
     def ready(self) -> None:
         from engine import system_settings
-        from engine.files.drops import folders
-        from engine.jobs import job_types
+        from engine.files import storage
+        from engine.files.drops import polling_job
+        from engine.jobs import job_types, routing
         from engine.monitoring import alerts
-        from engine.runs import run_log
+        from engine.nodes import listeners, sweeps
+        from engine.runs import eligibility, run_log
 
         job_types.declare(alerts.JOB)
         post_save.connect(run_log.saved, sender="engine.Run")
         post_migrate.connect(system_settings.add_missing_rows, sender=self)
         post_save.connect(system_settings.add_rows_of_company, sender=self.get_model("Company"))
         post_migrate.connect(job_types.add_missing_rows, sender=self)
-        job_types.declare(folders.JOB)
+        job_types.declare(polling_job.JOB)
+        # What the inner layers set off in the outer ones, which they may not import.
+        listeners.declare(polling_job.listener)
+        sweeps.node_started.connect(storage.remove_abandoned)
+        sweeps.swept.connect(routing.reassign_all)
+        eligibility.chosen.connect(routing.reassign_if_outdated)

@@ -1,5 +1,11 @@
 """The state of the database itself."""
 
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
 from django.db import DatabaseError, Error, InterfaceError, OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
@@ -8,6 +14,9 @@ from engine.errors import lack_of_room
 SQLITE_OUTAGES = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")
 # Connection, idle time-out, deadlock, resources, lock time-out, shutdown and system errors.
 POSTGRES_OUTAGES = ("08", "25P03", "40", "53", "55P03", "57", "58")
+logger = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
 
 
 def is_outage(error: BaseException) -> bool:
@@ -29,3 +38,42 @@ def unreadiness() -> str | None:
     except DatabaseError as error:
         return f"The database cannot be opened: {lack_of_room(error) or str(error).strip()}"
     return "The database needs creating or upgrading. Run `sluice migrate`." if behind else None
+
+
+@contextmanager
+def riding_out_outages(*, until_full: bool = False) -> Iterator[None]:
+    """For the body of a loop: if the database is away or locked, pause and skip the rest of the block.
+
+    With `until_full`, a full disk raises its error instead.
+    """
+    try:
+        yield
+    except Exception as error:
+        if not is_outage(error) or (until_full and lack_of_room(error)):
+            raise
+        logger.warning("Waiting for the database. %s", lack_of_room(error) or "It does not answer.")
+        connection.close()
+        time.sleep(1)
+
+
+def unless_outage(step: Callable[[], Result]) -> Result | None:
+    """Return what `step` returns or, after a pause, None if the database is away or locked."""
+    try:
+        return step()
+    except Exception as error:
+        if not is_outage(error):
+            raise
+        connection.close()
+        time.sleep(0.5)
+        return None
+
+
+def despite_outage(step: Callable[[], object]) -> None:
+    """Try `step` until the database answers."""
+
+    def succeeds() -> bool:
+        step()
+        return True
+
+    while not unless_outage(succeeds):
+        pass

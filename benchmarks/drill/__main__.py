@@ -41,7 +41,7 @@ def play(
     """Feed at least that many waves, and more for as long as faults are left. Gives how many, and what is stored."""
     from benchmarks.drill import faults as faulting  # These need Django.
     from benchmarks.drill import workload
-    from engine.nodes.supervisor import riding_out_outages
+    from engine.database import riding_out_outages
 
     folder.mkdir()
     connection.close()

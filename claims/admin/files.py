@@ -22,8 +22,8 @@ from claims.services.reports import faults_in, notices, status_of
 from engine.admin.files.received import UNFINISHED, FilePages, attachment, counted, status_filter
 from engine.admin.pages import badge, in_words, link, list_url
 from engine.admin.runs import run_context
-from engine.jobs.agents import stranded
 from engine.models import AccessEvent, Job, Run
+from engine.runs.progress import stranded
 
 RELEASE = "claims.release_claimfile"
 OUTCOMES = ("accepted", "rejected", "not_loaded", "pending")

@@ -2,12 +2,12 @@
 
 from dedupe.services.units import CHANNEL
 from engine.errors import Refused
+from engine.messages import stomp_listener
 from engine.messages.stomp_routes import FORM, Route, route_of
-from engine.nodes import listeners
 
 
 def declare() -> None:
-    listeners.declare(CHANNEL)
+    stomp_listener.declare(CHANNEL)
 
 
 def route() -> Route:

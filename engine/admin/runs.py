@@ -9,12 +9,11 @@ from django.urls import URLPattern
 
 from engine.admin.ledgers import LedgerWithPages, rare_rows
 from engine.admin.pages import badge, in_words, link, render_page
-from engine.jobs.agents import stranded
 from engine.models import Batch, Run
 from engine.nodes import heartbeats
 from engine.runs import lifecycle
 from engine.runs.kinds import kind_of
-from engine.runs.progress import blocker, chain, progress, shown_status, with_waiting
+from engine.runs.progress import blocker, chain, progress, shown_status, stranded, with_waiting
 
 BATCHES_PER_PAGE = 25
 

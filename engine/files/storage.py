@@ -95,7 +95,7 @@ def store_many(contents: Sequence[bytes]) -> list[StoredFile]:
     return files
 
 
-def remove_abandoned() -> None:
+def remove_abandoned(**signal: object) -> None:
     """What a killed command or a broken upload left half stored."""
     StoredFile.objects.filter(sha256="", stored_at__lt=Now() - timedelta(days=1)).delete()
 

@@ -8,7 +8,7 @@ from django.db.models import Count, Max, Min, Q, QuerySet, Sum
 from django.db.models.functions import Now
 
 from engine.jobs import routing
-from engine.models import Batch, Job, Run
+from engine.models import Batch, Job
 
 RATE_SECONDS = 60
 
@@ -65,21 +65,3 @@ def _rate(done: QuerySet[Batch]) -> float:
     found = lately.aggregate(items=Sum("size", default=0), start=Min("started_at"), end=Max("ended_at"))
     seconds = (found["end"] - found["start"]).total_seconds() if found["start"] else 0
     return float(found["items"] / max(seconds, 1))
-
-
-def switched_off(run: Run) -> str:
-    """The job that has the run's waiting batches, if it is off."""
-    paused = run.batches.filter(status=Batch.Status.PENDING, job__enabled=False)
-    return paused.values_list("job", flat=True).first() or ""
-
-
-def stranded(run: Run) -> str:
-    if run.status != Run.Status.RUNNING:
-        return ""
-    if job := switched_off(run):
-        return f"{job} is switched off."
-    stuck = run.batches.filter(status=Batch.Status.PENDING, stranded_at__isnull=False).exclude(nodes="")
-    if found := list(stuck.values_list("nodes", flat=True).distinct()):
-        names = ", ".join(sorted({name for stored in found for name in stored.strip(",").split(",")}))
-        return f"Its nodes are down ({names}). The work moves to a live node after {routing.FAILOVER.get()} seconds."
-    return ""

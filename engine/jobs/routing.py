@@ -17,10 +17,10 @@ from engine.errors import Refused
 from engine.jobs import job_types
 from engine.models import Batch, DecisionRow, Run
 from engine.nodes import heartbeats as nodes
+from engine.runs.eligibility import stored_names
 from engine.runs.kinds import Work
-from engine.system_settings import Setting
+from engine.system_settings import FAILOVER
 
-FAILOVER = Setting("FailoverSeconds", 120, 1, 86_400, "How long work waits for its own nodes before any may take it.")
 MOST_AGENTS = 64
 
 Facts = Mapping[str, Sequence[str]]  # For each condition, the values that meet it.
@@ -79,10 +79,6 @@ def deal(job: str, hands: Iterable[tuple[Facts, Iterable[int]]], size: int) -> I
         yield from batches(facts, lanes, piles)
 
 
-def stored_names(names: Sequence[str]) -> str:
-    return f",{','.join(names).casefold()}," if names else ""
-
-
 def waiting(job: str) -> QuerySet[Batch]:
     return Batch.objects.filter(job=job, status=Batch.Status.PENDING, run__status=Run.Status.RUNNING)
 
@@ -107,6 +103,18 @@ def redeal(job: str, only: int | None = None) -> bool:
             agent=agent, nodes=stored, stranded_at=since
         )
     return bool(moves)
+
+
+def reassign_all(**signal: object) -> None:
+    for job in job_types.declared():
+        redeal(job)
+
+
+def reassign_if_outdated(job: str, batch_id: int, **signal: object) -> bool:
+    """Check a batch that a worker is about to take, as the routing may have changed since the last sweep."""
+    if outdated := redeal(job, only=batch_id):
+        redeal(job)
+    return outdated
 
 
 def parse_agents(text: str) -> list[list[Any]]:

@@ -11,13 +11,13 @@ from functools import partial
 from django.db import connection
 
 from engine import hooks, leasing
+from engine.database import riding_out_outages
 from engine.files import storage
 from engine.messages import inbox, outbox
 from engine.messages.stomp_links import LOOK_SECONDS, Broken, Link
 from engine.messages.stomp_routes import Route
 from engine.models import ListenerTurn
 from engine.nodes.shifts import Flag
-from engine.nodes.supervisor import riding_out_outages
 
 TURN_SECONDS = 5
 LONGEST_PAUSE = 5

@@ -12,10 +12,10 @@ from django_q.cluster import Sentinel
 from django_q.conf import Conf
 from django_q.tasks import async_task
 
+from engine.database import despite_outage, unless_outage
 from engine.models import Node
 from engine.nodes.children import Child, has_ended
 from engine.nodes.shifts import Shift
-from engine.nodes.work import despite_outage, unless_outage
 
 
 class PatientBroker(ORM):  # type: ignore[misc]

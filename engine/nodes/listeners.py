@@ -6,42 +6,12 @@ import sys
 import time
 from collections.abc import Callable
 
-from django.conf import settings
-
-from engine.messages.stomp_routes import Route, route_of
 from engine.nodes.children import Child
 from engine.nodes.shifts import Flag
 
 GRACE_SECONDS = 5
 LONGEST_PAUSE = 30
 logger = logging.getLogger(__name__)
-
-_channels: set[str] = set()
-
-
-def declare(channel: str) -> None:
-    """Have nodes listen for an inbox channel, wherever the environment gives it a broker."""
-    _channels.add(channel)
-
-
-def configured() -> list["Listener"]:
-    found = [on_broker(route) for channel in sorted(_channels) if (route := route_of(channel))]
-    return [*found, Listener(settings.DROP_ROOT, _follow_drops)] if settings.DROP_ROOT else found
-
-
-def _follow_drops(over: Flag) -> None:
-    from engine.files.drops.polling_job import follow  # It imports the supervisor, which imports this.
-
-    follow(over)
-
-
-def on_broker(route: Route) -> "Listener":
-    def main(over: Flag) -> None:
-        from engine.messages.stomp_relay import relay  # stomp.py is optional, and slow to import.
-
-        relay(route, over)
-
-    return Listener(route.requests, main)
 
 
 class Listener:
@@ -83,3 +53,15 @@ class Listener:
         except Exception:
             logger.exception("The listener of %s failed.", self.source)
             sys.exit(1)
+
+
+_declared: list[Callable[[], Listener | None]] = []
+
+
+def declare(make: Callable[[], Listener | None]) -> None:
+    """Have every node run a listener. `make` returns None on a machine that is not set up for that listener."""
+    _declared.append(make)
+
+
+def configured() -> list[Listener]:
+    return [listener for make in _declared if (listener := make())]

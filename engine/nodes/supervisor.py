@@ -3,16 +3,13 @@
 import logging
 import signal
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from types import TracebackType
 
-from django.db import connection
 from django.db.models import QuerySet
 
-from engine.database import is_outage
-from engine.errors import Refused, lack_of_room
-from engine.files import storage
+from engine.database import riding_out_outages
+from engine.errors import Refused
 from engine.models import Batch, Node
 from engine.nodes import heartbeats, listeners, sweeps
 from engine.nodes.clusters import Cluster
@@ -42,19 +39,6 @@ class StopRequests:
         self.count += 1
 
 
-@contextmanager
-def riding_out_outages(*, until_full: bool = False) -> Iterator[None]:
-    """With `until_full`, a full disk is not waited out."""
-    try:
-        yield
-    except Exception as error:
-        if not is_outage(error) or (until_full and lack_of_room(error)):
-            raise
-        logger.warning("Waiting for the database. %s", lack_of_room(error) or "It does not answer.")
-        connection.close()
-        time.sleep(1)
-
-
 class Supervisor:
     def __init__(
         self, stops: StopRequests, name: str | None = None, workers: int | None = None, temporary: bool = False
@@ -67,7 +51,7 @@ class Supervisor:
         self.reported = time.monotonic()
 
     def __enter__(self) -> "Supervisor":
-        storage.remove_abandoned()
+        sweeps.node_started.send(Node)
         sweeps.sweep()
         return self
 

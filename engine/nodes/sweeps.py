@@ -1,11 +1,14 @@
 """What every node does every few seconds, so that no death or change of routing strands any work."""
 
 from django.db.models.functions import Now
+from django.dispatch import Signal
 
-from engine.jobs import job_types, routing
 from engine.models import Batch, Node
 from engine.nodes import heartbeats
 from engine.runs import leases
+
+node_started = Signal()  # Sent before a node's first sweep.
+swept = Signal()  # Sent after every sweep.
 
 
 def sweep() -> None:
@@ -13,5 +16,4 @@ def sweep() -> None:
     gone = Node.objects.filter(status__in=[Node.Status.DEAD, Node.Status.STOPPED])
     leases.give_back(Batch.objects.filter(node__in=gone))
     leases.fail(Batch.objects.filter(lease_until__lt=Now()), "Its lease ran out.", crashed=True)
-    for job in job_types.declared():
-        routing.redeal(job)
+    swept.send(Node)

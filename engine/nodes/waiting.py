@@ -8,12 +8,12 @@ from itertools import count
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from engine.database import riding_out_outages
 from engine.errors import Interrupted
-from engine.jobs import agents
 from engine.models import Run
 from engine.nodes import heartbeats
-from engine.nodes.supervisor import TICK_SECONDS, StopRequests, Supervisor, riding_out_outages
-from engine.runs.progress import blocker, progress, stuck_behind
+from engine.nodes.supervisor import TICK_SECONDS, StopRequests, Supervisor
+from engine.runs.progress import blocker, progress, stranded, stuck_behind, switched_off
 
 TICKS_PER_LOOK = 5
 
@@ -40,7 +40,7 @@ class Bar:
             label = run.get_status_display()
             if run.status == Run.Status.COMPLETED:
                 done = total = sum(run.counts.values())
-        if (trouble := agents.stranded(run)) and trouble != self.trouble:
+        if (trouble := stranded(run)) and trouble != self.trouble:
             self.display.console.print(trouble, markup=False, highlight=False, soft_wrap=True)
             self.trouble = trouble
         self.display.update(self.task, description=label, completed=done, total=total)
@@ -61,7 +61,7 @@ def wait_for(runs: Iterable[Run]) -> None:
                     run.refresh_from_db()
                     if run.status != Run.Status.RUNNING or tick % TICKS_PER_LOOK == 0:
                         bar.show(run)
-                        if run.status != Run.Status.RUNNING or stuck_behind(run) or agents.switched_off(run):
+                        if run.status != Run.Status.RUNNING or stuck_behind(run) or switched_off(run):
                             break
                         if supervisor is None and not heartbeats.alive().exists():
                             supervisor = own_node.enter_context(Supervisor(stops, temporary=True))
@@ -79,6 +79,6 @@ def why_it_stands(run: Run, command: str) -> str:
         return f"File {file} is {run.status}. {run.message} See run {run.pk} in the admin."
     if ahead := stuck_behind(run):
         return f"File {file} is waiting behind file {ahead.subject_id}, which is {ahead.status}."
-    if run.status == Run.Status.RUNNING and (job := agents.switched_off(run)):
+    if run.status == Run.Status.RUNNING and (job := switched_off(run)):
         return f"File {file} is waiting for {job}, which is switched off."
     return ""

@@ -2,14 +2,12 @@
 
 import logging
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
-from django.db import DatabaseError, connection
+from django.db import DatabaseError
 
 from engine import hooks
-from engine.database import is_outage
+from engine.database import despite_outage, is_outage, unless_outage
 from engine.errors import Refused, lack_of_room
 from engine.failures import describe, logging_as
 from engine.models import Node, Run
@@ -21,8 +19,6 @@ TASK_SECONDS = 60  # Far below the cluster's time-out, which the last batch must
 FULL_DISK_SECONDS = 2
 LINGER_SECONDS = 2  # The end of a stage brings new batches, and a new task would take longer to arrive.
 logger = logging.getLogger(__name__)
-
-Result = TypeVar("Result")
 
 
 def task() -> None:
@@ -105,26 +101,3 @@ def _wait_to_give_back(lease: Lease) -> None:
     """Left to run out, the lease would count against the batch."""
     logger.warning("The database did not answer. The batch will be tried again.")
     despite_outage(lambda: leases.give_back(lease.held))
-
-
-def despite_outage(step: Callable[[], object]) -> None:
-    """Try `step` until the database answers."""
-
-    def succeeds() -> bool:
-        step()
-        return True
-
-    while not unless_outage(succeeds):
-        pass
-
-
-def unless_outage(step: Callable[[], Result]) -> Result | None:
-    """What `step` gives or, after a pause, None if the database is away or locked."""
-    try:
-        return step()
-    except Exception as error:
-        if not is_outage(error):
-            raise
-        connection.close()
-        time.sleep(0.5)
-        return None

@@ -1,20 +1,31 @@
 """Which batch a node may take next."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 from django.db.models import Exists, F, OuterRef, Q, Subquery
+from django.dispatch import Signal
 
 from engine import bulk
-from engine.jobs.routing import stored_names
 from engine.models import Batch, Run
 from engine.runs.progress import with_waiting
+
+chosen = Signal()  # With `job` and `batch_id`. A receiver returns whether it moved the batch to another agent or node.
 
 
 class Candidate(NamedTuple):
     served_at: Any
     batch_id: int
     job: str | None = None
+
+    def is_reassigned(self) -> bool:
+        """Let the routing check a job's batch just before it is taken. If the batch moves, the worker looks again."""
+        return bool(self.job) and any(moved for _, moved in chosen.send(Batch, job=self.job, batch_id=self.batch_id))
+
+
+def stored_names(names: Sequence[str]) -> str:
+    return f",{','.join(names).casefold()}," if names else ""
 
 
 @cache

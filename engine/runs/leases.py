@@ -12,7 +12,6 @@ from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 
 from engine import hooks, leasing
-from engine.jobs import routing
 from engine.models import Batch, Node, Run
 from engine.runs import eligibility, guards, stages
 from engine.runs.kinds import Done, Stage, kind_of
@@ -83,9 +82,7 @@ class Lease:
 
 def claim(node: Node | None) -> Lease | None:
     while found := eligibility.next_batch(node.name if node else ""):
-        if found.job and routing.redeal(found.job, only=found.batch_id):  # The routing has changed since the sweep.
-            routing.redeal(found.job)
-        elif lease := _take(found.batch_id, node):
+        if not found.is_reassigned() and (lease := _take(found.batch_id, node)):
             return lease
     return None
 

@@ -7,6 +7,7 @@ from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Sum, When
 
 from engine.models import Batch, Run
 from engine.runs.kinds import kind_of
+from engine.system_settings import FAILOVER
 
 
 class StageProgress(NamedTuple):
@@ -78,3 +79,21 @@ def stuck_behind(run: Run) -> Run | None:
     """The held or stalled run that this one cannot pass until a person acts."""
     ahead = blocker(run)
     return ahead if ahead is None or ahead.status != Run.Status.RUNNING else stuck_behind(ahead)
+
+
+def switched_off(run: Run) -> str:
+    """The job that has the run's waiting batches, if it is off."""
+    paused = run.batches.filter(status=Batch.Status.PENDING, job__enabled=False)
+    return paused.values_list("job", flat=True).first() or ""
+
+
+def stranded(run: Run) -> str:
+    if run.status != Run.Status.RUNNING:
+        return ""
+    if job := switched_off(run):
+        return f"{job} is switched off."
+    stuck = run.batches.filter(status=Batch.Status.PENDING, stranded_at__isnull=False).exclude(nodes="")
+    if found := list(stuck.values_list("nodes", flat=True).distinct()):
+        names = ", ".join(sorted({name for stored in found for name in stored.strip(",").split(",")}))
+        return f"Its nodes are down ({names}). The work moves to a live node after {FAILOVER.get()} seconds."
+    return ""

@@ -9,11 +9,11 @@ from django.db import connection
 from django.db.models.functions import Now
 
 from engine import hooks
+from engine.database import riding_out_outages
 from engine.errors import Refused
 from engine.messages import outbox
 from engine.models import Run
 from engine.nodes.shifts import Flag
-from engine.nodes.supervisor import riding_out_outages
 from enrichment.models import Event, Stream
 from enrichment.services import receiving, sqs
 from enrichment.services.enriching import key_of

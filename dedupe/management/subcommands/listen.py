@@ -6,7 +6,7 @@ from typing import Any
 from dedupe.services import listening
 from engine.commands import SluiceCommand
 from engine.jobs.schedules import fire_on_own_workers
-from engine.nodes.listeners import on_broker
+from engine.messages.stomp_listener import on_broker
 from engine.nodes.supervisor import StopRequests, keep_listening
 
 

@@ -15,7 +15,7 @@ from engine import cron
 from engine.admin.access.scoping import CompanyScoped
 from engine.admin.pages import badge, list_url
 from engine.errors import Refused
-from engine.files.drops import folders, places
+from engine.files.drops import folders, places, polling_job
 from engine.models import Company, DropFolder, DroppedFile
 
 OWN_FIELDS = ["company", "kind", "path", "outbound", "expected", "enabled"]
@@ -201,7 +201,7 @@ def _causes(folder: DropFolder) -> list[str]:
         causes += filter(None, [folder.trouble, folder.outbound_trouble])
         for path, seen_at in [(folder.path, folder.seen_at), (folder.outbound, folder.outbound_seen_at)]:
             if path and seen_at < timezone.now() - folders.UNSEEN_FOR:
-                advice = f"Check that it exists on a running node, and that the job {folders.JOB.name} is on."
+                advice = f"Check that it exists on a running node, and that the job {polling_job.JOB.name} is on."
                 causes.append(f"Since {_when(seen_at)}, no node has seen {path}. {advice}")
     return causes
 

@@ -17,10 +17,9 @@ from engine.admin.pages import link, list_url, render_page
 from engine.errors import Refused
 from engine.jobs import job_types
 from engine.jobs.agents import overview
-from engine.jobs.routing import FAILOVER
 from engine.models import Company, Job, Schedule, SystemSetting
 from engine.nodes import heartbeats
-from engine.system_settings import Setting
+from engine.system_settings import FAILOVER, Setting
 
 
 @admin.register(Job)

@@ -8,8 +8,7 @@ from django.db.models import Model, Q, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from engine.jobs import job_types
-from engine.models import Company, DropFolder, DropLook, DroppedFile, Run
+from engine.models import Company, DropFolder, DroppedFile, Run
 from engine.runs import stages
 
 UNSEEN_FOR = timedelta(minutes=30)
@@ -102,24 +101,3 @@ def note_rejection(run: Run, **signal: object) -> None:
 
 
 stages.ended.connect(note_rejection)
-
-
-def _waiting(companies: QuerySet[Company]) -> int:
-    looks = DropLook.objects.filter(folder__company__in=companies, folder__enabled=True)
-    recent = looks.filter(at__gt=timezone.now() - UNSEEN_FOR).values_list("folder", "files")
-    return len({(folder, file[0]) for folder, files in recent for file in files})
-
-
-def _poll() -> None:
-    from engine.files.drops.polling import poll
-
-    poll()
-
-
-JOB = job_types.JobType(
-    name="PollDropFolders",
-    help="Takes the files that have come to the drop folders, and fills the outbound folders.",
-    backlog=_waiting,
-    start=_poll,
-    minutes=1,
-)

@@ -9,6 +9,7 @@ from engine.jobs.job_types import Condition, RoutedJobType
 from engine.models import Batch, DecisionRow, DecisionTable, Job, Node
 from engine.nodes import heartbeats, sweeps, work
 from engine.runs import kinds, leases, lifecycle
+from engine.runs.progress import stranded
 from engine.system_settings import Setting
 from tests.engine.numbers import Note, Numbers, noted
 
@@ -132,12 +133,12 @@ def test_work_whose_nodes_are_all_down_is_shown_and_then_moves(start):
     run = start()
     drain(east)
     sweeps.sweep()
-    assert "down (north, south)" in agents.stranded(run)
+    assert "down (north, south)" in stranded(run)
     one, two, _ = agents.overview(Job.objects.get(name="Counter")).agents
     assert (one.last, one.waiting, two.nodes, two.waiting, two.moved) == ("east", 0, ["north", "south"], 6, False)
     assert two.stranded_since
     assert not work.work_one(east)
-    Batch.objects.filter(agent=2).update(stranded_at=Now() - timedelta(seconds=routing.FAILOVER.get()))
+    Batch.objects.filter(agent=2).update(stranded_at=Now() - timedelta(seconds=system_settings.FAILOVER.get()))
     sweeps.sweep()
     assert work.work_one(east)
     north = join("north")
@@ -171,6 +172,6 @@ def test_a_job_that_is_off_neither_fires_nor_works(start, fired):
     job, run = Job.objects.get(name="Counter"), start()
     job_types.switch(job, on=False)
     job_types.fire("Counter")
-    assert (fired, work.work_one(), agents.stranded(run)) == ([], False, "Counter is switched off.")
+    assert (fired, work.work_one(), stranded(run)) == ([], False, "Counter is switched off.")
     job_types.switch(job, on=True)
     assert (fired, work.work_one()) == ([1], True)

@@ -10,7 +10,7 @@ from django.utils import timezone
 from claims.models import ClaimFile
 from dedupe.services.namespaces import define
 from engine.files import storage
-from engine.files.drops import folders, polling
+from engine.files.drops import folders, polling, polling_job
 from engine.jobs import job_types
 from engine.models import Alert, Company, DroppedFile, InboxMessage, Run, Schedule
 from engine.monitoring import alerts
@@ -63,7 +63,7 @@ def test_the_job_loads_an_enrollment_file_and_moves_it(make, root, profile, cloc
     make("enrollment")
     shutil.copy(EXAMPLES / "families.xml", root / "in")
     job_types.add_missing_rows()
-    job_types.fire(folders.JOB.name)
+    job_types.fire(polling_job.JOB.name)
     work.drain()
     assert members()
     assert names(root / "in") == []
@@ -323,7 +323,7 @@ def test_a_node_polls_its_own_disk_when_another_has_fired_the_job(commands, make
     (root / "in" / "visits.837").write_bytes((EXAMPLES.parent / "claims" / "visits.837").read_bytes())
     commands.environment["SLUICE_DROP_ROOT"] = str(root)
     commands.start("worker", "--workers", "1")
-    job_types.begin(folders.JOB.name)
+    job_types.begin(polling_job.JOB.name)
     eventually(lambda: folder.files.filter(run__status="completed").exists())
 
 
