@@ -7,7 +7,7 @@ import pytest
 from django.contrib import admin
 from django.core.management import get_commands, load_command_class
 
-from engine import hooks
+from engine import test_hooks
 from engine.models import Company, Run
 from engine.nodes import work
 
@@ -95,10 +95,10 @@ def at():
             if sender == point:
                 action(lease)
 
-        hooks.reached.connect(receiver)
+        test_hooks.reached.connect(receiver)
         try:
             yield
         finally:
-            hooks.reached.disconnect(receiver)
+            test_hooks.reached.disconnect(receiver)
 
     return at

@@ -8,7 +8,7 @@ import signal
 import sys
 from pathlib import Path
 
-from engine import hooks
+from engine import test_hooks
 from sluice.cli import main
 
 mark, victim, point, stage = sys.argv[1:5]
@@ -29,5 +29,5 @@ def kill(sender, lease=None, **details):
             signal.pause()
 
 
-hooks.reached.connect(kill)
+test_hooks.reached.connect(kill)
 main()

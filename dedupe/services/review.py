@@ -13,7 +13,7 @@ from django.utils import timezone
 from dedupe.models import Hit, Namespace, Unit
 from dedupe.services import units
 from dedupe.services.namespaces import secrets_of
-from engine import hooks
+from engine import test_hooks
 from engine.errors import Refused
 from engine.runs import guards
 
@@ -128,7 +128,7 @@ def _verdict(hit: Hit) -> str:
 
 def _record(unit: Unit, hits: QuerySet[Hit], decision: Hit.Decision, user: User) -> int:
     numbers = sorted(hits.values_list("number", flat=True))
-    hooks.reach("deciding")
+    test_hooks.reach("deciding")
     hits.update(decision=decision, decided_by=user.get_username(), decided_at=timezone.now(), version=F("version") + 1)
     _log(unit, user, f"{decision.label}: {'item' if len(numbers) == 1 else 'items'} {_in_ranges(numbers)}.")
     if not unit.batch_mode:

@@ -12,7 +12,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 
-from engine import bulk, hooks
+from engine import bulk, test_hooks
 from engine.errors import Refused
 from engine.files import disk
 from engine.models import FileChunk, StoredFile
@@ -33,7 +33,7 @@ def store(stream: BinaryIO, limit: int = MAX_FILE) -> StoredFile:
         stream.seek(0)
         twins = twins.filter(sha256=hashlib.file_digest(cast(Any, stream), "sha256").hexdigest())
         twin = twins.order_by(F("removed_at").asc(nulls_last=True), "pk").first()
-        hooks.reach("twin sought")
+        test_hooks.reach("twin sought")
         if twin and keep(twin):
             twin.removed_at = None
             return twin
@@ -72,7 +72,7 @@ def _write(stream: BinaryIO, file: StoredFile, size: int) -> StoredFile:
             digest.update(chunk)
             file.size += len(chunk)
         FileChunk.objects.bulk_create(FileChunk(file=file, number=next(numbers), data=chunk) for chunk in chunks)
-        hooks.reach("chunks stored")
+        test_hooks.reach("chunks stored")
     if file.size != size:
         file.delete()
         raise Refused("The file changed while it was being read. Load it once it is complete.")

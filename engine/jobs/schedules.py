@@ -11,13 +11,13 @@ from django.db import Error, connection, transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from engine import cron, hooks, leasing
+from engine import cron, leasing, test_hooks
 from engine.database import is_outage
 from engine.errors import Refused
 from engine.failures import describe
 from engine.jobs import job_types
 from engine.models import Job, Schedule
-from engine.nodes.shifts import Shift
+from engine.nodes.shared_memory import Shift
 
 LEASE_SECONDS = 60
 RENEW_SECONDS = 5
@@ -112,7 +112,7 @@ def _attempt(schedule: Schedule) -> tuple[Schedule.Outcome, str]:
             raise
         logger.exception("Schedule %s, of %s, failed.", schedule.pk, job.name)
         return Schedule.Outcome.FAILED, describe(error)
-    hooks.reach("job started")
+    test_hooks.reach("job started")
     return Schedule.Outcome.DONE, ""
 
 

@@ -2,7 +2,7 @@
 
 from engine.messages.stomp_routes import Route, route_of
 from engine.nodes import listeners
-from engine.nodes.shifts import Flag
+from engine.nodes.shared_memory import Flag
 
 
 def declare(channel: str) -> None:

@@ -10,14 +10,14 @@ from functools import partial
 
 from django.db import connection
 
-from engine import hooks, leasing
+from engine import leasing, test_hooks
 from engine.database import riding_out_outages
 from engine.files import storage
 from engine.messages import inbox, outbox
 from engine.messages.stomp_links import LOOK_SECONDS, Broken, Link
 from engine.messages.stomp_routes import Route
 from engine.models import ListenerTurn
-from engine.nodes.shifts import Flag
+from engine.nodes.shared_memory import Flag
 
 TURN_SECONDS = 5
 LONGEST_PAUSE = 5
@@ -118,7 +118,7 @@ def _receive(route: Route, ended: Flag, link: Link) -> None:
         if delivery := delivery or link.take():
             with riding_out_outages():
                 message = inbox.receive(route.channel, delivery.body, route.requests, "listener", delivery.headers)
-                hooks.reach("message stored")
+                test_hooks.reach("message stored")
                 link.acknowledge(delivery)
                 delivery.body.close()
                 delivery = None
@@ -151,5 +151,5 @@ def _send_one(route: Route, claim: outbox.Claim, failures: Counter[int], link: L
             leasing.end(claim.held)
         raise _Unsent(str(trouble)) from None
     del failures[reply.pk]
-    hooks.reach("reply sent")
+    test_hooks.reach("reply sent")
     outbox.mark_sent(claim.held)

@@ -15,7 +15,7 @@ from django_q.tasks import async_task
 from engine.database import despite_outage, unless_outage
 from engine.models import Node
 from engine.nodes.children import Child, has_ended
-from engine.nodes.shifts import Shift
+from engine.nodes.shared_memory import Shift
 
 
 class PatientBroker(ORM):  # type: ignore[misc]

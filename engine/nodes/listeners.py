@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 from engine.nodes.children import Child
-from engine.nodes.shifts import Flag
+from engine.nodes.shared_memory import Flag
 
 GRACE_SECONDS = 5
 LONGEST_PAUSE = 30

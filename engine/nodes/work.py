@@ -6,12 +6,12 @@ from contextlib import suppress
 
 from django.db import DatabaseError
 
-from engine import hooks
+from engine import test_hooks
 from engine.database import despite_outage, is_outage, unless_outage
 from engine.errors import Refused, lack_of_room
 from engine.failures import describe, logging_as
 from engine.models import Node, Run
-from engine.nodes.shifts import Shift
+from engine.nodes.shared_memory import Shift
 from engine.runs import leases, lifecycle, run_log
 from engine.runs.leases import Lease, LeaseLost, Stale
 
@@ -69,10 +69,10 @@ def _report_full_disk(lease: Lease, node: Node | None, cause: str) -> None:
 
 def _attempt(lease: Lease) -> None:
     try:
-        hooks.reach("claimed", lease=lease)
+        test_hooks.reach("claimed", lease=lease)
         while not _compute_and_store(lease):
             lease.renew()
-        hooks.reach("committed", lease=lease)
+        test_hooks.reach("committed", lease=lease)
     except LeaseLost:
         leases.give_back(lease.held)
     except Refused as refusal:
@@ -82,7 +82,7 @@ def _attempt(lease: Lease) -> None:
 def _compute_and_store(lease: Lease) -> bool:
     lease.seen.clear()
     result = lease.stage.compute(lease)
-    hooks.reach("computed", lease=lease)
+    test_hooks.reach("computed", lease=lease)
     try:
         lease.finish(result)
     except Stale:

@@ -11,7 +11,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 
-from engine import hooks, leasing
+from engine import leasing, test_hooks
 from engine.models import Batch, Node, Run
 from engine.runs import eligibility, guards, stages
 from engine.runs.kinds import Done, Stage, kind_of
@@ -77,7 +77,7 @@ class Lease:
         if run.status != Run.Status.RUNNING:
             raise LeaseLost
         stages.move_on(run, done)
-        hooks.reach("before commit", lease=self)
+        test_hooks.reach("before commit", lease=self)
 
 
 def claim(node: Node | None) -> Lease | None:

@@ -8,12 +8,12 @@ from contextlib import suppress
 from django.db import connection
 from django.db.models.functions import Now
 
-from engine import hooks
+from engine import test_hooks
 from engine.database import riding_out_outages
 from engine.errors import Refused
 from engine.messages import outbox
 from engine.models import Run
-from engine.nodes.shifts import Flag
+from engine.nodes.shared_memory import Flag
 from enrichment.models import Event, Stream
 from enrichment.services import receiving, sqs
 from enrichment.services.enriching import key_of
@@ -42,7 +42,7 @@ def take(stream: Stream, wait: int, actor: str) -> int:
         queue = configuration.addresses.input_queue
         if messages := _gather(queue, wait):
             receiving.receive(stream, [(message.id, message.body) for message in messages], actor)
-            hooks.reach("message stored")
+            test_hooks.reach("message stored")
             sqs.delete(queue, messages)
     except Refused as refusal:
         Stream.objects.filter(pk=stream.pk).update(input_trouble=str(refusal))

@@ -17,7 +17,7 @@ from engine.messages.stomp_relay import relay
 from engine.messages.stomp_routes import route_of
 from engine.models import InboxMessage, Node, OutboxMessage
 from engine.nodes import heartbeats
-from engine.nodes.shifts import Flag
+from engine.nodes.shared_memory import Flag
 from tests.broker import LARGEST_MESSAGE, rabbit, sender  # noqa: F401
 from tests.dedupe.messages import EXAMPLES, NAMESPACE, message, payment
 from tests.processes import PATIENCE, eventually

@@ -18,7 +18,7 @@ from claims.rules.remittance.claim_payments import Decided
 from claims.rules.remittance.payments import Debt, Payee, Payment
 from claims.services.loading.context import CONTROL_NUMBERS
 from claims.services.reference.payer import complete_payer
-from engine import hooks
+from engine import test_hooks
 from engine.errors import Refused
 from engine.files import storage
 from engine.jobs import job_types
@@ -188,7 +188,7 @@ def write_out(company: Company, folder: Path) -> Iterator[Remittance]:
             if not row.update(written_at=Now()):
                 continue
             _export(remittance, folder / str(remittance))
-            hooks.reach("exported")
+            test_hooks.reach("exported")
         yield remittance
 
 

@@ -10,7 +10,7 @@ from engine.files.drops.polling import poll
 from engine.jobs import job_types
 from engine.models import Company, DropLook, Job
 from engine.nodes.listeners import Listener
-from engine.nodes.shifts import Flag
+from engine.nodes.shared_memory import Flag
 
 LOOK_SECONDS = 2
 

@@ -13,7 +13,7 @@ from contextlib import suppress
 from django.db import IntegrityError, transaction
 from django.db.models import Exists, OuterRef
 
-from engine import hooks
+from engine import test_hooks
 from engine.errors import Refused
 from engine.files.drops import folders
 from engine.files.drops.folders import Outgoing
@@ -47,7 +47,7 @@ def _draft(folder: DropFolder, handle: int, outgoing: Outgoing) -> OutboundFile 
         with suppress(OSError):
             os.unlink(draft, dir_fd=handle)
         raise
-    hooks.reach("outbound drafted")
+    test_hooks.reach("outbound drafted")
     with suppress(IntegrityError), transaction.atomic():  # Another node may have been first.
         if outgoing.take():
             return folder.sent.create(
@@ -79,7 +79,7 @@ def _share(file: int, group: int) -> None:
 
 def _publish(handle: int, file: OutboundFile) -> bool:
     """Whether this call made it appear."""
-    hooks.reach("outbound recorded")
+    test_hooks.reach("outbound recorded")
     record, name = OutboundFile.objects.filter(pk=file.pk), free_name(handle, file.name)
     try:
         os.rename(file.draft, name, src_dir_fd=handle, dst_dir_fd=handle)
@@ -88,7 +88,7 @@ def _publish(handle: int, file: OutboundFile) -> bool:
             record.update(draft="")
         return False
     os.fsync(handle)
-    hooks.reach("outbound published")
+    test_hooks.reach("outbound published")
     file.name = name
     record.update(draft="", name=name)
     return True

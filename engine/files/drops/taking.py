@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, cast
 
 from django.db import transaction
 
-from engine import hooks
+from engine import test_hooks
 from engine.database import is_outage
 from engine.errors import Refused, cause_of, lack_of_room
 from engine.failures import describe
@@ -37,7 +37,7 @@ def take(folder: DropFolder, handle: int, seen: Sighting) -> DroppedFile | None:
     file.name, file.host = printable(seen.name), socket.gethostname()
     file.arrived_at = datetime.fromtimestamp(seen.arrived, UTC)
     stored, read = _store(handle, file)
-    hooks.reach("drop read")
+    test_hooks.reach("drop read")
     with transaction.atomic():
         _lock(folder)
         now = status(handle, seen.name)
@@ -53,8 +53,8 @@ def take(folder: DropFolder, handle: int, seen: Sighting) -> DroppedFile | None:
         with _shelf(handle, shelf) as there:
             file.moved_to = f"{shelf}/{encoded(free_name(there, f'{file.pk}-{seen.name}'))}"
         file.save()
-        hooks.reach("drop submitted")
-    hooks.reach("drop stored")
+        test_hooks.reach("drop submitted")
+    test_hooks.reach("drop stored")
     return file
 
 
@@ -108,10 +108,10 @@ def _move(handle: int, file: DroppedFile) -> None:
     name, (shelf, _, new_name) = decoded(file.source), decoded(file.moved_to).partition("/")
     with _shelf(handle, shelf) as there:
         if not status(there, new_name) and is_unchanged(status(handle, name), file.size, file.modified):
-            hooks.reach("drop moving")
+            test_hooks.reach("drop moving")
             with suppress(FileNotFoundError):
                 os.rename(name, new_name, src_dir_fd=handle, dst_dir_fd=there)
-            hooks.reach("drop moved")
+            test_hooks.reach("drop moved")
         if not status(there, new_name):
             if file.host == socket.gethostname():  # Otherwise it may still lie on a disk that only that machine has.
                 file.settled, file.moved_to = True, ""

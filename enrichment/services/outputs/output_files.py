@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from django.db import transaction
 
-from engine import bulk, hooks
+from engine import bulk, test_hooks
 from engine.errors import writing
 from engine.files.disk import sync_folder
 from engine.files.storage import open_stored
@@ -62,7 +62,7 @@ def _write(claim: outbox.Claim, file: BinaryIO, where: str) -> None:
         bulk.update(OutboxMessage, ["headers"], places)
     file.writelines(lines[pk] for pk in ours)
     _flush(file)
-    hooks.reach("reply sent")
+    test_hooks.reach("reply sent")
     outbox.mark_sent(OutboxMessage.objects.filter(pk__in=ours), headers={})
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from django.db import transaction
 
-from engine import hooks, leasing
+from engine import leasing, test_hooks
 from engine.errors import Refused
 from engine.files.storage import open_stored
 from engine.messages import outbox
@@ -44,7 +44,7 @@ def send_some(stream: Stream) -> bool:
 def _to_queue(claim: outbox.Claim, url: str) -> str:
     parcels = [sqs.Parcel(outbox.stable_id(each), each.key, open_stored(each.stored).read()) for each in claim.messages]
     failures, trouble = sqs.send(url, parcels), ""
-    hooks.reach("reply sent")
+    test_hooks.reach("reply sent")
     sent = [each for each in claim.messages if outbox.stable_id(each) not in failures]
     outbox.mark_sent(claim.only(sent), headers={})
     for message, parcel in zip(claim.messages, parcels, strict=True):

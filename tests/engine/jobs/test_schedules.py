@@ -15,7 +15,7 @@ from engine.admin.pages import url_of
 from engine.errors import Refused
 from engine.jobs import job_types, schedules
 from engine.models import Company, Job, Node, Run, Schedule
-from engine.nodes.shifts import Shift
+from engine.nodes.shared_memory import Shift
 from revenue.models import TaskTemplate
 from tests.staff import said, staff
 

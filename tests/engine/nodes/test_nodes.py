@@ -14,7 +14,7 @@ from engine.models import Node
 from engine.nodes import heartbeats, supervisor
 from engine.nodes.children import Child, has_ended
 from engine.nodes.clusters import PatientBroker
-from engine.nodes.shifts import Flag
+from engine.nodes.shared_memory import Flag
 from tests.processes import eventually
 
 
