@@ -46,10 +46,10 @@ class BuiltIn:
     def _stored(self, items: Sequence[Prepared]) -> list[bulk.Row]:
         """The key, name and id of each stored item that is the same as one of these, earliest first."""
         wanted = {item.key: item.values for item in items if item.key is not None}
-        among, keys = bulk.one_of(wanted)
+        in_list, keys = bulk.one_of(wanted)
         rows = bulk.select(
             'SELECT k.hash, i.name, i.id, i."values" FROM dedupe_itemkey k JOIN dedupe_item i ON i.id = k.item_id'
-            f" WHERE k.hash {among} ORDER BY i.place",
+            f" WHERE k.hash {in_list} ORDER BY i.place",
             keys,
         )
         primary = self._rules.primary_values

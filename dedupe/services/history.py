@@ -48,8 +48,8 @@ def in_force(namespace_id: int) -> tuple[Rules, int]:
 
 
 def add_keys(unit_ids: Collection[int], generation: int) -> None:
-    among, ids = bulk.one_of(unit_ids)
-    bulk.execute(_ADD_KEYS.format(which=f"unit_id {among} AND NOT removed"), generation, ids, generation, ids)
+    in_list, ids = bulk.one_of(unit_ids)
+    bulk.execute(_ADD_KEYS.format(which=f"unit_id {in_list} AND NOT removed"), generation, ids, generation, ids)
 
 
 def keep_places(rerun: Unit) -> None:
@@ -89,11 +89,11 @@ def hits_among(unit: Unit, keys: Collection[int]) -> Iterator[bulk.Row]:
     """Rows of HIT_COLUMNS, for the unit's items with these keys."""
     rules, _ = in_force(unit.namespace_id)
     status = "potential" if rules.review else Hit.Decision.DUPLICATE.value
-    among, hashes = bulk.one_of(keys)
+    in_list, hashes = bulk.one_of(keys)
     rows = bulk.select(
         'SELECT k.hash, i.id, i.unit_id, i.number, i.name, u.name, i."values" FROM dedupe_itemkey k'
         " JOIN dedupe_item i ON i.id = k.item_id JOIN dedupe_unit u ON u.id = i.unit_id"
-        f" WHERE k.hash {among} ORDER BY k.hash, i.place",
+        f" WHERE k.hash {in_list} ORDER BY k.hash, i.place",
         hashes,
     )
     for _, alike in groupby((row for row in rows if row[2] != unit.replaces_id), key=itemgetter(0)):

@@ -39,7 +39,7 @@ def overview(job: Job) -> Overview:
 
     used = set()
     for row in router.rows:
-        for number, names in router.lanes_of(row):
+        for number, names in router.agents_of(row):
             used.add(number)
             agent(number).nodes += [name for name in names if name not in agent(number).nodes]
         if not any(row.conditions.values()):  # Nothing gets past this row.

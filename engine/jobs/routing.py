@@ -26,64 +26,68 @@ MOST_AGENTS = 64
 Facts = Mapping[str, Sequence[str]]  # For each condition, the values that meet it.
 
 
-class Lane(NamedTuple):
-    agent: int
-    nodes: list[str]  # With none, any node will do.
+class Agent(NamedTuple):
+    number: int
+    nodes: list[str]  # The nodes that may work its batches. Empty means any node.
 
 
 class Router:
-    """A job's decision table and its cap, as they now stand."""
+    """A job's decision table and its cap on the number of agents, as they now stand."""
 
     def __init__(self, job: str) -> None:
         self.cap = job_types.routed(job).agents.get()
         self.rows = list(DecisionRow.objects.filter(table__job=job))
 
-    def lanes(self, facts: Facts) -> list[Lane]:
+    def agents_for(self, facts: Facts) -> list[Agent]:
+        """The agents of the first row that the facts match or, if no row does, all agents on any node."""
         for row in self.rows:
             if all(_meets(facts.get(name, ()), wanted) for name, wanted in row.conditions.items()):
-                return self.lanes_of(row)
-        return [Lane(agent, []) for agent in range(1, self.cap + 1)]
+                return self.agents_of(row)
+        return [Agent(number, []) for number in range(1, self.cap + 1)]
 
-    def lanes_of(self, row: DecisionRow) -> list[Lane]:
-        """Agents above the cap rest. If a row has no others, those within it stand in, on the row's nodes."""
-        working = [Lane(agent, names) for agent, names in row.agents if agent <= self.cap]
-        return working or [Lane((agent - 1) % self.cap + 1, names) for agent, names in row.agents]
+    def agents_of(self, row: DecisionRow) -> list[Agent]:
+        """A row's agents up to the cap. If all are above the cap, lower numbers stand in for them, on their nodes."""
+        working = [Agent(number, names) for number, names in row.agents if number <= self.cap]
+        return working or [Agent((number - 1) % self.cap + 1, names) for number, names in row.agents]
 
-    def lane(self, facts: Facts, turn: int) -> Lane:
-        lanes = self.lanes(facts)
-        return lanes[turn % len(lanes)]
+    def agent_for(self, facts: Facts, turn: int) -> Agent:
+        agents = self.agents_for(facts)
+        return agents[turn % len(agents)]
 
 
 def _meets(values: Sequence[str], wanted: str) -> bool:
     return not wanted or wanted.strip().casefold() in [value.casefold() for value in values]
 
 
-def deal(job: str, hands: Iterable[tuple[Facts, Iterable[int]]], size: int) -> Iterator[Work]:
-    """Batches of items, which are numbered from 1 in order of receipt and go to their agents in turn."""
+def assign(job: str, groups: Iterable[tuple[Facts, Iterable[int]]], size: int) -> Iterator[Work]:
+    """Assign items to agents round-robin, in batches of at most `size`.
+
+    Each group holds items that have the same facts. An item is its number, counted from 1 in order of receipt.
+    """
     router, rounds = Router(job), count()
 
-    def batches(facts: Facts, lanes: list[Lane], piles: dict[int, list[int]]) -> Iterator[Work]:
-        first_turn = next(rounds) * len(lanes)
-        for seat, items in piles.items():
-            route = {"job_id": job, "facts": facts, "turn": first_turn + seat, "agent": lanes[seat].agent}
-            yield Work(len(items), {"items": items}, route | {"nodes": stored_names(lanes[seat].nodes)})
+    def batches(facts: Facts, agents: list[Agent], items_by_index: dict[int, list[int]]) -> Iterator[Work]:
+        first_turn = next(rounds) * len(agents)
+        for index, items in items_by_index.items():
+            route = {"job_id": job, "facts": facts, "turn": first_turn + index, "agent": agents[index].number}
+            yield Work(len(items), {"items": items}, route | {"nodes": stored_names(agents[index].nodes)})
 
-    for facts, items in hands:
-        lanes, piles = router.lanes(facts), defaultdict[int, list[int]](list)
+    for facts, items in groups:
+        agents, items_by_index = router.agents_for(facts), defaultdict[int, list[int]](list)
         for item in items:
-            seat = (item - 1) % len(lanes)
-            if len(piles[seat]) == size:
-                yield from batches(facts, lanes, piles)
-                piles = defaultdict(list)
-            piles[seat].append(item)
-        yield from batches(facts, lanes, piles)
+            index = (item - 1) % len(agents)
+            if len(items_by_index[index]) == size:
+                yield from batches(facts, agents, items_by_index)
+                items_by_index = defaultdict(list)
+            items_by_index[index].append(item)
+        yield from batches(facts, agents, items_by_index)
 
 
 def waiting(job: str) -> QuerySet[Batch]:
     return Batch.objects.filter(job=job, status=Batch.Status.PENDING, run__status=Run.Status.RUNNING)
 
 
-def redeal(job: str, only: int | None = None) -> bool:
+def reassign(job: str, only: int | None = None) -> bool:
     """Put waiting batches where the table, the cap and the living nodes now have them. Gives whether any moved."""
     batches = waiting(job) if only is None else waiting(job).filter(pk=only)
     rows = list(batches.values_list("pk", "facts", "turn", Now(), "agent", "nodes", "stranded_at"))
@@ -93,7 +97,7 @@ def redeal(job: str, only: int | None = None) -> bool:
     alive = {name.casefold() for name in nodes.alive().values_list("name", flat=True)}
     moves: dict[tuple[int, str, datetime | None], list[int]] = defaultdict(list)
     for pk, facts, turn, now, *place in rows:
-        agent, names = router.lane(facts, turn or 0)
+        agent, names = router.agent_for(facts, turn or 0)
         since = (place[-1] or now) if names and alive.isdisjoint(map(str.casefold, names)) else None
         new_place = (agent, "" if since and now - since >= patience else stored_names(names), since)
         if new_place != tuple(place):
@@ -107,13 +111,13 @@ def redeal(job: str, only: int | None = None) -> bool:
 
 def reassign_all(**signal: object) -> None:
     for job in job_types.declared():
-        redeal(job)
+        reassign(job)
 
 
 def reassign_if_outdated(job: str, batch_id: int, **signal: object) -> bool:
     """Check a batch that a worker is about to take, as the routing may have changed since the last sweep."""
-    if outdated := redeal(job, only=batch_id):
-        redeal(job)
+    if outdated := reassign(job, only=batch_id):
+        reassign(job)
     return outdated
 
 

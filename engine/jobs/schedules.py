@@ -17,7 +17,7 @@ from engine.errors import Refused
 from engine.failures import describe
 from engine.jobs import job_types
 from engine.models import Job, Schedule
-from engine.nodes.shared_memory import Shift
+from engine.nodes.shared_memory import ClusterState
 
 LEASE_SECONDS = 60
 RENEW_SECONDS = 5
@@ -35,20 +35,20 @@ def fire_on_own_workers() -> None:
 
 def wake() -> None:
     """The django-q task. It may be lost, late or delivered twice."""
-    shift = Shift.current()
-    if _on_temporary_nodes or not shift.node.temporary:
-        fire_due(shift)
+    cluster = ClusterState.current()
+    if _on_temporary_nodes or not cluster.node.temporary:
+        fire_due(cluster)
 
 
-def fire_due(shift: Shift | None = None) -> None:
+def fire_due(cluster: ClusterState | None = None) -> None:
     """Quick jobs first, then those that have waited longest."""
     declared, deadline = job_types.declared(), time.monotonic() + TURN_SECONDS
     due = Schedule.objects.filter(enabled=True, due_at__lte=Now(), job__in=declared)
     for schedule in sorted(due, key=lambda each: (not declared[each.job_id].quick, each.due_at)):
-        if time.monotonic() > deadline or (shift and shift.over.is_set()):
+        if time.monotonic() > deadline or (cluster and cluster.over.is_set()):
             return
         try:
-            _fire(schedule, due.filter(pk=schedule.pk, due_at=schedule.due_at), shift)
+            _fire(schedule, due.filter(pk=schedule.pk, due_at=schedule.due_at), cluster)
         except Error:
             logger.warning("Schedule %s: the database did not answer. It is still due.", schedule.pk)
             connection.close_if_unusable_or_obsolete()
@@ -75,7 +75,7 @@ def save(schedule: Schedule, value: Any = None) -> None:
     schedule.save(update_fields=fields if schedule.pk else None)
 
 
-def _fire(schedule: Schedule, unfired: QuerySet[Schedule], shift: Shift | None) -> bool:
+def _fire(schedule: Schedule, unfired: QuerySet[Schedule], cluster: ClusterState | None) -> bool:
     """A quick job commits with its due time. A slow one is leased, and stays due until it has finished."""
     lease = leasing.RowLease(Schedule.objects.filter(pk=schedule.pk), LEASE_SECONDS)
     with transaction.atomic():
@@ -89,7 +89,7 @@ def _fire(schedule: Schedule, unfired: QuerySet[Schedule], shift: Shift | None) 
         if job_types.declared()[job.name].quick:
             _finish(lease.held, *_attempt(schedule))
             return True
-    with _renewing(lease, shift):
+    with _renewing(lease, cluster):
         result = _attempt(schedule)
     _finish(lease.held, *result)
     return True
@@ -123,13 +123,13 @@ def _finish(ours: QuerySet[Schedule], outcome: Schedule.Outcome, message: str) -
 
 
 @contextmanager
-def _renewing(lease: leasing.RowLease[Schedule], shift: Shift | None) -> Iterator[None]:
+def _renewing(lease: leasing.RowLease[Schedule], cluster: ClusterState | None) -> Iterator[None]:
     over = Event()
 
     def renew() -> None:
         while not over.wait(RENEW_SECONDS):
-            if shift:
-                shift.beat()  # Or the node would take its busy worker for a hung one.
+            if cluster:
+                cluster.beat()  # Or the node would take its busy worker for a hung one.
             with suppress(Error):
                 lease.renew()
             connection.close()

@@ -15,7 +15,7 @@ from django_q.tasks import async_task
 from engine.database import despite_outage, unless_outage
 from engine.models import Node
 from engine.nodes.children import Child, has_ended
-from engine.nodes.shared_memory import Shift
+from engine.nodes.shared_memory import ClusterState
 
 
 class PatientBroker(ORM):  # type: ignore[misc]
@@ -35,16 +35,16 @@ class PatientBroker(ORM):  # type: ignore[misc]
 class Cluster:
     def __init__(self, node: Node) -> None:
         self.workers = node.workers
-        self.shift = Shift(node)
+        self.state = ClusterState(node)
         self._members: list[psutil.Process] = []
         self.wake()
         self.sentinel = Child(self._run)
 
     def _run(self) -> None:
-        self.shift.enter()
+        self.state.enter()
         gc.freeze()  # Django's many objects never die, so workers need not scan them for garbage.
         Conf.WORKERS = self.workers
-        Sentinel(self.shift.over, self.shift.begun, uuid.uuid4(), PatientBroker())
+        Sentinel(self.state.over, self.state.begun, uuid.uuid4(), PatientBroker())
 
     def wake(self) -> None:
         if get_broker().queue_size() == 0:
@@ -53,6 +53,6 @@ class Cluster:
 
     def casualties(self) -> list[int]:
         """The ids of its processes that have died. django-q replaces them, but one may have died holding a lock."""
-        if not self._members and self.shift.begun.is_set():
+        if not self._members and self.state.begun.is_set():
             self._members = self.sentinel.descendants()
         return [process.pid for process in self._members if has_ended(process)]

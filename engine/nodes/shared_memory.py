@@ -27,10 +27,10 @@ class Flag:
         return self.is_set()
 
 
-class Shift:
+class ClusterState:
     """The life of one cluster."""
 
-    _current: ClassVar["Shift"]
+    _current: ClassVar["ClusterState"]
 
     def __init__(self, node: Node) -> None:
         self.node = node
@@ -39,12 +39,12 @@ class Shift:
         self._heartbeat = RawValue(c_double, time.monotonic())
 
     @classmethod
-    def current(cls) -> "Shift":
+    def current(cls) -> "ClusterState":
         return cls._current
 
     def enter(self) -> None:
-        """Make it the shift of this process and of those that it forks."""
-        Shift._current = self
+        """Make it the cluster of this process and of those that it forks."""
+        ClusterState._current = self
 
     def beat(self) -> float:
         self._heartbeat.value = now = time.monotonic()

@@ -67,7 +67,7 @@ class Supervisor:
 
     def tick(self) -> None:
         """Call it about every `TICK_SECONDS`."""
-        if self.cluster and self.cluster.shift.disk_is_full.is_set():
+        if self.cluster and self.cluster.state.disk_is_full.is_set():
             raise Refused("The disk is full. The run is kept: free some space, and run the same command again.")
         for listener in self.listeners:
             if not self.stops.count:
@@ -90,21 +90,21 @@ class Supervisor:
         elif (
             self.cluster
         ):  # The long write or outage that held this report up has silenced other nodes and workers too.
-            self.cluster.shift.beat()
+            self.cluster.state.beat()
         if self.cluster and self.cluster.workers != self.node.workers:
             self._end_cluster(GRACE_SECONDS)
 
     def _watch(self, cluster: Cluster) -> None:
         self.casualties = cluster.casualties()
-        if (cluster.sentinel.exit_status or 0) > 0 and not cluster.shift.begun.is_set():
+        if (cluster.sentinel.exit_status or 0) > 0 and not cluster.state.begun.is_set():
             raise Refused("The workers could not be started.")
         if self.casualties or not cluster.sentinel.is_alive():
             if not self.stops.count:  # A service manager sends SIGTERM to all of them at once.
                 logger.warning("A worker process died. Starting the workers again.")
             self._end_cluster(0)
         elif eligibility.next_batch(self.node.name) is None:
-            cluster.shift.beat()  # With nothing to do, silence is no sign of a hang.
-        elif cluster.shift.silence() > HUNG_SECONDS and not self._batches().exists():
+            cluster.state.beat()  # With nothing to do, silence is no sign of a hang.
+        elif cluster.state.silence() > HUNG_SECONDS and not self._batches().exists():
             logger.warning("The workers have stopped taking batches. Starting them again.")
             self._end_cluster(0)
         else:
@@ -113,7 +113,7 @@ class Supervisor:
     def _end_cluster(self, grace: float) -> None:
         """Workers may finish their batches, unless a second Ctrl-C says not to wait."""
         if cluster := self.cluster:
-            cluster.shift.over.set()
+            cluster.state.over.set()
             deadline = time.monotonic() + grace
             while cluster.sentinel.is_alive() and time.monotonic() < deadline and self.stops.count < 2:
                 cluster.sentinel.wait(TICK_SECONDS)

@@ -11,7 +11,7 @@ from engine.database import despite_outage, is_outage, unless_outage
 from engine.errors import Refused, lack_of_room
 from engine.failures import describe, logging_as
 from engine.models import Node, Run
-from engine.nodes.shared_memory import Shift
+from engine.nodes.shared_memory import ClusterState
 from engine.runs import leases, lifecycle, run_log
 from engine.runs.leases import Lease, LeaseLost, Stale
 
@@ -23,10 +23,12 @@ logger = logging.getLogger(__name__)
 
 def task() -> None:
     """The workers' django-q task. It only wakes a worker, so it may be lost, late or delivered twice."""
-    shift = Shift.current()
+    cluster = ClusterState.current()
     started = worked = time.monotonic()
-    while not shift.over.is_set() and (now := shift.beat()) - started < TASK_SECONDS and now - worked < LINGER_SECONDS:
-        if unless_outage(lambda: work_one(shift.node)):
+    while (
+        not cluster.over.is_set() and (now := cluster.beat()) - started < TASK_SECONDS and now - worked < LINGER_SECONDS
+    ):
+        if unless_outage(lambda: work_one(cluster.node)):
             worked = time.monotonic()
         else:
             time.sleep(0.01)
@@ -63,7 +65,7 @@ def _report_full_disk(lease: Lease, node: Node | None, cause: str) -> None:
     with suppress(DatabaseError):  # A small write often fits where a large one did not.
         lease.held.update(error=cause)
     if node and node.temporary:
-        Shift.current().disk_is_full.set()
+        ClusterState.current().disk_is_full.set()
     time.sleep(FULL_DISK_SECONDS)
 
 

@@ -13,9 +13,9 @@ def version(key: str) -> int:
 
 
 def versions(keys: Collection[str]) -> dict[str, int]:
-    among, names = bulk.one_of(keys)
+    in_list, names = bulk.one_of(keys)
     return dict.fromkeys(keys, 0) | dict(
-        bulk.select(f'SELECT "key", version FROM engine_guard WHERE "key" {among}', names)
+        bulk.select(f'SELECT "key", version FROM engine_guard WHERE "key" {in_list}', names)
     )
 
 

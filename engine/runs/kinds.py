@@ -23,7 +23,7 @@ class Work(NamedTuple):
 
     size: int = 1
     payload: Mapping[str, Any] = {}
-    route: Mapping[str, Any] = {}  # From `engine.jobs.routing.deal`.
+    route: Mapping[str, Any] = {}  # From `engine.jobs.routing.assign`.
 
 
 def in_batches(name: str, items: Iterable[object], size: int) -> Iterator[Work]:

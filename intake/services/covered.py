@@ -26,16 +26,16 @@ __all__ = [
 MEMBERS = """SELECT m.family_id, m.group_id, m.data, m.active, m.version, m.id,
     COALESCE(m.number, m.former_number, ''), g.number, COALESCE(
         (SELECT s.id FROM intake_member s WHERE s.family_id = m.family_id AND s.is_subscriber), m.family_id)
-    FROM intake_member m JOIN intake_groupcustomer g ON g.id = m.group_id WHERE {column} {among}"""
+    FROM intake_member m JOIN intake_groupcustomer g ON g.id = m.group_id WHERE {column} {in_list}"""
 NAMED = """SELECT x.number, x.{family} FROM {table} x CROSS JOIN intake_groupcustomer g
-    WHERE x.number {among} AND g.id = x.group_id AND g.company_id = %s"""
+    WHERE x.number {in_list} AND g.id = x.group_id AND g.company_id = %s"""
 ALIKE = """SELECT m.id, m.number, m.search_name FROM intake_member m CROSS JOIN intake_groupcustomer g
     WHERE {condition} AND m.active AND g.id = m.group_id AND g.company_id = %s"""
 
 
 def _read(column: str, ids: Collection[int]) -> Iterator[tuple[int, Covered]]:
-    among, parameter = bulk.one_of(ids)
-    rows = bulk.select(MEMBERS.format(column=column, among=among), parameter)
+    in_list, parameter = bulk.one_of(ids)
+    rows = bulk.select(MEMBERS.format(column=column, in_list=in_list), parameter)
     schemas = schemas_by_group({row[1] for row in rows})
     meanings = {group: Meanings(found) for group, found in schemas.items()}
     for family, group, data, active, version, *who in rows:
@@ -50,11 +50,11 @@ def people(member_ids: Collection[int]) -> dict[int, Covered]:
 def families_named(company_id: int, texts: Collection[str]) -> dict[str, list[list[Covered]]]:
     """For each text, the company's families that have it as their number, or as the id of a member."""
     spellings = {text: canonical_id(text.strip()) for text in texts}
-    among, numbers = bulk.one_of(set(spellings.values()))
+    in_list, numbers = bulk.one_of(set(spellings.values()))
     named = defaultdict(set)
     for table, family in [("intake_family", "id"), ("intake_member", "family_id")]:
         for number, family_id in bulk.select(
-            NAMED.format(table=table, family=family, among=among), numbers, company_id
+            NAMED.format(table=table, family=family, in_list=in_list), numbers, company_id
         ):
             named[number].add(family_id)
     members = defaultdict(list)
@@ -67,10 +67,10 @@ def families_named(company_id: int, texts: Collection[str]) -> dict[str, list[li
 
 def households_of_relatives(member_ids: Collection[int]) -> dict[int, int]:
     """The household of these members, and of everyone else in their families."""
-    among, ids = bulk.one_of(member_ids)
+    in_list, ids = bulk.one_of(member_ids)
     rows = bulk.select(
         "SELECT id, family_id, is_subscriber FROM intake_member"
-        f" WHERE family_id IN (SELECT family_id FROM intake_member WHERE id {among})",
+        f" WHERE family_id IN (SELECT family_id FROM intake_member WHERE id {in_list})",
         ids,
     )
     subscribers = {family: pk for pk, family, is_subscriber in rows if is_subscriber}
@@ -78,8 +78,8 @@ def households_of_relatives(member_ids: Collection[int]) -> dict[int, int]:
 
 
 def subscribers_among(member_ids: Collection[int]) -> set[int]:
-    among, ids = bulk.one_of(member_ids)
-    return {pk for (pk,) in bulk.select(f"SELECT id FROM intake_member WHERE is_subscriber AND id {among}", ids)}
+    in_list, ids = bulk.one_of(member_ids)
+    return {pk for (pk,) in bulk.select(f"SELECT id FROM intake_member WHERE is_subscriber AND id {in_list}", ids)}
 
 
 def other_members(company_id: int, known: Collection[Covered]) -> dict[int, list[Covered]]:
@@ -87,14 +87,15 @@ def other_members(company_id: int, known: Collection[Covered]) -> dict[int, list
 
     They have the same birth date, and the same id or, if either has no id, the same name.
     """
-    among, ids = bulk.one_of([person.id for person in known])
+    in_list, ids = bulk.one_of([person.id for person in known])
     own = {
-        pk: row for pk, *row in bulk.select(f"SELECT id, number, search_name FROM intake_member WHERE id {among}", ids)
+        pk: row
+        for pk, *row in bulk.select(f"SELECT id, number, search_name FROM intake_member WHERE id {in_list}", ids)
     }
     searches = [
-        (f"m.number {among}", {number for number, _ in own.values() if number}),
-        (f"m.number IS NULL AND m.search_name {among}", {name for number, name in own.values() if number and name}),
-        (f"m.search_name {among}", {name for number, name in own.values() if name and not number}),
+        (f"m.number {in_list}", {number for number, _ in own.values() if number}),
+        (f"m.number IS NULL AND m.search_name {in_list}", {name for number, name in own.values() if number and name}),
+        (f"m.search_name {in_list}", {name for number, name in own.values() if name and not number}),
     ]
     by_number, by_name = defaultdict(set), defaultdict(set)
     for condition, values in searches:
@@ -120,8 +121,8 @@ def other_members(company_id: int, known: Collection[Covered]) -> dict[int, list
 
 
 def changed_since(read: Collection[Covered]) -> bool:
-    among, ids = bulk.one_of([person.id for person in read])
-    versions = dict(bulk.select(f"SELECT id, version FROM intake_member WHERE id {among}", ids))
+    in_list, ids = bulk.one_of([person.id for person in read])
+    versions = dict(bulk.select(f"SELECT id, version FROM intake_member WHERE id {in_list}", ids))
     return any(versions[person.id] != person.version for person in read)
 
 

@@ -31,10 +31,10 @@ def _add(points: list[ServicePoint], actor: str) -> None:
 
 def _missing(company_id: int, numbers: Collection[str]) -> list[str]:
     """If there are any, nobody else can add them until the transaction ends."""
-    among, names = bulk.one_of(numbers)
+    in_list, names = bulk.one_of(numbers)
 
     def look() -> list[str]:
-        sql = f"SELECT number FROM revenue_servicepoint WHERE company_id = %s AND number {among}"
+        sql = f"SELECT number FROM revenue_servicepoint WHERE company_id = %s AND number {in_list}"
         return sorted(set(numbers).difference(number for (number,) in bulk.select(sql, company_id, names)))
 
     if not look():
@@ -91,8 +91,8 @@ def _move_to_local_days(point: ServicePoint, old_zone: str) -> None:
 
 def lock(point_ids: Collection[int]) -> dict[int, str]:
     """Gives their time zones, which cannot change until the transaction ends."""
-    among, ids = bulk.one_of(point_ids)
-    sql = f"SELECT id, timezone FROM revenue_servicepoint WHERE id {among} ORDER BY id"
+    in_list, ids = bulk.one_of(point_ids)
+    sql = f"SELECT id, timezone FROM revenue_servicepoint WHERE id {in_list} ORDER BY id"
     return dict(bulk.select(sql + bulk.locking(), ids))
 
 

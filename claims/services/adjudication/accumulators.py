@@ -9,10 +9,10 @@ from intake.services import covered
 
 def read_accumulators(members: Collection[int], households: Collection[int]) -> Accumulators:
     relatives = covered.households_of_relatives(members)
-    (among, member_ids), (_, household_ids) = bulk.one_of(relatives), bulk.one_of(households)
+    (in_list, member_ids), (_, household_ids) = bulk.one_of(relatives), bulk.one_of(households)
     rows = bulk.select(
         "SELECT member_id, household, plan, year, CAST(SUM(deductible) AS BIGINT), CAST(SUM(out_of_pocket) AS BIGINT)"
-        f" FROM claims_balanceentry WHERE household {among} OR member_id {among} GROUP BY 1, 2, 3, 4",
+        f" FROM claims_balanceentry WHERE household {in_list} OR member_id {in_list} GROUP BY 1, 2, 3, 4",
         *(household_ids, member_ids),
     )
     entries = list(map(Entry._make, rows))

@@ -101,15 +101,15 @@ class Adjudicate(Stage[Decided]):
         firsts = claims.values("ordering_key").annotate(first=Min("number")).values("first")
         rows = N837.objects.filter(file__adjudication=run, number__in=firsts).order_by("number")
         facts = facts_of_sets(ClaimFile.objects.get(pk=run.subject_id))
-        hands = groupby(rows.values_list("set", "number").iterator(), key=lambda row: facts[row[0]])
-        return routing.deal(JOB.name, ((same, (row[1] for row in some)) for same, some in hands), BATCH_SIZE.get())
+        groups = groupby(rows.values_list("set", "number").iterator(), key=lambda row: facts[row[0]])
+        return routing.assign(JOB.name, ((same, (row[1] for row in some)) for same, some in groups), BATCH_SIZE.get())
 
     def compute(self, lease: Lease) -> Decided:
         company_id, numbers = lease.run.company_id, _numbers(lease.run)
-        among, firsts = bulk.one_of(lease.batch.payload["items"][lease.batch.part])
+        in_list, firsts = bulk.one_of(lease.batch.payload["items"][lease.batch.part])
         to_decide = records.read_claims(  # `lane` is the column of `ordering_key`.
             f"company_id = %s AND status = '{NEW}' AND number + 0 BETWEEN %s AND %s"
-            f" AND lane IN (SELECT lane FROM claims_claim WHERE company_id = %s AND number {among})",
+            f" AND lane IN (SELECT lane FROM claims_claim WHERE company_id = %s AND number {in_list})",
             *(company_id, *numbers, company_id, firsts),
         )
         adjudicated, counts = (

@@ -93,8 +93,8 @@ def read_claims(condition: str, *parameters: Any) -> list[ClaimRecord]:
 
 
 def numbered(company_id: int, numbers: Collection[int]) -> list[ClaimRecord]:
-    among, parameter = bulk.one_of(numbers)
-    return read_claims(f"company_id = %s AND number {among}", company_id, parameter) if numbers else []
+    in_list, parameter = bulk.one_of(numbers)
+    return read_claims(f"company_id = %s AND number {in_list}", company_id, parameter) if numbers else []
 
 
 def _read_again(claims: dict[int, ClaimRecord]) -> None:
@@ -111,8 +111,8 @@ def _read_again(claims: dict[int, ClaimRecord]) -> None:
 def _add_current_decisions(claims: dict[int, ClaimRecord]) -> None:
     if not claims:
         return
-    among, ids = bulk.one_of(claims)
-    latest = f"JOIN claims_claim c ON c.row_id = x.claim_id AND c.sequence = x.sequence WHERE x.claim_id {among}"
+    in_list, ids = bulk.one_of(claims)
+    latest = f"JOIN claims_claim c ON c.row_id = x.claim_id AND c.sequence = x.sequence WHERE x.claim_id {in_list}"
     entries = defaultdict(list)
     for row in bulk.select_named(
         "SELECT x.claim_id, x.member_id, x.household, x.plan, x.year, x.deductible, x.out_of_pocket"
@@ -133,7 +133,7 @@ def reference_guard(company_id: int) -> str:
 def read_reference(company_id: int, claims: Collection[ClaimRecord]) -> Reference:
     """With only the fees and providers that these claims could need."""
     effective = "COALESCE(CAST(effective AS TEXT), '')"
-    among, codes = bulk.one_of({line["service"] for claim in claims for line in claim.bill["lines"]})
+    in_list, codes = bulk.one_of({line["service"] for claim in claims for line in claim.bill["lines"]})
     plans = bulk.select(
         f'SELECT code, "group", {effective}, deductible, family_deductible, out_of_pocket_max, filing_days'
         " FROM claims_plan WHERE company_id = %s ORDER BY id",
@@ -145,11 +145,11 @@ def read_reference(company_id: int, claims: Collection[ClaimRecord]) -> Referenc
         company_id,
     )
     fees = bulk.select(
-        f"SELECT code, {effective}, amount FROM claims_fee WHERE company_id = %s AND code {among}", company_id, codes
+        f"SELECT code, {effective}, amount FROM claims_fee WHERE company_id = %s AND code {in_list}", company_id, codes
     )
-    among, npis = bulk.one_of({claim.bill["provider"]["id"] for claim in claims})
+    in_list, npis = bulk.one_of({claim.bill["provider"]["id"] for claim in claims})
     providers = bulk.select(
-        f"SELECT npi, tax_id, {effective}, in_network FROM claims_provider WHERE company_id = %s AND npi {among}",
+        f"SELECT npi, tax_id, {effective}, in_network FROM claims_provider WHERE company_id = %s AND npi {in_list}",
         *(company_id, npis),
     )
     lists_providers = providers or models.Provider.objects.filter(company=company_id).exists()

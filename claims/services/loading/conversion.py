@@ -78,19 +78,19 @@ class Convert(Stage[Converted]):
         file = ClaimFile.objects.get(pk=run.subject_id)
         facts = facts_of_sets(file)
         rows = file.rows.filter(status=WAITING).order_by("number").values_list("set", "number").iterator()
-        hands = groupby(rows, key=lambda row: facts[row[0]])
-        return routing.deal(JOB.name, ((same, map(itemgetter(1), some)) for same, some in hands), BATCH_SIZE.get())
+        groups = groupby(rows, key=lambda row: facts[row[0]])
+        return routing.assign(JOB.name, ((same, map(itemgetter(1), some)) for same, some in groups), BATCH_SIZE.get())
 
     def compute(self, lease: Lease) -> Converted:
         file, batch = ClaimFile.objects.get(pk=lease.run.subject_id), lease.batch
         assert batch.facts
         [claim_type] = batch.facts["claim_type"]
         received = file.received.isoformat()
-        among, numbers = bulk.one_of(batch.payload["items"][batch.part])
+        in_list, numbers = bulk.one_of(batch.payload["items"][batch.part])
         converted = Converted([], [])
         for pk, number, control, charged, unpayable, text in bulk.select(
             'SELECT id, number, patient_control, charged, unpayable, fields FROM "N837"'
-            f" WHERE file_id = %s AND number {among}",
+            f" WHERE file_id = %s AND number {in_list}",
             *(file.pk, numbers),
         ):
             fields: ClaimFields = orjson.loads(text)

@@ -20,7 +20,7 @@ from engine.admin.pages import in_words, link, render_page, url_of
 from engine.errors import Refused
 from engine.jobs import job_types
 from engine.jobs.job_types import RoutedJobType
-from engine.jobs.routing import agents_text, parse_agents, redeal
+from engine.jobs.routing import agents_text, parse_agents, reassign
 from engine.models import DecisionRow, DecisionTable, Node
 
 
@@ -113,7 +113,7 @@ class DecisionTableAdmin(SharedByAll[DecisionTable]):
             table.rows.all().delete()
             DecisionRow.objects.bulk_create(rows)
             self.log_change(request, table, f"Changed the rows from: {before}. To: {after}.")
-        redeal(table.job_id)
+        reassign(table.job_id)
         messages.success(request, "Saved the table. Work that is waiting follows it too.")
         if count := len(list(_warnings(job_types.routed(table.job_id), rows))):
             messages.warning(request, f"It may not work as you meant. See the warning{pluralize(count)} below.")

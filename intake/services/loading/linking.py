@@ -72,10 +72,10 @@ def _links(load: Load) -> Iterator[tuple[str, str]]:
     for member, stated, stored in bulk.select(MOVERS, load.group_id, load.file.pk):
         yield from [(member, stated), (member, stored)]
     if repeated := [number for (number,) in bulk.select(REPEATED, load.file.pk)]:
-        among, numbers = bulk.one_of(repeated)
+        in_list, numbers = bulk.one_of(repeated)
         yield from bulk.select(
             f"SELECT DISTINCT member_number, {OWN_UNIT} FROM intake_intakerecord r"
-            f" WHERE file_id = %s AND member_number {among}",
+            f" WHERE file_id = %s AND member_number {in_list}",
             *(load.group_id, load.file.pk, numbers),
         )
 

@@ -30,10 +30,10 @@ PLAIN_COLUMNS = [each.name for each in fields(Change) if each.name not in ("befo
 CHANGE_COLUMNS = [*PLAIN_COLUMNS, "before", "after", "file_id", "last_of_step", "applied"]
 RARE_COLUMNS = ["notes", "ends_coverage"]
 DEACTIVATED = """SELECT former_number, id, former_number, data, version FROM intake_member
-        WHERE NOT active AND group_id = %s AND former_number {among}
+        WHERE NOT active AND group_id = %s AND former_number {in_list}
     UNION ALL SELECT f.number, m.id, NULL, m.data, m.version
         FROM intake_family f JOIN intake_member m ON m.family_id = f.id
-        WHERE f.group_id = %s AND f.number {among} AND NOT m.active AND m.former_number IS NULL
+        WHERE f.group_id = %s AND f.number {in_list} AND NOT m.active AND m.former_number IS NULL
     ORDER BY 2 DESC"""
 
 
@@ -154,25 +154,25 @@ def _entry(incoming: str, problems: str | None, *plain: Any) -> Entry:
 def _stored_families(group_id: int, entries: list[Entry]) -> Families:
     """Every family that the records name, or that a member they name is in."""
     former = {entry.incoming["incorrect"]["id"] for entry in entries if "incorrect" in entry.incoming}
-    among, members = bulk.one_of({entry.member_number for entry in entries} | former)
+    in_list, members = bulk.one_of({entry.member_number for entry in entries} | former)
     _, named = bulk.one_of({entry.family_number or entry.member_number for entry in entries})
     found = bulk.select(
-        f"SELECT id FROM intake_family WHERE group_id = %s AND number {among}"
-        f" UNION SELECT family_id FROM intake_member WHERE group_id = %s AND number {among}",
+        f"SELECT id FROM intake_family WHERE group_id = %s AND number {in_list}"
+        f" UNION SELECT family_id FROM intake_member WHERE group_id = %s AND number {in_list}",
         *(group_id, named, group_id, members),
     )
     families = Families()
     for key, pk, number, data, version in bulk.select(
-        DEACTIVATED.format(among=among), group_id, members, group_id, named
+        DEACTIVATED.format(in_list=in_list), group_id, members, group_id, named
     ):
         families.deactivated.setdefault(key, []).append(Deactivated(pk, number, orjson.loads(data), version))
     if not found:
         return families
-    among, ids = bulk.one_of([family_id for (family_id,) in found])
+    in_list, ids = bulk.one_of([family_id for (family_id,) in found])
     rows = bulk.select(
         "SELECT f.id, f.number, m.id, m.number, m.is_subscriber, m.data, m.version, m.search_name, m.added_by_id,"
         " m.notes FROM intake_family f LEFT JOIN intake_member m ON m.family_id = f.id AND m.active"
-        f" WHERE f.id {among}",
+        f" WHERE f.id {in_list}",
         ids,
     )
     for family_id, family_number, pk, number, is_subscriber, data, version, name, added_by, notes in rows:

@@ -99,9 +99,9 @@ def _spans(refresh: Refresh, ids: list[int]) -> dict[int, list[Span]]:
 
 
 def _select(sql: str, ids: Iterable[int], spans: Iterable[Span]) -> Iterator[Any]:
-    among, points = bulk.one_of(list(ids))
+    in_list, points = bulk.one_of(list(ids))
     for span in spans:
-        yield from bulk.select(sql.format(f'point_id {among} AND "day" BETWEEN %s AND %s'), points, *span)
+        yield from bulk.select(sql.format(f'point_id {in_list} AND "day" BETWEEN %s AND %s'), points, *span)
 
 
 def _redo(refresh: Refresh, points: dict[int, ServicePoint], spans: tuple[Span, ...]) -> None:
@@ -130,11 +130,11 @@ def _rest_of_seasons(spans: tuple[Span, ...]) -> Iterator[Span]:
 
 
 def _clear_marks(refresh: Refresh) -> None:
-    among, ids = bulk.one_of([pk for pk, *_ in refresh.marks])
-    bulk.execute(f"DELETE FROM revenue_changeddays WHERE id {among}", ids)
+    in_list, ids = bulk.one_of([pk for pk, *_ in refresh.marks])
+    bulk.execute(f"DELETE FROM revenue_changeddays WHERE id {in_list}", ids)
     start = refresh.start
     earlier = [(point, first, min(last, start - 1)) for _, point, first, last in refresh.marks if first < start]
     bulk.insert(ChangedDays, ["point_id", "first", "last"], earlier)
     if start == EVER[0]:
-        among, ids = bulk.one_of([pk for pk, _ in refresh.changes])
-        bulk.execute(f'UPDATE "ConfigChange" SET pending = FALSE WHERE id {among}', ids)
+        in_list, ids = bulk.one_of([pk for pk, _ in refresh.changes])
+        bulk.execute(f'UPDATE "ConfigChange" SET pending = FALSE WHERE id {in_list}', ids)

@@ -91,9 +91,9 @@ class StoreRows(Stage[Parsed]):
 
 
 def _points(file: ImportFile, numbers: Collection[str], column: str, condition: str = "") -> dict[str, Any]:
-    among, parameter = bulk.one_of(numbers)
+    in_list, parameter = bulk.one_of(numbers)
     # The + keeps SQLite from going through all of the company's points.
-    sql = f"SELECT number, {column} FROM {ServicePoint._meta.db_table} p WHERE +company_id = %s AND number {among}"
+    sql = f"SELECT number, {column} FROM {ServicePoint._meta.db_table} p WHERE +company_id = %s AND number {in_list}"
     return dict(bulk.select(f"{sql} {condition}", file.company_id, parameter))
 
 

@@ -128,7 +128,7 @@ def test_work_whose_nodes_are_down_is_shown_as_such_until_it_moves(admin_client,
     for each in (converting, converting.conversion):
         assert "Its nodes are down (east)" in admin_client.get(url_of(each)).text
     Batch.objects.filter(job=JOB).update(stranded_at=timezone.now() - timedelta(days=2))
-    routing.redeal(JOB)
+    routing.reassign(JOB)
     assert "Its work has moved" in admin_client.get(JOBS).text
 
 

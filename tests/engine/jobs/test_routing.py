@@ -18,7 +18,7 @@ RED = {"colour": ["Red"]}
 
 class Routed(Note):
     def batches(self, run):
-        return routing.deal("Counter", [(RED, range(1, 13))], size=2)
+        return routing.assign("Counter", [(RED, range(1, 13))], size=2)
 
     def compute(self, lease):
         return lease.batch.payload["items"][lease.batch.part]

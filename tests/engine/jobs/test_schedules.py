@@ -15,7 +15,7 @@ from engine.admin.pages import url_of
 from engine.errors import Refused
 from engine.jobs import job_types, schedules
 from engine.models import Company, Job, Node, Run, Schedule
-from engine.nodes.shared_memory import Shift
+from engine.nodes.shared_memory import ClusterState
 from revenue.models import TaskTemplate
 from tests.staff import said, staff
 
@@ -116,7 +116,7 @@ def test_nothing_fires_while_the_schedule_or_its_job_is_off(due, start):
 def test_django_q_wakes_the_check_but_not_on_a_commands_workers(due, start, monkeypatch, temporary, listening, fired):
     monkeypatch.setattr("django_q.conf.Conf.SYNC", True)
     monkeypatch.setattr(schedules, "_on_temporary_nodes", listening)
-    monkeypatch.setattr(Shift, "_current", Shift(Node(temporary=temporary)), raising=False)
+    monkeypatch.setattr(ClusterState, "_current", ClusterState(Node(temporary=temporary)), raising=False)
     due("Count", start)
     Waker.objects.update(next_run=timezone.now() - timedelta(seconds=5))
     scheduler()
