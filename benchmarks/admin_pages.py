@@ -14,10 +14,10 @@ from django.utils import timezone
 
 from engine.access import rights
 from engine.admin.dashboard import needs
+from engine.demo import USER
 from engine.files.drops import folders
 from engine.models import Alert, Company, DropFolder, Node
 from engine.nodes import heartbeats
-from engine.nodes.children import Child
 from sluice import demo
 
 ROUNDS = 3
@@ -63,13 +63,8 @@ COPIES: dict[str, dict[str, str]] = {
 def run(sizes: Sequence[int]) -> None:
     call_command("migrate", verbosity=0)
     admin.autodiscover()
-    reltio = demo.stand_in()
-    server = Child(reltio.serve)
-    try:
-        demo.create(reltio, lambda line: None)
-    finally:
-        server.kill()
-    add_what_the_demo_lacks(Company.objects.earliest("pk"))
+    with demo.loaded(lambda line: None):
+        add_what_the_demo_lacks(Company.objects.earliest("pk"))
     clients, urls, times = users(), pages(), []
     for size in sizes:
         grow(size)
@@ -86,14 +81,14 @@ def add_what_the_demo_lacks(company: Company) -> None:
 
 
 def users() -> dict[str, Client]:
-    found = {"superuser": User.objects.get(username=demo.USER)}
+    found = {"superuser": User.objects.get(username=USER)}
     for name, company in [
         ("its company", Company.objects.earliest("pk")),
         ("another", Company.objects.create(name="Other")),
     ]:
         found[name] = User.objects.create_user(name, is_staff=True)
         found[name].user_permissions.set(Permission.objects.all())
-        rights.grant(rights.ACCESS, found[name], company, company, demo.USER)
+        rights.grant(rights.ACCESS, found[name], company, company, USER)
     clients = {name: Client(headers={"host": "localhost"}) for name in found}
     for name, client in clients.items():
         client.force_login(found[name], backend="django.contrib.auth.backends.ModelBackend")

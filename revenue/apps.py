@@ -4,6 +4,7 @@ from django.db.models.signals import post_delete, post_migrate, post_save
 
 class RevenueConfig(AppConfig):
     name = "revenue"
+    verbose_name = "Revenue protection"
 
     def ready(self) -> None:
         from engine.files.drops import folders

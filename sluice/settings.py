@@ -35,13 +35,10 @@ if SLUICE_URL := env.str("SLUICE_URL", ""):
     SECURE_SSL_REDIRECT = True
     SECURE_SSL_HOST = SLUICE_URL.removeprefix("https://")
 
+APPS = ["intake", "claims", "dedupe", "enrichment", "revenue"]  # In the order of the admin's menu and of the demo.
 INSTALLED_APPS = [
     "sluice",
-    "intake",
-    "claims",
-    "dedupe",
-    "enrichment",
-    "revenue",
+    *APPS,
     "engine",
     "sluice.apps.AdminConfig",
     "django.contrib.auth",
@@ -173,6 +170,6 @@ LOGGING = {
     "loggers": {
         "django.request": {"level": "ERROR"},
         "waitress.queue": {"level": "ERROR"},
-        **{app: {"level": LOG_LEVEL} for app in INSTALLED_APPS[: INSTALLED_APPS.index("engine") + 1]},
+        **{app: {"level": LOG_LEVEL} for app in ("sluice", *APPS, "engine")},
     },
 }

@@ -1,3 +1,5 @@
+"""The admin site: its first page, its menu, and the page for a user who is locked out."""
+
 from typing import Any
 
 from django.apps import apps
@@ -8,40 +10,7 @@ from django.shortcuts import render
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, URLResolver, path
 
-APP_NAMES = {
-    "intake": "Intake",
-    "claims": "Claims",
-    "dedupe": "Duplicates",
-    "enrichment": "Enrichment",
-    "revenue": "Revenue protection",
-    "engine": "Engine",
-    "auth": "Users and groups",
-    "axes": "Sign-ins",
-}
-# Daily work comes before set-up. What is not named here comes last.
-MODEL_ORDER = [
-    *("IntakeFile", "IntakeRecord", "Member", "GroupCustomer", "IntakeProfile", "IntakeProfileDefinition"),
-    *("ClaimFile", "N837", "Claim", "pended", "reached", "Remittance", "Plan", "Benefit", "Fee"),
-    *("queue", "Unit", "Namespace"),
-    *("Event", "Stream"),
-    *("Finding", "TaskRun", "ImportFile", "ServicePoint", "TaskTemplate", "ReportView"),
-    *("DroppedFile", "DropFolder"),
-    *("Run", "InboxMessage", "OutboxMessage", "Job", "Schedule", "DecisionTable", "Node", "Alert", "AlertRecipient"),
-    *("SystemSetting", "Company", "User"),
-]
-# Pages that are listed as if they were models, for whoever sees the model that they belong to.
-WORK_LISTS = {"Claim": {"pended": "Pended claims", "reached": "Coverage changes"}, "Unit": {"queue": "Review queue"}}
-
-
-def _work_lists(model: dict[str, Any]) -> list[dict[str, Any]]:
-    return [
-        {"name": title, "object_name": name, "admin_url": f"{model['admin_url']}{name}/", "view_only": True}
-        for name, title in WORK_LISTS.get(model["object_name"], {}).items()
-    ]
-
-
-def _place(name: str, order: list[str]) -> int:
-    return order.index(name) if name in order else len(order)
+LIBRARY_APP_NAMES = {"auth": "Users and groups", "axes": "Sign-ins"}
 
 
 class Site(admin.AdminSite):
@@ -52,18 +21,29 @@ class Site(admin.AdminSite):
 
     def __init__(self, name: str = "admin") -> None:
         super().__init__(name)
-        for label, verbose_name in APP_NAMES.items():
+        for label, verbose_name in LIBRARY_APP_NAMES.items():
             apps.get_app_config(label).verbose_name = verbose_name
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
+        from engine.admin.dashboard import MENU, WorkList  # Importing the admins needs the site to exist.
+
+        def place(item: dict[str, Any]) -> int:
+            return MENU.index(item["model"]) if item["model"] in MENU else len(MENU)
+
         app_list = super().get_app_list(request, app_label)
         for app in app_list:
-            app["models"] += [each for model in app["models"] for each in _work_lists(model)]
-            app["models"].sort(key=lambda model: _place(model["object_name"], MODEL_ORDER))
-        return sorted(app_list, key=lambda app: _place(app["app_label"], list(APP_NAMES)))
+            app["models"] += [
+                {"model": page, "name": page.title, "object_name": page.name, "view_only": True}
+                | {"admin_url": f"{item['admin_url']}{page.name}/"}
+                for item in app["models"]
+                for page in MENU
+                if isinstance(page, WorkList) and page.model is item["model"]
+            ]
+            app["models"].sort(key=place)
+        return sorted(app_list, key=lambda app: list(apps.app_configs).index(app["app_label"]))
 
     def get_urls(self) -> list[URLPattern | URLResolver]:
-        from sluice.dashboard.pages import search_page  # It imports the admins, which need the site.
+        from sluice.dashboard.pages import search_page
 
         return [path("search/", self.admin_view(search_page), name="search"), *super().get_urls()]
 
@@ -74,7 +54,9 @@ class Site(admin.AdminSite):
 
     def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         response = super().login(request, extra_context)
-        if not vars(request).pop("axes_locked_out", False):  # Left set, it has django-axes answer in bare text.
+        if not vars(request).pop(
+            "axes_locked_out", False
+        ):  # If the flag stays, django-axes answers in bare text.
             return response
         minutes = int(settings.AXES_COOLOFF_TIME.total_seconds() // 60)
         text = f"Too many sign-ins failed for this user name. Wait {minutes} minutes, or ask a superuser to unlock it."

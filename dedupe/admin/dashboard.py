@@ -5,8 +5,8 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
-from dedupe.models import Unit
-from engine.admin.dashboard import Need, Search, add_needs, add_search
+from dedupe.models import Namespace, Unit
+from engine.admin.dashboard import Need, Search, WorkList, add_needs, add_search, add_to_menu
 from engine.admin.pages import badge
 
 
@@ -20,3 +20,4 @@ def _cells(pages: Any, unit: Unit) -> list[object]:
 
 add_needs(lambda: [Need("Units with duplicates to review", "caution", Unit, Q(status=Unit.Status.IN_REVIEW), "queue/")])
 add_search(Search("Units of work", Unit, _units, _cells))
+add_to_menu(WorkList("Review queue", Unit, "queue"), Unit, Namespace)

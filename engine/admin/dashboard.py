@@ -1,4 +1,4 @@
-"""What the apps add to the dashboard: the lists that need a person, and the lists that the search box looks through."""
+"""What each app adds to the dashboard from its `admin/dashboard.py`: tiles, searches and the order of its menu."""
 
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
@@ -33,8 +33,22 @@ class Search(NamedTuple):
     cells: Callable[[Any, Any], list[object]]  # Takes the model's admin and a row. The first cell becomes the link.
 
 
+class WorkList(NamedTuple):
+    """A page that the menu lists beside the models, for users who may see its model."""
+
+    title: str
+    model: type[Model]
+    name: str  # The last part of the page's URL, after that of the model's list.
+
+
+MENU: list[type[Model] | WorkList] = []
 SEARCHES: list[Search] = []
 _need_sources: list[Callable[[], list[Need]]] = []
+
+
+def add_to_menu(*entries: type[Model] | WorkList) -> None:
+    """Order an app's menu, with daily work before set-up. Models that are not named come last."""
+    MENU.extend(entries)
 
 
 def add_search(search: Search) -> None:

@@ -2,7 +2,7 @@
 
 from django.db.models import Q
 
-from engine.admin.dashboard import Need, add_needs
+from engine.admin.dashboard import Need, add_needs, add_to_menu
 from enrichment.admin.streams import IN_TROUBLE
 from enrichment.models import Event, Stream
 
@@ -17,3 +17,6 @@ def _needs() -> list[Need]:
         Need("Failed events", "bad", Event, failed, "?status__exact=failed"),
         Need("Events waiting for Reltio", "caution", Event, retrying, "?status__exact=retrying"),
     ]
+
+
+add_to_menu(Event, Stream)

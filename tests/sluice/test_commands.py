@@ -77,7 +77,7 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(newcomer, tmp_path):
     subprocess.run(build, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
-    where = newcomer.run("shell", "-v0", "-c", "from sluice import demo; print(demo.EXAMPLES)", cwd=tmp_path / "site")
+    where = newcomer.run("shell", "-v0", "-c", "from engine import demo; print(demo.EXAMPLES)", cwd=tmp_path / "site")
     assert where.stdout.startswith(str(tmp_path / "site"))
 
     demo = newcomer.start("demo", "--port", "0", cwd=tmp_path / "site")

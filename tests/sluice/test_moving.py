@@ -21,7 +21,6 @@ from django.contrib.auth.models import User
 from django.contrib.contenttypes.models import ContentType
 from django.core.management import call_command
 from engine.access import rights
-from engine.nodes.children import Child
 from engine.models import Company
 from sluice import demo
 
@@ -29,11 +28,8 @@ from sluice import demo
 ContentType.objects.filter(model="company").delete()
 ContentType.objects.clear_cache()
 call_command("migrate", verbosity=0)
-reltio = demo.stand_in()
-server = Child(reltio.serve)
-demo.create(reltio, print)
-server.kill()
-ada = User.objects.create_user("ada", password="open sesame", is_staff=True)
+with demo.loaded(print):
+    ada = User.objects.create_user("ada", password="open sesame", is_staff=True)
 rights.grant(rights.ACCESS, ada, Company.objects.get(), Company.objects.get(), "demo")
 User.objects.create(pk=500, username="gone").delete()
 """

@@ -8,9 +8,9 @@ from claims.models import ClaimFile
 from engine.models import Run
 from engine.nodes import work
 from engine.runs.progress import chain
+from enrichment import demo
 from enrichment.models import Stream
 from enrichment.services import streams
-from sluice import demo
 
 for run in Run.objects.all():
     assert run.subject, run

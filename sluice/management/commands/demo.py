@@ -3,12 +3,12 @@ import shutil
 import signal
 import sys
 import tempfile
+from contextlib import ExitStack
 from typing import Any
 
 from django.conf import settings
 
-from engine.nodes.children import Child
-from enrichment import stand_in
+from engine.demo import USER
 from sluice import demo
 from sluice.management.commands import serve
 
@@ -20,30 +20,16 @@ class Command(serve.Command):
 
     def handle(self, *args: Any, port: int, **options: Any) -> None:
         if os.environ.get(FOLDER_VARIABLE) != str(settings.SLUICE_HOME):
-            # The settings have chosen the database by now, so the demo starts over with others.
+            # The settings have chosen the database by now, so the process starts again with the demo's settings.
             folder = tempfile.mkdtemp(prefix="sluice-demo-")
-            own = {
-                FOLDER_VARIABLE: folder,
-                "SLUICE_HOME": folder,
-                "DATABASE_URL": "",
-                "SECRET_KEY": "",
-                "SLUICE_URL": "",
-                "DEDUPE_BROKER_URL": "",
-                "EMAIL_URL": "",
-                "SLUICE_DROP_ROOT": "",
-                "RELTIO_CLIENT_ID": stand_in.CLIENT_ID,
-                "RELTIO_CLIENT_SECRET": stand_in.CLIENT_SECRET,
-            }
-            os.execve(sys.executable, sys.orig_argv, os.environ | own)
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the folder goes, whenever it comes.
-        self.reltio = demo.stand_in()
-        server = Child(self.reltio.serve)  # It has threads, and a node forks.
-        try:
+            unset = dict.fromkeys(["DATABASE_URL", "SECRET_KEY", "SLUICE_URL", "EMAIL_URL", "SLUICE_DROP_ROOT"], "")
+            own = {FOLDER_VARIABLE: folder, "SLUICE_HOME": folder}
+            os.execve(sys.executable, sys.orig_argv, os.environ | unset | own | demo.ENVIRONMENT)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that SIGTERM removes the folder too.
+        with ExitStack() as self.cleanup:
+            self.cleanup.callback(shutil.rmtree, settings.SLUICE_HOME)
             super().handle(port=port, **options)
-        finally:
-            server.kill()
-            shutil.rmtree(settings.SLUICE_HOME)
 
     def prepare(self) -> list[str]:
-        password = demo.create(self.reltio, self.say)
-        return [f"User: {demo.USER}", f"Password: {password}", "The demo's data is deleted when it stops."]
+        password = self.cleanup.enter_context(demo.loaded(self.say))
+        return [f"User: {USER}", f"Password: {password}", "The demo's data is deleted when it stops."]
