@@ -9,7 +9,7 @@ from django.http import QueryDict
 from formats.text import MASK
 from formats.values import Invalid
 from intake.models import IntakeRecord
-from intake.rules.fixing.slots import Address, Slot, assembled, place_problems, slots_of, without_guesses
+from intake.rules.fixing.editable_values import Address, Slot, assembled, place_problems, slots_of, without_guesses
 from intake.rules.readers.records import Incoming
 from intake.services.fixing.corrections import schema_for
 from intake.services.masking import Mask

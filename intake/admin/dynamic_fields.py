@@ -11,7 +11,7 @@ from django.http import HttpRequest
 from formats.text import MASK
 from formats.values import Invalid
 from intake.rules.schema import Severity
-from intake.services.annotations import Annotation
+from intake.services.dynamic_fields import Annotation
 
 
 class DynamicFieldsForm(forms.Form):

@@ -24,7 +24,8 @@ from intake.models import DateOrder, IntakeFile, IntakeProfile, IntakeRecord
 from intake.rules.loading.envelopes import described
 from intake.rules.loading.holds import DATE_ORDER
 from intake.rules.readers.records import Problem
-from intake.services import annotations, loads, reversal
+from intake.services import dynamic_fields, loads
+from intake.services.loading import reversal
 from intake.services.masking import Mask, mask_of
 from intake.services.reports import problems_of, status_of, terminated
 
@@ -123,7 +124,7 @@ class FileAdmin(FilePages[IntakeFile]):
 
     def page(self, request: HttpRequest, file: IntakeFile, /, revealed: bool = False) -> HttpResponse:
         mask = mask_of(file.profile.group_id, revealed)
-        found = annotations.of_file(file, mask)
+        found = dynamic_fields.of_file(file, mask)
         fields = DynamicFieldsForm(request, found, self.has_change_permission(request, file), revealed)
         if fields.is_valid():
             self._save(request, file, fields)
@@ -155,7 +156,7 @@ class FileAdmin(FilePages[IntakeFile]):
     def _save(self, request: HttpRequest, file: IntakeFile, fields: DynamicFieldsForm) -> None:
         if fields.changes:
             with transaction.atomic():
-                annotations.edit_file(file, fields.changes)
+                dynamic_fields.edit_file(file, fields.changes)
                 self.log_change(request, file, fields.summary)
         fields.report(request)
 

@@ -22,11 +22,11 @@ from intake.rules.definitions import DefinitionError
 from intake.rules.readers.tables.blank_template import is_required
 from intake.rules.readers.tables.columns import heading_of
 from intake.rules.schema import Schema
-from intake.services import matching
 from intake.services.definitions.layouts import schema_of
 from intake.services.definitions.profiles import current_of
+from intake.services.loading import column_matching
+from intake.services.loading.column_matching import Column
 from intake.services.masking import mask_of
-from intake.services.matching import Column
 
 UPLOAD = "admin:intake_intakefile_add"
 
@@ -96,7 +96,7 @@ class UnmatchedTableAdmin(MaskedPages[UnmatchedTable]):
         return f"The first rows of {obj}, uploaded for {obj.profile}"
 
     def discard_view(self, request: HttpRequest, table: UnmatchedTable) -> HttpResponse:
-        matching.discard(table)
+        column_matching.discard(table)
         messages.success(request, f"{table} was discarded. Nothing was loaded.")
         return HttpResponseRedirect(reverse(UPLOAD))
 
@@ -104,7 +104,7 @@ class UnmatchedTableAdmin(MaskedPages[UnmatchedTable]):
         version = current_of(table.profile)
         schema, editable = schema_of(version), may_edit(request, table.profile)
         try:
-            sheet, columns = matching.columns_in(table, schema)
+            sheet, columns = column_matching.columns_in(table, schema)
         except Refused as refusal:
             return self.render(request, table, revealed, refusal=refusal)
         is_current = request.POST.get("version") == str(version.number)
@@ -114,14 +114,16 @@ class UnmatchedTableAdmin(MaskedPages[UnmatchedTable]):
         if form.is_valid() and not revealed and (response := self._queued(request, table, form, version.number)):
             return response
         mask = mask_of(table.profile.group_id, revealed)
-        rows = [(form[name], column, matching.shown_values(column, mask)) for name, column in form.columns.items()]
+        rows = [
+            (form[name], column, column_matching.shown_values(column, mask)) for name, column in form.columns.items()
+        ]
         context = {"form": form, "rows": rows, "sheet": sheet, "version": version, "editable": editable}
         return self.render(request, table, revealed, has_secrets=any(MASK in values for *_, values in rows), **context)
 
     def _queued(self, request: HttpRequest, table: UnmatchedTable, form: MatchForm, seen: int) -> HttpResponse | None:
         try:
             actor, editable = request.user.get_username(), may_edit(request, table.profile)
-            submission = matching.queue(table, form.wanted(), seen, actor, editable)
+            submission = column_matching.queue(table, form.wanted(), seen, actor, editable)
         except (Refused, DefinitionError) as refusal:
             form.add_error(None, f"Nothing was saved. {refusal}")
             return None

@@ -13,7 +13,7 @@ from intake.admin.fixing import FixingPages, ToFixFilter
 from intake.admin.member_data import described, maintenance_sections, sections
 from intake.models import IntakeFile, IntakeRecord, Member, MemberChange
 from intake.rules.loading.entries import DEPENDENTS, SUBSCRIBERS
-from intake.services import annotations
+from intake.services import dynamic_fields
 from intake.services.fixing import corrections
 from intake.services.masking import Mask, mask_of, masks_of
 from intake.services.reports import problems_of, status_of
@@ -99,7 +99,7 @@ class RecordAdmin(FixingPages):
 
     def page(self, request: HttpRequest, record: IntakeRecord, /, revealed: bool = False) -> HttpResponse:
         mask = mask_of(record.file.profile.group_id, revealed)
-        found = annotations.of_record(record, mask)
+        found = dynamic_fields.of_record(record, mask)
         fields = DynamicFieldsForm(request, found, self.has_change_permission(request, record), revealed)
         if fields.is_valid():
             self._save(request, record, fields)
@@ -125,7 +125,7 @@ class RecordAdmin(FixingPages):
     def _save(self, request: HttpRequest, record: IntakeRecord, fields: DynamicFieldsForm) -> None:
         if fields.changes:
             with transaction.atomic():
-                annotations.edit_record(record, fields.changes)
+                dynamic_fields.edit_record(record, fields.changes)
                 # In the file's history, since reading the file again makes its records anew.
                 self.admin_site.get_model_admin(IntakeFile).log_change(
                     request, record.file, f"{record}: {fields.summary}"

@@ -12,7 +12,7 @@ from engine.admin.files.received import FileForm
 from engine.admin.pages import url_of
 from engine.models import Company
 from intake.models import DateOrder, IntakeFile, IntakeProfile, UnmatchedTable
-from intake.services import matching
+from intake.services.loading import column_matching
 from intake.services.loads import Submission, submit
 
 
@@ -81,10 +81,10 @@ class UploadForm(FileForm):
         chosen = self.cleaned_data
         stream, name, profile = chosen["file"].file, chosen["file"].name, chosen["profile"]
         companies = self.companies.filter(pk=chosen["company"].pk) if chosen.get("company") else self.companies
-        options = {option: chosen[option] for option in matching.OPTIONS}
+        options = {option: chosen[option] for option in column_matching.OPTIONS}
         actor = request.user.get_username()
-        if profile and matching.needs_matching(stream, name, profile, chosen["match"]):
-            table = matching.keep(stream, name, profile, actor, **options)
+        if profile and column_matching.needs_matching(stream, name, profile, chosen["match"]):
+            table = column_matching.keep(stream, name, profile, actor, **options)
             if not admin.site.get_model_admin(IntakeFile).has_view_permission(request):  # Such a user stays here.
                 link = '{} is not queued yet. <a href="{}">Match its columns</a>.'
                 messages.warning(request, format_html(link, table, url_of(table)))

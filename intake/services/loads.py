@@ -16,9 +16,9 @@ from engine.runs.progress import stuck_behind
 from formats.errors import FormatError
 from formats.quoting import printable
 from intake.models import IntakeFile, IntakeProfile
-from intake.rules.definitions.policies import Policy
 from intake.rules.loading import envelopes
 from intake.rules.loading.holds import DATE_ORDER
+from intake.rules.loading.profile_settings import Policy
 from intake.rules.readers.headers import check_paths
 from intake.rules.readers.records import Header
 from intake.rules.readers.registry import format_of, header_of

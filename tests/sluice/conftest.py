@@ -28,7 +28,7 @@ from engine.models import (
 from engine.nodes import heartbeats, work
 from enrichment.services import receiving, streams
 from intake.models import DefinitionType, GroupCustomer, IntakeProfileDefinition
-from intake.services import matching
+from intake.services.loading import column_matching as matching
 from intake.services.definitions.profiles import create_profile
 from intake.services.definitions.versions import define
 from tests.builders import EXAMPLES, subscriber, xml_file

@@ -24,7 +24,7 @@ from engine.runs import guards, lifecycle
 from engine.runs.kinds import Counts, Done, Kind, Stage, Work
 from engine.runs.leases import Lease, Stale
 from engine.system_settings import Setting
-from intake.rules.loading.units import joined
+from intake.rules.loading.family_groups import joined
 from intake.services import covered
 
 NEW = Claim.Status.NEW.value

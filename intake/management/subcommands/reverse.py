@@ -5,8 +5,8 @@ from typing import Any
 
 from engine.commands import SluiceCommand
 from engine.terminal import actor, add_file_id, add_json
+from intake.services.loading.reversal import reverse
 from intake.services.lookups import find_file
-from intake.services.reversal import reverse
 
 
 def add_arguments(parser: ArgumentParser) -> None:

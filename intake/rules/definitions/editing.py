@@ -8,7 +8,7 @@ from lxml import etree
 from formats.xml.language import YES, Element, own_text
 from intake.rules.definitions.constraint_reader import split_aliases
 from intake.rules.definitions.outline import constraints_of, kind_of, outline, part, warns
-from intake.rules.definitions.source import Source, remove
+from intake.rules.definitions.xml_source import Source, remove
 from intake.rules.schema import Severity
 
 PART_ORDER = ("Name", "Display", "DataType", "Meaning", "Sensitive", "Aliases", "DefaultValue", "Constraints")

@@ -9,7 +9,7 @@ from formats.values import DataType, Invalid
 from formats.xml.language import DefinitionReader, Element, either, quoted
 from intake.rules.definitions.constraint_reader import ConstraintReader, split_aliases
 from intake.rules.definitions.constraints import Clean, Constraint, DateRange, ValidValues, constrained
-from intake.rules.definitions.shortcuts import with_shortcut
+from intake.rules.definitions.fast_cleaning import with_shortcut
 from intake.rules.members.ids import canonical_id, is_placeholder
 from intake.rules.schema import IDS, Field, Meaning
 

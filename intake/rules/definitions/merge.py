@@ -12,7 +12,7 @@ from formats.xml.parsing import parse
 from intake.rules.definitions import DefinitionError, read_schema
 from intake.rules.definitions.meanings import NEEDS
 from intake.rules.definitions.outline import ROOT, aspects, holder_of, outline
-from intake.rules.definitions.source import Source, remove
+from intake.rules.definitions.xml_source import Source, remove
 from intake.rules.schema import Schema
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from formats.tables.writer import Cell, Column, Marked, write_table
-from intake.rules.fixing.slots import Address, Slot, place_problems, slots_of, without_guesses
+from intake.rules.fixing.editable_values import Address, Slot, place_problems, slots_of, without_guesses
 from intake.rules.members.data import as_rows, value_of
 from intake.rules.members.plan_names import MEDICAL
 from intake.rules.readers.records import LINE, Data, Incoming, Maintenance, PlanEvent, Problem

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from formats.quoting import shortened
-from intake.rules.definitions.policies import Policy
+from intake.rules.loading.profile_settings import Policy
 
 UNTOLD, CLEARED = "untold", "cleared"
 DATE_ORDER = "date_order"  # Nothing says whether a table has the day or the month first.

@@ -9,7 +9,7 @@ from formats.blocks import Tick, read_at
 from formats.errors import FormatError
 from formats.quoting import shortened
 from formats.values import Invalid
-from intake.rules.fixing.slots import layout
+from intake.rules.fixing.editable_values import layout
 from intake.rules.readers.problems import about_value, as_typed
 from intake.rules.readers.records import LINE, Data, Header, Incoming, Incorrect, Piece, Problem, Record
 from intake.rules.schema import Entity, Schema

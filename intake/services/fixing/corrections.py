@@ -11,7 +11,7 @@ from engine.files.storage import open_stored
 from engine.models import Company, Run
 from engine.runs import guards
 from intake.models import IntakeFile, IntakeRecord
-from intake.rules.fixing.slots import assembled, slots_of
+from intake.rules.fixing.editable_values import assembled, slots_of
 from intake.rules.loading.entries import REJECTED, identity
 from intake.rules.readers import correction_file
 from intake.rules.readers.problems import SUBSCRIBER_REJECTED, SUBSCRIBER_UNKNOWN

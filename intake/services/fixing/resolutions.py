@@ -10,7 +10,7 @@ from django.dispatch import receiver
 from engine.errors import Refused
 from formats.batching import batched
 from intake.models import IntakeFile, IntakeRecord, Member
-from intake.rules.fixing.requests import has_happened
+from intake.rules.fixing.overtaking import has_happened
 from intake.rules.loading.entries import REJECTED
 from intake.rules.members.data import folded, value_of
 from intake.rules.readers.records import Incoming

@@ -11,11 +11,11 @@ from engine.runs import guards
 from engine.runs.kinds import Counts, Done, Stage, Work
 from engine.runs.leases import Lease
 from intake.models import IntakeFile, IntakeRecord, MemberChange
-from intake.rules.loading import units, write_backs
+from intake.rules.loading import family_groups, write_backs
 from intake.rules.loading.entries import REJECTED, SUBSCRIBERS
 from intake.services.loading.context import Load, group_guard
 from intake.services.loading.linking import batches_of_units, unit_range
-from intake.services.loading.planning import reject_set_aside
+from intake.services.loading.previewing import reject_set_aside
 from intake.signals import file_settled
 
 OF_BATCH = "file_id = %s AND step = %s AND unit BETWEEN %s AND %s"
@@ -42,7 +42,7 @@ class Apply(Stage[Load]):
         self.step, self.name, self.label = step, whom, f"Applying {whom}"
 
     def batches(self, run: Run) -> Iterable[Work]:
-        if self.step == SUBSCRIBERS and sum(run.counts.values()) > units.MOST_RECORDS:
+        if self.step == SUBSCRIBERS and sum(run.counts.values()) > family_groups.MOST_RECORDS:
             bulk.refresh_statistics(MemberChange)
         return batches_of_units(MemberChange.objects.filter(file=run.intake_file, step=self.step))
 

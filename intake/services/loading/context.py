@@ -10,7 +10,7 @@ from engine.files.storage import open_stored
 from engine.models import Run
 from engine.system_settings import Setting
 from intake.models import IntakeFile, IntakeRecord
-from intake.rules.definitions.policies import Policy
+from intake.rules.loading.profile_settings import Policy
 from intake.rules.members.spans import Terms
 from intake.rules.readers.registry import READERS, Reader
 from intake.rules.schema import Field, Schema

@@ -10,12 +10,12 @@ from engine.runs import guards
 from engine.runs.kinds import Counts, Done, Kind, recounted
 from intake.models import IntakeFile, IntakeRecord
 from intake.rules.loading.entries import DEPENDENTS, LEFT_OUT, SUBSCRIBERS
+from intake.services.loading.admission import Gate, other_files
 from intake.services.loading.applying import Apply, Finish
 from intake.services.loading.context import Load, group_guard
-from intake.services.loading.gate import Gate, other_files
 from intake.services.loading.leaving_out import LeaveOut
 from intake.services.loading.linking import Link
-from intake.services.loading.planning import Plan
+from intake.services.loading.previewing import Plan
 from intake.services.loading.reading import Parse, Split
 from intake.signals import file_settled
 

@@ -10,7 +10,7 @@ from intake.models import Member, MemberChange
 from intake.rules.loading.entries import DEPENDENTS, LEFT_OUT, Change
 from intake.rules.members.spans import Spans
 from intake.services.loading.context import BATCH_SIZE, Load
-from intake.services.loading.planning import change_rows, insert_changes
+from intake.services.loading.previewing import change_rows, insert_changes
 
 # A record that staff discarded has no member, but may have its id.
 ABSENT = """SELECT id FROM intake_member WHERE group_id = %s AND active

@@ -12,7 +12,7 @@ from engine.runs.kinds import Done, Stage, Work, recounted
 from engine.runs.leases import Lease
 from formats.batching import packed
 from intake.models import Family, IntakeRecord, Member, MemberChange
-from intake.rules.loading import units
+from intake.rules.loading import family_groups
 from intake.services.loading.context import BATCH_SIZE, PENDING, Load, group_guard
 
 # A record's unit on its own: the family that it names, or else the one that its member is in, or else its member.
@@ -44,9 +44,9 @@ class Link(Stage[Links]):
     def compute(self, lease: Lease) -> Links:
         load = Load.of(lease.run)
         version = guards.version(group_guard(load.group_id))  # Before any member is read.
-        if sum(lease.run.counts.values()) > units.MOST_RECORDS:
+        if sum(lease.run.counts.values()) > family_groups.MOST_RECORDS:
             bulk.refresh_statistics(IntakeRecord, Member, Family)
-        return Links(version, units.joined(_links(load)))
+        return Links(version, family_groups.joined(_links(load)))
 
     def store(self, lease: Lease, result: Links) -> Done:
         load = Load.of(lease.run)

@@ -17,7 +17,7 @@ from engine.models import Run
 from engine.nodes import work
 from engine.runs import lifecycle
 from intake.models import IntakeFile, Member
-from intake.services.reversal import reverse
+from intake.services.loading.reversal import reverse
 from tests.builders import change, dependent, subscriber, xml_file
 from tests.claims.adjudication.pending import CLAIMS, SCAN, VISIT, accept, outcomes
 from tests.claims.billing import RECEIVED, claim

@@ -7,7 +7,7 @@ from claims.services.adjudication.retroactive_changes import mark_claims
 from engine.runs import lifecycle
 from intake.models import IntakeFile
 from intake.services.loading.applying import Finish
-from intake.services.reversal import reverse
+from intake.services.loading.reversal import reverse
 from tests.builders import EXAMPLES, change, xml_file
 from tests.claims.billing import RECEIVED, bill, claim
 

@@ -13,7 +13,7 @@ from engine.admin.pages import url_of
 from engine.models import Company, Job
 from engine.nodes import work
 from intake.models import GroupCustomer, Member
-from intake.services import reversal
+from intake.services.loading import reversal
 from tests.builders import EXAMPLES, change, dependent, tax_id, xml_file
 from tests.claims.billing import RECEIVED, bill, claim
 from tests.staff import said, staff

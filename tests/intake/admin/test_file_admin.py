@@ -12,7 +12,8 @@ from engine.nodes import work
 from engine.runs import lifecycle
 from intake.admin.files import STATUSES
 from intake.models import GroupCustomer, IntakeFile, Member
-from intake.services import annotations, reversal
+from intake.services import dynamic_fields
+from intake.services.loading import reversal
 from intake.services.reports import status_of
 from tests.builders import EXAMPLES, change, insured, roster, subscriber, x12_file, xml_file
 from tests.staff import said, staff
@@ -166,7 +167,7 @@ def test_staff_edit_a_files_field_but_not_a_write_back(admin_client, load):
 def test_an_edit_keeps_what_processing_wrote_meanwhile(queue):
     stale = queue(FAMILIES)
     work.drain()
-    annotations.edit_file(stale, {"ExpectedRecordCount": "10"})
+    dynamic_fields.edit_file(stale, {"ExpectedRecordCount": "10"})
     assert IntakeFile.objects.get().values["Payroll"] == "163500.50"
 
 

@@ -13,7 +13,7 @@ from engine.models import AccessEvent
 from engine.nodes import work
 from intake.admin import file_changes
 from intake.models import Member
-from intake.services import reversal
+from intake.services.loading import reversal
 from tests.builders import change, dependent, member, members, roster, spans, status, subscriber, tax_id, xml_file
 from tests.staff import said, staff
 

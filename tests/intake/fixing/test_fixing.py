@@ -16,10 +16,11 @@ from formats.tables import workbooks
 from formats.tables.writer import Column, write_table
 from intake.models import IntakeFile, IntakeRecord
 from intake.rules.readers.tables.columns import FIX_HEADING
-from intake.services import loads, reversal
+from intake.services import loads
 from intake.services.fixing import resolutions
 from intake.services.fixing.rejects import workbook_of
 from intake.services.fixing.resolutions import TO_FIX
+from intake.services.loading import reversal
 from tests.builders import (
     EXAMPLES,
     change,

@@ -11,13 +11,13 @@ from engine.nodes import work
 from formats.tables import workbooks
 from formats.tables.writer import Column, write_table
 from intake.models import IgnoredColumns, IntakeFile, IntakeRecord
-from intake.rules.fixing.slots import assembled, slots_of
+from intake.rules.fixing.editable_values import assembled, slots_of
 from intake.rules.readers.tables.columns import ORIGIN_HEADING
 from intake.services.fixing import corrections
 from intake.services.fixing.rejects import workbook_of
 from intake.services.fixing.resolutions import TO_FIX
+from intake.services.loading.reversal import reverse
 from intake.services.reports import problems_of
-from intake.services.reversal import reverse
 from tests.builders import (
     change,
     dependent,

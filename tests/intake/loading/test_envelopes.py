@@ -9,7 +9,7 @@ from engine.errors import Refused
 from engine.runs.progress import shown_status
 from intake.models import IntakeProfile
 from intake.services.loads import release
-from intake.services.reversal import reverse
+from intake.services.loading.reversal import reverse
 from tests.builders import insured, members, spans, status, x12_file
 from tests.intake.loading.steps import released
 from tests.intake.previews import hd, until

@@ -274,7 +274,7 @@ def test_a_profile_loads_only_while_it_is_effective(queue, profile, dates):
 
 
 def test_a_family_past_the_limit_refuses_the_file(load, monkeypatch, batch_size):
-    monkeypatch.setattr("intake.rules.loading.units.MOST_RECORDS", 3)
+    monkeypatch.setattr("intake.rules.loading.family_groups.MOST_RECORDS", 3)
     batch_size(3)
     file = load(xml_file(subscriber(9), subscriber(1), *(dependent(number, of=1) for number in (2, 3, 4))))
     assert (status(file), file.run.counts, members()) == ("refused", {"not_applied": 5}, [])

@@ -11,9 +11,9 @@ from engine.runs import lifecycle
 from intake.models import IntakeFile, IntakeProfile, Member, MemberChange
 from intake.services import covered
 from intake.services.definitions.profiles import create_profile
+from intake.services.loading.reversal import reverse
 from intake.services.loads import release
 from intake.services.reports import terminated
-from intake.services.reversal import reverse
 from tests.builders import change, dependent, member, members, outcomes, roster, status, subscriber, tax_id, xml_file
 
 

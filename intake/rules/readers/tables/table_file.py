@@ -22,8 +22,8 @@ from intake.rules.members.ids import is_placeholder
 from intake.rules.readers import unread
 from intake.rules.readers.records import Problem
 from intake.rules.readers.tables.columns import FIX_HEADING, ORIGIN_HEADING, SHEET, columns_of
-from intake.rules.readers.tables.groups import Groups, Trait
-from intake.rules.readers.tables.rows import Remarks, SubscriberAbove
+from intake.rules.readers.tables.member_rows import Groups, Trait
+from intake.rules.readers.tables.row_owners import Remarks, SubscriberAbove
 from intake.rules.readers.tables.values import Style, accepted, are_clean_ids, as_text, cleaner
 from intake.rules.schema import Field, Meaning, Schema
 

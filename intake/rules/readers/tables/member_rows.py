@@ -8,7 +8,7 @@ import orjson
 
 from formats.blocks import Tick
 from formats.errors import FormatError
-from intake.rules.loading.units import MOST_RECORDS
+from intake.rules.loading.family_groups import MOST_RECORDS
 from intake.rules.readers.records import Problem
 from intake.rules.schema import Field
 

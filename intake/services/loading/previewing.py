@@ -15,7 +15,7 @@ from engine.models import Batch, Run
 from engine.runs.kinds import Counts, Done, Stage, Work
 from engine.runs.leases import Lease
 from intake.models import IntakeFile, IntakeRecord, MemberChange
-from intake.rules.loading import holds, units, write_backs
+from intake.rules.loading import family_groups, holds, write_backs
 from intake.rules.loading.entries import REJECTED, Change, Entry
 from intake.rules.members.families import Deactivated, Families, Person
 from intake.rules.readers.records import Problem
@@ -124,11 +124,11 @@ def _records(load: Load, batch: Batch) -> list[bulk.Row]:
     rows = bulk.select(
         "SELECT incoming, read_problems, id, number, line, unit, member_number, family_number, says_self"
         " FROM intake_intakerecord WHERE file_id = %s AND unit BETWEEN %s AND %s ORDER BY unit LIMIT %s",
-        *(load.file.pk, first, last, units.MOST_RECORDS + 1),
+        *(load.file.pk, first, last, family_groups.MOST_RECORDS + 1),
     )
-    if len(rows) > units.MOST_RECORDS:  # No batch is larger, unless it is a single unit.
+    if len(rows) > family_groups.MOST_RECORDS:  # No batch is larger, unless it is a single unit.
         raise Refused(
-            f"{load.file.name}: more than {units.MOST_RECORDS:,} records, record {rows[0][NUMBER]} among them, are of"
+            f"{load.file.name}: more than {family_groups.MOST_RECORDS:,} records, record {rows[0][NUMBER]} among them, are of"
             " one family, which is the limit. Does the field for the family's number hold something else?"
         )
     return rows

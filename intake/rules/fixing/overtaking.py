@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from formats.values import Invalid
-from intake.rules.fixing.slots import without_guesses
+from intake.rules.fixing.editable_values import without_guesses
 from intake.rules.members.data import as_rows, flatten, folded
 from intake.rules.readers.records import Data, Incoming, PlanEvent, Problem
 from intake.rules.schema import Field, Meaning, Schema

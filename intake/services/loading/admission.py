@@ -14,7 +14,7 @@ from engine.models import Run
 from engine.runs.kinds import Done, Stage
 from engine.runs.leases import Lease
 from intake.models import IntakeFile
-from intake.services.loading import thresholds
+from intake.services.loading import holding
 from intake.services.loading.applying import write_back
 from intake.services.loading.context import Load, group_guard
 from intake.services.loading.linking import Link
@@ -51,7 +51,7 @@ class Gate(Stage[Verdict]):
     def compute(self, lease: Lease) -> Verdict:
         now = lease.guard(group_guard(Load.of(lease.run).group_id)) + 1
         load = Load.of(lease.run)
-        holds = thresholds.unanswered(load, lease.renew)
+        holds = holding.unanswered(load, lease.renew)
         reasons = " ".join(hold.reason for hold in holds)
         if load.file.dry_run:
             return Verdict(load, Done(complete=True), notice=reasons and f"A real load would be held. {reasons}")
