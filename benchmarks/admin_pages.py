@@ -35,7 +35,7 @@ COPIES: dict[str, dict[str, str]] = {
     "engine.Node": {"status": "'stopped'", "temporary": "1"},
     "engine.InboxMessage": {"run_id": "n", "headers": "'{}'"},
     "engine.OutboxMessage": {"due": "0", "headers": "'{}'"},
-    "intake.IntakeFile": {"run_id": "n", "values": "'{}'", "totals": "'{}'", "policy": "'{}'"},
+    "intake.IntakeFile": {"run_id": "n", "values": "'{}'", "totals": "'{}'", "profile_settings": "'{}'"},
     "intake.IntakeRecord": {"number": "n", "file_id": HALF_IN_ONE, "incoming": """'{"values": {}}'"""},
     "intake.Member": {"number": "n", "is_subscriber": "0", "data": "'{}'"},
     "claims.ClaimFile": {"run_id": "n", "conversion_id": "NULL", "adjudication_id": "NULL"},

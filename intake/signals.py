@@ -3,4 +3,4 @@
 from django.dispatch import Signal
 
 # Sent with `file`, an IntakeFile that has stopped changing members, in the transaction that settles it.
-file_settled = Signal()
+file_finished = Signal()

@@ -34,16 +34,16 @@ NARROWINGS = {
 }
 
 
-def change_list(request: HttpRequest, file: IntakeFile, mask: Mask, *, planned: bool) -> dict[str, Any]:
+def change_list(request: HttpRequest, file: IntakeFile, mask: Mask, *, previewed: bool) -> dict[str, Any]:
     """A page is named by the change next to it: an offset would be slow, and a unit is someone's id."""
     if not any(request.user.has_perm(f"intake.{name}") for name in READERS):
-        return {"planned": planned, "forbidden": True}
+        return {"previewed": previewed, "forbidden": True}
     offered = {name: each for name, each in NARROWINGS.items() if name != "reversal" or file.reversed_at}
     shown = request.GET["show"] if request.GET.get("show") in offered else "all"
     way = "before" if "before" in request.GET else "after"
     edge = _change(file, request.GET.get(way, ""))
     backwards = edge is not None and way == "before"
-    changes = file.changes.all() if planned else file.changes.filter(applied=True)
+    changes = file.changes.all() if previewed else file.changes.filter(applied=True)
     found = _beyond(changes, offered[shown], edge, backwards)
     page, goes_on = found[:PER_PAGE], len(found) > PER_PAGE
     has_previous, has_next = (goes_on, True) if backwards else (edge is not None, goes_on)
@@ -54,7 +54,7 @@ def change_list(request: HttpRequest, file: IntakeFile, mask: Mask, *, planned: 
         return f"?{urlencode({'show': show, **place})}#changes"
 
     return {
-        "planned": planned,
+        "previewed": previewed,
         "narrowings": [(each.label, query(name), name == shown) for name, each in offered.items()],
         "rows": _rows(request, page, mask),
         "here": query(shown, **{way: edge.pk} if edge else {}) if request.GET else "",
@@ -76,10 +76,10 @@ def _beyond(
     for step in sorted(narrowing.steps, reverse=backwards):
         if edge and (step > edge.step if backwards else step < edge.step):
             continue
-        rows = changes.filter(narrowing.condition, step=step).order_by(f"{sign}unit", f"{sign}pk")
+        rows = changes.filter(narrowing.condition, step=step).order_by(f"{sign}family_group", f"{sign}pk")
         if edge and step == edge.step:
-            later = Q(**{f"unit__{past}": edge.unit}) | Q(**{f"pk__{past}": edge.pk})
-            rows = rows.filter(later, **{f"unit__{past}e": edge.unit})
+            later = Q(**{f"family_group__{past}": edge.family_group}) | Q(**{f"pk__{past}": edge.pk})
+            rows = rows.filter(later, **{f"family_group__{past}e": edge.family_group})
         found += rows[: PER_PAGE + 1 - len(found)]
     return found
 

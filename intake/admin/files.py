@@ -48,7 +48,7 @@ STATUSES = UNFINISHED | {
 class FileAdmin(FilePages[IntakeFile]):
     actions = ["reverse_chosen"]  # type: ignore[assignment]
     company_path = "profile__group__company"
-    list_display = ["file", "status", "extent", "records", "outcomes", "profile", "received"]
+    list_display = ["file", "status", "full_or_changes", "records", "outcomes", "profile", "received"]
     list_filter = [status_filter(STATUSES), "full", "profile__group__company", "profile__group", "format"]
     list_select_related = ()  # With joins, SQLite would sort all of a company's files to show the newest.
     search_fields = ["name", "profile__name"]
@@ -63,7 +63,7 @@ class FileAdmin(FilePages[IntakeFile]):
     def status(self, file: IntakeFile) -> str:
         return badge(status_of(file))
 
-    def extent(self, file: IntakeFile) -> str:
+    def full_or_changes(self, file: IntakeFile) -> str:
         if not file.full:
             return "Changes"
         return f"Full, as of {date_format(file.as_of)}" if file.as_of else "Full"
@@ -143,7 +143,7 @@ class FileAdmin(FilePages[IntakeFile]):
             has_secrets=bool(changes and mask.sensitive) or any(each.sensitive for each in found),
             status=status_of(file),
             badge=self.status(file),
-            extent=self.extent(file),
+            full_or_changes=self.full_or_changes(file),
             asks_date_order=_asks_date_order(file),
             may_reverse=self.has_reverse_permission(request) and _is_reversible(file),
             changes=changes,
@@ -166,15 +166,15 @@ def _asks_date_order(file: IntakeFile) -> bool:
 
 
 def _is_reversible(file: IntakeFile) -> bool:
-    return file.admitted_at is not None and file.run.status not in Run.OPEN and not file.reversed_at
+    return file.admission_sequence is not None and file.run.status not in Run.OPEN and not file.reversed_at
 
 
 def _changes(request: HttpRequest, file: IntakeFile, mask: Mask) -> dict[str, Any] | None:
     """Only a plan that is whole and at rest is shown."""
     if status_of(file) in ("held", "checked") and not _asks_date_order(file):
-        return change_list(request, file, mask, planned=True)
-    if file.admitted_at is not None and file.run.status not in Run.OPEN:
-        return change_list(request, file, mask, planned=False)
+        return change_list(request, file, mask, previewed=True)
+    if file.admission_sequence is not None and file.run.status not in Run.OPEN:
+        return change_list(request, file, mask, previewed=False)
     return None
 
 

@@ -18,10 +18,10 @@ from intake.services.fixing import corrections
 from intake.services.masking import Mask, mask_of, masks_of
 from intake.services.reports import problems_of, status_of
 
-UNFINISHED = "The file has not finished, so an outcome is only planned and may still change."
+UNFINISHED = "The file has not finished, so an outcome is only a preview and may still change."
 CAVEATS = {
-    "checked": "The file is a dry run, so an outcome is only planned. No member has changed.",
-    "held": "The file is held, so an outcome is only planned. No member has changed.",
+    "checked": "The file is a dry run, so an outcome is only a preview. No member has changed.",
+    "held": "The file is held, so an outcome is only a preview. No member has changed.",
     "running": UNFINISHED,
     "waiting": UNFINISHED,
     "stalled": UNFINISHED,
@@ -155,7 +155,7 @@ def _facts(request: HttpRequest, record: IntakeRecord, mask: Mask) -> dict[str, 
 def _changes(record: IntakeRecord, mask: Mask) -> list[dict[str, Any]]:
     # The index is on file, step and unit.
     changes = MemberChange.objects.filter(
-        file=record.file_id, step__in=(SUBSCRIBERS, DEPENDENTS), unit=record.unit, record=record
+        file=record.file_id, step__in=(SUBSCRIBERS, DEPENDENTS), family_group=record.family_group, record=record
     )
     return [
         described(change, mask) | {"name": mask.name(change.after) or f"Member {change.member_id}"}

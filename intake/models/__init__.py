@@ -2,7 +2,7 @@ from intake.models.definitions import DefinitionType, DefinitionVersion, IntakeP
 from intake.models.files import IntakeFile, IntakeRecord, RecordEdit
 from intake.models.members import Family, Member, MemberChange
 from intake.models.profiles import DateOrder, GroupCustomer, IntakeProfile, ProfileMerge, ProfileVersion
-from intake.models.staged_rows import TablePiece
+from intake.models.staged_rows import StagedRows
 from intake.models.uploads import IgnoredColumns, UnmatchedTable
 
 __all__ = [
@@ -21,6 +21,6 @@ __all__ = [
     "ProfileMerge",
     "ProfileVersion",
     "RecordEdit",
-    "TablePiece",
+    "StagedRows",
     "UnmatchedTable",
 ]

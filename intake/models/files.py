@@ -13,7 +13,7 @@ class IntakeFile(models.Model):
     class Format(models.TextChoices):
         XML = "xml", "XML"
         X12 = "834", "X12 834"
-        TABLE = "table"
+        TABLE = "table", "Spreadsheet"
         CORRECTION = "fix", "Correction"
 
     profile = models.ForeignKey(IntakeProfile, models.PROTECT, related_name="files")
@@ -25,30 +25,30 @@ class IntakeFile(models.Model):
     format = models.CharField(max_length=5, choices=Format)
     independent = models.BooleanField(default=False)
     dry_run = models.BooleanField(default=False)
-    full = models.BooleanField(default=False, help_text="Coverage that it leaves out ends.")
-    as_of = models.DateField(null=True, help_text="That coverage ends on the day before.")
-    date_order = models.CharField(max_length=3, choices=DateOrder, blank=True, help_text="As a person gave it.")
-    policy = models.JSONField(default=dict, help_text="The profile's `rules.policies.Policy`, as the load found it.")
-    envelope = models.JSONField(null=True, help_text="An 834's `rules.records.Envelope`.")
+    full = models.BooleanField(default=False, help_text="Coverage that the file leaves out ends.")
+    as_of = models.DateField(null=True, help_text="Coverage left out ends on the day before.")
+    date_order = models.CharField(max_length=3, choices=DateOrder, blank=True, help_text="As staff chose it.")
+    profile_settings = models.JSONField(default=dict, help_text="The profile's settings when the file arrived.")
+    envelope = models.JSONField(null=True, help_text="What an 834 says outside its members' loops.")
     repeats = models.ForeignKey(
-        "self", models.SET_NULL, null=True, related_name="+", help_text="An older file with the same bytes."
+        "self", models.SET_NULL, null=True, related_name="+", help_text="An older file with the same content."
     )
     released_by = models.CharField(max_length=200, blank=True)
     values = models.JSONField(default=dict, help_text="The fields of the File definition.")
     totals = models.JSONField(default=dict, help_text="Running sums of the accepted records, by field path.")
     notices = models.JSONField(default=list)
-    unread = models.JSONField(default=dict, help_text="By kind of hold, the parts that no field took and may matter.")
-    doubts = models.JSONField(default=dict, help_text="For each kind that the plan met, how many and the first lines.")
-    holds = models.JSONField(default=dict, help_text="For each cause that holds it, how many members or records.")
-    waived = models.JSONField(default=dict, help_text="The holds that staff have seen and released.")
+    unread = models.JSONField(default=dict, help_text="By kind of hold, the unread parts that may matter.")
+    doubts = models.JSONField(default=dict, help_text="By kind of hold, the count and lines of doubtful records.")
+    holds = models.JSONField(default=dict, help_text="By kind of hold, how many members or records cause it.")
+    released_holds = models.JSONField(default=dict, help_text="The holds that staff have seen and released.")
     reversed_by = models.CharField(max_length=200, blank=True)
     reversed_at = models.DateTimeField(null=True)
 
     # Versions of the group customer's guard, which tell the gate what happened in which order.
-    planned_at = models.BigIntegerField(default=0)
+    preview_sequence = models.BigIntegerField(default=0)
     turn = models.BigIntegerField(null=True)
-    admitted_at = models.BigIntegerField(null=True)
-    settled_at = models.BigIntegerField(null=True)
+    admission_sequence = models.BigIntegerField(null=True)
+    finish_sequence = models.BigIntegerField(null=True)
 
     class Meta:
         verbose_name = "file"
@@ -88,10 +88,10 @@ class IntakeRecord(models.Model):
     member_number = models.TextField(blank=True, help_text="The member id that the record states.")
     family_number = models.TextField(blank=True, help_text="The family number that the record states.")
     says_self = models.BooleanField(default=False)
-    unit = models.TextField(help_text="Records with one unit can affect each other, and are planned together.")
+    family_group = models.TextField(help_text="Records of one family group are previewed together.")
     incoming = BulkJSONField(help_text="What the record says, as `intake.rules.readers.records` lays it out.")
     read_problems = BulkJSONField(null=True, help_text="What was wrong with the record on its own.")
-    plan_problems = BulkJSONField(null=True, help_text="What was wrong with it beside the members.")
+    preview_problems = BulkJSONField(null=True, help_text="What conflicted with the stored members.")
     outcome = models.CharField(max_length=12, choices=Outcome, default=Outcome.PENDING)
     member = models.ForeignKey(
         "Member", models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
@@ -109,7 +109,7 @@ class IntakeRecord(models.Model):
         default_permissions = ("view", "change")
         constraints = [models.UniqueConstraint(fields=["file", "number"], name="one_record_per_number")]
         indexes = [
-            models.Index(fields=["file", "unit"], name="records_by_unit"),
+            models.Index(fields=["file", "family_group"], name="records_by_family_group"),
             models.Index(fields=["file", "number"], condition=Q(outcome="rejected"), name="rejected_records"),
             models.Index(fields=["id"], condition=Q(outcome="rejected", resolution=None), name="unresolved_records"),
         ]

@@ -34,7 +34,7 @@ class Member(models.Model):
     number = models.TextField("member id", null=True)  # noqa: DJ001 - Many dependents have none, and NULLs may repeat.
     family = models.ForeignKey(Family, models.PROTECT, related_name="members")
     is_subscriber = models.BooleanField()
-    search_name = models.TextField(blank=True, help_text="Last and first name, as `rules.members.folded` gives them.")
+    search_name = models.TextField(blank=True, help_text="Last and first name, without case or accents.")
     data = BulkJSONField()
     version = models.IntegerField()
     layout = models.ForeignKey(
@@ -50,9 +50,9 @@ class Member(models.Model):
         null=True,
         related_name="+",
         db_index=False,
-        help_text="It loaded all of the member's coverage, except where the notes name another profile.",
+        help_text="The profile that loaded all of the member's coverage, except where the notes name another.",
     )
-    notes = BulkJSONField(null=True, help_text="On coverage, as `rules.spans` lays them out.")
+    notes = BulkJSONField(null=True, help_text="On coverage, as `rules.members.spans` describes.")
     active = models.BooleanField(db_default=True, help_text="Unless the file that added the member was reversed.")
     former_number = models.TextField(null=True, help_text="While inactive, the member has no id but this.")  # noqa: DJ001
 
@@ -84,7 +84,7 @@ class MemberChange(models.Model):
         db_constraint=False,
         help_text="None for a member whom the file left out.",
     )
-    unit = models.TextField()
+    family_group = models.TextField()
     step = models.SmallIntegerField(
         help_text="1 with the subscribers, 2 with the dependents, 3 left out, 4 the reversal."
     )
@@ -110,7 +110,7 @@ class MemberChange(models.Model):
             # Two changes to the same version of a member cannot both apply, so no update is ever lost.
             models.UniqueConstraint(fields=["member", "version"], condition=Q(applied=True), name="one_change_each")
         ]
-        indexes = [models.Index(fields=["file", "step", "unit"], name="changes_by_unit")]
+        indexes = [models.Index(fields=["file", "step", "family_group"], name="changes_by_family_group")]
 
     def __str__(self) -> str:
         return f"Version {self.version}"

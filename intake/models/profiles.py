@@ -60,7 +60,9 @@ class IntakeProfile(models.Model):
         default=list, editable=False, help_text="The paths that staff removed, which Merge never brings back."
     )
     full_by_default = models.BooleanField(
-        "files are full", default=False, help_text="Unless a file says otherwise, coverage that it leaves out ends."
+        "files are full",
+        default=False,
+        help_text="Unless a file says otherwise, coverage that the file leaves out ends.",
     )
     verify_replaces = models.BooleanField(
         "verify means replace",
@@ -74,12 +76,12 @@ class IntakeProfile(models.Model):
         max_length=3,
         choices=DateOrder,
         blank=True,
-        help_text="For a table whose dates leave it open. It is remembered from the first that settles it.",
+        help_text="Used when a spreadsheet's dates could be read either way. Set by the first that shows the order.",
     )
     subscriber_above = models.BooleanField(
         "dependents follow their subscriber",
         default=False,
-        help_text="In a table, a dependent with no family number belongs to the nearest subscriber above.",
+        help_text="In a spreadsheet, a dependent with no family number belongs to the nearest subscriber above.",
     )
     ending_percent = models.PositiveSmallIntegerField(
         default=10,

@@ -3,14 +3,16 @@ from django.db import models
 from intake.models.files import IntakeFile
 
 
-class TablePiece(models.Model):
+class StagedRows(models.Model):
     """The rows of some members of a table, from when it is split until they are records."""
 
-    file = models.ForeignKey(IntakeFile, models.CASCADE, related_name="pieces", db_index=False)
+    file = models.ForeignKey(IntakeFile, models.CASCADE, related_name="staged_rows", db_index=False)
     first = models.IntegerField(help_text="The number of its first record.")
     data = models.BinaryField()
 
     class Meta:
+        db_table = "intake_tablepiece"
+        verbose_name_plural = "staged rows"
         default_permissions = ()
         constraints = [models.UniqueConstraint(fields=["file", "first"], name="one_piece_per_record")]
 

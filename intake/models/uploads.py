@@ -19,8 +19,8 @@ class UnmatchedTable(models.Model):
     at = models.DateTimeField("uploaded", auto_now_add=True)
 
     class Meta:
-        verbose_name = "table to match"
-        verbose_name_plural = "tables to match"
+        verbose_name = "spreadsheet to match"
+        verbose_name_plural = "spreadsheets to match"
         default_permissions = ()
 
     def __str__(self) -> str:

@@ -130,6 +130,6 @@ def unfinished_load(company_id: int, before: int) -> Run | None:
     """The first enrollment file before that receipt that is on its way to changing members, with nobody's help."""
     runs = Run.objects.filter(status__in=Run.UNDER_WAY, company=company_id, receipt__lt=before)
     for run in runs.filter(intake_file__dry_run=False).select_related("intake_file").order_by("receipt"):
-        if run.intake_file.admitted_at or (run.status == Run.Status.RUNNING and not stuck_behind(run)):
+        if run.intake_file.admission_sequence or (run.status == Run.Status.RUNNING and not stuck_behind(run)):
             return run
     return None

@@ -18,7 +18,7 @@ from formats.quoting import printable
 from intake.models import IntakeFile, IntakeProfile
 from intake.rules.loading import envelopes
 from intake.rules.loading.holds import DATE_ORDER
-from intake.rules.loading.profile_settings import Policy
+from intake.rules.loading.profile_settings import ProfileSettings
 from intake.rules.readers.headers import check_paths
 from intake.rules.readers.records import Header
 from intake.rules.readers.registry import format_of, header_of
@@ -30,7 +30,7 @@ from intake.services.loading.reading import Split
 from intake.services.lookups import find_group, find_profile
 
 # It has changed members, or may yet.
-STANDING = Q(run__status__in=Run.OPEN) | Q(admitted_at__isnull=False, reversed_at=None)
+STANDING = Q(run__status__in=Run.OPEN) | Q(admission_sequence__isnull=False, reversed_at=None)
 
 
 class Submission(NamedTuple):
@@ -122,7 +122,7 @@ def _check_in_effect(profile: IntakeProfile) -> None:
 def _pin_versions(file: IntakeFile) -> None:
     file.profile_version = current_of(file.profile)
     file.definition_version = file.profile.definition.current or file.profile.merged
-    file.policy = {name: getattr(file.profile, name) for name in Policy._fields}
+    file.profile_settings = {name: getattr(file.profile, name) for name in ProfileSettings._fields}
 
 
 def _queue(file: IntakeFile, actor: str) -> Submission:
@@ -153,19 +153,19 @@ def _as_repeat(file: IntakeFile, earlier: QuerySet[IntakeFile], actor: str) -> S
 
 def _older_twin(file: IntakeFile) -> IntakeFile | None:
     """A file with these bytes that other bytes have followed. One that is itself held for that does not count."""
-    standing = file.profile.files.filter(STANDING, Q(repeats=None) | Q(waived__has_key="repeat"), dry_run=False)
+    standing = file.profile.files.filter(STANDING, Q(repeats=None) | Q(released_holds__has_key="repeat"), dry_run=False)
     standing = standing.order_by("-run__receipt")
     twin = standing.filter(stored__sha256=file.stored.sha256).first()
     return twin if twin and twin != standing.first() else None
 
 
 def _is_same_load(one: IntakeFile, other: IntakeFile) -> bool:
-    def terms(file: IntakeFile) -> tuple[object, ...]:
-        policy = Policy(**file.policy)
-        reading = file.profile_version_id, list(policy.replacing_plans), policy.subscriber_above
+    def facts(file: IntakeFile) -> tuple[object, ...]:
+        profile_settings = ProfileSettings(**file.profile_settings)
+        reading = file.profile_version_id, list(profile_settings.replacing_plans), profile_settings.subscriber_above
         return file.stored.sha256, file.independent, file.full, file.as_of, reading
 
-    return terms(one) == terms(other) and other.date_order in ("", one.date_order)
+    return facts(one) == facts(other) and other.date_order in ("", one.date_order)
 
 
 def _resumed(file: IntakeFile, actor: str) -> bool:
@@ -199,14 +199,14 @@ def release(file: IntakeFile, actor: str, date_order: str = "") -> None:
             raise Refused(f"Say whether file {file.pk} has the day or the month first: --date-order dmy or mdy.")
         # It answers only the holds that staff have seen. A dry run has yet to meet any, and stays one if it is held.
         file.dry_run = file.dry_run and run.status == Run.Status.HELD
-        file.released_by, file.waived, file.holds = actor, file.waived | file.holds, {}
+        file.released_by, file.released_holds, file.holds = actor, file.released_holds | file.holds, {}
         file.save()
         lifecycle.reopen(run, Done(back_to=Split.name), f"Released by {actor}.")
 
 
 def discard(file: IntakeFile, actor: str) -> None:
     """A held file, or one that waits behind it."""
-    if file.admitted_at is None and stuck_behind(file.run):
+    if file.admission_sequence is None and stuck_behind(file.run):
         with lifecycle.stopped(file.run):
             if stuck_behind(file.run):
                 lifecycle.abandon(file.run, Run.Status.CANCELLED, f"Discarded by {actor}.")

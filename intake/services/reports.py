@@ -39,13 +39,13 @@ def losing_coverage(file: IntakeFile) -> int:
 
 
 def problems_of(record: IntakeRecord) -> list[Problem]:
-    problems = (Problem(*found) for found in (record.read_problems or []) + (record.plan_problems or []))
+    problems = (Problem(*found) for found in (record.read_problems or []) + (record.preview_problems or []))
     return sorted(problems, key=lambda problem: problem.line)
 
 
 def problems_in(file: IntakeFile, *, warnings: bool = False) -> Iterator[tuple[int, Problem]]:
     """The file's errors or its warnings, each with its record's number."""
-    records = IntakeRecord.objects.filter(file=file).only("number", "read_problems", "plan_problems")
-    flawed = Q(read_problems__isnull=False) | Q(plan_problems__isnull=False) if warnings else Q(outcome=REJECTED)
+    records = IntakeRecord.objects.filter(file=file).only("number", "read_problems", "preview_problems")
+    flawed = Q(read_problems__isnull=False) | Q(preview_problems__isnull=False) if warnings else Q(outcome=REJECTED)
     for record in records.filter(flawed).order_by("number").iterator():
         yield from ((record.number, problem) for problem in problems_of(record) if problem.warning == warnings)

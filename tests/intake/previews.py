@@ -4,9 +4,9 @@ from itertools import count
 
 from intake.rules.definitions import read_schema
 from intake.rules.loading.entries import Entry, identity
-from intake.rules.loading.previewing import Planner
+from intake.rules.loading.previewing import Previewer
 from intake.rules.members.families import Families
-from intake.rules.members.spans import Terms
+from intake.rules.members.spans import FileFacts
 from tests.builders import tax_id, x12_file, xml_file
 from tests.formats.reading import SCHEMA_XML, TODAY, records_of
 
@@ -32,16 +32,16 @@ class Group:
     def __init__(self):
         self.families, self._ids = Families(), count(1)
 
-    def load(self, *records, full=False, **terms):
+    def load(self, *records, full=False, **facts):
         """Takes INS loops or XML records, and gives each one's error, or else its outcome."""
         entries = []
         data = x12_file(*records) if isinstance(records[0], list) else xml_file(*records)
         for number, record in enumerate(records_of(data, schema=SCHEMA), 1):
             who = identity(SCHEMA, record)
             entries.append(Entry(record.incoming, record.problems, next(self._ids), number, record.line, "", *who))
-        planner = Planner(SCHEMA, self.families, False, Terms(1, "2026-09-01", full=full, **terms))
-        planner.plan(entries)
-        self.doubts = dict(planner.doubts)
+        previewer = Previewer(SCHEMA, self.families, False, FileFacts(1, "2026-09-01", full=full, **facts))
+        previewer.preview(entries)
+        self.doubts = dict(previewer.doubts)
         return [
             next((each.message for each in entry.read_problems + entry.problems if not each.warning), entry.outcome)
             for entry in entries

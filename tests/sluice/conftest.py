@@ -28,9 +28,9 @@ from engine.models import (
 from engine.nodes import heartbeats, work
 from enrichment.services import receiving, streams
 from intake.models import DefinitionType, GroupCustomer, IntakeProfileDefinition
-from intake.services.loading import column_matching as matching
 from intake.services.definitions.profiles import create_profile
 from intake.services.definitions.versions import define
+from intake.services.loading import column_matching as matching
 from tests.builders import EXAMPLES, subscriber, xml_file
 from tests.claims.conftest import load_claims, queue_claims
 from tests.dedupe.messages import NAMESPACE, message, payment

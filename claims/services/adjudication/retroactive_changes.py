@@ -15,7 +15,7 @@ from engine.errors import Refused
 from formats.batching import batched
 from intake.models import IntakeFile
 from intake.services import covered
-from intake.signals import file_settled
+from intake.signals import file_finished
 
 Coverage = Sequence[Sequence[str]]
 MEMBERS_AT_ONCE = 500
@@ -23,7 +23,7 @@ MEMBERS_AT_ONCE = 500
 MARK = "UPDATE claims_claim SET reached_by_id = %s WHERE row_id = %s AND sequence = %s"
 
 
-@receiver(file_settled)
+@receiver(file_finished)
 def mark_claims(file: IntakeFile, **_: Any) -> None:
     if not Claim.objects.filter(company=file.run.company_id).exists():
         return

@@ -17,7 +17,7 @@ MEMBER_ACTIONS = ("add", "change", "end", "reinstate", "audit")
 PLAN_ACTIONS = (*MEMBER_ACTIONS, "delete")
 
 
-class Slot(NamedTuple):
+class EditableValue(NamedTuple):
     address: Address  # The keys and list places that lead to the value.
     field: Field
     text: str
@@ -76,45 +76,47 @@ def without_guesses(incoming: Incoming, problems: Iterable[Problem]) -> Incoming
     return {"values": incoming["values"], "maintenance": maintenance}
 
 
-def slots_of(schema: Schema, incoming: Incoming, line: int) -> list[Slot]:
+def editable_values(schema: Schema, incoming: Incoming, line: int) -> list[EditableValue]:
     """One for every field, with a value or not. An entity that repeats has at least one instance."""
-    return list(_slots(layout(schema, "maintenance" in incoming), dict(incoming), (), "", line))
+    return list(_editables(layout(schema, "maintenance" in incoming), dict(incoming), (), "", line))
 
 
-def _slots(entity: Entity, data: Data, address: Address, section: str, line: int) -> Iterator[Slot]:
+def _editables(entity: Entity, data: Data, address: Address, section: str, line: int) -> Iterator[EditableValue]:
     line = data.get(LINE) or (data["line"] if type(data.get("line")) is int else line)
     for name, each in entity.fields.items():
-        yield Slot((*address, name), each, text if isinstance(text := data.get(name), str) else "", section, line, [])
+        yield EditableValue(
+            (*address, name), each, text if isinstance(text := data.get(name), str) else "", section, line, []
+        )
     for name, inner in entity.entities.items():
         rows = as_rows(data.get(name)) or [{}]
         for place, row in enumerate(rows if inner.key else rows[:1]):
             label = f"{inner.name} {place + 1}" if len(rows) > 1 else inner.name
-            yield from _slots(inner, row, (*address, name, place) if inner.key else (*address, name), label, line)
+            yield from _editables(inner, row, (*address, name, place) if inner.key else (*address, name), label, line)
 
 
-def place_problems(slots: list[Slot], problems: Iterable[Problem]) -> list[Problem]:
+def place_problems(editables: list[EditableValue], problems: Iterable[Problem]) -> list[Problem]:
     """Give each problem to the slots that it concerns. Returns those that concern none."""
     left = []
     for problem in problems:
-        found = [slot for slot in slots if problem.field and slot.field.path == problem.field]
+        found = [value for value in editables if problem.field and value.field.path == problem.field]
         if not found:
             left.append(problem)
             continue
-        if quoted := [slot for slot in found if slot.text and quotes(problem, slot.text)]:
+        if quoted := [value for value in found if value.text and quotes(problem, value.text)]:
             found = quoted
-        nearest = max((slot.line for slot in found if slot.line <= problem.line), default=found[0].line)
-        found = [slot for slot in found if slot.line == nearest]
-        for slot in list(filter(_is_faulty, found)) or found[:1]:
-            if problem._replace(line=0) not in [each._replace(line=0) for each in slot.problems]:
-                slot.problems.append(problem)
+        nearest = max((value.line for value in found if value.line <= problem.line), default=found[0].line)
+        found = [value for value in found if value.line == nearest]
+        for value in list(filter(_is_faulty, found)) or found[:1]:
+            if problem._replace(line=0) not in [each._replace(line=0) for each in value.problems]:
+                value.problems.append(problem)
     return left
 
 
-def _is_faulty(slot: Slot) -> bool:
-    if not slot.text:
-        return slot.field.required is not None
+def _is_faulty(value: EditableValue) -> bool:
+    if not value.text:
+        return value.field.required is not None
     try:
-        slot.field.clean(slot.text, [])
+        value.field.clean(value.text, [])
     except Invalid:
         return True
     return False

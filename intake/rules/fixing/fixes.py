@@ -15,7 +15,7 @@ Place = tuple[Field, str]  # A field, and the key of the instance that it stands
 
 
 @dataclass
-class Since:
+class LaterChanges:
     """What other files have said of some members since the file of a rejected record. Members go by internal id."""
 
     schema: Schema

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from formats.tables.writer import Cell, Column, Marked, write_table
-from intake.rules.fixing.editable_values import Address, Slot, place_problems, slots_of, without_guesses
+from intake.rules.fixing.editable_values import Address, EditableValue, editable_values, place_problems, without_guesses
 from intake.rules.members.data import as_rows, value_of
 from intake.rules.members.plan_names import MEDICAL
 from intake.rules.readers.records import LINE, Data, Incoming, Maintenance, PlanEvent, Problem
@@ -16,7 +16,7 @@ STATING = ("add", "change", "audit")
 LEFT_EMPTY = "A table cannot say this, so the row is empty. Correct the record in the admin, or send a new 834."
 RENAMES = "It corrects who the member is (NM1*70)."
 
-Cells = dict[Field, Slot]
+Cells = dict[Field, EditableValue]
 
 
 class Reject(NamedTuple):
@@ -51,32 +51,32 @@ def _rows(schema: Schema, reject: Reject) -> Iterator[tuple[dict[Field, Cell | M
         return
     if maintenance and schema.coverage:
         values = values | {schema.coverage.name: [_span(schema, event) for event in maintenance["plans"]]}
-    slots = slots_of(schema, {"values": values}, reject.line)
-    general = place_problems(slots, errors)
-    for cells in _spread(schema.root, values, ("values",), {slot.address: slot for slot in slots}):
-        own = [problem for slot in cells.values() for problem in slot.problems] + general
+    editables = editable_values(schema, {"values": values}, reject.line)
+    general = place_problems(editables, errors)
+    for cells in _spread(schema.root, values, ("values",), {value.address: value for value in editables}):
+        own = [problem for value in cells.values() for problem in value.problems] + general
         told = [_told(schema, problem) for problem in own] or ["The fault is in another row of this member."]
-        yield {field: _cell(slot) for field, slot in cells.items()}, " ".join([origin, *told])
+        yield {field: _cell(value) for field, value in cells.items()}, " ".join([origin, *told])
 
 
-def _spread(entity: Entity, data: Data, address: Address, slots: dict[Address, Slot]) -> list[Cells]:
+def _spread(entity: Entity, data: Data, address: Address, editables: dict[Address, EditableValue]) -> list[Cells]:
     """A row for each instance of what repeats. What does not repeat is on every row."""
-    own = {field: slots[*address, name] for name, field in entity.fields.items()}
-    parts = [[{field: slot for field, slot in own.items() if field.name in data or slot.problems}]]
+    own = {field: editables[*address, name] for name, field in entity.fields.items()}
+    parts = [[{field: value for field, value in own.items() if field.name in data or value.problems}]]
     for name, inner in entity.entities.items():
         instances = as_rows(data.get(name)) or [{}]
         places = [(*address, name, at) for at in range(len(instances))] if inner.key else [(*address, name)]
         parts.append(
-            [row for at, one in zip(places, instances, strict=False) for row in _spread(inner, one, at, slots)]
+            [row for at, one in zip(places, instances, strict=False) for row in _spread(inner, one, at, editables)]
         )
     return [
-        {field: slot for part in parts for field, slot in part[min(at, len(part) - 1)].items()}
+        {field: value for part in parts for field, value in part[min(at, len(part) - 1)].items()}
         for at in range(max(map(len, parts)))
     ]
 
 
-def _cell(slot: Slot) -> Cell | Marked:
-    return Marked(slot.text, "\n".join(each.message for each in slot.problems)) if slot.problems else slot.text
+def _cell(value: EditableValue) -> Cell | Marked:
+    return Marked(value.text, "\n".join(each.message for each in value.problems)) if value.problems else value.text
 
 
 def _told(schema: Schema, problem: Problem) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from intake.rules.fixing.fixes import Since
+from intake.rules.fixing.fixes import LaterChanges
 from intake.rules.members.data import value_of
 from intake.rules.members.ids import is_placeholder
 from intake.rules.members.spans import Notes
@@ -22,7 +22,7 @@ class Entry:
     id: int
     number: int
     line: int
-    unit: str
+    family_group: str
     member_number: str
     family_number: str
     says_self: bool
@@ -31,13 +31,13 @@ class Entry:
     member_id: int | None = None
     before: Data | None = None
     after: Data | None = None
-    since: Since | None = None  # Only of a fix.
+    since: LaterChanges | None = None  # Only of a fix.
 
 
 @dataclass(slots=True)
 class Change:
     record_id: int | None
-    unit: str
+    family_group: str
     step: int
     member_id: int
     version: int

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from formats.quoting import shortened
-from intake.rules.loading.profile_settings import Policy
+from intake.rules.loading.profile_settings import ProfileSettings
 
 UNTOLD, CLEARED = "untold", "cleared"
 DATE_ORDER = "date_order"  # Nothing says whether a table has the day or the month first.
@@ -61,15 +61,21 @@ def for_unread(unread: Mapping[str, list[str]], adds_or_ends: bool) -> Iterator[
         yield Hold(NOBODY, 1, "It would cover nobody: no row names a plan in a column that the profile knows.")
 
 
-def for_rejections(policy: Policy, rejected: int, records: int) -> Iterator[Hold]:
-    if rejected >= policy.rejected_least and 100 * rejected > policy.rejected_percent * records:
-        reason = f"{rejected:,} of its {records:,} records are rejected, which is over {policy.rejected_percent}%."
+def for_rejections(profile_settings: ProfileSettings, rejected: int, records: int) -> Iterator[Hold]:
+    if rejected >= profile_settings.rejected_least and 100 * rejected > profile_settings.rejected_percent * records:
+        reason = (
+            f"{rejected:,} of its {records:,} records are rejected, which is over {profile_settings.rejected_percent}%."
+        )
         yield Hold("rejected", rejected, reason)
 
 
-def for_endings(policy: Policy, ending: int, count_covered: Callable[[], int]) -> Iterator[Hold]:
-    if ending and ending >= policy.ending_least:
+def for_endings(profile_settings: ProfileSettings, ending: int, count_covered: Callable[[], int]) -> Iterator[Hold]:
+    if ending and ending >= profile_settings.ending_least:
         covered = max(count_covered(), ending)
-        if 100 * ending > policy.ending_percent * covered:
+        if 100 * ending > profile_settings.ending_percent * covered:
             share = f"{ending:,} of the {covered:,} covered members"
-            yield Hold("ending", ending, f"It would end coverage for {share}, which is over {policy.ending_percent}%.")
+            yield Hold(
+                "ending",
+                ending,
+                f"It would end coverage for {share}, which is over {profile_settings.ending_percent}%.",
+            )

@@ -19,14 +19,14 @@ from intake.rules.loading.entries import (
     has_error,
 )
 from intake.rules.members import overlaps, plan_names
-from intake.rules.members.coverage import Unworkable, check_plans, check_spans
+from intake.rules.members.coverage import CoverageError, check_plans, check_spans
 from intake.rules.members.data import NOTHING, as_rows, cleared, folded, line_of, updated, value_of, with_value
 from intake.rules.members.dependents import Following
 from intake.rules.members.families import Families, Family, Person
 from intake.rules.members.maintenance import check_has_end, maintain
 from intake.rules.members.recognition import Recognition
 from intake.rules.members.roles import Roles
-from intake.rules.members.spans import Notes, Spans, Terms
+from intake.rules.members.spans import FileFacts, Notes, Spans
 from intake.rules.readers.records import Data, Problem
 from intake.rules.schema import Meaning, Schema
 
@@ -47,11 +47,11 @@ class _Ending:
     elects: bool = False  # The subscriber continues under COBRA, which says nothing of the dependents.
 
 
-class Planner:
+class Previewer:
     """Plans whole units. `families` must hold every stored family that their records touch."""
 
-    def __init__(self, schema: Schema, families: Families, independent: bool, terms: Terms) -> None:
-        self.schema, self.families, self.independent, self.terms = schema, families, independent, terms
+    def __init__(self, schema: Schema, families: Families, independent: bool, facts: FileFacts) -> None:
+        self.schema, self.families, self.independent, self.facts = schema, families, independent, facts
         self.doubts: dict[str, list[int]] = defaultdict(list)  # Lines, by kind.
         self.records_of: dict[object, list[Entry]] = defaultdict(list)  # In a full file, by whom they are about.
         self.changes: list[Change] = []
@@ -62,35 +62,35 @@ class Planner:
         self.roles, self.recognition = Roles(schema, families), Recognition(schema, families)
         # The subscriber's record that a dependent has yet to follow, to an end of coverage or another family number.
         # That goes in with the dependent's own next record if there is one, which thus counts as a change.
-        self.owed: dict[Person, Entry] = {}
+        self.to_follow: dict[Person, Entry] = {}
         self.endings: dict[Person, _Ending] = {}  # By subscriber.
         self.entries: list[Entry] = []
 
-    def plan(self, entries: Iterable[Entry]) -> None:
+    def preview(self, entries: Iterable[Entry]) -> None:
         self.entries = entries = sorted(entries, key=attrgetter("number"))
         early = self.roles.subscriber_step(entries)
-        for entry in entries if self.terms.full else ():
+        for entry in entries if self.facts.full else ():
             self.records_of[self.recognition.whom(entry)].append(entry)
         for entry in entries:
             if entry.number in early:
-                self._plan(entry)
+                self._preview(entry)
         self.step = DEPENDENTS
         for subscriber, ending in self.endings.items():
-            self.owed |= dict.fromkeys(subscriber.family.dependents.values(), ending.cause)
+            self.to_follow |= dict.fromkeys(subscriber.family.dependents.values(), ending.cause)
         for entry in entries:
             if entry.number not in early:
-                self._plan(entry)
-        for person in list(self.owed):
-            self._settle(person)
-        for entry in entries if self.terms.full else ():
+                self._preview(entry)
+        for person in list(self.to_follow):
+            self._follow_subscriber(person)
+        for entry in entries if self.facts.full else ():
             if entry.outcome == REJECTED and not self.recognition.tell_whom(entry):
                 self.doubts[holds.UNTOLD].append(entry.line)
 
-    def _plan(self, entry: Entry) -> None:
+    def _preview(self, entry: Entry) -> None:
         if not (entry.read_problems and has_error(entry.read_problems)):
             try:
                 self._try(entry)
-            except (Rejection, Unworkable) as rejection:
+            except (Rejection, CoverageError) as rejection:
                 field = self.schema.by_meaning.get(rejection.meaning) or self.schema.member_id
                 line = (
                     entry.line if self.schema.repeats(field) else line_of(entry.incoming["values"], field, entry.line)
@@ -118,7 +118,7 @@ class Planner:
             if not self.independent:
                 self.roles.check_has_subscriber(family_number, family)
         if person is None and "maintenance" in entry.incoming:
-            self.recognition.check_may_add(entry, family, self.terms.full)
+            self.recognition.check_may_add(entry, family, self.facts.full)
 
         subscriber = family.subscriber if family and not is_subscriber else None
         data, notes = self._outcome(entry, person, subscriber, family_number)
@@ -159,7 +159,7 @@ class Planner:
 
     def _updated(self, entry: Entry, person: Person | None, data: Data, family_number: str) -> Data:
         values, member_id = entry.incoming["values"], self.schema.member_id
-        if person and self.terms.full:
+        if person and self.facts.full:
             data = cleared(self.schema.root, data, values, (member_id, self.family_field, self.relationship))
         if self.family_field and not entry.family_number:
             values = with_value(values, self.family_field, family_number)
@@ -172,16 +172,16 @@ class Planner:
 
     def _spans(self, person: Person | None, data: Data | None = None) -> Spans:
         if person is None:
-            return Spans(self.schema, self.terms, NOTHING, None, self.terms.profile_id)
-        return Spans(self.schema, self.terms, data or person.data, person.notes, person.added_by)
+            return Spans(self.schema, self.facts, NOTHING, None, self.facts.profile_id)
+        return Spans(self.schema, self.facts, data or person.data, person.notes, person.added_by)
 
     def _needs_spans(self, entry: Entry, person: Person | None, data: Data) -> bool:
         """Most records only add or restate coverage, which takes no notes and ends nothing."""
         if self.schema.coverage is None:
             return False
-        if person and (self.terms.full or person.notes or person.added_by != self.terms.profile_id):
+        if person and (self.facts.full or person.notes or person.added_by != self.facts.profile_id):
             return True
-        if self.terms.replacing_plans or "maintenance" in entry.incoming:
+        if self.facts.replacing_plans or "maintenance" in entry.incoming:
             return True
         return overlaps.may_collide(self.schema, data, entry.incoming["values"])
 
@@ -190,9 +190,9 @@ class Planner:
         records = self.records_of.get(self.recognition.whom(entry)) or [entry]
         listed = spans.take(data).union(*(spans.listed(each.incoming) for each in records))
         stated = spans.changed().union(*(dict(spans.stated(each.incoming)) for each in records))
-        if self.terms.replacing_plans:
+        if self.facts.replacing_plans:
             spans.replace(listed)
-        if self.terms.full and entry is records[-1] and all(each.outcome != REJECTED for each in records[:-1]):
+        if self.facts.full and entry is records[-1] and all(each.outcome != REJECTED for each in records[:-1]):
             spans.leave_out(listed | entry.since.still_listed(person.id, spans) if entry.since and person else listed)
         if len(spans.spans) > 1:
             overlaps.separate(spans, stated)
@@ -219,7 +219,7 @@ class Planner:
         if subscriber is None or end is None:
             return None
         if ending := self.endings.get(subscriber):
-            before = ending.before if dependent in self.owed else None
+            before = ending.before if dependent in self.to_follow else None
             return Following(self._spans(subscriber), before, ending.terminated, ending.elects)
         has_end = any(end.name in span for span in as_rows(subscriber.data.get(end.entities[0])))
         return Following(self._spans(subscriber)) if has_end else None
@@ -231,7 +231,7 @@ class Planner:
         if person is None:
             pk, version = self.recognition.former_self(entry, family) if self.families.deactivated else (entry.id, 0)
             person = Person(
-                pk, number, family, is_subscriber, NOTHING, version, "", family.number, self.terms.profile_id
+                pk, number, family, is_subscriber, NOTHING, version, "", family.number, self.facts.profile_id
             )
             self.families.add(person)
             entry.outcome = ADDED
@@ -240,7 +240,7 @@ class Planner:
             place = (number, family.number, is_subscriber)
             same_place = (person.number, person.written_family, person.is_subscriber) == place
             entry.outcome = UNCHANGED if same_place and data == person.data and notes == person.notes else CHANGED
-            self.owed.pop(person, None)
+            self.to_follow.pop(person, None)
             if not same_place or person.family is not family:
                 self._move(entry, person, number, family, is_subscriber)
         if entry.outcome != UNCHANGED:
@@ -253,7 +253,7 @@ class Planner:
         if person.is_subscriber and is_subscriber:  # The family has a new number, and the dependents go along.
             for dependent in list(person.family.dependents.values()):
                 self._move(entry, dependent, dependent.number, family, False)
-                self.owed[dependent] = entry
+                self.to_follow[dependent] = entry
         self.families.remove(person)
         person.number, person.family, person.is_subscriber = number, family, is_subscriber
         self.families.add(person)
@@ -264,14 +264,14 @@ class Planner:
             return with_value(person.data, self.family_field, person.family.number)
         return person.data
 
-    def _settle(self, person: Person) -> None:
+    def _follow_subscriber(self, person: Person) -> None:
         data, notes = self._in_family(person), person.notes
         if following := self._following(person.family.subscriber, person):
-            spans, since = self._spans(person, data), self.owed[person].since
+            spans, since = self._spans(person, data), self.to_follow[person].since
             following.before_record(spans)
             following.after_record(spans, *(since.records_of(person.id, spans) if since else ()))
             data, notes = spans.result(), spans.kept_notes()
-        cause = self.owed.pop(person)
+        cause = self.to_follow.pop(person)
         if data != person.data or person.written_family != person.family.number:
             person.notes = notes
             self._write(cause, person, data)
@@ -287,7 +287,7 @@ class Planner:
         self.changes.append(
             Change(
                 entry.id,
-                entry.unit,
+                entry.family_group,
                 self.step,
                 person.id,
                 person.version,
@@ -308,4 +308,4 @@ class Planner:
         end = self.schema.coverage_end
         if end is None or before.get(end.entities[0]) == after.get(end.entities[0]):
             return False
-        return Spans(self.schema, self.terms, after, None, 0).has_lost(before)
+        return Spans(self.schema, self.facts, after, None, 0).has_lost(before)

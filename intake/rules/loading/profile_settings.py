@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 
-class Policy(NamedTuple):
+class ProfileSettings(NamedTuple):
     replacing_plans: Sequence[Sequence[str]] = ()
     subscriber_above: bool = False
     ending_percent: int = 10

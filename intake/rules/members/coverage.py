@@ -8,7 +8,7 @@ NO_END = "9000"  # Payroll systems write 9999-12-31 for none.
 WAIVERS = {"waive", "waived", "decline", "declined", "none", "no coverage", "not enrolled", "opt out", "n/a"}
 
 
-class Unworkable(Exception):
+class CoverageError(Exception):
     """What a record asks of the coverage cannot be done, so the record is rejected."""
 
     code = value = ""
@@ -30,7 +30,9 @@ class Coverage:
 
     def set_end(self, span: Data, day: str) -> None:
         if not self.end:
-            raise Unworkable(Meaning.PLAN_CODE, "The profile has no field with the meaning CoverageEnd to end it with.")
+            raise CoverageError(
+                Meaning.PLAN_CODE, "The profile has no field with the meaning CoverageEnd to end it with."
+            )
         span[self.end] = day
 
     def result(self) -> Data:
@@ -53,13 +55,15 @@ class Coverage:
             spans = [span for span in spans if span.get(self.start) == start]
         if not spans:
             if not start:
-                raise Unworkable(Meaning.COVERAGE_START, "The member lacks this plan, and it has no start (DTP*348).")
+                raise CoverageError(
+                    Meaning.COVERAGE_START, "The member lacks this plan, and it has no start (DTP*348)."
+                )
             spans = [{self.plan: plan, self.start: start}]
             self.spans += spans
         if end:
             self.set_end(spans[-1], end)
         if "" < spans[-1].get(self.end, "") < spans[-1].get(self.start, ""):
-            raise Unworkable(Meaning.COVERAGE_END, "The coverage would end before it starts.")
+            raise CoverageError(Meaning.COVERAGE_END, "The coverage would end before it starts.")
         return spans[-1]
 
     def reinstate(self, plan: str, day: str) -> None:

@@ -18,7 +18,7 @@ class Following:
     """
 
     def __init__(self, now: Spans, before: Spans | None = None, terminated: str = "", elects: bool = False) -> None:
-        self._now, self._terminated, self._is_owed = now, terminated, before is not None
+        self._now, self._terminated, self._must_follow = now, terminated, before is not None
         self._periods, self._periods_before = _periods(now), _periods(before) if before else {}
         self._postponed = dict(_postponed(before, now)) if before and not elects else {}
         self._taken_back: dict[str, str] = {}
@@ -42,7 +42,7 @@ class Following:
             days = [self._taken_back[key]] if key in self._taken_back else []
             if key in grown:
                 days += self._bounds(plan, own[0])
-            if self._is_owed:
+            if self._must_follow:
                 days += self._losses(plan, own)
             day = min(days, default=NO_END)
             if day < NO_END and not any(_continues(spans, span, day, each) for each in records):

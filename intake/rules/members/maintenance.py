@@ -1,6 +1,6 @@
 """What an 834's maintenance codes do to a member's coverage."""
 
-from intake.rules.members.coverage import NO_END, Unworkable
+from intake.rules.members.coverage import NO_END, CoverageError
 from intake.rules.members.spans import MEMBER_ENDED, PLAN_ENDED, STATING, Spans
 from intake.rules.readers.records import Data, Maintenance, PlanEvent, Problem
 from intake.rules.schema import Meaning
@@ -26,7 +26,7 @@ def maintain(spans: Spans, maintenance: Maintenance, line: int, problems: list[P
         for span in list(spans.spans) if maintenance["end"] else ():
             if not any(span is each for each in with_own_date):
                 spans.end_span(span, maintenance["end"], MEMBER_ENDED)
-    except Unworkable as error:
+    except CoverageError as error:
         problems.append(Problem(where, spans.schema.by_meaning[error.meaning].path, error.message))
 
 
@@ -41,7 +41,9 @@ def _take_back_termination(spans: Spans, maintenance: Maintenance) -> None:
 
 def _reinstate_member(spans: Spans, maintenance: Maintenance) -> None:
     if not spans.spans:
-        raise Unworkable(Meaning.PLAN_CODE, "It reinstates a member who has had no coverage. Give the plan in an HD.")
+        raise CoverageError(
+            Meaning.PLAN_CODE, "It reinstates a member who has had no coverage. Give the plan in an HD."
+        )
     for plan in spans.ended_last():
         spans.reinstate(plan, maintenance["effective"] or maintenance["start"])
 
@@ -50,7 +52,7 @@ def _apply(spans: Spans, event: PlanEvent, maintenance: Maintenance) -> list[Dat
     """Gives the spans that the member's own end date leaves alone."""
     plan, action = event["plan"], event["action"]
     if not plan:
-        raise Unworkable(Meaning.PLAN_CODE, "The HD segment names no plan.")
+        raise CoverageError(Meaning.PLAN_CODE, "The HD segment names no plan.")
     if action == "end":
         return _end_plan(spans, event, maintenance)
     if action == "delete":
@@ -73,7 +75,7 @@ def _check_not_added_again(spans: Spans, span: Data, event: PlanEvent, maintenan
         return
     if any(span is each for each, _ in spans.ended_for(MEMBER_ENDED, PLAN_ENDED)):
         message = "It adds coverage that has been terminated, with the same start. Reinstate it, or give a new start."
-        raise Unworkable(Meaning.COVERAGE_START, message)
+        raise CoverageError(Meaning.COVERAGE_START, message)
 
 
 def _outlasts_member(event: PlanEvent, maintenance: Maintenance) -> bool:
@@ -84,15 +86,17 @@ def _outlasts_member(event: PlanEvent, maintenance: Maintenance) -> bool:
         return True
     if maintenance["action"] == "end":
         return False
-    raise Unworkable(Meaning.COVERAGE_START, "The plan starts (DTP*348) after the member's end (DTP*357). Correct one.")
+    raise CoverageError(
+        Meaning.COVERAGE_START, "The plan starts (DTP*348) after the member's end (DTP*357). Correct one."
+    )
 
 
 def _delete(spans: Spans, event: PlanEvent) -> None:
     if not spans.of(event["plan"]):
-        raise Unworkable(Meaning.PLAN_CODE, "It would delete a plan that the member does not have.")
+        raise CoverageError(Meaning.PLAN_CODE, "It would delete a plan that the member does not have.")
     named = [span for span in spans.of(event["plan"]) if event["start"] in ("", span.get(spans.start))]
     if not named:
-        raise Unworkable(Meaning.COVERAGE_START, "It would delete coverage with a start that the member's lacks.")
+        raise CoverageError(Meaning.COVERAGE_START, "It would delete coverage with a start that the member's lacks.")
     spans.spans.remove(named[-1])
 
 
@@ -102,12 +106,12 @@ def _end_plan(spans: Spans, event: PlanEvent, maintenance: Maintenance) -> list[
         _take_back_ending(spans, event)
     cancelled = [span for span, _ in spans.ended_for(MEMBER_ENDED, PLAN_ENDED) if span[spans.plan] == plan]
     if not (spans.of(plan) or cancelled):
-        raise Unworkable(Meaning.PLAN_CODE, "It would end a plan that the member does not have.")
+        raise CoverageError(Meaning.PLAN_CODE, "It would end a plan that the member does not have.")
     if not day:
-        raise Unworkable(Meaning.COVERAGE_END, "It ends a plan (HD01 024), but gives no date (DTP*349).")
+        raise CoverageError(Meaning.COVERAGE_END, "It ends a plan (HD01 024), but gives no date (DTP*349).")
     ended = _named(spans, event, day, maintenance)
     if event["start"] and not (ended or maintenance["end"]):
-        raise Unworkable(Meaning.COVERAGE_START, "It would end coverage for dates on which the member has none.")
+        raise CoverageError(Meaning.COVERAGE_START, "It would end coverage for dates on which the member has none.")
     with_member = day == maintenance["end"] or (maintenance["action"] == "end" and not maintenance["end"])
     for span in ended:
         if event["end"] and span.get(spans.end, NO_END) < day and _is_corrected(spans, span, event):

@@ -13,7 +13,7 @@ from datetime import date, timedelta
 from functools import cached_property
 from typing import Any
 
-from intake.rules.members.coverage import NO_END, Coverage, Unworkable
+from intake.rules.members.coverage import NO_END, Coverage, CoverageError
 from intake.rules.readers.records import Data, Incoming
 from intake.rules.schema import Meaning, Schema
 
@@ -27,7 +27,7 @@ _LASTING = ("profile", "line")
 
 
 @dataclass(frozen=True)
-class Terms:
+class FileFacts:
     """Of one file. Dates are ISO."""
 
     profile_id: int
@@ -45,7 +45,7 @@ class Terms:
     def _lists(self) -> Mapping[str, int]:
         return {plan.casefold(): place for place, plans in enumerate(self.replacing_plans) for plan in plans}
 
-    def kin(self, plan: str) -> int | str:
+    def plan_list(self, plan: str) -> int | str:
         """The same for plans that replace each other."""
         return self._lists.get(plan.casefold(), plan.casefold())
 
@@ -61,9 +61,9 @@ def _lasting(note: dict[str, Any]) -> dict[str, Any]:
 class Spans(Coverage):
     """A copy of one member's spans and notes."""
 
-    def __init__(self, schema: Schema, terms: Terms, data: Data, notes: Notes | None, added_by: int) -> None:
+    def __init__(self, schema: Schema, facts: FileFacts, data: Data, notes: Notes | None, added_by: int) -> None:
         super().__init__(schema, data)
-        self.schema, self.terms, self.added_by = schema, terms, added_by
+        self.schema, self.facts, self.added_by = schema, facts, added_by
         self.notes = {key: dict(note) for key, note in (notes or {}).items()}
         self._ends_before = self._ends()
 
@@ -100,10 +100,10 @@ class Spans(Coverage):
         return self._note(span).get("why") in _INFERRED
 
     def is_own(self, span: Data) -> bool:
-        return bool(self._note(span).get("profile", self.added_by) == self.terms.profile_id)
+        return bool(self._note(span).get("profile", self.added_by) == self.facts.profile_id)
 
     def is_open(self, span: Data) -> bool:
-        return bool(span.get(self.end, NO_END) >= self.terms.today)
+        return bool(span.get(self.end, NO_END) >= self.facts.today)
 
     def stated(self, incoming: Incoming) -> Iterator[tuple[str, str | None]]:
         """Each span that a record gives, with its end: "" for none, and None if it does not say."""
@@ -120,7 +120,7 @@ class Spans(Coverage):
         """The spans that a record does not leave out: also those that it ends or reinstates."""
         keys, maintenance = {key for key, _ in self.stated(incoming)}, incoming.get("maintenance")
         if maintenance is None:
-            says_nothing = self.terms.by_columns and self.entity not in incoming["values"]
+            says_nothing = self.facts.by_columns and self.entity not in incoming["values"]
             return set(map(self.key, self.spans)) if says_nothing else keys
         plans = {event["plan"] for event in maintenance["plans"] if event["action"] in ("end", "reinstate")}
         everything = maintenance["action"] == "end" or (
@@ -136,9 +136,9 @@ class Spans(Coverage):
             if (key := self.key(span)) not in stated:
                 continue
             why = self._note(span).get("why")
-            if why in _INFERRED and (why == LEFT_OUT or self.terms.full or stated[key] or continues):
+            if why in _INFERRED and (why == LEFT_OUT or self.facts.full or stated[key] or continues):
                 self.take_back(span)
-            if self.terms.full and stated[key] == "" and "" < span.pop(self.end, "") < NO_END:
+            if self.facts.full and stated[key] == "" and "" < span.pop(self.end, "") < NO_END:
                 cleared.add(key)
         return cleared
 
@@ -149,8 +149,8 @@ class Spans(Coverage):
         """Go on from what the record made of the data. Gives the spans that are new."""
         super().__init__(self.schema, data)
         new = self._ends().keys() - self._ends_before.keys()
-        for key in new if self.terms.profile_id != self.added_by else ():
-            self.notes.setdefault(key, {}).setdefault("profile", self.terms.profile_id)
+        for key in new if self.facts.profile_id != self.added_by else ():
+            self.notes.setdefault(key, {}).setdefault("profile", self.facts.profile_id)
         return new
 
     def ended_for(self, *causes: str) -> list[tuple[Data, str]]:
@@ -185,8 +185,10 @@ class Spans(Coverage):
 
     def replace(self, listed: Collection[str]) -> None:
         """In each list of plans that has a listed span, one plan at a time is in force."""
-        for kin in {self.terms.kin(span.get(self.plan, "")) for span in self.spans if self.key(span) in listed}:
-            rivals = [span for span in self.spans if self.terms.kin(span.get(self.plan, "")) == kin]
+        for plan_list in {
+            self.facts.plan_list(span.get(self.plan, "")) for span in self.spans if self.key(span) in listed
+        }:
+            rivals = [span for span in self.spans if self.facts.plan_list(span.get(self.plan, "")) == plan_list]
             starting = [span for span in rivals if self.start in span and self._may_replace(span, listed)]
             for span in rivals:
                 later = [each for each in starting if self._follows(each, span, listed)]
@@ -196,13 +198,13 @@ class Spans(Coverage):
     def _may_replace(self, span: Data, listed: Collection[str]) -> bool:
         if self.key(span) in listed:
             return True
-        return self._note(span).get("why") != LEFT_OUT and not (self.terms.full and self.is_own(span))
+        return self._note(span).get("why") != LEFT_OUT and not (self.facts.full and self.is_own(span))
 
     def _follows(self, span: Data, other: Data, listed: Collection[str]) -> bool:
         if span[self.plan] == other[self.plan] or span[self.start] != other.get(self.start):
             return bool(span[self.plan] != other[self.plan] and span[self.start] > other.get(self.start, ""))
         if self.key(span) in listed and self.key(other) in listed:
-            raise Unworkable(Meaning.PLAN_CODE, "Two plans that replace each other start on the same day. Keep one.")
+            raise CoverageError(Meaning.PLAN_CODE, "Two plans that replace each other start on the same day. Keep one.")
         return self.key(span) in listed
 
     def leave_out(self, listed: Collection[str]) -> None:
@@ -210,11 +212,13 @@ class Spans(Coverage):
         for span in list(self.spans):
             if self.key(span) not in listed and self.is_own(span) and self.is_open(span):
                 starts = [each[self.start] for each in self._successors(span, kept) if self.start in each]
-                self.end_span(span, day_before(self.terms.as_of or min(starts, default=self.terms.received)), LEFT_OUT)
+                self.end_span(span, day_before(self.facts.as_of or min(starts, default=self.facts.received)), LEFT_OUT)
 
     def _successors(self, span: Data, among: list[Data]) -> list[Data]:
-        kin = self.terms.kin(span.get(self.plan, ""))
-        return [each for each in among if self.terms.kin(each.get(self.plan, "")) == kin and self.is_open(each)]
+        plan_list = self.facts.plan_list(span.get(self.plan, ""))
+        return [
+            each for each in among if self.facts.plan_list(each.get(self.plan, "")) == plan_list and self.is_open(each)
+        ]
 
     def end_span(self, span: Data, day: str, why: str) -> None:
         """A span that would run past the day ends on it. One that would start after it is cancelled."""
@@ -245,7 +249,7 @@ class Spans(Coverage):
             end = now.get(self.key(span), "")
             if end >= min(span.get(self.end, NO_END), NO_END):
                 continue
-            last_covered = end or day_before(max(span.get(self.start, ""), self.terms.today))
+            last_covered = end or day_before(max(span.get(self.start, ""), self.facts.today))
             if not any(self._goes_on(each, last_covered) for each in self._successors(span, self.spans)):
                 return True
         return False

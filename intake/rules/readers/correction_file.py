@@ -11,7 +11,7 @@ from formats.quoting import shortened
 from formats.values import Invalid
 from intake.rules.fixing.editable_values import layout
 from intake.rules.readers.problems import about_value, as_typed
-from intake.rules.readers.records import LINE, Data, Header, Incoming, Incorrect, Piece, Problem, Record
+from intake.rules.readers.records import LINE, Data, Header, Incoming, Incorrect, Problem, Record, RecordRange
 from intake.rules.schema import Entity, Schema
 
 OPENING = b'{"sluice-correction":1,'
@@ -60,10 +60,10 @@ def check(stream: BinaryIO, tick: Tick) -> None:
     """`split` reads it all."""
 
 
-def split(stream: BinaryIO, size: int, tick: Tick) -> tuple[Header, list[Piece]]:
+def split(stream: BinaryIO, size: int, tick: Tick) -> tuple[Header, list[RecordRange]]:
     count = len(parsed(stream).records)
     places = [{"line": FIRST_LINE + at, "start": at, "stop": min(at + size, count)} for at in range(0, count, size)]
-    return read_header(stream), [Piece(place["stop"] - place["start"], place) for place in places]
+    return read_header(stream), [RecordRange(place["stop"] - place["start"], place) for place in places]
 
 
 def read(stream: BinaryIO, place: dict[str, Any], schema: Schema) -> list[Record]:

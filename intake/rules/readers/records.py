@@ -105,7 +105,7 @@ class Header:
     only_corrections: bool = False  # Sluice made it of rejected records, so it must never be taken as full.
 
 
-class Piece(NamedTuple):
+class RecordRange(NamedTuple):
     """Consecutive records that can be read without the rest of the file."""
 
     records: int

@@ -6,7 +6,7 @@ from typing import Any, BinaryIO, Protocol
 from formats.blocks import Tick, Window, read_at
 from formats.errors import FormatError
 from intake.rules.readers import correction_file
-from intake.rules.readers.records import Header, Piece, Record
+from intake.rules.readers.records import Header, Record, RecordRange
 from intake.rules.readers.x12 import x12_file
 from intake.rules.readers.xml import xml_file
 from intake.rules.schema import Schema
@@ -19,7 +19,7 @@ class Reader(Protocol):
     def check(self, stream: BinaryIO, tick: Tick) -> None:
         """Prove about the whole file what `split` does not. The two may run side by side."""
 
-    def split(self, stream: BinaryIO, size: int, tick: Tick) -> tuple[Header, list[Piece]]:
+    def split(self, stream: BinaryIO, size: int, tick: Tick) -> tuple[Header, list[RecordRange]]:
         """The whole header, and pieces of `size` records. The last has fewer, and so may one that is very long."""
 
     def read(self, stream: BinaryIO, place: dict[str, Any], schema: Schema) -> list[Record]:

@@ -11,7 +11,7 @@ from engine.files.storage import open_stored
 from engine.models import Company, Run
 from engine.runs import guards
 from intake.models import IntakeFile, IntakeRecord
-from intake.rules.fixing.editable_values import assembled, slots_of
+from intake.rules.fixing.editable_values import assembled, editable_values
 from intake.rules.loading.entries import REJECTED, identity
 from intake.rules.readers import correction_file
 from intake.rules.readers.problems import SUBSCRIBER_REJECTED, SUBSCRIBER_UNKNOWN
@@ -45,7 +45,7 @@ def obstacle(record: IntakeRecord) -> str:
         return f"File {file.pk} is held. Release it before you correct its records."
     if file.reversed_at:
         return f"File {file.pk} was reversed, so its records are no longer to be fixed."
-    if file.settled_at is None:
+    if file.finish_sequence is None:
         return f"File {file.pk} has not been applied."
     if pending := under_way(file).get(record.number):
         return f"{record} is already being corrected by file {pending.pk}."
@@ -73,7 +73,10 @@ def correct(record: IntakeRecord, incoming: Incoming, actor: str) -> IntakeFile:
         raise Refused(cause)
     records, taken = {record.number: _fix_of(record, incoming)}, under_way(file)
     for dependent in _dependents(record, schema, incoming):
-        said = assembled((slot.address, slot.text) for slot in slots_of(schema, dependent.incoming, dependent.line))
+        said = assembled(
+            (editable.address, editable.text)
+            for editable in editable_values(schema, dependent.incoming, dependent.line)
+        )
         if dependent.number not in taken:
             records[dependent.number] = _fix_of(dependent, said)
     at = timezone.now().isoformat()
@@ -110,5 +113,7 @@ def _dependents(record: IntakeRecord, schema: Schema, incoming: Incoming) -> lis
         errors = [(problem.code, problem.value) for problem in problems_of(other) if not problem.warning]
         return bool(errors) and all(error in causes for error in errors)
 
-    near = Q(unit=record.unit) | Q(family_number=family) if family else Q(unit=record.unit)
+    near = (
+        Q(family_group=record.family_group) | Q(family_number=family) if family else Q(family_group=record.family_group)
+    )
     return list(filter(follows, record.file.records.filter(UNRESOLVED, near).exclude(pk=record.pk)))

@@ -8,10 +8,10 @@ from operator import attrgetter
 from django.db.models import Q
 
 from intake.models import IntakeFile, IntakeRecord, MemberChange
-from intake.rules.fixing.fixes import Since, as_carried
+from intake.rules.fixing.fixes import LaterChanges, as_carried
 from intake.rules.loading.entries import REJECTED, Entry
 from intake.rules.members.families import Families
-from intake.rules.members.spans import Terms
+from intake.rules.members.spans import FileFacts
 from intake.rules.readers.records import Problem
 from intake.services.loading.context import Load
 
@@ -27,10 +27,10 @@ def by_origin(load: Load, entries: list[Entry]) -> Iterator[tuple[IntakeFile | N
         return
     files = IntakeFile.objects.filter(profile__group=load.group_id).exclude(pk=load.file.pk).in_bulk(named)
     groups: dict[IntakeFile | None, list[Entry]] = defaultdict(list)
-    for _, records in groupby(entries, attrgetter("unit")):
-        unit = [(entry, {file for file, _ in entry.incoming.get("fixes", ())}) for entry in records]
-        origin = files.get(min((file for _, own in unit for file in own if file in files), default=0))
-        for entry, own in unit:
+    for _, records in groupby(entries, attrgetter("family_group")):
+        family_group = [(entry, {file for file, _ in entry.incoming.get("fixes", ())}) for entry in records]
+        origin = files.get(min((file for _, own in family_group for file in own if file in files), default=0))
+        for entry, own in family_group:
             if own - files.keys():
                 _reject(entry, NO_ORIGIN)
             elif origin and own != {origin.pk} and (own or _was_full(origin)):
@@ -44,10 +44,10 @@ def _reject(entry: Entry, message: str) -> None:
 
 
 def _was_full(origin: IntakeFile) -> bool:
-    return origin.full and origin.admitted_at is not None and origin.reversed_at is None
+    return origin.full and origin.admission_sequence is not None and origin.reversed_at is None
 
 
-def prepare(load: Load, origin: IntakeFile, entries: list[Entry], families: Families) -> Terms:
+def prepare(load: Load, origin: IntakeFile, entries: list[Entry], families: Families) -> FileFacts:
     """Tell each fix what has happened since `origin`. Gives the terms to plan by: a full file's own."""
     fixes = [entry for entry in entries if "fixes" in entry.incoming]
     people = [
@@ -58,7 +58,7 @@ def prepare(load: Load, origin: IntakeFile, entries: list[Entry], families: Fami
     for entry in fixes:
         entry.since = since
     if not _was_full(origin):
-        return load.terms
+        return load.facts
     numbers = {number for entry in fixes for _, number in entry.incoming["fixes"]}
     rejected = {record.number: record.incoming for record in origin.records.filter(number__in=numbers)}
     for entry in fixes:
@@ -70,14 +70,14 @@ def prepare(load: Load, origin: IntakeFile, entries: list[Entry], families: Fami
             since.listings[other.member_id].append(other.incoming)
         elif other.resolved_by_id is None:
             since.unsure.add(other.member_id)
-    return Load.of(origin.run).terms
+    return Load.of(origin.run).facts
 
 
-def _since(load: Load, origin: IntakeFile, members: list[int]) -> Since:
-    moment = origin.planned_at if origin.admitted_at is None else origin.admitted_at
-    later = IntakeFile.objects.filter(profile__group=load.group_id, admitted_at__gt=moment, reversed_at=None)
-    roster = later.filter(profile=origin.profile_id, full=True).order_by("admitted_at").last()
-    since, of_members = Since(load.schema, roster.pk if roster else None), Q(file__in=later, member__in=members)
+def _since(load: Load, origin: IntakeFile, members: list[int]) -> LaterChanges:
+    moment = origin.preview_sequence if origin.admission_sequence is None else origin.admission_sequence
+    later = IntakeFile.objects.filter(profile__group=load.group_id, admission_sequence__gt=moment, reversed_at=None)
+    roster = later.filter(profile=origin.profile_id, full=True).order_by("admission_sequence").last()
+    since, of_members = LaterChanges(load.schema, roster.pk if roster else None), Q(file__in=later, member__in=members)
     accepted = IntakeRecord.objects.filter(of_members, outcome__in=IntakeRecord.ACCEPTED).order_by("pk")
     for record in accepted.values_list("member", "file", "incoming"):
         since.add_record(*record)

@@ -17,12 +17,12 @@ from intake.rules.readers.records import Incoming
 from intake.rules.schema import Meaning
 from intake.services.definitions.layouts import schema_of
 from intake.services.reports import problems_of
-from intake.signals import file_settled
+from intake.signals import file_finished
 
 Resolution = IntakeRecord.Resolution
 UNRESOLVED = Q(outcome=REJECTED, resolution=None)
 # Of IntakeRecord. Only a file that was admitted is ever settled.
-TO_FIX = UNRESOLVED & Q(file__settled_at__isnull=False, file__reversed_at=None)
+TO_FIX = UNRESOLVED & Q(file__finish_sequence__isnull=False, file__reversed_at=None)
 
 IS_FIX = Q(incoming__has_key="fixes")
 AT_ONCE = 500
@@ -35,7 +35,7 @@ def dismiss(record: IntakeRecord, actor: str) -> None:
         raise Refused(f"{record} is not one that is still to be fixed.")
 
 
-@receiver(file_settled)
+@receiver(file_finished)
 def follow(file: IntakeFile, **_: Any) -> None:
     if file.reversed_at is None:
         _resolve(file)
@@ -43,13 +43,15 @@ def follow(file: IntakeFile, **_: Any) -> None:
     group = file.profile.group_id
     reopened = IntakeRecord.objects.filter(outcome=REJECTED, file__profile__group=group, resolved_by=file)
     if reopened.update(resolution=None, resolved_by=None):  # A file after this one may have done the same.
-        later = IntakeFile.objects.filter(profile__group=group, admitted_at__gt=file.admitted_at, reversed_at=None)
-        for other in later.filter(settled_at__isnull=False).order_by("admitted_at"):
+        later = IntakeFile.objects.filter(
+            profile__group=group, admission_sequence__gt=file.admission_sequence, reversed_at=None
+        )
+        for other in later.filter(finish_sequence__isnull=False).order_by("admission_sequence"):
             _resolve(other)
 
 
 def _resolve(file: IntakeFile) -> None:
-    earlier = Q(file__profile__group=file.profile.group_id, file__admitted_at__lt=file.admitted_at)
+    earlier = Q(file__profile__group=file.profile.group_id, file__admission_sequence__lt=file.admission_sequence)
     waiting = IntakeRecord.objects.filter(TO_FIX, earlier)
     if not waiting.exists():
         return

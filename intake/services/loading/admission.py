@@ -40,13 +40,13 @@ class Verdict(NamedTuple):
     load: Load
     done: Done
     turn: int | None = None
-    admitted_at: int | None = None
+    admission_sequence: int | None = None
     holds: Mapping[str, int] = {}
     notice: str = ""
 
 
-class Gate(Stage[Verdict]):
-    name, label = "gate", "At the gate"
+class Admission(Stage[Verdict]):
+    name, label = "admission", "Admission"
 
     def compute(self, lease: Lease) -> Verdict:
         now = lease.guard(group_guard(Load.of(lease.run).group_id)) + 1
@@ -61,16 +61,16 @@ class Gate(Stage[Verdict]):
         turn = load.file.turn or now
         others = other_files(load).select_related("run")
         for other in others.filter(turn__lt=turn, run__status__in=Run.UNDER_WAY).order_by("-turn"):
-            if other.admitted_at is None or _overlaps(load, other):
+            if other.admission_sequence is None or _overlaps(load, other):
                 return Verdict(load, Done(back_to=self.name, after=other.run), turn)
-        for other in others.filter(settled_at__gt=load.file.planned_at):
+        for other in others.filter(finish_sequence__gt=load.file.preview_sequence):
             lease.renew()
             if _overlaps(load, other):
                 return Verdict(load, Done(back_to=Link.name), turn)
-        return Verdict(load, Done(), turn, admitted_at=now)
+        return Verdict(load, Done(), turn, admission_sequence=now)
 
     def store(self, lease: Lease, result: Verdict) -> Done:
-        result.load.note(turn=result.turn, admitted_at=result.admitted_at, holds=result.holds)
+        result.load.note(turn=result.turn, admission_sequence=result.admission_sequence, holds=result.holds)
         if result.notice:
             result.load.note(notices=[*result.load.file.notices, result.notice])
         if result.done.complete:

@@ -14,11 +14,11 @@ from intake.models import IntakeFile, IntakeRecord, MemberChange
 from intake.rules.loading import family_groups, write_backs
 from intake.rules.loading.entries import REJECTED, SUBSCRIBERS
 from intake.services.loading.context import Load, group_guard
-from intake.services.loading.linking import batches_of_units, unit_range
+from intake.services.loading.linking import batches_of_groups, group_range
 from intake.services.loading.previewing import reject_set_aside
-from intake.signals import file_settled
+from intake.signals import file_finished
 
-OF_BATCH = "file_id = %s AND step = %s AND unit BETWEEN %s AND %s"
+OF_BATCH = "file_id = %s AND step = %s AND family_group BETWEEN %s AND %s"
 # A family that is new has the id of the record that brings it.
 ADD_FAMILIES = f"""INSERT INTO intake_family (id, group_id, number)
     SELECT family_id, %s, family_number FROM intake_memberchange WHERE {OF_BATCH} AND family_id = record_id
@@ -44,13 +44,13 @@ class Apply(Stage[Load]):
     def batches(self, run: Run) -> Iterable[Work]:
         if self.step == SUBSCRIBERS and sum(run.counts.values()) > family_groups.MOST_RECORDS:
             bulk.refresh_statistics(MemberChange)
-        return batches_of_units(MemberChange.objects.filter(file=run.intake_file, step=self.step))
+        return batches_of_groups(MemberChange.objects.filter(file=run.intake_file, step=self.step))
 
     def compute(self, lease: Lease) -> Load:
         return Load.of(lease.run)
 
     def store(self, lease: Lease, result: Load) -> Done:
-        of_batch = (result.file.pk, self.step, *unit_range(lease.batch))
+        of_batch = (result.file.pk, self.step, *group_range(lease.batch))
         bulk.execute(MARK_APPLIED, *of_batch)
         bulk.execute(ADD_FAMILIES, result.group_id, *of_batch)
         if self.step == SUBSCRIBERS:
@@ -60,9 +60,9 @@ class Apply(Stage[Load]):
 
     def discard(self, batch: Batch) -> Counts:
         """The unit's dependents go too if its subscribers do."""
-        load, names = Load.of(batch.run), unit_range(batch)
-        changes = load.file.changes.filter(unit__range=names, step__gte=self.step)
-        records = load.file.records.filter(unit__range=names, pk__in=changes.values("record"))
+        load, names = Load.of(batch.run), group_range(batch)
+        changes = load.file.changes.filter(family_group__range=names, step__gte=self.step)
+        records = load.file.records.filter(family_group__range=names, pk__in=changes.values("record"))
         counts = _take_out_of_totals(load, records)
         counts[REJECTED] += reject_set_aside(records.values_list("pk", "line"))
         changes.delete()
@@ -86,9 +86,9 @@ class Finish(Stage[Load]):
         return Load.of(lease.run)
 
     def store(self, lease: Lease, result: Load) -> Done:
-        result.note(settled_at=guards.reserve(group_guard(result.group_id), 1))
+        result.note(finish_sequence=guards.reserve(group_guard(result.group_id), 1))
         write_back(result)
-        file_settled.send(IntakeFile, file=result.file)
+        file_finished.send(IntakeFile, file=result.file)
         return Done()
 
 

@@ -23,7 +23,7 @@ from intake.rules.definitions import read_schema
 from intake.rules.readers.registry import format_of
 from intake.rules.readers.tables.column_aliases import with_aliases
 from intake.rules.readers.tables.column_guesses import guesses
-from intake.rules.readers.tables.columns import FIX_HEADING, OWN_HEADINGS, Preview, columns_of, preview
+from intake.rules.readers.tables.columns import FIX_HEADING, OWN_HEADINGS, Sample, columns_of, sample
 from intake.rules.readers.unread import looks_like_coverage
 from intake.rules.schema import IDS, Field, Schema
 from intake.services.definitions import ignoring
@@ -52,7 +52,7 @@ def needs_matching(stream: BinaryIO, name: str, profile: IntakeProfile, asked: b
     try:
         if format_of(stream) != IntakeFile.Format.TABLE:
             return False
-        found = preview(stream, schema_of(current_of(profile)))
+        found = sample(stream, schema_of(current_of(profile)))
     except FormatError as error:
         raise refusal(printable(name), error) from None
     tables = profile.files.filter(format=IntakeFile.Format.TABLE).exclude(run__status=Run.Status.REFUSED)
@@ -65,7 +65,7 @@ def needs_matching(stream: BinaryIO, name: str, profile: IntakeProfile, asked: b
     return needed
 
 
-def _check_headings(found: Preview, name: str) -> None:
+def _check_headings(found: Sample, name: str) -> None:
     """A person's row must not pass for the headings, which are shown unmasked and kept."""
     numbers = [heading for heading in found.headings if len(re.findall(r"\d", heading)) > 4]
     if not any(map(folded, found.headings)) or (numbers and sum(map(bool, found.matched)) < 2):
@@ -91,7 +91,7 @@ def discard(table: UnmatchedTable) -> None:
 def columns_in(table: UnmatchedTable, schema: Schema) -> tuple[str, list[Column]]:
     """The sheet's name, and its columns. Those that staff have left with no field before get no guess."""
     try:
-        found = preview(storage.open_stored(table.stored), schema)
+        found = sample(storage.open_stored(table.stored), schema)
     except FormatError as error:
         raise refusal(table.name, error) from None
     ignored = ignoring.ignored_by(table.profile_id)
@@ -99,7 +99,7 @@ def columns_in(table: UnmatchedTable, schema: Schema) -> tuple[str, list[Column]
     return found.sheet, _columns(found, guesses(unseen, found.matched, schema))
 
 
-def _columns(found: Preview, guessed: Mapping[int, Field]) -> list[Column]:
+def _columns(found: Sample, guessed: Mapping[int, Field]) -> list[Column]:
     return [
         Column(heading, [row[place] for row in found.rows], known, guessed.get(place))
         for place, (heading, known) in enumerate(zip(found.headings, found.matched, strict=True))

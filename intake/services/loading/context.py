@@ -10,8 +10,8 @@ from engine.files.storage import open_stored
 from engine.models import Run
 from engine.system_settings import Setting
 from intake.models import IntakeFile, IntakeRecord
-from intake.rules.loading.profile_settings import Policy
-from intake.rules.members.spans import Terms
+from intake.rules.loading.profile_settings import ProfileSettings
+from intake.rules.members.spans import FileFacts
 from intake.rules.readers.registry import READERS, Reader
 from intake.rules.schema import Field, Schema
 from intake.services.definitions import layouts
@@ -54,14 +54,14 @@ class Load:
         return layouts.schema_of(self.file.profile_version, timezone.localdate(self.run.started_at))
 
     @cached_property
-    def policy(self) -> Policy:
-        return Policy(**self.file.policy)
+    def profile_settings(self) -> ProfileSettings:
+        return ProfileSettings(**self.file.profile_settings)
 
     @cached_property
-    def terms(self) -> Terms:
+    def facts(self) -> FileFacts:
         file, received = self.file, timezone.localdate(self.run.started_at).isoformat()
         as_of, by_columns = file.as_of.isoformat() if file.as_of else "", file.format == IntakeFile.Format.TABLE
-        return Terms(file.profile_id, received, as_of, file.full, self.policy.replacing_plans, by_columns)
+        return FileFacts(file.profile_id, received, as_of, file.full, self.profile_settings.replacing_plans, by_columns)
 
     @property
     def reader(self) -> Reader:

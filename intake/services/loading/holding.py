@@ -17,7 +17,7 @@ from intake.services.reports import losing_coverage
 def unanswered(load: Load, tick: Tick) -> list[Hold]:
     """All of them, unless staff have released each at this size or a larger one."""
     found = list(_holds(load, tick))
-    return found if any(hold.size > load.file.waived.get(hold.kind, 0) for hold in found) else []
+    return found if any(hold.size > load.file.released_holds.get(hold.kind, 0) for hold in found) else []
 
 
 def _holds(load: Load, tick: Tick) -> Iterator[Hold]:
@@ -29,8 +29,8 @@ def _holds(load: Load, tick: Tick) -> Iterator[Hold]:
     ending = losing_coverage(file)
     if ending and not counts:
         yield Hold("empty", ending, "It is a full file with no records, so it would end everybody's coverage.")
-    yield from holds.for_endings(load.policy, ending, partial(_covered, load, tick))
-    yield from holds.for_rejections(load.policy, counts.get(REJECTED, 0), sum(counts.values()))
+    yield from holds.for_endings(load.profile_settings, ending, partial(_covered, load, tick))
+    yield from holds.for_rejections(load.profile_settings, counts.get(REJECTED, 0), sum(counts.values()))
     yield from holds.for_unread(file.unread, bool(ending or counts.get(ADDED)))
     yield from holds.for_doubts(file.doubts)
 
@@ -39,8 +39,8 @@ def _envelope_holds(load: Load) -> Iterator[Hold]:
     """The profile's memory is its applied files, so releasing a file teaches it, and reversing one takes that back."""
     if (envelope := load.file.envelope) is None:
         return
-    files = load.file.profile.files.filter(envelope__isnull=False, admitted_at__isnull=False, reversed_at=None)
-    rows = files.order_by("-admitted_at").values_list("pk", "envelope", "run__started_at")
+    files = load.file.profile.files.filter(envelope__isnull=False, admission_sequence__isnull=False, reversed_at=None)
+    rows = files.order_by("-admission_sequence").values_list("pk", "envelope", "run__started_at")
     applied = [(pk, each, received) for pk, each, received in rows if each]
     yield from envelopes.for_sponsors(envelope["sponsors"], [one for _, each, _ in applied for one in each["sponsors"]])
     # A file that is dated after its own arrival holds only the next one, or a mistyped year would hold them all.
@@ -56,7 +56,7 @@ def _covered(load: Load, tick: Tick) -> int:
     """For a full file, only by its own profile: a dental roster is not measured against the medical one."""
     count, members = 0, Member.objects.filter(group=load.group_id, active=True)
     for data, notes, added_by in members.values_list("data", "notes", "added_by").iterator():
-        spans = Spans(load.schema, load.terms, data, notes, added_by or 0)
+        spans = Spans(load.schema, load.facts, data, notes, added_by or 0)
         count += any(spans.is_open(span) and (spans.is_own(span) or not load.file.full) for span in spans.spans)
         tick()
     return count

@@ -10,14 +10,14 @@ from engine.runs import guards
 from engine.runs.kinds import Counts, Done, Kind, recounted
 from intake.models import IntakeFile, IntakeRecord
 from intake.rules.loading.entries import DEPENDENTS, LEFT_OUT, SUBSCRIBERS
-from intake.services.loading.admission import Gate, other_files
+from intake.services.loading.admission import Admission, other_files
 from intake.services.loading.applying import Apply, Finish
 from intake.services.loading.context import Load, group_guard
 from intake.services.loading.leaving_out import LeaveOut
 from intake.services.loading.linking import Link
-from intake.services.loading.previewing import Plan
+from intake.services.loading.previewing import Preview
 from intake.services.loading.reading import Parse, Split
-from intake.signals import file_settled
+from intake.signals import file_finished
 
 Outcome = IntakeRecord.Outcome
 
@@ -28,9 +28,9 @@ class LoadKind(Kind):
         Split(),
         Parse(),
         Link(),
-        Plan(),
+        Preview(),
         LeaveOut(),
-        Gate(),
+        Admission(),
         Apply(SUBSCRIBERS, "subscribers"),
         Apply(DEPENDENTS, "dependents"),
         Apply(LEFT_OUT, "endings"),
@@ -38,7 +38,7 @@ class LoadKind(Kind):
     )
 
     def was_dry_run(self, run: Run) -> bool:
-        return run.stage == Gate.name  # Any other load completes beyond the gate.
+        return run.stage == Admission.name  # Any other load completes beyond the gate.
 
     def guards(self, run: Run) -> list[str]:
         return [group_guard(Load.of(run).group_id)]
@@ -46,13 +46,13 @@ class LoadKind(Kind):
     def abandon(self, run: Run) -> Counts:
         """What has been applied stays, and the counts say how much that is."""
         load = Load.of(run)
-        load.file.pieces.all().delete()
+        load.file.staged_rows.all().delete()
         records = load.file.records.exclude(outcome=Outcome.REJECTED)
-        if load.file.admitted_at is None:
+        if load.file.admission_sequence is None:
             load.note(turn=None)
         else:
-            load.note(settled_at=guards.version(group_guard(load.group_id)))
-            file_settled.send(IntakeFile, file=load.file)
+            load.note(finish_sequence=guards.version(group_guard(load.group_id)))
+            file_finished.send(IntakeFile, file=load.file)
             records = records.filter(pk__in=load.file.changes.filter(applied=False).values("record"))
         records.update(outcome=Outcome.NOT_APPLIED)
         counts = _recount(load)
@@ -64,18 +64,18 @@ class LoadKind(Kind):
         if load.file.reversed_at:
             raise Refused(f"File {load.file.pk} has been reversed. Load it as a new file.")
         since = Q(run__receipt__gt=run.receipt, turn__isnull=False)
-        if load.file.admitted_at is not None:
-            since |= Q(admitted_at__gt=load.file.settled_at) | Q(
-                settled_at__gt=load.file.settled_at, reversed_at__isnull=False
+        if load.file.admission_sequence is not None:
+            since |= Q(admission_sequence__gt=load.file.finish_sequence) | Q(
+                finish_sequence__gt=load.file.finish_sequence, reversed_at__isnull=False
             )
         if later := other_files(load).filter(since).first():
             raise Refused(f"File {later.pk} has been loaded since, and this one could undo it. Load it as a new file.")
-        if load.file.admitted_at is None:
+        if load.file.admission_sequence is None:
             return Done(recounted(run, {}), back_to=Split.name)
         left = load.file.records.filter(outcome=Outcome.NOT_APPLIED)
         left.filter(pk__in=load.file.changes.filter(before__isnull=True).values("record")).update(outcome=Outcome.ADDED)
         left.update(outcome=Outcome.CHANGED)
-        load.note(settled_at=None)
+        load.note(finish_sequence=None)
         return Done(recounted(run, _recount(load)))
 
 

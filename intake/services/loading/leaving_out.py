@@ -32,9 +32,9 @@ class LeaveOut(Stage[list[bulk.Row]]):
         load, ids = Load.of(lease.run), lease.batch.payload["members"][lease.batch.part]
         # A subscriber's record may have moved or ended them already.
         following = load.file.changes.filter(step=DEPENDENTS, member__in=ids, last_of_step=True)
-        planned = {change.member_id: change for change in following}
+        previewed = {change.member_id: change for change in following}
         members = Member.objects.filter(pk__in=ids).select_related("family").order_by("pk")
-        endings = (_ending(load, member, planned.get(member.pk)) for member in members)
+        endings = (_ending(load, member, previewed.get(member.pk)) for member in members)
         return change_rows(load.file.pk, list(filter(None, endings)))
 
     def store(self, lease: Lease, result: list[bulk.Row]) -> Done:
@@ -42,16 +42,16 @@ class LeaveOut(Stage[list[bulk.Row]]):
         return Done()
 
 
-def _ending(load: Load, member: Member, planned: MemberChange | None) -> Change | None:
-    state = planned or member
-    before, family = (planned.after, planned.family_number) if planned else (member.data, member.family.number)
-    spans = Spans(load.schema, load.terms, before, state.notes, member.added_by_id or 0)
+def _ending(load: Load, member: Member, previewed: MemberChange | None) -> Change | None:
+    state = previewed or member
+    before, family = (previewed.after, previewed.family_number) if previewed else (member.data, member.family.number)
+    spans = Spans(load.schema, load.facts, before, state.notes, member.added_by_id or 0)
     spans.leave_out(())
     if (after := spans.result()) == before:
         return None
     return Change(
         record_id=None,
-        unit=planned.unit if planned else family,
+        family_group=previewed.family_group if previewed else family,
         step=LEFT_OUT,
         member_id=member.pk,
         version=state.version + 1,

@@ -16,7 +16,8 @@ from intake.rules.loading import family_groups
 from intake.services.loading.context import BATCH_SIZE, PENDING, Load, group_guard
 
 # A record's unit on its own: the family that it names, or else the one that its member is in, or else its member.
-OWN_UNIT = """CASE WHEN r.family_number <> '' THEN r.family_number WHEN r.member_number = '' THEN r.unit ELSE COALESCE(
+OWN_GROUP = """CASE WHEN r.family_number <> '' THEN r.family_number
+    WHEN r.member_number = '' THEN r.family_group ELSE COALESCE(
     (SELECT f.number FROM intake_member m JOIN intake_family f ON f.id = m.family_id
      WHERE m.number = r.member_number AND m.group_id = %s), r.member_number) END"""
 
@@ -51,20 +52,21 @@ class Link(Stage[Links]):
     def store(self, lease: Lease, result: Links) -> Done:
         load = Load.of(lease.run)
         file_id, group_id = load.file.pk, load.group_id
-        load.file.pieces.all().delete()  # They are records now.
-        planned_before = PENDING not in lease.run.counts
-        if planned_before:
+        load.file.staged_rows.all().delete()  # They are records now.
+        previewed_before = PENDING not in lease.run.counts
+        if previewed_before:
             load.file.changes.all().delete()
-            load.file.records.update(outcome=PENDING, plan_problems=None, member=None, values=None)
+            load.file.records.update(outcome=PENDING, preview_problems=None, member=None, values=None)
         bulk.execute(
-            f"UPDATE intake_intakerecord AS r SET unit = {OWN_UNIT} WHERE file_id = %s AND unit <> {OWN_UNIT}",
+            f"UPDATE intake_intakerecord AS r SET family_group = {OWN_GROUP}"
+            f" WHERE file_id = %s AND family_group <> {OWN_GROUP}",
             *(group_id, file_id, group_id),
         )
         bulk.execute_many(
-            "UPDATE intake_intakerecord SET unit = %s WHERE file_id = %s AND unit = %s",
-            [(root, file_id, unit) for unit, root in result.joined.items()],
+            "UPDATE intake_intakerecord SET family_group = %s WHERE file_id = %s AND family_group = %s",
+            [(root, file_id, family_group) for family_group, root in result.joined.items()],
         )
-        load.note(planned_at=result.guard_version, totals={}, doubts={})
+        load.note(preview_sequence=result.guard_version, totals={}, doubts={})
         return Done(recounted(lease.run, {PENDING: sum(lease.run.counts.values())}))
 
 
@@ -74,20 +76,20 @@ def _links(load: Load) -> Iterator[tuple[str, str]]:
     if repeated := [number for (number,) in bulk.select(REPEATED, load.file.pk)]:
         in_list, numbers = bulk.one_of(repeated)
         yield from bulk.select(
-            f"SELECT DISTINCT member_number, {OWN_UNIT} FROM intake_intakerecord r"
+            f"SELECT DISTINCT member_number, {OWN_GROUP} FROM intake_intakerecord r"
             f" WHERE file_id = %s AND member_number {in_list}",
             *(load.group_id, load.file.pk, numbers),
         )
 
 
-def batches_of_units(rows: QuerySet[IntakeRecord] | QuerySet[MemberChange]) -> Iterator[Work]:
+def batches_of_groups(rows: QuerySet[IntakeRecord] | QuerySet[MemberChange]) -> Iterator[Work]:
     """Each names its units in the database's order, so that a batch or a half of one is a range of the index."""
-    sizes = rows.order_by("unit").values_list("unit").annotate(Count("pk"))
+    sizes = rows.order_by("family_group").values_list("family_group").annotate(Count("pk"))
     names: list[str]
     for names in packed(sizes.iterator(), BATCH_SIZE.get()):
-        yield Work(len(names), {"units": names})
+        yield Work(len(names), {"family_groups": names})
 
 
-def unit_range(batch: Batch) -> tuple[str, str]:
-    names = batch.payload["units"][batch.part]
+def group_range(batch: Batch) -> tuple[str, str]:
+    names = batch.payload["family_groups"][batch.part]
     return names[0], names[-1]

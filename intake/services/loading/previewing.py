@@ -21,11 +21,11 @@ from intake.rules.members.families import Deactivated, Families, Person
 from intake.rules.readers.records import Problem
 from intake.services.fixing import fixes
 from intake.services.loading.context import PENDING, SET_ASIDE, Load
-from intake.services.loading.linking import batches_of_units, unit_range
+from intake.services.loading.linking import batches_of_groups, group_range
 
 HANDFUL = 200
-NUMBER, UNIT = 3, 5  # Places in a row of `_records`.
-OUTCOME_COLUMNS = ["outcome", "plan_problems", "member_id", "values"]
+NUMBER, FAMILY_GROUP = 3, 5  # Places in a row of `_records`.
+OUTCOME_COLUMNS = ["outcome", "preview_problems", "member_id", "values"]
 PLAIN_COLUMNS = [each.name for each in fields(Change) if each.name not in ("before", "after", "notes", "ends_coverage")]
 CHANGE_COLUMNS = [*PLAIN_COLUMNS, "before", "after", "file_id", "last_of_step", "applied"]
 RARE_COLUMNS = ["notes", "ends_coverage"]
@@ -38,7 +38,7 @@ DEACTIVATED = """SELECT former_number, id, former_number, data, version FROM int
 
 
 @dataclass
-class Planned:
+class PreviewResult:
     load: Load
     outcomes: list[bulk.Row] = field(default_factory=list)
     changes: list[bulk.Row] = field(default_factory=list)
@@ -47,20 +47,20 @@ class Planned:
     totals: dict[str, str] = field(default_factory=dict)
 
 
-class Plan(Stage[Planned]):
-    name, label = "plan", "Planning"
+class Preview(Stage[PreviewResult]):
+    name, label = "preview", "Previewing changes"
 
     def batches(self, run: Run) -> Iterable[Work]:
-        return batches_of_units(IntakeRecord.objects.filter(file__run=run))
+        return batches_of_groups(IntakeRecord.objects.filter(file__run=run))
 
-    def compute(self, lease: Lease) -> Planned:
-        planned = Planned(Load.of(lease.run))
-        for rows in _handfuls(_records(planned.load, lease.batch)):
-            for origin, entries in fixes.by_origin(planned.load, [_entry(*row) for row in rows]):
-                _plan(planned, entries, origin)
-        return planned
+    def compute(self, lease: Lease) -> PreviewResult:
+        previewed = PreviewResult(Load.of(lease.run))
+        for rows in _handfuls(_records(previewed.load, lease.batch)):
+            for origin, entries in fixes.by_origin(previewed.load, [_entry(*row) for row in rows]):
+                _preview(previewed, entries, origin)
+        return previewed
 
-    def store(self, lease: Lease, result: Planned) -> Done:
+    def store(self, lease: Lease, result: PreviewResult) -> Done:
         bulk.update(IntakeRecord, OUTCOME_COLUMNS, result.outcomes)
         insert_changes(result.changes)
         _add_doubts(result.load, result.doubts)
@@ -69,7 +69,7 @@ class Plan(Stage[Planned]):
         return Done(result.counts)
 
     def discard(self, batch: Batch) -> Counts:
-        records = IntakeRecord.objects.filter(file__run=batch.run, unit__range=unit_range(batch))
+        records = IntakeRecord.objects.filter(file__run=batch.run, family_group__range=group_range(batch))
         rejected = reject_set_aside(records.values_list("pk", "line"))
         if (load := Load.of(batch.run)).file.full and (nameless := records.filter(member_number="")):
             _add_doubts(load, {holds.UNTOLD: [record.line for record in nameless]})
@@ -81,32 +81,32 @@ def _add_doubts(load: Load, lines: dict[str, list[int]]) -> None:
         load.note(doubts=holds.with_doubts(load.locked_file().doubts, lines))
 
 
-def _plan(planned: Planned, entries: list[Entry], origin: IntakeFile | None) -> None:
-    from intake.rules.loading.previewing import Planner  # Other commands need not wait for it.
+def _preview(previewed: PreviewResult, entries: list[Entry], origin: IntakeFile | None) -> None:
+    from intake.rules.loading.previewing import Previewer  # Other commands need not wait for it.
 
-    load, schema = planned.load, planned.load.schema
+    load, schema = previewed.load, previewed.load.schema
     with _stored_families(load.group_id, entries) as families:
-        terms = fixes.prepare(load, origin, entries, families) if origin else load.terms
-        planner = Planner(schema, families, load.file.independent, terms)
-        planner.plan(entries)
-    planned.changes += change_rows(load.file.pk, planner.changes)
-    for kind, lines in planner.doubts.items():
+        facts = fixes.prepare(load, origin, entries, families) if origin else load.facts
+        previewer = Previewer(schema, families, load.file.independent, facts)
+        previewer.preview(entries)
+    previewed.changes += change_rows(load.file.pk, previewer.changes)
+    for kind, lines in previewer.doubts.items():
         if kind != holds.UNTOLD or load.file.full:  # A full file's fixes leave no member out.
-            planned.doubts[kind] += lines
-    planned.counts.update([entry.outcome for entry in entries])
-    planned.counts[PENDING] -= len(entries)
+            previewed.doubts[kind] += lines
+    previewed.counts.update([entry.outcome for entry in entries])
+    previewed.counts[PENDING] -= len(entries)
 
     accepted = [entry for entry in entries if entry.outcome != REJECTED]
     written_back = write_backs.record_values(schema, load.record_fields, accepted)
-    planned.outcomes += [
+    previewed.outcomes += [
         (entry.outcome, as_json(entry.problems) if entry.problems else None, entry.member_id, as_json(values), entry.id)
         for entry, values in zip(accepted, written_back, strict=True)
     ]
-    planned.outcomes += [
+    previewed.outcomes += [
         _rejection(each.id, each.problems, each.member_id) for each in entries if each.outcome == REJECTED
     ]
     totals = write_backs.totals(schema, load.file_fields, [entry.incoming["values"] for entry in accepted])
-    planned.totals = write_backs.added_up(planned.totals, totals)
+    previewed.totals = write_backs.added_up(previewed.totals, totals)
 
 
 def _rejection(record_id: int, problems: list[Problem], member_id: int | None = None) -> bulk.Row:
@@ -120,16 +120,17 @@ def reject_set_aside(records: Iterable[tuple[int, int]]) -> int:
 
 
 def _records(load: Load, batch: Batch) -> list[bulk.Row]:
-    first, last = unit_range(batch)
+    first, last = group_range(batch)
     rows = bulk.select(
-        "SELECT incoming, read_problems, id, number, line, unit, member_number, family_number, says_self"
-        " FROM intake_intakerecord WHERE file_id = %s AND unit BETWEEN %s AND %s ORDER BY unit LIMIT %s",
+        "SELECT incoming, read_problems, id, number, line, family_group, member_number, family_number, says_self"
+        " FROM intake_intakerecord WHERE file_id = %s AND family_group BETWEEN %s AND %s"
+        " ORDER BY family_group LIMIT %s",
         *(load.file.pk, first, last, family_groups.MOST_RECORDS + 1),
     )
     if len(rows) > family_groups.MOST_RECORDS:  # No batch is larger, unless it is a single unit.
         raise Refused(
-            f"{load.file.name}: more than {family_groups.MOST_RECORDS:,} records, record {rows[0][NUMBER]} among them, are of"
-            " one family, which is the limit. Does the field for the family's number hold something else?"
+            f"{load.file.name}: more than {family_groups.MOST_RECORDS:,} records are of one family"
+            f" (that of record {rows[0][NUMBER]}), which is the limit. Is the right field the family number?"
         )
     return rows
 
@@ -139,7 +140,7 @@ def _handfuls(rows: list[bulk.Row]) -> Iterator[list[bulk.Row]]:
     start = 0
     while start < len(rows):
         end = start + HANDFUL
-        while end < len(rows) and rows[end][UNIT] == rows[end - 1][UNIT]:
+        while end < len(rows) and rows[end][FAMILY_GROUP] == rows[end - 1][FAMILY_GROUP]:
             end += 1
         yield rows[start:end]
         start = end

@@ -14,23 +14,34 @@ from intake.rules.loading import envelopes
 from intake.rules.loading.entries import identity
 from intake.rules.loading.holds import UNREAD_HEADER
 from intake.rules.readers import headers
-from intake.rules.readers.records import Envelope, Header, Piece, Problem, Record
+from intake.rules.readers.records import Envelope, Header, Problem, Record, RecordRange
 from intake.rules.readers.registry import TABLE
 from intake.services.definitions import ignoring
 from intake.services.loading.context import BATCH_SIZE, PENDING, SET_ASIDE, Load
 
 if TYPE_CHECKING:  # It is imported only when a table is loaded, to spare every other command the time.
-    from intake.services.loading.tables import OpenOrder, Parts
+    from intake.services.loading.tables import SplitTable, UnknownDateOrder
 
-COLUMNS = "file_id number line member_number family_number says_self unit incoming read_problems outcome".split()  # noqa: SIM905
+COLUMNS = [
+    "file_id",
+    "number",
+    "line",
+    "member_number",
+    "family_number",
+    "says_self",
+    "family_group",
+    "incoming",
+    "read_problems",
+    "outcome",
+]
 
 
 class Outline(NamedTuple):
-    pieces: list[Piece]
+    ranges: list[RecordRange]
     values: dict[str, str]
     notices: list[str]
     unread: dict[str, list[str]]  # By kind of hold.
-    table: "Parts | OpenOrder | None" = None
+    table: "SplitTable | UnknownDateOrder | None" = None
     envelope: Envelope | None = None
 
 
@@ -59,15 +70,15 @@ class Split(Stage[Outline | None]):
 
         values, notices = headers.header_values(Header(), load.file_fields)
         table = tables.split(load, lease)
-        return Outline(table.pieces, values, notices + table.notices, table.unread, table)
+        return Outline(table.ranges, values, notices + table.notices, table.unread, table)
 
     def _outline(self, load: Load, lease: Lease) -> Outline:
         try:
-            header, pieces = load.reader.split(load.open(), BATCH_SIZE.get(), lease.renew)
+            header, ranges = load.reader.split(load.open(), BATCH_SIZE.get(), lease.renew)
             headers.check_paths(header, load.schema)
-            headers.check_count(header, sum(piece.records for piece in pieces))
+            headers.check_count(header, sum(record_range.records for record_range in ranges))
             unread = {UNREAD_HEADER: headers.unread_parts(header, load.file_fields)}
-            return Outline(pieces, *headers.header_values(header, load.file_fields), unread, envelope=header.envelope)
+            return Outline(ranges, *headers.header_values(header, load.file_fields), unread, envelope=header.envelope)
         except FormatError:
             load.reader.check(load.open(), lease.renew)  # If the file is malformed, that is the cause to name.
             raise
@@ -89,9 +100,9 @@ class Split(Stage[Outline | None]):
         if result.table and (stop := result.table.store(load, self.name)):
             return replace(stop, counts=recounted(lease.run, {}))
         work, records = [], 0
-        for piece in result.pieces:
-            work.append(Work(piece.records, {"first": records + 1, "place": piece.place}))
-            records += piece.records
+        for record_range in result.ranges:
+            work.append(Work(record_range.records, {"first": records + 1, "place": record_range.place}))
+            records += record_range.records
         return Done(recounted(lease.run, {PENDING: records}), next_batches=work)
 
 
@@ -132,8 +143,10 @@ def _rows(load: Load, batch: Batch, records: list[Record]) -> list[bulk.Row]:
     rows: list[bulk.Row] = []
     for number, record in enumerate(records, batch.payload["first"] + batch.skip):
         member, family, says_self = identity(schema, record)
-        unit = family or member or f"record {number}"
+        family_group = family or member or f"record {number}"
         problems = bulk.as_json(record.problems) if record.problems else None
         incoming = bulk.as_json(record.incoming)
-        rows.append((file_id, number, record.line, member, family, says_self, unit, incoming, problems, PENDING))
+        rows.append(
+            (file_id, number, record.line, member, family, says_self, family_group, incoming, problems, PENDING)
+        )
     return rows

@@ -13,12 +13,12 @@ from intake.models import IntakeFile, IntakeRecord, MemberChange
 from intake.rules.loading.entries import REVERSAL
 from intake.services.loading.context import group_guard
 from intake.services.reports import status_of
-from intake.signals import file_settled
+from intake.signals import file_finished
 
 # `was` is each member's last change before the file, if the member was active then.
-PLAN = f"""INSERT INTO intake_memberchange (file_id, record_id, unit, step, last_of_step, member_id, version,
-        member_number, family_id, family_number, left_family_number, is_subscriber, search_name, "before", "after",
-        notes, active, applied)
+RECORD_CHANGES = f"""INSERT INTO intake_memberchange (file_id, record_id, family_group, step, last_of_step, member_id,
+        version, member_number, family_id, family_number, left_family_number, is_subscriber, search_name, "before",
+        "after", notes, active, applied)
     SELECT own.file_id, NULL, f.number, {REVERSAL}, TRUE, m.id, m.version + 1,
         CASE WHEN was.id IS NULL THEN m.number ELSE was.member_number END, COALESCE(was.family_id, f.id),
         COALESCE(was.family_number, f.number), CASE WHEN was.family_id <> f.id THEN f.number ELSE '' END,
@@ -54,11 +54,11 @@ def reverse(file: IntakeFile, actor: str) -> Reversed:
     file.refresh_from_db()
     check(file)
     # Files that were planned before this moment are planned again, if they rest on these members.
-    IntakeFile.objects.filter(pk=file.pk).update(reversed_by=actor, reversed_at=Now(), settled_at=moment)
+    IntakeFile.objects.filter(pk=file.pk).update(reversed_by=actor, reversed_at=Now(), finish_sequence=moment)
     file.refresh_from_db()
-    for statement in (PLAN, STAND_DOWN, RESTORE):
+    for statement in (RECORD_CHANGES, STAND_DOWN, RESTORE):
         bulk.execute(statement, file.pk)
-    file_settled.send(IntakeFile, file=file)
+    file_finished.send(IntakeFile, file=file)
     changes = file.changes.filter(step=REVERSAL)
     return Reversed(changes.filter(active=True).count(), changes.filter(active=False).count())
 
@@ -66,13 +66,13 @@ def reverse(file: IntakeFile, actor: str) -> Reversed:
 def check(file: IntakeFile) -> None:
     if file.reversed_at:
         raise Refused(f"File {file.pk} has already been reversed, by {file.reversed_by}.")
-    if file.admitted_at is None:
+    if file.admission_sequence is None:
         raise Refused(f"File {file.pk} is {status_of(file)}, and has changed no member. There is nothing to reverse.")
-    others = IntakeFile.objects.filter(profile__group=file.profile.group_id, admitted_at__isnull=False)
-    if applying := others.filter(settled_at=None).first():
+    others = IntakeFile.objects.filter(profile__group=file.profile.group_id, admission_sequence__isnull=False)
+    if applying := others.filter(finish_sequence=None).first():
         raise Refused(f"File {applying.pk} is changing this group's members. Let it finish, or cancel its run, first.")
-    later = others.filter(admitted_at__gt=file.admitted_at, reversed_at=None)
-    for other in later.order_by("-admitted_at"):
+    later = others.filter(admission_sequence__gt=file.admission_sequence, reversed_at=None)
+    for other in later.order_by("-admission_sequence"):
         if _rests_on(other, file):
             raise Refused(
                 f"File {other.pk} ({other.name}) has since listed or changed members that file {file.pk} changed."

@@ -10,16 +10,16 @@ from engine.models import Batch, Run
 from engine.runs.kinds import Done
 from engine.runs.leases import Lease
 from formats.date_order import ORDER_NAMES
-from intake.models import IntakeFile, IntakeProfile, TablePiece
+from intake.models import IntakeFile, IntakeProfile, StagedRows
 from intake.rules.loading.holds import DATE_ORDER
-from intake.rules.readers.records import Piece, Record
+from intake.rules.readers.records import Record, RecordRange
 from intake.rules.readers.tables import table_records
 from intake.rules.readers.tables.table_file import Census
 from intake.services.loading.context import BATCH_SIZE, Load
 
 
-class Parts(NamedTuple):
-    pieces: list[Piece]
+class SplitTable(NamedTuple):
+    ranges: list[RecordRange]
     notices: list[str]
     spool: IO[bytes]  # The pieces' data, one after another.
     order: str  # For the profile to remember, or "".
@@ -27,22 +27,22 @@ class Parts(NamedTuple):
 
     def store(self, load: Load, stage: str) -> None:
         file, first = load.file, 1
-        file.pieces.all().delete()
+        file.staged_rows.all().delete()
         with self.spool:
             self.spool.seek(0)
-            for piece in self.pieces:
-                TablePiece.objects.create(file=file, first=first, data=self.spool.read(piece.place["bytes"]))
-                first += piece.records
+            for record_range in self.ranges:
+                StagedRows.objects.create(file=file, first=first, data=self.spool.read(record_range.place["bytes"]))
+                first += record_range.records
         if self.order and not file.dry_run:
             IntakeProfile.objects.filter(pk=file.profile_id, date_order="").update(date_order=self.order)
 
 
-class OpenOrder(NamedTuple):
+class UnknownDateOrder(NamedTuple):
     """Nothing says whether the day or the month comes first."""
 
     row: int
     notices: list[str]
-    pieces: list[Piece]
+    ranges: list[RecordRange]
     unread: dict[str, list[str]]
 
     def store(self, load: Load, stage: str) -> Done:
@@ -64,22 +64,24 @@ class OpenOrder(NamedTuple):
         )
 
 
-def split(load: Load, lease: Lease) -> Parts | OpenOrder:
+def split(load: Load, lease: Lease) -> SplitTable | UnknownDateOrder:
     today, file = timezone.localdate(load.run.started_at), load.file
-    with closing(Census(load.open(), load.schema, today, load.policy.subscriber_above, lease.renew)) as census:
+    with closing(
+        Census(load.open(), load.schema, today, load.profile_settings.subscriber_above, lease.renew)
+    ) as census:
         census.read()
         stated, notices = census.stated_order(file.date_order), census.notices()
         order = stated or file.profile.date_order
         if census.ambiguous_row and not stated:
             if not order:
-                return OpenOrder(census.ambiguous_row, notices, [], {})
+                return UnknownDateOrder(census.ambiguous_row, notices, [], {})
             notices.append(f"Dates were read with the {ORDER_NAMES[order]}, as the profile says.")
-        pieces, spool = [], tempfile.TemporaryFile()  # noqa: SIM115 - `Parts.store` closes it.
-        for line, records, data in census.pieces(census.style(order), BATCH_SIZE.get()):
-            pieces.append(Piece(records, {"line": line, "bytes": spool.write(data)}))
-        return Parts(pieces, notices, spool, "" if census.contradicts(stated) else stated, census.unread())
+        ranges, spool = [], tempfile.TemporaryFile()  # noqa: SIM115 - `Parts.store` closes it.
+        for line, records, data in census.ranges(census.style(order), BATCH_SIZE.get()):
+            ranges.append(RecordRange(records, {"line": line, "bytes": spool.write(data)}))
+        return SplitTable(ranges, notices, spool, "" if census.contradicts(stated) else stated, census.unread())
 
 
 def read(load: Load, batch: Batch) -> list[Record]:
-    piece = load.file.pieces.get(first=batch.payload["first"])
-    return table_records.read(bytes(piece.data), batch.part, load.schema)
+    record_range = load.file.staged_rows.get(first=batch.payload["first"])
+    return table_records.read(bytes(record_range.data), batch.part, load.schema)

@@ -183,14 +183,14 @@ def test_a_wrong_edit_is_explained_and_kept_in_the_form(admin_client, load, cler
 def test_a_note_on_a_record_outlasts_the_release_of_its_dry_run(admin_client, load):
     file = load(FAMILIES, dry_run=True)
     text = admin_client.post(url_of(file.records.get(number=2)), {"field-ReviewerNote": "Rang HR"}, follow=True).text
-    assert "The file is a dry run, so an outcome is only planned." in text
-    assert "added (only planned)" in text
+    assert "The file is a dry run, so an outcome is only a preview." in text
+    assert "added (only a preview)" in text
     assert "/admin/intake/member/" + str(file.records.get(number=2).member_id) not in text
     admin_client.post(url_of(file, "release"))
     work.drain()
     text = admin_client.get(url_of(file.records.get(number=2))).text
     assert 'value="Rang HR"' in text
-    assert "only planned" not in text
+    assert "only a preview" not in text
     assert url_of(Member.objects.get(number="900110001")) in text
 
 

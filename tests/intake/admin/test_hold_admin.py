@@ -244,7 +244,7 @@ def test_a_held_file_is_looked_over_released_and_reversed(page, sign_in, shot, h
     shot("file-held")
     page.get_by_role("link", name="6 Terminated").click()
     page.locator("[aria-current]", has_text="Left out").wait_for()
-    assert page.locator(".planned tbody").count() == 6
+    assert page.locator(".change-set tbody").count() == 6
     page.get_by_role("button", name="Release").click()
     page.get_by_text("Released the file.").wait_for()
     work.drain()

@@ -68,7 +68,7 @@ def test_an_unknown_spreadsheet_is_matched_held_released_and_corrected(
     expect(page.get_by_text("It would end coverage for 6 of the 8 covered members")).to_be_visible()
     shot("story-held")
     page.get_by_role("link", name="Left out").click()
-    expect(page.locator(".planned strong")).to_have_text([f"Pat{number} Rao" for number in range(3, 9)])
+    expect(page.locator(".change-set strong")).to_have_text([f"Pat{number} Rao" for number in range(3, 9)])
     assert members() == before
     page.get_by_role("button", name="Release").click()
 
@@ -83,7 +83,7 @@ def test_an_unknown_spreadsheet_is_matched_held_released_and_corrected(
     page.get_by_role("button", name="Save and load").click()
 
     work_until("completed")
-    expect(page.locator(".planned strong")).to_have_text(["José Núñez", "Inés Núñez"])
+    expect(page.locator(".change-set strong")).to_have_text(["José Núñez", "Inés Núñez"])
     shot("story-corrected")
     assert member(9)["data"]["Person"]["BirthDate"] == "1984-02-28"
     assert (spans(10), spans(1)) == ([("HLT", "2026-07-01")], [("HLT", "2026-01-01")])

@@ -80,7 +80,7 @@ def save(client, file, number, typed=()):
     """Posts the form as a browser would, with these values typed in."""
     url = url_of(file.records.get(number=number), "correct")
     form = client.get(url).context["form"]
-    shown = {name: field.initial for name, field in form.fields.items() if name in form.slots}
+    shown = {name: field.initial for name, field in form.fields.items() if name in form.editables}
     return client.post(url, shown | dict(typed), follow=True)
 
 

@@ -11,7 +11,8 @@ from engine.nodes import work
 from formats.tables import workbooks
 from formats.tables.writer import Column, write_table
 from intake.models import IgnoredColumns, IntakeFile, IntakeRecord
-from intake.rules.fixing.editable_values import assembled, slots_of
+from intake.rules.fixing.editable_values import assembled, editable_values
+from intake.rules.readers.records import Problem
 from intake.rules.readers.tables.columns import ORIGIN_HEADING
 from intake.services.fixing import corrections
 from intake.services.fixing.rejects import workbook_of
@@ -56,7 +57,7 @@ def by_workbook(load, profile):
 
 def by_correction(file, number=1, typed=((GENDER, "F"),)):
     record = file.records.get(number=number)
-    slots = slots_of(corrections.schema_for(record), record.incoming, record.line)
+    slots = editable_values(corrections.schema_for(record), record.incoming, record.line)
     fix = corrections.correct(
         record, assembled(({each.address: each.text for each in slots} | dict(typed)).items()), ""
     )
@@ -184,14 +185,10 @@ def test_undo_is_refused_under_a_later_roster_that_leaves_the_same_member_out(lo
 def test_problems_stored_as_sentences_get_their_codes(load):
     load(xml_file(subscriber(1, Gender='Q" x'), dependent(2, 1), dependent(3, 9)))
     load(x12_file(insured(4, "999", "HD*999**HLT", "DTP*348*D8*20260101")))
-    expected = list(map(problems_of, IntakeRecord.objects.order_by("pk")))
-    for record in IntakeRecord.objects.all():
-        for name in ("read_problems", "plan_problems"):
-            if stored := getattr(record, name):
-                IntakeRecord.objects.filter(pk=record.pk).update(**{name: [each[:4] for each in stored]})
-    import_module("intake.migrations.0007_problem_codes").add_codes(apps, None)
-    assert list(map(problems_of, IntakeRecord.objects.order_by("pk"))) == expected
-    assert len({problem.code for problems in expected for problem in problems} - {""}) == 4
+    problems = [problem for record in IntakeRecord.objects.all() for problem in problems_of(record)]
+    coded = import_module("intake.migrations.0007_problem_codes").coded
+    assert [Problem(*coded(problem[:4])) for problem in problems] == problems
+    assert len({problem.code for problem in problems} - {""}) == 4
 
 
 def test_resolutions_stored_as_sentences_get_their_codes_and_ignored_end_dates_are_asked_again(load, profile):

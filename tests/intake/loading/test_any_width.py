@@ -96,7 +96,8 @@ def test_independent_files_give_the_result_of_the_order_in_which_they_were_admit
         work.drain()
         at_once = members()
         admitted = [
-            queued[file.pk] for file in IntakeFile.objects.filter(run__status="completed").order_by("admitted_at")
+            queued[file.pk]
+            for file in IntakeFile.objects.filter(run__status="completed").order_by("admission_sequence")
         ]
         transaction.set_rollback(True)
     assert len(admitted) == len(files)

@@ -32,7 +32,7 @@ def assert_applied_once():
 
 
 @pytest.mark.parametrize(
-    ("point", "stage"), [("computed", "parse"), ("before commit", "plan"), ("committed", "dependents")]
+    ("point", "stage"), [("computed", "parse"), ("before commit", "preview"), ("committed", "dependents")]
 )
 def test_a_load_outlives_a_killed_worker(commands, path, point, stage):
     mark = path.with_name("killed")
@@ -45,7 +45,7 @@ def test_a_load_outlives_a_killed_worker(commands, path, point, stage):
 
 @pytest.mark.parametrize(
     ("point", "stage"),
-    [("chunks stored", "-"), ("computed", "split"), ("before commit", "gate"), ("before commit", "subscribers")],
+    [("chunks stored", "-"), ("computed", "split"), ("before commit", "admission"), ("before commit", "subscribers")],
 )
 def test_a_killed_command_leaves_no_process_and_finishes_when_run_again(commands, path, point, stage):
     mark = path.with_name("killed")
@@ -61,7 +61,7 @@ def test_a_killed_command_leaves_no_process_and_finishes_when_run_again(commands
 
 def test_a_command_uses_a_live_node_and_takes_over_when_that_is_killed(commands, path):
     node = commands.start(
-        path.with_name("killed"), "command", "computed", "plan", "worker", "--node", "one", module="tests.crashing"
+        path.with_name("killed"), "command", "computed", "preview", "worker", "--node", "one", module="tests.crashing"
     )
     eventually(Node.objects.exists)
     assert commands.run("intake", "load", path).returncode == 0

@@ -8,8 +8,8 @@ from engine.admin.pages import url_of
 from engine.errors import Refused
 from engine.runs.progress import shown_status
 from intake.models import IntakeProfile
-from intake.services.loads import release
 from intake.services.loading.reversal import reverse
+from intake.services.loads import release
 from tests.builders import insured, members, spans, status, x12_file
 from tests.intake.loading.steps import released
 from tests.intake.previews import hd, until

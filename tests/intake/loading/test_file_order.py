@@ -66,7 +66,7 @@ def test_the_same_bytes_load_again_with_other_options_or_another_profile_version
 
 def test_the_same_bytes_as_an_unfinished_load_resume_it(queue, work_until):
     file = queue(FIRST)
-    work_until(file, "plan")
+    work_until(file, "preview")
     assert queue(FIRST) == file
 
 
@@ -138,13 +138,13 @@ def test_release_uses_the_profile_as_it_now_stands(load, profile):
 def test_two_files_planned_at_once_take_effect_one_after_the_other(load, queue, one, other, second_outcome):
     load(xml_file(subscriber(1)))
     files = [queue(xml_file(record, independent=True)) for record in (one, other)]
-    while {fresh(file).run.stage for file in files} != {"gate"}:
+    while {fresh(file).run.stage for file in files} != {"admission"}:
         # Keep whichever has reached the gate there, so that both plans rest on the same members.
-        Run.objects.filter(stage="gate").update(status="stalled")
+        Run.objects.filter(stage="admission").update(status="stalled")
         assert work.work_one()
-    Run.objects.filter(stage="gate").update(status="running")
+    Run.objects.filter(stage="admission").update(status="running")
     work.drain()
-    assert outcomes(max(map(fresh, files), key=lambda file: file.admitted_at)) == [second_outcome]
+    assert outcomes(max(map(fresh, files), key=lambda file: file.admission_sequence)) == [second_outcome]
     if second_outcome == "changed":
         assert {"City": "A", "State": "MA"} in [found["data"].get("Address") for found in members()]
 
@@ -165,7 +165,7 @@ def test_only_a_file_that_overlaps_waits_for_one_that_is_applying(queue, work_un
 
 
 @pytest.mark.parametrize(
-    ("stage", "applied"), [("split", 0), ("parse", 0), ("plan", 0), ("subscribers", 1), ("dependents", 5)]
+    ("stage", "applied"), [("split", 0), ("parse", 0), ("preview", 0), ("subscribers", 1), ("dependents", 5)]
 )
 def test_a_cancelled_load_counts_what_it_applied_and_can_be_resumed(queue, work_until, batch_size, stage, applied):
     batch_size(1)
@@ -180,7 +180,7 @@ def test_a_cancelled_load_counts_what_it_applied_and_can_be_resumed(queue, work_
     assert (fresh(file).run.counts, len(members()), fresh(file).values["Payroll"]) == ({"added": 9}, 9, "30.00")
 
 
-@pytest.mark.parametrize("stage", ["plan", "subscribers"])
+@pytest.mark.parametrize("stage", ["preview", "subscribers"])
 def test_a_cancelled_load_cannot_be_retried_over_a_later_one(queue, load, work_until, stage):
     file = queue(FIRST)
     work_until(file, stage)
@@ -191,7 +191,7 @@ def test_a_cancelled_load_cannot_be_retried_over_a_later_one(queue, load, work_u
     assert city() == "Second"
 
 
-@pytest.mark.parametrize(("stage", "lost"), [("parse", 3), ("plan", 3), ("subscribers", 3), ("dependents", 2)])
+@pytest.mark.parametrize(("stage", "lost"), [("parse", 3), ("preview", 3), ("subscribers", 3), ("dependents", 2)])
 def test_a_record_that_keeps_failing_is_set_aside_and_only_its_family_is_lost(load, at, stage, lost):
     def fail(lease):
         batch = lease.batch

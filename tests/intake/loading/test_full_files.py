@@ -184,7 +184,7 @@ def test_a_released_dry_run_still_meets_its_holds(load):
 def test_a_full_file_is_planned_again_if_an_independent_one_passes_it(load, queue, work_until):
     load(xml_file(subscriber(1)))
     file = queue(xml_file(subscriber(1, Salary="1")), full=True, as_of=OCTOBER)
-    work_until(file, "gate")
+    work_until(file, "admission")
     type(file.run).objects.filter(pk=file.run_id).update(status="stalled")
     load(xml_file(subscriber(2), independent=True))
     type(file.run).objects.filter(pk=file.run_id).update(status="running")

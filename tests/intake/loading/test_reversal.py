@@ -70,7 +70,7 @@ def test_a_dry_run_and_a_file_under_way_cannot_be_reversed(load, queue, work_unt
 def test_a_file_that_was_planned_before_the_reversal_is_planned_again(load, queue, work_until):
     first = load(xml_file(subscriber(1)))
     file = queue(xml_file(dependent(2, 1)))
-    work_until(file, "gate")
+    work_until(file, "admission")
     reverse(first, "tester")
     work.drain()
     assert (outcomes(file), members()) == (["rejected"], [])
@@ -148,7 +148,7 @@ def test_the_same_roster_again_changes_nothing(apply, seed):
         as_of = chance.choice([None, date(2026, 6, 1)])
         apply(data, full=True, as_of=as_of)
         again = apply(data + b"\n", full=True, as_of=as_of)
-        assert (again.run.counts, terminated(again), again.waived) == ({"unchanged": len(listed)}, 0, {})
+        assert (again.run.counts, terminated(again), again.released_holds) == ({"unchanged": len(listed)}, 0, {})
 
 
 def test_members_stored_before_coverage_had_notes_get_them_from_their_history(apply):

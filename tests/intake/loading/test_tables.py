@@ -9,7 +9,7 @@ import xlsxwriter
 import xlwt
 
 from engine.nodes import work
-from intake.models import IntakeFile, IntakeProfile, TablePiece
+from intake.models import IntakeFile, IntakeProfile, StagedRows
 from intake.rules.readers.tables.columns import FIX_HEADING, heading_of, preview
 from intake.services import loads
 from intake.services.definitions.layouts import schema_of
@@ -85,7 +85,7 @@ def remembered():
 def test_each_example_gives_the_stated_members(send, path):
     assert send(path).run.counts == {"added": 6}
     assert members() == EXPECTED
-    assert not TablePiece.objects.exists()
+    assert not StagedRows.objects.exists()
 
 
 def saved_somehow(rng):

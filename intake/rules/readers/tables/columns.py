@@ -12,10 +12,10 @@ FIX_HEADING = "What Sluice rejected"
 ORIGIN_HEADING = "Rejected record"  # In a workbook of rejects: the file and record that a row stands for.
 OWN_HEADINGS = (ORIGIN_HEADING, FIX_HEADING)
 SHEET = "Census"  # Of several sheets that have the columns, the one that is read.
-PREVIEW_ROWS = 5
+SAMPLE_ROWS = 5
 
 
-class Preview(NamedTuple):
+class Sample(NamedTuple):
     headings: list[str]
     matched: list[Field | None]
     rows: list[list[str]]  # As wide as the headings.
@@ -72,22 +72,22 @@ def read_header(stream: BinaryIO) -> Header:
     return Header(only_corrections=not set(map(folded, OWN_HEADINGS)).isdisjoint(map(folded, cells)))
 
 
-def preview(stream: BinaryIO, schema: Schema) -> Preview:
+def sample(stream: BinaryIO, schema: Schema) -> Sample:
     """The likeliest row of headings and the first rows under it, even if no heading is known."""
     owners, fewest = _owners(schema), columns_of(schema).fewest
-    best, most = Preview([], [], [], "", complete=False), (False, False, 0.0)
-    for sheet, rows in top_rows(stream, MOST_TITLE_ROWS + 1 + PREVIEW_ROWS):
+    best, most = Sample([], [], [], "", complete=False), (False, False, 0.0)
+    for sheet, rows in top_rows(stream, MOST_TITLE_ROWS + 1 + SAMPLE_ROWS):
         for place, cells in enumerate(rows[: MOST_TITLE_ROWS + 1]):
             matched = [owners.get(folded(cell)) for cell in cells]
             known = [field for field in matched if field]
             fits = schema.member_id in known and len(set(known)) >= fewest
-            below = rows[place + 1 : place + 1 + PREVIEW_ROWS]
+            below = rows[place + 1 : place + 1 + SAMPLE_ROWS]
             score = (fits, fits and folded(sheet) == folded(SHEET), 2 * len(known) + _likeness(cells, below))
             if score > most:
                 width = max(at for at, cell in enumerate(cells, 1) if cell or at == 1)
                 below = [(row + [""] * width)[:width] for row in below]
                 complete = fits and len(known) == len(set(known))
-                best, most = Preview(cells[:width], matched[:width], below, sheet, complete), score
+                best, most = Sample(cells[:width], matched[:width], below, sheet, complete), score
     return best
 
 

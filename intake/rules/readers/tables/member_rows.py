@@ -24,7 +24,7 @@ class Trait(NamedTuple):
     of: Callable[[Row], str]  # In a form to compare, or "".
 
 
-class Groups:
+class MemberRows:
     def __init__(self, tick: Tick) -> None:
         self._tick = tick
         self._db = sqlite3.connect("")

@@ -22,13 +22,13 @@ from intake.rules.members.ids import is_placeholder
 from intake.rules.readers import unread
 from intake.rules.readers.records import Problem
 from intake.rules.readers.tables.columns import FIX_HEADING, ORIGIN_HEADING, SHEET, columns_of
-from intake.rules.readers.tables.member_rows import Groups, Trait
+from intake.rules.readers.tables.member_rows import MemberRows, Trait
 from intake.rules.readers.tables.row_owners import Remarks, SubscriberAbove
 from intake.rules.readers.tables.values import Style, accepted, are_clean_ids, as_text, cleaner
 from intake.rules.schema import Field, Meaning, Schema
 
 MOST_LISTED = 50
-LONGEST_PIECE = 4 << 20
+MAX_RANGE_BYTES = 4 << 20
 OVERFLOW = (
     "The row has values past the last heading, or under none. Give their column a heading, or put quotation marks "
     "around a value that holds the separator."
@@ -50,13 +50,13 @@ class Census:
         ]
         self._traits = [field for field in self.fields if field.meaning in (Meaning.BIRTH_DATE, Meaning.FIRST_NAME)]
         self._dates, self._marks = DateDetector(), defaultdict[str, set[str]](set)
-        self._remarks, self._groups = Remarks(schema), Groups(tick)
+        self._remarks, self._member_rows = Remarks(schema), MemberRows(tick)
         self._extra = [ORIGIN_HEADING] if ORIGIN_HEADING in headings else []
         self._ending_columns: set[str] = set()  # The unknown ones whose values may end coverage.
         self._names_a_plan = False
 
     def close(self) -> None:
-        self._groups.close()
+        self._member_rows.close()
 
     def read(self) -> None:
         for block in self._table.blocks:
@@ -68,11 +68,11 @@ class Census:
                     self._marks[field.path] |= decimal_marks(
                         c for c in block.cells.get(field.path, ()) if type(c) is str
                     )
-            self._survey_unread(block)
+            self._detect_unread(block)
             self._keep(block, cells)
-        self._groups.drop(self._remarks.lines)
+        self._member_rows.drop(self._remarks.lines)
 
-    def _survey_unread(self, block: Block) -> None:
+    def _detect_unread(self, block: Block) -> None:
         if plan := self._schema.by_meaning.get(Meaning.PLAN_CODE):
             stated = [each.path for each in self._schema.fields.values() if each.entities == plan.entities]
             paths = stated if plan.default else [plan.path]
@@ -126,7 +126,7 @@ class Census:
         whole = zip(numbers, map(problems.get, numbers, repeat(())), *cells.values(), *extra, strict=True)
         members = [None if not member or is_placeholder(member) else member for member in ids]
         families = ["" if is_placeholder(number) else number for number in self._accepted(cells, family)]
-        self._groups.add(zip(numbers, members, families, map(hash, people), map(orjson.dumps, whole), strict=True))
+        self._member_rows.add(zip(numbers, members, families, map(hash, people), map(orjson.dumps, whole), strict=True))
 
     def stated_order(self, given: str) -> str:
         """The order of day and month that a person has given, or else that the dates show, or ""."""
@@ -160,15 +160,15 @@ class Census:
         }
         return [f"{what}: {_listed(items)}." for what, items in lists.items() if items]
 
-    def pieces(self, style: Style, size: int) -> Iterator[tuple[int, int, bytes]]:
+    def ranges(self, style: Style, size: int) -> Iterator[tuple[int, int, bytes]]:
         """The first line, the number of records and the data of each, for `table_records.read`."""
         traits = [self._trait(field, style) for field in self._traits]
         id_place = self._place(self._schema.member_id)
-        self._groups.part_namesakes(traits)
-        self._groups.name_the_rest(traits, lambda row: str(row[id_place]))
-        members = self._groups.members()
+        self._member_rows.part_namesakes(traits)
+        self._member_rows.name_the_rest(traits, lambda row: str(row[id_place]))
+        members = self._member_rows.members()
         head = orjson.dumps([[field.path for field in self.fields] + self._extra, list(style)]).decode()
-        while some := list(islice(_within(members, LONGEST_PIECE), size)):
+        while some := list(islice(_within(members, MAX_RANGE_BYTES), size)):
             self._tick()
             body = "],[".join([rows for _, rows in some])
             yield some[0][0], len(some), zlib.compress(f"[{head},[[{body}]]]".encode(), 1)

@@ -24,8 +24,8 @@ MUST_AGREE = (Meaning.SUBSCRIBER_ID, Meaning.RELATIONSHIP, Meaning.COVERAGE_STAR
 _Problems = dict[int, list[Problem]]  # By line.
 
 
-def read(piece: bytes, part: slice, schema: Schema) -> list[Record]:
-    (paths, style), members = orjson.loads(zlib.decompress(piece))
+def read(record_range: bytes, part: slice, schema: Schema) -> list[Record]:
+    (paths, style), members = orjson.loads(zlib.decompress(record_range))
     members = [rows if len(rows) == 1 else sorted(rows) for rows in members[part]]
     lines, noted, *cells = zip(*chain.from_iterable(members), strict=True)
     problems: _Problems = defaultdict(list)

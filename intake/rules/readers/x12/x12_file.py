@@ -7,13 +7,13 @@ from formats.blocks import Tick, no_tick
 from formats.x12 import reader as x12
 from formats.x12.envelopes import checked, fault
 from formats.x12.reader import Segment
-from intake.rules.readers.records import Header, Piece, Record
+from intake.rules.readers.records import Header, Record, RecordRange
 from intake.rules.readers.x12.header import HeaderReader
 from intake.rules.readers.x12.records import read_loop
 from intake.rules.schema import Schema
 
 MAX_RECORD = 1 << 20
-MAX_PIECE = 1 << 22  # Bytes, after which a piece takes no more records.
+MAX_RANGE_BYTES = 1 << 22  # Bytes, after which a piece takes no more records.
 
 
 def read_header(stream: BinaryIO) -> Header:
@@ -26,18 +26,18 @@ def check(stream: BinaryIO, tick: Tick) -> None:
     """`split` proves all that there is to prove."""
 
 
-def split(stream: BinaryIO, size: int, tick: Tick) -> tuple[Header, list[Piece]]:
+def split(stream: BinaryIO, size: int, tick: Tick) -> tuple[Header, list[RecordRange]]:
     header = Header()
-    pieces: list[Piece] = []
+    ranges: list[RecordRange] = []
     first, count, end = None, 0, 0
     for ins, loop_end in _loops(stream, header, tick):
-        if first and (count == size or loop_end - first.offset > MAX_PIECE):
-            pieces.append(_piece(first, count, end))
+        if first and (count == size or loop_end - first.offset > MAX_RANGE_BYTES):
+            ranges.append(_record_range(first, count, end))
             first, count = None, 0
         first, count, end = first or ins, count + 1, loop_end
     if first:
-        pieces.append(_piece(first, count, end))
-    return header, pieces
+        ranges.append(_record_range(first, count, end))
+    return header, ranges
 
 
 def read(stream: BinaryIO, place: dict[str, Any], schema: Schema) -> list[Record]:
@@ -53,9 +53,9 @@ def read(stream: BinaryIO, place: dict[str, Any], schema: Schema) -> list[Record
     return [*records, read_loop(loop, schema)]
 
 
-def _piece(first: Segment, count: int, end: int) -> Piece:
+def _record_range(first: Segment, count: int, end: int) -> RecordRange:
     place = {"offset": first.offset, "length": end - first.offset, "line": first.line}
-    return Piece(count, {**place, "delimiters": list(first.delimiters)})
+    return RecordRange(count, {**place, "delimiters": list(first.delimiters)})
 
 
 def _loops(stream: BinaryIO, header: Header, tick: Tick) -> Iterator[tuple[Segment, int]]:

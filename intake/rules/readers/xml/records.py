@@ -20,7 +20,7 @@ _WITH_ATTRIBUTES: Any = etree.XPath("descendant-or-self::*[@*]")
 # lxml's types allow for comments and for elements without a line, and a parsed span has neither.
 Element = Any
 # A field's name, the values that it has accepted by their text, the key of its line if it has a meaning, and itself.
-_Slot = tuple[str, dict[str, str], str, Field]
+_KnownField = tuple[str, dict[str, str], str, Field]
 
 
 class _Layout:
@@ -30,7 +30,7 @@ class _Layout:
         self.entity = entity
         self.name = entity.name
         self.repeats = bool(entity.key)
-        self.slots: dict[str, _Slot] = {
+        self.known_fields: dict[str, _KnownField] = {
             name: (name, {}, LINE + name if field.meaning else "", field) for name, field in entity.fields.items()
         }
         self.inner = {name: _Layout(inner) for name, inner in entity.entities.items()}
@@ -99,17 +99,17 @@ class RecordReader:
         return data
 
     def _read_fields(self, fields: Element, layout: _Layout, data: Data) -> None:
-        slots, shift = layout.slots, self._shift
+        known_fields, shift = layout.known_fields, self._shift
         entity_line = data[LINE] - shift
         if fields.text:
             self._check_blank(fields.text, fields, layout.entity.path)
         for element in fields[:]:  # A slice is cheaper to make than lxml's iterator.
             if element.tail:
                 self._check_blank(element.tail, element, layout.entity.path)
-            slot = slots.get(element.tag) or self._find_field(element, layout)
-            if not slot:
+            known_field = known_fields.get(element.tag) or self._find_field(element, layout)
+            if not known_field:
                 continue
-            name, known, line_key, field = slot
+            name, known, line_key, field = known_field
             if name in data:
                 self._complain(element, field.path, "The field is given twice. Keep one.")
                 continue
@@ -151,10 +151,10 @@ class RecordReader:
             self._complain(element, path, "The profile's schema has no such entity. Remove it, or add it there.")
         return None
 
-    def _find_field(self, element: Element, layout: _Layout) -> _Slot | None:
+    def _find_field(self, element: Element, layout: _Layout) -> _KnownField | None:
         typed = local_name(element)
         if name := _match(typed, layout.entity.fields):
-            return layout.slots.setdefault(element.tag, layout.slots[name])
+            return layout.known_fields.setdefault(element.tag, layout.known_fields[name])
         path = f"{layout.entity.path}/Fields/{shortened(typed)}"
         self._complain(element, path, "The profile's schema has no such field. Remove it, or add it there.")
         return None

@@ -23,9 +23,9 @@ _VALUE = re.compile(r">([^<\s][^<]*+)</")
 _END_OF_NAME = re.compile(r"[\s/>]")
 
 # A field's name, the index of its text in the record, the values that it has accepted by their text, and itself.
-_Slot = tuple[str, int, dict[str, str], Field]
+_KnownField = tuple[str, int, dict[str, str], Field]
 # Its keys in order, its lines, its fields, the index of its parent, its name there, and whether it repeats.
-_Entity = tuple[Data, list[tuple[str, int]], list[_Slot], int, str, bool]
+_Entity = tuple[Data, list[tuple[str, int]], list[_KnownField], int, str, bool]
 
 
 def read_records(text: str, line: int, prefixes: str, schema: Schema) -> list[Record]:
@@ -103,8 +103,8 @@ class _Shape:
         self._add(traced.incoming["values"], 0, "", False)
 
     def _add(self, traced: Data, parent: int, name: str, repeats: bool) -> None:
-        number, lines, slots = len(self._entities), list[tuple[str, int]](), list[_Slot]()
-        self._entities.append((dict.fromkeys(traced, ""), lines, slots, parent, name, repeats))
+        number, lines, known_fields = len(self._entities), list[tuple[str, int]](), list[_KnownField]()
+        self._entities.append((dict.fromkeys(traced, ""), lines, known_fields, parent, name, repeats))
         for key, value in traced.items():
             if isinstance(value, int):
                 lines.append((key, value))
@@ -115,16 +115,16 @@ class _Shape:
                     self._add(each, number, key, True)
             elif value:
                 field = self._fields[int(value)]
-                slots.append((key, int(value), self._memory.accepted[field], field))
+                known_fields.append((key, int(value), self._memory.accepted[field], field))
 
     def record(self, texts: list[str], line: int) -> Record | None:
         built: list[Data] = []
-        for blank, lines, slots, parent, name, repeats in self._entities:
+        for blank, lines, known_fields, parent, name, repeats in self._entities:
             data = blank.copy()
             for key, below in lines:
                 data[key] = line + below
             try:
-                for key, at, accepted, field in slots:
+                for key, at, accepted, field in known_fields:
                     data[key] = accepted.get(texts[at]) or self._memory.accept(texts[at], field)
             except Invalid:
                 return None

@@ -9,12 +9,12 @@ from formats.blocks import Tick, no_tick
 from formats.errors import FormatError
 from formats.xml import checking
 from formats.xml.scanning import MAX_LINES, Scanner, Span, Tag, attributes_of, local_name, text_of
-from intake.rules.readers.records import Header, Piece, Record, Stated
+from intake.rules.readers.records import Header, Record, RecordRange, Stated
 from intake.rules.readers.unread import DATA_ATTRIBUTES
 from intake.rules.readers.xml.shapes import read_records
 from intake.rules.schema import Schema
 
-MAX_PIECE = 1 << 22  # Bytes, after which a piece takes no more records.
+MAX_RANGE_BYTES = 1 << 22  # Bytes, after which a piece takes no more records.
 MAX_HEADER_ELEMENTS = 1000
 
 _SETTINGS = {
@@ -37,10 +37,10 @@ def check(stream: BinaryIO, tick: Tick) -> None:
     checking.check(stream, root.raw_name, tick)
 
 
-def split(stream: BinaryIO, size: int, tick: Tick) -> tuple[Header, list[Piece]]:
+def split(stream: BinaryIO, size: int, tick: Tick) -> tuple[Header, list[RecordRange]]:
     outline = _Outline(stream, tick)
     scanner, window = outline.scanner, outline.scanner.window
-    pieces: list[Piece] = []
+    ranges: list[RecordRange] = []
     first, count, had_fields = None, 0, False
     for tag in outline.records():
         scanner.skip(tag)
@@ -48,15 +48,15 @@ def split(stream: BinaryIO, size: int, tick: Tick) -> tuple[Header, list[Piece]]
             first is None
             or count == size
             or window.line - first.line > MAX_LINES
-            or window.offset - first.offset > MAX_PIECE
+            or window.offset - first.offset > MAX_RANGE_BYTES
             or had_fields != outline.has_fields
         ):
             first, count, had_fields = tag, 0, outline.has_fields
         else:
-            pieces.pop()
+            ranges.pop()
         count += 1 + scanner.skip_run(tag, size - count - 1)
-        pieces.append(Piece(count, scanner.span(first)._asdict()))
-    return outline.header(), pieces
+        ranges.append(RecordRange(count, scanner.span(first)._asdict()))
+    return outline.header(), ranges
 
 
 def read(stream: BinaryIO, place: dict[str, Any], schema: Schema) -> list[Record]:
