@@ -1,4 +1,4 @@
-"""Named points at which tests force races and crashes."""
+"""Test hooks: named points in the code at which a test can force a race or a crash. Outside tests, nothing listens."""
 
 from typing import Any
 

@@ -54,9 +54,7 @@ class Site(admin.AdminSite):
 
     def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         response = super().login(request, extra_context)
-        if not vars(request).pop(
-            "axes_locked_out", False
-        ):  # If the flag stays, django-axes answers in bare text.
+        if not vars(request).pop("axes_locked_out", False):  # If the flag stays, django-axes answers in bare text.
             return response
         minutes = int(settings.AXES_COOLOFF_TIME.total_seconds() // 60)
         text = f"Too many sign-ins failed for this user name. Wait {minutes} minutes, or ask a superuser to unlock it."

@@ -1,0 +1,1 @@
+"""Scheduled jobs, and the decision tables that assign their batches to agents."""

@@ -22,7 +22,7 @@ class Agent:
     waiting: int = 0
     stranded_since: datetime | None = None
     moved: bool = False
-    unused: bool = False  # The table can give it no work.
+    unused: bool = False  # No row of the decision table can give this agent work.
 
 
 class Overview(NamedTuple):
@@ -35,14 +35,14 @@ def overview(job: Job) -> Overview:
     agents = {number: Agent(number) for number in range(1, router.cap + 1)}
 
     def agent(number: int | None) -> Agent:
-        return agents.setdefault(number or 0, Agent(number or 0))  # One above a lowered cap may still have a batch.
+        return agents.setdefault(number or 0, Agent(number or 0))  # An agent above a lowered cap may have a batch.
 
     used = set()
     for row in router.rows:
         for number, names in router.agents_of(row):
             used.add(number)
             agent(number).nodes += [name for name in names if name not in agent(number).nodes]
-        if not any(row.conditions.values()):  # Nothing gets past this row.
+        if not any(row.conditions.values()):  # This row matches everything, so later rows are never reached.
             for number in agents.keys() - used:
                 agents[number].unused = True
             break

@@ -1,4 +1,4 @@
-"""Scheduled jobs. `engine.jobs.schedules` fires each one, and it starts runs for whatever is waiting."""
+"""How an app declares a scheduled job. When its schedule fires, a job starts runs for whatever is waiting."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -19,11 +19,11 @@ from engine.system_settings import Setting
 
 class Condition(NamedTuple):
     label: str
-    choices: tuple[str, ...] = ()  # With none, it is free text.
+    choices: tuple[str, ...] = ()  # A condition with no choices takes free text.
 
 
 class Skipped(Refused):
-    """A job has nothing wrong with it, but passes over this time."""
+    """Raised by a job that has no fault but does nothing this time, as when its last run is unfinished."""
 
 
 class Number(NamedTuple):
@@ -35,8 +35,8 @@ class Number(NamedTuple):
     help: str
     required: bool = True
 
-    def noted(self, value: int) -> tuple[int, None, str]:
-        """A schedule's argument, company and words for it."""
+    def for_schedule(self, value: int) -> tuple[int, None, str]:
+        """What a schedule stores for this value: its argument, its company and a description."""
         return value, None, f"{value:,} {self.label.lower()}"
 
     def value(self, argument: int) -> int:
@@ -44,7 +44,7 @@ class Number(NamedTuple):
 
 
 class Choice(NamedTuple):
-    """A job's parameter that is one of a company's objects. Unless it is required, none means all."""
+    """A job's parameter that is one of a company's objects. If it is optional, no choice means all objects."""
 
     label: str
     objects: Callable[[], QuerySet[Any]]
@@ -52,7 +52,7 @@ class Choice(NamedTuple):
     help: str = ""
     required: bool = False
 
-    def noted(self, value: Any) -> tuple[int | None, int | None, str]:
+    def for_schedule(self, value: Any) -> tuple[int | None, int | None, str]:
         return (value.pk, getattr(value, self.company_field), str(value)) if value else (None, None, "")
 
     def value(self, argument: int) -> Any:
@@ -66,13 +66,13 @@ class JobType:
     name: str
     help: str
     backlog: Callable[[QuerySet[Company]], int]
-    start: Callable[..., None]  # It is given the parameter's value, if any. It may be called by two nodes at once.
-    minutes: int | None  # Of its default schedule, if it has one.
+    start: Callable[..., None]  # Takes the parameter's value, if any. Two nodes may call it at once.
+    minutes: int | None  # The interval of the job's default schedule, if it has one.
     starts_on: bool = field(default=True, kw_only=True)
     parameter: Choice | Number | None = field(default=None, kw_only=True)
-    # Further permissions that starting or scheduling it takes, since it moves money. Switching it on starts nothing.
+    # For a job that moves money: the further permissions needed to start or schedule it.
     rights: tuple[str, ...] = field(default=(), kw_only=True)
-    quick: bool = field(default=False, kw_only=True)  # It only starts runs, so it can be one transaction.
+    quick: bool = field(default=False, kw_only=True)  # The job only starts runs, so it fits one transaction.
 
     @property
     def needs_schedule(self) -> bool:
@@ -81,7 +81,7 @@ class JobType:
 
 @dataclass(frozen=True)
 class RoutedJobType(JobType):
-    """Its batches go to agents, by a decision table."""
+    """A job whose batches are assigned to agents by a decision table."""
 
     table: str
     agents: Setting
@@ -106,7 +106,7 @@ def routed(name: str) -> RoutedJobType:
 
 
 def begin(name: str) -> bool:
-    """Note that the job runs now, if it is on."""
+    """Record that the job runs now, if it is switched on. Returns whether it is."""
     return bool(Job.objects.filter(name=name, enabled=True).update(last_run_at=Now()))
 
 
@@ -116,9 +116,10 @@ def fire(name: str) -> None:
 
 
 def switch(job: Job, on: bool) -> None:
-    """Off, it starts no run and its agents take no batch. On, it runs at once if it is scheduled for everything.
+    """Switch a job on or off. A job that is off starts no run, and its agents take no batch.
 
-    A job that moves money waits for its next time instead, however many it has missed.
+    When switched on, a job runs at once if it has a schedule with no parameter. A job that moves money does not: it
+    waits for its next scheduled time, however many it has missed.
     """
     moves_money = bool(_declared[job.name].rights)
     if on and moves_money and not job.enabled:
@@ -130,11 +131,12 @@ def switch(job: Job, on: bool) -> None:
 
 
 def next_due(name: str, expression: str) -> datetime:
-    """By the database's clock."""
+    """The next time that a cron expression names, by the database's clock."""
     return cron.next_time(expression, Job.objects.values_list(Now(), flat=True).get(pk=name))
 
 
 def add_missing_rows(apps: Apps | None = None, **signal: Any) -> None:
+    """After migrating, give each declared job its row, decision table and default schedule."""
     if apps is not None and not (apps.all_models["django_q"] and "schedule" in apps.all_models["engine"]):
         return  # The migration was only partial.
     for name, declaration in _declared.items():

@@ -1,6 +1,6 @@
 """Which agent works a job's batch, and on which nodes.
 
-A batch keeps the facts that it is routed by, so a changed table or cap only means working its place out again.
+A batch keeps the facts that it is routed by, so it can be reassigned when the decision table or the cap changes.
 """
 
 import re
@@ -16,7 +16,7 @@ from django.db.models.functions import Now
 from engine.errors import Refused
 from engine.jobs import job_types
 from engine.models import Batch, DecisionRow, Run
-from engine.nodes import heartbeats as nodes
+from engine.nodes import heartbeats
 from engine.runs.eligibility import stored_names
 from engine.runs.kinds import Work
 from engine.system_settings import FAILOVER
@@ -88,13 +88,13 @@ def waiting(job: str) -> QuerySet[Batch]:
 
 
 def reassign(job: str, only: int | None = None) -> bool:
-    """Put waiting batches where the table, the cap and the living nodes now have them. Gives whether any moved."""
+    """Reassign waiting batches by today's decision table, cap and living nodes. Returns whether any batch moved."""
     batches = waiting(job) if only is None else waiting(job).filter(pk=only)
     rows = list(batches.values_list("pk", "facts", "turn", Now(), "agent", "nodes", "stranded_at"))
     if not rows:
         return False
     router, patience = Router(job), timedelta(seconds=FAILOVER.get())
-    alive = {name.casefold() for name in nodes.alive().values_list("name", flat=True)}
+    alive = {name.casefold() for name in heartbeats.alive().values_list("name", flat=True)}
     moves: dict[tuple[int, str, datetime | None], list[int]] = defaultdict(list)
     for pk, facts, turn, now, *place in rows:
         agent, names = router.agent_for(facts, turn or 0)
@@ -122,6 +122,7 @@ def reassign_if_outdated(job: str, batch_id: int, **signal: object) -> bool:
 
 
 def parse_agents(text: str) -> list[list[Any]]:
+    """Read "1: east; 2: west, east", as staff type it, into pairs of an agent's number and its nodes."""
     agents: dict[int, list[str]] = {}
     for part in filter(None, map(str.strip, re.split(r"[;\r\n]", text))):
         numbers, _, names = part.partition(":")

@@ -1,4 +1,4 @@
-"""Firing schedules. The truth is their due time, by the database's clock: django-q only wakes the check."""
+"""Firing schedules. Each has a due time, by the database's clock, and django-q only wakes the check for due ones."""
 
 import logging
 import time
@@ -28,7 +28,7 @@ _on_temporary_nodes = False
 
 
 def fire_on_own_workers() -> None:
-    """For a command that stands in for a node for as long as it is left running."""
+    """Let a command's own workers fire schedules too, where the command is left running in place of a node."""
     global _on_temporary_nodes
     _on_temporary_nodes = True
 
@@ -41,7 +41,7 @@ def wake() -> None:
 
 
 def fire_due(cluster: ClusterState | None = None) -> None:
-    """Quick jobs first, then those that have waited longest."""
+    """Fire the schedules that are due: quick jobs first, then the jobs that have waited longest."""
     declared, deadline = job_types.declared(), time.monotonic() + TURN_SECONDS
     due = Schedule.objects.filter(enabled=True, due_at__lte=Now(), job__in=declared)
     for schedule in sorted(due, key=lambda each: (not declared[each.job_id].quick, each.due_at)):
@@ -55,7 +55,7 @@ def fire_due(cluster: ClusterState | None = None) -> None:
 
 
 def run_now(schedule: Schedule) -> None:
-    """Even if the schedule is off."""
+    """Fire a schedule at once, even if the schedule is switched off."""
     if not schedule.job.enabled:
         raise Refused(f"{schedule.job} is off. Switch it on first, under Job schedulers.")
     if not _fire(schedule, Schedule.objects.filter(pk=schedule.pk), None):
@@ -64,9 +64,9 @@ def run_now(schedule: Schedule) -> None:
 
 
 def save(schedule: Schedule, value: Any = None) -> None:
-    """`value` is for the job's parameter. It writes only what staff set, since the job may be running."""
+    """Save a schedule, with `value` for its job's parameter. Only what staff set is written: the job may be running."""
     parameter = job_types.declared()[schedule.job_id].parameter
-    schedule.argument, schedule.company_id, about = parameter.noted(value) if parameter else (None, None, "")
+    schedule.argument, schedule.company_id, about = parameter.for_schedule(value) if parameter else (None, None, "")
     schedule.about, schedule.cron = about[:200], cron.check_cron(schedule.cron)
     fields = ["argument", "company", "about", "cron", "enabled"]
     if not Schedule.objects.filter(pk=schedule.pk, cron=schedule.cron, enabled=True).exists():
@@ -117,7 +117,7 @@ def _attempt(schedule: Schedule) -> tuple[Schedule.Outcome, str]:
 
 
 def _finish(ours: QuerySet[Schedule], outcome: Schedule.Outcome, message: str) -> None:
-    """The next time is counted from now, so however many were missed, they have fired once."""
+    """Record the outcome and the next due time. That is counted from now, so missed times fire only once."""
     for job, text in ours.values_list("job", "cron"):
         leasing.end(ours, due_at=job_types.next_due(job, text), outcome=outcome, message=message)
 

@@ -3,7 +3,7 @@ from django.db.models.functions import Now
 
 
 class Node(models.Model):
-    """One life of one `sluice worker`, or of the workers that a command starts for itself."""
+    """One `sluice worker` from its start to its end, or the workers that a command starts for itself."""
 
     class Status(models.TextChoices):
         ALIVE = "alive"

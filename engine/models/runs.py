@@ -13,7 +13,7 @@ class Run(models.Model):
 
     class Status(models.TextChoices):
         RUNNING = "running"
-        STALLED = "stalled"  # All that is left of its stage has been set aside.
+        STALLED = "stalled"  # Its stage has only set-aside batches left.
         HELD = "held"
         COMPLETED = "completed"
         REFUSED = "refused"
@@ -67,7 +67,7 @@ class Run(models.Model):
 
     @property
     def has_only_errors(self) -> bool:
-        """A record whose value is missing is no error, but nothing came of it either."""
+        """Whether the run had errors and loaded nothing. A "missing" record is no error, but loads nothing either."""
         return self.has_errors and not any(
             n for name, n in self.counts.items() if name not in (*self.ERRORS, "missing")
         )
@@ -131,7 +131,7 @@ class Batch(models.Model):
 
 
 class Guard(models.Model):
-    """Its version moves whenever what its key stands for is written."""
+    """A version number for the data that `key` stands for, such as a group's members. Each write adds one."""
 
     key = models.CharField(max_length=200, primary_key=True)
     version = models.BigIntegerField()

@@ -1,0 +1,1 @@
+"""Worker nodes: the supervisor, its django-q cluster, its listeners and heartbeats."""

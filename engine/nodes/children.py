@@ -1,4 +1,4 @@
-"""Child processes that cannot outlive their parent, however it ends."""
+"""Child processes that cannot outlive their parent, however the parent ends."""
 
 import ctypes
 import multiprocessing
@@ -42,9 +42,9 @@ class Child:
                 ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
             threading.Thread(target=exit_with_parent, daemon=True).start()
 
-        while _lifelines:  # Those of its elder siblings too, which it would otherwise keep alive.
+        while _lifelines:  # Close the pipes of earlier children too, or this child would keep them alive.
             os.close(_lifelines.pop())
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches all of them, and is the parent's to handle.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and is the parent's to handle.
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         os.register_at_fork(after_in_child=watch)
         watch()
@@ -55,7 +55,7 @@ class Child:
 
     @property
     def exit_status(self) -> int | None:
-        """Below zero if a signal ended it."""
+        """None while the process runs, and below zero if a signal ended it."""
         return self._process.exitcode
 
     def wait(self, seconds: float) -> None:
@@ -73,7 +73,7 @@ class Child:
     def kill(self) -> None:
         descendants = self.descendants()
         self._process.kill()
-        for process in descendants:  # A frozen one would not notice the pipe.
+        for process in descendants:  # A frozen process would not notice the pipe.
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         _lifelines.remove(self._lifeline)

@@ -1,4 +1,4 @@
-"""One django-q cluster, seen from outside."""
+"""A node's django-q cluster: starting it, waking its workers, and noticing their deaths."""
 
 import gc
 import uuid
@@ -21,8 +21,8 @@ from engine.nodes.shared_memory import ClusterState
 class PatientBroker(ORM):  # type: ignore[misc]
     """django-q's task queue, which waits for a database that is away or locked.
 
-    django-q's own lets the error end its process. The node would then restart the cluster, and so kill the worker
-    whose long write held the lock, each time that write was tried.
+    django-q's own broker lets the error end its process. The node would then restart the cluster, and so kill the
+    worker whose long write held the lock, each time that write was tried.
     """
 
     def dequeue(self) -> Any:
@@ -36,7 +36,7 @@ class Cluster:
     def __init__(self, node: Node) -> None:
         self.workers = node.workers
         self.state = ClusterState(node)
-        self._members: list[psutil.Process] = []
+        self._processes: list[psutil.Process] = []
         self.wake()
         self.sentinel = Child(self._run)
 
@@ -51,8 +51,8 @@ class Cluster:
             for _ in range(self.workers):
                 async_task("engine.nodes.work.task")
 
-    def casualties(self) -> list[int]:
-        """The ids of its processes that have died. django-q replaces them, but one may have died holding a lock."""
-        if not self._members and self.state.begun.is_set():
-            self._members = self.sentinel.descendants()
-        return [process.pid for process in self._members if has_ended(process)]
+    def dead_pids(self) -> list[int]:
+        """The ids of the cluster's dead processes. django-q replaces them, but one may have died holding a lock."""
+        if not self._processes and self.state.begun.is_set():
+            self._processes = self.sentinel.descendants()
+        return [process.pid for process in self._processes if has_ended(process)]

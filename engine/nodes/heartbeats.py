@@ -15,7 +15,7 @@ from engine.nodes.children import has_ended
 from engine.nodes.cores import usable_cores
 from engine.system_settings import CPU_SHARE, NODE_TIMEOUT
 
-MOST_WORKERS_ON_SQLITE = 4  # It has one writer, and more only wait for it.
+MOST_WORKERS_ON_SQLITE = 4  # SQLite has one writer at a time, so more workers would only wait.
 PRESENT = (Node.Status.ALIVE, Node.Status.STOPPING)
 
 
@@ -28,7 +28,7 @@ def join(name: str | None, workers: int, temporary: bool) -> Node:
     host = socket.gethostname()
     born = _born(psutil.Process())
     with transaction.atomic():
-        node_keys.take_turn()
+        node_keys.lock()
         node_keys.check(alive())
         node = Node.objects.create(
             name=(name or host)[:100], host=host, pid=os.getpid(), born=born, workers=workers, temporary=temporary
@@ -38,7 +38,7 @@ def join(name: str | None, workers: int, temporary: bool) -> Node:
 
 
 def report(node: Node, status: Node.Status) -> None:
-    """A heartbeat. It also brings back a node that was taken for dead while it was frozen."""
+    """Record a heartbeat. This also brings back a node that was taken for dead while it was frozen."""
     Node.objects.filter(pk=node.pk).update(status=status, workers=node.workers, heartbeat_at=Now())
 
 
@@ -47,14 +47,14 @@ def alive() -> QuerySet[Node]:
 
 
 def lost() -> QuerySet[Node]:
-    """Dead, and neither started again nor dismissed. The last node to die has nobody to mark it so."""
+    """The dead nodes that were neither restarted nor dismissed, including those that no living node has marked."""
     successors = Node.objects.filter(name=OuterRef("name"), temporary=False, started_at__gt=OuterRef("heartbeat_at"))
     dead = Q(status=Node.Status.DEAD) | Q(_dead(), status__in=PRESENT)
     return Node.objects.filter(dead, ~Exists(successors.filter(pk__gt=OuterRef("pk"))), temporary=False)
 
 
 def dismiss(node: Node) -> bool:
-    """A person knows that it is gone, so it counts as stopped."""
+    """Count a lost node as stopped, once a person has confirmed that it is gone for good."""
     return bool(lost().filter(pk=node.pk).update(status=Node.Status.STOPPED))
 
 
@@ -65,7 +65,7 @@ def mark_dead() -> None:
 
 
 def _dead() -> Q:
-    """Silent for too long or, on this machine, without a process."""
+    """The nodes whose heartbeat is overdue, and those of this machine whose process is gone."""
     here = Node.objects.filter(status__in=PRESENT, host=socket.gethostname())
     vanished = [node.pk for node in here if not _is_running(node)]
     return Q(heartbeat_at__lt=Now() - timedelta(seconds=NODE_TIMEOUT.get())) | Q(pk__in=vanished)
@@ -80,5 +80,5 @@ def _is_running(node: Node) -> bool:
 
 
 def _born(process: psutil.Process) -> float:
-    """Counted from boot, so that setting the clock does not change it."""
+    """When a process began, in seconds since boot, which setting the clock does not change."""
     return process.create_time() - psutil.boot_time()

@@ -1,4 +1,4 @@
-"""The listeners that apps declare, each kept alive in a process of its own."""
+"""Listeners, which wait for input such as messages or dropped files. A node keeps each alive in its own process."""
 
 import logging
 import signal
@@ -15,24 +15,24 @@ logger = logging.getLogger(__name__)
 
 
 class Listener:
-    """It has threads and a node forks, so they cannot share a process. `main` works until its flag is set."""
+    """Runs `main` until its flag is set. That takes a process of its own, as `main` has threads and a node forks."""
 
     def __init__(self, source: str, main: Callable[[Flag], None], *, may_end: bool = False) -> None:
         self.source, self._main, self._may_end = source, main, may_end
         self._child: Child | None = None
         self._over = Flag()
-        self._starts_at = self._pause = 0.0
+        self._start_time = self._pause = 0.0
 
     def tick(self) -> None:
-        """Start it, or start it again. The pause doubles for as long as it keeps dying young."""
+        """Start or restart the process. The pause before a restart doubles while it keeps dying soon after starting."""
         now = time.monotonic()
         if self._child and not (self._child.is_alive() or self.has_ended):
             self._child.kill()
-            self._pause = 1 if now - self._starts_at > LONGEST_PAUSE else min(2 * self._pause or 1, LONGEST_PAUSE)
-            self._child, self._starts_at = None, now + self._pause
+            self._pause = 1 if now - self._start_time > LONGEST_PAUSE else min(2 * self._pause or 1, LONGEST_PAUSE)
+            self._child, self._start_time = None, now + self._pause
             logger.warning("The listener of %s died. Starting it again in %d s.", self.source, self._pause)
-        elif self._child is None and now >= self._starts_at:
-            self._over, self._starts_at = Flag(), now
+        elif self._child is None and now >= self._start_time:
+            self._over, self._start_time = Flag(), now
             self._child = Child(self._run)
 
     @property

@@ -1,4 +1,4 @@
-"""One SECRET_KEY for all nodes. django-q signs its tasks with it, and drops those that another key has signed."""
+"""Checks that all nodes have one SECRET_KEY, since django-q drops the tasks that another key has signed."""
 
 from django.db import connection
 from django.db.models import QuerySet
@@ -17,8 +17,8 @@ def check(alive: QuerySet[Node]) -> None:
             )
 
 
-def take_turn() -> None:
-    """Until the transaction ends, so that the second of two nodes that start at once sees the first."""
+def lock() -> None:
+    """Lock the keys until the transaction ends, so that the second of two nodes starting at once sees the first."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute(f"LOCK TABLE {NodeKey._meta.db_table} IN EXCLUSIVE MODE")

@@ -1,4 +1,4 @@
-"""The memory that a node shares with its workers. It has no locks, so no death can leave one held."""
+"""The memory that a node shares with its workers. It uses no locks, since a killed process would leave one held."""
 
 import time
 from ctypes import c_bool, c_double
@@ -28,7 +28,7 @@ class Flag:
 
 
 class ClusterState:
-    """The life of one cluster."""
+    """What a supervisor and its cluster's workers tell each other: started, stop, disk full, and still working."""
 
     _current: ClassVar["ClusterState"]
 
@@ -43,10 +43,11 @@ class ClusterState:
         return cls._current
 
     def enter(self) -> None:
-        """Make it the cluster of this process and of those that it forks."""
+        """Make this the `current` state, in this process and in the processes that it forks."""
         ClusterState._current = self
 
     def beat(self) -> float:
+        """Record that the workers are not hung, and return the monotonic time."""
         self._heartbeat.value = now = time.monotonic()
         return now
 

@@ -1,4 +1,4 @@
-"""A node: it keeps one cluster of the right size alive and awake, and tells the others that it is there."""
+"""A node's main process. It keeps its workers and listeners running, and reports its heartbeat to other nodes."""
 
 import logging
 import signal
@@ -43,11 +43,11 @@ class Supervisor:
     def __init__(
         self, stops: StopRequests, name: str | None = None, workers: int | None = None, temporary: bool = False
     ) -> None:
-        self.stops, self.asked = stops, workers
+        self.stops, self.asked_workers = stops, workers
         self.listeners = [] if temporary else listeners.configured()
         self.node = heartbeats.join(name, heartbeats.worker_count(workers), temporary)
         self.cluster: Cluster | None = None
-        self.casualties: list[int] = []
+        self.dead_pids: list[int] = []
         self.reported = time.monotonic()
 
     def __enter__(self) -> "Supervisor":
@@ -66,7 +66,7 @@ class Supervisor:
             heartbeats.report(self.node, Node.Status.STOPPED)
 
     def tick(self) -> None:
-        """Call it about every `TICK_SECONDS`."""
+        """Do one round of supervision. Call this about every `TICK_SECONDS`."""
         if self.cluster and self.cluster.state.disk_is_full.is_set():
             raise Refused("The disk is full. The run is kept: free some space, and run the same command again.")
         for listener in self.listeners:
@@ -82,24 +82,23 @@ class Supervisor:
                 self.cluster = Cluster(self.node)
 
     def _report(self) -> None:
-        self.node.workers = heartbeats.worker_count(self.asked)
+        self.node.workers = heartbeats.worker_count(self.asked_workers)
         heartbeats.report(self.node, Node.Status.ALIVE)
         previous, self.reported = self.reported, time.monotonic()
         if self.reported - previous < LATE_SECONDS:
             sweeps.sweep()
-        elif (
-            self.cluster
-        ):  # The long write or outage that held this report up has silenced other nodes and workers too.
+        elif self.cluster:
+            # A long write or outage delayed this heartbeat, and so those of other nodes and workers. None is dead.
             self.cluster.state.beat()
         if self.cluster and self.cluster.workers != self.node.workers:
             self._end_cluster(GRACE_SECONDS)
 
     def _watch(self, cluster: Cluster) -> None:
-        self.casualties = cluster.casualties()
+        self.dead_pids = cluster.dead_pids()
         if (cluster.sentinel.exit_status or 0) > 0 and not cluster.state.begun.is_set():
             raise Refused("The workers could not be started.")
-        if self.casualties or not cluster.sentinel.is_alive():
-            if not self.stops.count:  # A service manager sends SIGTERM to all of them at once.
+        if self.dead_pids or not cluster.sentinel.is_alive():
+            if not self.stops.count:  # A service manager sends SIGTERM to all the processes at once.
                 logger.warning("A worker process died. Starting the workers again.")
             self._end_cluster(0)
         elif eligibility.next_batch(self.node.name) is None:
@@ -111,7 +110,7 @@ class Supervisor:
             cluster.wake()
 
     def _end_cluster(self, grace: float) -> None:
-        """Workers may finish their batches, unless a second Ctrl-C says not to wait."""
+        """Stop the workers. They get `grace` seconds to finish their batches, unless Ctrl-C is pressed again."""
         if cluster := self.cluster:
             cluster.state.over.set()
             deadline = time.monotonic() + grace
@@ -121,7 +120,7 @@ class Supervisor:
             self.cluster = None
 
     def _take_back_batches(self) -> None:
-        leases.fail(self._batches().filter(worker__in=self.casualties), "Its worker died.", crashed=True)
+        leases.fail(self._batches().filter(worker__in=self.dead_pids), "Its worker died.", crashed=True)
         leases.give_back(self._batches())
 
     def _batches(self) -> QuerySet[Batch]:
@@ -129,7 +128,7 @@ class Supervisor:
 
 
 def keep_listening(listener: listeners.Listener, stops: StopRequests) -> None:
-    """Until it ends or is told to stop, with workers of its own for as long as no other node is there."""
+    """Run a listener for a command until it ends or is stopped. While no node is alive, run workers as well."""
     with ExitStack() as own_node:
         supervisor, looked = None, 0.0
         try:

@@ -19,11 +19,11 @@ TICKS_PER_LOOK = 5
 
 
 class Bar:
-    """On a terminal it moves. In a log it is one line, written at the end."""
+    """A run's progress bar. On a terminal it moves, and in a log it is one line, written at the end."""
 
     def __init__(self) -> None:
         columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-        # It has no thread of its own, since this process forks.
+        # The bar gets no refreshing thread, since this process forks.
         self.display = Progress(
             *columns, console=Console(stderr=True), auto_refresh=False, redirect_stdout=False, redirect_stderr=False
         )
@@ -44,12 +44,12 @@ class Bar:
             self.display.console.print(trouble, markup=False, highlight=False, soft_wrap=True)
             self.trouble = trouble
         self.display.update(self.task, description=label, completed=done, total=total)
-        self.display.tasks[0].finished_time = None  # Or its clock would stop at the end of the first stage.
+        self.display.tasks[0].finished_time = None  # Or the bar's clock would stop at the end of the first stage.
         self.display.refresh()
 
 
 def wait_for(runs: Iterable[Run]) -> None:
-    """Wait for each in turn, until it has ended, needs a person, or stands behind one that does."""
+    """Wait for each run in turn, until it has ended, needs a person, or waits for a run that needs one."""
     bar = Bar()
     with StopRequests() as stops, bar.display, ExitStack() as own_node:
         supervisor = None

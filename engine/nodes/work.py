@@ -15,9 +15,9 @@ from engine.nodes.shared_memory import ClusterState
 from engine.runs import leases, lifecycle, run_log
 from engine.runs.leases import Lease, LeaseLost, Stale
 
-TASK_SECONDS = 60  # Far below the cluster's time-out, which the last batch must fit in as well.
+TASK_SECONDS = 60  # Far below django-q's time-out, since the task's last batch must also finish before that.
 FULL_DISK_SECONDS = 2
-LINGER_SECONDS = 2  # The end of a stage brings new batches, and a new task would take longer to arrive.
+LINGER_SECONDS = 2  # How long an idle task stays, to catch the next stage's batches sooner than a new task could.
 logger = logging.getLogger(__name__)
 
 
@@ -25,9 +25,7 @@ def task() -> None:
     """The workers' django-q task. It only wakes a worker, so it may be lost, late or delivered twice."""
     cluster = ClusterState.current()
     started = worked = time.monotonic()
-    while (
-        not cluster.over.is_set() and (now := cluster.beat()) - started < TASK_SECONDS and now - worked < LINGER_SECONDS
-    ):
+    while not cluster.over.is_set() and cluster.beat() < min(started + TASK_SECONDS, worked + LINGER_SECONDS):
         if unless_outage(lambda: work_one(cluster.node)):
             worked = time.monotonic()
         else:
@@ -41,6 +39,7 @@ def drain() -> None:
 
 
 def work_one(node: Node | None = None) -> bool:
+    """Take and work one batch. Returns whether there was one."""
     lease = leases.claim(node)
     if lease is None:
         return False
@@ -60,7 +59,7 @@ def work_one(node: Node | None = None) -> bool:
 
 
 def _report_full_disk(lease: Lease, node: Node | None, cause: str) -> None:
-    """A node waits for room. A command that started its own workers ends, since a person is waiting for it."""
+    """On a full disk, a node waits for room. A command with its own workers ends, as a person is waiting for it."""
     logger.error("The batch cannot be stored. %s", cause)
     with suppress(DatabaseError):  # A small write often fits where a large one did not.
         lease.held.update(error=cause)
@@ -100,6 +99,6 @@ def _refuse(lease: Lease, cause: str) -> None:
 
 
 def _wait_to_give_back(lease: Lease) -> None:
-    """Left to run out, the lease would count against the batch."""
+    """Give the batch back once the database answers. A lease left to expire would count as a crash of the batch."""
     logger.warning("The database did not answer. The batch will be tried again.")
     despite_outage(lambda: leases.give_back(lease.held))

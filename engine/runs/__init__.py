@@ -1,0 +1,1 @@
+"""The exactly-once core: runs, their stages and batches, leases and guards."""

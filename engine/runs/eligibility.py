@@ -25,30 +25,33 @@ class Candidate(NamedTuple):
 
 
 def stored_names(names: Sequence[str]) -> str:
+    """Names of nodes in the form of `Batch.nodes`, where the commas let SQL match a whole name."""
     return f",{','.join(names).casefold()}," if names else ""
 
 
 @cache
 def _queries(node: str) -> list[tuple[str, tuple[Any, ...]]]:
-    """Idle workers ask often, so these are compiled once."""
+    """The SQL for the next unrouted batch and the next routed one. Idle workers ask often, so it is compiled once."""
     pending = Batch.objects.filter(status=Batch.Status.PENDING)
-    its_next = pending.filter(run=OuterRef("pk"), stage=OuterRef("stage"), job=None).order_by("pk").values("pk")[:1]
+    first_pending = (
+        pending.filter(run=OuterRef("pk"), stage=OuterRef("stage"), job=None).order_by("pk").values("pk")[:1]
+    )
     runs = with_waiting(Run.objects.filter(status=Run.Status.RUNNING)).filter(Q(waiting=False))
-    plain = runs.annotate(next=Subquery(its_next)).filter(next__isnull=False).order_by("served_at")
+    unrouted = runs.annotate(next=Subquery(first_pending)).filter(next__isnull=False).order_by("served_at")
 
-    # An agent works one batch at a time, and takes them in the order in which they were dealt.
+    # An agent works one batch at a time, and takes its batches in the order in which they were assigned.
     busy = Batch.objects.filter(status=Batch.Status.LEASED, job=OuterRef("job"), agent=OuterRef("agent"))
-    ours = Q(nodes="") | Q(nodes__contains=stored_names([node]))
+    for_this_node = Q(nodes="") | Q(nodes__contains=stored_names([node]))
     routed = pending.filter(
-        ours, ~Exists(busy), job__enabled=True, run__status=Run.Status.RUNNING, stage=F("run__stage")
+        for_this_node, ~Exists(busy), job__enabled=True, run__status=Run.Status.RUNNING, stage=F("run__stage")
     )
     return [
-        plain.values_list("served_at", "next")[:1].query.sql_with_params(),
+        unrouted.values_list("served_at", "next")[:1].query.sql_with_params(),
         routed.order_by("pk").values_list("run__served_at", "pk", "job")[:1].query.sql_with_params(),
     ]
 
 
 def next_batch(node: str) -> Candidate | None:
-    """Runs take turns, so a small one never waits for a large one."""
+    """The next batch of the run that has waited longest, so that a small run never waits for a large one."""
     found = (Candidate(*row) for sql, parameters in _queries(node) for row in bulk.select(sql, *parameters))
     return min(found, default=None)

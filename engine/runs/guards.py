@@ -1,10 +1,10 @@
-"""Versions that keep work from being written over newer work."""
+"""Guards: version numbers, by key, that keep a batch from writing over data that changed after the batch read it."""
 
 from collections.abc import Collection
 
 from engine import bulk
 
-_MOVE = """INSERT INTO engine_guard ("key", version) VALUES (%s, %s)
+_ADVANCE = """INSERT INTO engine_guard ("key", version) VALUES (%s, %s)
     ON CONFLICT ("key") DO UPDATE SET version = engine_guard.version + excluded.version"""
 
 
@@ -20,17 +20,17 @@ def versions(keys: Collection[str]) -> dict[str, int]:
 
 
 def take(keys: Collection[str]) -> dict[str, int]:
-    """Lock guards until the transaction ends, and move each on by one. Gives their new versions.
+    """Lock guards until the transaction ends, add one to each version, and return the new versions.
 
-    Everyone locks in sorted order, so that no two transactions wait for each other.
+    Keys are always locked in sorted order, so that two transactions cannot deadlock.
     """
     if not keys:
         return {}
-    bulk.execute_many(_MOVE, [(key, 1) for key in sorted(keys)])
+    bulk.execute_many(_ADVANCE, [(key, 1) for key in sorted(keys)])
     return versions(keys)
 
 
 def reserve(key: str, count: int) -> int:
-    """Use a guard as a counter: the first of `count` numbers that nobody else will get, in commit order."""
-    [(last,)] = bulk.select(f"{_MOVE} RETURNING version", key, count)
+    """Use a guard as a counter: reserve `count` numbers, in commit order, and return the first."""
+    [(last,)] = bulk.select(f"{_ADVANCE} RETURNING version", key, count)
     return int(last) - count + 1

@@ -23,55 +23,59 @@ class Work(NamedTuple):
 
     size: int = 1
     payload: Mapping[str, Any] = {}
-    route: Mapping[str, Any] = {}  # From `engine.jobs.routing.assign`.
+    route: Mapping[str, Any] = {}  # A job's batch gets its agent and nodes from `engine.jobs.routing.assign`.
 
 
 def in_batches(name: str, items: Iterable[object], size: int) -> Iterator[Work]:
-    """Each has its items in its payload, under that name."""
+    """Cut `items` into batches. Each batch's payload holds its items under the key `name`."""
     return (Work(len(some), {name: some}) for some in batched(items, size))
 
 
 @dataclass(frozen=True)
 class Done:
-    """What a stored batch means for its run. Only the one batch of a stage may steer the run."""
+    """What a stored batch means for its run. Only a stage's sole batch may hold, turn back or complete the run."""
 
-    counts: Counts = field(default_factory=dict)  # Added to the run's.
+    counts: Counts = field(default_factory=dict)  # Added to the run's counts.
     next_batches: Iterable[Work] = ()  # For the next stage, which must be marked `handed_over`.
-    hold: str = ""  # Stop for this reason, and do the stage again if the run goes on.
+    hold: str = ""  # Hold the run for this reason. If the run is released, the stage is done again.
     back_to: str = ""  # Go back to this stage.
-    after: Run | None = None  # With `back_to`: not before this run has ended or is held.
+    after: Run | None = None  # With `back_to`: wait until this other run has ended or is held.
     complete: bool = False  # Skip the remaining stages.
 
 
 def recounted(run: Run, counts: Counts) -> Counts:
-    """What to add to a run's counts to make them these."""
+    """The differences to add to a run's counts, so that they come to equal `counts`."""
     return {name: counts.get(name, 0) - run.counts.get(name, 0) for name in {*counts, *run.counts}}
 
 
 class Stage(ABC, Generic[Result]):
+    """One step of a run. Its batches are worked in parallel, and the next stage begins when all are done."""
+
     name: str
     label: str
     ordered = False  # From this stage on, the run waits for the earlier runs of its key.
     handed_over = False  # Its batches come from the stage before, in `Done.next_batches`, and not from `batches`.
 
     def batches(self, run: Run) -> Iterable[Work]:
-        """Called in the transaction that ends the stage before."""
+        """The stage's batches. They are made in the transaction that ends the stage before."""
         return [Work()]
 
     @abstractmethod
     def compute(self, lease: "Lease") -> Result:
-        """Read and think, outside any transaction. It may be called again. Raising Refused refuses the run."""
+        """Work a batch out, outside any transaction and perhaps more than once. Raising Refused refuses the run."""
 
     @abstractmethod
     def store(self, lease: "Lease", result: Result) -> Done:
-        """Write, in the transaction that marks the batch done."""
+        """Write the batch's result, in the transaction that marks the batch done."""
 
     def discard(self, batch: Batch) -> Counts:
-        """Give up the item of a batch that was set aside."""
+        """Reject the one item of a set-aside batch, and return the change to the run's counts."""
         raise Refused(f'"{self.label}" cannot be left out. Retry the run, or cancel it.')
 
 
 class Kind:
+    """A kind of run, such as the load of a claim file: its stages, and what stopping and resuming it do."""
+
     name: str
     label: str
     stages: Sequence[Stage[Any]]
@@ -94,11 +98,11 @@ class Kind:
         return []
 
     def abandon(self, run: Run) -> Counts:
-        """The run is cancelled or refused. Gives its final counts."""
+        """Clean up after a run that is cancelled or refused, and return its final counts."""
         return dict(run.counts)
 
     def resume(self, run: Run) -> Done:
-        """A cancelled run is to go on, unless this raises Refused."""
+        """Prepare a cancelled run to go on, or raise Refused if it cannot."""
         return Done()
 
 

@@ -14,7 +14,7 @@ from engine.runs.kinds import Done, Kind, kind_of
 
 
 def next_receipt() -> int:
-    """The guard stays locked until the commit, so receipts are in commit order."""
+    """A run's number in the order of arrival. The counter stays locked until the commit, so that is commit order."""
     return guards.reserve("receipts", 1)
 
 
@@ -49,7 +49,7 @@ def starting(
 def stopped(run: Run) -> Iterator[None]:
     """A transaction in which no worker can finish a batch of the run, with `run` brought up to date.
 
-    It locks in the order that workers do: batches, guards, run.
+    Locks are taken in the same order as by workers, to avoid deadlock: batches, guards, run.
     """
     with transaction.atomic():
         run.batches.filter(status__in=[Batch.Status.PENDING, Batch.Status.LEASED]).update(
@@ -63,13 +63,13 @@ def stopped(run: Run) -> Iterator[None]:
 
 def cancel(run: Run, actor: str) -> None:
     with stopped(run):
-        _expect(run, "cancelled", *Run.UNDER_WAY)  # A held one is released or discarded, which takes another right.
+        _expect(run, "cancelled", *Run.UNDER_WAY)  # Discarding a held run takes another permission.
         abandon(run, Run.Status.CANCELLED, f"Cancelled by {actor}.")
 
 
 @contextmanager
 def holding(run: Run) -> Iterator[None]:
-    """As `stopped`, for a run that must be held."""
+    """The transaction of `stopped`, for releasing or discarding. It refuses a run that is not held."""
     with stopped(run):
         _expect(run, "released or discarded", Run.Status.HELD)
         yield
@@ -96,7 +96,7 @@ def retry(run: Run, actor: str) -> None:
 
 def discard_set_aside(run: Run, actor: str) -> None:
     with stopped(run):
-        _expect(run, "relieved of set-aside records", Run.Status.STALLED)
+        _expect(run, "cleared of set-aside records", Run.Status.STALLED)
         aside = run.batches.filter(status=Batch.Status.SET_ASIDE)
         for batch in aside:
             stages.add_counts(run, kind_of(run).stage(batch.stage).discard(batch))
@@ -106,7 +106,8 @@ def discard_set_aside(run: Run, actor: str) -> None:
 
 def reopen(run: Run, done: Done, message: str) -> None:
     """Set a run going again, within `stopped`."""
-    Run.objects.filter(after=run).update(after=None)  # Their wait ended when it stopped, and it may now wait for them.
+    # Runs that waited for this one were freed when it stopped. They must not wait again, as it may now wait for them.
+    Run.objects.filter(after=run).update(after=None)
     run.status, run.message, run.ended_at = Run.Status.RUNNING, message, None
     stages.move_on(run, done)
 

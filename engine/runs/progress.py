@@ -37,7 +37,7 @@ def progress(run: Run) -> list[StageProgress]:
 
 
 def shown_status(run: Run) -> str:
-    """Plain "completed", which is green, only if the run left nothing for a person to do."""
+    """The status that pages show. It is plain "completed", in green, only if nothing is left for a person to do."""
     if run.status != Run.Status.COMPLETED:
         return run.status
     if kind_of(run).was_dry_run(run):
@@ -58,14 +58,14 @@ def chain(run: Run) -> Iterator[Run]:
 
 
 def with_waiting(runs: QuerySet[Run]) -> QuerySet[Run]:
-    """Waiting is worked out, never stored, so nothing has to remember to wake a run."""
+    """Annotate each run with whether it is `waiting` for another. That is never stored, so no run needs waking."""
     earlier = Run.objects.filter(status__in=Run.OPEN, key=OuterRef("key"), receipt__lt=OuterRef("receipt"))
     waits = Q(Exists(earlier), in_line=True) | Q(after__status__in=Run.UNDER_WAY)
     return runs.annotate(waiting=Case(When(waits, status=Run.Status.RUNNING, then=True), default=False))
 
 
 def blocker(run: Run) -> Run | None:
-    """The run that this one waits for. Of several, one that needs a person, or else the first."""
+    """The run that this one waits for. Of several, a held or stalled run comes first, then the earliest."""
     if run.status != Run.Status.RUNNING:
         return None
     ahead = Q(pk=run.after_id, status__in=Run.UNDER_WAY)
@@ -82,12 +82,13 @@ def stuck_behind(run: Run) -> Run | None:
 
 
 def switched_off(run: Run) -> str:
-    """The job that has the run's waiting batches, if it is off."""
+    """The name of the switched-off job that the run's batches wait for, or ""."""
     paused = run.batches.filter(status=Batch.Status.PENDING, job__enabled=False)
     return paused.values_list("job", flat=True).first() or ""
 
 
 def stranded(run: Run) -> str:
+    """Why no worker can take the run's batches, in words for staff, or "" if workers can."""
     if run.status != Run.Status.RUNNING:
         return ""
     if job := switched_off(run):

@@ -1,4 +1,4 @@
-"""Each run's start and end, for LOG_LEVEL=INFO. Never its title or message, which could name a person."""
+"""Logs each run's start and end at LOG_LEVEL=INFO. Titles and messages are left out, as they could name a person."""
 
 import logging
 from functools import partial

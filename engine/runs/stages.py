@@ -10,7 +10,7 @@ from engine.models import Batch, Run
 from engine.runs.kinds import Counts, Done, Work, kind_of
 from formats.batching import batched
 
-ended = Signal()  # With the `run`, which is not saved yet.
+ended = Signal()  # Sent when a run ends, with the `run`, which is not saved yet.
 
 
 def locked(run_id: int) -> Run:
@@ -30,7 +30,7 @@ def add_counts(run: Run, counts: Counts) -> None:
 
 
 def go_to(run: Run, name: str) -> None:
-    """Begin a stage afresh, forgetting the batches that it and the later stages had."""
+    """Begin a stage afresh, deleting the batches of that stage and of the later ones."""
     run.batches.filter(stage__in=[name, *_later_stages(run, name)]).delete()
     _enter(run, name)
 

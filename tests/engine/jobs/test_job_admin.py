@@ -23,7 +23,7 @@ def table(db):
 
 @pytest.fixture
 def converting(table, queue_claims):
-    """A file whose rows are dealt to agents, and not yet converted."""
+    """A file whose rows are assigned to agents, and not yet converted."""
     file = queue_claims(VISITS)
     while file.conversion is None:
         assert work.work_one()

@@ -63,7 +63,7 @@ def join(name):
     return heartbeats.join(name, 1, temporary=False)
 
 
-def dealt(run):
+def assigned(run):
     found = {}
     for batch in run.batches.order_by("pk"):
         found.setdefault(batch.agent, []).extend(batch.payload["items"])
@@ -77,7 +77,7 @@ def drain(node):
 
 def test_with_an_empty_table_items_go_to_all_agents_in_turn(start):
     run = start()
-    assert dealt(run) == {1: [1, 4, 7, 10], 2: [2, 5, 8, 11], 3: [3, 6, 9, 12]}
+    assert assigned(run) == {1: [1, 4, 7, 10], 2: [2, 5, 8, 11], 3: [3, 6, 9, 12]}
     work.drain()
     assert noted(run) == list(range(1, 13))
 
@@ -110,7 +110,7 @@ def test_an_agent_works_one_batch_at_a_time_in_the_order_received(start):
 def test_only_as_many_agents_work_as_the_setting_allows(start, row, working):
     system_settings.change("Counters", "2", "tester")
     route(({}, row))
-    assert set(dealt(start())) == working
+    assert set(assigned(start())) == working
 
 
 def test_changing_the_cap_or_the_table_in_mid_run_strands_nothing(start):
