@@ -10,7 +10,7 @@ class ClaimsConfig(AppConfig):
         from claims.services.loading import conversion
         from claims.services.loading.kind import LOAD
         from claims.services.remittance import remitting
-        from engine.files.drops import folders
+        from engine.files import registry
         from engine.jobs import job_types
         from engine.runs import kinds
 
@@ -20,5 +20,5 @@ class ClaimsConfig(AppConfig):
         job_types.declare(conversion.JOB)
         job_types.declare(job.JOB)
         remitting.declare()
-        folders.register("claims", "Claim files", "claims.services.dropping.HANDLER")
+        registry.register("claims", "claims.services.file_type.CLAIM_FILES")
         retention.register()

@@ -18,4 +18,4 @@ class DedupeConfig(AppConfig):
         job_types.declare(retention.JOB)
         inbox.open_channel(requests.CHANNEL, requests.accept)
         listening.declare()
-        folders.register("duplicates", "Duplicate checks", "dedupe.services.dropping.HANDLER")
+        folders.register("duplicates", "dedupe.services.dropping.HANDLER")

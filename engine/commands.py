@@ -1,9 +1,12 @@
 """What all of Sluice's management commands share."""
 
 import pkgutil
+from argparse import ArgumentParser
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.core.management.base import BaseCommand, CommandParser
 
@@ -59,22 +62,38 @@ class SluiceCommand(BaseCommand):
         return company
 
 
-class AppCommand(SluiceCommand):
-    """Each module of `subcommands` is one, with its help as its docstring, `add_arguments` and `run`."""
+class Subcommand(NamedTuple):
+    help: str | None
+    add_arguments: Callable[[ArgumentParser], None]
+    run: Callable[[dict[str, Any]], None]
+    needs_database: bool = True
 
-    subcommands: ModuleType
+
+class AppCommand(SluiceCommand):
+    """An app's command. Each module of `subcommands` has its help as its docstring, `add_arguments` and `run`."""
+
+    subcommands: ModuleType | None = None
+
+    def offered(self) -> dict[str, Subcommand]:
+        if (package := self.subcommands) is None:
+            return {}
+        names = [found.name for found in pkgutil.iter_modules(package.__path__)]
+        return {name: self._from_module(import_module(f"{package.__name__}.{name}")) for name in names}
+
+    def _from_module(self, module: ModuleType) -> Subcommand:
+        needs_database = getattr(module, "NEEDS_DATABASE", True)
+        return Subcommand(module.__doc__, module.add_arguments, partial(module.run, self), needs_database)
 
     def add_arguments(self, parser: CommandParser) -> None:
         choices = parser.add_subparsers(required=True, metavar="SUBCOMMAND")
-        for found in pkgutil.iter_modules(self.subcommands.__path__):
-            module = import_module(f"{self.subcommands.__name__}.{found.name}")
-            subparser = choices.add_parser(found.name, help=module.__doc__, description=module.__doc__)
-            module.add_arguments(subparser)
-            subparser.set_defaults(subcommand=module)
+        for name, subcommand in sorted(self.offered().items()):
+            subparser = choices.add_parser(name, help=subcommand.help, description=subcommand.help)
+            subcommand.add_arguments(subparser)
+            subparser.set_defaults(subcommand=subcommand)
 
     def execute(self, *args: Any, **options: Any) -> None:
-        self.needs_database = getattr(options["subcommand"], "NEEDS_DATABASE", True)
+        self.needs_database = options["subcommand"].needs_database
         super().execute(*args, **options)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        options["subcommand"].run(self, options)
+        options["subcommand"].run(options)

@@ -1,6 +1,7 @@
 """What the Retention job may remove. A stored file is kept until every row that refers to it has finished with it.
 
-Each app says when its rows have finished, by `add_file_owner`. The rows of an unregistered model keep their files.
+A type of received file says when its rows have finished by `FileType.finished`, and any other model by
+`add_file_owner`. The rows of an unregistered model keep their files.
 """
 
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import Exists, ForeignObjectRel, Model, OuterRef, Q, QuerySet
 
+from engine.files.registry import file_types
 from engine.models import Batch, InboxMessage, Node, Run, StoredFile
 from engine.nodes import heartbeats
 
@@ -41,11 +43,12 @@ def closed(before: datetime, run: str = "run") -> Q:
 
 def files(company_id: int, before: datetime) -> QuerySet[StoredFile]:
     """The stored files that the company has finished with, and that no row of any company still needs."""
+    owners = _owners | {each.model: FileOwner(each.finished, "run__company") for each in file_types()}
     finished: dict[Any, QuerySet[Any]] = {
-        model: model._default_manager.filter(owner.finished(before)) for model, owner in _owners.items()
+        model: model._default_manager.filter(owner.finished(before)) for model, owner in owners.items()
     }
     found, ours = StoredFile.objects.filter(removed_at=None, stored_at__lt=before), Q()
-    for model, owner in _owners.items():
+    for model, owner in owners.items():
         ours |= Q(Exists(finished[model].filter(stored=OuterRef("pk"), **{owner.company_path: company_id})))
     # A file has no owner if it was refused on arrival, or is the spare of two copies that were stored at once.
     # A file that an open run is writing has no owner yet either, so files newer than an open run are kept.

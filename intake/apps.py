@@ -5,12 +5,10 @@ class IntakeConfig(AppConfig):
     name = "intake"
 
     def ready(self) -> None:
-        from engine.files.drops import folders
+        from engine.files import registry
         from engine.runs.kinds import register
-        from intake.services import retention
         from intake.services.fixing import resolutions  # noqa: F401 - It listens for a signal.
         from intake.services.loading.kind import LOAD
 
         register(LOAD)
-        folders.register("enrollment", "Enrollment files", "intake.services.dropping.HANDLER")
-        retention.register()
+        registry.register("enrollment", "intake.services.file_type.ENROLLMENT_FILES")

@@ -3,13 +3,13 @@
 import io
 
 from engine.demo import EXAMPLES, USER, Demo
+from engine.files.registry import status_of
 from engine.models import Company
 from engine.nodes import work
-from intake.models import GroupCustomer, IntakeFile, IntakeProfile, IntakeProfileDefinition
+from intake.models import GroupCustomer, IntakeProfile, IntakeProfileDefinition
 from intake.services.definitions.profiles import create_profile
 from intake.services.definitions.versions import define
-from intake.services.loads import submit
-from intake.services.reports import status_of
+from intake.services.file_type import ENROLLMENT_FILES
 
 FOLDER = EXAMPLES / "intake"
 
@@ -41,6 +41,8 @@ def _xml(name: str) -> str:
 
 def _load_file(demo: Demo, profile: IntakeProfile, name: str, data: bytes = b"", full: bool = False) -> None:
     stream = io.BytesIO(data or (FOLDER / name).read_bytes())
-    file = submit(stream, name, actor=USER, companies=Company.objects.all(), profile=profile, full=full).file
+    file = ENROLLMENT_FILES.submit(
+        stream, name, actor=USER, companies=Company.objects.all(), profile=profile, full=full
+    ).file
     work.drain()
-    demo.say(f"{name}: {status_of(IntakeFile.objects.get(pk=file.pk)).replace('_', ' ')}")
+    demo.say(f"{name}: {status_of(file).replace('_', ' ')}")

@@ -7,7 +7,7 @@ class RevenueConfig(AppConfig):
     verbose_name = "Revenue protection"
 
     def ready(self) -> None:
-        from engine.files.drops import folders
+        from engine.files import registry
         from engine.jobs import job_types
         from engine.runs import kinds
         from revenue.services import imports, retention, tasks
@@ -19,5 +19,5 @@ class RevenueConfig(AppConfig):
         job_types.declare(tasks.JOB)
         for signal in (post_save, post_delete):
             signal.connect(tasks.follow_schedule, sender="engine.Schedule")
-        folders.register("readings", "Readings", "revenue.services.dropping.HANDLER")
+        registry.register("readings", "revenue.services.file_type.METER_FILES")
         retention.register()

@@ -6,12 +6,13 @@ from engine.demo import USER, Demo
 from engine.nodes import work
 from revenue import samples
 from revenue.models import Finding, TaskTemplate
-from revenue.services import imports, tasks
+from revenue.services import tasks
+from revenue.services.file_type import METER_FILES
 from revenue.services.reporting import views
 
 
 def load(demo: Demo) -> None:
-    imports.submit(io.BytesIO(samples.readings_csv()), "readings.csv", company=demo.company, actor=USER)
+    METER_FILES.submit(io.BytesIO(samples.readings_csv()), "readings.csv", companies=[demo.company], actor=USER)
     view = views.named(demo.company, "findings")
     template = TaskTemplate.objects.create(company=demo.company, name="Nightly analysis", cron="0 2 * * *", view=view)
     tasks.reschedule(template)

@@ -7,8 +7,8 @@ from xml.sax.saxutils import escape
 
 from django.core.management import call_command
 
-from intake.models import IntakeFile
-from intake.services.reports import problems_in, status_of
+from engine.files.registry import status_of
+from intake.services.reports import problems_in
 
 EXAMPLES = Path(__file__).parent.parent / "examples" / "intake"
 ENTITIES = {
@@ -118,4 +118,4 @@ def errors(file):
 
 
 def status(file):
-    return status_of(IntakeFile.objects.get(pk=file.pk))
+    return status_of(file)

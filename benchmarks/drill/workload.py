@@ -16,7 +16,7 @@ from benchmarks.enrichment import EXAMPLES as EVENTS
 from benchmarks.enrichment import make_cases
 from benchmarks.intake import EXAMPLES, SET_UP
 from claims.models import Claim
-from claims.services import loads as claim_loads
+from claims.services.file_type import CLAIM_FILES
 from dedupe.models import Hit, Item
 from dedupe.services.requests import CHANNEL
 from engine import system_settings
@@ -27,10 +27,11 @@ from enrichment.models import Stream
 from enrichment.services import receiving, streams
 from enrichment.stand_in import StandIn
 from intake.models import IntakeFile, IntakeProfile, MemberChange
-from intake.services import loads
+from intake.services.file_type import ENROLLMENT_FILES
 from revenue import samples
 from revenue.models import DailyReadingSummary, Finding, LikeDayAlgorithm, Score, TaskRun
-from revenue.services import imports, tasks
+from revenue.services import tasks
+from revenue.services.file_type import METER_FILES
 from revenue.services.reporting import views
 
 ACTOR = "drill"
@@ -68,7 +69,7 @@ class Feeder:
         configuration = json.loads((EVENTS / "config.json").read_text()) | reltio.addresses
         streams.deploy(self.company, "DCR", json.dumps(configuration | {"output": str(folder / "output")}), ACTOR)
         rosters.write_xml(self.file, PATIENTS, claim_files.patients(PATIENTS))
-        loads.submit(self._written(), "patients.xml", actor=ACTOR, companies=Company.objects.all())
+        ENROLLMENT_FILES.submit(self._written(), "patients.xml", actor=ACTOR, companies=Company.objects.all())
         work.drain()
 
     def _written(self) -> io.BytesIO:
@@ -92,11 +93,15 @@ class Feeder:
         rosters.write_csv(self.file, 700 + self.waves * 137 % 300)
         data = self.file.read_bytes().replace(b"7 Elm St", b"7 Lane %d" % self.waves)
         options: dict[str, Any] = {"profile": IntakeProfile.objects.get(name="Census"), "as_of": date(2026, 10, 1)}
-        loads.submit(io.BytesIO(data), "census.csv", actor=ACTOR, companies=Company.objects.all(), full=True, **options)
+        ENROLLMENT_FILES.submit(
+            io.BytesIO(data), "census.csv", actor=ACTOR, companies=Company.objects.all(), full=True, **options
+        )
 
     def _claims(self) -> None:
         claim_files.write_837(self.file, 150, PATIENTS, self.waves)
-        claim_loads.submit(self._written(), "claims.837", company=self.company, actor=ACTOR, received=date(2026, 9, 1))
+        CLAIM_FILES.submit(
+            self._written(), "claims.837", companies=[self.company], actor=ACTOR, received=date(2026, 9, 1)
+        )
 
     def _payments(self) -> None:
         payments.write_message(self.file, 1 + (self.waves - 1) * (PAYMENTS - 20), PAYMENTS)
@@ -111,7 +116,7 @@ class Feeder:
 
     def _readings(self) -> None:
         data = samples.readings_csv(POINTS).replace(b"SP-", b"W%d-" % self.waves)
-        imports.submit(io.BytesIO(data), "readings.csv", company=self.company, actor=ACTOR)
+        METER_FILES.submit(io.BytesIO(data), "readings.csv", companies=[self.company], actor=ACTOR)
 
     def _task(self) -> None:
         points = "\n".join(f"W{self.waves}-{number:04}" for number in range(1, POINTS + 1))

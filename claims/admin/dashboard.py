@@ -9,7 +9,6 @@ from claims.admin.by_file import numbered
 from claims.models import N837, Benefit, Claim, ClaimFile, Fee, Plan, Remittance
 from engine.admin.access.scoping import company_ids
 from engine.admin.dashboard import Need, Search, WorkList, add_needs, add_search, add_to_menu
-from engine.admin.files.dashboard import count_held, search_by_name
 from engine.admin.pages import badge
 
 
@@ -30,8 +29,6 @@ def _cells(pages: Any, claim: Claim) -> list[object]:
 
 
 add_search(Search("Claims", Claim, _claims, _cells))
-count_held("Held claim files", ClaimFile)
-search_by_name("Claim files", ClaimFile)
 add_to_menu(ClaimFile, N837, Claim)
 add_to_menu(WorkList("Pended claims", Claim, "pended"), WorkList("Coverage changes", Claim, "reached"))
 add_to_menu(Remittance, Plan, Benefit, Fee)

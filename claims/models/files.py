@@ -3,16 +3,14 @@
 from django.db import models
 from django.db.models import Q
 
-from engine.models import Company, Run, StoredFile
+from engine.models import Company, ReceivedFile, Run, StoredFile
 from engine.models.fields import BulkJSONField
 
 
-class ClaimFile(models.Model):
+class ClaimFile(ReceivedFile):
     """One 837 file. Its run has its status, and counts its claims as pending, accepted, rejected or not_loaded."""
 
     company = models.ForeignKey(Company, models.PROTECT, related_name="+")
-    name = models.CharField(max_length=255)
-    stored = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
     run = models.OneToOneField(Run, models.PROTECT, related_name="claim_file")
     received = models.DateField()
     released_by = models.CharField(max_length=200, blank=True)
@@ -26,9 +24,6 @@ class ClaimFile(models.Model):
         verbose_name = "claim file"
         default_permissions = ("view", "add")
         permissions = [("release_claimfile", "Can release or discard a held claim file")]
-
-    def __str__(self) -> str:
-        return f"Claim file {self.pk}: {self.name}"
 
 
 class Interchange(models.Model):

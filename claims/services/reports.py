@@ -5,21 +5,8 @@ from itertools import chain
 
 from claims.models import N837, ClaimFile, LooseFault
 from claims.rules.x12.values import Fault
-from claims.services.loading.admitting import Admit, came_before
+from claims.services.loading.admitting import came_before
 from claims.services.loading.context import claims_in, taken_sets
-from engine.models import Run
-from engine.runs.progress import blocker
-
-
-def status_of(file: ClaimFile) -> str:
-    run = file.run
-    if run.status == Run.Status.RUNNING:
-        return "waiting" if (file.waiting if hasattr(file, "waiting") else blocker(run)) else "running"
-    if run.status != Run.Status.COMPLETED:
-        return run.status
-    if run.stage == Admit.name:
-        return "already_loaded"
-    return "completed_with_errors" if file.has_errors else "completed"
 
 
 def notices(file: ClaimFile) -> list[str]:

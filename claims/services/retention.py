@@ -20,6 +20,5 @@ def _has_open_claims() -> Q:
 
 
 def register() -> None:
-    retention.add_file_owner(ClaimFile, finished)
     # A claim's page reads from the conversion's batch which agent and node converted the claim.
     retention.keep_batches_of(Q(Exists(ClaimFile.objects.filter(_has_open_claims(), conversion=OuterRef("pk")))))

@@ -20,29 +20,35 @@ from formats.errors import FormatError
 REPLY = "reply"
 
 
-def _submit(folder: DropFolder, stream: BinaryIO, name: str, actor: str) -> tuple[InboxMessage, Run]:
-    """A message that fails is not left in the inbox, whose Replay would look for its namespace in every company."""
-    try:
-        namespace = read_envelope(stream, {}).usr["Namespace"]
-    except FormatError as error:
-        raise refusal(name, error) from None
-    if not Namespace.objects.filter(name__iexact=namespace, company=folder.company_id).exists():
-        raise Refused(f'{name}: {folder.company} has no namespace "{namespace}". Define it, or correct the message.')
-    message = inbox.receive(CHANNEL, stream, name, actor)
-    if message.run is None or message.run.company_id != folder.company_id:
-        raise Refused(message.error or f'{name}: The namespace "{namespace}" is not that of {folder.company}.')
-    return message, message.run
+class Messages(Handler):
+    label, sends_back = "Duplicate checks", True
+
+    def take(self, folder: DropFolder, stream: BinaryIO, name: str, actor: str) -> tuple[InboxMessage, Run]:
+        """A failed message stays out of the inbox, whose Replay would look for the namespace in every company."""
+        try:
+            namespace = read_envelope(stream, {}).usr["Namespace"]
+        except FormatError as error:
+            raise refusal(name, error) from None
+        if not Namespace.objects.filter(name__iexact=namespace, company=folder.company_id).exists():
+            raise Refused(
+                f'{name}: {folder.company} has no namespace "{namespace}". Define it, or correct the message.'
+            )
+        message = inbox.receive(CHANNEL, stream, name, actor)
+        if message.run is None or message.run.company_id != folder.company_id:
+            raise Refused(message.error or f'{name}: The namespace "{namespace}" is not that of {folder.company}.')
+        return message, message.run
+
+    def outgoing(self, folder: DropFolder) -> Iterator[Outgoing]:
+        requests = Request.objects.filter(
+            run__in=folder.files.filter(taken_at__gte=folder.outbound_since).values("run")
+        )
+        is_response = Exists(Request.objects.filter(reply=OuterRef("outboxmessage")))
+        reviews = Unit.replies.through.objects.filter(~is_response, unit__in=requests.values("unit"))
+        ids = requests.values("reply").union(reviews.values("outboxmessage"), all=True)
+        unsent = OutboxMessage.objects.filter(~was_sent(REPLY, folder), pk__in=ids)
+        for reply in unsent.select_related("stored").order_by("pk"):
+            text = as_text(open_stored(reply.stored), reply.headers)
+            yield Outgoing(REPLY, reply.pk, f"{reply.pk:09}.reply", map(str.encode, text))
 
 
-def _outgoing(folder: DropFolder) -> Iterator[Outgoing]:
-    requests = Request.objects.filter(run__in=folder.files.filter(taken_at__gte=folder.outbound_since).values("run"))
-    is_response = Exists(Request.objects.filter(reply=OuterRef("outboxmessage")))
-    reviews = Unit.replies.through.objects.filter(~is_response, unit__in=requests.values("unit"))
-    ids = requests.values("reply").union(reviews.values("outboxmessage"), all=True)
-    unsent = OutboxMessage.objects.filter(~was_sent(REPLY, folder), pk__in=ids)
-    for reply in unsent.select_related("stored").order_by("pk"):
-        text = as_text(open_stored(reply.stored), reply.headers)
-        yield Outgoing(REPLY, reply.pk, f"{reply.pk:09}.reply", map(str.encode, text))
-
-
-HANDLER = Handler(_submit, _outgoing)
+HANDLER = Messages()

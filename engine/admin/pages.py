@@ -16,7 +16,9 @@ def url_of(obj: Model, view: str = "change") -> str:
     return reverse(f"admin:{obj._meta.app_label}_{obj._meta.model_name}_{view}", args=[obj.pk])
 
 
-def render_page(request: HttpRequest, template: str, about: Model | type[Model], **context: Any) -> TemplateResponse:
+def render_page(
+    request: HttpRequest, template: str | list[str], about: Model | type[Model], **context: Any
+) -> TemplateResponse:
     """Render a template that extends admin/page.html. A `title` makes it a page below that of the object."""
     request.current_app = admin.site.name
     original = about if isinstance(about, Model) else None

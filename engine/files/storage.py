@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from itertools import count
 from pathlib import Path
@@ -106,10 +106,14 @@ def open_stored(file: StoredFile) -> BinaryIO:
     return io.BufferedReader(_Chunks(file.pk, file.size), CHUNK_SIZE)
 
 
+def chunks_of(file: StoredFile) -> Iterator[bytes]:
+    stream = open_stored(file)
+    return iter(lambda: stream.read(CHUNK_SIZE), b"")
+
+
 def export(file: StoredFile, path: Path) -> None:
     """Write a stored file to the disk, with the promises of `disk.write_file`."""
-    stream = open_stored(file)
-    disk.write_file(path, iter(lambda: stream.read(CHUNK_SIZE), b""))
+    disk.write_file(path, chunks_of(file))
 
 
 class _Chunks(io.RawIOBase):

@@ -1,7 +1,7 @@
 from engine.models.alerts import Alert, AlertDelivery, AlertRecipient
 from engine.models.companies import AccessEvent, Company
 from engine.models.drops import DropFolder, DropLook, DroppedFile, OutboundFile
-from engine.models.files import FileChunk, StoredFile
+from engine.models.files import FileChunk, ReceivedFile, StoredFile
 from engine.models.jobs import DecisionRow, DecisionTable, Job
 from engine.models.mail import InboxMessage, ListenerTurn, OutboxMessage
 from engine.models.node_keys import NodeKey
@@ -31,6 +31,7 @@ __all__ = [
     "NodeKey",
     "OutboundFile",
     "OutboxMessage",
+    "ReceivedFile",
     "Run",
     "Schedule",
     "SettingChange",

@@ -1,5 +1,8 @@
 from django.db import models
 from django.db.models.functions import Now
+from django.utils.text import capfirst
+
+from engine.models.runs import Run
 
 
 class StoredFile(models.Model):
@@ -25,3 +28,17 @@ class FileChunk(models.Model):
 
     def __str__(self) -> str:
         return f"Chunk {self.number}"
+
+
+class ReceivedFile(models.Model):
+    """One load of a file that somebody sent. Its run has its status and counts. See `engine.files.file_types`."""
+
+    name = models.CharField(max_length=255)
+    stored = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
+    run = models.OneToOneField(Run, models.PROTECT, related_name="+")
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return f"{capfirst(self._meta.verbose_name)} {self.pk}: {self.name}"

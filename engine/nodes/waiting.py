@@ -68,17 +68,3 @@ def wait_for(runs: Iterable[Run]) -> None:
                 if supervisor:
                     supervisor.tick()
                 time.sleep(TICK_SECONDS)
-
-
-def why_it_stands(run: Run, command: str) -> str:
-    """What a file's run needs from a person, if anything. `command` is the one that releases such files."""
-    file = run.subject_id
-    if run.status == Run.Status.HELD:
-        return f"File {file} is held. {run.message} Run `sluice {command} release {file}`, or `discard {file}`."
-    if run.status in (Run.Status.STALLED, Run.Status.CANCELLED):
-        return f"File {file} is {run.status}. {run.message} See run {run.pk} in the admin."
-    if ahead := stuck_behind(run):
-        return f"File {file} is waiting behind file {ahead.subject_id}, which is {ahead.status}."
-    if run.status == Run.Status.RUNNING and (job := switched_off(run)):
-        return f"File {file} is waiting for {job}, which is switched off."
-    return ""

@@ -7,7 +7,6 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from engine.admin.dashboard import Need, Search, add_needs, add_search, add_to_menu
-from engine.admin.files.dashboard import count_held, search_by_name
 from engine.admin.ledgers import rare_rows
 from intake.models import GroupCustomer, IntakeFile, IntakeProfile, IntakeProfileDefinition, IntakeRecord, Member
 from intake.services.fixing.resolutions import TO_FIX
@@ -25,6 +24,4 @@ def _cells(pages: Any, member: Member) -> list[object]:
 
 add_needs(lambda: [Need("Rejected records", "caution", IntakeRecord, rare_rows(IntakeRecord, TO_FIX), "?to_fix=yes")])
 add_search(Search("Members", Member, _members, _cells))
-count_held("Held enrollment files", IntakeFile)
-search_by_name("Enrollment files", IntakeFile)
 add_to_menu(IntakeFile, IntakeRecord, Member, GroupCustomer, IntakeProfile, IntakeProfileDefinition)

@@ -1,47 +1,42 @@
+from collections.abc import Mapping
 from typing import Any
 
+from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import Q, QuerySet, prefetch_related_objects
+from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.template.defaultfilters import filesizeformat
 from django.urls import URLPattern
-from django.utils.decorators import method_decorator
 from django.utils.formats import date_format
-from django.views.decorators.http import require_POST
+from django.utils.html import format_html
 
 from engine.admin.access.scoping import choices_for
-from engine.admin.files.received import UNFINISHED, FilePages, counted, status_filter
-from engine.admin.pages import badge, link, list_url, render_page, url_of
-from engine.admin.runs import run_context
+from engine.admin.files.file_pages import FilePages
+from engine.admin.files.uploads import UploadForm
+from engine.admin.pages import link, list_url, render_page, url_of
 from engine.models import Run
 from engine.runs.progress import blocker
 from intake.admin.dynamic_fields import DynamicFieldsForm
 from intake.admin.file_changes import change_list
-from intake.admin.uploads import UploadForm
 from intake.models import DateOrder, IntakeFile, IntakeProfile, IntakeRecord
 from intake.rules.loading.envelopes import described
 from intake.rules.loading.holds import DATE_ORDER
 from intake.rules.readers.records import Problem
-from intake.services import dynamic_fields, loads
-from intake.services.loading import reversal
+from intake.services import dynamic_fields
+from intake.services.loading import column_matching, reversal
 from intake.services.masking import Mask, mask_of
-from intake.services.reports import problems_of, status_of, terminated
+from intake.services.reports import problems_of, terminated
 
-RELEASE = "intake.release_intakefile"
 REVERSE = "intake.reverse_intakefile"
 RECORDS_WITH_ERRORS_SHOWN = 20
 
-_COMPLETED = Q(run__status=Run.Status.COMPLETED, dry_run=False, reversed_at=None)
-STATUSES = UNFINISHED | {
-    "checked": Q(run__status=Run.Status.COMPLETED, dry_run=True),
-    "completed": _COMPLETED & ~counted("rejected"),
-    "completed_with_errors": _COMPLETED & counted("rejected"),
-    "refused": Q(run__status=Run.Status.REFUSED),
-    "cancelled": Q(run__status=Run.Status.CANCELLED, reversed_at=None),
-    "reversed": Q(reversed_at__isnull=False),
-}
+
+class EnrollmentUploadForm(UploadForm):
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        text = "Shows a spreadsheet's columns before the file is queued, even if none of them is new."
+        self.fields["match"] = forms.BooleanField(label="Match columns", required=False, help_text=text)
 
 
 @admin.register(IntakeFile)
@@ -49,51 +44,40 @@ class FileAdmin(FilePages[IntakeFile]):
     actions = ["reverse_chosen"]  # type: ignore[assignment]
     company_path = "profile__group__company"
     list_display = ["file", "status", "full_or_changes", "records", "outcomes", "profile", "received"]
-    list_filter = [status_filter(STATUSES), "full", "profile__group__company", "profile__group", "format"]
-    list_select_related = ()  # With joins, SQLite would sort all of a company's files to show the newest.
-    search_fields = ["name", "profile__name"]
-    upload_form = UploadForm
+    list_filter = ["full", "profile__group__company", "profile__group", "format"]
+    upload_form = EnrollmentUploadForm
 
     def in_reach(self, request: HttpRequest) -> Q:
         return Q() if request.user.is_superuser else Q(profile__in=choices_for(request, IntakeProfile))
-
-    def prepare_rows(self, request: HttpRequest, rows: list[IntakeFile]) -> None:
-        prefetch_related_objects(rows, "run", "profile__group__company")
-
-    def status(self, file: IntakeFile) -> str:
-        return badge(status_of(file))
 
     def full_or_changes(self, file: IntakeFile) -> str:
         if not file.full:
             return "Changes"
         return f"Full, as of {date_format(file.as_of)}" if file.as_of else "Full"
 
-    def records(self, file: IntakeFile) -> str:
-        return f"{sum(file.run.counts.values()):,}"
-
-    def outcomes(self, file: IntakeFile) -> str:
-        counts = [(file.run.counts.get(outcome), label.lower()) for outcome, label in IntakeRecord.Outcome.choices]
-        return ", ".join(f"{count:,} {label}" for count, label in counts if count)
-
-    def received(self, file: IntakeFile) -> Any:
-        return file.run.started_at
-
     def get_urls(self) -> list[URLPattern]:
         return [
-            self.object_url("release", self.release_view),
             self.object_url("reverse", self.reverse_view),
-            self.button_url("discard", loads.discard, RELEASE, "Discarded the file."),
             *super().get_urls(),
         ]
 
-    @method_decorator(require_POST)
-    def release_view(self, request: HttpRequest, file: IntakeFile) -> HttpResponse:
-        if not request.user.has_perm(RELEASE):
-            raise PermissionDenied
-        order = request.POST["date_order"] if request.POST.get("date_order") in DateOrder.values else ""
-        loads.release(file, request.user.get_username(), order)
-        how = f", to be read {DateOrder(order).label.lower()}" if order else ""
-        return self._done(request, file, f"Released the file{how}.")
+    def take_upload(self, request: HttpRequest, form: UploadForm) -> Model:
+        """A spreadsheet with new columns waits until someone has matched them to the profile's fields."""
+        upload, options = form.cleaned_data["file"], form.options
+        profile = options.pop("profile")
+        if not (
+            profile and column_matching.needs_matching(upload.file, upload.name, profile, form.cleaned_data["match"])
+        ):
+            return super().take_upload(request, form)
+        table = column_matching.keep(upload.file, upload.name, profile, request.user.get_username(), **options)
+        if not self.has_view_permission(request):  # Such a user stays on the upload page.
+            text = '{} is not queued yet. <a href="{}">Match its columns</a>.'
+            messages.warning(request, format_html(text, table, url_of(table)))
+        return table
+
+    def release_message(self, options: Mapping[str, Any]) -> str:
+        order = options.get("date_order")
+        return f"Released the file, to be read {DateOrder(order).label.lower()}." if order else "Released the file."
 
     def has_reverse_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm(REVERSE)
@@ -110,17 +94,12 @@ class FileAdmin(FilePages[IntakeFile]):
             raise PermissionDenied
         if request.method == "POST":
             restored, deactivated = reversal.reverse(file, request.user.get_username())
-            return self._done(request, file, f"Reversed the file: {restored:,} restored, {deactivated:,} deactivated.")
+            return self.done(request, file, f"Reversed the file: {restored:,} restored, {deactivated:,} deactivated.")
         reversal.check(file)
         applied = file.changes.filter(applied=True)
         added = applied.filter(before__isnull=True).count()
         counts = {"restored": applied.values("member").distinct().count() - added, "deactivated": added}
         return render_page(request, "admin/intake/intakefile/reverse.html", file, title="Reverse the file", **counts)
-
-    def _done(self, request: HttpRequest, file: IntakeFile, message: str) -> HttpResponse:
-        self.log_change(request, file, message)
-        messages.success(request, message)
-        return HttpResponseRedirect(url_of(file))
 
     def page(self, request: HttpRequest, file: IntakeFile, /, revealed: bool = False) -> HttpResponse:
         mask = mask_of(file.profile.group_id, revealed)
@@ -129,10 +108,10 @@ class FileAdmin(FilePages[IntakeFile]):
         if fields.is_valid():
             self._save(request, file, fields)
             return HttpResponseRedirect(url_of(file))
-        context = run_context(request, file.run, IntakeRecord.Outcome.values, _record_lists(request, file))
+        context = self.page_context(request, file, _record_lists(request, file))
         context["refreshes"] &= not fields.is_bound
         context |= _line(request, file)
-        changes = _changes(request, file, mask)
+        changes = _changes(request, file, context["status"], mask)
         if changes:
             context["counts"].append(_terminated(file))
         return self.render(
@@ -141,17 +120,31 @@ class FileAdmin(FilePages[IntakeFile]):
             revealed,
             **context,
             has_secrets=bool(changes and mask.sensitive) or any(each.sensitive for each in found),
-            status=status_of(file),
-            badge=self.status(file),
             full_or_changes=self.full_or_changes(file),
             asks_date_order=_asks_date_order(file),
             may_reverse=self.has_reverse_permission(request) and _is_reversible(file),
             changes=changes,
             errors=_first_errors(request, file, mask),
             records_with_errors_shown=RECORDS_WITH_ERRORS_SHOWN,
-            facts=_facts(request, file),
             fields=fields,
         )
+
+    def facts(self, request: HttpRequest, file: IntakeFile) -> dict[str, object]:
+        return {
+            "Profile": link(request, file.profile),
+            "Profile version": file.profile_version.number,
+            "Format": file.get_format_display(),
+            "Extent": "Full: coverage that it leaves out ends" if file.full else "Changes only",
+            "As of": file.as_of,
+            "Sponsor": file.envelope and described(file.envelope["sponsors"]),
+            "Made": file.envelope and file.envelope["last_made"],
+            "Dates": file.get_date_order_display(),
+            "Order": "Independent" if file.independent else "After the group customer's earlier files",
+            "Received": file.run.started_at,
+            "Reversed by": file.reversed_by,
+            "Reversed": file.reversed_at,
+            "Same contents as": file.repeats and link(request, file.repeats),
+        }
 
     def _save(self, request: HttpRequest, file: IntakeFile, fields: DynamicFieldsForm) -> None:
         if fields.changes:
@@ -169,9 +162,9 @@ def _is_reversible(file: IntakeFile) -> bool:
     return file.admission_sequence is not None and file.run.status not in Run.OPEN and not file.reversed_at
 
 
-def _changes(request: HttpRequest, file: IntakeFile, mask: Mask) -> dict[str, Any] | None:
+def _changes(request: HttpRequest, file: IntakeFile, status: str, mask: Mask) -> dict[str, Any] | None:
     """Only a plan that is whole and at rest is shown."""
-    if status_of(file) in ("held", "checked") and not _asks_date_order(file):
+    if status in ("held", "checked") and not _asks_date_order(file):
         return change_list(request, file, mask, previewed=True)
     if file.admission_sequence is not None and file.run.status not in Run.OPEN:
         return change_list(request, file, mask, previewed=False)
@@ -208,26 +201,3 @@ def _first_errors(request: HttpRequest, file: IntakeFile, mask: Mask) -> list[tu
         for problem in problems_of(record)
         if not problem.warning
     ]
-
-
-def _facts(request: HttpRequest, file: IntakeFile) -> dict[str, object]:
-    return {
-        "Profile": link(request, file.profile),
-        "Profile version": file.profile_version.number,
-        "Company": file.profile.group.company,
-        "Format": f"{file.get_format_display()}, {filesizeformat(file.stored.size)}",
-        "Extent": "Full: coverage that it leaves out ends" if file.full else "Changes only",
-        "As of": file.as_of,
-        "Sponsor": file.envelope and described(file.envelope["sponsors"]),
-        "Made": file.envelope and file.envelope["last_made"],
-        "Dates": file.get_date_order_display(),
-        "Order": "Independent" if file.independent else "After the group customer's earlier files",
-        "Received": file.run.started_at,
-        "Sent by": file.run.started_by,
-        "Released by": file.released_by,
-        "Reversed by": file.reversed_by,
-        "Reversed": file.reversed_at,
-        "Same bytes as": file.repeats and link(request, file.repeats),
-        "Run": link(request, file.run, f"Run {file.run_id}"),
-        "SHA-256": file.stored.sha256,
-    }

@@ -11,12 +11,12 @@ from django.urls import URLPattern, reverse
 from django.views.decorators.http import require_POST
 
 from engine.admin.access.revealing import MaskedPages
+from engine.admin.files.uploads import announce
 from engine.admin.pages import url_of
 from engine.errors import Refused
 from formats.tables.reader import folded
 from formats.text import MASK
 from intake.admin.definitions.profile_tabs import may_edit
-from intake.admin.uploads import announce
 from intake.models import IntakeFile, UnmatchedTable
 from intake.rules.definitions import DefinitionError
 from intake.rules.readers.tables.blank_template import is_required
@@ -24,6 +24,7 @@ from intake.rules.readers.tables.columns import heading_of
 from intake.rules.schema import Schema
 from intake.services.definitions.layouts import schema_of
 from intake.services.definitions.profiles import current_of
+from intake.services.file_type import ENROLLMENT_FILES
 from intake.services.loading import column_matching
 from intake.services.loading.column_matching import Column
 from intake.services.masking import mask_of
@@ -127,6 +128,6 @@ class UnmatchedTableAdmin(MaskedPages[UnmatchedTable]):
         except (Refused, DefinitionError) as refusal:
             form.add_error(None, f"Nothing was saved. {refusal}")
             return None
-        announce(request, submission)
+        announce(request, ENROLLMENT_FILES, submission)
         may_view = self.admin_site.get_model_admin(IntakeFile).has_view_permission(request)
         return HttpResponseRedirect(url_of(submission.file) if may_view else reverse(UPLOAD))

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from engine.admin.access.scoping import choices_for
 from engine.admin.files.file_filters import ByFile, ByOneFile
 from engine.admin.pages import badge, link, url_of
+from engine.files.registry import status_of
 from intake.admin.dynamic_fields import DynamicFieldsForm
 from intake.admin.fixing import FixingPages, ToFixFilter
 from intake.admin.member_data import described, maintenance_sections, sections
@@ -16,7 +17,7 @@ from intake.rules.loading.entries import DEPENDENTS, SUBSCRIBERS
 from intake.services import dynamic_fields
 from intake.services.fixing import corrections
 from intake.services.masking import Mask, mask_of, masks_of
-from intake.services.reports import problems_of, status_of
+from intake.services.reports import problems_of
 
 UNFINISHED = "The file has not finished, so an outcome is only a preview and may still change."
 CAVEATS = {

@@ -1,13 +1,13 @@
 from django.db import models
 from django.db.models import Q
 
-from engine.models import Run, StoredFile
+from engine.models import ReceivedFile, Run
 from engine.models.fields import BulkJSONField
 from intake.models.definitions import DefinitionVersion
 from intake.models.profiles import DateOrder, IntakeProfile, ProfileVersion
 
 
-class IntakeFile(models.Model):
+class IntakeFile(ReceivedFile):
     """One load of one enrollment file. Its run has its status and counts."""
 
     class Format(models.TextChoices):
@@ -19,8 +19,6 @@ class IntakeFile(models.Model):
     profile = models.ForeignKey(IntakeProfile, models.PROTECT, related_name="files")
     profile_version = models.ForeignKey(ProfileVersion, models.PROTECT, related_name="+")
     definition_version = models.ForeignKey(DefinitionVersion, models.PROTECT, related_name="+")
-    name = models.CharField(max_length=255)
-    stored = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
     run = models.OneToOneField(Run, models.PROTECT, related_name="intake_file")
     format = models.CharField(max_length=5, choices=Format)
     independent = models.BooleanField(default=False)
@@ -57,9 +55,6 @@ class IntakeFile(models.Model):
             ("release_intakefile", "Can release or discard a held file"),
             ("reverse_intakefile", "Can reverse a file"),
         ]
-
-    def __str__(self) -> str:
-        return f"File {self.pk}: {self.name}"
 
     @property
     def is_test(self) -> bool:

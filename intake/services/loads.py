@@ -1,20 +1,19 @@
 """Taking in an enrollment file, and releasing or discarding one that has stopped at the gate."""
 
 from datetime import date
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
-from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils import timezone
 
 from engine.errors import Refused, refusal
 from engine.files import storage
-from engine.models import Company, Run
-from engine.runs import guards, lifecycle
+from engine.files.options import Companies
+from engine.models import Run
+from engine.runs import lifecycle
 from engine.runs.kinds import Done
 from engine.runs.progress import stuck_behind
 from formats.errors import FormatError
-from formats.quoting import printable
 from intake.models import IntakeFile, IntakeProfile
 from intake.rules.loading import envelopes
 from intake.rules.loading.holds import DATE_ORDER
@@ -24,8 +23,6 @@ from intake.rules.readers.records import Header
 from intake.rules.readers.registry import format_of, header_of
 from intake.services.definitions.layouts import schema_of
 from intake.services.definitions.profiles import current_of
-from intake.services.loading.context import group_guard
-from intake.services.loading.kind import LOAD
 from intake.services.loading.reading import Split
 from intake.services.lookups import find_group, find_profile
 
@@ -33,27 +30,19 @@ from intake.services.lookups import find_group, find_profile
 STANDING = Q(run__status__in=Run.OPEN) | Q(admission_sequence__isnull=False, reversed_at=None)
 
 
-class Submission(NamedTuple):
-    file: IntakeFile
-    already_loaded: bool = False
-    resumed: bool = False
-
-
-def submit(
+def prepare(
     stream: BinaryIO,
     name: str,
+    companies: Companies,
     *,
-    actor: str,
-    companies: QuerySet[Company],
-    profile: IntakeProfile | None = None,
-    independent: bool = False,
-    dry_run: bool = False,
-    full: bool | None = None,
-    as_of: date | None = None,
-    date_order: str = "",
-) -> Submission:
-    """Store the file and queue its load. Only its header is read here. `full=None` leaves that to it or its profile."""
-    name = printable(name)
+    profile: IntakeProfile | None,
+    independent: bool,
+    dry_run: bool,
+    full: bool | None,
+    as_of: date | None,
+    date_order: str,
+) -> IntakeFile:
+    """Check the file's header against its profile, store the contents, and make the unsaved row."""
     try:
         file_format = format_of(stream)
         header = header_of(file_format, stream)
@@ -79,10 +68,10 @@ def submit(
         date_order=date_order,
     )
     _pin_versions(file)
-    return _queue(file, actor)
+    return file
 
 
-def _profile_for(header: Header, chosen: IntakeProfile | None, companies: QuerySet[Company]) -> IntakeProfile:
+def _profile_for(header: Header, chosen: IntakeProfile | None, companies: Companies) -> IntakeProfile:
     if chosen is None:
         if not (header.group and header.profile):
             raise Refused("The file names no profile. Choose one (on the command line, with --profile and --group).")
@@ -125,33 +114,17 @@ def _pin_versions(file: IntakeFile) -> None:
     file.profile_settings = {name: getattr(file.profile, name) for name in ProfileSettings._fields}
 
 
-def _queue(file: IntakeFile, actor: str) -> Submission:
-    with transaction.atomic():
-        guard = group_guard(file.profile.group_id)
-        guards.take([guard])  # Two people may send the same file at once.
-        earlier = file.profile.files.select_related("run", "stored").order_by("-run__receipt")
-        if repeat := _as_repeat(file, earlier.filter(dry_run=file.dry_run), actor):
-            return repeat
-        file.repeats = _older_twin(file)
-        title, key = f"{file.name} for {file.profile}", "" if file.independent else guard
-        with lifecycle.starting(LOAD, file.profile.group.company, file, title, actor, key) as file.run:
-            file.save()
-    return Submission(file)
-
-
-def _as_repeat(file: IntakeFile, earlier: QuerySet[IntakeFile], actor: str) -> Submission | None:
-    """The latest file, if this one would only do the same."""
+def repeated_load(file: IntakeFile, actor: str) -> IntakeFile | None:
+    """The profile's latest file, if the new one would only do the same. A cancelled one is set going again."""
+    earlier = file.profile.files.filter(dry_run=file.dry_run).select_related("run", "stored").order_by("-run__receipt")
     latest = earlier.exclude(run__status=Run.Status.REFUSED).first()
     if latest and latest.run.status == Run.Status.CANCELLED and _is_same_load(latest, file) and _resumed(latest, actor):
-        return Submission(latest, resumed=True)
+        return latest
     latest = earlier.filter(STANDING).first()
-    if latest is None or latest.run.status == Run.Status.CANCELLED or not _is_same_load(latest, file):
-        return None
-    finished = latest.run.status == Run.Status.COMPLETED
-    return Submission(latest, already_loaded=finished, resumed=not finished)
+    return latest if latest and latest.run.status != Run.Status.CANCELLED and _is_same_load(latest, file) else None
 
 
-def _older_twin(file: IntakeFile) -> IntakeFile | None:
+def older_twin(file: IntakeFile) -> IntakeFile | None:
     """A file with these bytes that other bytes have followed. One that is itself held for that does not count."""
     standing = file.profile.files.filter(STANDING, Q(repeats=None) | Q(released_holds__has_key="repeat"), dry_run=False)
     standing = standing.order_by("-run__receipt")
@@ -186,7 +159,7 @@ def release(file: IntakeFile, actor: str, date_order: str = "") -> None:
         if file.dry_run and run.status == Run.Status.COMPLETED:
             # It held no place in the line, so it arrives now.
             run.receipt, run.started_at = lifecycle.next_receipt(), timezone.now()
-            file.repeats = _older_twin(file)
+            file.repeats = older_twin(file)
         elif run.status != Run.Status.HELD:
             ahead = stuck_behind(run)
             state = f"waiting behind file {ahead.intake_file.pk}" if ahead else run.status

@@ -1,13 +1,11 @@
-"""Groups, profiles and files by the names that people and files give them."""
-
-from django.db.models import QuerySet
+"""Groups and profiles by the names that people and files give them."""
 
 from engine.errors import Refused
-from engine.models import Company
-from intake.models import GroupCustomer, IntakeFile, IntakeProfile
+from engine.files.options import Companies
+from intake.models import GroupCustomer, IntakeProfile
 
 
-def find_group(number: str, companies: QuerySet[Company]) -> GroupCustomer:
+def find_group(number: str, companies: Companies) -> GroupCustomer:
     groups = GroupCustomer.objects.filter(company__in=companies, number__iexact=number.strip())
     found = list(groups.select_related("company"))
     if not found:
@@ -24,10 +22,3 @@ def find_profile(name: str, group: GroupCustomer) -> IntakeProfile:
         known = ", ".join(group.profiles.order_by("name").values_list("name", flat=True)) or "none"
         raise Refused(f'Group customer {group.number} has no profile "{name}". It has: {known}.')
     return profile
-
-
-def find_file(file_id: int) -> IntakeFile:
-    file = IntakeFile.objects.filter(pk=file_id).first()
-    if file is None:
-        raise Refused(f"There is no file {file_id}.")
-    return file

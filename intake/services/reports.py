@@ -5,24 +5,9 @@ from collections.abc import Iterator
 from django.db.models import Q
 
 from engine.models import Run
-from engine.runs.progress import blocker
 from intake.models import IntakeFile, IntakeRecord
 from intake.rules.loading.entries import CHANGED, LEFT_OUT, REJECTED
 from intake.rules.readers.records import Problem
-
-
-def status_of(file: IntakeFile) -> str:
-    run = file.run
-    if file.reversed_at:
-        return "reversed"
-    if run.status == Run.Status.RUNNING:
-        waiting = file.waiting if hasattr(file, "waiting") else blocker(run)
-        return "waiting" if waiting else "running"
-    if run.status != Run.Status.COMPLETED:
-        return run.status
-    if file.dry_run:
-        return "checked"
-    return "completed_with_errors" if run.counts.get(REJECTED) else "completed"
 
 
 def terminated(file: IntakeFile) -> int:

@@ -3,9 +3,7 @@
 from django.db.models import Q
 
 from engine.admin.dashboard import Need, add_needs, add_to_menu
-from engine.admin.files.dashboard import search_by_name
 from revenue.models import Finding, ImportFile, ReportView, ServicePoint, TaskRun, TaskTemplate
 
 add_needs(lambda: [Need("New findings", "busy", Finding, Q(status=Finding.Status.NEW), "?status__exact=new")])
-search_by_name("Imports", ImportFile)
 add_to_menu(Finding, TaskRun, ImportFile, ServicePoint, TaskTemplate, ReportView)

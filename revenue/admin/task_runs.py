@@ -8,10 +8,11 @@ from django.urls import URLPattern, path
 from django.utils.text import Truncator, capfirst
 
 from engine.access import rights
-from engine.admin.files.received import UNFINISHED, attachment, status_filter
+from engine.admin.files.received import attachment, status_filter
 from engine.admin.ledgers import LedgerWithPages
 from engine.admin.pages import badge, in_words, link, list_url, render_page
 from engine.admin.runs import run_context
+from engine.files.statuses import UNFINISHED
 from engine.models import AccessEvent, Run
 from engine.runs.progress import with_waiting
 from revenue.admin.display import may_view, page_of

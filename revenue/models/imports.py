@@ -1,9 +1,9 @@
 from django.db import models
 
-from engine.models import Company, Run, StoredFile
+from engine.models import Company, ReceivedFile, Run
 
 
-class ImportFile(models.Model):
+class ImportFile(ReceivedFile):
     """One import of one file. Its run has its status and counts."""
 
     class Contents(models.TextChoices):
@@ -12,8 +12,6 @@ class ImportFile(models.Model):
         EVENTS = "events", "Meter events"
 
     company = models.ForeignKey(Company, models.PROTECT, related_name="+")
-    name = models.CharField(max_length=255)
-    stored = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
     run = models.OneToOneField(Run, models.PROTECT, related_name="import_file")
     contents = models.CharField(max_length=10, choices=Contents, blank=True, help_text="Empty until it has been read.")
     options = models.JSONField(default=dict, help_text="How it was to be read.")
@@ -23,9 +21,6 @@ class ImportFile(models.Model):
     class Meta:
         verbose_name = "import"
         default_permissions = ("view", "add")
-
-    def __str__(self) -> str:
-        return f"Import {self.pk}: {self.name}"
 
 
 class ImportPiece(models.Model):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from claims.models import Claim, ClaimFile
-from claims.services import loads as claim_loads
+from claims.services.file_type import CLAIM_FILES
 from claims.services.reference.tables import load_reference
 from engine.jobs import job_types
 from engine.nodes import work
@@ -43,7 +43,9 @@ def send(world, load_claims):
 def queue_claims(company):
     def queue(source, **options):
         name, data = (source.name, source.read_bytes()) if isinstance(source, Path) else ("claims.837", source)
-        return claim_loads.submit(io.BytesIO(data), name, **{"company": company, "actor": "tester", **options}).file
+        return CLAIM_FILES.submit(
+            io.BytesIO(data), name, companies=[options.pop("company", company)], **{"actor": "tester", **options}
+        ).file
 
     return queue
 

@@ -11,7 +11,7 @@ from engine.nodes import work
 from intake.models import DefinitionType, GroupCustomer, IntakeFile
 from intake.services.definitions.profiles import create_profile
 from intake.services.definitions.versions import define
-from intake.services.loads import submit
+from intake.services.file_type import ENROLLMENT_FILES
 from tests.builders import EXAMPLES
 
 
@@ -31,7 +31,9 @@ def queue(profile):
         name, data = (source.name, source.read_bytes()) if isinstance(source, Path) else ("roster", source)
         if data.startswith(b"ISA"):
             options.setdefault("profile", profile)
-        return submit(io.BytesIO(data), name, **{"actor": "tester", "companies": Company.objects.all(), **options}).file
+        return ENROLLMENT_FILES.submit(
+            io.BytesIO(data), name, **{"actor": "tester", "companies": Company.objects.all(), **options}
+        ).file
 
     return queue
 

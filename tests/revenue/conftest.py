@@ -11,11 +11,13 @@ from revenue.services.reporting import views
 
 @pytest.fixture
 def meters(company):
-    from revenue.services import imports
+    from revenue.services.file_type import METER_FILES
 
     def meters(data, name="readings.csv", **options):
         stream = io.BytesIO(data.encode() if isinstance(data, str) else data)
-        file = imports.submit(stream, name, **{"company": company, "actor": "tester", **options}).file
+        file = METER_FILES.submit(
+            stream, name, companies=[options.pop("company", company)], **{"actor": "tester", **options}
+        ).file
         work.drain()
         return ImportFile.objects.get(pk=file.pk)
 

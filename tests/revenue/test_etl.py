@@ -7,7 +7,8 @@ import pytest
 from engine.nodes import work
 from revenue.models import ChangedDays, ConfigChange, DailyReadingSummary, LikeDayAlgorithm, Reading, TaskRun
 from revenue.rules.vocabulary import MICRO
-from revenue.services import imports, points, tasks
+from revenue.services import points, tasks
+from revenue.services.file_type import METER_FILES
 
 HEAD = "service_point,timestamp,kwh\n"
 
@@ -140,7 +141,7 @@ def test_what_is_committed_while_the_etl_runs_is_taken_by_the_next(meters, etl, 
 
 
 def test_a_task_waits_for_an_import_that_came_before_it(company):
-    imports.submit(io.BytesIO(f"{HEAD}A,2026-01-05,1\n".encode()), "a.csv", company=company, actor="tester")
+    METER_FILES.submit(io.BytesIO(f"{HEAD}A,2026-01-05,1\n".encode()), "a.csv", companies=[company], actor="tester")
     tasks.start(TaskRun(company=company, subtask="etl"), "tester")
     work.drain()
     assert like_days() == {"2026-01-05": 1}

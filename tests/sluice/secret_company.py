@@ -8,7 +8,8 @@ from engine.models import (
     Company,
 )
 from revenue.models import Finding, ReportView, TaskTemplate
-from revenue.services import imports, points, tasks
+from revenue.services import points, tasks
+from revenue.services.file_type import METER_FILES
 
 SECRET = "Zebulon"
 
@@ -24,7 +25,7 @@ def owned_admins():
 
 def add_revenue(company):
     readings = f"service_point,timestamp,kwh\n{SECRET},2026-01-01,5\n"
-    imports.submit(io.BytesIO(readings.encode()), f"{SECRET}.csv", company=company, actor=SECRET)
+    METER_FILES.submit(io.BytesIO(readings.encode()), f"{SECRET}.csv", companies=[company], actor=SECRET)
     view = ReportView.objects.create(company=company, name=SECRET, columns=["service_point"])
     run = tasks.start(TaskTemplate.objects.create(company=company, name=SECRET, view=view), SECRET).run
     point, _ = points.change(company.pk, SECRET, {}, SECRET)

@@ -1,7 +1,9 @@
 from claims.management import subcommands
-from engine.commands import AppCommand
+from claims.services.file_type import CLAIM_FILES
+from engine.files.commands import FileCommand
 
 
-class Command(AppCommand):
+class Command(FileCommand):
     help = "Checks and loads X12 837 files and reference data, and lists and remits claims."
     subcommands = subcommands
+    file_type = CLAIM_FILES

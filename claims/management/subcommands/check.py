@@ -1,17 +1,20 @@
 """Checks an 837 file against its guide, and stores nothing."""
 
+import json
 import sys
 from argparse import ArgumentParser
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import Any
 
-from claims.management.verdicts import print_json, print_words
-from claims.rules.x12.checking.whole_file import Totals, faults_of
+from claims.rules.x12.checking.reports import error_json, outcome_json, outcome_lines
+from claims.rules.x12.checking.whole_file import Faults, Totals, faults_of
 from engine.errors import refusal
-from engine.terminal import NEEDS_ATTENTION, add_json, open_input
+from engine.terminal import NEEDS_ATTENTION, add_json, json_texts, open_input
 from formats.errors import FormatError
 
 NEEDS_DATABASE = False
+IN_MEMORY = 1 << 20
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,8 +30,20 @@ def run(command: object, options: dict[str, Any]) -> None:
         except FormatError as error:
             raise refusal(path.name, error) from None
         if options["json"]:
-            print_json(faults, totals)
+            _print_json(faults, totals)
         else:
-            print_words(faults, totals, path.name)
+            for line in outcome_lines(faults, totals, path.name):
+                print(line)
     if totals.errors:
         sys.exit(NEEDS_ATTENTION)
+
+
+def _print_json(faults: Faults, totals: Totals) -> None:
+    """The totals come first but are known only once the faults are read, so the faults wait in temporary files."""
+    with SpooledTemporaryFile(IN_MEMORY, "w+") as errors, SpooledTemporaryFile(IN_MEMORY, "w+") as warnings:
+        for fault, claim in faults:
+            (warnings if fault["warning"] else errors).write(json.dumps(error_json(fault, claim)) + "\n")
+        errors.seek(0)
+        warnings.seek(0)
+        sys.stdout.writelines(json_texts(outcome_json(totals, map(json.loads, errors), map(json.loads, warnings))))
+        print()

@@ -25,7 +25,11 @@ class MaskedPages(LedgerWithPages[M]):
         context |= {"revealed": revealed, "may_reveal": self.may_reveal(request, obj)}
         if revealed:
             context["refreshes"] = False
-        return render_page(request, f"admin/{self.opts.app_label}/{self.opts.model_name}/page.html", obj, **context)
+        return render_page(request, self.page_templates(), obj, **context)
+
+    def page_templates(self) -> list[str]:
+        """The first of these that exists is used."""
+        return [f"admin/{self.opts.app_label}/{self.opts.model_name}/page.html"]
 
     def may_reveal(self, request: HttpRequest, obj: M) -> bool:
         return request.user.has_perm(rights.REVEAL, self.company_of(obj))

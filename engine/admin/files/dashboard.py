@@ -1,21 +1,38 @@
-"""Received files on the dashboard."""
+"""Every type of received file on the dashboard: a tile for its held files, and a search by file name."""
 
 from typing import Any
 
-from django.db.models import Model
+from django.db.models import QuerySet
+from django.http import HttpRequest
 
 from engine.admin.dashboard import Need, Search, add_needs, add_search
-from engine.admin.files.received import UNFINISHED
 from engine.admin.ledgers import rare_rows
+from engine.files.registry import file_types
+from engine.files.statuses import UNFINISHED
 
 
-def search_by_name(title: str, model: type[Model]) -> None:
-    add_search(Search(title, model, lambda request, files, text: files.filter(name__icontains=text), _cells))
+@add_needs
+def _held() -> list[Need]:
+    return [
+        Need(
+            f"Held {each.label.lower()}",
+            "caution",
+            each.model,
+            rare_rows(each.model, UNFINISHED["held"]),
+            "?status=held",
+        )
+        for each in file_types()
+        if each.release_permission
+    ]
 
 
-def count_held(label: str, model: type[Model]) -> None:
-    add_needs(lambda: [Need(label, "caution", model, rare_rows(model, UNFINISHED["held"]), "?status=held")])
+def _named(request: HttpRequest, files: QuerySet[Any], text: str) -> QuerySet[Any]:
+    return files.filter(name__icontains=text)
 
 
 def _cells(pages: Any, file: Any) -> list[object]:
     return [file, pages.status(file), file.run.started_at, pages.company_of(file)]
+
+
+for _file_type in file_types():
+    add_search(Search(_file_type.search_title or _file_type.label, _file_type.model, _named, _cells))

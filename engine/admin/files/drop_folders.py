@@ -1,6 +1,7 @@
 """Setting up drop folders."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -12,36 +13,37 @@ from django.utils import formats, timezone
 from django.utils.html import format_html, format_html_join
 
 from engine import cron
-from engine.admin.access.scoping import CompanyScoped
+from engine.admin.access.scoping import CompanyScoped, choices_for
 from engine.admin.pages import badge, list_url
 from engine.errors import Refused
 from engine.files.drops import folders, places, polling_job
+from engine.files.options import Option
 from engine.models import Company, DropFolder, DroppedFile
 
 OWN_FIELDS = ["company", "kind", "path", "outbound", "expected", "enabled"]
 SENT_SHOWN = 10
 
 
-class Options:
-    """What a kind of folder asks beside the rest. An app's admin puts its own in `OPTIONS`."""
-
-    def fields(self, request: HttpRequest) -> dict[str, forms.Field]:
-        return {}
-
-    def clean(self, folder: DropFolder, values: dict[str, Any]) -> dict[str, Any]:
-        """What to keep, as JSON. It may raise Refused."""
-        return values
-
-
-OPTIONS: dict[str, Options] = {}
+def option_fields(kinds: Iterable[str]) -> dict[str, dict[str, Option]]:
+    """By kind, the options by the names of their form fields. A name that two kinds use is told apart by the kind."""
+    found: dict[str, dict[str, Option]] = {}
+    for kind in kinds:
+        taken = {*OWN_FIELDS, *(name for fields in found.values() for name in fields)}
+        options = folders.handler_of(kind).folder_options()
+        found[kind] = {f"{kind}_{each.name}" if each.name in taken else each.name: each for each in options}
+    return found
 
 
 class FolderForm(forms.ModelForm[DropFolder]):
-    option_names: dict[str, list[str]]
+    options_by_kind: dict[str, dict[str, Option]]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.initial = {**self.initial, **self.instance.options}
+        kept, options = self.instance.options, self.options_by_kind.get(self.instance.kind, {})
+        self.initial = {
+            **self.initial,
+            **{name: kept[each.name] for name, each in options.items() if each.name in kept},
+        }
 
     def clean_path(self) -> str:
         return self._checked("path", self._place)
@@ -73,11 +75,16 @@ class FolderForm(forms.ModelForm[DropFolder]):
             if field == "outbound" and chosen[field] and not folder.outbound:
                 folder.outbound_since = timezone.now()
             setattr(folder, field, chosen[field])
-        if folder.outbound and not folders.kinds[folder.kind].handler.outgoing:
-            self.add_error("outbound", "Nothing is sent back for this kind of file. Leave it empty.")
-        values = {name: chosen[name] for name in self.option_names[folder.kind]}
+        handler = folders.handler_of(folder.kind)
+        if folder.outbound and not handler.sends_back:
+            self.add_error("outbound", "Nothing is sent back for this kind of file. Leave the outbound folder empty.")
         try:
-            folder.options = OPTIONS.get(folder.kind, Options()).clean(folder, values)
+            folder.options = {
+                option.name: option.to_folder(value)
+                for name, option in self.options_by_kind[folder.kind].items()
+                if (value := option.clean(chosen[name], [folder.company])) not in (None, "")
+            }
+            handler.check_folder(folder)
         except Refused as refusal:
             self.add_error(None, str(refusal))
 
@@ -116,24 +123,20 @@ class DropFolderAdmin(CompanyScoped[DropFolder]):
     def get_fieldsets(self, request: HttpRequest, obj: DropFolder | None = None) -> Any:
         own = [name.replace("kind", "holds") for name in OWN_FIELDS] if obj else OWN_FIELDS
         sets: list[Any] = [(None, {"fields": own})]
-        for kind, fields in self._option_fields(request, obj).items():
+        for kind, fields in option_fields([obj.kind] if obj else folders.kinds).items():
             if fields and (obj is None or self.has_change_permission(request, obj)):
                 shape = {"fields": list(fields), "classes": ["collapse"] if len(fields) > 1 and not obj else []}
-                sets.append((f"For {folders.kinds[kind].label.lower()}", shape))
+                sets.append((f"For {folders.handler_of(kind).label.lower()}", shape))
         return [*sets, ("Activity", {"fields": ["polled", "latest_sent"]})] if obj else sets
 
     def get_form(self, request: HttpRequest, obj: DropFolder | None = None, change: bool = False, **kwargs: Any) -> Any:
-        by_kind = self._option_fields(request, obj)
-        declared: dict[str, Any] = {name: field for fields in by_kind.values() for name, field in fields.items()}
-        declared["option_names"] = {kind: list(fields) for kind, fields in by_kind.items()}
+        by_kind, offer = option_fields([obj.kind] if obj else folders.kinds), partial(choices_for, request)
+        declared: dict[str, Any] = {name: each.field(offer) for kind in by_kind.values() for name, each in kind.items()}
+        declared["options_by_kind"] = by_kind
         if obj is None:
-            choices = [(name, kind.label) for name, kind in folders.kinds.items()]
+            choices = [(kind, folders.handler_of(kind).label) for kind in folders.kinds]
             declared["kind"] = forms.ChoiceField(choices=[("", "---------"), *choices])
         return super().get_form(request, obj, change, form=type("Form", (FolderForm,), declared), **kwargs)
-
-    def _option_fields(self, request: HttpRequest, folder: DropFolder | None) -> dict[str, dict[str, forms.Field]]:
-        kinds = [folder.kind] if folder else list(folders.kinds)
-        return {kind: OPTIONS.get(kind, Options()).fields(request) for kind in kinds}
 
     def save_model(self, request: HttpRequest, obj: DropFolder, form: Any, change: bool) -> None:
         if {"expected", "enabled"} & set(form.changed_data):
@@ -160,7 +163,7 @@ class DropFolderAdmin(CompanyScoped[DropFolder]):
 
     @admin.display(description="kind")
     def holds(self, folder: DropFolder) -> str:
-        return folders.kinds[folder.kind].label
+        return folders.handler_of(folder.kind).label
 
     @admin.display(description="status")
     def state(self, folder: DropFolder) -> str:

@@ -1,8 +1,8 @@
 """Drop folders: the kinds that apps register, and what needs a person. Every command imports this, so it is light."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
-from typing import BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from django.db.models import Model, Q, QuerySet
 from django.utils import timezone
@@ -10,6 +10,9 @@ from django.utils.module_loading import import_string
 
 from engine.models import Company, DropFolder, DroppedFile, Run
 from engine.runs import stages
+
+if TYPE_CHECKING:
+    from engine.files.options import Option
 
 UNSEEN_FOR = timedelta(minutes=30)
 GRACE = timedelta(minutes=2)  # A file that comes just in time is only seen by the next poll.
@@ -26,28 +29,41 @@ class Outgoing(NamedTuple):
     take: Callable[[], object] = lambda: True
 
 
-class Handler(NamedTuple):
-    # It gives what the file became, and its run. It is called in a transaction, which Refused rolls back.
-    submit: Callable[[DropFolder, BinaryIO, str, str], tuple[Model, Run]]
-    outgoing: Callable[[DropFolder], Iterable[Outgoing]] | None = None  # What is yet to be sent.
-    is_trial: Callable[[Run], bool] = lambda run: False  # Whether its file is only checked, and changes nothing.
+class Handler:
+    """What a kind of drop folder does with its files. Every `FileType` is a handler."""
 
-
-class DropKind(NamedTuple):
     label: str
-    handler_path: str
+    sends_back = False  # Whether the folder may have an outbound folder.
 
-    @property
-    def handler(self) -> Handler:
-        found: Handler = import_string(self.handler_path)
-        return found
+    def take(self, folder: DropFolder, stream: BinaryIO, name: str, actor: str) -> tuple[Model, Run]:
+        """Return what the file became, and its run. This runs in a transaction, which raising Refused rolls back."""
+        raise NotImplementedError
+
+    def outgoing(self, folder: DropFolder) -> Iterable[Outgoing]:
+        """The files that have yet to be written to the outbound folder."""
+        return ()
+
+    def is_trial(self, run: Run) -> bool:
+        """Whether the run's file was only checked. Such a file does not count as the one that was expected."""
+        return False
+
+    def folder_options(self) -> Sequence["Option"]:
+        return ()
+
+    def check_folder(self, folder: DropFolder) -> None:
+        """Raise Refused if the folder, with its options, cannot be saved."""
 
 
-kinds: dict[str, DropKind] = {}
+kinds: dict[str, str] = {}  # By `DropFolder.kind`, the dotted path of the handler.
 
 
-def register(name: str, label: str, handler_path: str) -> None:
-    kinds[name] = DropKind(label, handler_path)
+def register(name: str, handler_path: str) -> None:
+    kinds[name] = handler_path
+
+
+def handler_of(kind: str) -> Handler:
+    handler: Handler = import_string(kinds[kind])
+    return handler
 
 
 def refused_files() -> QuerySet[DroppedFile]:
@@ -90,7 +106,7 @@ def _has_come(folder: DropFolder, since: datetime) -> bool:
     """A file counts unless nothing of it can be loaded. One that is held for a person counts."""
     files = folder.files.filter(arrived_at__gt=since, cause="").select_related("run")
     kept = files.exclude(run__status__in=[Run.Status.REFUSED, Run.Status.CANCELLED])
-    is_trial = kinds[folder.kind].handler.is_trial
+    is_trial = handler_of(folder.kind).is_trial
     return any(not (file.run and (file.run.has_only_errors or is_trial(file.run))) for file in kept.iterator(20))
 
 

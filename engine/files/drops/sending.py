@@ -31,8 +31,7 @@ def was_sent(sort: str, folder: DropFolder) -> Exists:
 
 def send(folder: DropFolder, handle: int) -> list[OutboundFile]:
     sent = [file for file in folder.sent.exclude(draft="").order_by("pk") if _publish(handle, file)]
-    outgoing = folders.kinds[folder.kind].handler.outgoing
-    for each in outgoing(folder) if outgoing else []:
+    for each in folders.handler_of(folder.kind).outgoing(folder):
         if (file := _draft(folder, handle, each)) and _publish(handle, file):
             sent.append(file)
     _remove_abandoned(folder, handle)

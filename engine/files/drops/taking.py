@@ -77,10 +77,10 @@ def _store(handle: int, file: DroppedFile) -> tuple[StoredFile | None, os.stat_r
 
 def _submit(handle: int, file: DroppedFile, stored: StoredFile) -> None:
     folder = file.folder
-    submit = folders.kinds[folder.kind].handler.submit
+    handler = folders.handler_of(folder.kind)
     try:
         with deaths.counted(handle, file), transaction.atomic():
-            became, run = submit(folder, storage.open_stored(stored), file.name, f"drop folder {folder}"[:200])
+            became, run = handler.take(folder, storage.open_stored(stored), file.name, f"drop folder {folder}"[:200])
         file.run, file.became_model, file.became_id = run, became._meta.label, became.pk
         if run.status == Run.Status.COMPLETED and run.has_only_errors:  # The same bytes have come before.
             file.cause = folders.ALL_REJECTED

@@ -8,8 +8,8 @@ from engine.commands import SluiceCommand
 from engine.errors import Refused
 from engine.files.disk import write_file
 from engine.terminal import add_file_id
+from intake.services.file_type import ENROLLMENT_FILES
 from intake.services.fixing.rejects import workbook_of
-from intake.services.lookups import find_file
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(command: SluiceCommand, options: dict[str, Any]) -> None:
-    file, path = find_file(options["file"]), options["out"]
+    file, path = ENROLLMENT_FILES.find(options["file"]), options["out"]
     if path.suffix.lower() != ".xlsx":
         raise Refused(f"{path} would be a workbook. End its name with .xlsx.")
     write_file(path, [workbook_of(file)])

@@ -5,8 +5,8 @@ from typing import Any
 
 from engine.commands import SluiceCommand
 from engine.terminal import actor, add_file_id, add_json
+from intake.services.file_type import ENROLLMENT_FILES
 from intake.services.loading.reversal import reverse
-from intake.services.lookups import find_file
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(command: SluiceCommand, options: dict[str, Any]) -> None:
-    file = find_file(options["file"])
+    file = ENROLLMENT_FILES.find(options["file"])
     done = reverse(file, actor())
     if options["json"]:
         command.print_json({"file": file.pk, "status": "reversed", **done._asdict()})

@@ -17,9 +17,9 @@ from intake.rules.readers import correction_file
 from intake.rules.readers.problems import SUBSCRIBER_REJECTED, SUBSCRIBER_UNKNOWN
 from intake.rules.readers.records import Incoming, Record
 from intake.rules.schema import Schema
-from intake.services import loads
 from intake.services.definitions.layouts import schema_of
 from intake.services.definitions.profiles import current_of
+from intake.services.file_type import ENROLLMENT_FILES
 from intake.services.fixing.resolutions import UNRESOLVED
 from intake.services.loading.context import group_guard
 from intake.services.reports import problems_of
@@ -83,7 +83,7 @@ def correct(record: IntakeRecord, incoming: Incoming, actor: str) -> IntakeFile:
     correction = correction_file.Correction(
         profile.group.number, profile.name, file.pk, at, dict(sorted(records.items()))
     )
-    return loads.submit(
+    return ENROLLMENT_FILES.submit(
         io.BytesIO(correction_file.written(correction)),
         f"correction-{file.pk}-{record.number}.json",
         actor=actor,

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from engine.errors import Refused, refusal
 from engine.files import storage
+from engine.files.file_types import Submission
 from engine.models import Company, Run
 from formats.errors import FormatError
 from formats.quoting import printable
@@ -29,7 +30,7 @@ from intake.rules.schema import IDS, Field, Schema
 from intake.services.definitions import ignoring
 from intake.services.definitions.layouts import schema_of
 from intake.services.definitions.profiles import Outdated, add_version, current_of, locked
-from intake.services.loads import Submission, submit
+from intake.services.file_type import ENROLLMENT_FILES
 from intake.services.masking import Mask
 
 OPTIONS = ("independent", "dry_run", "full", "as_of", "date_order")  # Of `submit`.
@@ -122,7 +123,9 @@ def _could_be_sensitive(column: Column, mask: Mask) -> bool:
 
 
 @transaction.atomic
-def queue(table: UnmatchedTable, wanted: Mapping[str, str], seen: int, actor: str, may_edit: bool) -> Submission:
+def queue(
+    table: UnmatchedTable, wanted: Mapping[str, str], seen: int, actor: str, may_edit: bool
+) -> Submission[IntakeFile]:
     """`wanted` has a field's path, or "", by heading. `seen` is the number of the profile's version that was shown.
 
     The match is kept for later files only if the actor may edit the profile.
@@ -138,7 +141,7 @@ def queue(table: UnmatchedTable, wanted: Mapping[str, str], seen: int, actor: st
     options = {name: getattr(table, name) for name in OPTIONS}
     companies = Company.objects.filter(pk=profile.group.company_id)
     stream = storage.open_stored(table.stored)
-    return submit(stream, table.name, actor=actor, companies=companies, profile=profile, **options)
+    return ENROLLMENT_FILES.submit(stream, table.name, actor=actor, companies=companies, profile=profile, **options)
 
 
 def _save_aliases(profile: IntakeProfile, wanted: Mapping[str, str], actor: str, comment: str) -> None:

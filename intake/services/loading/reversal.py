@@ -8,11 +8,11 @@ from django.db.models.functions import Now
 
 from engine import bulk
 from engine.errors import Refused
+from engine.files.registry import status_of
 from engine.runs import guards
 from intake.models import IntakeFile, IntakeRecord, MemberChange
 from intake.rules.loading.entries import REVERSAL
 from intake.services.loading.context import group_guard
-from intake.services.reports import status_of
 from intake.signals import file_finished
 
 # `was` is each member's last change before the file, if the member was active then.

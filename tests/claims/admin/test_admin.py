@@ -5,8 +5,8 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils.html import escape
 
-from claims.admin.files import STATUSES
 from claims.models import N837, Claim, ClaimFile
+from claims.services.file_type import CLAIM_FILES
 from engine.access import rights
 from engine.admin.pages import url_of
 from engine.files.storage import open_stored
@@ -88,7 +88,7 @@ def test_each_file_is_found_by_the_status_that_it_shows(admin_client, load_claim
         "running": [queue_claims(visits(control=5))],
     }
     lifecycle.cancel(files["cancelled"][0].run, "tester")
-    for status in STATUSES:
+    for status in {each.shown for each in CLAIM_FILES.statuses}:
         found = listed(admin_client, f"{FILES}?status={status}")
         assert found == files.get(status, []), status
         assert all(admin_client.get(url_of(file)).context["status"] == status for file in found)
@@ -313,7 +313,7 @@ def test_a_held_files_page_links_to_the_earlier_file(admin_client, load_claims):
     first, held = load_claims(visits()), load_claims(visits(UNBALANCED))
     assert f'Compare it with <a href="{url_of(first)}">' in admin_client.get(url_of(held)).text
     again = upload(admin_client, visits(UNBALANCED))
-    assert said(again) == [f"These bytes came before as file {held.pk}, which is held."]
+    assert said(again) == [f"This file came before, as file {held.pk}, which is still held."]
 
 
 def test_the_list_of_files_gives_a_refusals_cause_and_marks_test_data(admin_client, load_claims):

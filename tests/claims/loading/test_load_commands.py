@@ -25,7 +25,7 @@ def claims(sluice, tmp_path):
 def test_load_says_what_check_says_and_adds_file_and_status(claims, data, status, exit_status):
     checked, loaded = claims("check", data, "--json"), claims("load", data, "--json")
     assert checked.status == loaded.status == exit_status
-    assert loaded.json == {**checked.json, "file": loaded.json["file"], "status": status, "reason": ""}
+    assert loaded.json == {**checked.json, "file": loaded.json["file"], "status": status, "notices": [], "reason": ""}
     assert Company.objects.get().name == "Default"
 
 

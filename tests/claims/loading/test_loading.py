@@ -6,10 +6,11 @@ import pytest
 from django.db import OperationalError, transaction
 
 from claims.models import N837, Acknowledgment, Claim, ClaimFile, ServiceLine
-from claims.services import loads
+from claims.services.file_type import CLAIM_FILES
 from claims.services.loading.conversion import JOB
-from claims.services.reports import faults_in, notices, status_of
+from claims.services.reports import faults_in, notices
 from engine import system_settings
+from engine.files.registry import status_of
 from engine.files.storage import open_stored
 from engine.jobs import job_types, routing
 from engine.models import Company, DecisionRow, DecisionTable, Job
@@ -128,7 +129,7 @@ def test_the_same_control_number_with_other_content_is_held_and_holds_up_nobody(
     load_claims(VISITS)
     held, later = load_claims(sent(1, ("CLM*A", "CLM*H"))), load_claims(sent(2, ("CLM*A", "CLM*L")))
     assert (status_of(held), status_of(later), held.rows.count()) == ("held", "completed", 0)
-    loads.release(held, "tester")
+    CLAIM_FILES.release(held, "tester")
     work.drain()
     assert [control[0] for control in controls()] == [*"A" * CLAIMS, *"L" * CLAIMS, *"H" * CLAIMS]
     assert status_of(load_claims(sent(1, ("CLM*A", "CLM*H")))) == "already_loaded"
@@ -137,7 +138,7 @@ def test_the_same_control_number_with_other_content_is_held_and_holds_up_nobody(
 def test_a_discarded_file_that_is_retried_is_held_again(load_claims):
     load_claims(VISITS)
     held = load_claims(sent(1, UNBALANCED))
-    loads.discard(held, "tester")
+    CLAIM_FILES.discard(held, "tester")
     lifecycle.retry(held.run, "tester")
     work.drain()
     assert (status_of(fresh(held)), len(controls())) == ("held", CLAIMS)

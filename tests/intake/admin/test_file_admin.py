@@ -7,14 +7,14 @@ from django.test.utils import CaptureQueriesContext
 from engine.access import rights
 from engine.admin.ledgers import CappedPaginator
 from engine.admin.pages import url_of
+from engine.files.registry import status_of
 from engine.models import AccessEvent, Company
 from engine.nodes import work
 from engine.runs import lifecycle
-from intake.admin.files import STATUSES
 from intake.models import GroupCustomer, IntakeFile, Member
 from intake.services import dynamic_fields
+from intake.services.file_type import ENROLLMENT_FILES
 from intake.services.loading import reversal
-from intake.services.reports import status_of
 from tests.builders import EXAMPLES, change, insured, roster, subscriber, x12_file, xml_file
 from tests.staff import said, staff
 
@@ -77,7 +77,7 @@ def test_the_same_upload_again_is_resumed_or_already_loaded(clerk):
 def test_the_upload_of_an_older_file_says_that_it_will_be_held(clerk, load):
     first = load(xml_file(subscriber(1)))
     load(xml_file(change(1, LastName="Lee")))
-    assert f"same bytes as the older file {first.pk}" in said(upload(clerk, xml_file(subscriber(1))))[0]
+    assert f"the same as the older file {first.pk}" in said(upload(clerk, xml_file(subscriber(1))))[0]
 
 
 @pytest.mark.parametrize(
@@ -141,7 +141,10 @@ def test_the_status_filter_agrees_with_the_status_shown(admin_client, load, queu
     lifecycle.cancel(files[-1].run, "tester")
     files += [load(xml_file(subscriber(1))), load(xml_file(subscriber(5))), queue(FAMILIES, independent=True)]
     expected = {status_of(file): [file] for file in files} | {"stalled": []}
-    assert {status: listed(admin_client, "/admin/intake/intakefile/", status=status) for status in STATUSES} == expected
+    assert {
+        status: listed(admin_client, "/admin/intake/intakefile/", status=status)
+        for status, *_ in ENROLLMENT_FILES.statuses
+    } == expected
 
 
 def test_a_download_needs_the_right_to_reveal_and_is_logged(load, clerk, company):

@@ -16,7 +16,7 @@ from formats.tables import workbooks
 from formats.tables.writer import Column, write_table
 from intake.models import IntakeFile, IntakeRecord
 from intake.rules.readers.tables.columns import FIX_HEADING
-from intake.services import loads
+from intake.services.file_type import ENROLLMENT_FILES
 from intake.services.fixing import resolutions
 from intake.services.fixing.rejects import workbook_of
 from intake.services.fixing.resolutions import TO_FIX
@@ -335,7 +335,9 @@ def test_the_list_of_records_to_fix_spans_files_and_loses_a_dismissed_one(famili
 @pytest.mark.parametrize("rest", [b"", b'"records":[]}', b'"group":1,"profile":2,"file":1,"at":"","records":[]}'])
 def test_a_damaged_correction_is_refused(profile, rest):
     with pytest.raises(Refused, match="not as Sluice wrote it"):
-        loads.submit(io.BytesIO(b'{"sluice-correction":1,' + rest), "a", actor="", companies=Company.objects.all())
+        ENROLLMENT_FILES.submit(
+            io.BytesIO(b'{"sluice-correction":1,' + rest), "a", actor="", companies=Company.objects.all()
+        )
 
 
 def test_a_corrections_values_are_cleaned_again(load, families):

@@ -14,7 +14,8 @@ from engine.nodes import work
 from engine.runs import leases, lifecycle
 from revenue.models import ChangedDays, ConfigChange, ImportFile, ImportPiece, MeterEvent, Reading, ServicePoint
 from revenue.rules.vocabulary import Quality
-from revenue.services import imports, points
+from revenue.services import points
+from revenue.services.file_type import METER_FILES
 from tests.formats.tables.saving import workbook
 from tests.revenue.importing.readings import batch_size, csv, kwh, rejected, stored
 
@@ -22,7 +23,7 @@ LONDON = "Europe/London"
 
 
 def queue(company, text):
-    return imports.submit(io.BytesIO(text.encode()), "readings.csv", company=company, actor="tester").file
+    return METER_FILES.submit(io.BytesIO(text.encode()), "readings.csv", companies=[company], actor="tester").file
 
 
 def old_workbook(rows):

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from claims.services import loads
+from claims.services.file_type import CLAIM_FILES
 from engine.files.drops import deaths, folders
 from engine.models import DroppedFile
 from engine.nodes import work
@@ -73,7 +73,7 @@ def test_a_file_that_keeps_killing_the_poll_is_refused_and_the_next_is_taken(mak
     (root / "in/b").write_bytes(VISITS)
     for _ in range(deaths.MOST_DEATHS):
         with monkeypatch.context() as patch, pytest.raises(SystemExit):
-            patch.setattr(loads, "submit", killed)
+            patch.setattr(CLAIM_FILES, "submit", killed)
             patch.setattr(os, "unlink", lambda *arguments, **options: None)  # A killed process tidies nothing.
             poll()
     first, second = poll()[0].taken
@@ -87,7 +87,7 @@ def test_a_file_waits_in_its_folder_while_the_disk_is_full(make, root, poll, mon
     make("claims")
     (root / "in/a").write_bytes(VISITS)
     with monkeypatch.context() as patch:
-        patch.setattr(loads, "submit", full)
+        patch.setattr(CLAIM_FILES, "submit", full)
         assert "The disk is full" in poll()[0].troubles["in"]
     assert [file.cause for file in poll()[0].taken] == [""]
 

@@ -1,0 +1,233 @@
+"""The life of a received file, from its arrival to its outcome. An app subclasses `FileType` for what is its own."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, BinaryIO, Generic, TypeVar
+
+from django.db import transaction
+from django.db.models import Model, Q, QuerySet
+from django.utils import timezone
+
+from engine import retention
+from engine.errors import Refused
+from engine.files import storage
+from engine.files.drops.folders import Handler, Outgoing
+from engine.files.drops.sending import was_sent
+from engine.files.options import Companies, Option, cleaned
+from engine.files.statuses import CANCELLED, REFUSED, USUAL_STATUSES, Status, statuses_by_id
+from engine.models import Company, DropFolder, ReceivedFile, Run
+from engine.runs import guards, lifecycle
+from engine.runs.kinds import Kind
+from engine.runs.progress import stuck_behind, switched_off
+from formats.quoting import printable
+
+F = TypeVar("F", bound=ReceivedFile)
+Print = Callable[[str], object]
+
+
+@dataclass(frozen=True)
+class Submission(Generic[F]):
+    """What came of sending a file. For a repeat, `file` is the earlier one and nothing new was queued."""
+
+    file: F
+    already_loaded: bool = False
+    resumed: bool = False
+
+    @property
+    def repeat_notice(self) -> str:
+        number, run = self.file.pk, self.file.run
+        if self.already_loaded:
+            day = timezone.localdate(run.started_at)
+            return f"This file was already loaded, on {day}, as file {number}. Nothing was changed."
+        state = "is still held" if run.status == Run.Status.HELD else "has not finished. It is resumed"
+        return f"This file came before, as file {number}, which {state}." if self.resumed else ""
+
+
+class FileType(Handler, Generic[F]):
+    """One type of received file. Commands, admin pages, drop folders and retention all work from this description."""
+
+    model: type[F]  # A `release_<model>` permission on the model says that its files can be held.
+    kind: Kind
+    search_title = ""  # The heading of its files in search results, if not `label`.
+    help: str  # What the file may be, for the upload page and the load command.
+    command: str  # As in `sluice COMMAND load`.
+    load_verb = "load"
+    options: Sequence[Option] = ()
+    release_options: Sequence[Option] = ()
+    outcomes: Sequence[str]  # The names in a run's counts, in the order to show them.
+    statuses: Sequence[Status] = USUAL_STATUSES
+    names_its_company = False  # Whether `prepare` finds the company in the file, so that senders need not choose.
+    reply_model: Any = None  # Of what is sent back. It has `file` and `stored`, and `str()` gives a reply's file name.
+
+    def __init__(self) -> None:
+        self.sends_back = self.reply_model is not None
+
+    # Receiving
+
+    def submit(self, stream: BinaryIO, name: str, *, actor: str, companies: Companies, **options: Any) -> Submission[F]:
+        """Store a file and queue its run, unless it is a repeat. `companies` are those that the file may be for."""
+        company, file = self.prepare(stream, printable(name), companies, cleaned(self.options, options, companies))
+        with transaction.atomic():
+            guards.take([self.guard(file, company)])  # Two people may send the same file at once.
+            if repeat := self.find_repeat(file, company, actor):
+                return repeat
+            key = self.ordering_key(file, company)
+            with lifecycle.starting(self.kind, company, file, self.title(file), actor, key) as file.run:
+                file.save()
+        return Submission(file)
+
+    def prepare(self, stream: BinaryIO, name: str, companies: Companies, options: dict[str, Any]) -> tuple[Company, F]:
+        """Store the contents and make the unsaved row. The run reads the file, so that even a refusal is on record."""
+        [company] = companies
+        return company, self.model(name=name, stored=storage.store(stream), **self.columns(company, options))
+
+    def columns(self, company: Company, options: dict[str, Any]) -> dict[str, Any]:
+        """The values of a new row's own columns. By default, each option has a column of its name."""
+        return options
+
+    def guard(self, file: F, company: Company) -> str:
+        return f"{self.kind.name} {company.pk}"
+
+    def ordering_key(self, file: F, company: Company) -> str:
+        """Files with the same key are worked in order of receipt."""
+        return self.guard(file, company)
+
+    def title(self, file: F) -> str:
+        return file.name
+
+    def find_repeat(self, file: F, company: Company, actor: str) -> Submission[F] | None:
+        """The earlier file that stands for this unsaved one. By default, any of the company's with these contents."""
+        same = self.files().filter(run__company=company, stored__sha256=file.stored.sha256)
+        earlier = same.exclude(REFUSED | CANCELLED).first()
+        return self.repeat_of(earlier) if earlier else None
+
+    def repeat_of(self, earlier: F) -> Submission[F]:
+        finished = earlier.run.status == Run.Status.COMPLETED
+        return Submission(earlier, already_loaded=finished, resumed=not finished)
+
+    def caution(self, file: F) -> str:
+        """What the sender should know as soon as the file is queued."""
+        return ""
+
+    # Held files
+
+    @property
+    def release_permission(self) -> str:
+        """Empty for a type whose files are never held."""
+        meta = self.model._meta
+        codename = f"release_{meta.model_name}"
+        return f"{meta.app_label}.{codename}" if codename in dict(meta.permissions) else ""
+
+    def release(self, file: F, actor: str, **options: Any) -> None:
+        """Let a held file go on. The run's stages see who allowed that in the file's `released_by` column."""
+        self._expect_held(file)
+        with lifecycle.holding(file.run):
+            self.files().filter(pk=file.pk).update(released_by=actor)
+            lifecycle.reopen(file.run, self.kind.resume(file.run), f"Released by {actor}.")
+
+    def discard(self, file: F, actor: str) -> None:
+        self._expect_held(file)
+        lifecycle.discard_held(file.run, actor)
+
+    def _expect_held(self, file: F) -> None:
+        file.run.refresh_from_db()
+        if file.run.status != Run.Status.HELD:
+            raise Refused(f"File {file.pk} is {file.run.status}. Only a held file can be released or discarded.")
+
+    # Status and outcome
+
+    def files(self) -> QuerySet[F]:
+        return self.model._default_manager.all()
+
+    def find(self, file_id: int) -> F:
+        if file := self.files().filter(pk=file_id).first():
+            return file
+        raise Refused(f"There is no {self.model._meta.verbose_name} {file_id}.")
+
+    def status(self, file: F) -> Status:
+        """The status as the database has it now."""
+        return statuses_by_id(self.files().filter(pk=file.pk), self.statuses)[file.pk]
+
+    def runs(self, file: F) -> Iterable[Run]:
+        """The runs that a command waits for. The next one is asked for only when the one before has stopped."""
+        return [file.run]
+
+    def why_stopped(self, file: F) -> str:
+        """What a person must do before the file can finish. Empty if nothing."""
+        return self.why_run_stopped(file.run)
+
+    def why_run_stopped(self, run: Run) -> str:
+        file = run.subject_id
+        if run.status == Run.Status.HELD:
+            return (
+                f"File {file} is held. {run.message} Run `sluice {self.command} release {file}`, or `discard {file}`."
+            )
+        if run.status in (Run.Status.STALLED, Run.Status.CANCELLED):
+            return f"File {file} is {run.status}. {run.message} See run {run.pk} in the admin."
+        if ahead := stuck_behind(run):
+            return f"File {file} is waiting behind file {ahead.subject_id}, which is {ahead.status}."
+        if run.status == Run.Status.RUNNING and (job := switched_off(run)):
+            return f"File {file} is waiting for {job}, which is switched off."
+        return ""
+
+    def has_errors(self, file: F) -> bool:
+        return file.run.has_errors
+
+    def notices(self, file: F) -> list[str]:
+        return []
+
+    def reported_status(self, file: F) -> str:
+        """To a program, a file that is being worked and a file in line are both waiting."""
+        return self.status(file).code.replace("running", "waiting")
+
+    def as_json(self, file: F) -> dict[str, Any]:
+        """The outcome so far. Long lists are iterators, for `engine.terminal.json_texts` to write item by item."""
+        notes = {"notices": self.notices(file), "reason": self.why_stopped(file)}
+        return {"file": file.pk, "status": self.reported_status(file), **self.details(file), **notes}
+
+    def details(self, file: F) -> dict[str, Any]:
+        """The type's own part of the JSON."""
+        return {outcome: file.run.counts.get(outcome, 0) for outcome in self.outcomes}
+
+    def repeat_details(self, earlier: F) -> dict[str, Any] | None:
+        """The JSON for a file that is already loaded, or None to report the earlier file's outcome again."""
+        return None
+
+    def print_outcome(self, file: F, write: Print, say: Print) -> None:
+        """The outcome in words. `write` prints to standard output, and `say` to standard error."""
+        write(f"{self.headline(file)} {self.counts_in_words(file)}".strip())
+
+    def headline(self, file: F) -> str:
+        return f"File {file.pk}: {self.reported_status(file).replace('_', ' ')}."
+
+    def counts_in_words(self, file: F) -> str:
+        counts = file.run.counts
+        return ", ".join(f"{counts[name]:,} {name.replace('_', ' ')}" for name in self.outcomes if counts.get(name))
+
+    def replies(self, file: F) -> QuerySet[Any]:
+        replies: QuerySet[Any] = self.reply_model.objects.filter(file=file)
+        return replies
+
+    def finished(self, before: datetime) -> Q:
+        """The files whose contents have not been needed since `before`, so that retention may remove them."""
+        return retention.closed(before)
+
+    # Drop folders
+
+    def folder_options(self) -> Sequence[Option]:
+        return [option for option in self.options if option.in_folders]
+
+    def take(self, folder: DropFolder, stream: BinaryIO, name: str, actor: str) -> tuple[Model, Run]:
+        kept: Mapping[str, Any] = folder.options
+        chosen = {each.name: each.from_folder(kept[each.name], folder) for each in self.options if each.name in kept}
+        file = self.submit(stream, name, actor=actor, companies=[folder.company], **chosen).file
+        return file, file.run
+
+    def outgoing(self, folder: DropFolder) -> Iterator[Outgoing]:
+        if self.sends_back:
+            sort = self.reply_model._meta.model_name
+            runs = folder.files.filter(taken_at__gte=folder.outbound_since).values("run")
+            unsent = self.reply_model.objects.filter(~was_sent(sort, folder), file__run__in=runs, stored__isnull=False)
+            for reply in unsent.select_related("stored"):
+                yield Outgoing(sort, reply.pk, str(reply), storage.chunks_of(reply.stored))
