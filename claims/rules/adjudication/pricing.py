@@ -6,7 +6,7 @@ from typing import NamedTuple
 from claims.rules.adjudication import decisions as codes
 from claims.rules.adjudication.accumulators import Accumulators, Entry, Remaining
 from claims.rules.adjudication.decisions import LineDecision, to_the_cent
-from claims.rules.adjudication.screening import Service
+from claims.rules.adjudication.screening.review import Service
 from claims.rules.x12.values import LineFields
 from intake.rules.members.covered import Covered
 

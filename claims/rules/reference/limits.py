@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from claims.rules.adjudication.screening import MOST_UNITS, NEUTRAL_MODIFIERS
+from claims.rules.adjudication.screening.line_rules import MOST_UNITS, NEUTRAL_MODIFIERS
 from formats.tables.reader import Row, Table, folded
 from formats.values import Invalid, yes_or_no
 

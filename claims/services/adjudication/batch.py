@@ -1,4 +1,4 @@
-"""Deciding claims: everything is read first, decided in memory and in order, and stored in one transaction."""
+"""An adjudication batch: it reads all that its claims need, decides them in order, and stores them together."""
 
 from collections.abc import Callable, Collection, Sequence
 from operator import attrgetter
@@ -10,14 +10,16 @@ from django.utils import timezone
 from claims.models import N837, AccumulatorEntry, Claim, Decision
 from claims.rules.adjudication import decisions as codes
 from claims.rules.adjudication.accumulators import Entry
-from claims.rules.adjudication.comparing import same_patient, same_provider
 from claims.rules.adjudication.pends import Pend, Pended
 from claims.rules.adjudication.pricing import adjudicate, denied
-from claims.rules.adjudication.screening import REPLACEMENT, VOID, Review, Service, other_payer, screen
-from claims.services.adjudication import records
+from claims.rules.adjudication.records import VOID, ClaimRecord, CurrentDecision
+from claims.rules.adjudication.screening.correction_rules import screen_correction
+from claims.rules.adjudication.screening.review import Review, Service
+from claims.rules.adjudication.screening.screen import screen
+from claims.services.adjudication import reading
 from claims.services.adjudication.accumulators import read_accumulators
 from claims.services.adjudication.duplicates import PaidClaims
-from claims.services.adjudication.records import ClaimRecord, CurrentDecision
+from claims.services.reference.reading import read_reference, reference_guard
 from engine import bulk
 from engine.runs import guards
 from intake.services import covered
@@ -67,22 +69,18 @@ def claim_guard(company_id: int, number: int) -> str:
 
 
 def named_claims(some: Sequence[ClaimRecord]) -> set[int]:
-    return {claim.names_claim for claim in some if claim.names_claim and _is_correction(claim)}
-
-
-def _is_correction(claim: ClaimRecord) -> bool:
-    return claim.bill["frequency"] in (VOID, REPLACEMENT)
+    return {claim.names_claim for claim in some if claim.names_claim and claim.is_correction}
 
 
 class AdjudicationBatch:
     def __init__(
         self, company_id: int, to_decide: Sequence[ClaimRecord], guard: Callable[[Collection[str]], object]
     ) -> None:
-        """`guard` is given keys before what they stand for is read: first claims', then families'."""
+        """Read what the claims need. `guard` gets the keys of original claims and of families before each is read."""
         self.claims = {claim.number: claim for claim in to_decide}
         named = named_claims(to_decide) - self.claims.keys()
         guard([claim_guard(company_id, number) for number in named])
-        self.claims |= {claim.number: claim for claim in records.numbered(company_id, named)}
+        self.claims |= {claim.number: claim for claim in reading.numbered(company_id, named)}
         self.people = covered.people({claim.member_id for claim in self.claims.values() if claim.member_id})
         self.other_members = covered.other_members(company_id, self.people.values())
         households = {claim.household for claim in self.claims.values() if claim.household}
@@ -90,17 +88,17 @@ class AdjudicationBatch:
         guard([f"family {household}" for household in households])
         self.accumulators = read_accumulators(self.people, households)
         self.paid = PaidClaims(company_id, to_decide)
-        self._reference_guard = records.reference_guard(company_id)
+        self._reference_guard = reference_guard(company_id)
         self._reference_version = guards.version(self._reference_guard)
-        self.reference = records.read_reference(company_id, to_decide)
+        self.reference = read_reference(company_id, [claim.bill for claim in to_decide])
         self._changed: set[ClaimRecord] = set()
         self._decisions: list[DecisionRow] = []
         self._entries: list[bulk.Row] = []
 
     def is_stale(self) -> bool:
-        """Whether a member or the reference data has changed since it was read.
+        """Whether a member or the reference data has changed since the batch read it.
 
-        The reference data's guard is only compared. Taking it would make every batch spoil those beside it.
+        The reference data's guard is only compared: taking it would make all the other running batches stale.
         """
         moved = guards.version(self._reference_guard) != self._reference_version
         return moved or covered.changed_since(self.people.values())
@@ -113,13 +111,14 @@ class AdjudicationBatch:
             claim.status, claim.pend_reason, claim.pend_detail = PENDED, pended.reason.value, pended.detail
 
     def _decide(self, claim: ClaimRecord, note: str, override_duplicates: bool) -> None:
-        """All that can pend a claim comes before its original is taken back."""
+        """Every rule that can pend the claim is applied before an original is taken back."""
         named = self.claims.get(claim.names_claim or 0)
         corrects_an_encounter = claim.unpayable == ENCOUNTER and named and named.unpayable == ENCOUNTER
         if claim.unpayable in NEVER_REMITTED and not corrects_an_encounter:
             self.deny(claim, NEVER_PAID[claim.unpayable], note)
             return
-        original = self._original(claim) if _is_correction(claim) and claim.original_id is None else None
+        takes_back = claim.is_correction and claim.original_id is None
+        original = screen_correction(claim, named, self.reference.payer) if takes_back else None
         is_void = claim.bill["frequency"] == VOID
         services = [] if is_void or claim.unpayable else self._screen(claim, original, override_duplicates)
         if original:
@@ -133,29 +132,6 @@ class AdjudicationBatch:
             lines, entries = adjudicate(services, member, self.accumulators)
             self._conclude(claim, CurrentDecision(lines, member.id, member.coverage, entries), note)
             self.paid.add(claim)
-
-    def _original(self, claim: ClaimRecord) -> ClaimRecord:
-        """The claim that a void or replacement may take back."""
-        original = self.claims.get(claim.names_claim or 0)
-        if original is None or original.number >= claim.number:
-            raise Pended(Pend.NO_ORIGINAL, "REF*F8 is missing, or is not the number of an earlier claim.")
-        name, accepted = f"Claim {original.number}", claim.ruling["accepted"]
-        if original.unpayable == TEST:
-            raise Pended(Pend.NO_ORIGINAL, f"{name} is test data, which is never an original.")
-        if claim.unpayable and claim.unpayable != original.unpayable:
-            raise Pended(Pend.NO_ORIGINAL, f"This claim is never paid, so it cannot take back {name.lower()}.")
-        payer = other_payer(claim.bill, self.reference.payer)
-        if payer and Pend.OTHER_PAYER not in accepted:
-            raise Pended(Pend.OTHER_PAYER, f"The claim is addressed to {payer}, so REF*F8 may be that payer's number.")
-        if not same_provider(original.bill, claim.bill):
-            raise Pended(Pend.OTHER_PROVIDER, f"{name} is another provider's.")
-        if original.status not in (PAID, DENIED, PENDED):
-            raise Pended(Pend.NO_ORIGINAL, f"{name} is {original.status}, so it cannot be taken back.")
-        if _is_correction(original) and original.original_id is None:
-            raise Pended(Pend.NO_ORIGINAL, f"{name} is itself a correction, and has not taken back its own original.")
-        if not _for_one_patient(original, claim) and Pend.OTHER_PATIENT not in accepted:
-            raise Pended(Pend.OTHER_PATIENT, f"{name} is another patient's.")
-        return original
 
     def _take_back(self, original: ClaimRecord, claim: ClaimRecord) -> None:
         status = Status.VOIDED if claim.bill["frequency"] == VOID else Status.REPLACED
@@ -176,7 +152,7 @@ class AdjudicationBatch:
             claim.member_id = claim.household = None
             raise Pended(Pend.NO_MEMBER, "The member was deactivated while the claim waited to be adjudicated.")
         claim.household = member.household
-        itself = [claim.number, claim.names_claim] if claim.names_claim and _is_correction(claim) else [claim.number]
+        own_numbers = [claim.number, claim.names_claim] if claim.names_claim and claim.is_correction else [claim.number]
         review = Review(
             bill=claim.bill,
             received=claim.arrived,
@@ -184,9 +160,9 @@ class AdjudicationBatch:
             member=member,
             reference=self.reference,
             ruling=claim.ruling,
-            same_service=list(self.paid.same_service(claim, itself)),
+            same_service=list(self.paid.same_service(claim, own_numbers)),
             other_members=self.other_members.get(member.id, ()),
-            overlapping_stays=self.paid.overlapping_stays(claim, itself),
+            overlapping_stays=self.paid.overlapping_stays(claim, own_numbers),
             override_duplicates=override_duplicates,
         )
         return screen(review)
@@ -239,9 +215,3 @@ class AdjudicationBatch:
         rows = [(*changing(claim), now if claim.status == PENDED else None, None, claim.row_id) for claim in changed]
         bulk.update(Claim, [*CHANGING, "pended_at", "coverage_changed_by_id"], rows)
         self.paid.store(f"Claims from {min(self.claims)}")
-
-
-def _for_one_patient(original: ClaimRecord, claim: ClaimRecord) -> bool:
-    if original.member_id and claim.member_id:
-        return original.member_id == claim.member_id
-    return same_patient(original.bill, claim.bill, original_has_member=bool(original.member_id))

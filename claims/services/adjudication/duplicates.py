@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from claims.rules.adjudication.comparing import ServiceKey, billing_provider, modifiers_of, service_of, stays_overlap
-from claims.rules.adjudication.screening import PricedLine
-from claims.services.adjudication import records
-from claims.services.adjudication.records import ClaimRecord
+from claims.rules.adjudication.records import ClaimRecord
+from claims.rules.adjudication.screening.review import PricedLine
+from claims.services.adjudication import reading
 from dedupe.rules.values import Prepared
 from dedupe.services import built_in
 from engine import bulk
@@ -47,7 +47,7 @@ class PaidClaims:
         self._lines = defaultdict[ServiceKey, list[tuple[PricedLine, int | None]]](list)
         self._stays = defaultdict[int, list[ClaimRecord]](list)
         names = self._history.names_like([item for items in self._items.values() for item in items])
-        earlier = records.numbered(company_id, set(map(int, names))) + _hospital_claims(to_decide)
+        earlier = reading.numbered(company_id, set(map(int, names))) + _hospital_claims(to_decide)
         for _, claim in sorted({claim.number: claim for claim in earlier}.items()):
             self._note(claim)
 
@@ -124,7 +124,7 @@ def _hospital_claims(to_decide: Sequence[ClaimRecord]) -> list[ClaimRecord]:
     members = {claim.member_id for claim in to_decide if claim.member_id and claim.bill["is_stay"]}
     in_list, ids = bulk.one_of(members)
     return (
-        records.read_claims(f"member_id {in_list} AND type = 'institutional' AND status = 'paid'", ids)
+        reading.read_claims(f"member_id {in_list} AND type = 'institutional' AND status = 'paid'", ids)
         if members
         else []
     )

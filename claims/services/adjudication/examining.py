@@ -5,10 +5,10 @@ from django.db import transaction
 from claims.models import Claim
 from claims.rules.adjudication.decisions import LABELS
 from claims.rules.adjudication.pends import REASONS, Pend, no_ruling
-from claims.services.adjudication import records
+from claims.rules.adjudication.records import ClaimRecord
+from claims.services.adjudication import matching, reading
 from claims.services.adjudication.batch import AdjudicationBatch, claim_guard
 from claims.services.adjudication.duplicates import ensure_namespace
-from claims.services.adjudication.records import ClaimRecord
 from engine.errors import Refused
 from engine.runs import guards
 from intake.models import Member
@@ -71,8 +71,8 @@ def _give_member(record: ClaimRecord, member_id: int | None) -> None:
 
 def _decide(claim: Claim, record: ClaimRecord, actor: str, note: str, override_duplicates: bool = False) -> None:
     if not Member.objects.filter(pk=record.member_id or 0, active=True).exists():
-        said = (claim.pk, claim.insured, claim.birth_date, claim.first_name, claim.group_number)
-        [match] = records.find_members(claim.company_id, [said])
+        patient = matching.Patient._make(getattr(claim, name) for name in matching.Patient._fields)
+        [match] = matching.find_members(claim.company_id, [patient])
         _give_member(record, match.member_id)
         record.pend_reason = match.pend_reason
     batch = AdjudicationBatch(claim.company_id, [record], guards.take)  # It guards the family that the claim had, too.
@@ -101,7 +101,7 @@ def deny(claim: Claim, code: str, reason: str, actor: str, *, seen: int) -> None
 def _open(claim: Claim, seen: int, *statuses: Claim.Status) -> ClaimRecord:
     ensure_namespace(claim.company)
     guards.take({claim_guard(claim.company_id, number) for number in (claim.number, claim.names_claim) if number})
-    [record] = records.numbered(claim.company_id, [claim.number])
+    [record] = reading.numbered(claim.company_id, [claim.number])
     if record.sequence != seen:
         raise Refused(f"{claim} has been decided by someone else meanwhile. Look at it again.")
     if record.status not in statuses:

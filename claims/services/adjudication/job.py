@@ -11,8 +11,8 @@ from django.db.models.functions import Now
 
 from claims.models import N837, Claim, ClaimFile
 from claims.rules.adjudication.pends import Pend
-from claims.rules.adjudication.screening import REPLACEMENT, VOID
-from claims.services.adjudication import records
+from claims.rules.adjudication.records import REPLACEMENT, VOID
+from claims.services.adjudication import matching, reading
 from claims.services.adjudication.batch import AdjudicationBatch
 from claims.services.adjudication.duplicates import ensure_namespace
 from claims.services.loading.context import ACCEPTED, BATCH_SIZE, CONDITIONS, PENDING, facts_of_sets
@@ -69,16 +69,17 @@ class FindMembers(Stage[list[bulk.Row]]):
 
     def compute(self, lease: Lease) -> list[bulk.Row]:
         first, company_id = lease.batch.payload["first"] + lease.batch.skip, lease.run.company_id
-        claims = bulk.select(
-            "SELECT row_id, insured, birth_date, first_name, group_number FROM claims_claim"
+        rows = bulk.select(
+            f"SELECT {', '.join(matching.Patient._fields)} FROM claims_claim"
             " WHERE company_id = %s AND number BETWEEN %s AND %s AND status = %s",
             *(company_id, first, first + lease.batch.size - 1, NEW),
         )
-        matches = zip(claims, records.find_members(company_id, claims), strict=True)
-        return [(*match, match.household or -claim[0], claim[0]) for claim, match in matches]
+        patients = list(map(matching.Patient._make, rows))
+        matches = zip(patients, matching.find_members(company_id, patients), strict=True)
+        return [(*match, match.household or -patient.row_id, patient.row_id) for patient, match in matches]
 
     def store(self, lease: Lease, result: list[bulk.Row]) -> Done:
-        bulk.update(Claim, [*records.Match._fields, "ordering_key"], result)
+        bulk.update(Claim, [*matching.Match._fields, "ordering_key"], result)
         return Done()
 
     def discard(self, batch: Batch) -> Counts:
@@ -107,19 +108,15 @@ class Adjudicate(Stage[Decided]):
     def compute(self, lease: Lease) -> Decided:
         company_id, numbers = lease.run.company_id, _numbers(lease.run)
         in_list, firsts = bulk.one_of(lease.batch.payload["items"][lease.batch.part])
-        to_decide = records.read_claims(  # `lane` is the column of `ordering_key`.
+        to_decide = reading.read_claims(  # `lane` is the column of `ordering_key`.
             f"company_id = %s AND status = '{NEW}' AND number + 0 BETWEEN %s AND %s"
             f" AND lane IN (SELECT lane FROM claims_claim WHERE company_id = %s AND number {in_list})",
             *(company_id, *numbers, company_id, firsts),
         )
-        adjudicated, counts = (
-            AdjudicationBatch(company_id, to_decide, lease.guard_all),
-            Counter({PENDING: -len(to_decide)}),
-        )
+        adjudicated = AdjudicationBatch(company_id, to_decide, lease.guard_all)
         for claim in to_decide:
             adjudicated.decide(claim)
-            counts[claim.status] += 1
-        return Decided(adjudicated, counts)
+        return Decided(adjudicated, {PENDING: -len(to_decide), **Counter(claim.status for claim in to_decide)})
 
     def store(self, lease: Lease, result: Decided) -> Done:
         if result.adjudicated.is_stale():
@@ -129,11 +126,8 @@ class Adjudicate(Stage[Decided]):
 
     def discard(self, batch: Batch) -> Counts:
         claims = _new_claims(batch.run)
-        return _pend(
-            claims.filter(
-                ordering_key__in=claims.filter(number__in=batch.payload["items"][batch.part]).values("ordering_key")
-            )
-        )
+        keys = claims.filter(number__in=batch.payload["items"][batch.part]).values("ordering_key")
+        return _pend(claims.filter(ordering_key__in=keys))
 
 
 def _link_families(company_id: int, claims: QuerySet[Claim]) -> None:

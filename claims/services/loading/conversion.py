@@ -14,6 +14,7 @@ from claims.rules.adjudication.comparing import billing_provider
 from claims.rules.x12.values import ClaimFields
 from claims.services.adjudication import job as adjudication
 from claims.services.loading.context import BATCH_SIZE, CONDITIONS, facts_of_sets
+from claims.services.loading.editions import update_fields
 from engine import bulk
 from engine.jobs import job_types, routing
 from engine.jobs.job_types import RoutedJobType
@@ -27,7 +28,7 @@ WAITING, CONVERTED = N837.Status.WAITING.value, N837.Status.CONVERTED.value
 
 
 class ClaimRow(NamedTuple):
-    """What lists and searches need of a claim. Adjudication reads the N837 row's own fields."""
+    """The columns by which claims are listed, searched and matched. Rules read `ClaimFields`, not these."""
 
     row_id: int
     number: int
@@ -88,18 +89,16 @@ class Convert(Stage[Converted]):
         received = file.received.isoformat()
         in_list, numbers = bulk.one_of(batch.payload["items"][batch.part])
         converted = Converted([], [])
-        for pk, number, control, charged, unpayable, text in bulk.select(
-            'SELECT id, number, patient_control, charged, unpayable, fields FROM "N837"'
+        rows = bulk.select_named(
+            'SELECT id AS row_id, number, patient_control, charged, unpayable, fields FROM "N837"'
             f" WHERE file_id = %s AND number {in_list}",
             *(file.pk, numbers),
-        ):
-            fields: ClaimFields = orjson.loads(text)
+        )
+        bills: dict[int, ClaimFields] = {row["row_id"]: orjson.loads(row.pop("fields")) for row in rows}
+        update_fields(bills)
+        for row, fields in zip(rows, bills.values(), strict=True):
             claim = ClaimRow(
-                row_id=pk,
-                number=number,
-                patient_control=control,
-                charged=charged,
-                unpayable=unpayable,
+                **row,
                 billing_npi=fields["provider"]["id"],
                 payee=billing_provider(fields),
                 frequency=fields["frequency"][:1],
@@ -115,7 +114,7 @@ class Convert(Stage[Converted]):
                 batch_id=batch.pk,
             )
             converted.claims.append(claim)
-            converted.lines.extend(_lines(pk, fields))
+            converted.lines.extend(_lines(claim.row_id, fields))
         return converted
 
     def store(self, lease: Lease, result: Converted) -> Done:
@@ -145,7 +144,7 @@ def _lines(claim_id: int, fields: ClaimFields) -> Iterator[LineRow]:
 
 
 class HandOn(Stage[None]):
-    name, label = "hand on", "Handing them on"
+    name, label = "hand on", "Starting adjudication"
 
     def compute(self, lease: Lease) -> None:
         return None

@@ -1,4 +1,4 @@
-"""De-batch: check each claim, and make an N837 row of it."""
+"""The Debatch stage: checks each claim of a file, and stores it as an N837 row."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -28,14 +28,25 @@ from engine.runs.kinds import Counts, Done, Stage, Work
 from engine.runs.leases import Lease
 from formats.batching import packed
 
-COLUMNS = [
-    *("file_id", "set_id", "number", "position", "line", "patient_control", "charged", "service_lines"),
-    *("unpayable", "status", "fields", "blocks", "faults"),
-]
+
+class N837Row(NamedTuple):
+    file_id: int
+    set_id: int
+    number: int
+    position: int
+    line: int
+    patient_control: str
+    charged: int
+    service_lines: int
+    unpayable: str
+    status: str
+    fields: str
+    blocks: str
+    faults: str | None
 
 
 class Part(NamedTuple):
-    """A piece of a set. Its items are its claims, or the piece itself if it has none."""
+    """One claim range of a set, as a batch's payload has it. Each claim is an item, and an empty range is one item."""
 
     set_id: int
     range_number: int  # Its place in the set's `claim_ranges`.
@@ -46,7 +57,7 @@ class Part(NamedTuple):
 @dataclass
 class Rows:
     file: ClaimFile
-    rows: list[bulk.Row] = field(default_factory=list)
+    rows: list[N837Row] = field(default_factory=list)
     loose: list[LooseFault] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     charged: int = 0
@@ -56,25 +67,29 @@ class Rows:
         rejected = is_rejected(claim.faults)
         envelope, delimiters = found.envelope, found.group.interchange.envelope["delimiters"]
         fields = read_fields(envelope["claim_type"], claim.blocks, delimiters, envelope.get("transaction_type", ""))
-        self.rows.append(
-            (
-                *(self.file.pk, found.pk, number, claim.position, claim.line, claim.control),
-                *(claim.charged, claim.service_lines, _unpayable(found, fields)),
-                (N837.Status.REJECTED if rejected else N837.Status.WAITING).value,
-                *(
-                    bulk.as_json(fields),
-                    bulk.as_json(claim.blocks),
-                    bulk.as_json(claim.faults) if claim.faults else None,
-                ),
-            )
+        row = N837Row(
+            file_id=self.file.pk,
+            set_id=found.pk,
+            number=number,
+            position=claim.position,
+            line=claim.line,
+            patient_control=claim.control,
+            charged=claim.charged,
+            service_lines=claim.service_lines,
+            unpayable=_unpayable(found, fields),
+            status=(N837.Status.REJECTED if rejected else N837.Status.WAITING).value,
+            fields=bulk.as_json(fields),
+            blocks=bulk.as_json(claim.blocks),
+            faults=bulk.as_json(claim.faults) if claim.faults else None,
         )
+        self.rows.append(row)
         self.counts[REJECTED if rejected else ACCEPTED] += 1
         self.counts[PENDING] -= 1
         self.charged += claim.charged
         self.service_lines += claim.service_lines
 
     def store(self) -> Counts:
-        bulk.insert(N837, COLUMNS, self.rows)
+        bulk.insert(N837, N837Row._fields, self.rows)
         LooseFault.objects.bulk_create(self.loose)
         ClaimFile.objects.filter(pk=self.file.pk).update(
             charged=F("charged") + self.charged, service_lines=F("service_lines") + self.service_lines
@@ -86,7 +101,7 @@ class Debatch(Stage[Rows]):
     name, label = "debatch", "Checking claims"
 
     def batches(self, run: Run) -> Iterator[Work]:
-        """Many senders put each claim in a set of its own, so a batch may have pieces of several sets."""
+        """Many senders put each claim in a set of its own, so a batch may have claim ranges of several sets."""
         for parts in packed(((part, max(part.claims, 1)) for part in _parts(file_of(run))), BATCH_SIZE.get()):
             yield Work(sum(max(part.claims, 1) for part in parts), {"parts": parts})
 
@@ -96,7 +111,7 @@ class Debatch(Stage[Rows]):
         for found, part, places in _items(rows.file, lease.batch):
             claims, loose = check(stream, found.claim_ranges[part.range_number][1], envelope_faults(found))
             if len(claims) != part.claims:
-                raise AssertionError("The piece has other claims than the split counted.")
+                raise AssertionError("The claim range has other claims than the split counted.")
             if places[0] == 0:
                 rows.loose += [LooseFault(set=found, fault=fault) for fault in loose]
             for place in places if claims else ():
@@ -126,7 +141,7 @@ def _parts(file: ClaimFile) -> Iterator[Part]:
 
 
 def _items(file: ClaimFile, batch: Batch) -> Iterator[tuple[TransactionSet, Part, list[int]]]:
-    """The batch's claim_ranges, each with the places in it of the batch's items."""
+    """The batch's claim ranges, each with the indexes of the claims that this batch has to work."""
     parts = [Part(*part) for part in batch.payload["parts"]]
     items = [(part, place) for part in parts for place in range(max(part.claims, 1))][batch.part]
     sets = {found.pk: found for found in taken_sets(file).filter(pk__range=(parts[0].set_id, parts[-1].set_id))}

@@ -8,7 +8,7 @@ from django.db import transaction
 from claims.models import Benefit, Fee, Plan, Provider
 from claims.rules.reference.limits import is_for_people
 from claims.rules.reference.tables import COLUMNS, OPTIONAL_TABLES, Reading, columns_to_read
-from claims.services.adjudication.records import reference_guard
+from claims.services.reference.reading import reference_guard
 from engine import bulk, system_settings
 from engine.errors import Refused, refusal
 from engine.models import AccessEvent, Company

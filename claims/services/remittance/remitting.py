@@ -16,7 +16,9 @@ from django.utils import timezone
 from claims.models import N837, Decision, Remittance
 from claims.rules.remittance.claim_payments import Decided
 from claims.rules.remittance.payments import Debt, Payee, Payment
+from claims.rules.x12.values import ClaimFields
 from claims.services.loading.context import CONTROL_NUMBERS
+from claims.services.loading.editions import update_fields
 from claims.services.reference.payer import complete_payer
 from engine import test_hooks
 from engine.errors import Refused
@@ -30,10 +32,6 @@ from engine.runs.leases import Lease, Stale
 RIGHT = "claims.add_remittance"
 BYTES_IN_MEMORY = 1 << 16
 DECISIONS_PER_READ = 500
-DECIDED_COLUMNS = [
-    *("outcome", "paid", "lines"),
-    *("claim__number", "claim__patient_control", "claim__type", "claim__unpayable", "claim__row__fields"),
-]
 
 
 def unremitted(*company_ids: int) -> QuerySet[Decision]:
@@ -102,10 +100,15 @@ class Remit(Stage[list[Draft]]):
 
 
 def _read(decisions: QuerySet[Decision], lease: Lease) -> Iterator[Decided]:
-    rows, last = decisions.order_by("pk").values_list("pk", *DECIDED_COLUMNS), 0
+    of_claim = {name: F(f"claim__{name}") for name in ("number", "patient_control", "type", "unpayable")}
+    columns = ("pk", "claim", "outcome", "paid", "lines")
+    rows, last = decisions.order_by("pk").values(*columns, **of_claim, fields=F("claim__row__fields")), 0
     while page := list(rows.filter(pk__gt=last)[:DECISIONS_PER_READ]):
-        yield from (Decided._make(row[1:]) for row in page)
-        last = page[-1][0]
+        bills: dict[int, ClaimFields] = {row["claim"]: row["fields"] for row in page}
+        update_fields(bills)
+        for row in page:
+            last, row["fields"] = row.pop("pk"), bills[row.pop("claim")]
+            yield Decided(**row)
         lease.renew()
 
 

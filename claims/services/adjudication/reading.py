@@ -1,0 +1,59 @@
+"""Reads the claims that adjudication needs, in bulk and without the ORM."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Any
+
+import orjson
+
+from claims import models
+from claims.rules.adjudication.accumulators import Entry
+from claims.rules.adjudication.pends import no_ruling
+from claims.rules.adjudication.records import ClaimRecord, CurrentDecision
+from claims.services.loading.editions import update_fields
+from engine import bulk
+
+DECIDED = (models.Claim.Status.PAID.value, models.Claim.Status.DENIED.value)
+
+
+# CROSS JOIN keeps SQLite from starting with the files, whatever its statistics say.
+_CLAIMS = """SELECT c.row_id, c.number, c.payee, c.names_claim, c.unpayable, c.status, c.received, c.member_id,
+        c.household, c.original_id, c.sequence, c.paid, c.pend_reason, c.pend_detail,
+        f.received AS arrived, c.ruling, r.fields AS bill
+    FROM (SELECT * FROM claims_claim WHERE {condition}) AS c
+    CROSS JOIN "N837" r CROSS JOIN claims_claimfile f WHERE r.id = c.row_id AND f.id = r.file_id"""
+
+
+def read_claims(condition: str, *parameters: Any) -> list[ClaimRecord]:
+    """The claims whose rows meet an SQL condition, in order of receipt."""
+    claims = {}
+    for row in bulk.select_named(_CLAIMS.format(condition=condition), *parameters):
+        row["bill"] = orjson.loads(row["bill"])
+        row["ruling"] = orjson.loads(row["ruling"]) if row["ruling"] else no_ruling()
+        claims[row["row_id"]] = ClaimRecord(**row)
+    update_fields({pk: claim.bill for pk, claim in claims.items()})
+    _add_current_decisions({pk: claim for pk, claim in claims.items() if claim.status in DECIDED})
+    return sorted(claims.values(), key=lambda claim: claim.number)
+
+
+def numbered(company_id: int, numbers: Collection[int]) -> list[ClaimRecord]:
+    in_list, parameter = bulk.one_of(numbers)
+    return read_claims(f"company_id = %s AND number {in_list}", company_id, parameter) if numbers else []
+
+
+def _add_current_decisions(claims: dict[int, ClaimRecord]) -> None:
+    if not claims:
+        return
+    in_list, ids = bulk.one_of(claims)
+    latest = f"JOIN claims_claim c ON c.row_id = x.claim_id AND c.sequence = x.sequence WHERE x.claim_id {in_list}"
+    entries = defaultdict(list)
+    for row in bulk.select_named(
+        "SELECT x.claim_id, x.member_id, x.household, x.plan, x.year, x.deductible, x.out_of_pocket"
+        f" FROM claims_balanceentry x {latest}",
+        ids,
+    ):
+        entries[row.pop("claim_id")].append(Entry(**row))
+    for pk, lines, member_id, coverage in bulk.select(
+        f"SELECT x.claim_id, x.lines, x.member_id, x.coverage FROM claims_decision x {latest}", ids
+    ):
+        claims[pk].decision = CurrentDecision(orjson.loads(lines), member_id, orjson.loads(coverage), entries[pk])
