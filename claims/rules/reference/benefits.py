@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from decimal import Decimal
+from functools import cache
 from typing import NamedTuple
 
 from claims.rules.remittance.payer import Payer
@@ -59,7 +60,8 @@ class Reference:
         self._providers = defaultdict[tuple[str, str], list[Provider]](list)
         self._plans, self._benefits = defaultdict[str, list[Plan]](list), defaultdict[str, list[Benefit]](list)
         self._fees = defaultdict[str, list[Fee]](list)
-        self._holding: dict[tuple[str, str, str], list[Benefit]] = {}
+        # A batch's lines ask the same few questions many times.
+        self.plan, self.fee, self._holding = cache(self._plan), cache(self._fee), cache(self._benefits_holding)
         for plan in sorted(plans, key=_precedence, reverse=True):
             self._plans[plan.code.casefold()].append(plan)
         for benefit in sorted(benefits, key=_precedence, reverse=True):  # Rows that tie keep their order.
@@ -69,26 +71,27 @@ class Reference:
         for provider in sorted(providers or (), reverse=True):
             self._providers[provider.npi, provider.tax_id].append(provider)
 
-    def plan(self, code: str, group: str, day: str = "9999") -> Plan | None:
+    def _plan(self, code: str, group: str, day: str = "9999") -> Plan | None:
         for plan in self._plans.get(code.casefold(), ()):
             if plan.effective <= day and (not plan.group or plan.group.casefold() == group.casefold()):
                 return plan
         return None
 
     def benefit(self, plan: str, group: str, code: str, day: str) -> Benefit | None:
-        if (rows := self._holding.get((plan, group, code))) is None:
-            holding = [
-                row
-                for row in self._benefits.get(plan.casefold(), ())
-                if row.code_from <= code <= row.code_to and row.group.casefold() in ("", group.casefold())
-            ]
-            rows = self._holding[plan, group, code] = [row for row in holding if not _gives_way(row, holding)]
-        for row in rows:
+        for row in self._holding(plan, group, code):
             if row.effective <= day:
                 return row
         return None
 
-    def fee(self, code: str, day: str) -> int | None:
+    def _benefits_holding(self, plan: str, group: str, code: str) -> list[Benefit]:
+        holding = [
+            row
+            for row in self._benefits.get(plan.casefold(), ())
+            if row.code_from <= code <= row.code_to and row.group.casefold() in ("", group.casefold())
+        ]
+        return [row for row in holding if not _gives_way(row, holding)]
+
+    def _fee(self, code: str, day: str) -> int | None:
         for fee in self._fees.get(code, ()):
             if fee.effective <= day:
                 return fee.amount

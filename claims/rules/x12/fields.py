@@ -43,7 +43,7 @@ def read_fields(
     provider, currency, outer_parts = _provider(texts.get("provider", ""), element, component, transaction_type)
     header = _find(claim, "CLM")
     location = header[5].split(component) + _PADDING
-    statement_from, statement_to = _period(_find(claim, "DTP", "434"))
+    statement_from, statement_to = _period(_find(claim, "DTP", "434")[3])
     default_date = _find(claim, "DTP", "472") if claim_type == "dental" else _NONE
     codes = [each.split(component) for values in claim if values[0] == "HI" for each in values[1:] if component in each]
     inherited = _Inherited(default_date, (statement_from, statement_to), _find(claim, "NM1", "82")[9], provider["id"])
@@ -136,7 +136,8 @@ def _name_loop(segments: list[Values], role: str) -> list[Values]:
 
 def _party(segments: list[Values], role: str) -> Party:
     loop = _name_loop(segments, role)
-    name, town, person = _find(loop, "NM1"), _find(loop, "N4"), _find(loop, "DMG")
+    first = {values[0]: values for values in reversed(loop)}.get
+    name, town, person = first("NM1", _NONE), first("N4", _NONE), first("DMG", _NONE)
     return {
         "id": name[9],
         "last": name[3],
@@ -145,7 +146,7 @@ def _party(segments: list[Values], role: str) -> Party:
         "tax_id": (_find(loop, "REF", "EI")[2] or _find(loop, "REF", "SY")[2]) if role == "85" else "",
         "birth_date": _day(person[2]),
         "gender": person[3],
-        "street": _find(loop, "N3")[1],
+        "street": first("N3", _NONE)[1],
         "city": town[1],
         "state": town[2],
         "postal_code": town[3],
@@ -165,24 +166,24 @@ def _line(claim_type: ClaimType, segments: list[Values], component: str, claim: 
     service = SERVICES[claim_type]
     values, dated, control, rendering, prior_payers_paid, teeth = _NONE, claim.date, "", claim.rendering, 0, []
     for each in reversed(segments):  # So that of two alike, the first counts.
-        match each[0], each[1]:
-            case service.tag, _:
+        match each[0]:
+            case service.tag:
                 values = each
-            case "DTP", "472":
+            case "DTP" if each[1] == "472":
                 dated = each
-            case "REF", "6R":
+            case "REF" if each[1] == "6R":
                 control = each[2]
-            case "NM1", "82":
+            case "NM1" if each[1] == "82":
                 rendering = each[9]
-            case "SVD", _:
+            case "SVD":
                 prior_payers_paid += cents(each[2]) or 0
-            case "TOO", _:
+            case "TOO":
                 teeth.append(each[2].upper().lstrip("0"))
     if claim_type == "dental":
         teeth += [f"area {area}" for area in values[4].split(component) if area]
     procedure = values[service.procedure].split(component) + _PADDING
     revenue_code = values[1] if claim_type == "institutional" else ""
-    first, last = _period(dated)
+    first, last = _period(dated[3])
     first_day, last_day = (first, last) if first else claim.statement
     return {
         "code": procedure[1],
@@ -234,9 +235,10 @@ def _plain(number: str) -> str:
     return f"{Decimal(number).normalize():f}" if _NUMBER.fullmatch(number) else ""
 
 
-def _period(values: Values) -> tuple[str, str]:
-    """Its last day is "" unless it is a range."""
-    first, _, last = values[3].partition("-")
+@lru_cache(maxsize=1024)
+def _period(text: str) -> tuple[str, str]:
+    """The first and last day of a DTP03. The last is "" unless the text is a range."""
+    first, _, last = text.partition("-")
     return _day(first), _day(last)
 
 

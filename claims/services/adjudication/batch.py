@@ -155,7 +155,7 @@ class AdjudicationBatch:
         own_numbers = [claim.number, claim.names_claim] if claim.names_claim and claim.is_correction else [claim.number]
         review = Review(
             bill=claim.bill,
-            received=claim.arrived,
+            received=claim.arrived.isoformat(),
             filed=(original or claim).received,
             member=member,
             reference=self.reference,

@@ -120,7 +120,8 @@ class Convert(Stage[Converted]):
     def store(self, lease: Lease, result: Converted) -> Done:
         bulk.insert(Claim, ClaimRow._fields, result.claims)
         bulk.insert(ServiceLine, LineRow._fields, result.lines)
-        bulk.update(N837, ["status"], [(CONVERTED, claim.row_id) for claim in result.claims])
+        in_list, ids = bulk.one_of([claim.row_id for claim in result.claims])
+        bulk.execute(f'UPDATE "N837" SET status = %s WHERE id {in_list}', CONVERTED, ids)
         return Done({WAITING: -len(result.claims), CONVERTED: len(result.claims)})
 
 

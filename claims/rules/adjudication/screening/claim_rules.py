@@ -45,15 +45,14 @@ def both_names_differ(review: Review) -> bool:
 
 
 def after_death(review: Review) -> bool:
-    died = review.bill["died"]
-    return bool(died) and any(line["first_day"] > died for line in review.bill["lines"])
+    return bool(review.bill["died"]) and any(day > review.bill["died"] for day in review.days)
 
 
 def unknown_plan(review: Review) -> str:
     member = review.member
-    for day in sorted({line["first_day"] for line in review.bill["lines"]}):
+    for day in review.days:
         for span in member.coverage:
-            if in_force(span, day) and review.reference.plan(span[0], member.group, day) is None:
+            if review.reference.plan(span[0], member.group, day) is None and in_force(span, day):
                 return f"{span[0]} on {day}"
     return ""
 
@@ -78,8 +77,8 @@ def invalid_npi(review: Review) -> bool:
 
 def unknown_provider(review: Review) -> str:
     """A known NPI under another tax id may be an attempt to redirect a payment, so the message tells that apart."""
-    days = (line["first_day"] for line in review.bill["lines"] if review.reference.lists_providers)
-    if not (unlisted := [day for day in days if day and not review.provider_on(day)]):
+    unlisted = review.reference.lists_providers and [day for day in review.days if day and not review.provider_on(day)]
+    if not unlisted:
         return ""
     provider = review.bill["provider"]
     if not (tax_ids := review.reference.tax_ids(provider["id"])):

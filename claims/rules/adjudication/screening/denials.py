@@ -8,7 +8,7 @@ from claims.rules.adjudication.screening.review import Service
 
 
 def after_receipt(service: Service) -> bool:
-    return service.line["first_day"] > service.review.received.isoformat()
+    return service.line["first_day"] > service.review.received
 
 
 def no_benefit(service: Service) -> bool:

@@ -47,7 +47,7 @@ def crossed_boundary(service: Service) -> str:
         return "the end of the plan year"
     if service.line["units"] != "1" and service.fee != service.review.reference.fee(service.line["service"], last):
         return "a change of the fee"
-    return "the date of receipt" if first <= service.review.received.isoformat() < last else ""
+    return "the date of receipt" if first <= service.review.received < last else ""
 
 
 def non_covered_charges(service: Service) -> bool:
@@ -63,7 +63,9 @@ LINE_RULES: list[Rule[Service]] = [
 
 
 def out_of_network(service: Service) -> str:
-    for day in (service.line["first_day"], service.line["last_day"]):
+    for day in (
+        (service.line["first_day"], service.line["last_day"]) if service.review.reference.lists_providers else ()
+    ):
         if (provider := service.review.provider_on(day)) and not provider.in_network:
             return day
     return ""

@@ -1,7 +1,7 @@
 """What a screening rule is, and what it is given: a claim under review, or one of its services."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 from typing import Generic, NamedTuple, TypeVar
@@ -27,7 +27,7 @@ class Review:
     """A claim, with the member, the reference data and the other claims against which it is screened."""
 
     bill: ClaimFields
-    received: date
+    received: str  # ISO, as service dates are.
     filed: date  # For a replacement, the day on which the original was received.
     member: Covered
     reference: Reference
@@ -36,6 +36,10 @@ class Review:
     other_members: Sequence[Covered] = ()  # Members of other families who are the same person.
     overlapping_stays: Sequence[int] = ()  # Claim numbers.
     override_duplicates: bool = False
+    days: list[str] = field(init=False)  # The lines' first service dates, in order.
+
+    def __post_init__(self) -> None:
+        self.days = sorted({line["first_day"] for line in self.bill["lines"]})
 
     def provider_on(self, day: str) -> Provider | None:
         return self.reference.provider(self.bill["provider"]["id"], self.bill["provider"]["tax_id"], day)
@@ -58,7 +62,7 @@ class Service:
                 if self.benefit is None and in_force(span, day):
                     self.plan, self.benefit = reference.plan(span[0], group, day), benefit
         self.fee = reference.fee(code, day)
-        self.by_hand = review.ruling["prices"].get(str(number))
+        self.by_hand = prices.get(str(number)) if (prices := review.ruling["prices"]) else None
         self.denial = ""
 
     @property

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from claims.rules.x12.findings import Finding
 from claims.rules.x12.guides.elements import Element, flaws, is_short_zip, unlisted_codes
@@ -117,6 +117,7 @@ class SegmentRule:
         return None
 
 
+@lru_cache(maxsize=1024)
 def is_npi(text: str) -> bool:
     if not (len(text) == 10 and text.isascii() and text.isdigit()):
         return False
