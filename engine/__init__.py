@@ -1,0 +1,1 @@
+"""The batch engine that all apps share."""

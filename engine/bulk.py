@@ -10,7 +10,7 @@ from django.db.models import Model
 
 Row = Sequence[Any]
 
-# For a type with no adapter, sqlite3 first tries and fails in two other ways. That costs more than the rest of the row.
+# These adapters are for speed. Without one, sqlite3 tries two other ways per value, which costs more than the row.
 sqlite3.register_adapter(bool, int)
 sqlite3.register_adapter(type(None), lambda nothing: nothing)
 
@@ -38,7 +38,7 @@ def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Row]) -> N
 
 
 def update(model: type[Model], columns: Sequence[str], rows: Sequence[Row]) -> None:
-    """Each row has the values of `columns`, then its id."""
+    """Update many rows by id. Each row gives the values of `columns`, and then its id."""
     quote, columns = connection.ops.quote_name, _columns(model, columns)
     table, names = quote(model._meta.db_table), [quote(column) for column in columns]
     pk = model._meta.pk.column
@@ -46,7 +46,7 @@ def update(model: type[Model], columns: Sequence[str], rows: Sequence[Row]) -> N
         execute_many(f"UPDATE {table} SET {', '.join(f'{name} = %s' for name in names)} WHERE {pk} = %s", rows)
     elif rows:  # One statement, since a round trip costs more than a row.
         types = {field.column: field.db_type(connection) for field in model._meta.concrete_fields}
-        values = (f"{names[at]} = (new ->> {at})::{types[column]}" for at, column in enumerate(columns))
+        values = (f"{names[n]} = (new ->> {n})::{types[column]}" for n, column in enumerate(columns))
         execute(
             f"UPDATE {table} SET {', '.join(values)} FROM jsonb_array_elements(%s::jsonb) AS new"
             f" WHERE {pk} = (new ->> {len(columns)})::bigint",
@@ -55,14 +55,14 @@ def update(model: type[Model], columns: Sequence[str], rows: Sequence[Row]) -> N
 
 
 def one_of(values: Collection[str] | Collection[int]) -> tuple[str, object]:
-    """SQL to follow a column, and its one parameter. Unlike `IN (…)`, it takes any number of values."""
+    """The SQL for `IN (…)` over any number of values, and its one parameter. The SQL follows a column's name."""
     if connection.vendor == "postgresql":
         return "= ANY(%s)", list(values)
     return "IN (SELECT value FROM json_each(%s))", as_json(list(values))
 
 
 def locking() -> str:
-    """SQL to end a SELECT with, so that its rows stay as they are. On SQLite, the transaction sees to that."""
+    """The clause that locks a SELECT's rows. SQLite needs none, since a transaction there shuts out other writers."""
     return " FOR NO KEY UPDATE" if connection.vendor == "postgresql" else ""
 
 
@@ -73,7 +73,7 @@ def select(sql: str, *parameters: Any) -> list[Any]:
 
 
 def select_named(sql: str, *parameters: Any) -> list[dict[str, Any]]:
-    """Each row by its columns' names."""
+    """Run a query, and return each row as a dict by column name."""
     with connection.cursor() as cursor:
         cursor.execute(sql, parameters)
         names = [column[0] for column in cursor.description]
@@ -91,6 +91,6 @@ def execute_many(sql: str, rows: Iterable[Row]) -> None:
 
 
 def refresh_statistics(*models: type[Model]) -> None:
-    """After a large insert. Until PostgreSQL has seen the new rows, it may read all of them for every batch."""
+    """Run ANALYZE after a large insert. With stale statistics, PostgreSQL may scan a whole table for every batch."""
     if connection.vendor == "postgresql":
         execute(f"ANALYZE (SKIP_LOCKED) {', '.join(connection.ops.quote_name(each._meta.db_table) for each in models)}")

@@ -45,7 +45,7 @@ class SluiceCommand(BaseCommand):
         self.stdout.write("")
 
     def company(self, name: str | None, *, may_be_new: bool = True) -> Company:
-        """That of `--company`. With no company at all, and no name, it is a new one named Default."""
+        """The company that `--company` names, or else the only company. An empty database gets one named Default."""
         if name is not None and not may_be_new:
             return companies_named(name).get()
         if name is None:

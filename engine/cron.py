@@ -21,13 +21,17 @@ def check_cron(text: str) -> str:
 
 
 def every(minutes: int) -> str:
+    """The cron expression that fires at this interval."""
     if minutes < 60:
         return f"*/{minutes} * * * *".replace("*/1 ", "* ")
     return f"0 */{minutes // 60} * * *".replace("*/1 ", "* ") if minutes < 24 * 60 else "0 0 * * *"
 
 
 def next_time(cron: str, after: datetime) -> datetime:
-    """A time that the clock skips comes an hour later. One that it repeats comes once, unless the hour is `*`."""
+    """When the expression next fires.
+
+    A time that daylight saving skips fires an hour later. A repeated time fires once, unless the hour is `*`.
+    """
     from croniter import croniter
 
     zone = timezone.get_default_timezone()

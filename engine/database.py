@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 
 
 def is_outage(error: BaseException) -> bool:
-    """Whether the database failed, rather than the work that was asked of it."""
+    """Whether the database failed, rather than the query."""
     if not isinstance(error, Error):
         return False
     if name := getattr(error.__cause__, "sqlite_errorname", None):
@@ -31,7 +31,7 @@ def is_outage(error: BaseException) -> bool:
 
 
 def unreadiness() -> str | None:
-    """Why commands cannot use the database, if so."""
+    """Why commands cannot use the database, or None if they can."""
     try:
         executor = MigrationExecutor(connection)
         behind = executor.migration_plan(executor.loader.graph.leaf_nodes())

@@ -1,3 +1,5 @@
+"""Errors that are explained to people, with no traceback."""
+
 import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +20,7 @@ class Interrupted(Exception):
 
 
 def refusal(name: str, error: FormatError) -> Refused:
-    """Of the file with that name."""
+    """The refusal of a badly formed file, which gives the file's name before the error."""
     return Refused(f"{name}: {error}" if error.line is None else f"{name}, {error}")
 
 
@@ -28,12 +30,12 @@ NO_ROOM = {
     errno.EFBIG: "The disk is full, or the file has reached the size limit of this disk or user.",
 }
 FULL_DATABASE = ("SQLITE_FULL", "53100")
-# SQLite reports a quota or a size limit so, and also a disk too full for the index of its write-ahead log.
+# SQLite's codes for a quota, a size limit, or a disk too full for the index of the write-ahead log.
 FAILED_WRITES = tuple(f"SQLITE_IOERR_{step}" for step in ("WRITE", "TRUNCATE", "FSYNC", "SHMOPEN", "SHMSIZE"))
 
 
 def lack_of_room(error: BaseException | None) -> str | None:
-    """What to tell a person, if a full disk lies behind an error: that of a file, or of the database."""
+    """What to tell a person if a full disk caused the error, whether in a file or in the database. Otherwise None."""
     if error is None:
         return None
     if isinstance(error, OSError) and error.errno in NO_ROOM:
@@ -43,7 +45,7 @@ def lack_of_room(error: BaseException | None) -> str | None:
         return NO_ROOM[errno.ENOSPC]
     if code in FAILED_WRITES:
         return "The disk is full or faulty, or a quota or a limit on a file's size was reached. Check, and try again."
-    return lack_of_room(error.__cause__ or error.__context__)  # Libraries wrap it, and tidying up fails in turn.
+    return lack_of_room(error.__cause__ or error.__context__)  # Libraries wrap errors, and clean-up fails too.
 
 
 def cause_of(error: OSError) -> str:

@@ -1,4 +1,4 @@
-"""The form of the log. Unexpected errors are told without their messages: those can quote a member's data."""
+"""The log's format. An unexpected error is logged without its message, which could quote a member's data."""
 
 import logging
 import traceback
@@ -15,7 +15,7 @@ _ids = ContextVar("ids", default="")
 
 @contextmanager
 def logging_as(run_id: int, batch_id: int | None = None) -> Iterator[None]:
-    """What is logged within it has these ids. A thread needs `contextvars.copy_context` to have them too."""
+    """Prefix the block's log lines with the run's and batch's ids. A new thread needs `contextvars.copy_context`."""
     before = _ids.set(f"run={run_id} " + (f"batch={batch_id} " if batch_id else ""))
     try:
         yield
@@ -24,7 +24,7 @@ def logging_as(run_id: int, batch_id: int | None = None) -> Iterator[None]:
 
 
 def describe(error: BaseException) -> str:
-    """The error's type, then where it was raised, innermost last. A full disk is only named."""
+    """The error's type and traceback, safe to store or log. For a full disk, only the advice."""
     if full := lack_of_room(error):
         return full
     cause = error.__cause__

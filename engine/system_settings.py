@@ -1,4 +1,4 @@
-"""Typed values that staff change while Sluice runs. Each is read from the database when it is needed."""
+"""Settings that staff change while Sluice runs. A value is read from the database each time it is needed."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ _declared: dict[str, "Setting | CompanySetting"] = {}
 
 @dataclass(frozen=True)
 class Setting:
-    """A whole number within limits, which all companies share. Making one declares it."""
+    """A whole number within limits, which all companies share. Creating an instance declares the setting."""
 
     name: str
     default: int
@@ -43,7 +43,7 @@ class Setting:
 
 @dataclass(frozen=True)
 class CompanySetting:
-    """Text of a certain form, which each company sets for itself. Making one declares it."""
+    """Text of a certain form, which each company sets for itself. Creating an instance declares the setting."""
 
     name: str
     expected: str
@@ -61,14 +61,16 @@ class CompanySetting:
 
 
 def of_company(company_id: int) -> dict[str, str]:
-    """The company's own settings, by name. One that is not set is empty or missing."""
+    """The company's own settings, by name. A setting with no value is empty or missing."""
     return dict(SystemSetting.objects.filter(company=company_id).values_list("name", "value"))
 
 
 CPU_SHARE = Setting("CpuSharePercent", 80, 1, 100, "The share of a node's cores that get a worker each.")
 FAILOVER = Setting("FailoverSeconds", 120, 1, 86_400, "How long work waits for its own nodes before any may take it.")
 LEASE_SECONDS = Setting("LeaseSeconds", 60, 30, 3600, "How long a silent worker keeps its batch.")
-NODE_TIMEOUT = Setting("NodeTimeoutSeconds", 30, 5, 3600, "How long a node may miss heartbeats before it is dead.")
+NODE_TIMEOUT = Setting(
+    "NodeTimeoutSeconds", 30, 5, 3600, "How long a node may miss heartbeats before it is dead."
+)
 
 
 def declared() -> dict[str, Setting | CompanySetting]:
@@ -84,7 +86,7 @@ def named(name: str) -> Setting | CompanySetting:
 
 @transaction.atomic
 def change(name: str, text: str, actor: str, company: Company | None = None) -> None:
-    """`company` is for a company's own setting, and only for that."""
+    """Check and store a new value, and record the change. `company` is given only for a company's own setting."""
     setting = named(name)
     assert isinstance(setting, CompanySetting) == (company is not None)
     new = str(setting.parse(text))
@@ -98,7 +100,7 @@ def change(name: str, text: str, actor: str, company: Company | None = None) -> 
 
 def add_missing_rows(apps: Apps | None = None, **signal: Any) -> None:
     if apps is not None and not hasattr(apps.all_models["engine"].get("systemsetting"), "company"):
-        return  # The migration was only partial.
+        return  # `migrate` stopped at a migration from before companies had settings.
     _add_rows(Setting, [None])
     _add_rows(CompanySetting, Company.objects.values_list("pk", flat=True))
 
@@ -108,7 +110,7 @@ def add_rows_of_company(instance: Company, **signal: Any) -> None:
 
 
 def _add_rows(kind: type[Setting | CompanySetting], company_ids: Iterable[int | None]) -> None:
-    """The admin lists rows, so a setting has one before it is first changed."""
+    """Give each declared setting a row with its default, so that the admin can list the setting."""
     rows = [
         SystemSetting(company_id=company_id, name=name, value=str(setting.default))
         for company_id in company_ids

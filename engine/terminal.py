@@ -1,4 +1,4 @@
-"""Exit statuses, arguments, input and JSON for commands. It needs no Django, and so no time to start."""
+"""Exit statuses, arguments, input and JSON for commands. No Django is imported, so commands can start fast."""
 
 import getpass
 import json
@@ -23,7 +23,7 @@ INTERRUPTED = 130
 
 @contextmanager
 def exit_statuses() -> Iterator[None]:
-    """A refusal, an interruption or a full disk ends the command with its cause, and no traceback."""
+    """End the command with a message, and no traceback, on a refusal, an interruption or a full disk."""
     try:
         yield
     except (Refused, FormatError) as error:
@@ -40,7 +40,7 @@ def exit_statuses() -> Iterator[None]:
 
 
 def json_texts(value: object) -> Iterator[str]:
-    """An iterator in it is written as a list, item by item, so that it need not fit in memory."""
+    """Write JSON in pieces. An iterator becomes a list, item by item, so that the list need not fit in memory."""
     if isinstance(value, Iterator):
         yield "["
         for place, item in enumerate(value):
@@ -100,7 +100,7 @@ def actor() -> str:
 
 
 def make_folder(path: Path | None) -> None:
-    """For output, before any work is done."""
+    """Create an output folder and check that it is writable, before any work is done."""
     try:
         if path:
             path.mkdir(parents=True, exist_ok=True)
@@ -121,7 +121,7 @@ def open_input(path: Path) -> BinaryIO:
 
 
 def read_text(path: Path) -> str:
-    """A definition that someone has typed."""
+    """Read a definition or configuration that someone has typed, within the limit on its length."""
     most_bytes = 4 * LONGEST_DEFINITION
     with open_input(path) as stream:
         data = stream.read(most_bytes + 1)

@@ -3,7 +3,7 @@ from django.contrib.admin import apps
 
 
 class AdminConfig(apps.SimpleAdminConfig):
-    """The admin's modules are found by `urls.py`, so commands start without them."""
+    """The admin without autodiscovery. `urls.py` imports the admin's modules, so that commands start faster."""
 
     default = False
     default_site = "sluice.site.Site"

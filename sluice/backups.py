@@ -1,4 +1,4 @@
-"""A copy of the SQLite database as of one moment, made while others write to it."""
+"""`sluice backup`: a consistent copy of the SQLite database, made while Sluice may be writing to it."""
 
 import sqlite3
 from contextlib import closing
@@ -25,8 +25,8 @@ def back_up(path: Path) -> None:
 
 def _copy_to(draft: Path) -> None:
     with closing(sqlite3.connect(draft)) as copy:
-        copy.execute("PRAGMA journal_mode=OFF")  # A draft that fails is removed, and no journal must outlast it.
-        connection.connection.backup(copy)  # In one step, since a write between steps would make it start over.
+        copy.execute("PRAGMA journal_mode=OFF")  # A failed draft is deleted, and must leave no journal behind.
+        connection.connection.backup(copy)  # In one step, since a write between steps restarts the copy.
         copy.execute("PRAGMA journal_mode=DELETE")  # So that reading the backup leaves no files beside it.
         if copy.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-            raise Refused("The database is damaged, so no backup was written. Keep the earlier ones.")
+            raise Refused("The database is damaged, so no backup was written. Keep your earlier backups.")

@@ -1,4 +1,4 @@
-"""The `sluice` command. Django takes longer to start than most files take to check, so it is imported last."""
+"""The `sluice` command. Django takes longer to start than most files take to check, so Django is imported last."""
 
 import gc
 import io
@@ -16,16 +16,16 @@ WITHOUT_DJANGO = [["claims", "check"], ["enrichment", "map"]]
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # Start-up and batches make many objects, and nearly all are freed by their counts.
+    gc.set_threshold(50_000)  # Collect less often: reference counting frees nearly all of a batch's objects.
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # Names and schemas need it, whatever the locale says.
+        sys.stdout.reconfigure(encoding="utf-8")  # Names and schemas need UTF-8, whatever the locale says.
     arguments = sys.argv[1:]
     try:
         with exit_statuses(), _output_flushed():
             if arguments in (["version"], ["--version"]):
                 print(f"Sluice {__version__}")
             elif arguments[:2] in WITHOUT_DJANGO:
-                _run_alone(*arguments)
+                _run_without_django(*arguments)
             else:
                 import_module("sluice.django_cli").run(arguments)
     except BrokenPipeError:  # As in `sluice intake members | head`.
@@ -34,7 +34,7 @@ def main() -> None:
 
 @contextmanager
 def _output_flushed() -> Iterator[None]:
-    """Output that goes to a full disk fails here, where it is explained, and not again as Python exits."""
+    """Flush the output while a full disk can still be explained. Otherwise Python fails on it while exiting."""
     try:
         yield
     finally:
@@ -45,7 +45,7 @@ def _output_flushed() -> Iterator[None]:
             raise
 
 
-def _run_alone(app: str, name: str, *arguments: str) -> None:
+def _run_without_django(app: str, name: str, *arguments: str) -> None:
     subcommand = import_module(f"{app}.management.subcommands.{name}")
     parser = ArgumentParser(f"sluice {app} {name}", description=subcommand.__doc__)
     subcommand.add_arguments(parser)

@@ -19,13 +19,13 @@ class Utility(ManagementUtility):
         except SystemExit:
             if subcommand in get_commands():
                 raise
-            sys.exit(2)  # An unknown command is wrong usage, where Django says 1.
+            sys.exit(2)  # An unknown command is wrong usage, which exits with 2. Django exits with 1.
 
 
 def run(arguments: list[str]) -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "sluice.settings")
     try:
-        settings.INSTALLED_APPS  # noqa: B018 - Left to Django, a mistake in them would come out as an unknown command.
+        settings.INSTALLED_APPS  # noqa: B018 - Django would report a mistake in the settings as an unknown command.
         Utility(["sluice", *arguments]).execute()
     except ImproperlyConfigured as error:
         sys.exit(str(error))

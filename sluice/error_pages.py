@@ -11,7 +11,7 @@ from engine.errors import lack_of_room
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    """Django calls this while it handles the error, whether a view or a middleware raised it."""
+    """Name a full disk as the cause. Django calls this view inside its `except`, so the error is still at hand."""
     if cause := lack_of_room(sys.exception()):
         page = render_to_string("admin/notice.html", {"title": "No room on the disk", "text": cause})
         return HttpResponse(page, status=HTTPStatus.INSUFFICIENT_STORAGE)

@@ -1,4 +1,4 @@
-"""Response headers that keep text from a file harmless even if a page failed to escape it."""
+"""Response headers that keep text from a file harmless, even on a page that failed to escape the text."""
 
 from collections.abc import Callable
 

@@ -14,7 +14,7 @@ def data_folder() -> Path:
     home = Path(os.environ.get("SLUICE_HOME") or user_data_path("sluice")).expanduser().absolute()
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not any(home.iterdir()):  # Made for us beforehand, perhaps with a wider mode.
+        if not any(home.iterdir()):  # An empty folder may have been made beforehand, with a wider mode.
             home.chmod(0o700)
     except OSError as error:
         raise ImproperlyConfigured(f"{home} cannot hold Sluice's data: {error.strerror}. Set SLUICE_HOME.") from error
@@ -27,12 +27,12 @@ def secret_key(home: Path) -> str:
         with tempfile.NamedTemporaryFile("w", dir=home) as draft, suppress(FileExistsError):
             draft.write(secrets.token_urlsafe(48))
             draft.flush()
-            path.hardlink_to(draft.name)  # Appears whole, and only the first of two racing commands wins.
+            path.hardlink_to(draft.name)  # The key appears whole, and the first of two racing commands wins.
     return path.read_text().strip()
 
 
 def private_database(home: Path) -> Path:
-    """SQLite would create its file readable by all. Its journals take the mode of this one."""
+    """Create the database's file for its owner alone. SQLite would let anyone read the file and its journals."""
     path = home / "sluice.sqlite3"
     if not path.exists():
         path.touch(mode=0o600)

@@ -1,4 +1,4 @@
-"""Copies every table from SQLite to PostgreSQL, in one transaction on each side."""
+"""`sluice copy-database`: copies every table from SQLite to PostgreSQL, in one transaction on each side."""
 
 import os
 import re
@@ -26,7 +26,7 @@ from engine.models import Node
 from engine.nodes import heartbeats
 
 Target = psycopg.Connection[Any]
-# The driver's own message is not shown: from a mistyped URL, it could quote part of the password as the host.
+# Why a connection failed. The driver's own message is hidden, since a mistyped URL makes it quote the password.
 CAUSES = {
     "authentication failed": "the user or the password is wrong",
     "no password supplied": "it needs a password",
@@ -39,9 +39,9 @@ quote = connection.ops.quote_name
 
 
 def copy_database(url: str, say: Callable[[str], None]) -> int:
-    """Gives the number of rows."""
+    """Copy all data to the PostgreSQL database at `url`, and return the number of rows."""
     if connection.vendor != "sqlite":
-        raise Refused("DATABASE_URL already names PostgreSQL. Unset it: the copy is made from SQLite.")
+        raise Refused("DATABASE_URL already names PostgreSQL. Unset DATABASE_URL: the copy is made from SQLite.")
     models = [
         model for model in apps.get_models(include_auto_created=True) if model._meta.managed and not model._meta.proxy
     ]
@@ -74,7 +74,7 @@ def _connect(url: str) -> Target:
 
 @contextmanager
 def _refusing(what: str) -> Iterator[None]:
-    """PostgreSQL's messages quote the value that it rejects, so only the kind of error and its place are told."""
+    """Turn a PostgreSQL error into a refusal that gives its kind and place, but not the value that was rejected."""
     try:
         yield
     except psycopg.Error as error:
@@ -89,7 +89,9 @@ def _refusing(what: str) -> Iterator[None]:
 def _check_stopped() -> None:
     heartbeats.mark_dead()
     if node := Node.objects.filter(status__in=heartbeats.PRESENT).first():
-        raise Refused(f"The node {node} (process {node.pid}) is running, and its later work would be lost. Stop it.")
+        raise Refused(
+            f"The node {node} (process {node.pid}) is running, and its later work would be lost. Stop it."
+        )
 
 
 def _check_migrated(target: Target) -> None:
@@ -99,11 +101,11 @@ def _check_migrated(target: Target) -> None:
     if not applied >= set(loader.graph.nodes):
         raise Refused("The new database needs its tables. Run `sluice migrate` with its URL as DATABASE_URL.")
     if not applied <= {*loader.graph.nodes, *loader.applied_migrations}:
-        raise Refused("The new database was migrated by a later Sluice. Upgrade this one first.")
+        raise Refused("The new database was migrated by a later Sluice. Upgrade this installation first.")
 
 
 def _clear(target: Target, models: list[type[Model]]) -> None:
-    """The rows that `migrate` made have other ids than the source's, so they go."""
+    """Empty the new database of the rows that `migrate` made, whose ids differ from the source's. Refuse other data."""
     seeded = _rows_when_new(models)
     target.execute(f"LOCK TABLE {_tables(models)}")
     for model, rows in seeded.items():
@@ -113,7 +115,7 @@ def _clear(target: Target, models: list[type[Model]]) -> None:
 
 
 def _rows_when_new(models: list[type[Model]]) -> dict[type[Model], int]:
-    """Any migration or app may add rows, so a scratch database is migrated to see."""
+    """Count the rows that each table has in a new database, by migrating a scratch one."""
     with tempfile.TemporaryDirectory(prefix="sluice-empty-") as folder:
         environment = os.environ | {"SLUICE_HOME": folder, "DATABASE_URL": ""}
         subprocess.run([sys.executable, "-m", "sluice", "migrate", "--verbosity", "0"], env=environment, check=True)
@@ -123,7 +125,7 @@ def _rows_when_new(models: list[type[Model]]) -> dict[type[Model], int]:
 
 @contextmanager
 def _without_foreign_keys(target: Target, models: list[type[Model]]) -> Iterator[None]:
-    """Left in place, each would keep a note of every row in the server's memory until the commit."""
+    """Drop the foreign keys during the copy. A deferred key holds every new row in the server's memory until commit."""
     keys = target.execute(
         "SELECT conrelid::regclass::text, quote_ident(conname), pg_get_constraintdef(oid) FROM pg_constraint"
         " WHERE contype = 'f' AND conrelid = ANY(%s::regclass[])",
@@ -137,7 +139,7 @@ def _without_foreign_keys(target: Target, models: list[type[Model]]) -> Iterator
 
 
 def _copy(target: Target, model: type[Model], say: Callable[[str], None]) -> int:
-    """Values pass as they are stored. Through the ORM, JSON's null and SQL's would become one."""
+    """Copy one table and check its count. The ORM is bypassed, since it would confuse JSON's null with SQL's."""
     name, table = model._meta.db_table, _tables([model])
     fields = {quote(str(field.column)): field for field in model._meta.local_concrete_fields}
     values = [f"{key} || ' microseconds'" if isinstance(field, DurationField) else key for key, field in fields.items()]
@@ -146,7 +148,7 @@ def _copy(target: Target, model: type[Model], say: Callable[[str], None]) -> int
         with target.cursor().copy(f"COPY {table} ({', '.join(fields)}) FROM STDIN") as copy:
             for row in rows:
                 copy.write_row(row)
-                while target.pgconn.flush():  # Or libpq would buffer all that a slow server has not taken yet.
+                while target.pgconn.flush():  # Otherwise libpq buffers all that a slow server has yet to take.
                     select.select([], [target], [], 1)
     counting = f"SELECT count(*) FROM {table}"
     here, there = bulk.select(counting)[0][0], _value(target, counting)
@@ -158,7 +160,7 @@ def _copy(target: Target, model: type[Model], say: Callable[[str], None]) -> int
 
 
 def _continue_ids(target: Target, models: list[type[Model]]) -> None:
-    """From the highest id ever given, so that a deleted row's rights and history do not pass to a new one."""
+    """Start each sequence after the highest id ever given, so no new row inherits a deleted row's rights or history."""
     highest = dict(bulk.select("SELECT name, seq FROM sqlite_sequence"))
     for model in models:
         if (field := model._meta.auto_field) and (last := highest.get(model._meta.db_table)):

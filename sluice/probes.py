@@ -1,4 +1,4 @@
-"""/healthz and /metrics."""
+"""/healthz for load balancers, and /metrics for Prometheus."""
 
 import threading
 from collections.abc import Callable
@@ -15,7 +15,7 @@ NO_DATABASE = "The database does not answer."
 
 
 def middleware(respond: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
-    """It goes first: a load balancer asks by address and in plain HTTP, which the others would refuse or redirect."""
+    """Answer probes ahead of the other middleware, which would refuse or redirect plain HTTP to an IP address."""
     views = {"/healthz": Health().view, "/metrics": metrics}
 
     def answer(request: HttpRequest) -> HttpResponse:
@@ -31,7 +31,7 @@ def middleware(respond: Callable[[HttpRequest], HttpResponse]) -> Callable[[Http
 
 
 class Check(threading.Thread):
-    """In a thread, since a database that is cut off or frozen keeps its caller waiting without end."""
+    """Ask the database whether a node is alive. A frozen database never answers, so the check has its own thread."""
 
     trouble = NO_DATABASE
 
@@ -49,7 +49,7 @@ class Health:
         self.lock, self.check = threading.Lock(), Check()
 
     def view(self, request: HttpRequest) -> HttpResponse:
-        with self.lock:  # Requests share a check that is under way, so that stuck ones do not pile up.
+        with self.lock:  # Requests share a check that is under way, so that stuck checks do not pile up.
             if not self.check.is_alive():
                 self.check = Check(daemon=True)
                 self.check.start()

@@ -24,7 +24,7 @@ def _before(run: Run) -> datetime:
 
 
 def _in_batches(rows: Iterable[tuple[int, int]]) -> Iterator[Work]:
-    """From pairs of an id and a size in bytes."""
+    """Cut rows into batches that are limited in both rows and bytes. Each row is an id and a size in bytes."""
     for ids in packed(((pk, max(size, MOST_BYTES // MOST_ROWS)) for pk, size in rows), MOST_BYTES):
         yield Work(len(ids), {"ids": ids})
 
@@ -45,7 +45,7 @@ class Remove(Stage[None]):
         return None
 
     def store(self, lease: Lease, result: None) -> Done:
-        """It looks again, since something may have come to need them."""
+        """Remove the batch's rows that are still old. Something may have come to need a row since it was found."""
         ids = lease.batch.payload["ids"][lease.batch.part]
         return Done({self.name: self.remove(self.old(lease.run).filter(pk__in=ids))})
 
@@ -102,6 +102,6 @@ JOB = job_types.JobType(
     backlog=_backlog,
     start=_start,
     minutes=None,
-    parameter=job_types.Number("Days", 1, 36_500, "What was finished with longer ago than this is removed for good."),
+    parameter=job_types.Number("Days", 1, 36_500, "What has not been needed for this many days is removed for good."),
     quick=True,
 )

@@ -1,4 +1,4 @@
-"""The admin and one node, together on loopback."""
+"""`sluice serve`: the admin on loopback, with a node beside it."""
 
 import os
 import signal
@@ -34,7 +34,7 @@ def address(listener: socket.socket) -> str:
 
 
 def serve(listener: socket.socket, announce: Callable[[], None], with_node: bool) -> None:
-    """The web server has threads and the node forks, so each has a process of its own."""
+    """Serve until asked to stop. The web server has threads and the node forks, so they are separate processes."""
     with StopRequests() as stops:
         web = Child(lambda: _serve_admin(listener))
         listener.close()
@@ -56,7 +56,7 @@ def serve(listener: socket.socket, announce: Callable[[], None], with_node: bool
 def _serve_admin(listener: socket.socket) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # On SystemExit, waitress lets its requests finish.
     proxy: dict[str, Any] = {}
-    if settings.SLUICE_URL:  # Waitress drops these headers unless it is told whom to believe.
+    if settings.SLUICE_URL:  # Waitress drops these headers unless the proxy is named as trusted.
         proxy = {"trusted_proxy": "127.0.0.1", "trusted_proxy_headers": {"x-forwarded-for", "x-forwarded-proto"}}
     waitress.serve(
         get_wsgi_application(), sockets=[listener], ident="Sluice", max_request_body_size=MAX_FILE + (1 << 20), **proxy

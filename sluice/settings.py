@@ -1,4 +1,4 @@
-"""Django's settings. What staff change while Sluice runs is in `engine.system_settings`."""
+"""Django's settings. The settings that staff change while Sluice runs are in `engine.system_settings`."""
 
 import os
 from datetime import timedelta
@@ -110,7 +110,7 @@ database["OPTIONS"] = options | database.get("OPTIONS", {})
 DATABASES = {"default": database | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-# docs/architecture.md gives the reasons for these.
+# docs/architecture.md gives the reasons for these values.
 Q_CLUSTER = {
     "name": "sluice",
     "orm": "default",

@@ -1,0 +1,1 @@
+"""Companies, and the rights that say whose data a user may see."""

@@ -5,7 +5,7 @@ from engine.models import Company
 
 
 def companies_named(name: str | None) -> QuerySet[Company]:
-    """The company of `--company`, or all of them."""
+    """The company that `--company` names, or all companies if the option is left out."""
     if name is None:
         return Company.objects.all()
     companies = Company.objects.filter(name__iexact=name.strip())

@@ -19,7 +19,7 @@ M = TypeVar("M", bound=Model)
 
 
 def held_by(user: User | AnonymousUser, permissions: Iterable[str], objects: QuerySet[M]) -> QuerySet[M]:
-    """The objects on which the user has one of these rights. A model permission of the same name does not count."""
+    """The objects on which the user has one of the rights. A model permission of the same name does not count."""
     if not user.is_active:
         return objects.none()
     held: QuerySet[M] = get_objects_for_user(user, list(permissions), objects, any_perm=True, accept_global_perms=False)
@@ -45,6 +45,7 @@ def revoke(permission: str, holder: User | Group, obj: Model, company: Company, 
 
 
 def log(action: AccessEvent.Action, subject: str, company: Company, actor: str) -> None:
+    """Add an entry to the access log. `subject` must hold no sensitive value."""
     AccessEvent.objects.create(company=company, actor=actor, action=action, subject=subject)
 
 

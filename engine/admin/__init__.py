@@ -1,3 +1,5 @@
+"""The engine's admin pages, and the base classes of the apps' pages. Importing a module registers its pages."""
+
 import pkgutil
 from importlib import import_module
 

@@ -38,7 +38,7 @@ class AlertAdmin(Ledger[Alert]):
 
 @admin.register(AlertRecipient)
 class AlertRecipientAdmin(CompanyScoped[AlertRecipient]):
-    """It has no permission but to view, so only a superuser says where mail goes."""
+    """Only a superuser says where mail goes, since the model has no permission except to view."""
 
     company_path = "company"
     empty_value_display = "Everything"

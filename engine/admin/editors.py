@@ -21,7 +21,7 @@ class Editor(AceWidget):  # type: ignore[misc]
             tabsize=2,
             toolbar=False,
             showprintmargin=False,
-            useworker=False,  # It would replace the server's marks in the gutter with its own.
+            useworker=False,  # Ace's worker would replace the server's marks in the gutter.
             extensions=["searchbox"],
             attrs={"autocomplete": "off"},
         )
@@ -38,7 +38,7 @@ class Editor(AceWidget):  # type: ignore[misc]
 
 
 class EditorField(forms.CharField):
-    """Its page needs the form's media."""
+    """A field that is edited in Ace. The page must include the form's media."""
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**{"strip": False, **kwargs})  # Stripping would move the lines that mistakes point at.
@@ -47,7 +47,7 @@ class EditorField(forms.CharField):
         return (super().to_python(value) or "").replace("\r\n", "\n")
 
     def mark(self, mistakes: Iterable[tuple[int, str]]) -> None:
-        """Show these in the gutter. Each is a line and a message."""
+        """Show mistakes in the editor's gutter. A mistake is a line number and a message."""
         self.widget.attrs["data-mistakes"] = json.dumps(list(mistakes))
 
     def lock(self) -> None:
@@ -63,7 +63,7 @@ class JsonField(EditorField):
 
 
 def render_diff(old: str, new: str) -> SafeString:
-    """The changed lines among their neighbours, or "" if there are none. Its page needs engine/editors.css."""
+    """A table of the changed lines in context, or "" if none changed. The page needs engine/editors.css."""
     before, after = old.rstrip().splitlines(), new.rstrip().splitlines()
     row = '<tr class="{}"><td>{}</td><td>{}</td><td>{}</td><td>{}</td></tr>'
     hunks = [

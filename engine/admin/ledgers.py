@@ -1,4 +1,4 @@
-"""The admin of rows that processing writes: there may be millions, and staff neither add nor delete them."""
+"""The admin of a ledger: a table that processing writes. It may have millions of rows, and staff add or delete none."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -14,19 +14,22 @@ from django.urls import URLPattern
 from django.utils.text import capfirst
 from django.views.decorators.http import require_POST
 
-from engine.admin.access.scoping import CompanyScoped, M
+from engine.admin.access.scoping import CompanyScoped, M, NoAddOrDelete
 from engine.admin.pages import url_of
 
 MOST_COUNTED = 1000
 
 
 def rare_rows(model: type[Model], condition: Q) -> Q:
-    """For a condition that few rows meet. Asked beside a company, SQLite would rather read all of that company's."""
+    """Wrap a condition that few rows meet in a subquery, so that the database uses the condition's own index.
+
+    Given the bare condition and a company, SQLite would read all of the company's rows instead.
+    """
     return Q(pk__in=model._default_manager.filter(condition).values("pk"))
 
 
 def at_most(rows: QuerySet[Any]) -> int:
-    """Their count, which stops once it is past MOST_COUNTED."""
+    """Count the rows, but stop counting just past MOST_COUNTED."""
     return rows.order_by().values("pk")[: MOST_COUNTED + 1].count()
 
 
@@ -45,20 +48,19 @@ class CappedPaginator(Paginator[Any]):
 
 class LedgerList(ChangeList):
     def get_ordering(self, request: HttpRequest, queryset: Any) -> list[Any]:
-        """Never by `?o=`, which could ask for a sort that has no index."""
+        """Keep the list's fixed order. Django's `?o=` could ask for a sort that has no index."""
         return list(self.model_admin.get_ordering(request))
 
     def get_results(self, request: HttpRequest) -> None:
         super().get_results(request)
         self.result_list = list(self.result_list)
         if not (self.query or self.has_active_filters):
-            self.full_result_count = self.result_count  # Or the search bar offers to show all.
+            self.full_result_count = self.result_count  # Otherwise the search bar offers to show all rows.
         assert isinstance(self.model_admin, Ledger)
         self.model_admin.prepare_rows(request, self.result_list)
 
 
-class Ledger(CompanyScoped[M]):
-    actions = None
+class Ledger(NoAddOrDelete[M], CompanyScoped[M]):
     change_list_template = "admin/ledger_list.html"
     list_per_page = 50
     ordering = ["-id"]
@@ -67,7 +69,7 @@ class Ledger(CompanyScoped[M]):
     show_facets = admin.ShowFacets.NEVER
     show_full_result_count = False
     sortable_by = ()
-    lookups: tuple[str, ...] = ()  # What a list's address may filter by, beside `list_filter`.
+    lookups: tuple[str, ...] = ()  # What a list's URL may filter by, besides `list_filter`.
 
     def prepare_rows(self, request: HttpRequest, rows: list[M]) -> None:
         """Fetch what the columns need, for the whole page at once."""
@@ -81,19 +83,13 @@ class Ledger(CompanyScoped[M]):
         return changelist
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        """Django allows any field of the model, so `?number__startswith=9` would spell out a masked value."""
+        """Allow only the list's own filters. With Django's default, `?number__startswith=9` reveals a masked value."""
         filters = [getattr(item, "parameter_name", item) for item in self.list_filter]
         return lookup in self.lookups or lookup.removesuffix("__exact").removesuffix("__id") in filters
 
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
-        return False
-
 
 class LedgerWithPages(Ledger[M]):
-    """Each row has a page of its own in place of Django's form."""
+    """A ledger in which each row has a page of its own, in place of Django's form."""
 
     def page(self, request: HttpRequest, obj: M, /) -> HttpResponse:
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""The inbox and the outbox. Bodies can hold sensitive values, so they are downloaded and never shown."""
+"""The inbox and the outbox. A message's body can hold sensitive values, so it is downloaded and never shown."""
 
 from typing import Any, TypeVar
 
@@ -19,7 +19,7 @@ from engine.runs.progress import shown_status
 
 Mail = TypeVar("Mail", InboxMessage, OutboxMessage)
 
-# As inbox.FAILED, in two halves that each have an index.
+# The same rows as inbox.FAILED, written as two conditions that each have an index.
 _FAILED = rare_rows(InboxMessage, Q(error__gt="")) | Q(run__in=Run.objects.filter(status=Run.Status.REFUSED))
 INBOX_STATUSES = {"failed": _FAILED} | {
     status: Q(run__status=status) for status in ("running", "stalled", "completed", "cancelled")
@@ -49,7 +49,7 @@ class MailAdmin(LedgerWithPages[Mail]):
             raise PermissionDenied
         if message.company:
             rights.log(AccessEvent.Action.DOWNLOAD, str(message), message.company, request.user.get_username())
-        else:  # The log of access is by company.
+        else:  # The access log needs a company, so this download goes in the message's history.
             self.log_change(request, message, "Downloaded the message.")
         return attachment(message.stored, f"{self.opts.model_name}-{message.pk}.bin")
 

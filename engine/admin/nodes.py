@@ -8,14 +8,14 @@ from django.shortcuts import get_object_or_404
 from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
-from engine.admin.access.scoping import has_every_company
+from engine.admin.access.scoping import NoAddOrDelete, has_every_company
 from engine.admin.pages import badge, url_of
 from engine.models import Node
 from engine.nodes.heartbeats import alive, dismiss, lost
 
 
 @admin.register(Node)
-class NodeAdmin(admin.ModelAdmin[Node]):
+class NodeAdmin(NoAddOrDelete[Node]):
     fields = ["name", "state", "host", "pid", "workers", "temporary", "started_at", "heartbeat_at"]
     list_display = ["name", "state", "host", "workers", "started_at", "heartbeat_at"]
     list_filter = ["status", "temporary"]
@@ -44,7 +44,7 @@ class NodeAdmin(admin.ModelAdmin[Node]):
             raise PermissionDenied
         node = get_object_or_404(Node, pk=object_id)
         if dismiss(node):
-            self.log_change(request, node, "Dismissed when it was dead.")
+            self.log_change(request, node, "Dismissed the dead node.")
             messages.success(request, "The node is dismissed, and counts as stopped.")
         else:
             messages.error(request, "The node is alive, stopped or replaced, so there is nothing to dismiss.")
@@ -55,11 +55,5 @@ class NodeAdmin(admin.ModelAdmin[Node]):
             context["dismiss_url"] = url_of(context["original"], "dismiss")
         return super().render_change_form(request, context, *args, **kwargs)
 
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
     def has_change_permission(self, request: HttpRequest, obj: Node | None = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Node | None = None) -> bool:
         return False

@@ -1,4 +1,4 @@
-"""Links to objects, and pages of our own in the admin's frame."""
+"""Links to objects, and Sluice's own pages in the admin's frame."""
 
 from typing import Any
 from urllib.parse import urlencode
@@ -19,7 +19,7 @@ def url_of(obj: Model, view: str = "change") -> str:
 def render_page(
     request: HttpRequest, template: str | list[str], about: Model | type[Model], **context: Any
 ) -> TemplateResponse:
-    """Render a template that extends admin/page.html. A `title` makes it a page below that of the object."""
+    """Render a template that extends admin/page.html. With a `title`, the page is a subpage of the object's."""
     request.current_app = admin.site.name
     original = about if isinstance(about, Model) else None
     frame = {"opts": about._meta, "original": original, "title": str(about), "is_subpage": "title" in context}
@@ -27,7 +27,7 @@ def render_page(
 
 
 def link(request: HttpRequest, obj: Model, text: object = None) -> SafeString:
-    """A link to an object of the page's own company, or plain text for a user who may not follow it."""
+    """A link to an object of the page's own company, or plain text for a user who may not view the object."""
     text = obj if text is None else text
     if admin.site.is_registered(type(obj)) and admin.site.get_model_admin(type(obj)).has_view_permission(request):
         return format_html('<a href="{}">{}</a>', url_of(obj), text)
@@ -35,7 +35,7 @@ def link(request: HttpRequest, obj: Model, text: object = None) -> SafeString:
 
 
 def list_url(request: HttpRequest, model: type[Model], **query: object) -> str:
-    """The address of a model's list, or "" for a user who may not see it."""
+    """The address of a model's list, or "" for a user who may not see the list."""
     if not admin.site.get_model_admin(model).has_view_permission(request):
         return ""
     return f"{reverse(f'admin:{model._meta.app_label}_{model._meta.model_name}_changelist')}?{urlencode(query)}"

@@ -1,4 +1,4 @@
-"""Line plots as inline SVG. Their pages need engine/plots.css."""
+"""Line plots as inline SVG. A page with a plot needs engine/plots.css."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -17,7 +17,7 @@ LETTER_WIDTH = 7
 
 
 class Line(NamedTuple):
-    """Its x counts whole steps, such as days or minutes. A step without a value is a gap."""
+    """A series to plot. Its x values are whole steps, such as days or minutes. A step without a value is a gap."""
 
     label: str
     values: Mapping[int, float]
@@ -51,7 +51,7 @@ def line_plot(
     band: Band | None = None,
     span: Iterable[int] = (),
 ) -> SafeString:
-    """Up to three lines, or "" if none has a value. The x axis also takes in the band and the steps of `span`."""
+    """Plot up to three lines, or return "" if all are empty. The x axis also covers the band and `span`."""
     drawn = [(STYLES[place], line) for place, line in enumerate(lines) if line.values]
     if not drawn:
         return SafeString()
@@ -68,7 +68,7 @@ def line_plot(
 
 
 def _levels(values: list[float]) -> list[float]:
-    """Round numbers that take in the values, and zero."""
+    """The ticks of the y axis: round numbers that cover the values and zero."""
     low, high = min(0, *values), max(0, *values)
     if high - low < 1e-6:
         low, high = 0, 1

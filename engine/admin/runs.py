@@ -1,3 +1,5 @@
+"""The list of runs and a run's page. Files' pages reuse its progress and counts."""
+
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -19,7 +21,7 @@ BATCHES_PER_PAGE = 25
 
 
 def run_context(request: HttpRequest, run: Run, outcomes: Iterable[str], links: Mapping[str, str]) -> dict[str, Any]:
-    """What the templates under admin/engine/run/ need. `links` has the lists of "received" and of each outcome."""
+    """The context of the templates in admin/engine/run/. `links` maps "received" and each outcome to a list's URL."""
     counts = {name: run.counts.get(name, 0) for name in outcomes}
     running = run.status == Run.Status.RUNNING
     ahead = blocker(run)

@@ -5,7 +5,7 @@ from django.contrib import admin
 from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest
 
-from engine.admin.access.scoping import CompanyScoped, company_ids, has_every_company
+from engine.admin.access.scoping import CompanyScoped, NoAddOrDelete, company_ids, has_every_company
 from engine.errors import Refused
 from engine.models import SystemSetting
 from engine.system_settings import change as change_setting
@@ -23,13 +23,12 @@ class SettingForm(forms.ModelForm[SystemSetting]):
 
 
 @admin.register(SystemSetting)
-class SystemSettingAdmin(CompanyScoped[SystemSetting]):
+class SystemSettingAdmin(NoAddOrDelete[SystemSetting], CompanyScoped[SystemSetting]):
     company_path = "company"
-    actions = None
     form = SettingForm
     fields = ["purpose", "value", "expected", "default"]
     readonly_fields = ["purpose", "expected", "default"]
-    list_display = ["name", "holds_for", "value", "default", "purpose"]
+    list_display = ["name", "applies_to", "value", "default", "purpose"]
     list_filter = ["company"]
     list_select_related = ["company"]
     ordering = [F("company__name").asc(nulls_first=True), "name"]
@@ -47,7 +46,7 @@ class SystemSettingAdmin(CompanyScoped[SystemSetting]):
         is_shared = obj is not None and obj.company_id is None
         return super().has_change_permission(request, obj) and (not is_shared or has_every_company(request))
 
-    def holds_for(self, setting: SystemSetting) -> str:
+    def applies_to(self, setting: SystemSetting) -> str:
         return str(setting.company or "All companies")
 
     def purpose(self, setting: SystemSetting) -> str:
@@ -61,9 +60,3 @@ class SystemSettingAdmin(CompanyScoped[SystemSetting]):
 
     def save_model(self, request: HttpRequest, obj: SystemSetting, form: Any, change: bool) -> None:
         change_setting(obj.name, obj.value, request.user.get_username(), obj.company)
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: SystemSetting | None = None) -> bool:
-        return False

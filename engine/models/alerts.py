@@ -21,7 +21,7 @@ class AlertRecipient(models.Model):
 
 
 class Alert(models.Model):
-    """Something that needs a person, noted once."""
+    """Something that needs a person. Each cause is recorded once."""
 
     class Kind(models.TextChoices):
         REFUSED = "refused", "Run failed"
@@ -47,7 +47,7 @@ class Alert(models.Model):
 
 
 class AlertDelivery(models.Model):
-    """An alert on its way to one address, so that an address that fails holds up no other."""
+    """An alert on its way to one address, so that a failing address delays no other address."""
 
     alert = models.ForeignKey(Alert, models.CASCADE, related_name="deliveries")
     address = models.EmailField()

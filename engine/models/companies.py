@@ -18,7 +18,7 @@ class Company(models.Model):
 
 
 class AccessEvent(models.Model):
-    """A right given or taken, sensitive data shown, or reference data loaded."""
+    """An entry of the access log: a right given or taken, sensitive data shown, or reference data loaded."""
 
     class Action(models.TextChoices):
         GRANT = "grant", "Granted"

@@ -6,7 +6,7 @@ from django.db.models.expressions import Col
 
 
 class BulkJSONField(models.JSONField[Any, Any]):
-    """Only Sluice writes it, so SQLite need not parse every value to check it, which doubles an insert's cost."""
+    """JSON that only Sluice writes. It omits SQLite's check of each value, which doubles the cost of an insert."""
 
     def db_check(self, connection: Any) -> None:
         return None

@@ -4,9 +4,9 @@ from engine.models.companies import Company
 
 
 class SystemSetting(models.Model):
-    """The value in force. Its type, range and default are declared in code, by `engine.system_settings`."""
+    """A setting's current value. The setting's type, range and default are declared in `engine.system_settings`."""
 
-    company = models.ForeignKey(Company, models.CASCADE, null=True, related_name="+")  # None if all share it.
+    company = models.ForeignKey(Company, models.CASCADE, null=True, related_name="+")  # None if shared by all.
     name = models.CharField(max_length=100)
     value = models.CharField(max_length=200)
 

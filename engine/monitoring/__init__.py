@@ -1,0 +1,1 @@
+"""Alerts by mail, and metrics for Prometheus."""

@@ -1,4 +1,4 @@
-"""Mailing alerts. A mail has only kinds, numbers, companies, times and links: all else could name a person."""
+"""Mailing alerts. A mail has only kinds, numbers, companies, times and links: other text could name a person."""
 
 import logging
 import smtplib
@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 
 class NoAnswer(Refused):
-    """Other addresses would fare no better."""
+    """The mail server cannot be used at all, so trying other addresses is pointless."""
 
 
 def send(address: str, subject: str, body: str) -> None:
@@ -60,7 +60,7 @@ def send_due() -> None:
 
 
 def page_of(alert: Alert) -> str:
-    """Spelled out, since reversing it would load the whole admin into a worker."""
+    """The admin page that an alert is about. The path is spelled out, since `reverse` would load the whole admin."""
     if alert.kind == Alert.Kind.LATE:
         return f"/admin/engine/alert/{alert.pk}/change/"
     model = {Alert.Kind.DEAD.value: "node", Alert.Kind.DROPPED.value: "droppedfile"}.get(alert.kind, "run")

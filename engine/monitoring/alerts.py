@@ -1,4 +1,4 @@
-"""Noting what needs a person, once for each cause."""
+"""The SendAlerts job: finds what needs a person, and records one alert for each cause."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -24,7 +24,7 @@ def look() -> None:
                 known = set(Alert.objects.filter(cause__in=[new.cause for new in some]).values_list("cause", flat=True))
                 for alert in some:
                     if alert.cause not in known:
-                        _note(alert)
+                        _record(alert)
     finally:
         alert_mail.send_due()
 
@@ -34,12 +34,12 @@ def _runs() -> Iterator[Alert]:
     stopped = Q(status__in=[Run.Status.HELD, Run.Status.STALLED], served_at__gt=since)
     runs = Run.objects.filter(stopped | Q(status=Run.Status.REFUSED, ended_at__gt=since)).order_by("pk")
     for pk, status, company, served, ended in runs.values_list("pk", "status", "company", "served_at", "ended_at"):
-        at = ended or served  # It stands still while the run does, so it tells one hold from the next.
+        at = ended or served  # Fixed while the run is stopped, so a second hold is a new cause.
         yield Alert(cause=f"run {pk} {status} {at.isoformat()}", kind=status, number=pk, company_id=company, at=at)
 
 
 def _nodes() -> Iterator[Alert]:
-    """Also those that have been started again since: a crash is worth knowing of."""
+    """Nodes that died, even if they have been started again since: a crash is worth knowing of."""
     for node in Node.objects.filter(status=Node.Status.DEAD, temporary=False, heartbeat_at__gt=Now() - LOOK_BACK):
         cause = f"node {node.pk} {node.heartbeat_at.isoformat()}"
         yield Alert(cause=cause, kind=Alert.Kind.DEAD, number=node.pk, at=node.heartbeat_at, detail=node.name)
@@ -54,13 +54,13 @@ def _late_files() -> Iterator[Alert]:
 
 
 def _refused_files() -> Iterator[Alert]:
-    """Those that never got as far as a run."""
+    """Dropped files that were refused before a run could start."""
     files = DroppedFile.objects.filter(taken_at__gt=Now() - LOOK_BACK).exclude(cause="")
     for pk, company, at in files.values_list("pk", "folder__company", "taken_at"):
         yield Alert(cause=f"dropped file {pk}", kind=Alert.Kind.DROPPED, number=pk, company_id=company, at=at)
 
 
-def _note(alert: Alert) -> None:
+def _record(alert: Alert) -> None:
     recipients = AlertRecipient.objects.filter(Q(company=None) | Q(company=alert.company_id), added_at__lte=alert.at)
     addresses = set(recipients.values_list(Lower("address"), flat=True))
     try:
@@ -68,7 +68,7 @@ def _note(alert: Alert) -> None:
             alert.save()
             AlertDelivery.objects.bulk_create(AlertDelivery(alert=alert, address=address) for address in addresses)
     except IntegrityError:
-        pass  # Another node was first.
+        pass  # Another node has recorded this cause.
 
 
 def _unsent(companies: QuerySet[Company]) -> int:

@@ -1,4 +1,4 @@
-"""Gauges for Prometheus. They are read from the database, so any node gives the same."""
+"""Gauges for Prometheus. They are read from the database, so every node reports the same values."""
 
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
@@ -64,7 +64,7 @@ def _open_work() -> Iterator[GaugeMetricFamily]:
 
 
 def _finished() -> GaugeMetricFamily:
-    """Batches are reached through the runs that are open or have just ended, so that no table is read whole."""
+    """Items finished lately. Batches are found through open and just-ended runs, so that no table is read whole."""
     since, runs = Now() - LATELY, Run.objects.values("pk")
     lately = runs.filter(status__in=Run.OPEN, served_at__gt=since).union(runs.filter(ended_at__gt=since))
     batches = Batch.objects.filter(run__in=lately, status=Batch.Status.DONE, ended_at__gt=since)

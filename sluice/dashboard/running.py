@@ -1,4 +1,4 @@
-"""The runs under way, in the same few queries however many there are."""
+"""The dashboard's list of running runs. It takes the same few queries however many runs there are."""
 
 from typing import Any, NamedTuple
 
@@ -26,7 +26,7 @@ def running(runs: QuerySet[Run]) -> QuerySet[Run]:
 
 
 def rows(runs: QuerySet[Run], has_node: bool) -> list[Row]:
-    """The oldest runs, with the progress of the stage that each is in."""
+    """The oldest runs, with the progress of the stage that each run is in."""
     earlier = Run.objects.filter(status__in=Run.OPEN, key=OuterRef("key"), receipt__lt=OuterRef("receipt"))
     needs_nobody = Case(When(status=Run.Status.RUNNING, then=1), default=0)
     ahead = Subquery(earlier.order_by(needs_nobody, "receipt").values("pk")[:1])
@@ -37,7 +37,7 @@ def rows(runs: QuerySet[Run], has_node: bool) -> list[Row]:
     for run in shown:
         figures, labels = stages.get((run.pk, run.stage), {}), {each.name: each.label for each in kind_of(run).stages}
         stage = f"{labels[run.stage]} ({list(labels).index(run.stage) + 1} of {len(labels)})"
-        cause = _run_ahead(run, open_runs) or _lack(figures, has_node)
+        cause = _run_ahead(run, open_runs) or _missing_resource(figures, has_node)
         found.append(Row(run, url_of(run), stage, figures.get("done", 0), figures.get("total", 0), cause))
     return found
 
@@ -61,7 +61,7 @@ def _run_ahead(run: Any, runs: dict[int, Run]) -> str:
     return f"Run {blocker.pk}, which is {blocker.status}" if blocker else ""
 
 
-def _lack(figures: dict[str, int], has_node: bool) -> str:
+def _missing_resource(figures: dict[str, int], has_node: bool) -> str:
     if figures.get("switched_off"):
         return "Its job, which is switched off"
     if not has_node:

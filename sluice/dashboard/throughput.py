@@ -1,4 +1,4 @@
-"""The records of the runs that completed in the last day."""
+"""The dashboard's plot of records processed by the runs that completed in the last day."""
 
 from collections import Counter
 from datetime import UTC, timedelta
@@ -23,7 +23,7 @@ class Throughput(NamedTuple):
 
 
 def throughput(runs: QuerySet[Run]) -> Throughput:
-    """By the hour or, on a day with too many runs to read, the latest of them by the minute."""
+    """Plot records by the hour. On a day with too many runs to read, plot only the latest runs, by the minute."""
     now = timezone.localtime()
     start = now.replace(minute=0, second=0, microsecond=0).astimezone(UTC) - timedelta(hours=HOURS - 1)
     ended = runs.filter(rare_rows(Run, Q(ended_at__gte=start))).exclude(

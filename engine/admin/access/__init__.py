@@ -1,0 +1,1 @@
+"""Users, rights, masking and the access log in the admin."""

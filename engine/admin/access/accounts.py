@@ -1,4 +1,4 @@
-"""Users, groups and sign-ins. They span companies, and whoever can edit a user can become anyone."""
+"""Users, groups and sign-ins, for superusers only: whoever can edit a user can become anyone, in any company."""
 
 from typing import Any
 
@@ -37,7 +37,7 @@ class SuperusersOnly(admin.ModelAdmin[Any]):
 
 
 def _model_permissions() -> QuerySet[Permission]:
-    """Those that mean something when given here. Rights on single objects have their Rights page."""
+    """The permissions to offer for a user or group. Rights on one object are given on that object's Rights page."""
     offered = Q(pk__in=[])
     for model, model_admin in admin.site._registry.items():
         if not isinstance(model_admin, SuperusersOnly):

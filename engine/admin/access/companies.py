@@ -14,7 +14,7 @@ class CompanyForm(forms.ModelForm[Company]):
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
         if Company.objects.filter(name__iexact=name).exclude(pk=self.instance.pk).exists():
-            raise forms.ValidationError("A company has this name already. Commands ignore the case of its letters.")
+            raise forms.ValidationError("A company has this name already. Commands ignore the letter case of names.")
         return name
 
 
@@ -26,7 +26,7 @@ class CompanyAdmin(CompanyScoped[Company]):
     search_fields = ["name"]
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[Any, Any, Any, Any]:
-        """Nobody may delete a setting, but a company's own go with it."""
+        """Let a company's own settings be deleted with the company, although nobody may delete a setting."""
         listed, counts, rights_lacking, in_the_way = super().get_deleted_objects(objs, request)
         return listed, counts, rights_lacking - {SystemSetting._meta.verbose_name}, in_the_way
 

@@ -1,4 +1,4 @@
-"""Pages that are masked until a user with the right asks to see one."""
+"""Pages that are masked until a user with the right presses Reveal."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ class MaskedPages(LedgerWithPages[M]):
         raise NotImplementedError
 
     def describe(self, obj: M) -> str:
-        """The object in the log of access, with no sensitive value."""
+        """How the access log names the object. The name must hold no sensitive value."""
         return str(obj)
 
     def render(self, request: HttpRequest, obj: M, revealed: bool, **context: Any) -> HttpResponse:
@@ -35,7 +35,7 @@ class MaskedPages(LedgerWithPages[M]):
         return request.user.has_perm(rights.REVEAL, self.company_of(obj))
 
     def admit(self, request: HttpRequest, obj: M, action: AccessEvent.Action, subject: str = "") -> None:
-        """Let the user at sensitive values and log it, or refuse."""
+        """Check the user's right to see the object's sensitive values, and log the access."""
         if not self.may_reveal(request, obj):
             raise PermissionDenied
         rights.log(action, subject or self.describe(obj), self.company_of(obj), request.user.get_username())

@@ -1,4 +1,4 @@
-"""The one place that keeps each company's data from the staff of the others."""
+"""The one place that keeps each company's data from other companies' staff."""
 
 from collections.abc import Callable
 from functools import reduce
@@ -35,14 +35,14 @@ def has_every_company(request: HttpRequest) -> bool:
 
 
 def choices_for(request: HttpRequest, model: type[M]) -> QuerySet[M]:
-    """What a drop-down or a filter may offer of a registered model."""
+    """The rows of a model that a drop-down or a filter may offer to the user."""
     objects = model._default_manager.all()
     owner = admin.site.get_model_admin(model) if admin.site.is_registered(model) else None
     return objects.filter(owner.in_reach(request)) if isinstance(owner, CompanyScoped) else objects
 
 
 def only_company(request: HttpRequest) -> int | None:
-    """The id of the user's company, if there is no choice."""
+    """The id of the user's company, or None unless the user has exactly one."""
     ids = company_ids(request)
     return ids[0] if len(ids) == 1 else None
 
@@ -52,8 +52,20 @@ class ScopedFilter(admin.RelatedFieldListFilter):
         return [(choice.pk, str(choice)) for choice in choices_for(request, field.related_model).select_related()]
 
 
-class SharedByAll(admin.ModelAdmin[M]):
-    """The admin of a model whose rows govern every company's work, so changing one takes access to them all."""
+class NoAddOrDelete(admin.ModelAdmin[M]):
+    """The admin of a model whose rows only Sluice itself adds and deletes."""
+
+    actions = None
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
+        return False
+
+
+class SharedByAll(NoAddOrDelete[M]):
+    """The admin of a model whose rows govern every company's work. Changing a row takes access to all companies."""
 
     def has_change_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
         return super().has_change_permission(request) and has_every_company(request)
@@ -63,13 +75,14 @@ class CompanyScoped(admin.ModelAdmin[M]):
     """The admin of a model whose rows belong to a company."""
 
     company_path: str  # From the model to its company: "company", "group__company", or "" for Company itself.
-    object_permissions: tuple[str, ...] = ()  # Rights on one object, as "app.codename". Their holders may view it.
+    object_permissions: tuple[str, ...] = ()  # Rights on one object, as "app.codename". A holder may view the object.
 
     def company_of(self, obj: M) -> Company:
         company: Any = reduce(getattr, filter(None, self.company_path.split("__")), obj)
         return company  # type: ignore[no-any-return]
 
     def in_reach(self, request: HttpRequest) -> Q:
+        """The condition for rows that belong to the user's companies."""
         if request.user.is_superuser:
             return Q()
         return Q(**{f"{self.company_path or 'pk'}__in": company_ids(request)})
@@ -114,7 +127,7 @@ class CompanyScoped(admin.ModelAdmin[M]):
         return [scoped(item) for item in super().get_list_filter(request)]
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[Any, Any, Any, Any]:
-        """Django would list every row that stands in the way: perhaps a million, and not the user's to view."""
+        """Name only the kinds of row that block a deletion. Django would list each row, even hidden or in millions."""
         relations = [each for each in self.opts.get_fields(include_hidden=True) if isinstance(each, ForeignObjectRel)]
         in_the_way = {
             f"Its {each.field.model._meta.verbose_name_plural}" for each in relations if _protects(each, objs)

@@ -1,0 +1,1 @@
+"""Jobs, schedules and decision tables in the admin."""

@@ -25,7 +25,7 @@ from engine.models import DecisionRow, DecisionTable, Node
 
 
 class RowForm(forms.Form):
-    """Every row's fields have the same names, so the order in which a browser sends them is the order of the rows."""
+    """One row of the table. All rows use the same field names, so the browser's order of fields is the rows' order."""
 
     def __init__(self, job: RoutedJobType, **kwargs: Any) -> None:
         super().__init__(auto_id=False, use_required_attribute=False, **kwargs)
@@ -60,7 +60,6 @@ def _condition_field(label: str, choices: tuple[str, ...]) -> forms.Field:
 
 @admin.register(DecisionTable)
 class DecisionTableAdmin(SharedByAll[DecisionTable]):
-    actions = None
     list_display = ["name", "job"]
     list_select_related = ["job"]
 
@@ -114,15 +113,9 @@ class DecisionTableAdmin(SharedByAll[DecisionTable]):
             DecisionRow.objects.bulk_create(rows)
             self.log_change(request, table, f"Changed the rows from: {before}. To: {after}.")
         reassign(table.job_id)
-        messages.success(request, "Saved the table. Work that is waiting follows it too.")
+        messages.success(request, "Saved the table. Waiting work is routed by the new rows too.")
         if count := len(list(_warnings(job_types.routed(table.job_id), rows))):
-            messages.warning(request, f"It may not work as you meant. See the warning{pluralize(count)} below.")
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: DecisionTable | None = None) -> bool:
-        return False
+            messages.warning(request, f"The table may not work as you meant. See the warning{pluralize(count)} below.")
 
 
 def _form_of(job: RoutedJobType, row: DecisionRow) -> RowForm:
@@ -157,4 +150,4 @@ def _warnings(job: RoutedJobType, rows: list[DecisionRow]) -> Iterator[str]:
         for number in sorted(number for number, _ in row.agents if number > cap):
             yield f"Row {place}: agent {number} does not work while {job.agents.name} is {cap}. Others do its share."
         if any(above <= tests[place - 1] for above in tests[: place - 1]):
-            yield f"Row {place} is never reached, since a row above it matches all that it does."
+            yield f"Row {place} is never reached, since an earlier row matches all of the same work."

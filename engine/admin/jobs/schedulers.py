@@ -73,12 +73,6 @@ class JobAdmin(SharedByAll[Job]):
     def change_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         return _to_the_page()
 
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Job | None = None) -> bool:
-        return False
-
 
 def setting_link(request: HttpRequest, setting: Setting) -> str:
     row = SystemSetting.objects.filter(name=setting.name).first()

@@ -1,4 +1,4 @@
-"""The Schedules pages. A job is chosen from the declared ones, and its form has the parameter that it declares."""
+"""The Schedules pages. Staff choose a declared job, and the form then asks for that job's parameter."""
 
 from datetime import datetime
 from typing import Any
@@ -31,7 +31,7 @@ class ScheduleForm(forms.ModelForm[Schedule]):
 
 
 def _offered(request: HttpRequest) -> dict[str, job_types.JobType]:
-    """A schedule for all companies is a superuser's."""
+    """The jobs that the user may schedule. Only a superuser may schedule a job for all companies."""
     return {
         name: job
         for name, job in job_types.declared().items()
@@ -150,7 +150,7 @@ class ScheduleAdmin(CompanyScoped[Schedule]):
         except Refused as refusal:
             messages.error(request, str(refusal))
             return
-        self.log_change(request, schedule, "Ran it.")
+        self.log_change(request, schedule, "Ran the schedule.")
         if schedule.outcome == Schedule.Outcome.DONE:
             messages.success(request, f"Ran “{schedule}”. Whatever was waiting is queued.")
         else:

@@ -16,6 +16,6 @@ class Command(SluiceCommand):
         parser.add_argument("file", metavar="FILE", type=Path, help="a file that does not exist yet")
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the draft goes.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that SIGTERM removes the unfinished copy.
         back_up(file)
         self.say(f"Wrote {file} ({file.stat().st_size:,} bytes).")

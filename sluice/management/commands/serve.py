@@ -28,5 +28,5 @@ class Command(SluiceCommand):
         self.say("Stopped.")
 
     def prepare(self) -> list[str]:
-        """Gives what to tell a person who wants to sign in."""
+        """Get ready to serve, and return the lines that tell a person how to sign in."""
         return [] if User.objects.exists() else ["Nobody can sign in yet. Run `sluice createsuperuser`."]

@@ -97,7 +97,7 @@ def test_the_table_warns_of_unknown_nodes_resting_agents_and_rows_never_reached(
 
 def test_saving_a_doubtful_table_draws_attention_to_its_warnings(admin_client, table):
     response = save(admin_client, table, ("", "", "9: East"))
-    assert said(response)[-1] == "It may not work as you meant. See the warnings below."
+    assert said(response)[-1] == "The table may not work as you meant. See the warnings below."
     assert all(text in response.text for text in ("agent 9 does not work", "has ever been seen"))
     assert len(said(save(admin_client, table, ("", "", "1")))) == 1
 
@@ -105,7 +105,7 @@ def test_saving_a_doubtful_table_draws_attention_to_its_warnings(admin_client, t
 @pytest.mark.parametrize(("submitter", "unused"), [("", True), ("HB01", False)])
 def test_an_agent_that_can_get_no_work_is_shown_as_such(admin_client, table, submitter, unused):
     save(admin_client, table, (submitter, "", "1"))
-    assert ("No row uses it" in admin_client.get(JOBS).text) == unused
+    assert ("In no row of the table" in admin_client.get(JOBS).text) == unused
 
 
 @pytest.mark.parametrize(("seconds", "rate"), [(4, 3), (0.01, 12)])
@@ -124,12 +124,12 @@ def test_the_backlog_leaves_out_a_file_that_is_not_loaded_yet(admin_client, conv
 
 def test_work_whose_nodes_are_down_is_shown_as_such_until_it_moves(admin_client, table, converting):
     save(admin_client, table, ("", "", "2: east"))
-    assert "Its work moves to a live node at" in admin_client.get(JOBS).text
+    assert "The agent's work moves to a live node at" in admin_client.get(JOBS).text
     for each in (converting, converting.conversion):
         assert "Its nodes are down (east)" in admin_client.get(url_of(each)).text
     Batch.objects.filter(job=JOB).update(stranded_at=timezone.now() - timedelta(days=2))
     routing.reassign(JOB)
-    assert "Its work has moved" in admin_client.get(JOBS).text
+    assert "The agent's work has moved" in admin_client.get(JOBS).text
 
 
 def test_the_backlog_is_that_of_the_users_companies(converting, company):

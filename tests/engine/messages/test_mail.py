@@ -154,7 +154,7 @@ def test_a_message_of_no_known_company_is_for_superusers_only(receive, company, 
     base = f"/admin/engine/inboxmessage/{receive(b'body').pk}"
     assert str(InboxMessage.objects.get()) not in client.get("/admin/engine/inboxmessage/").text
     assert [client.post(f"{base}/{view}/").status_code for view in ("change", "download", "replay")] == [404] * 3
-    assert "It cannot be told" in admin_client.get(f"{base}/change/").text
+    assert "<td>Unknown</td>" in admin_client.get(f"{base}/change/").text
     assert admin_client.get(f"{base}/download/").getvalue() == b"body"
     assert LogEntry.objects.get().change_message == "Downloaded the message."
 

@@ -45,7 +45,7 @@ def test_a_queued_run_refreshes_itself_and_says_when_no_node_is_alive(admin_clie
 
 def test_a_waiting_run_links_to_what_it_waits_for(admin_client, stalled, load):
     behind = load(xml_file(subscriber(4))).run
-    assert f'It waits for <a href="{url_of(stalled)}">' in admin_client.get(url_of(behind)).text
+    assert f'This run waits for <a href="{url_of(stalled)}">' in admin_client.get(url_of(behind)).text
     for wanted, runs in {"waiting": [behind], "running": [], "stalled": [stalled]}.items():
         assert admin_client.get(f"/admin/engine/run/?status={wanted}").context["cl"].result_list == runs
 
