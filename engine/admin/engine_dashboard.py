@@ -5,7 +5,7 @@ from django.db.models import Q
 
 from engine.admin.dashboard import Need, add_needs, add_to_menu
 from engine.admin.ledgers import rare_rows
-from engine.admin.mail import INBOX_STATUSES, OUTBOX_STATUSES
+from engine.admin.messages import INBOX_STATUSES, OUTBOX_STATUSES
 from engine.files.drops import folders
 from engine.models import (
     Alert,

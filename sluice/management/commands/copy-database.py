@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from engine.commands import SluiceCommand
-from sluice.moving import copy_database
+from sluice.database_copy import copy_database
 
 
 class Command(SluiceCommand):
