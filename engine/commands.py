@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from django.core.management.base import BaseCommand, CommandParser
 
 from engine.access.companies import companies_named
-from engine.database import unreadiness
+from engine.database import why_not_ready
 from engine.errors import Refused
 from engine.models import Company
 from engine.terminal import checked_name, exit_statuses, json_texts
@@ -32,7 +32,7 @@ class SluiceCommand(BaseCommand):
 
     def execute(self, *args: Any, **options: Any) -> None:
         with exit_statuses():
-            if self.needs_database and (cause := unreadiness()):
+            if self.needs_database and (cause := why_not_ready()):
                 raise Refused(cause)
             super().execute(*args, **options)
 

@@ -9,7 +9,7 @@ from typing import TypeVar
 from django.db import DatabaseError, Error, InterfaceError, OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
-from engine.errors import lack_of_room
+from engine.errors import full_disk_message
 
 SQLITE_OUTAGES = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")
 # Connection, idle time-out, deadlock, resources, lock time-out, shutdown and system errors.
@@ -30,13 +30,13 @@ def is_outage(error: BaseException) -> bool:
     return isinstance(error, OperationalError | InterfaceError)
 
 
-def unreadiness() -> str | None:
+def why_not_ready() -> str | None:
     """Why commands cannot use the database, or None if they can."""
     try:
         executor = MigrationExecutor(connection)
         behind = executor.migration_plan(executor.loader.graph.leaf_nodes())
     except DatabaseError as error:
-        return f"The database cannot be opened: {lack_of_room(error) or str(error).strip()}"
+        return f"The database cannot be opened: {full_disk_message(error) or str(error).strip()}"
     return "The database needs creating or upgrading. Run `sluice migrate`." if behind else None
 
 
@@ -49,9 +49,9 @@ def riding_out_outages(*, until_full: bool = False) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if not is_outage(error) or (until_full and lack_of_room(error)):
+        if not is_outage(error) or (until_full and full_disk_message(error)):
             raise
-        logger.warning("Waiting for the database. %s", lack_of_room(error) or "It does not answer.")
+        logger.warning("Waiting for the database. %s", full_disk_message(error) or "It does not answer.")
         connection.close()
         time.sleep(1)
 

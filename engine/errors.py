@@ -34,7 +34,7 @@ FULL_DATABASE = ("SQLITE_FULL", "53100")
 FAILED_WRITES = tuple(f"SQLITE_IOERR_{step}" for step in ("WRITE", "TRUNCATE", "FSYNC", "SHMOPEN", "SHMSIZE"))
 
 
-def lack_of_room(error: BaseException | None) -> str | None:
+def full_disk_message(error: BaseException | None) -> str | None:
     """What to tell a person if a full disk caused the error, whether in a file or in the database. Otherwise None."""
     if error is None:
         return None
@@ -45,7 +45,7 @@ def lack_of_room(error: BaseException | None) -> str | None:
         return NO_ROOM[errno.ENOSPC]
     if code in FAILED_WRITES:
         return "The disk is full or faulty, or a quota or a limit on a file's size was reached. Check, and try again."
-    return lack_of_room(error.__cause__ or error.__context__)  # Libraries wrap errors, and clean-up fails too.
+    return full_disk_message(error.__cause__ or error.__context__)  # Libraries wrap errors, and clean-up fails too.
 
 
 def cause_of(error: OSError) -> str:

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from pathlib import PurePath
 from typing import Any
 
-from engine.errors import lack_of_room
+from engine.errors import full_disk_message
 
 _ids = ContextVar("ids", default="")
 
@@ -25,7 +25,7 @@ def logging_as(run_id: int, batch_id: int | None = None) -> Iterator[None]:
 
 def describe(error: BaseException) -> str:
     """The error's type and traceback, safe to store or log. For a full disk, only the advice."""
-    if full := lack_of_room(error):
+    if full := full_disk_message(error):
         return full
     cause = error.__cause__
     code = getattr(cause, "sqlstate", None) or getattr(cause, "sqlite_errorname", None)

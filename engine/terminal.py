@@ -11,7 +11,7 @@ from datetime import date
 from pathlib import Path
 from typing import BinaryIO
 
-from engine.errors import Interrupted, Refused, cause_of, lack_of_room
+from engine.errors import Interrupted, Refused, cause_of, full_disk_message
 from formats.errors import FormatError
 from formats.text import decode
 from formats.xml.language import LONGEST_DEFINITION
@@ -33,7 +33,7 @@ def exit_statuses() -> Iterator[None]:
         print(str(error) or "Stopped.", file=sys.stderr)
         sys.exit(INTERRUPTED)
     except Exception as error:
-        if not (cause := lack_of_room(error)):
+        if not (cause := full_disk_message(error)):
             raise
         print(cause, file=sys.stderr)
         sys.exit(REFUSED)

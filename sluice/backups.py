@@ -7,7 +7,7 @@ from pathlib import Path
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
-from engine.errors import Refused, lack_of_room
+from engine.errors import Refused, full_disk_message
 from engine.files.disk import drafting
 
 
@@ -20,7 +20,7 @@ def back_up(path: Path) -> None:
         with drafting(path, replace=False) as draft:
             _copy_to(draft)
     except sqlite3.Error as error:
-        raise Refused(f"{path} was not written: {lack_of_room(error) or f'{error}.'}") from error
+        raise Refused(f"{path} was not written: {full_disk_message(error) or f'{error}.'}") from error
 
 
 def _copy_to(draft: Path) -> None:

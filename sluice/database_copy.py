@@ -89,9 +89,7 @@ def _refusing(what: str) -> Iterator[None]:
 def _check_stopped() -> None:
     heartbeats.mark_dead()
     if node := Node.objects.filter(status__in=heartbeats.PRESENT).first():
-        raise Refused(
-            f"The node {node} (process {node.pid}) is running, and its later work would be lost. Stop it."
-        )
+        raise Refused(f"The node {node} (process {node.pid}) is running, and its later work would be lost. Stop it.")
 
 
 def _check_migrated(target: Target) -> None:

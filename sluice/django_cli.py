@@ -9,7 +9,7 @@ from django.core.management import ManagementUtility, get_commands
 from django.core.management.base import BaseCommand
 from django.db import DatabaseError
 
-from engine.errors import lack_of_room
+from engine.errors import full_disk_message
 
 
 class Utility(ManagementUtility):
@@ -30,8 +30,8 @@ def run(arguments: list[str]) -> None:
     except ImproperlyConfigured as error:
         sys.exit(str(error))
     except DatabaseError as error:
-        from engine.database import unreadiness  # Needs the settings.
+        from engine.database import why_not_ready  # Needs the settings.
 
-        if cause := lack_of_room(error) or unreadiness():
+        if cause := full_disk_message(error) or why_not_ready():
             sys.exit(cause)
         raise

@@ -17,7 +17,7 @@ from engine.messages import inbox, outbox
 from engine.models import AccessEvent, InboxMessage, OutboxMessage, Run
 from engine.runs.progress import shown_status
 
-Mail = TypeVar("Mail", InboxMessage, OutboxMessage)
+Message = TypeVar("Message", InboxMessage, OutboxMessage)
 
 # The same rows as inbox.FAILED, written as two conditions that each have an index.
 _FAILED = rare_rows(InboxMessage, Q(error__gt="")) | Q(run__in=Run.objects.filter(status=Run.Status.REFUSED))
@@ -32,7 +32,7 @@ OUTBOX_STATUSES = {
 }
 
 
-class MailAdmin(LedgerWithPages[Mail]):
+class MessageAdmin(LedgerWithPages[Message]):
     company_path = "company"
 
     def reaches(self, request: HttpRequest, obj: Any) -> bool:
@@ -41,10 +41,10 @@ class MailAdmin(LedgerWithPages[Mail]):
     def get_urls(self) -> list[URLPattern]:
         return [self.object_url("download", self.download_view), *super().get_urls()]
 
-    def may_download(self, request: HttpRequest, message: Mail) -> bool:
+    def may_download(self, request: HttpRequest, message: Message) -> bool:
         return request.user.has_perm(rights.REVEAL, message.company) if message.company else request.user.is_superuser
 
-    def download_view(self, request: HttpRequest, message: Mail) -> StreamingHttpResponse:
+    def download_view(self, request: HttpRequest, message: Message) -> StreamingHttpResponse:
         if not self.may_download(request, message):
             raise PermissionDenied
         if message.company:
@@ -53,13 +53,13 @@ class MailAdmin(LedgerWithPages[Mail]):
             self.log_change(request, message, "Downloaded the message.")
         return attachment(message.stored, f"{self.opts.model_name}-{message.pk}.bin")
 
-    def render(self, request: HttpRequest, message: Mail, **context: Any) -> HttpResponse:
+    def render(self, request: HttpRequest, message: Message, **context: Any) -> HttpResponse:
         context |= {"headers": sorted(message.headers.items()), "may_download": self.may_download(request, message)}
         return render_page(request, f"admin/engine/{self.opts.model_name}/page.html", message, **context)
 
 
 @admin.register(InboxMessage)
-class InboxAdmin(MailAdmin[InboxMessage]):
+class InboxAdmin(MessageAdmin[InboxMessage]):
     list_display = ["message", "state", "cause", "company", "received_at"]
     list_filter = [status_filter(INBOX_STATUSES), "company"]
     list_select_related = ["company", "run"]
@@ -99,7 +99,7 @@ def _cause(message: InboxMessage) -> str:
 
 
 @admin.register(OutboxMessage)
-class OutboxAdmin(MailAdmin[OutboxMessage]):
+class OutboxAdmin(MessageAdmin[OutboxMessage]):
     list_display = ["reply", "state", "error", "company", "made_at", "sent_at"]
     list_filter = [status_filter(OUTBOX_STATUSES), "company"]
     list_select_related = ["company"]

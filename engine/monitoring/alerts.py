@@ -15,7 +15,7 @@ from formats.batching import batched
 LOOK_BACK = timedelta(days=1)
 
 
-def look() -> None:
+def find_and_send() -> None:
     from engine.monitoring import alert_mail
 
     try:
@@ -75,4 +75,4 @@ def _unsent(companies: QuerySet[Company]) -> int:
     return AlertDelivery.objects.filter(sent_at=None, alert__company__in=companies).values("alert").distinct().count()
 
 
-JOB = JobType("SendAlerts", "Mails what needs a person to the alert recipients.", _unsent, look, 1)
+JOB = JobType("SendAlerts", "Mails what needs a person to the alert recipients.", _unsent, find_and_send, 1)

@@ -8,7 +8,7 @@ from django.db import DatabaseError
 
 from engine import test_hooks
 from engine.database import despite_outage, is_outage, unless_outage
-from engine.errors import Refused, lack_of_room
+from engine.errors import Refused, full_disk_message
 from engine.failures import describe, logging_as
 from engine.models import Node, Run
 from engine.nodes.shared_memory import ClusterState
@@ -49,7 +49,7 @@ def work_one(node: Node | None = None) -> bool:
             _attempt(lease)
         except Exception as error:
             if is_outage(error):
-                if full := lack_of_room(error):
+                if full := full_disk_message(error):
                     _report_full_disk(lease, node, full)
                 _wait_to_give_back(lease)
             else:

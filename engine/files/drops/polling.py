@@ -9,7 +9,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from engine.database import is_outage
-from engine.errors import Refused, cause_of, lack_of_room
+from engine.errors import Refused, cause_of, full_disk_message
 from engine.failures import describe
 from engine.files.drops import looking, places, sending, taking
 from engine.models import DropFolder, DroppedFile, OutboundFile
@@ -62,7 +62,7 @@ def _work_in(visit: Visit, path: str, sibling: str, prefix: str, work: Callable[
         trouble = str(refusal)
     except OSError as error:
         advice = "Check its disk, and that Sluice may read and write in it."
-        trouble = f"{path} cannot be used: {lack_of_room(error) or f'{error.strerror}. {advice}'}"
+        trouble = f"{path} cannot be used: {full_disk_message(error) or f'{error.strerror}. {advice}'}"
     except Exception as error:
         if is_outage(error):
             raise

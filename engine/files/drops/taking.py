@@ -13,7 +13,7 @@ from django.db import transaction
 
 from engine import test_hooks
 from engine.database import is_outage
-from engine.errors import Refused, cause_of, lack_of_room
+from engine.errors import Refused, cause_of, full_disk_message
 from engine.failures import describe
 from engine.files import storage
 from engine.files.drops import deaths, folders
@@ -87,7 +87,7 @@ def _submit(handle: int, file: DroppedFile, stored: StoredFile) -> None:
     except Refused as refusal:
         file.cause = str(refusal).replace("\0", "␀")
     except Exception as error:
-        if is_outage(error) or lack_of_room(error):  # The file is not at fault, so it stays to be taken.
+        if is_outage(error) or full_disk_message(error):  # The file is not at fault, so it stays to be taken.
             raise
         logger.exception("A file in the drop folder %s could not be taken in.", folder)
         file.cause = describe(error)

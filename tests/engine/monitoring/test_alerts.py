@@ -62,11 +62,11 @@ def test_a_held_run_is_told_once_and_without_its_title_or_message(start, mailout
 
 def test_a_run_that_is_held_again_is_a_new_cause(start, mailoutbox):
     run = hold(start())
-    alerts.look()
+    alerts.find_and_send()
     with lifecycle.holding(run):
         lifecycle.reopen(run, Done(), "Released.")
     hold(run)
-    alerts.look()
+    alerts.find_and_send()
     assert [mail.subject for mail in mailoutbox] == [f"[Sluice] Run {run.pk} held"] * 2
 
 
@@ -80,7 +80,7 @@ def test_causes_that_come_together_go_in_one_mail(start, at, mailoutbox, admin_c
     node = silent_node()
     silent_node(temporary=True)
     sweeps.sweep()
-    alerts.look()
+    alerts.find_and_send()
     (mail,) = mailoutbox
     assert mail.subject == "[Sluice] 3 alerts"
     told = {f"Run {stopped[0].pk} failed", f"Run {stopped[1].pk} stalled", f"Node {node.pk} dead"}
@@ -93,8 +93,8 @@ def test_a_long_mail_stops_and_counts_the_rest(start, mailoutbox, monkeypatch):
     monkeypatch.setattr(alert_mail, "MOST_LISTED", 2)
     for _ in range(5):
         hold(start())
-    alerts.look()
-    alerts.look()
+    alerts.find_and_send()
+    alerts.find_and_send()
     assert [(mail.body.count(" held"), "And 3 more." in mail.body) for mail in mailoutbox] == [(2, True)]
 
 
@@ -102,8 +102,8 @@ def test_a_missing_file_is_told_once_and_its_folder_is_named_only_in_the_admin(
     company, mailoutbox, monkeypatch, admin_client
 ):
     monkeypatch.setattr("engine.files.drops.folders.overdue", lambda now: iter([("one", company.pk, SECRET)]))
-    alerts.look()
-    alerts.look()
+    alerts.find_and_send()
+    alerts.find_and_send()
     (mail,) = mailoutbox
     assert (mail.subject, SECRET in mail.body) == ("[Sluice] Expected file missing", False)
     assert SECRET in admin_client.get(mail.body.split("sluice.example")[1].strip()).text
@@ -115,7 +115,7 @@ def test_a_companys_recipient_hears_of_that_company_alone(start, company, mailou
     recipient("theirs@example.com", Company.objects.create(name="Other"))
     run = hold(start())
     silent_node(status="dead")
-    alerts.look()
+    alerts.find_and_send()
     assert [(*mail.to, mail.subject) for mail in mailoutbox] == [
         ("ops@example.com", "[Sluice] 2 alerts"),
         ("ours@example.com", f"[Sluice] Run {run.pk} held"),
@@ -125,7 +125,7 @@ def test_a_companys_recipient_hears_of_that_company_alone(start, company, mailou
 def test_turning_alerts_on_does_not_send_the_past(start, mailoutbox):
     for age in (timedelta(hours=2), timedelta(days=30)):
         Run.objects.filter(pk=hold(start()).pk).update(served_at=Now() - age)
-    alerts.look()
+    alerts.find_and_send()
     assert (mailoutbox, Alert.objects.count()) == ([], 1)
 
 
@@ -133,11 +133,11 @@ def test_what_a_dead_node_was_sending_is_sent_when_its_lease_ends(start, mailout
     hold(start())
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(alert_mail, "send", lambda *mail: raising(KeyboardInterrupt())(None))
-        alerts.look()
-    alerts.look()
+        alerts.find_and_send()
+    alerts.find_and_send()
     assert mailoutbox == []
     AlertDelivery.objects.update(lease_until=Now())
-    alerts.look()
+    alerts.find_and_send()
     assert len(mailoutbox) == 1
 
 
@@ -147,7 +147,7 @@ def test_nodes_that_look_at_once_tell_each_cause_once(start, mailoutbox):
 
     def look():
         together.wait()
-        alerts.look()
+        alerts.find_and_send()
         connection.close()
 
     threads = [threading.Thread(target=look) for _ in range(3)]
@@ -186,11 +186,11 @@ def smtp(settings):
 def test_a_server_that_is_down_loses_nothing_and_a_refused_address_holds_up_no_other(start, smtp, admin_client):
     recipient("gone@example.com")
     run, smtp.down = hold(start()), True
-    alerts.look()
+    alerts.find_and_send()
     assert "The mail server cannot be used" in admin_client.get("/admin/engine/alert/").text
     smtp.down = False
-    alerts.look()
-    alerts.look()
+    alerts.find_and_send()
+    alerts.find_and_send()
     assert [(mail["To"], mail["Subject"]) for mail in smtp.mails] == [
         ("ops@example.com", f"[Sluice] Run {run.pk} held")
     ]
@@ -219,7 +219,7 @@ def test_only_a_superuser_says_where_mail_goes(company, admin_client):
 def test_staff_see_the_alerts_of_their_own_companies(start, company):
     run = hold(start())
     silent_node(status="dead")
-    alerts.look()
+    alerts.find_and_send()
     assert [str(each) for each in staff("*", of=[company]).get("/admin/engine/alert/").context["cl"].result_list] == [
         f"Run {run.pk} held"
     ]

@@ -332,5 +332,5 @@ def test_a_late_folder_needs_a_person_and_a_refused_file_is_an_alert(make, root,
     assert list(folders.troubles([company])) == [folder]
     (root / "in/empty.csv").touch()
     poll()
-    alerts.look()
+    alerts.find_and_send()
     assert sorted(Alert.objects.values_list("kind", flat=True)) == ["dropped", "late"]
