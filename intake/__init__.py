@@ -1,0 +1,1 @@
+"""Enrollment: describing employers' files, and loading them into members and their coverage."""

@@ -1,6 +1,6 @@
-"""How the apps above intake hear from it."""
+"""Signals by which other apps learn that members have changed."""
 
 from django.dispatch import Signal
 
-# Sent with `file`, an IntakeFile that has stopped changing members, in the transaction that settles it.
+# Sent with `file`, an IntakeFile that has stopped changing members, in the transaction that records this.
 file_finished = Signal()

@@ -1,4 +1,4 @@
-"""A rejected record's values as a form, each beside what was wrong with it."""
+"""The form for correcting a rejected record: each value beside what was wrong with it."""
 
 from itertools import groupby
 from typing import Any
@@ -24,7 +24,7 @@ from intake.services.reports import problems_of
 
 
 class CorrectionForm(forms.Form):
-    """A masked value never reaches the page. It is kept unless something is typed over it, or it is cleared."""
+    """A masked value never reaches the page, and is kept unless staff type over it or clear it."""
 
     def __init__(self, record: IntakeRecord, mask: Mask, data: QueryDict | None = None) -> None:
         super().__init__(data, use_required_attribute=False)

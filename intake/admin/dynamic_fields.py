@@ -15,7 +15,7 @@ from intake.services.dynamic_fields import Annotation
 
 
 class DynamicFieldsForm(forms.Form):
-    """It carries what it showed, so only what was typed is saved: not a masked value's blank, nor a stale value."""
+    """The form carries the values that it showed, so only what was typed is saved, never a masked or stale value."""
 
     def __init__(self, request: HttpRequest, annotations: Sequence[Annotation], editable: bool, revealed: bool) -> None:
         submitted = request.method == "POST" and not revealed
@@ -57,7 +57,7 @@ class DynamicFieldsForm(forms.Form):
 
     @property
     def summary(self) -> str:
-        """For the log, which gets no value."""
+        """A sentence for the admin's log. It names the changed fields, and none of their values."""
         return f"Changed {', '.join(self.changes)}."
 
     def report(self, request: HttpRequest) -> None:

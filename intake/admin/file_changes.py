@@ -35,7 +35,7 @@ NARROWINGS = {
 
 
 def change_list(request: HttpRequest, file: IntakeFile, mask: Mask, *, previewed: bool) -> dict[str, Any]:
-    """A page is named by the change next to it: an offset would be slow, and a unit is someone's id."""
+    """One page of a file's changes. The URL names a neighboring change: offsets are slow, and family groups are ids."""
     if not any(request.user.has_perm(f"intake.{name}") for name in READERS):
         return {"previewed": previewed, "forbidden": True}
     offered = {name: each for name, each in NARROWINGS.items() if name != "reversal" or file.reversed_at}
@@ -70,7 +70,7 @@ def _change(file: IntakeFile, text: str) -> MemberChange | None:
 def _beyond(
     changes: QuerySet[MemberChange], narrowing: Narrowing, edge: MemberChange | None, backwards: bool
 ) -> list[MemberChange]:
-    """A page and one more, nearest first. Each step is read on its own, as one range of the index."""
+    """A page of changes and one more, nearest first. Each step is read on its own, as one range of the index."""
     past, sign = ("lt", "-") if backwards else ("gt", "")
     found: list[MemberChange] = []
     for step in sorted(narrowing.steps, reverse=backwards):
@@ -86,7 +86,7 @@ def _beyond(
 
 def _rows(request: HttpRequest, page: list[MemberChange], mask: Mask) -> list[dict[str, Any]]:
     records = IntakeRecord.objects.only("number").in_bulk({change.record_id for change in page} - {None})
-    members = Member.objects.only("pk").in_bulk({change.member_id for change in page})  # A planned one is not there.
+    members = Member.objects.only("pk").in_bulk({change.member_id for change in page})  # Previews add no member.
 
     def row(change: MemberChange) -> dict[str, Any]:
         member, record = members.get(change.member_id), records.get(change.record_id)

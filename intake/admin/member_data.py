@@ -26,7 +26,7 @@ class Section(NamedTuple):
 
 
 def sections(data: Data, mask: Mask) -> list[Section]:
-    """One for each entity that has values. Those that repeat come last."""
+    """A section for each entity that has values. Entities that repeat come last."""
     instances = defaultdict(list)
     for entity, repeats, cells in _instances(mask.root, data, {}):
         instances[entity, repeats].append(cells)

@@ -17,7 +17,7 @@ from intake.rules.members.ids import canonical_id
 from intake.rules.schema import Meaning
 from intake.services.masking import Mask, mask_of, masks_of
 
-MOST_FOUND_BY_ID = 500  # Their keys must fit in an address.
+MOST_FOUND_BY_ID = 500  # Their primary keys must fit in a URL.
 MOST_WORDS = 10
 
 
@@ -117,7 +117,7 @@ class MemberAdmin(MaskedPages[Member]):
 
 
 def _by_id(request: HttpRequest, text: str) -> list[int]:
-    """The members with this id or family number. Each query is by the columns of its index alone."""
+    """The members with this id or family number. Each query uses only the columns of one index."""
     number, groups = canonical_id(text.strip()), set(choices_for(request, GroupCustomer).values_list("pk", flat=True))
     searches = [
         Q(number=number),

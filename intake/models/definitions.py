@@ -21,7 +21,7 @@ class DefinitionType(models.Model):
 
 
 class IntakeProfileDefinition(models.Model):
-    """A layout, described once. Its drafts belong to whoever has it checked out."""
+    """The layout of a kind of enrollment file. The drafts belong to whoever has the definition checked out."""
 
     company = models.ForeignKey(Company, models.PROTECT, related_name="+")
     name = models.CharField(max_length=100)
@@ -52,7 +52,7 @@ class IntakeProfileDefinition(models.Model):
 
 
 class DefinitionVersion(models.Model):
-    """A check-in. It never changes."""
+    """A definition as it was checked in. A version never changes."""
 
     definition = models.ForeignKey(IntakeProfileDefinition, models.CASCADE, related_name="versions")
     number = models.IntegerField()

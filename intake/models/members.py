@@ -1,6 +1,6 @@
 """Members, their families and their history.
 
-A family or member takes the id of the record that adds it. A plan can thus name rows that do not exist yet, and is
+A family or member takes the id of the record that adds it. A preview can thus name rows that do not exist yet, and is
 applied by `INSERT … SELECT` alone.
 """
 
@@ -72,7 +72,7 @@ class Member(models.Model):
 
 
 class MemberChange(models.Model):
-    """One member as one record leaves it: a line of the file's plan, and once applied, of the member's history."""
+    """One member as one record leaves them: a line of the file's preview and, once applied, of the member's history."""
 
     file = models.ForeignKey(IntakeFile, models.PROTECT, related_name="changes", db_index=False)
     record = models.ForeignKey(

@@ -124,7 +124,7 @@ class IntakeProfile(models.Model):
 
 
 class ProfileVersion(models.Model):
-    """The profile's record schema after one edit or merge. It never changes."""
+    """The profile's record schema after one edit or merge. A version never changes."""
 
     profile = models.ForeignKey(IntakeProfile, models.CASCADE, related_name="versions")
     number = models.IntegerField()

@@ -4,7 +4,7 @@ from intake.models.files import IntakeFile
 
 
 class StagedRows(models.Model):
-    """The rows of some members of a table, from when it is split until they are records."""
+    """The rows of some members of a spreadsheet, kept from when the file is split until the rows are records."""
 
     file = models.ForeignKey(IntakeFile, models.CASCADE, related_name="staged_rows", db_index=False)
     first = models.IntegerField(help_text="The number of its first record.")

@@ -5,7 +5,7 @@ from intake.models.profiles import DateOrder, IntakeProfile
 
 
 class UnmatchedTable(models.Model):
-    """An upload that waits for staff to match its columns to fields. It then becomes a file."""
+    """An uploaded spreadsheet that waits for staff to match its columns to fields, and then becomes an IntakeFile."""
 
     profile = models.ForeignKey(IntakeProfile, models.CASCADE, related_name="+")
     name = models.CharField(max_length=255)
@@ -28,7 +28,7 @@ class UnmatchedTable(models.Model):
 
 
 class IgnoredColumns(models.Model):
-    """The headings that staff have seen in a profile's tables, and left with no field."""
+    """The headings that staff have seen in a profile's spreadsheets, and chosen to ignore."""
 
     profile = models.OneToOneField(IntakeProfile, models.CASCADE, related_name="+")
     headings = models.JSONField(default=list, help_text="Folded.")

@@ -1,0 +1,1 @@
+"""The rules of enrollment, as plain functions with no Django."""

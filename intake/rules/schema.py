@@ -1,4 +1,4 @@
-"""A record schema and the File and Record definitions, as values. `definitions.py` reads them from XML."""
+"""A record schema and the File and Record definitions, as values. `definitions` reads them from XML."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -73,12 +73,12 @@ class Entity:
 
     @cached_property
     def gaps(self) -> tuple[Field, ...]:
-        """The fields for which having no value matters."""
+        """The fields that are required or have a default, and so need attention when they have no value."""
         return tuple(field for field in self.fields.values() if field.required or field.default)
 
     @cached_property
     def plain_keys(self) -> frozenset[str]:
-        """What a record's values for it hold when they stand on one line and have no entities."""
+        """The keys that a record's values for this entity have when they stand on one line and hold no inner entity."""
         return frozenset([*self.fields, LINE])
 
     @cached_property
@@ -93,7 +93,7 @@ class Entity:
 
 @dataclass(frozen=True, eq=False)
 class Schema:
-    """It has a MemberId, and no meaning twice.
+    """A valid record schema. It has a field with the meaning MemberId, and no meaning twice.
 
     The coverage meanings stand in one top-level entity whose key is the plan and the start. No other meaning
     stands in or under an entity that repeats.

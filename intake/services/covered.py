@@ -83,7 +83,7 @@ def subscribers_among(member_ids: Collection[int]) -> set[int]:
 
 
 def other_members(company_id: int, known: Collection[Covered]) -> dict[int, list[Covered]]:
-    """For those who have any, the company's members in other families who are the same person.
+    """For each of the `known` members who has any, the same person's records in the company's other families.
 
     They have the same birth date, and the same id or, if either has no id, the same name.
     """

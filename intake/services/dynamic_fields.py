@@ -47,7 +47,7 @@ def _annotations(
 
 @transaction.atomic
 def edit_file(file: IntakeFile, changes: Mapping[str, str]) -> None:
-    """Workers write other keys of the same column, so it is read again under a lock."""
+    """Save staff's edits to a file's fields. The row is locked, since workers write other keys of that column."""
     locked = IntakeFile.objects.select_for_update(no_key=True).get(pk=file.pk)
     locked.values |= changes
     locked.save(update_fields=["values"])

@@ -15,7 +15,7 @@ from intake.services.definitions.layouts import schemas_by_group
 
 @dataclass(frozen=True)
 class Mask:
-    """It knows every schema that the group has had, since all of them wrote to the same members."""
+    """Masks a group customer's sensitive values, by every schema that the group has had: all wrote to its members."""
 
     schemas: Sequence[Schema]  # Newest first.
     revealed: bool = False
@@ -38,15 +38,15 @@ class Mask:
         return MASK if text and self.hides(field.path) else text
 
     def copy(self, meaning: Meaning, text: str | None) -> str:
-        """A value that is kept outside the data too, such as `Member.number`."""
+        """Mask a value that is also kept outside the member's data, such as `Member.number`."""
         return MASK if text and any(self.hides(field.path) for field in self._fields_of(meaning)) else text or ""
 
     def id(self, text: str | None) -> str:
-        """A member id or a family number."""
+        """Mask a member id or a family number."""
         return self.copy(Meaning.MEMBER_ID, text)
 
     def key_label(self, field: Field, label: str) -> str:
-        """The keys of the repeating entities that hold a field."""
+        """Mask the label made of the keys of the repeating entities that hold a field."""
         entity = self.root
         for name in field.entities:
             entity = entity.entities[name]
@@ -61,7 +61,7 @@ class Mask:
         return f"{self.meant(Meaning.FIRST_NAME, data)} {self.meant(Meaning.LAST_NAME, data)}".strip()
 
     def problem(self, problem: Problem) -> Problem:
-        """A message may quote a value that only another version of the schema marks as sensitive."""
+        """Mask a problem, whose message may quote a value that another version of the schema marks as sensitive."""
         return unquoted(problem) if self.hides(problem.field) else problem
 
     def _fields_of(self, meaning: Meaning) -> list[Field]:

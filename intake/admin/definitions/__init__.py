@@ -1,0 +1,1 @@
+"""The admin pages of definitions and profiles."""

@@ -27,7 +27,7 @@ from intake.services.definitions.profiles import SETTINGS, THRESHOLDS, create_pr
 CHANGEABLE = ["name", "effective_from", "effective_to", *SETTINGS]
 SECTIONS = {
     "Coverage": ["full_by_default", "verify_replaces", "replacing_plans"],
-    "Tables": ["date_order", "subscriber_above"],
+    "Spreadsheets": ["date_order", "subscriber_above"],
     "Thresholds": THRESHOLDS,
 }
 
@@ -123,7 +123,7 @@ class ProfileAdmin(CompanyScoped[IntakeProfile]):
         return ["group", "definition"] if obj else []
 
     def get_fieldsets(self, request: HttpRequest, obj: IntakeProfile | None = None) -> Any:
-        """Plans are checked against the record schema, which a profile has once it is made."""
+        """Show the settings only once the profile exists, since plans are checked against its record schema."""
         settings = [(title, {"fields": fields}) for title, fields in SECTIONS.items()]
         return [*super().get_fieldsets(request, obj), *(settings if obj else [])]
 
@@ -152,7 +152,7 @@ class ProfileAdmin(CompanyScoped[IntakeProfile]):
         ]
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        """Two companies may use the same name or number, so each choice says whose it is."""
+        """Label each choice with its company, since two companies may use the same name or number."""
         field: Any = super().formfield_for_foreignkey(db_field, request, **kwargs)
         field.queryset = field.queryset.select_related("company")
         field.label_from_instance = lambda choice: f"{choice} ({choice.company})"

@@ -43,7 +43,7 @@ def _line(*cells: str) -> str:
 
 
 def _rows(group: GroupCustomer) -> Iterator[tuple[Any, ...]]:
-    """Where a family has no subscriber yet, its number stands in."""
+    """The group's active members, sorted by id. A family with no subscriber yet shows its family number instead."""
     subscriber = Member.objects.filter(family=OuterRef("family"), is_subscriber=True).values("number")
     members = group.members.filter(active=True).annotate(
         shown=Coalesce("number", Value(""), output_field=TextField()),

@@ -36,7 +36,7 @@ def _add_settings(group: _ArgumentGroup) -> None:
         metavar="PLAN,PLAN",
         help='plans that replace each other; give it once for each of the profile\'s lists, or "" for none',
     )
-    group.add_argument("--date-order", choices=[*DateOrder.values, "none"], help="for tables whose dates leave it open")
+    group.add_argument("--date-order", choices=[*DateOrder.values, "none"], help="for ambiguous spreadsheet dates")
     group.add_argument(
         "--subscriber-above", action=BooleanOptionalAction, help="a dependent belongs to the subscriber above"
     )
@@ -92,7 +92,7 @@ def _settings(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _save_settings(profile: IntakeProfile, options: dict[str, Any]) -> list[str]:
-    """Gives the names of those that have changed."""
+    """Save the settings that were given, and return the names of those that changed."""
     changed, ignored = list(change_settings(profile, _settings(options))), ignoring.ignored_by(profile.pk)
     ignoring.change(profile.pk, options["ignore"], options["heed"])
     return changed if ignoring.ignored_by(profile.pk) == ignored else [*changed, "what it ignores"]

@@ -151,7 +151,7 @@ class _Editor:
 
 
 def _take(waiting: dict[str, Element], value: str) -> Element | None:
-    """The value's element, if it has one. Those before it are dropped."""
+    """Take a value's element out of `waiting`, if it is there. The elements before it are dropped from the XML."""
     while value in waiting:
         first = next(iter(waiting))
         element = waiting.pop(first)

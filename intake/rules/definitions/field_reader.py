@@ -35,7 +35,7 @@ def read_field(
     entities: tuple[str, ...] = (),
     key: Collection[str] = (),
 ) -> ReadField:
-    """`own_part` is the one that only this language has: Meaning or WriteBack."""
+    """Read one <Field>. `own_part` is the child element that only this language has: Meaning or WriteBack."""
     parts = {str(part.tag): part for part in reading.children(element, once=[*PARTS, own_part])}
     texts = {tag: reading.text(part) for tag, part in parts.items() if tag not in ("Constraints", "WriteBack")}
     name = reading.name(parts.get("Name", element), "A field's <Name>", texts.get("Name", ""))
@@ -76,7 +76,7 @@ def read_field(
 
 
 def _or_placeholder(clean: Clean) -> Clean:
-    """N/A is no id, so it need not have an id's form. Planning never stores it."""
+    """Let a placeholder such as N/A pass without an id's form. The preview never stores a placeholder."""
 
     def lenient(text: str, warnings: list[str]) -> str:
         try:

@@ -1,4 +1,4 @@
-"""What the meanings of a record schema must satisfy together. Loading relies on each of these."""
+"""Checks that the meanings of a record schema fit together. Loading relies on every one of these checks."""
 
 from formats.values import Invalid
 from formats.xml.language import DefinitionReader

@@ -39,7 +39,7 @@ class Merge:
 
 
 def merge(base: str, definition: str, profile: str, removed: Set[str], today: date) -> Merge:
-    """`base` is the definition's schema as last merged; `removed` has the paths that staff took out of the profile."""
+    """Copy what is new in `definition` since `base`, its last merged schema. Paths that staff `removed` stay out."""
     return _Merger(base, definition, profile, removed, today).result()
 
 
@@ -141,7 +141,7 @@ class _Merger:
 
 
 def _companions(schema: Schema) -> dict[str, list[str]]:
-    """An entity needs its key, and some meanings need another."""
+    """For each path, the paths that must be copied with it: an entity's key, or a meaning that another needs."""
     needs = {entity.path: [entity.fields[name].path for name in entity.key] for entity in schema.root.walk()}
     fields = schema.by_meaning
     return needs | {fields[meaning].path: [fields[needed].path] for meaning, needed in NEEDS if meaning in fields}

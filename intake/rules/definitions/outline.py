@@ -43,7 +43,7 @@ def constraints_of(field: Element) -> list[Element]:
 
 
 def kind_of(constraint: Element) -> str:
-    """Its TYPE, in lower case."""
+    """A constraint's TYPE, in lower case."""
     return constraint.get("TYPE", "").strip().casefold()
 
 

@@ -16,7 +16,7 @@ def as_text(lists: Sequence[Sequence[str]]) -> str:
 
 
 def split_lists(text: str) -> list[list[str]]:
-    """A plan with a comma in it stands in quotes."""
+    """Parse the lists of plans as typed. A plan with a comma in its code stands in quotes."""
     try:
         rows = [next(csv.reader([line], skipinitialspace=True), []) for line in re.split(r"[\r\n]+", text)]
     except csv.Error:
@@ -25,7 +25,7 @@ def split_lists(text: str) -> list[list[str]]:
 
 
 def checked_lists(lists: Sequence[Sequence[str]], schema: Schema) -> list[list[str]]:
-    """Each plan as members have it, since coverage is compared letter by letter. Raises Invalid."""
+    """The lists with each plan spelled as members have it, since coverage is compared exactly. Raises Invalid."""
     field = schema.by_meaning.get(Meaning.PLAN_CODE)
     if field is None:
         if lists:

@@ -26,7 +26,7 @@ PATH = re.compile(r"Member(?:/[^/\s]+)+/Fields/[^/\s]+")
 def read_write_back(
     reading: DefinitionReader, read: ReadField, sources: Mapping[str, Field] | None
 ) -> WriteBack | None:
-    """With `sources`, a path must name one of them."""
+    """Read the field's <WriteBack>, if it has one. If `sources` is given, a path must name one of those fields."""
     element = read.parts.get("WriteBack")
     if element is None:
         return None

@@ -25,7 +25,7 @@ class _Original:
 
 
 class Source:
-    """Change `root` as you like, then ask for `text()`.
+    """An XML document that keeps its spelling when edited. Change `root`, then ask for `text()`.
 
     lxml alone would respell quotes, empty tags, character references and CDATA all over the document.
     """

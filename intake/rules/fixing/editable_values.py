@@ -1,4 +1,4 @@
-"""A record as a list of places for a value, each with what was wrong there."""
+"""A record as a flat list of values that staff can edit, each with its problems."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -37,7 +37,7 @@ def layout(schema: Schema, with_maintenance: bool) -> Entity:
 
 def _maintenance(schema: Schema) -> Entity:
     def day(name: str, meaning: Meaning, constrain: bool = False) -> Field:
-        """It has the path of the coverage's field, under which it is masked and its problems are told."""
+        """A date field. It takes the path of the coverage's field, to share that field's masking and problems."""
         like = schema.by_meaning.get(meaning)
         clean = like.clean if like and constrain else constrained(canonical_date, ())
         path, sensitive = (like.path, like.sensitive) if like else ("", False)
@@ -62,7 +62,7 @@ def _text(name: str, label: str) -> dict[str, Field]:
 
 
 def without_guesses(incoming: Incoming, problems: Iterable[Problem]) -> Incoming:
-    """The 834 reader puts "change" for an action that it does not know. That must not be loaded unseen."""
+    """The record with each unknown 834 action blank. The reader put "change" there, which must not load unseen."""
     if "maintenance" not in incoming:
         return incoming
     unknown = {(each.value, each.line) for each in problems if each.code == UNKNOWN_ACTION}
@@ -77,7 +77,7 @@ def without_guesses(incoming: Incoming, problems: Iterable[Problem]) -> Incoming
 
 
 def editable_values(schema: Schema, incoming: Incoming, line: int) -> list[EditableValue]:
-    """One for every field, with a value or not. An entity that repeats has at least one instance."""
+    """An editable value for every field, filled or not. An entity that repeats has at least one instance."""
     return list(_editables(layout(schema, "maintenance" in incoming), dict(incoming), (), "", line))
 
 
@@ -95,7 +95,7 @@ def _editables(entity: Entity, data: Data, address: Address, section: str, line:
 
 
 def place_problems(editables: list[EditableValue], problems: Iterable[Problem]) -> list[Problem]:
-    """Give each problem to the slots that it concerns. Returns those that concern none."""
+    """Attach each problem to the values that it concerns. Returns the problems that concern no value."""
     left = []
     for problem in problems:
         found = [value for value in editables if problem.field and value.field.path == problem.field]

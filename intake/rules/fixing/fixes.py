@@ -1,4 +1,4 @@
-"""Planning a fix: a correction, or a workbook's rows, that stands for a rejected record of an earlier file."""
+"""Rules for a fix: a correction, or a workbook's rows, that stands for a rejected record of an earlier file."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -23,10 +23,10 @@ class LaterChanges:
     set_by: dict[int, dict[Place, int]] = field(default_factory=lambda: defaultdict(dict))  # The later file.
     ended_by: dict[int, int] = field(default_factory=dict)
     listings: dict[int, list[Incoming]] = field(default_factory=lambda: defaultdict(list))
-    unsure: set[int] = field(default_factory=set)  # Another record of theirs in that file is still to be fixed.
+    unsure: set[int] = field(default_factory=set)  # Members with another record still to be fixed.
 
     def add_record(self, member: int, file: int, incoming: Incoming) -> None:
-        """A later file's. A value that it only repeats is newer too."""
+        """Note a record of a later file. Even a value that the record only repeats counts as newer than the fix."""
         for each, key, _ in flatten(self.schema.root, incoming["values"]):
             self.set_by[member][each, key] = file
         coverage, maintenance = self.schema.coverage, incoming.get("maintenance")

@@ -1,4 +1,4 @@
-"""Whether what a rejected record asked for has since happened."""
+"""Whether a later file has done what a rejected record asked for, so that nobody need fix the record."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,7 +16,7 @@ OPEN = "9000"  # Payroll systems write 9999-12-31 for no end.
 def has_happened(
     schema: Schema, asked: Incoming, problems: list[Problem], later: Sequence[Incoming], now: Data
 ) -> bool:
-    """`later` are the member's accepted records in a later file, and `now` is the member's data.
+    """Whether the request is met. `later` are the member's accepted records in a later file; `now` is their data.
 
     The member must have each value that was asked for. For a value that was at fault, `later` must have given one.
     """
@@ -40,7 +40,7 @@ def _events(schema: Schema, incoming: Incoming) -> Iterator[PlanEvent]:
 
 
 def _codes(event: PlanEvent) -> tuple[str, str]:
-    """The codes that its plan may have. One that shares its HD04 with another line has its own line in front."""
+    """The codes that an event's plan may have: bare, or after its line of coverage if another line shares the HD04."""
     return folded(event["plan"]), folded(f"{event.get('insurance_line', '')} {event['plan']}")
 
 

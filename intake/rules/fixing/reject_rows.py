@@ -1,4 +1,4 @@
-"""Rejected records as the rows of a table that loads again."""
+"""Rejected records as the rows of a spreadsheet that staff can correct and load."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from intake.rules.readers.tables.origins import origin_text
 from intake.rules.schema import Entity, Field, Meaning, Schema
 
 STATING = ("add", "change", "audit")
-LEFT_EMPTY = "A table cannot say this, so the row is empty. Correct the record in the admin, or send a new 834."
+LEFT_EMPTY = "A spreadsheet cannot say this, so the row is empty. Correct the record in the admin, or send an 834."
 RENAMES = "It corrects who the member is (NM1*70)."
 
 Cells = dict[Field, EditableValue]
@@ -94,7 +94,7 @@ def _span(schema: Schema, event: PlanEvent) -> Data:
 
 
 def _unsayable(maintenance: Maintenance) -> list[str]:
-    """What it asks that no row can, in words. A row can only state a coverage, by its plan and its start."""
+    """In words, what an 834's record asks that no row can. A row can only state a coverage, by plan and start."""
     found = []
     if maintenance["action"] not in STATING or maintenance["end"] or "continuation" in maintenance:
         found.append(_asked(maintenance, "the member"))

@@ -1,4 +1,4 @@
-"""What a plan is made of: an entry for each record, and a change for each member whom one alters."""
+"""What a preview is made of: an entry for each record, and a change for each member whom a record alters."""
 
 from dataclasses import dataclass, field
 
@@ -15,7 +15,7 @@ ADDED, CHANGED, UNCHANGED, REJECTED = "added", "changed", "unchanged", "rejected
 
 @dataclass(slots=True)
 class Entry:
-    """A record, and what the plan makes of it."""
+    """A record, and the outcome that the preview gives it."""
 
     incoming: Incoming
     read_problems: list[Problem]

@@ -25,7 +25,7 @@ def why_dry_run(envelope: Envelope | None, verify_replaces: bool) -> str:
 
 
 def for_sponsors(sponsors: Sequence[Sponsor], known: Sequence[Sponsor]) -> Iterator[Hold]:
-    """`known` are those of the profile's applied files. A first file may have several policies, but one sponsor."""
+    """Hold a file from a sponsor who is not `known` from applied files. A first file may have only one sponsor."""
     known = [each for each in known if any(each.values())]
     usual = known or [Sponsor(name=each["name"], id=each["id"], policy="") for each in sponsors[:1]]
     if others := [each for each in sponsors if not _is_among(each, usual)]:
@@ -38,7 +38,7 @@ def for_sponsors(sponsors: Sequence[Sponsor], known: Sequence[Sponsor]) -> Itera
 
 
 def _is_among(sponsor: Sponsor, known: Sequence[Sponsor]) -> bool:
-    """A name counts only where an id is missing, since senders respell names. A policy number is optional."""
+    """Whether a sponsor is known. A name counts only where an id is missing, since senders respell names."""
 
     def is_same(other: Sponsor) -> bool:
         if sponsor["id"] and other["id"]:
@@ -57,7 +57,7 @@ def _plain(text: str) -> str:
 
 
 def described(sponsors: Iterable[Sponsor]) -> str:
-    """With only the end of an id, which may be a person's."""
+    """The sponsors in words. Only the end of an id is shown, since the id may be a person's."""
     names: dict[str, None] = {}
     for each in sponsors:
         parts = [each["id"] and f"id ending in {each['id'][-4:]}", each["policy"] and f"policy {each['policy']}"]
@@ -67,7 +67,7 @@ def described(sponsors: Iterable[Sponsor]) -> str:
 
 
 def for_age(made: str, applied: Iterable[tuple[str, int]]) -> Iterator[Hold]:
-    """`applied` has when each applied file was made, and its id."""
+    """Hold a file that was made before an applied one. `applied` has each applied file's time of making and id."""
     latest, file_id = max(applied, default=("", 0))
     if made < latest:
         reason = f"It was made on {made}, before the applied file {file_id} ({latest}), so it could undo newer changes."

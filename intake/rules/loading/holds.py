@@ -1,4 +1,4 @@
-"""Why a planned file must wait for a person."""
+"""Why a previewed file must wait for a person."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -7,9 +7,9 @@ from formats.quoting import shortened
 from intake.rules.loading.profile_settings import ProfileSettings
 
 UNTOLD, CLEARED = "untold", "cleared"
-DATE_ORDER = "date_order"  # Nothing says whether a table has the day or the month first.
+DATE_ORDER = "date_order"  # Nothing says whether a spreadsheet has the day or the month first.
 UNREAD_COLUMNS, UNREAD_HEADER = "unread_columns", "unread_header"
-NOBODY = "nobody"  # A table names no plan.
+NOBODY = "nobody"  # A spreadsheet names no plan.
 UNREAD = {
     UNREAD_COLUMNS: "These columns match no field, and may hold plans or end dates: {names}. Match them to fields, "
     "or have the profile ignore them. Releasing the file loads it without them.",
@@ -33,7 +33,7 @@ class Hold(NamedTuple):
 
 
 def with_doubts(doubts: Doubts, lines: Mapping[str, list[int]]) -> Doubts:
-    """The same in whatever order the batches come."""
+    """Add a batch's doubtful lines to the file's. The result is the same in whatever order the batches come."""
     result = dict(doubts)
     for kind, more in lines.items():
         known = result.get(kind, {"count": 0, "lines": []})
@@ -52,7 +52,7 @@ def for_doubts(doubts: Doubts) -> Iterator[Hold]:
 
 
 def for_unread(unread: Mapping[str, list[str]], adds_or_ends: bool) -> Iterator[Hold]:
-    """A table that only updates its members, such as their addresses, needs no plans."""
+    """Hold a file for its unread parts, or for naming no plan. One that adds and ends nobody needs no plans."""
     for kind, text in UNREAD.items():
         if names := unread.get(kind):
             listed = ", ".join(map(shortened, names[:NAMES_SHOWN])) + " and more" * (len(names) > NAMES_SHOWN)

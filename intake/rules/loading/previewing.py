@@ -48,7 +48,7 @@ class _Ending:
 
 
 class Previewer:
-    """Plans whole units. `families` must hold every stored family that their records touch."""
+    """Previews whole family groups. `families` must hold every stored family that the records touch."""
 
     def __init__(self, schema: Schema, families: Families, independent: bool, facts: FileFacts) -> None:
         self.schema, self.families, self.independent, self.facts = schema, families, independent, facts
@@ -61,7 +61,7 @@ class Previewer:
         self.first_name, self.last_name = meaning(Meaning.FIRST_NAME), meaning(Meaning.LAST_NAME)
         self.roles, self.recognition = Roles(schema, families), Recognition(schema, families)
         # The subscriber's record that a dependent has yet to follow, to an end of coverage or another family number.
-        # That goes in with the dependent's own next record if there is one, which thus counts as a change.
+        # The change is made with the dependent's own next record, if there is one, which thus counts as changed.
         self.to_follow: dict[Person, Entry] = {}
         self.endings: dict[Person, _Ending] = {}  # By subscriber.
         self.entries: list[Entry] = []
@@ -176,7 +176,7 @@ class Previewer:
         return Spans(self.schema, self.facts, data or person.data, person.notes, person.added_by)
 
     def _needs_spans(self, entry: Entry, person: Person | None, data: Data) -> bool:
-        """Most records only add or restate coverage, which takes no notes and ends nothing."""
+        """Whether the coverage rules must run. Most records only add or restate coverage, which ends nothing."""
         if self.schema.coverage is None:
             return False
         if person and (self.facts.full or person.notes or person.added_by != self.facts.profile_id):
@@ -186,7 +186,7 @@ class Previewer:
         return overlaps.may_collide(self.schema, data, entry.incoming["values"])
 
     def _end_spans(self, entry: Entry, person: Person | None, spans: Spans, data: Data) -> None:
-        """What a member's records leave out is known at the last of them, if none was rejected."""
+        """End the spans that a record replaces or, at a member's last record in a full file, that no record lists."""
         records = self.records_of.get(self.recognition.whom(entry)) or [entry]
         listed = spans.take(data).union(*(spans.listed(each.incoming) for each in records))
         stated = spans.changed().union(*(dict(spans.stated(each.incoming)) for each in records))
@@ -214,7 +214,7 @@ class Previewer:
         ending.elects |= "continuation" in maintenance and maintenance["action"] != "end"
 
     def _following(self, subscriber: Person | None, dependent: Person | None) -> Following | None:
-        """None if the subscriber's coverage has no end to follow."""
+        """How the dependent follows the subscriber's coverage, or None if that coverage has no end to follow."""
         end = self.schema.coverage_end
         if subscriber is None or end is None:
             return None

@@ -1,4 +1,4 @@
-"""The fields that processing writes back to a file and its records. They read accepted records only."""
+"""The values that processing writes back to a file and its records. Only accepted records count."""
 
 from collections.abc import Iterable, Mapping
 from decimal import MAX_PREC, Context, Decimal

@@ -1,0 +1,1 @@
+"""Rules of members' identity, families and coverage."""

@@ -67,7 +67,7 @@ class Coverage:
         return spans[-1]
 
     def reinstate(self, plan: str, day: str) -> None:
-        """From a day after the plan ended, a new span begins. Otherwise the latest one loses its end."""
+        """Reinstate a plan. From a day after the plan ended, a new span begins; else its latest loses its end."""
         begun = [span for span in self.of(plan) if not day or span.get(self.start, "") <= day]
         if begun and begun[-1].get(self.end, day) >= day:
             begun[-1].pop(self.end, None)
@@ -82,7 +82,7 @@ class Coverage:
 
 
 def check_plans(schema: Schema, values: Data, line: int, problems: list[Problem]) -> None:
-    """A word for no plan must not start coverage, unless the schema lists it as a plan."""
+    """Reject a word for no plan, such as Waived, that would start coverage, unless the schema lists it as a plan."""
     plan, end = schema.by_meaning.get(Meaning.PLAN_CODE), schema.coverage_end
     if plan is None or plan.valid_values:
         return
@@ -93,7 +93,7 @@ def check_plans(schema: Schema, values: Data, line: int, problems: list[Problem]
 
 
 def check_spans(schema: Schema, data: Data, values: Data, line: int, problems: list[Problem]) -> None:
-    """Coverage that a record's values touch must not end before it starts."""
+    """Reject a record whose values make coverage end before it starts."""
     end = schema.coverage_end
     if end is None:
         return

@@ -22,7 +22,7 @@ class Covered(NamedTuple):
 
 
 class Meanings:
-    """Where all of a group customer's schemas, newest first, keep each meaning."""
+    """Reads members' data by meaning, wherever any of a group customer's schemas (newest first) keeps the field."""
 
     def __init__(self, schemas: Iterable[Schema]) -> None:
         schemas = list(schemas)

@@ -24,7 +24,7 @@ class Following:
         self._taken_back: dict[str, str] = {}
 
     def before_record(self, spans: Spans) -> None:
-        """Ends that followed a termination are lifted if the file has moved that to a later day."""
+        """Lift the dependent's ends that followed a termination, if the file has postponed the termination."""
         for span, day in spans.ended_for(FOLLOWED) if self._postponed else ():
             plan = span[spans.plan]
             with_member = self._terminated if any(day == old for _, old in self._postponed) else ""
@@ -34,7 +34,7 @@ class Following:
                 self._taken_back[spans.key(span)] = later
 
     def after_record(self, spans: Spans, *records: Incoming) -> None:
-        """`records` are the dependent's own, any of which may continue the coverage."""
+        """End the dependent's spans with the subscriber's, unless the dependent's own `records` continue them."""
         grown = spans.grown()
         for span in list(spans.spans):
             plan, key = span.get(spans.plan, "").casefold(), spans.key(span)
@@ -49,7 +49,7 @@ class Following:
                 spans.end_span(span, day, FOLLOWED)
 
     def _bounds(self, plan: str, start: str) -> list[str]:
-        """Where coverage that is new, or that has lost its end, must stop."""
+        """The days on which a dependent's coverage that is new, or that has lost its end, must stop."""
         days = [end for _, end in self._periods.get(plan, ()) if end >= start][:1]
         return [*days, self._last_day(plan)] if start <= self._terminated else days
 
@@ -68,13 +68,13 @@ class Following:
                 yield self._last_day(plan)
 
     def _last_day(self, plan: str) -> str:
-        """Of a terminated subscriber, whose plan may have a later date of its own."""
+        """A terminated subscriber's last day in a plan, which may have a later end date of its own."""
         now, day = self._now, self._terminated
         return max([day, *(span.get(now.end, day) for span in now.of(plan) if span.get(now.start, "") <= day)])
 
 
 def _continues(spans: Spans, span: Data, day: str, incoming: Incoming) -> bool:
-    """By an end or a later start of the dependent's own, by reinstatement, or as COBRA or a survivor's coverage."""
+    """Whether a dependent's record continues a span: by its own dates, by reinstatement, or as COBRA or a survivor."""
     stated, key = dict(spans.stated(incoming)), spans.key(span)
     if key in stated and ("" < (stated[key] or "") < NO_END or span.get(spans.start, "") > day):
         return True
@@ -90,7 +90,7 @@ def _continues(spans: Spans, span: Data, day: str, incoming: Incoming) -> bool:
 
 
 def _periods(spans: Spans) -> dict[str, list[Period]]:
-    """Each plan's unbroken stretches. A full file says itself of each dependent what it leaves out."""
+    """Each plan's unbroken periods. Ends made by leaving out do not count: a full file lists dependents itself."""
     periods: dict[str, list[Period]] = defaultdict(list)
     for span in sorted(spans.spans, key=lambda span: span.get(spans.start, "")):
         start, end = span.get(spans.start, ""), spans.end_unless_left_out(span)
@@ -103,7 +103,7 @@ def _periods(spans: Spans) -> dict[str, list[Period]]:
 
 
 def _postponed(before: Spans, now: Spans) -> Iterator[tuple[tuple[str, str], str]]:
-    """For each plan and former end, the later end."""
+    """For each end that the file moved to a later day: the plan and the former end, and the new end."""
     ends = {now.key(span): span.get(now.end, NO_END) for span in now.spans}
     for span in before.spans:
         if span.get(before.end, NO_END) < (end := ends.get(before.key(span), "")) < NO_END:

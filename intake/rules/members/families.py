@@ -1,4 +1,4 @@
-"""The members that a plan works on, as they stand after the records planned so far."""
+"""The members that a preview works on, as they stand after the records previewed so far."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -46,7 +46,7 @@ class Families:
         return self
 
     def __exit__(self, *error: object) -> None:
-        """People and families refer to each other, and would otherwise wait for the garbage collector."""
+        """Break the references between people and families, which would otherwise wait for the garbage collector."""
         for family in self.by_number.values():
             family.subscriber = None
             family.dependents.clear()

@@ -31,7 +31,7 @@ def maintain(spans: Spans, maintenance: Maintenance, line: int, problems: list[P
 
 
 def _take_back_termination(spans: Spans, maintenance: Maintenance) -> None:
-    """A termination corrects the one before, unless coverage has started since. An election renews only its plans."""
+    """Undo the termination that this one corrects, unless coverage has started since. COBRA renews only its plans."""
     elected = {event["plan"] for event in maintenance["plans"] if event["action"] in STATING}
     last_start = max((span.get(spans.start, "") for span in spans.spans), default="")
     for span, day in spans.ended_for(MEMBER_ENDED):
@@ -49,7 +49,7 @@ def _reinstate_member(spans: Spans, maintenance: Maintenance) -> None:
 
 
 def _apply(spans: Spans, event: PlanEvent, maintenance: Maintenance) -> list[Data]:
-    """Gives the spans that the member's own end date leaves alone."""
+    """Apply one HD loop. Returns the spans that the member's own end date must leave alone."""
     plan, action = event["plan"], event["action"]
     if not plan:
         raise CoverageError(Meaning.PLAN_CODE, "The HD segment names no plan.")
@@ -70,7 +70,7 @@ def _apply(spans: Spans, event: PlanEvent, maintenance: Maintenance) -> list[Dat
 
 
 def _check_not_added_again(spans: Spans, span: Data, event: PlanEvent, maintenance: Maintenance) -> None:
-    """Adding terminated coverage with its old start may be a reinstatement or a stale record. Only the sender knows."""
+    """Reject terminated coverage that is added with its old start: it may be a reinstatement or a stale record."""
     if event["action"] != "add" or event["end"] or maintenance["end"] or spans.end not in span:
         return
     if any(span is each for each, _ in spans.ended_for(MEMBER_ENDED, PLAN_ENDED)):
@@ -121,7 +121,7 @@ def _end_plan(spans: Spans, event: PlanEvent, maintenance: Maintenance) -> list[
 
 
 def _is_corrected(spans: Spans, span: Data, event: PlanEvent) -> bool:
-    """Whether a later DTP*349 moves the span's end. With no DTP*348, it moves the last that a sender gave the plan."""
+    """Whether a later DTP*349 moves the span's end. With no DTP*348, only the plan's last stated end moves."""
     if event["start"]:
         return span.get(spans.start) == event["start"]
     return span is spans.of(event["plan"])[-1] and not spans.has_inferred_end(span)
@@ -136,7 +136,7 @@ def _take_back_ending(spans: Spans, event: PlanEvent) -> None:
 
 
 def _named(spans: Spans, event: PlanEvent, day: str, maintenance: Maintenance) -> list[Data]:
-    """The span with that start, or else those in force between the two dates. With no start, all but the new ones."""
+    """The spans to end: the one with the event's start, else those in force, or with no start all but new ones."""
     own, start = spans.of(event["plan"]), event["start"]
     if exact := [span for span in own if span.get(spans.start) == start]:
         return exact

@@ -23,7 +23,7 @@ def may_collide(schema: Schema, stored: Data, values: Data) -> bool:
 
 
 def separate(spans: Spans, stated: Collection[str]) -> None:
-    """`stated` has the keys of the spans that the record gives or changes."""
+    """Remove the overlaps within each plan. `stated` has the keys of the spans that the record gives or changes."""
     for plan in {span.get(spans.plan, "").casefold() for span in spans.spans if spans.key(span) in stated}:
         for earlier, later in combinations(spans.of(plan), 2):
             are_there = earlier in spans.spans and later in spans.spans

@@ -84,13 +84,13 @@ def _has_bare_code(line: str, plan: str, events: Sequence[PlanEvent], family: Se
 
 
 def _may_be_medical(description: str) -> bool:
-    """As GOLD, PPO 500 and PLAN A may. Under that bare code, claims would take a dental plan for the medical one."""
+    """Whether a description, such as GOLD or PPO 500, could be a medical plan's, which claims would take it for."""
     words = re.findall(r"[A-Z]{2,}", description.upper())
     return bool(words) and _GRADES.issuperset(words)
 
 
 def _plan_of_line(spans: Spans, line: str) -> str:
-    """An HD with no description is about the member's latest plan in its line."""
+    """The member's latest plan in a line of coverage, which is what an HD with no description means."""
     own = [span for span in spans.spans if spans.line_of(span) == line.upper()]
     plans = {span[spans.plan] for span in own if spans.end not in span} or {
         span[spans.plan] for span in sorted(own, key=lambda span: span[spans.end])[-1:]

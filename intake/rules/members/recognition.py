@@ -1,4 +1,4 @@
-"""Whom a record is about, where its member id alone does not say, or says wrong."""
+"""Which member a record is about, where its member id is missing or may be wrong."""
 
 from intake.rules.loading.entries import Entry, Rejection
 from intake.rules.members.data import folded, value_of
@@ -12,7 +12,7 @@ def _relatives(family: Family | None) -> list[Person]:
 
 
 class Recognition:
-    """Within a family, a birth date and a first name stand for an id."""
+    """Matches records to members. Within a family, a birth date and a first name together stand for an id."""
 
     def __init__(self, schema: Schema, families: Families) -> None:
         self.schema, self.families = schema, families
@@ -24,7 +24,7 @@ class Recognition:
         return value_of(data, self.birth_date), folded(value_of(data, self.first_name))
 
     def _is_another(self, data: Data, values: Data) -> bool:
-        """A first name or a birth date may be corrected. With both different, the id is more likely mistyped.
+        """Whether a record is of another person. A first name or a birth date may be corrected, but not both at once.
 
         Where there are no two birth dates to compare, the last name stands in.
         """
@@ -44,7 +44,7 @@ class Recognition:
             )
 
     def check_not_renamed(self, entry: Entry, person: Person | None, family: Family | None) -> None:
-        """NM1*70 says who the member was. If that is one of ours, the record must not make or change another."""
+        """Reject a record whose former identity (NM1*70) is a stored member's, since it would duplicate that member."""
         if not (was := entry.incoming.get("incorrect")):
             return
         born, name = self._name(entry.incoming["values"])
@@ -61,7 +61,7 @@ class Recognition:
             )
 
     def check_may_add(self, entry: Entry, family: Family | None, is_roster: bool) -> None:
-        """An 834 that changes an unknown member adds one only if it enrolls them, and they can be nobody else."""
+        """Reject an 834's change to an unknown member, unless it enrolls someone who can be no known relative."""
         maintenance = entry.incoming["maintenance"]
         action, name = maintenance["action"], self._name(entry.incoming["values"])
         if action in ("add", "audit"):
@@ -83,7 +83,7 @@ class Recognition:
         return entry.member_number or (entry.family_number, self._name(entry.incoming["values"]))
 
     def tell_whom(self, entry: Entry) -> bool:
-        """A member whose record was rejected is not left out. Tells whether it is sure whom the record is about."""
+        """Match a rejected record to its member, so that they are not left out. Returns whether that is certain."""
         values, family = entry.incoming["values"], self.families.by_number.get(entry.family_number)
         relatives = _relatives(family)
         alike = [each for each in relatives if self._name(each.data) == self._name(values)]
@@ -102,7 +102,7 @@ class Recognition:
         return bool(entry.member_number or (by_name and not any(each and each.path in unread for each in telling)))
 
     def dependent_by_name(self, entry: Entry, family: Family | None) -> Person | None:
-        """A record with an id can only be someone who has none yet."""
+        """Find a dependent by birth date and first name. A record with an id matches only a dependent who has none."""
         if entry.member_number and not (family and family.unnumbered):
             return None
         values = entry.incoming["values"]
@@ -121,7 +121,7 @@ class Recognition:
         return found[0] if found else None
 
     def former_self(self, entry: Entry, family: Family) -> tuple[int, int]:
-        """A deactivated member who comes back keeps their internal id, and with it their claims and balances."""
+        """The internal id and version for a new member. A deactivated one gets theirs back, with their claims."""
         name, deactivated = self._name(entry.incoming["values"]), self.families.deactivated
         found = [each for each in deactivated.get(entry.member_number, ()) if each.number]
         found = [each for each in found if not self._is_another(each.data, entry.incoming["values"])]

@@ -17,7 +17,7 @@ class Roles:
         self.rejected_subscribers: dict[str, Entry] = {}  # By family number.
 
     def subscriber_step(self, entries: list[Entry]) -> set[int]:
-        """The records that go first: subscribers', all before them of the same member, and the unreadable."""
+        """The records that go first, by number: subscribers', those members' earlier ones, and unreadable ones."""
         roles: dict[str, bool] = {}
         last: dict[str, int] = {}
         early = set()

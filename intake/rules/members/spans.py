@@ -28,14 +28,14 @@ _LASTING = ("profile", "line")
 
 @dataclass(frozen=True)
 class FileFacts:
-    """Of one file. Dates are ISO."""
+    """What the coverage rules need to know about the file that is being loaded. Dates are ISO."""
 
     profile_id: int
     received: str
     as_of: str = ""
     full: bool = False
     replacing_plans: Sequence[Sequence[str]] = ()
-    by_columns: bool = False  # A record with no coverage is of a table with no such columns, and says nothing of it.
+    by_columns: bool = False  # In a spreadsheet with no columns for coverage, a record says nothing of coverage.
 
     @property
     def today(self) -> str:
@@ -46,7 +46,7 @@ class FileFacts:
         return {plan.casefold(): place for place, plans in enumerate(self.replacing_plans) for plan in plans}
 
     def plan_list(self, plan: str) -> int | str:
-        """The same for plans that replace each other."""
+        """A key that is the same for plans that replace each other."""
         return self._lists.get(plan.casefold(), plan.casefold())
 
 
@@ -87,7 +87,7 @@ class Spans(Coverage):
         return str(self._note(span).get("line", ""))
 
     def note_line(self, span: Data, line: str) -> None:
-        """Only on a new span: a record that changes nothing must leave the notes alone."""
+        """Note a new span's line of coverage. A note on an old span would make an unchanged record a change."""
         if self.key(span) not in self._ends_before:
             self._note(span)["line"] = line
 
@@ -117,7 +117,7 @@ class Spans(Coverage):
                 yield f"{event['plan']} {event['start'] or next(latest, event['effective'])}", event["end"]
 
     def listed(self, incoming: Incoming) -> set[str]:
-        """The spans that a record does not leave out: also those that it ends or reinstates."""
+        """The keys of the spans that a record does not leave out, including those that it ends or reinstates."""
         keys, maintenance = {key for key, _ in self.stated(incoming)}, incoming.get("maintenance")
         if maintenance is None:
             says_nothing = self.facts.by_columns and self.entity not in incoming["values"]
@@ -129,7 +129,7 @@ class Spans(Coverage):
         return keys | {self.key(span) for span in self.spans if everything or span.get(self.plan) in plans}
 
     def reopen(self, incoming: Incoming) -> set[str]:
-        """Before a record is applied. Gives the spans that lose an end which a sender stated."""
+        """Lift the ends of the spans that a record restates. Returns those that lose an end that a sender stated."""
         stated, cleared = dict(self.stated(incoming)), set()
         continues = "continuation" in incoming.get("maintenance", ())
         for span in self.spans:
@@ -146,7 +146,7 @@ class Spans(Coverage):
         return any(self.key(span) in keys and self.end not in span for span in self.spans)
 
     def take(self, data: Data) -> set[str]:
-        """Go on from what the record made of the data. Gives the spans that are new."""
+        """Continue from the data as the record left it. Returns the keys of the new spans."""
         super().__init__(self.schema, data)
         new = self._ends().keys() - self._ends_before.keys()
         for key in new if self.facts.profile_id != self.added_by else ():
@@ -163,7 +163,7 @@ class Spans(Coverage):
         return found
 
     def take_back(self, span: Data) -> None:
-        """Make a span what it was before the ending that its note tells of."""
+        """Undo the ending or cancellation that a span's note describes."""
         note = self._note(span)
         if note.pop("span", None):
             assert self.schema.coverage
@@ -176,7 +176,7 @@ class Spans(Coverage):
         del note["why"], note["end"]
 
     def forget_termination(self) -> None:
-        """Once coverage goes on past a termination, a later one is no correction of it."""
+        """Drop a termination's notes once coverage goes on past it, so that a later termination is no correction."""
         ends, terminated = self._ends(), self.ended_for(MEMBER_ENDED)
         going_on = self.grown() - {self.key(span) for span, _ in terminated}
         for span, day in terminated:
@@ -184,7 +184,7 @@ class Spans(Coverage):
                 self.notes[self.key(span)] = _lasting(self._note(span))
 
     def replace(self, listed: Collection[str]) -> None:
-        """In each list of plans that has a listed span, one plan at a time is in force."""
+        """End the plans that a listed span replaces, so that in each list of plans one at a time is in force."""
         for plan_list in {
             self.facts.plan_list(span.get(self.plan, "")) for span in self.spans if self.key(span) in listed
         }:
@@ -221,7 +221,7 @@ class Spans(Coverage):
         ]
 
     def end_span(self, span: Data, day: str, why: str) -> None:
-        """A span that would run past the day ends on it. One that would start after it is cancelled."""
+        """End a span on the day if it would run past it, or cancel the span if it would start after the day."""
         note, end = self._note(span), span.get(self.end, "")
         if span.get(self.start, "") > day:
             self.spans = [each for each in self.spans if each is not span]
@@ -234,7 +234,7 @@ class Spans(Coverage):
             self.notes[self.key(span)] = _lasting(note) | ending
 
     def kept_notes(self) -> Notes | None:
-        """Without those on spans that are gone for good, or on an end that a sender has since stated."""
+        """The notes to store. Those on spans that are gone for good, or on an end since restated, are dropped."""
         notes = {key: note for key, note in self.notes.items() if "span" in note}
         for span in self.spans:
             note = self._note(span)
@@ -255,6 +255,6 @@ class Spans(Coverage):
         return False
 
     def _goes_on(self, span: Data, day: str) -> bool:
-        """It covers the day after that one."""
+        """Whether the span covers the day after `day`."""
         starts_in_time = self.start not in span or day_before(span[self.start]) <= day
         return starts_in_time and bool(span.get(self.end, NO_END) > day)

@@ -1,0 +1,1 @@
+"""Readers that turn an enrollment file into records."""

@@ -57,7 +57,7 @@ def read_header(stream: BinaryIO) -> Header:
 
 
 def check(stream: BinaryIO, tick: Tick) -> None:
-    """`split` reads it all."""
+    """Do nothing, since `split` reads and checks the whole file."""
 
 
 def split(stream: BinaryIO, size: int, tick: Tick) -> tuple[Header, list[RecordRange]]:

@@ -35,7 +35,7 @@ def quotes(problem: Problem, text: str) -> bool:
 
 
 def unquoted(problem: Problem) -> Problem:
-    """As `about_value` would have put it for a sensitive field."""
+    """The problem without the value that it quotes, as `about_value` words it for a sensitive field."""
     if problem.code != QUOTED_VALUE:
         return problem
     return problem._replace(message=problem.message.replace(f' "{problem.value}"', "", 1), code="", value="")

@@ -19,7 +19,7 @@ class Problem(NamedTuple):
     field: str  # A path, or "" if it concerns the whole record.
     message: str  # A sentence or two. It never quotes a sensitive value.
     warning: bool = False
-    code: str = ""  # One of `rules.problems`, if other code must recognise the problem.
+    code: str = ""  # One of `readers.problems`, if other code must recognise the problem.
     value: str = ""  # What the code is about.
 
 

@@ -17,18 +17,18 @@ class Reader(Protocol):
         """What the start of the file says."""
 
     def check(self, stream: BinaryIO, tick: Tick) -> None:
-        """Prove about the whole file what `split` does not. The two may run side by side."""
+        """Check what `split` does not, through the whole file. The two may run side by side."""
 
     def split(self, stream: BinaryIO, size: int, tick: Tick) -> tuple[Header, list[RecordRange]]:
-        """The whole header, and pieces of `size` records. The last has fewer, and so may one that is very long."""
+        """The whole header, and ranges of `size` records. The last has fewer, and so may one that is very long."""
 
     def read(self, stream: BinaryIO, place: dict[str, Any], schema: Schema) -> list[Record]:
-        """The records of one piece. Call it only once `check` has passed the whole file."""
+        """The records of one range. Call it only once `check` has passed the whole file."""
 
 
 READERS: dict[str, Reader] = {"xml": xml_file, "834": x12_file, "fix": correction_file}
 
-TABLE = "table"  # It has no Reader, since it cannot be read in parts.
+TABLE = "table"  # A spreadsheet has no Reader, since it cannot be read in parts.
 
 _HEAD = 1 << 16
 _WORKBOOK = re.compile(rb"PK\x03\x04.*(\[Content_Types\]|xl/)|\xd0\xcf\x11\xe0", re.DOTALL)
@@ -51,7 +51,7 @@ _TEXTS = {
 
 
 def format_of(stream: BinaryIO) -> str:
-    """TABLE, or a key of READERS."""
+    """Detect a file's format: TABLE, or a key of READERS."""
     if read_at(stream, 0, len(correction_file.OPENING)) == correction_file.OPENING:
         return "fix"
     if _WORKBOOK.match(head := read_at(stream, 0, _HEAD)):
@@ -70,7 +70,7 @@ def format_of(stream: BinaryIO) -> str:
     if _SEPARATOR.search(text):
         return TABLE
     raise FormatError(
-        'The file is neither XML, which starts with "<", nor an X12 834, which starts with "ISA", nor a table.'
+        'The file is neither XML, which starts with "<", nor an X12 834, which starts with "ISA", nor a spreadsheet.'
     )
 
 
@@ -85,4 +85,4 @@ def header_of(file_format: str, stream: BinaryIO) -> Header:
 def _refuse_any(kinds: dict[bytes, str], head: bytes) -> None:
     for pattern, kind in kinds.items():
         if re.match(pattern, head, re.DOTALL):
-            raise FormatError(f"The file seems to be {kind}. An enrollment file must be a table, XML or an X12 834.")
+            raise FormatError(f"The file seems to be {kind}. Send a spreadsheet, XML or an X12 834.")

@@ -1,6 +1,6 @@
 """Whether a part of a file that no field takes is harmless, or holds the file for a person.
 
-A table's headings are the sender's own words, so a column is harmless unless it looks as if it bore on coverage.
+A spreadsheet's headings are the sender's own words, so a column is harmless unless it looks as if it bore on coverage.
 XML has a fixed layout, so there a part is harmless only if it is listed here.
 """
 
@@ -55,7 +55,7 @@ DATA_ATTRIBUTES = RECORD_ATTRIBUTES | _set("type name datatype display nil")  # 
 
 
 def looks_like_coverage(heading: str, has_start: bool = True) -> bool:
-    """Whether a heading may be of a plan, of an end date or, in a table with no column for that, of a start."""
+    """Whether a heading may be of a plan, of an end date or, if no column has the start, of a start."""
     words = set(words_of(heading))
     if words & END_WORDS or RUN_TOGETHER.search(folded(heading)):
         return True

@@ -1,0 +1,1 @@
+"""Storing definitions and profiles, and their versions."""

@@ -7,7 +7,7 @@ from intake.models import IgnoredColumns
 
 
 def ignored_by(profile_id: int) -> set[str]:
-    """Their folded names."""
+    """The folded names of the columns and header parts that a profile ignores."""
     return set(IgnoredColumns.objects.filter(profile=profile_id).values_list("headings", flat=True).first() or ())
 
 
@@ -17,7 +17,7 @@ def change(profile_id: int, ignore: Iterable[str], heed: Iterable[str]) -> None:
 
 
 def unanswered(profile_id: int, unread: Mapping[str, list[str]]) -> dict[str, list[str]]:
-    """Of the names of a file's unread parts, by kind of hold, those that the profile does not ignore."""
+    """The names of a file's unread parts that the profile does not ignore, by kind of hold."""
     ignored = ignored_by(profile_id) if any(unread.values()) else set()
     left = {kind: [name for name in names if folded(name) not in ignored] for kind, names in unread.items()}
     return {kind: names for kind, names in left.items() if names}

@@ -16,7 +16,7 @@ def schema_of(version: ProfileVersion, today: date | None = None) -> Schema:
 
 
 def schemas_by_group(group_ids: Iterable[int]) -> dict[int, list[Schema]]:
-    """Every one that a group customer's profiles have had, newest first."""
+    """Every record schema that each group customer's profiles have had, newest first."""
     versions = ProfileVersion.objects.filter(profile__group__in=set(group_ids)).select_related("profile")
     schemas = defaultdict(list)
     for version in versions.order_by("-pk"):

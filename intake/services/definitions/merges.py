@@ -21,7 +21,7 @@ MERGE_PROFILE = "intake.merge_intakeprofile"
 
 
 def _schema(version: str) -> Replace:
-    """Without line ends, since an editor may add one to a schema that nobody meant to change."""
+    """A version's schema without line ends, since an editor may add one to a schema that nobody meant to change."""
     return Replace(f"{version}__schema_xml", Value("\n"), output_field=TextField())
 
 
@@ -38,7 +38,7 @@ def is_behind(profile: IntakeProfile) -> bool:
 
 
 def mergeable_by(user: User | AnonymousUser) -> QuerySet[IntakeProfile]:
-    """A right on all profiles at once does not count: it would reach across companies."""
+    """The profiles that a user may merge. A right on all profiles does not count: it would span companies."""
     profiles = rights.held_by(user, [MERGE_PROFILE], IntakeProfile.objects.all())
     companies = rights.held_by(user, [rights.MERGE], Company.objects.all())
     return IntakeProfile.objects.filter(Q(pk__in=profiles) | Q(group__company__in=companies))
@@ -58,13 +58,13 @@ def preview(profile: IntakeProfile) -> Merge:
 
 
 def state_of(profile: IntakeProfile) -> str:
-    """Names all that a preview rests on."""
+    """A token for the versions that a merge's preview rests on, to detect a change before the merge."""
     return f"{profile.merged.number}-{source_of(profile).number}-{current_of(profile).number}"
 
 
 @transaction.atomic
 def merge_profile(profile: IntakeProfile, user: User, previewed: str | None = None) -> ProfileMerge | None:
-    """None if there is nothing to merge. `previewed` is the `state_of` the profile that the user was shown."""
+    """Merge, or return None if there is nothing to merge. `previewed` is the `state_of` that the user was shown."""
     if not may_merge(user, profile):
         raise Refused(
             f"{user} may not merge {profile}. That takes an active user with the permission "

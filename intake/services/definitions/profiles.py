@@ -67,7 +67,7 @@ def current_of(profile: IntakeProfile) -> ProfileVersion:
 
 @transaction.atomic
 def change_settings(profile: IntakeProfile, settings: Mapping[str, Any]) -> list[str]:
-    """The names of those that were different."""
+    """Save a profile's settings, and return the names of those that changed."""
     profile, wanted = locked(profile), dict(settings)
     if "replacing_plans" in wanted:
         schema = schema_of(current_of(profile))
@@ -82,7 +82,7 @@ def change_settings(profile: IntakeProfile, settings: Mapping[str, Any]) -> list
 
 @transaction.atomic
 def edit_schema(profile: IntakeProfile, xml: str, seen: int, actor: str, comment: str) -> ProfileVersion | None:
-    """`seen` is the number of the version that was edited. None if nothing changed. Raises DefinitionError too."""
+    """Save an edit of version `seen` as a new version, or return None if nothing changed. Raises DefinitionError."""
     profile = locked(profile)
     current = current_of(profile)
     if current.number != seen:
@@ -98,7 +98,7 @@ def locked(profile: IntakeProfile) -> IntakeProfile:
 
 
 def add_version(profile: IntakeProfile, xml: str, actor: str, comment: str) -> ProfileVersion:
-    """The profile must be `locked`."""
+    """Make `xml` the profile's current record schema. The profile must be `locked`."""
     read_schema(xml, timezone.localdate())
     before = current_of(profile)
     profile.removed = sorted((set(profile.removed) | paths_of(before.schema_xml)) - paths_of(xml))

@@ -55,7 +55,7 @@ def define(
     record_xml: str | None,
     actor: str,
 ) -> DefinitionVersion:
-    """Check in these texts, with no check-out. One that is None stays. If nothing differs, so does the version."""
+    """Check in these texts with no check-out. A text that is None is kept, and equal texts make no new version."""
     name, definition_type = _checked_name(name), _find_type(type_code)
     definition, created = IntakeProfileDefinition.objects.get_or_create(
         company=company, name__iexact=name, defaults={"name": name, "type": definition_type}
@@ -108,7 +108,7 @@ def check_out(definition: IntakeProfileDefinition, user: User) -> None:
 
 @transaction.atomic
 def save_draft(definition: IntakeProfileDefinition, texts: Texts, seen: int, user: User) -> None:
-    """`seen` is the number of the version that the texts were made from. A draft may have mistakes."""
+    """Save a draft, which may have mistakes. `seen` is the number of the version that the texts were made from."""
     definition = _held(definition, user, seen)
     if any(len(text) > LONGEST_DEFINITION for text in texts):
         raise Refused(f"A tab has more than {LONGEST_DEFINITION:,} characters, which is the limit. Shorten it.")
@@ -142,7 +142,7 @@ def undo_check_out(definition: IntakeProfileDefinition, user: User) -> None:
 
 @transaction.atomic
 def break_check_out(definition: IntakeProfileDefinition, holder: str, user: User) -> None:
-    """Take it from the user named `holder`, and from nobody who came after."""
+    """End the check-out of the user named `holder`, but not that of anyone who has checked it out since."""
     if not user.is_superuser:
         raise Refused("Only an administrator can break a check-out.")
     definition = _locked(definition)

@@ -1,0 +1,1 @@
+"""Correcting, exporting and dismissing rejected records."""

@@ -1,4 +1,4 @@
-"""What the records of a correction or of a workbook of rejects need, to be planned as fixes of earlier records."""
+"""What the records of a correction or of a workbook of rejects need, to be previewed as fixes of earlier records."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ MIXED = "Other rows of this family fix another file, or none. Load each file's w
 
 
 def by_origin(load: Load, entries: list[Entry]) -> Iterator[tuple[IntakeFile | None, list[Entry]]]:
-    """Whole units, with the file whose rejected records they fix, if any. Rejects a record that fixes none of it."""
+    """Sort whole family groups by the file whose rejected records they fix, if any. Rejects a record of another."""
     named = {file for entry in entries for file, _ in entry.incoming.get("fixes", ())}
     if not named:
         yield None, entries
@@ -48,7 +48,7 @@ def _was_full(origin: IntakeFile) -> bool:
 
 
 def prepare(load: Load, origin: IntakeFile, entries: list[Entry], families: Families) -> FileFacts:
-    """Tell each fix what has happened since `origin`. Gives the terms to plan by: a full file's own."""
+    """Tell each fix what has happened since `origin`. Returns the facts to preview by: the origin's, if it was full."""
     fixes = [entry for entry in entries if "fixes" in entry.incoming]
     people = [
         each for family in families.by_number.values() for each in (family.subscriber, *family.dependents.values())

@@ -9,7 +9,7 @@ from intake.services.reports import problems_of
 
 
 def workbook_of(file: IntakeFile) -> bytes:
-    """Those that are dealt with are left out, since loading them again could undo newer changes."""
+    """The records still to be fixed, as XLSX. Loading the others again could undo newer changes."""
     from intake.rules.fixing.reject_rows import Reject, workbook
 
     records = file.records.filter(UNRESOLVED).order_by("number")

@@ -21,7 +21,7 @@ from intake.signals import file_finished
 
 Resolution = IntakeRecord.Resolution
 UNRESOLVED = Q(outcome=REJECTED, resolution=None)
-# Of IntakeRecord. Only a file that was admitted is ever settled.
+# Of IntakeRecord. Only a file that was admitted has a finish sequence.
 TO_FIX = UNRESOLVED & Q(file__finish_sequence__isnull=False, file__reversed_at=None)
 
 IS_FIX = Q(incoming__has_key="fixes")
@@ -55,7 +55,7 @@ def _resolve(file: IntakeFile) -> None:
     waiting = IntakeRecord.objects.filter(TO_FIX, earlier)
     if not waiting.exists():
         return
-    # A cancelled load is settled before its records are marked as not applied.
+    # A cancelled load finishes before its records are marked as not applied.
     unapplied = file.changes.filter(applied=False, record__isnull=False).values("record")
     accepted = file.records.filter(outcome__in=IntakeRecord.ACCEPTED).exclude(pk__in=unapplied)
     for resolution, find in [(Resolution.CORRECTED, _corrected), (Resolution.OVERTAKEN, _overtaken)]:

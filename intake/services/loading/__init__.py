@@ -1,1 +1,1 @@
-"""The stages of a load: parse (`reading`), plan (`linking`, `planning`), `gate` and apply (`applying`)."""
+"""The stages of a load, in the order that `kind` lists, and the reversal of a load."""

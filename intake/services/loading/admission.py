@@ -1,7 +1,7 @@
-"""The gate: a planned file stops here, waits, is planned again, or is admitted to change members.
+"""Admission: a previewed file is held, waits, is previewed again, or is admitted to change members.
 
-A file is admitted only while its plan is true, and no file is admitted whose records touch what an admitted one has
-yet to change. So an admitted plan is applied exactly as it stands, and files have the effect of going one by one.
+A file is admitted only if no other file has changed its members since its preview, or is about to change them.
+So an admitted file's changes are applied exactly as previewed, and files have the effect of loading one by one.
 """
 
 from collections.abc import Mapping
@@ -57,7 +57,7 @@ class Admission(Stage[Verdict]):
             return Verdict(load, Done(complete=True), notice=reasons and f"A real load would be held. {reasons}")
         if holds:
             return Verdict(load, Done(hold=reasons), holds={hold.kind: hold.size for hold in holds})
-        # A file that has to wait or plan again keeps its turn, so later ones cannot overtake it for ever.
+        # A file that has to wait or be previewed again keeps its turn, so later files cannot keep overtaking it.
         turn = load.file.turn or now
         others = other_files(load).select_related("run")
         for other in others.filter(turn__lt=turn, run__status__in=Run.UNDER_WAY).order_by("-turn"):

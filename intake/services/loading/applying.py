@@ -1,4 +1,4 @@
-"""Apply: copy an admitted plan to the members, subscribers first."""
+"""Apply: copy an admitted file's changes to the members, subscribers first."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -59,7 +59,7 @@ class Apply(Stage[Load]):
         return Done()
 
     def discard(self, batch: Batch) -> Counts:
-        """The unit's dependents go too if its subscribers do."""
+        """Reject the records of a batch that staff gave up on. A family group's dependents go with its subscribers."""
         load, names = Load.of(batch.run), group_range(batch)
         changes = load.file.changes.filter(family_group__range=names, step__gte=self.step)
         records = load.file.records.filter(family_group__range=names, pk__in=changes.values("record"))

@@ -18,7 +18,7 @@ from intake.services.definitions import layouts
 
 BATCH_SIZE = Setting("IntakeBatchSize", 4000, 1, 10_000, "Enrollment records in one batch.")
 PENDING = IntakeRecord.Outcome.PENDING.value
-SET_ASIDE = "Working on it kept failing, and staff discarded it. The run's page has the error."
+SET_ASIDE = "Processing the record kept failing, and staff discarded it. The run's page has the error."
 
 
 def group_guard(group_id: int) -> str:
@@ -50,7 +50,7 @@ class Load:
 
     @cached_property
     def schema(self) -> Schema:
-        """A range's "today" is the day of receipt, however long the load takes."""
+        """The file's record schema. In its date limits, "today" is the day of receipt, however long the load takes."""
         return layouts.schema_of(self.file.profile_version, timezone.localdate(self.run.started_at))
 
     @cached_property

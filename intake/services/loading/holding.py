@@ -1,4 +1,4 @@
-"""The holds that a file's plan meets."""
+"""The holds that a previewed file meets."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -15,7 +15,7 @@ from intake.services.reports import losing_coverage
 
 
 def unanswered(load: Load, tick: Tick) -> list[Hold]:
-    """All of them, unless staff have released each at this size or a larger one."""
+    """All of a file's holds, or none if staff have released each one at this size or a larger one."""
     found = list(_holds(load, tick))
     return found if any(hold.size > load.file.released_holds.get(hold.kind, 0) for hold in found) else []
 
@@ -23,7 +23,7 @@ def unanswered(load: Load, tick: Tick) -> list[Hold]:
 def _holds(load: Load, tick: Tick) -> Iterator[Hold]:
     file, counts = load.file, load.run.counts
     if file.repeats_id:
-        reason = f"It has the same bytes as the older file {file.repeats_id}, so it could undo newer changes."
+        reason = f"It has the same content as the older file {file.repeats_id}, so it could undo newer changes."
         yield Hold("repeat", 1, reason)
     yield from _envelope_holds(load)
     ending = losing_coverage(file)
@@ -36,7 +36,7 @@ def _holds(load: Load, tick: Tick) -> Iterator[Hold]:
 
 
 def _envelope_holds(load: Load) -> Iterator[Hold]:
-    """The profile's memory is its applied files, so releasing a file teaches it, and reversing one takes that back."""
+    """Hold an 834 by sponsor or age. The profile's applied files are the standard, so a release teaches it."""
     if (envelope := load.file.envelope) is None:
         return
     files = load.file.profile.files.filter(envelope__isnull=False, admission_sequence__isnull=False, reversed_at=None)
@@ -53,7 +53,7 @@ def _envelope_holds(load: Load) -> Iterator[Hold]:
 
 
 def _covered(load: Load, tick: Tick) -> int:
-    """For a full file, only by its own profile: a dental roster is not measured against the medical one."""
+    """Count the covered members. For a full file only its own profile's count, so dental is not held to medical."""
     count, members = 0, Member.objects.filter(group=load.group_id, active=True)
     for data, notes, added_by in members.values_list("data", "notes", "added_by").iterator():
         spans = Spans(load.schema, load.facts, data, notes, added_by or 0)

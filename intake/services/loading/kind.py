@@ -38,7 +38,7 @@ class LoadKind(Kind):
     )
 
     def was_dry_run(self, run: Run) -> bool:
-        return run.stage == Admission.name  # Any other load completes beyond the gate.
+        return run.stage == Admission.name  # Any other load completes after admission.
 
     def guards(self, run: Run) -> list[str]:
         return [group_guard(Load.of(run).group_id)]

@@ -1,4 +1,4 @@
-"""The end of a full file's plan: the coverage of the members whom no record is about."""
+"""The end of a full file's preview: ending the coverage of the members whom no record is about."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The start of a plan: put each record in its unit, by the members as they now stand."""
+"""The start of a preview: put each record in its family group, by the members as they now stand."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from intake.models import Family, IntakeRecord, Member, MemberChange
 from intake.rules.loading import family_groups
 from intake.services.loading.context import BATCH_SIZE, PENDING, Load, group_guard
 
-# A record's unit on its own: the family that it names, or else the one that its member is in, or else its member.
+# A record's group before any is joined: the family that it names, or else its member's family, or else its member.
 OWN_GROUP = """CASE WHEN r.family_number <> '' THEN r.family_number
     WHEN r.member_number = '' THEN r.family_group ELSE COALESCE(
     (SELECT f.number FROM intake_member m JOIN intake_family f ON f.id = m.family_id
@@ -83,7 +83,7 @@ def _links(load: Load) -> Iterator[tuple[str, str]]:
 
 
 def batches_of_groups(rows: QuerySet[IntakeRecord] | QuerySet[MemberChange]) -> Iterator[Work]:
-    """Each names its units in the database's order, so that a batch or a half of one is a range of the index."""
+    """Batches that name their family groups in the database's order, so that each is one range of the index."""
     sizes = rows.order_by("family_group").values_list("family_group").annotate(Count("pk"))
     names: list[str]
     for names in packed(sizes.iterator(), BATCH_SIZE.get()):

@@ -1,4 +1,4 @@
-"""Plan: give each record its outcome, and write down each change that it would make."""
+"""Preview: give each record its outcome, and store each change that it would make."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -127,7 +127,7 @@ def _records(load: Load, batch: Batch) -> list[bulk.Row]:
         " ORDER BY family_group LIMIT %s",
         *(load.file.pk, first, last, family_groups.MOST_RECORDS + 1),
     )
-    if len(rows) > family_groups.MOST_RECORDS:  # No batch is larger, unless it is a single unit.
+    if len(rows) > family_groups.MOST_RECORDS:  # No batch is larger, unless it is one family group.
         raise Refused(
             f"{load.file.name}: more than {family_groups.MOST_RECORDS:,} records are of one family"
             f" (that of record {rows[0][NUMBER]}), which is the limit. Is the right field the family number?"
@@ -136,7 +136,7 @@ def _records(load: Load, batch: Batch) -> list[bulk.Row]:
 
 
 def _handfuls(rows: list[bulk.Row]) -> Iterator[list[bulk.Row]]:
-    """Whole units, few enough to stay in the processor's cache, which makes planning a quarter faster."""
+    """Whole family groups, few enough to stay in the processor's cache, which makes a preview a quarter faster."""
     start = 0
     while start < len(rows):
         end = start + HANDFUL

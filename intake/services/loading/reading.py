@@ -1,4 +1,4 @@
-"""Parse: prove the file whole, cut it into pieces, and make a row of each record."""
+"""Split and parse: check the whole file, cut it into ranges of records, and store a row for each record."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
@@ -19,7 +19,7 @@ from intake.rules.readers.registry import TABLE
 from intake.services.definitions import ignoring
 from intake.services.loading.context import BATCH_SIZE, PENDING, SET_ASIDE, Load
 
-if TYPE_CHECKING:  # It is imported only when a table is loaded, to spare every other command the time.
+if TYPE_CHECKING:  # Imported only when a spreadsheet is loaded, to spare other commands the time.
     from intake.services.loading.tables import SplitTable, UnknownDateOrder
 
 COLUMNS = [
@@ -117,7 +117,7 @@ class Parse(Stage[list[bulk.Row]]):
         except FormatError as error:
             raise refusal(load.file.name, error) from None
         if len(records) != lease.batch.size:
-            raise AssertionError("The piece has other records than the split counted.")
+            raise AssertionError("The range has other records than the split counted.")
         return _rows(load, lease.batch, records)
 
     def _records(self, load: Load, batch: Batch) -> list[Record]:

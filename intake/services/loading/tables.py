@@ -1,4 +1,4 @@
-"""Splitting a table. Unlike XML it cannot be read in parts: a member's rows may be anywhere, and all dates count."""
+"""Splitting a spreadsheet, which must be read whole: a member's rows may be anywhere, and any date shows the order."""
 
 import tempfile
 from contextlib import closing
@@ -21,7 +21,7 @@ from intake.services.loading.context import BATCH_SIZE, Load
 class SplitTable(NamedTuple):
     ranges: list[RecordRange]
     notices: list[str]
-    spool: IO[bytes]  # The pieces' data, one after another.
+    spool: IO[bytes]  # The ranges' data, one after another.
     order: str  # For the profile to remember, or "".
     unread: dict[str, list[str]]
 
@@ -46,7 +46,7 @@ class UnknownDateOrder(NamedTuple):
     unread: dict[str, list[str]]
 
     def store(self, load: Load, stage: str) -> Done:
-        """Ask, unless an earlier file may yet settle it."""
+        """Hold the file to ask staff for the order, unless an earlier file may yet show it."""
         file = load.file
         earlier = Run.objects.filter(
             intake_file__profile=file.profile_id,

@@ -1,0 +1,1 @@
+"""The reader of spreadsheets: CSV, TSV, XLSX and XLS."""

@@ -16,7 +16,7 @@ def blank_template(schema: Schema) -> bytes:
 
 
 def is_required(schema: Schema, field: Field) -> bool:
-    """A table without it can add nobody."""
+    """Whether a spreadsheet needs a column for this field in order to add members."""
     return field is schema.member_id or (field.required is Severity.ERROR and not field.default)
 
 

@@ -11,7 +11,7 @@ from intake.rules.schema import Schema
 
 
 def with_aliases(xml: str, schema: Schema, wanted: Mapping[str, str]) -> str:
-    """`wanted` has a field's path, or "" for none, by heading. Any other field that has the heading loses it."""
+    """Make each heading an alias of only the field that `wanted` gives it, by path. A path of "" means no field."""
     moved = set(map(folded, wanted))
     elements = outline(parse(xml))
     for field in schema.fields.values():
@@ -23,5 +23,5 @@ def with_aliases(xml: str, schema: Schema, wanted: Mapping[str, str]) -> str:
 
 
 def _alias(heading: str) -> str:
-    """Commas separate aliases, and XML cannot hold every character. Neither counts in a match."""
+    """A heading as an alias, without commas or characters that XML cannot hold. Matching ignores both."""
     return " ".join("".join(letter if letter.isprintable() and letter != "," else " " for letter in heading).split())

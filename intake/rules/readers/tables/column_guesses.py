@@ -37,7 +37,7 @@ FILLERS = {"employee", "member", "legal", "home", "mailing", "annual", "base"}
 
 
 def guesses(headings: Sequence[str], matched: Sequence[Field | None], schema: Schema) -> dict[int, Field]:
-    """By place, the likeliest first. No field is given twice."""
+    """Guess a field for each unmatched column, by the column's position. No field is given twice."""
     spellings = {field: _spellings(field) for field in schema.fields.values() if field not in matched}
     scored = [
         (score, place, field)
@@ -64,7 +64,7 @@ def words_of(heading: str) -> list[str]:
 
 
 def _forms(heading: str) -> list[str]:
-    """The whole heading, then without the words that payroll systems put before anything."""
+    """The forms of a heading to compare: whole, and without filler words such as Employee."""
     words = words_of(heading)
     return list(filter(None, dict.fromkeys(["".join(words), "".join(word for word in words if word not in FILLERS)])))
 

@@ -1,4 +1,4 @@
-"""Which column of a table is which field."""
+"""Which column of a spreadsheet is which field."""
 
 from collections import defaultdict
 from functools import lru_cache
@@ -24,7 +24,7 @@ class Sample(NamedTuple):
 
 
 def _spellings(field: Field) -> list[tuple[str, ...]]:
-    """From the strongest claim on a heading to the weakest."""
+    """The headings that a field answers to, from the strongest claim to the weakest."""
     within = " ".join(field.entities)
     return [
         (field.path,),
@@ -37,7 +37,7 @@ def _spellings(field: Field) -> list[tuple[str, ...]]:
 
 @lru_cache(maxsize=8)
 def _owners(schema: Schema) -> dict[str, Field]:
-    """By folded heading. One on which two fields have an equal claim belongs to neither."""
+    """The field for each folded heading. A heading on which two fields have an equal claim belongs to neither."""
     claims: dict[str, dict[int, set[Field]]] = defaultdict(lambda: defaultdict(set))
     for field in schema.fields.values():
         for rank, headings in enumerate(_spellings(field)):
@@ -55,7 +55,7 @@ def heading_of(schema: Schema, field: Field) -> str:
 
 
 def columns_of(schema: Schema) -> Columns:
-    """A column is named by its field's path."""
+    """The columns that a spreadsheet may have for this schema, each named by its field's path."""
     spellings = defaultdict(list)
     for heading, field in _owners(schema).items():
         spellings[field.path].append(heading)
@@ -67,7 +67,7 @@ def columns_of(schema: Schema) -> Columns:
 
 
 def read_header(stream: BinaryIO) -> Header:
-    """A table names no profile."""
+    """A spreadsheet's header, which names no profile and says only whether the file is a workbook of rejects."""
     cells = {cell for _, rows in top_rows(stream, MOST_TITLE_ROWS + 1) for row in rows for cell in row}
     return Header(only_corrections=not set(map(folded, OWN_HEADINGS)).isdisjoint(map(folded, cells)))
 
@@ -92,7 +92,7 @@ def sample(stream: BinaryIO, schema: Schema) -> Sample:
 
 
 def _likeness(cells: list[str], below: list[list[str]]) -> float:
-    """Headings are many different words, with rows as wide beneath them. A sentence cut at its spaces has none."""
+    """How much a row looks like headings: many different words, with rows as wide beneath them. Higher is likelier."""
     words = {cell for cell in cells if 2 * sum(map(str.isalpha, cell)) > len(cell)}
     widest = max((len(row) for row in below), default=1)
     return min(len(words), widest) + bool(below) / 2

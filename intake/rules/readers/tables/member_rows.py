@@ -1,4 +1,4 @@
-"""Brings each member's rows together, wherever they stand. They wait in a scratch database, not in memory."""
+"""Brings each member's rows together, wherever they stand. The rows wait in a scratch database, not in memory."""
 
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
@@ -35,14 +35,14 @@ class MemberRows:
         self._db.close()
 
     def add(self, entries: Iterable[tuple[int, str | None, str, int, bytes]]) -> None:
-        """Each row's number, accepted id, family number, a hash of its traits as typed, and itself as JSON."""
+        """Store rows: each as its line, accepted id, family number, a hash of its traits as typed, and its JSON."""
         self._db.executemany("INSERT INTO rows VALUES (?, ?, ?, ?, ?)", entries)
 
     def drop(self, lines: Iterable[int]) -> None:
         self._db.executemany("DELETE FROM rows WHERE line = ?", zip(lines))
 
     def part_namesakes(self, traits: list[Trait]) -> None:
-        """Rows that give one id to two people stay apart, so that neither is lost, and each names the others."""
+        """Keep apart the rows that give one id to two people, each with a problem that names the other rows."""
         doubtful = """CREATE TABLE doubtful AS SELECT member, COUNT(*) AS size, MIN(line) AS line FROM rows
             WHERE member NOTNULL GROUP BY member HAVING MIN(person) <> MAX(person) OR size > ?"""
         self._db.execute(doubtful, [MOST_RECORDS])
@@ -60,7 +60,7 @@ class MemberRows:
         )
 
     def name_the_rest(self, traits: list[Trait], typed_id: Callable[[Row], str]) -> None:
-        """A row with no id is of whoever has its family, birth date and first name. A refused id must be equal too."""
+        """Join each row that has no accepted id to the rows with its family, birth date, first name and typed id."""
 
         def names() -> Iterator[tuple[int, str | None, str]]:
             families = "SELECT family FROM rows WHERE member ISNULL"

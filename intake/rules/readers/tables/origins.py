@@ -7,10 +7,10 @@ _ORIGIN = re.compile(r"\s*file\s*(\d{1,9})\s*record\s*(\d{1,9})\s*", re.IGNORECA
 
 
 def origin_text(origins: list[list[int]]) -> str:
-    """It has words, since a spreadsheet would take 7-4 for a date."""
+    """The cell's text. It is written in words, since a spreadsheet would take 7-4 for a date."""
     return " ".join(f"File {file} record {number}" for file, number in origins)
 
 
 def origins_in(text: str) -> list[list[int]] | None:
-    """None if the text is not as `origin_text` writes it."""
+    """The file and record numbers in a cell, or None if the text is not as `origin_text` writes it."""
     return None if _ORIGIN.sub("", text) else [[int(file), int(number)] for file, number in _ORIGIN.findall(text)]

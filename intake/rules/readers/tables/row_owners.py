@@ -1,4 +1,4 @@
-"""Whose a table's row is: a member's, a family's, or nobody's."""
+"""Whom a spreadsheet's row belongs to: a member, the family above, or nobody, as with totals and notes."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -34,7 +34,7 @@ class Remarks:
         return sorted(self._totals + self._notes)
 
     def add(self, numbers: Sequence[int], cells: Mapping[str, Sequence[str]], ids: Sequence[str]) -> set[int]:
-        """`ids` are the accepted ones. Gives the rows that are totals."""
+        """Examine a block of rows, whose accepted member ids are `ids`. Returns the lines that are totals."""
         if "" not in ids and "".join(ids).isdigit():
             self._notes.clear()
             return set()
@@ -69,7 +69,7 @@ class SubscriberAbove:
         self._doubtful_line = 0  # A row since then that may be another subscriber's.
 
     def fill(self, rows: Iterator[tuple[int, str, str, str, str]]) -> Iterator[tuple[str, Problem | None]]:
-        """Takes each row's number, id, relationship and family number as accepted, and that number as typed."""
+        """Yield each row's family number. A row is its line, id, relationship, and family as accepted and typed."""
         for line, member, relationship, family, typed in rows:
             again, self._member = member and member == self._member, member
             if relationship and relationship != self._self_code:

@@ -1,4 +1,4 @@
-"""A table, read once: what it shows of its own style, and its rows by member, in pieces."""
+"""Reads a spreadsheet once, to detect how it writes dates and numbers and to cut its rows into ranges of members."""
 
 import zlib
 from collections import defaultdict
@@ -36,13 +36,13 @@ OVERFLOW = (
 
 
 class Census:
-    """Call `read`, then `pieces`, and `close` it."""
+    """One spreadsheet of members. Call `read`, then `ranges`, then `close`."""
 
     def __init__(self, stream: BinaryIO, schema: Schema, today: date, subscriber_above: bool, tick: Tick) -> None:
         self._schema, self._style, self._tick = schema, Style(today.isoformat()), tick
         self._table = open_table(stream, [columns_of(schema)], SHEET, tick)
         headings, family = self._table.headings, schema.subscriber_id
-        # In a table of rejected records, the row above is not the one that the sender put there.
+        # In a workbook of rejected records, the row above is not the one that the sender put there.
         follows = subscriber_above and FIX_HEADING not in headings
         self._above = SubscriberAbove(schema, family) if follows and family else None
         self.fields = [
@@ -82,7 +82,7 @@ class Census:
                 self._ending_columns.add(heading)
 
     def unread(self) -> dict[str, list[str]]:
-        """By kind of hold, what the table has that was not read and may bear on coverage."""
+        """By kind of hold, what the spreadsheet has that was not read and may bear on coverage."""
         if self._schema.coverage is None:
             return {}
         has_start = self._schema.by_meaning[Meaning.COVERAGE_START] in self.fields
@@ -143,7 +143,7 @@ class Census:
 
     @property
     def ambiguous_row(self) -> int | None:
-        """The first with a date that reads two ways."""
+        """The first row with a date that reads two ways."""
         return self._dates.rows.get(EITHER)
 
     def style(self, date_order: str) -> Style:
@@ -161,7 +161,7 @@ class Census:
         return [f"{what}: {_listed(items)}." for what, items in lists.items() if items]
 
     def ranges(self, style: Style, size: int) -> Iterator[tuple[int, int, bytes]]:
-        """The first line, the number of records and the data of each, for `table_records.read`."""
+        """For each range of members: its first line, its number of records, and its data for `table_records.read`."""
         traits = [self._trait(field, style) for field in self._traits]
         id_place = self._place(self._schema.member_id)
         self._member_rows.part_namesakes(traits)

@@ -1,4 +1,4 @@
-"""The records of one piece of a table. A member's rows make one."""
+"""The records of one range of a spreadsheet. All the rows of a member make one record."""
 
 import zlib
 from collections import defaultdict
@@ -59,7 +59,7 @@ def _add_origins(record: Record, cells: Mapping[int, str]) -> None:
 
 
 def _cleaned(field: Field, clean: Clean, texts: Sequence[str], lines: Sequence[int], problems: _Problems) -> list[str]:
-    """Each different text is cleaned once."""
+    """A column's canonical values, with complaints added to `problems`. Each different text is cleaned once."""
     values, complaints = {"": ""}, dict[str, list[tuple[str, bool]]]()
     warnings: list[str] = []
     for text in set(texts) - {""}:
@@ -78,7 +78,7 @@ def _cleaned(field: Field, clean: Clean, texts: Sequence[str], lines: Sequence[i
 
 
 def _instances(entity: Entity, columns: Mapping[str, Sequence[str]], lines: Sequence[int]) -> list[Data]:
-    """The entity's values in each row. There are none if the table has no column for it."""
+    """The entity's values in each row. There are none if the spreadsheet has no column for it."""
     parts: dict[str, Sequence[Any]] = {
         name: columns[field.path] for name, field in entity.fields.items() if field.path in columns
     }

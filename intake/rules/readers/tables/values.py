@@ -1,4 +1,4 @@
-"""A table's cell as the value of its field."""
+"""A spreadsheet's cell as the value of its field."""
 
 import re
 from calendar import isleap
@@ -20,7 +20,7 @@ LOST_ZEROS = "A spreadsheet has probably dropped its leading zeros. Format the c
 
 
 class Style(NamedTuple):
-    """How one file writes its values. It is JSON."""
+    """How one file writes its dates and numbers. It is stored as JSON with each range of rows."""
 
     today: str
     date_order: str = ""
@@ -29,7 +29,7 @@ class Style(NamedTuple):
 
 
 def digits_of(schema: Schema, field: Field) -> Digits | None:
-    """Of a member's or subscriber's id."""
+    """The Digits constraint for a member id or family number: the field's own, or else the member id's."""
     return next((each for each in (*field.constraints, *schema.member_id.constraints) if type(each) is Digits), None)
 
 
@@ -56,7 +56,7 @@ def are_clean_ids(schema: Schema, field: Field, texts: Sequence[str]) -> bool:
 
 
 def cleaner(schema: Schema, field: Field, style: Style) -> Clean:
-    """Like `field.clean`."""
+    """`field.clean` for a spreadsheet's cells, which also reads the file's own forms of dates, numbers and ids."""
     if field.type is DataType.DATE:
         clean = _date(field, style)
     elif field.type.is_numeric:
@@ -109,7 +109,7 @@ def _id(field: Field, digits: Digits) -> Clean:
 
 
 def _family_number(field: Field, digits: Digits) -> Clean:
-    """It need not be a member id, but one that falls just short of it would found a family of its own."""
+    """Clean a family number. One just shorter than a member id has lost its zeros, and would start a false family."""
     short = {count - lost for count in digits.counts for lost in range(1, MOST_LOST_ZEROS + 1)} - set(digits.counts)
     if digits.warns or any(type(each) is Pattern for each in field.constraints):
         return field.clean

@@ -1,0 +1,1 @@
+"""The reader of X12 834 files."""

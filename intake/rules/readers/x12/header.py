@@ -47,7 +47,7 @@ class HeaderReader:
                 raise fault(segment, f"{name} is given twice in one set.")
 
     def end_header(self) -> None:
-        """At a set's first INS, or at the end of one that has none."""
+        """Read the header's segments. Call it at a set's first INS, or at the end of a set that has none."""
         if "BGN" not in self._set:
             raise fault(self._set["ST"], "The set has no BGN segment, which says what it is for.")
         self._read_purpose(self._set["BGN"])

@@ -137,7 +137,7 @@ _FREE = _free_elements()
 
 
 def why_it_stops(loop: Loop, segment: Segment) -> str:
-    """The cause, or "". It quotes only what is as short as a code, since a misplaced value may be sensitive."""
+    """Why a segment stops its record or file, or "". Only short codes are quoted, since a value may be sensitive."""
     tag = segment.tag
     free = _FREE.get((loop, tag))
     if free is None:

@@ -126,7 +126,7 @@ class _LoopReader:
                 return
 
     def _check_cancellation(self, loop: list[Segment], maintenance: Maintenance) -> None:
-        """Exchanges mark coverage that never took effect with the reason CANCEL, and end it on its first day."""
+        """Reject a cancellation that leaves a day covered: exchanges mark one CANCEL, and end it on its first day."""
         plans = maintenance["plans"]
         if plans and all("" < (event["end"] or maintenance["end"]) < event["start"] for event in plans):
             return

@@ -13,7 +13,7 @@ from intake.rules.readers.x12.records import read_loop
 from intake.rules.schema import Schema
 
 MAX_RECORD = 1 << 20
-MAX_RANGE_BYTES = 1 << 22  # Bytes, after which a piece takes no more records.
+MAX_RANGE_BYTES = 1 << 22  # Bytes, after which a range takes no more records.
 
 
 def read_header(stream: BinaryIO) -> Header:
@@ -23,7 +23,7 @@ def read_header(stream: BinaryIO) -> Header:
 
 
 def check(stream: BinaryIO, tick: Tick) -> None:
-    """`split` proves all that there is to prove."""
+    """Do nothing, since `split` checks the whole file."""
 
 
 def split(stream: BinaryIO, size: int, tick: Tick) -> tuple[Header, list[RecordRange]]:

@@ -1,0 +1,1 @@
+"""The reader of XML enrollment files."""

@@ -1,4 +1,4 @@
-"""A <testRecord> as a record. This is the only authority on what one means: `xml_shapes` learns from it."""
+"""A <testRecord> as a record. This is the only authority on what one means: `shapes` learns from it."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -43,7 +43,7 @@ class RecordReader:
         self._problems: list[Problem] = []
 
     def record(self, element: Element, first_line: int) -> Record:
-        """`first_line` is where the parsed text starts in the file."""
+        """Read one record. `first_line` is the line of the file on which the parsed text starts."""
         self._shift, self._problems = first_line - 1, []
         line = element.sourceline + self._shift
         for holder in _WITH_ATTRIBUTES(element):
@@ -57,7 +57,7 @@ class RecordReader:
         return Record(line, {"values": values}, self._problems)
 
     def _check_attributes(self, element: Element) -> None:
-        """One such as action="delete" would change what the record means."""
+        """Reject an unknown attribute, since one such as action="delete" would change what the record means."""
         tag = local_name(element)
         harmless = RECORD_ATTRIBUTES if tag.lower() in _WRAPPERS else DATA_ATTRIBUTES
         for name in attributes_of(element):
@@ -138,7 +138,7 @@ class RecordReader:
         return value
 
     def _find_entity(self, element: Element, layout: _Layout, data: Data) -> _Layout | None:
-        """Deals with whatever else the element turns out to be."""
+        """The entity that an element spells another way. <Fields> is read; anything else is a problem."""
         entity, typed = layout.entity, local_name(element)
         if name := _match(typed, entity.entities):
             return layout.inner.setdefault(element.tag, layout.inner[name])
@@ -169,7 +169,7 @@ class RecordReader:
 
 
 class Tracer(RecordReader):
-    """Shows where values go. It notes each in `found`, and puts its index there, as text, in the record."""
+    """Shows `shapes` where values go: each value is noted in `found`, and the record gets its index there instead."""
 
     def __init__(self, schema: Schema) -> None:
         super().__init__(schema)

@@ -15,8 +15,8 @@ from intake.rules.readers.records import Data, Record
 from intake.rules.readers.xml.records import Element, RecordReader, Tracer
 from intake.rules.schema import Field, Schema
 
-MAX_MEMORY = 1 << 22  # Roughly in bytes, for one schema. Once past it, the next piece starts afresh.
-# An odd record loses about what twelve known ones gain. This many more, and the piece's rest is parsed in one go.
+MAX_MEMORY = 1 << 22  # Roughly in bytes, for one schema. Once past it, the next range starts afresh.
+# An odd record loses about what twelve known ones gain. This many more, and the range's rest is parsed in one go.
 PATIENCE = 10
 
 _VALUE = re.compile(r">([^<\s][^<]*+)</")
@@ -29,7 +29,7 @@ _Entity = tuple[Data, list[tuple[str, int]], list[_KnownField], int, str, bool]
 
 
 def read_records(text: str, line: int, prefixes: str, schema: Schema) -> list[Record]:
-    """`text` starts with a record's start tag, on that line."""
+    """Read the records in `text`, which starts with a record's start tag on that `line` of the file."""
     reader, memory = RecordReader(schema), _memory_of(schema)
     if memory.size > MAX_MEMORY:
         memory.forget()
@@ -80,7 +80,7 @@ class _Memory:
             self.size += 1000 + 20 * len(skeleton)
 
     def accept(self, typed: str, field: Field) -> str:
-        """Raises Invalid for any value that needs the general reader."""
+        """Clean a value and remember the result. Raises Invalid for any value that needs the general reader."""
         warnings: list[str] = []
         value = field.clean(typed.strip(), warnings)
         if warnings or not value or "&" in typed or "\n" in typed:

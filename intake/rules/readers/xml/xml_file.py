@@ -14,7 +14,7 @@ from intake.rules.readers.unread import DATA_ATTRIBUTES
 from intake.rules.readers.xml.shapes import read_records
 from intake.rules.schema import Schema
 
-MAX_RANGE_BYTES = 1 << 22  # Bytes, after which a piece takes no more records.
+MAX_RANGE_BYTES = 1 << 22  # Bytes, after which a range takes no more records.
 MAX_HEADER_ELEMENTS = 1000
 
 _SETTINGS = {
@@ -75,7 +75,7 @@ class _Outline:
         self._unread: list[str] = []
 
     def records(self) -> Iterator[Tag]:
-        """The caller skips each."""
+        """Yield each record's start tag. The caller must skip the record in the scanner."""
         root = self.scanner.root()
         if root.name != "dataintakescenario":
             raise FormatError("This XML is not an enrollment file, whose root is <dataIntakeScenario>.", root.line)
@@ -126,7 +126,7 @@ class _Outline:
                 )
 
     def _read_attributes(self, tag: Tag) -> None:
-        """Of the root or of <testFile>. A setting may be given as one."""
+        """Read the attributes of the root or of <testFile>, any of which may give a setting."""
         for key, text in self.scanner.attributes(tag).items():
             if name := _SETTINGS.get(key.lower()):
                 self._set(name, Stated(text.strip(), tag.line))
@@ -156,7 +156,7 @@ class _Outline:
             self._unread += [local_name(inner), *attributes_of(inner)]
 
     def _stated(self, element: etree._Element, line: int) -> Stated:
-        """Its text, or else its attribute `value`."""
+        """The value of a header element: its text, or else its attribute `value`."""
         if len(element):
             raise FormatError("This element of the header may hold only text.", line)
         attributes = {key.lower(): text.strip() for key, text in attributes_of(element).items()}
