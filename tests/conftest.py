@@ -13,7 +13,7 @@ from engine.nodes import work
 
 admin.autodiscover()  # As the first request would.
 
-pytest_plugins = ["tests.browser", "tests.processes"]
+pytest_plugins = ["tests.browser", "tests.processes", "tests.databases"]
 
 DATABASE_FIXTURES = {"db", "transactional_db", "new_database"}
 

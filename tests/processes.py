@@ -12,7 +12,6 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
-import psycopg
 import pytest
 from django.db import connection
 
@@ -93,21 +92,6 @@ def machine(tmp_path):
     yield machine
     for commands in started:
         commands.end()
-
-
-@pytest.fixture
-def new_database():
-    names = []
-    with psycopg.connect(SERVER, autocommit=True) as server:
-
-        def create():
-            names.append(f"test_{uuid.uuid4().hex}")
-            server.execute(f"CREATE DATABASE {names[-1]}")
-            return urlsplit(SERVER)._replace(path=names[-1]).geturl()
-
-        yield create
-        for name in names:
-            server.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 def said_until_ready(process):

@@ -22,3 +22,4 @@ from sluice.settings import DATABASES  # noqa: E402
 if not os.environ["DATABASE_URL"]:
     DATABASES["default"]["TEST"] = {"NAME": f"{_home}/test.sqlite3"}  # A file, which worker processes can share.
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+WHITENOISE_AUTOREFRESH = True  # Otherwise every test client begins by listing all static files.

@@ -31,9 +31,9 @@ def test_wrong_usage_exits_2(newcomer, arguments):
     assert newcomer.run(*arguments).returncode == 2
 
 
-def test_data_and_the_secret_key_are_private(newcomer, tmp_path):
-    assert newcomer.run("migrate").returncode == 0
-    modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in [tmp_path / "home", *tmp_path.glob("home/*")]}
+def test_data_and_the_secret_key_are_private(migrated_sqlite):
+    home = migrated_sqlite.parent
+    modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in [home, *home.iterdir()]}
     assert modes == {"home": 0o700, "secret_key": 0o600, "sluice.sqlite3": 0o600}
 
 

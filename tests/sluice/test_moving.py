@@ -1,6 +1,7 @@
 """The move to PostgreSQL and both kinds of backup, by real commands on the demo's data."""
 
 import json
+import shutil
 import sqlite3
 import stat
 import subprocess
@@ -82,17 +83,20 @@ def assert_refused(done, message):
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    home = tmp_path_factory.mktemp("demo")
-    commands = Commands(SLUICE_HOME=str(home), DATABASE_URL="")
-    try:
-        commands.output("migrate")
-        commands.output("shell", "-v0", "-c", FILL)
-        listed = lists(commands)
-        assert all(listed)
-        return home, listed
-    finally:
-        commands.end()
+def demo(once, migrated_sqlite):
+    def fill(home):
+        shutil.copy(migrated_sqlite, home)
+        commands = Commands(SLUICE_HOME=str(home), DATABASE_URL="")
+        try:
+            commands.output("shell", "-v0", "-c", FILL)
+            (home / "listed.json").write_text(json.dumps(lists(commands)))
+        finally:
+            commands.end()
+
+    home = once("demo", fill)
+    listed = json.loads((home / "listed.json").read_text())
+    assert all(listed)
+    return home, listed
 
 
 @pytest.fixture
@@ -134,9 +138,8 @@ def test_a_backup_that_cannot_be_right_is_refused_and_leaves_nothing(source, mac
 
 @on_postgres
 def test_everything_survives_the_move_and_then_a_dump_and_restore(demo, source, machine, new_database, tmp_path):
-    url, second_url = new_database(), new_database()
+    url, second_url = new_database(migrated=True), new_database()
     moved, restored, before = machine(url), machine(second_url), digests(source)
-    moved.output("migrate")
     done = source.run("copy-database", url)
     assert f"Copied {sum(rows for rows, _ in before.values()):,} rows" in done.stderr
     assert digests(moved) == before

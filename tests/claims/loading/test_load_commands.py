@@ -97,10 +97,9 @@ def test_the_first_company_is_created_by_name(claims):
 
 
 @pytest.mark.processes
-def test_the_last_progress_line_counts_rejected_claims_too(newcomer, tmp_path):
+def test_the_last_progress_line_counts_rejected_claims_too(machine, migrated_sqlite, tmp_path):
     (tmp_path / "in.837").write_bytes(sent(1, UNBALANCED))
-    newcomer.run("migrate")
-    assert "12/12" in newcomer.run("claims", "load", tmp_path / "in.837").stderr
+    assert "12/12" in machine(sqlite=migrated_sqlite).run("claims", "load", tmp_path / "in.837").stderr
 
 
 def test_a_repeat_and_a_held_file_tell_what_became_of_the_earlier_one(claims, sluice):
