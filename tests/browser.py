@@ -14,6 +14,7 @@ from playwright.sync_api import sync_playwright
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
+    "--disable-gpu",
     "--disable-sync",
     "--disable-quic",
     "--no-first-run",
@@ -23,10 +24,10 @@ QUIET = [
 @pytest.fixture(scope="session")
 def chromium():
     """One browser for all tests, and Playwright's event loop."""
-    program = shutil.which("chromium")
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")  # The first is quicker.
     if program is None:
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("Browser tests need `chromium` on PATH. On Debian: apt-get install chromium.")
+        stop("Browser tests need Chromium on PATH. On Debian: apt-get install chromium-headless-shell.")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=QUIET)
         loop = asyncio.get_running_loop()
