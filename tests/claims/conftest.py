@@ -12,6 +12,7 @@ from engine.nodes import work
 from tests.builders import EXAMPLES
 from tests.claims.billing import RECEIVED, bill
 from tests.intake.conftest import batch_size, load, profile, queue
+from tests.replaying import replayed
 
 # Fixtures of other apps that these tests use.
 __all__ = ["batch_size", "load", "profile", "queue"]
@@ -20,9 +21,13 @@ __all__ = ["batch_size", "load", "profile", "queue"]
 @pytest.fixture
 def world(company, load):
     """The example's members and reference data."""
-    job_types.add_missing_rows()  # Tests that commit leave the database empty.
-    load(EXAMPLES / "families.xml")
-    load_reference(company, EXAMPLES.parent / "claims" / "reference", "tester")
+
+    def set_up():
+        job_types.add_missing_rows()  # Tests that commit leave the database empty.
+        load(EXAMPLES / "families.xml")
+        load_reference(company, EXAMPLES.parent / "claims" / "reference", "tester")
+
+    replayed("world", set_up)
     return company
 
 

@@ -7,6 +7,7 @@ from revenue import samples
 from revenue.models import ImportFile, TaskRun
 from revenue.services import tasks
 from revenue.services.reporting import views
+from tests.replaying import replayed
 
 
 @pytest.fixture
@@ -41,5 +42,9 @@ def task(company):
 
 @pytest.fixture
 def analysed(meters, task):
-    meters(samples.readings_csv())
-    return task()
+    def set_up():
+        meters(samples.readings_csv())
+        task()
+
+    replayed("analysed", set_up)
+    return TaskRun.objects.latest("pk")

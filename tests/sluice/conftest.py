@@ -36,6 +36,7 @@ from tests.claims.conftest import load_claims, queue_claims
 from tests.dedupe.messages import NAMESPACE, message, payment
 from tests.enrichment.cases import CONFIG
 from tests.intake.conftest import batch_size, load, profile, queue
+from tests.replaying import replayed
 from tests.sluice.secret_company import SECRET, add_revenue, owned_admins
 
 # Fixtures of other apps that these tests use.
@@ -53,34 +54,38 @@ __all__ = [
 def theirs(profile, load, load_claims, admin_user):
     """One object of each company-owned model, with the secret in every name."""
     company = Company.objects.create(name=f"{SECRET} Inc")
-    rights.grant(rights.ACCESS, admin_user, company, company, SECRET)
-    texts = [(EXAMPLES / name).read_text() for name in ("schema.xml", "file.xml", "record.xml")]
-    define(company, SECRET, "Enrollment", *texts, SECRET)
-    group = GroupCustomer.objects.create(company=company, number=SECRET, name=SECRET)
-    create_profile(group, SECRET, IntakeProfileDefinition.objects.get(name=SECRET), SECRET)
-    load(xml_file(subscriber(1, LastName=SECRET), profile=SECRET, group=SECRET), actor=SECRET)
-    matching.keep(io.BytesIO(f"SSN,Surname\n1,{SECRET}\n".encode()), f"{SECRET}.csv", group.profiles.get(), SECRET)
-    load(EXAMPLES / "families.xml")
-    visits = (EXAMPLES.parent / "claims" / "visits.837").read_bytes()
-    load_claims(visits.replace(b"CLM*A", f"CLM*{SECRET}".encode()), company=company, actor=SECRET)
-    load_claims(visits)
-    load_reference(company, EXAMPLES.parent / "claims" / "reference", SECRET)
-    for model, name in [(Plan, "code"), (Benefit, "plan"), (Fee, "code")]:
-        model.objects.filter(pk=model.objects.latest("pk").pk).update(**{name: SECRET})
-    examining.deny(Claim.objects.filter(company=company).earliest("pk"), "PR-31", SECRET, SECRET, seen=0)
-    remitting.start(company, SECRET)
-    schedules.save(Schedule(job_id="RemitClaims", cron="@daily"), company)
-    namespaces.define(company, NAMESPACE.replace("DUP_PAYMENT", SECRET), SECRET)
-    repeated = message([payment(1), payment(2)], group=SECRET, Namespace=SECRET)
-    inbox.receive(CHANNEL, io.BytesIO(repeated), SECRET, SECRET)
-    stream = streams.deploy(company, SECRET, json.dumps(CONFIG), SECRET).stream
-    receiving.receive(stream, [(SECRET, SECRET)], SECRET)
-    add_revenue(company)
-    folder = DropFolder.objects.create(company=company, kind=next(iter(folders.kinds)), path=SECRET)
-    folder.files.create(name=SECRET, source=SECRET, size=1, modified=1, arrived_at=timezone.now(), cause=SECRET)
-    Alert.objects.create(cause=SECRET, kind=Alert.Kind.LATE, company=company, at=timezone.now(), detail=SECRET)
-    AlertRecipient.objects.create(company=company, address=f"{SECRET}@example.com")
-    work.drain()
+
+    def set_up():
+        rights.grant(rights.ACCESS, admin_user, company, company, SECRET)
+        texts = [(EXAMPLES / name).read_text() for name in ("schema.xml", "file.xml", "record.xml")]
+        define(company, SECRET, "Enrollment", *texts, SECRET)
+        group = GroupCustomer.objects.create(company=company, number=SECRET, name=SECRET)
+        create_profile(group, SECRET, IntakeProfileDefinition.objects.get(name=SECRET), SECRET)
+        load(xml_file(subscriber(1, LastName=SECRET), profile=SECRET, group=SECRET), actor=SECRET)
+        matching.keep(io.BytesIO(f"SSN,Surname\n1,{SECRET}\n".encode()), f"{SECRET}.csv", group.profiles.get(), SECRET)
+        load(EXAMPLES / "families.xml")
+        visits = (EXAMPLES.parent / "claims" / "visits.837").read_bytes()
+        load_claims(visits.replace(b"CLM*A", f"CLM*{SECRET}".encode()), company=company, actor=SECRET)
+        load_claims(visits)
+        load_reference(company, EXAMPLES.parent / "claims" / "reference", SECRET)
+        for model, name in [(Plan, "code"), (Benefit, "plan"), (Fee, "code")]:
+            model.objects.filter(pk=model.objects.latest("pk").pk).update(**{name: SECRET})
+        examining.deny(Claim.objects.filter(company=company).earliest("pk"), "PR-31", SECRET, SECRET, seen=0)
+        remitting.start(company, SECRET)
+        schedules.save(Schedule(job_id="RemitClaims", cron="@daily"), company)
+        namespaces.define(company, NAMESPACE.replace("DUP_PAYMENT", SECRET), SECRET)
+        repeated = message([payment(1), payment(2)], group=SECRET, Namespace=SECRET)
+        inbox.receive(CHANNEL, io.BytesIO(repeated), SECRET, SECRET)
+        stream = streams.deploy(company, SECRET, json.dumps(CONFIG), SECRET).stream
+        receiving.receive(stream, [(SECRET, SECRET)], SECRET)
+        add_revenue(company)
+        folder = DropFolder.objects.create(company=company, kind=next(iter(folders.kinds)), path=SECRET)
+        folder.files.create(name=SECRET, source=SECRET, size=1, modified=1, arrived_at=timezone.now(), cause=SECRET)
+        Alert.objects.create(cause=SECRET, kind=Alert.Kind.LATE, company=company, at=timezone.now(), detail=SECRET)
+        AlertRecipient.objects.create(company=company, address=f"{SECRET}@example.com")
+        work.drain()
+
+    replayed("theirs", set_up)
     return {
         each.model: each.model.objects.filter(**{each.company_path or "pk": company.pk}).latest("pk")
         for each in owned_admins()
