@@ -10,7 +10,7 @@ class TestModulesStandAlone(Contract):
         imports = [
             f"{importer} -> {module}"
             for module in graph.modules
-            if module.rpartition(".")[2].startswith("test_")
+            if module.startswith("tests.") and module.rpartition(".")[2].startswith("test_")
             for importer in graph.find_modules_that_directly_import(module)
         ]
         return ContractCheck(kept=not imports, metadata={"imports": imports})
