@@ -6,16 +6,16 @@ class DedupeConfig(AppConfig):
     verbose_name = "Duplicates"
 
     def ready(self) -> None:
-        from dedupe.services import listening, rekeying, requests, retention
+        from dedupe.services import rekeying, requests, retention
         from dedupe.services.checking.kind import CHECKING
         from engine.files.drops import folders
         from engine.jobs import job_types
-        from engine.messages import inbox
+        from engine.messages import inbox, stomp_listener
         from engine.runs import kinds
 
         for kind in (CHECKING, rekeying.REKEYING, retention.RETENTION):
             kinds.register(kind)
         job_types.declare(retention.JOB)
         inbox.open_channel(requests.CHANNEL, requests.accept)
-        listening.declare()
+        stomp_listener.declare(requests.CHANNEL)
         folders.register("duplicates", "dedupe.services.dropping.HANDLER")

@@ -1,10 +1,10 @@
-"""Items as rows of a table: masked, and with what sets them apart marked."""
+"""Items as rows of a table, with sensitive values masked, and the values that differ between matches marked."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from dedupe.models import Hit, Item, Namespace, Unit
-from dedupe.services.namespaces import rules_of, secrets_of
+from dedupe.services.namespaces import rules_of, sensitive_fields_of
 from engine.admin.pages import url_of
 from formats.text import MASK
 
@@ -21,10 +21,10 @@ class Cell(NamedTuple):
 
 class ItemTable:
     def __init__(self, namespace: Namespace, items: Iterable[Item], revealed: bool) -> None:
-        secrets = secrets_of(namespace)
-        self.has_secrets = bool(secrets.fields)
-        self.masked = set() if revealed else secrets.fields
-        self.names_masked = secrets.names and not revealed
+        sensitive = sensitive_fields_of(namespace)
+        self.has_sensitive_fields = bool(sensitive.fields)
+        self.masked = set() if revealed else sensitive.fields
+        self.names_masked = sensitive.names and not revealed
         rules = rules_of(namespace)
         self.item_id = rules.item_id
         roles = {
@@ -50,7 +50,7 @@ class ItemTable:
 
 
 def matched_items(hits: Iterable[Hit]) -> dict[int, Item]:
-    """Those that are still kept, by id."""
+    """The earlier items that these hits matched, by id. Items that retention has deleted are left out."""
     ids = {match["id"] for hit in hits for match in hit.matches}
     return {item.pk: item for item in Item.objects.filter(pk__in=ids).select_related("unit")}
 

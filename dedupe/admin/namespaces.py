@@ -1,3 +1,5 @@
+"""The admin's pages for namespaces: the list, the XML editor and the versions."""
+
 from typing import Any, cast
 
 from django import forms
@@ -152,7 +154,7 @@ def _rekeying(request: HttpRequest, version: NamespaceVersion) -> dict[str, obje
 
 
 def _conflict(form: NamespaceForm, latest: NamespaceVersion) -> dict[str, object]:
-    """Once the user has been shown what a newer version would lose, the form may replace it."""
+    """If someone else has saved meanwhile, show the difference, and let the next save replace that version."""
     if not form.is_bound or "xml" not in form.cleaned_data or form.cleaned_data.get("seen") == latest.number:
         return {}
     cast(dict[str, Any], form.data)["seen"] = str(latest.number)

@@ -58,7 +58,7 @@ class UnitFilter(forms.Form):
 
 class UnitList(LedgerList):
     def get_filters_params(self, params: Any = None) -> dict[str, Any]:
-        return {}  # The form reads the address.
+        return {}  # UnitFilter reads the query string instead.
 
     def get_queryset(self, request: HttpRequest, exclude_parameters: Any = None) -> QuerySet[Unit]:
         self.form = UnitFilter(request)

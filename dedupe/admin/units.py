@@ -1,3 +1,5 @@
+"""The admin's pages for units of work: the list, the review queue, and one unit."""
+
 from collections.abc import Callable
 from typing import Any
 
@@ -38,7 +40,7 @@ def _two_lines(upper: object, lower: object) -> str:
 
 
 def _column(upper: str, lower: str) -> Callable[[Unit], str]:
-    """Two elements to a column, so that all thirteen fit a window."""
+    """A list column that shows two usr elements, so that all thirteen fit in a window."""
 
     def column(unit: Unit) -> str:
         return _two_lines(_element(unit, upper), _element(unit, lower))
@@ -80,7 +82,7 @@ class UnitAdmin(MaskedPages[Unit]):
         return UnitList
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Unit]:
-        """By the namespaces' ids: "in reach, or held" has no index."""
+        """The units that the user may view or review. They are found by namespace id, which has an index."""
         if request.user.is_superuser:
             return super().get_queryset(request)
         namespaces = set(reviewed_by(request))

@@ -6,7 +6,10 @@ from engine.models.fields import BulkJSONField
 
 
 class Item(models.Model):
-    """It is in the history while it has keys. Until its message is taken, it has a request and no unit."""
+    """One payment or other transaction. An item is in its namespace's history for as long as it has ItemKeys.
+
+    Until its message is admitted, an item belongs to a request and to no unit.
+    """
 
     request = models.ForeignKey(Request, models.DO_NOTHING, null=True, related_name="+", db_constraint=False)
     unit = models.ForeignKey(
@@ -29,7 +32,7 @@ class Item(models.Model):
 
 
 class ItemKey(models.Model):
-    """Apart from the item, so that a unit's keys go into the index in one sorted pass, however large it has grown."""
+    """An item's primary or removal hash. Its own table lets a unit's keys be indexed in one sorted pass."""
 
     hash = models.BigIntegerField(db_index=True)
     generation = models.BigIntegerField()
@@ -43,7 +46,7 @@ class ItemKey(models.Model):
 
 
 class Hit(models.Model):
-    """An item that repeats earlier ones. One whose item has been removed needs no decision."""
+    """An item that repeats earlier items. A hit whose item has been removed needs no decision."""
 
     class Decision(models.TextChoices):
         DUPLICATE = "dup", "Duplicate"

@@ -5,7 +5,7 @@ from engine.models import Company, Run
 
 
 class Namespace(models.Model):
-    """A history of items, and the rules that they are compared by. A message names no company, so names are unique."""
+    """A history of items, and the rules that compare them. Names are unique, since a message names no company."""
 
     company = models.ForeignKey(Company, models.PROTECT, related_name="+")
     name = models.CharField(max_length=100)
@@ -25,7 +25,7 @@ class Namespace(models.Model):
 
 
 class NamespaceVersion(models.Model):
-    """It never changes. One with other keys comes into force when its run has re-keyed the history."""
+    """One saved text of a namespace. A version with new keys comes into force once the history is re-keyed."""
 
     namespace = models.ForeignKey(Namespace, models.CASCADE, related_name="versions")
     number = models.IntegerField()

@@ -1,0 +1,1 @@
+"""Namespaces, keys, matching and message formats, as plain functions with no database."""

@@ -15,7 +15,7 @@ from formats.xml.language import quoted
 
 MOST_DIGITS = 38
 
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # No XML has these, but a caller in Python may.
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # XML cannot hold these, but another app may pass them.
 _MARK_AFTER_POINT = re.compile(r"\.[0-9]*+[.,' ][0-9]")
 _THREE_DECIMALS = re.compile(r"\.[0-9]{3}(?![0-9])")
 
@@ -31,7 +31,10 @@ def _text(text: str) -> str:
 
 
 def _number(text: str, data_type: DataType) -> str:
-    """In XML a point is always the decimal mark, so 12.500 is 12.5. With a fourth decimal it is not ambiguous."""
+    """A number in canonical form. In XML a point is always the decimal mark, so 12.500 is 12.5.
+
+    Three decimals get a fourth, so that the shared parser does not take the point for a thousands separator.
+    """
     if _MARK_AFTER_POINT.search(text):
         raise Invalid("has a point that is not its decimal mark. Use a form such as 1200.50.")
     return canonical_number(_THREE_DECIMALS.sub(r"\g<0>0", text), data_type, MOST_DIGITS)
@@ -63,7 +66,7 @@ class Field(NamedTuple):
 
 
 class _Key:
-    """The fields of one role, in an order that neither their place in the XML nor their letter case changes."""
+    """The primary key or the removal key. Its hash does not depend on the order or letter case of the fields."""
 
     def __init__(self, role: bytes, fields: Iterable[Field], excluding: Iterable[Field]) -> None:
         ordered = sorted(fields, key=lambda field: field.name.casefold())
@@ -77,7 +80,7 @@ class _Key:
         )
 
     def values(self, values: Values) -> tuple[str, ...]:
-        """Or nothing, for an item that this key must not find."""
+        """An item's values for this key. They are empty if the item has none, or has an excluded value."""
         for name, excluded in self._exclusions:
             if values.get(name) in excluded:
                 return ()
@@ -92,7 +95,7 @@ class _Key:
 
 
 class Rules:
-    """One version of a namespace."""
+    """The rules of one version of a namespace: its fields, their types, and the keys that items are compared by."""
 
     def __init__(
         self, name: str, item_id: str, review: bool, retention_days: int | None, fields: Iterable[Field]
@@ -138,12 +141,12 @@ class Rules:
         return Prepared(values.get(self.item_id, ""), values, key, self._removal.hash(values, generation))
 
     def prepare_text(self, raw: dict[str, str], generation: int) -> Prepared:
-        """For a built-in namespace, whose fields are all text that its own app has checked and spelled."""
+        """`prepare` for a built-in namespace, whose fields are all text that the owning app has already checked."""
         values = {name: text.strip() for name, text in raw.items() if text}
         return Prepared(values[self.item_id], values, self._primary.hash(values, generation), None)
 
     def retyped(self, stored: Values) -> Values:
-        """Values that another version may have stored, by this one's names and types. One that does not fit stays."""
+        """Convert stored values to this version's field names and types. A value that does not fit stays as it is."""
         stored = self._respelled(stored)
         values = {}
         for name, parse, _ in self._check_steps:
@@ -160,7 +163,7 @@ class Rules:
         return self._primary.hash(values, generation), self._removal.hash(values, generation)
 
     def primary_values(self, retyped: Values) -> tuple[str, ...]:
-        """Empty for an item that matches nothing."""
+        """The values of an item's primary keys. They are empty for an item that can match nothing."""
         return self._primary.values(retyped)
 
     def key_values(self, values: Values) -> tuple[str, ...]:
@@ -169,11 +172,11 @@ class Rules:
         return *self._primary.values(retyped), *(retyped.get(name, "") for name in self.secondary)
 
     def removal_values(self, values: Values) -> tuple[str, ...]:
-        """Empty for an item that has no removal key."""
+        """The values of an item's removal keys. They are empty for an item that has none."""
         return self._removal.values(self.retyped(values))
 
     def _refuse_lookalike(self, name: str, raw: dict[str, str]) -> None:
-        """An unlisted field is harmless, unless it may be a key misspelled. ACCOUNT2 beside an ACCOUNT is not."""
+        """Refuse an unlisted field that may be a misspelled key. ACCOUNT2 beside a filled ACCOUNT is harmless."""
         for key in lookalikes(name, self._deciding):
             if not raw.get(key, "").strip() or letters(name) == letters(key):
                 raise FormatError(

@@ -11,7 +11,7 @@ _Member = tuple[int, Values, _Filled]
 
 
 def find_matches(rules: Rules, items: Sequence[Values], wanted: Iterable[int]) -> dict[int, list[int]]:
-    """For each wanted index that has any, the indexes of its earliest matches before it."""
+    """For each index in `wanted` whose item repeats earlier items, the indexes of the earliest of those."""
     groups: defaultdict[tuple[str, ...], list[_Member]] = defaultdict(list)
     for index, stored in enumerate(items):
         values = rules.retyped(stored)
@@ -22,10 +22,10 @@ def find_matches(rules: Rules, items: Sequence[Values], wanted: Iterable[int]) -
 
 
 def _matches_within(group: list[_Member], wanted: set[int]) -> Iterator[tuple[int, list[int]]]:
-    """Two candidates match when they agree on the secondary keys that both have filled.
+    """Find the matches among items with equal primary keys: those that agree on every secondary key both have.
 
-    So each item is filed under the keys that it has, once for each part of them that a wanted item shares.
-    A wanted item then needs one look-up for each combination of keys, however many items came before it.
+    To stay linear, each item is indexed by its filled secondary keys, once for each subset that a wanted item shares. A
+    wanted item then needs one look-up for each combination of keys, however many items came before it.
     """
     asking = {filled for index, _, filled in group if index in wanted}
     shared = {

@@ -10,13 +10,13 @@ from formats.xml.language import LONGEST_NAME, DefinitionError, DefinitionReader
 __all__ = ["Field", "NamespaceError", "Rules", "read_namespace"]
 
 MOST_FIELDS = 200
-MOST_SECONDARY_KEYS = 8  # Matching does some work for each combination of them that items have.
+MOST_SECONDARY_KEYS = 8  # Matching takes longer with each combination of filled secondary keys.
 LONGEST_RETENTION = 36_500
 ROLES = ("primary", "secondary", "removal")
 
 
 class NamespaceError(DefinitionError):
-    """Its `mistakes` each have a line and a message."""
+    """A namespace's XML is not valid. Each of the `mistakes` has a line and a message."""
 
 
 @lru_cache(maxsize=64)

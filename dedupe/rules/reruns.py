@@ -8,10 +8,10 @@ from dedupe.rules.values import Values
 
 
 def kept_places(rules: Rules, old: dict[int, Values], new: dict[int, Values]) -> Iterator[tuple[int, int]]:
-    """The place and the id of each new item whose primary and secondary keys an old item has.
+    """Pair a rerun's items with the old items that have the same keys. Yields the old place and the new id.
 
-    `old` is by place and `new` by id, each in order. Among items with the same keys, an item stands first for its
-    unchanged self, then for the one of its name, and then for the earliest that is left.
+    `old` is by place in the history and `new` by id, each in order. Among items with the same keys, a new item is
+    paired first with an identical old item, then with one of the same name, and then with the earliest that is left.
     """
     likenesses: list[Callable[[Values], Hashable]] = [
         lambda values: frozenset(values.items()),

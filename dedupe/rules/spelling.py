@@ -1,4 +1,4 @@
-"""Names that were probably meant to be others."""
+"""Spotting a name that is probably a misspelling of a known name."""
 
 from difflib import get_close_matches
 from functools import lru_cache

@@ -27,34 +27,34 @@ Values = dict[str, str]  # An item's canonical values by field name, in sorted o
 
 
 class Envelope(NamedTuple):
-    """What a message says outside its body. It is plain JSON."""
+    """A message's type and usr folder, and where its body is. It is stored as JSON."""
 
     type: str
-    usr: dict[str, str]  # All that the folder has. The known names are spelled as in USR, and at most 255 long.
-    form: str  # How it came, and so how it is answered: "binary", "text" or "headers".
+    usr: dict[str, str]  # Every element. Known ones are spelled as in USR, with values of at most 255 characters.
+    form: str  # The form of the message, and so of its reply: "binary", "text" or "headers".
     batch_mode: bool
     business_day: str  # ISO, or "" if there is none or it cannot be read as a date.
     body: dict[str, Any]  # Where the body is, and its encoding. Only the reader knows what it holds.
 
 
-class Piece(NamedTuple):
+class Chunk(NamedTuple):
     items: int
-    place: dict[str, Any]
+    location: dict[str, Any]  # Where in the stored message these items are.
 
 
 class Outline(NamedTuple):
     total: int  # totalItems
     rerun: bool
-    pieces: list[Piece]
+    chunks: list[Chunk]
 
 
 class Prepared(NamedTuple):
     """An item, as its namespace sees it."""
 
-    name: str  # Its itemId field.
+    name: str  # The value of its itemId field.
     values: Values
     key: int | None  # A signed 64-bit hash of its primary keys. None if they are all empty, or a value is excluded.
-    removal_key: int | None  # Likewise, and never equal to a key but by chance.
+    removal_key: int | None  # The same for its removal keys, hashed apart from the primary keys.
 
 
 class ReplyRecord(NamedTuple):

@@ -1,0 +1,1 @@
+"""Checking messages against a namespace's history, reviewing hits, re-keying and retention."""

@@ -1,4 +1,4 @@
-"""A history that another app keeps for itself. It looks while it computes, and adds or removes when it stores."""
+"""Namespaces that another app keeps for itself, such as claims' history of adjudicated claims."""
 
 from collections.abc import Sequence
 from itertools import count
@@ -21,7 +21,10 @@ def _namespaces(company_id: int, xml: str) -> QuerySet[Namespace]:
 
 
 def ensure(company: Company, xml: str) -> None:
-    """Call it in a transaction. Names are unique, so all companies but the first get a number after theirs."""
+    """Create a company's built-in namespace if it is missing. Call it in a transaction.
+
+    Namespace names are unique, so every company but the first gets a number after the name.
+    """
     if _namespaces(company.pk, xml).exists():
         return
     guards.take(["built-in namespaces"])
@@ -34,7 +37,10 @@ def ensure(company: Company, xml: str) -> None:
 
 
 class BuiltIn:
-    """Its namespace has only primary keys, and only a migration changes it. The caller's guards keep its reads true."""
+    """A built-in namespace's history. A batch searches it while computing, and adds or removes while storing.
+
+    The namespace has only primary keys. The caller's own guards must keep a search true until the batch is stored.
+    """
 
     def __init__(self, company_id: int, xml: str) -> None:
         self._namespace = _namespaces(company_id, xml).get()
@@ -44,7 +50,7 @@ class BuiltIn:
         return self._rules.prepare_text(record, self._generation)
 
     def _stored(self, items: Sequence[Prepared]) -> list[bulk.Row]:
-        """The key, name and id of each stored item that is the same as one of these, earliest first."""
+        """The key, name and id of each stored item that has the primary keys of one of `items`, earliest first."""
         wanted = {item.key: item.values for item in items if item.key is not None}
         in_list, keys = bulk.one_of(wanted)
         rows = bulk.select(
@@ -56,7 +62,7 @@ class BuiltIn:
         return [row[:3] for row in rows if primary(orjson.loads(row[3])) == primary(wanted[row[0]])]
 
     def names_like(self, items: Sequence[Prepared]) -> set[str]:
-        """The names of the stored items that have the keys of one of these."""
+        """The names of the stored items that have the primary keys of one of `items`."""
         return {name for _, name, _ in self._stored(items)}
 
     def add(self, unit_name: str, items: Sequence[Prepared]) -> None:

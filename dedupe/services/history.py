@@ -17,7 +17,7 @@ from engine import bulk
 from engine.runs import guards
 from formats.batching import batched
 
-ITEM_COLUMNS = ["name", "values", "key", "removal_key", "number"]  # `Prepared`, and then its number.
+ITEM_COLUMNS = ["name", "values", "key", "removal_key", "number"]  # The fields of `Prepared`, and the item's number.
 HIT_COLUMNS = ["item_id", "unit_id", "number", "status", "matches", "decision", "decided_by", "version"]
 IDS_PER_STATEMENT = 5000
 
@@ -31,17 +31,17 @@ _SHARED_KEYS = """SELECT hash
 
 
 def namespace_key(namespace_id: int) -> str:
-    """A namespace's runs go one at a time, so two units that arrive together still find each other."""
+    """The key that makes a namespace's runs go one at a time, so that units which arrive together find each other."""
     return f"dedupe namespace {namespace_id}"
 
 
 def reserve_places(namespace_id: int, count: int) -> int:
-    """It also keeps anyone else from adding to the history, or re-keying it, until the transaction ends."""
+    """The first of `count` new places in the history. Locks the history until the transaction ends."""
     return guards.reserve(f"dedupe places {namespace_id}", count)
 
 
 def in_force(namespace_id: int) -> tuple[Rules, int]:
-    """The rules, and the generation of their hashes."""
+    """The rules of the namespace's current version, and the generation of their hashes."""
     current = Namespace.objects.filter(pk=namespace_id).values("current")
     xml, generation = NamespaceVersion.objects.values_list("xml", "generation").get(pk__in=current)
     return read_namespace(xml), generation
@@ -53,14 +53,14 @@ def add_keys(unit_ids: Collection[int], generation: int) -> None:
 
 
 def keep_places(rerun: Unit) -> None:
-    """Give a rerun's items the places of those that they stand for, in one sorted pass over both units."""
+    """Give a rerun's items the places of the items that they replace, in one sorted pass over both units."""
     for some in batched(_kept_places(rerun), IDS_PER_STATEMENT):
         bulk.update(Item, ["place"], some)
 
 
 def _kept_places(rerun: Unit) -> Iterator[tuple[int, int]]:
     rules, _ = in_force(rerun.namespace_id)
-    # The old items' hashes are the index's, since a cancelled re-keying leaves others on the items themselves.
+    # The old items' hashes come from ItemKey, since a cancelled re-keying leaves wrong ones on the items.
     old = ItemKey.objects.filter(item__unit=rerun.replaces_id).order_by("hash", "item__place")
     new = rerun.items.exclude(key=None).order_by("key", "number")
     rows: Iterable[bulk.Row] = heapq.merge(
@@ -81,12 +81,12 @@ def drop_keys(items: QuerySet[Item]) -> None:
 
 
 def shared_keys(unit: Unit) -> list[int]:
-    """Those of the unit's keys that more than one item has. Nearly all others need no look at all."""
+    """The unit's keys that more than one item has. Only items with these keys can be hits."""
     return [key for (key,) in bulk.select(_SHARED_KEYS, unit.pk)]
 
 
 def hits_among(unit: Unit, keys: Collection[int]) -> Iterator[bulk.Row]:
-    """Rows of HIT_COLUMNS, for the unit's items with these keys."""
+    """The hits among the unit's items that have these keys, as rows of HIT_COLUMNS."""
     rules, _ = in_force(unit.namespace_id)
     status = "potential" if rules.review else Hit.Decision.DUPLICATE.value
     in_list, hashes = bulk.one_of(keys)
@@ -100,5 +100,5 @@ def hits_among(unit: Unit, keys: Collection[int]) -> Iterator[bulk.Row]:
         _, ids, unit_ids, numbers, names, unit_names, texts = zip(*alike, strict=True)
         ours = [place for place, unit_id in enumerate(unit_ids) if unit_id == unit.pk]
         for place, earlier in find_matches(rules, list(map(orjson.loads, texts)), ours).items():
-            matches = [{"uow": unit_names[at], "item": names[at], "id": ids[at]} for at in earlier]
+            matches = [{"uow": unit_names[index], "item": names[index], "id": ids[index]} for index in earlier]
             yield ids[place], unit.pk, numbers[place], status, bulk.as_json(matches), "", "", 0

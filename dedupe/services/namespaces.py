@@ -17,23 +17,26 @@ def rules_of(namespace: Namespace) -> Rules:
     return history.in_force(namespace.pk)[0]
 
 
-class Secrets(NamedTuple):
+class SensitiveFields(NamedTuple):
     fields: set[str]  # Case-folded, since a later version may spell a field otherwise.
-    names: bool  # Some items are named by one of those fields.
+    names: bool  # Whether an itemId is sensitive, so that items' names must be masked too.
 
 
-def secrets_of(namespace: Namespace) -> Secrets:
-    """What any of its versions marks as sensitive."""
+def sensitive_fields_of(namespace: Namespace) -> SensitiveFields:
+    """The fields that any version of the namespace marks as sensitive."""
     versions = [read_namespace(xml) for xml in namespace.versions.values_list("xml", flat=True)]
     fields = {name.casefold() for rules in versions for name, field in rules.fields.items() if field.sensitive}
-    return Secrets(fields, any(rules.item_id.casefold() in fields for rules in versions))
+    return SensitiveFields(fields, any(rules.item_id.casefold() in fields for rules in versions))
 
 
 @transaction.atomic
 def define(
     company: Company, xml: str, actor: str, namespace: Namespace | None = None, seen: int | None = None
 ) -> NamespaceVersion:
-    """`seen` is the number of the latest version when the editing began. The same XML again makes no new version."""
+    """Create a namespace, or save a new version, and start re-keying if its keys change.
+
+    `seen` is the number of the latest version when the editing began. The same XML again makes no new version.
+    """
     rules = read_namespace(xml)
     namespace = _locked(company, rules.name, namespace)
     latest = namespace.versions.order_by("number").last()

@@ -1,4 +1,4 @@
-"""The run that gives a namespace's history new keys. The old ones stay in force until its last transaction."""
+"""The run that gives a namespace's history new keys. The old keys stay in force until the run's last transaction."""
 
 from collections.abc import Iterator
 
@@ -60,7 +60,7 @@ class Rekey(Stage[list[bulk.Row]]):
 
 
 class Switch(Stage[None]):
-    name, label = "switch", "Putting them in force"
+    name, label = "switch", "Putting the new keys in force"
 
     def compute(self, lease: Lease) -> None:
         return None

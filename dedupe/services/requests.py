@@ -1,4 +1,4 @@
-"""From a message in the inbox to a run."""
+"""Starting the run of a message that has reached the inbox."""
 
 from dedupe.models import Namespace, Request
 from dedupe.rules.messages.envelopes import read_envelope

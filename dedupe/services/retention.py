@@ -1,4 +1,4 @@
-"""The job that deletes the units that are older than their namespace keeps them. Unfinished units stay."""
+"""The job that deletes units of work past their namespace's retentionDays. Unfinished units stay."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -45,7 +45,7 @@ class Delete(Stage[None]):
         return None
 
     def store(self, lease: Lease, result: None) -> Done:
-        """It looks again, since the retention may have been lengthened while the run waited."""
+        """Delete the batch's units that are still expired: the retention may have been lengthened meanwhile."""
         named = lease.batch.payload["units"][lease.batch.part]
         units = list(expired(lease.run.subject_id).filter(pk__in=named).values_list("pk", flat=True))
         items = Item.objects.filter(unit__in=units)

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from dedupe.models import Hit, Namespace, Unit
 from dedupe.services import units
-from dedupe.services.namespaces import secrets_of
+from dedupe.services.namespaces import sensitive_fields_of
 from engine import test_hooks
 from engine.errors import Refused
 from engine.runs import guards
@@ -27,8 +27,8 @@ class Tally(NamedTuple):
     left: int
     dup: int
     nodup: int
-    first_left: int | None  # An item's number.
-    decisions: int  # Ever made, so it moves with each one.
+    first_left: int | None  # The number of the first undecided item.
+    decisions: int  # How many were ever made, which shows whether a page is out of date.
 
 
 def may_review(user: User, namespace: Namespace) -> bool:
@@ -47,15 +47,15 @@ def tally(unit: Unit) -> Tally:
     return Tally(**found)
 
 
-def left_to_decide(among: Iterable[Unit]) -> dict[int, int]:
-    """By the unit's id. One with none is left out."""
-    return dict(Hit.objects.filter(_UNDECIDED, unit__in=among).values_list("unit").annotate(Count("pk")))
+def left_to_decide(queue: Iterable[Unit]) -> dict[int, int]:
+    """How many undecided hits each unit has, by the unit's id. A unit with none is left out."""
+    return dict(Hit.objects.filter(_UNDECIDED, unit__in=queue).values_list("unit").annotate(Count("pk")))
 
 
 @transaction.atomic
 def decide(unit: Unit, versions: Mapping[int, int], decision: Hit.Decision, user: User) -> int:
     """Decide all of these hits or none. `versions` has, by item number, the hit's version that the user saw."""
-    unit = _take(unit, user)
+    unit = _lock(unit, user)
     if not versions:
         raise Refused("Tick the hits to decide first.")
     hits = units.open_hits(unit).filter(number__in=list(versions))
@@ -67,8 +67,8 @@ def decide(unit: Unit, versions: Mapping[int, int], decision: Hit.Decision, user
 
 @transaction.atomic
 def decide_rest(unit: Unit, decision: Hit.Decision, user: User) -> int:
-    """Decide the undecided hits, and say how many. Where each has its own reply, only the first MOST_REPLIES."""
-    unit = _take(unit, user)
+    """Decide the undecided hits, and say how many. Without BatchMode, only the first MOST_REPLIES are decided."""
+    unit = _lock(unit, user)
     hits = _undecided(unit)
     if not hits.exists():
         raise Refused("Every hit has been decided already.")
@@ -79,8 +79,8 @@ def decide_rest(unit: Unit, decision: Hit.Decision, user: User) -> int:
 
 @transaction.atomic
 def finish(unit: Unit, seen: int, user: User) -> None:
-    """`seen` is the tally's `decisions`, as the user last saw it."""
-    unit = _take(unit, user)
+    """Finish a unit's review, unless decisions have changed since the user saw `seen` as `Tally.decisions`."""
+    unit = _lock(unit, user)
     now = tally(unit)
     if now.decisions != seen:
         others = unit.hits.exclude(decision="").exclude(decided_by=user.get_username())
@@ -94,8 +94,8 @@ def finish(unit: Unit, seen: int, user: User) -> None:
     _close(unit, user)
 
 
-def _take(unit: Unit, user: User) -> Unit:
-    """The unit as it now is, and will stay until the transaction ends."""
+def _lock(unit: Unit, user: User) -> Unit:
+    """Check that the user may review the unit now, and lock the unit until the transaction ends."""
     if not may_review(user, unit.namespace):
         raise Refused(f"You lack the right to review {unit.namespace}. A superuser can give it on its Rights page.")
     guards.take([units.unit_guard(unit.pk)])
@@ -122,7 +122,7 @@ def _objection(unit: Unit, number: int, seen: int, found: Mapping[int, Hit]) -> 
 
 
 def _verdict(hit: Hit) -> str:
-    name = "" if secrets_of(hit.unit.namespace).names else hit.item.name
+    name = "" if sensitive_fields_of(hit.unit.namespace).names else hit.item.name
     return f"{hit.decided_by} has decided item {name or hit.number}: {hit.get_decision_display().lower()}."
 
 

@@ -24,7 +24,7 @@ def open_hits(unit: Unit) -> QuerySet[Hit]:
 
 
 def reply_records(hits: QuerySet[Hit], status: str) -> Iterator[ReplyRecord]:
-    """`status` is the column that the reply gives as each record's status."""
+    """The hits as a reply's records. `status` names the column that gives each record's status."""
     rows = hits.order_by("number").values_list(status, "item__values", "matches")
     return map(ReplyRecord._make, rows.iterator())
 
@@ -42,14 +42,14 @@ def finish(unit: Unit, actor: str, status: Unit.Status = Unit.Status.FINISHED) -
 
 
 def finish_if_nothing_is_left(unit: Unit) -> None:
-    """In batch mode, decisions wait for an operator's Finish."""
+    """Finish a unit that has no hit left to review. In batch mode, decided hits wait for an operator's Finish."""
     left = open_hits(unit) if unit.batch_mode else open_hits(unit).filter(decision="")
     if unit.status == Unit.Status.IN_REVIEW and not left.exists():
         finish(unit, "")
 
 
 def retire(unit: Unit, status: Unit.Status) -> None:
-    """Take it out of the history. Its rows stay, to explain the answers that were given."""
+    """Take a unit out of the history. Its rows stay, to explain the replies that were sent."""
     guards.take([unit_guard(unit.pk)])
     history.drop_keys(unit.items.all())
     finish(unit, "", status)

@@ -1,4 +1,4 @@
-"""The one way in for messages. Each is stored before anyone reads it, and is kept whatever becomes of it."""
+"""The inbox, through which every message arrives. A message is stored before it is read, and kept if it fails."""
 
 import io
 import logging
@@ -17,21 +17,21 @@ from formats.blocks import MAX_FILE
 from formats.quoting import printable
 
 FAILED = ~Q(error="") | Q(run__status=Run.Status.REFUSED)
-NOT_AS_SENT = "It could not be kept as it came, so it cannot be replayed. Ask the sender to correct it."
+NOT_AS_SENT = "The message could not be kept as it came, so it cannot be replayed. Ask the sender to correct it."
 logger = logging.getLogger(__name__)
 
 _channels: dict[str, Callable[[InboxMessage, str], Run]] = {}
 
 
 def open_channel(name: str, accept: Callable[[InboxMessage, str], Run]) -> None:
-    """`accept(message, actor)` starts a run for a message, or raises Refused. It must be quick."""
+    """Register a channel. `accept(message, actor)` must be quick: it starts a message's run, or raises Refused."""
     _channels[name] = accept
 
 
 def receive(
     channel: str, stream: BinaryIO, source: str, actor: str, headers: Mapping[str, str] | None = None
 ) -> InboxMessage:
-    """With headers, it came from a queue, which may be told to forget it once this returns."""
+    """Store a message and start its run. One with `headers` came from a queue: acknowledge it once this returns."""
     flaw = cause = ""
     if headers is not None:
         stream, headers, flaw, cause = _fit_to_keep(stream, headers)
@@ -48,13 +48,16 @@ def receive(
         if flaw:
             message.error = f"{cause} {NOT_AS_SENT}"
         else:
-            _hand_over(message, actor)
-        _file(message)
+            _start_run(message, actor)
+        _save(message)
     return message
 
 
 def _fit_to_keep(stream: BinaryIO, headers: Mapping[str, str]) -> tuple[BinaryIO, dict[str, str], str, str]:
-    """A queue would bring a refused message again for ever. So keep what fits, with its flaw and the cause."""
+    """The part of a queue's message that can be stored, with the code and the cause of any flaw.
+
+    Refusing the message is no answer, since the queue would deliver it again for ever.
+    """
     shown = {name.replace("\0", "␀"): value.replace("\0", "␀") for name, value in headers.items()}
     if (size := stream.seek(0, io.SEEK_END)) > MAX_FILE:
         stream.seek(0)
@@ -68,17 +71,17 @@ def _fit_to_keep(stream: BinaryIO, headers: Mapping[str, str]) -> tuple[BinaryIO
 
 @transaction.atomic
 def replay(message: InboxMessage, actor: str) -> None:
-    """Try a failed message again, at the end of the line."""
+    """Try a failed message again, behind the messages that have arrived since."""
     message.refresh_from_db(from_queryset=InboxMessage.objects.select_for_update(no_key=True))
     if not InboxMessage.objects.filter(FAILED, pk=message.pk).exists():
         raise Refused("Only a message that has failed can be replayed.")
     if message.flaw:
         raise Refused(NOT_AS_SENT)
-    _hand_over(message, actor)
-    _file(message)
+    _start_run(message, actor)
+    _save(message)
 
 
-def _hand_over(message: InboxMessage, actor: str) -> None:
+def _start_run(message: InboxMessage, actor: str) -> None:
     message.run, message.error = None, ""
     try:
         with transaction.atomic():
@@ -93,7 +96,7 @@ def _hand_over(message: InboxMessage, actor: str) -> None:
         message.error = describe(error)
 
 
-def _file(message: InboxMessage) -> None:
+def _save(message: InboxMessage) -> None:
     if message.company is None and len(companies := Company.objects.all()[:2]) == 1:
         message.company = companies[0]
     message.save()

@@ -17,16 +17,16 @@ class Frames:
         self._unread = b""
         self._head = b""
         self._body: BinaryIO | None = None
-        self._owed = 0
+        self._remaining = 0
 
     def feed(self, data: bytes) -> Iterator[tuple[bytes, BinaryIO]]:
         """The head and the body of each frame that is now whole. A large body is on disk."""
         self._unread += data
         while body := self._body or self._begin():
-            end = self._unread.find(b"\0", self._owed)
+            end = self._unread.find(b"\0", self._remaining)
             if end < 0:
                 body.write(self._unread)
-                self._owed, self._unread = max(0, self._owed - len(self._unread)), b""
+                self._remaining, self._unread = max(0, self._remaining - len(self._unread)), b""
                 return
             body.write(self._unread[:end])
             body.seek(0)
@@ -37,6 +37,6 @@ class Frames:
         self._unread = self._unread.lstrip(b"\r\n")  # Heart-beats.
         if end := _HEAD_END.search(self._unread):
             self._head, self._unread = self._unread[: end.start() + 1], self._unread[end.end() :]
-            self._owed = int(length[1]) if (length := _LENGTH.search(self._head)) else 0
-            self._body = cast(BinaryIO, tempfile.SpooledTemporaryFile(1 << 20))  # noqa: SIM115 - The taker closes it.
+            self._remaining = int(length[1]) if (length := _LENGTH.search(self._head)) else 0
+            self._body = cast(BinaryIO, tempfile.SpooledTemporaryFile(1 << 20))  # noqa: SIM115 - The caller closes it.
         return self._body

@@ -1,4 +1,4 @@
-"""One STOMP 1.2 connection, which its user waits on rather than being called back."""
+"""One STOMP 1.2 connection, with blocking calls in place of stomp.py's callbacks."""
 
 import logging
 import os
@@ -17,7 +17,7 @@ from engine.messages.stomp_routes import Broker
 from formats.blocks import no_tick
 from formats.quoting import printable
 
-os.environ["STOMP_SKIP_HOSTNAME_SCAN"] = "1"  # Or importing it asks DNS about this machine.
+os.environ["STOMP_SKIP_HOSTNAME_SCAN"] = "1"  # Otherwise, importing stomp.py looks this machine up in DNS.
 
 from stomp.exception import InterruptedException, StompException
 from stomp.listener import ConnectionListener
@@ -35,7 +35,7 @@ _complaint = threading.local()
 
 
 def _note_complaint(record: logging.LogRecord) -> bool:
-    """stomp.py tells only its log why it could not connect. That log, which can quote frames, goes no further."""
+    """Catch the cause of a failed connection, which stomp.py only logs. Its log can quote frames, so is dropped."""
     if record.levelno >= logging.WARNING:
         _complaint.text = record.getMessage()
     return False
@@ -44,8 +44,8 @@ def _note_complaint(record: logging.LogRecord) -> bool:
 logging.getLogger("stomp.py").addFilter(_note_complaint)
 
 
-class Broken(Exception):
-    """The connection is of no more use. The message says why, and has no password."""
+class BrokerError(Exception):
+    """The connection has failed and must be replaced. The message says why, and never has the password."""
 
 
 class Delivery(NamedTuple):
@@ -67,7 +67,7 @@ class _Transport(Transport):  # type: ignore[misc]
             self.socket.settimeout(RECEIPT_SECONDS)  # Or a write to a broker that has vanished would never end.
 
     def receive(self) -> bytes:
-        """Frames are handed on from here. stomp.py is given a heart-beat for any bytes, even amid a long frame."""
+        """Read from the socket and dispatch whole frames. Any data counts as a heart-beat, even amid a long frame."""
         try:
             data = self.socket.recv(1 << 16)
         except (ssl.SSLWantReadError, ssl.SSLWantWriteError):
@@ -89,7 +89,7 @@ class _Transport(Transport):  # type: ignore[misc]
         return b"\n"
 
     def disconnect_socket(self) -> None:
-        """The reading thread then closes it. stomp.py's way would wait for a dead broker's TLS farewell."""
+        """Shut the socket down, for the reading thread to close. stomp.py would wait on a dead broker's TLS."""
         self.running = False
         if connected := self.socket:
             with suppress(OSError):
@@ -110,22 +110,22 @@ class Link(ConnectionListener):  # type: ignore[misc]
         try:
             self._transport.start()
         except StompException:
-            raise Broken(f"Sluice {getattr(_complaint, 'text', 'could not connect')}.") from None
+            raise BrokerError(f"Sluice {getattr(_complaint, 'text', 'could not connect')}.") from None
         try:
             self._write(lambda: self._protocol.connect(self._broker.user or None, self._broker.password or None))
             self._await("connected", CONNECT_SECONDS)
-        except Broken:
+        except BrokerError:
             self._transport.disconnect_socket()
             raise
         return self
 
     def __exit__(self, *error: object) -> None:
-        with suppress(Broken):
-            self._ask("DISCONNECT", {}, seconds=1)  # Its receipt says that the last acknowledgment has arrived.
+        with suppress(BrokerError):
+            self._ask("DISCONNECT", {}, seconds=1)  # The receipt proves that the last acknowledgment arrived.
         self._transport.disconnect_socket()
 
     def subscribe(self, destination: str) -> None:
-        """One message at a time, so that only the latest can come twice, and then in its place."""
+        """Subscribe with a window of one message, so that a redelivery never comes out of order."""
         window = {"prefetch-count": "1", "activemq.prefetchSize": "1"}
         self._ask("SUBSCRIBE", {"destination": destination, "id": "0", "ack": "client-individual", **window})
 
@@ -142,14 +142,14 @@ class Link(ConnectionListener):  # type: ignore[misc]
     def send(
         self, destination: str, headers: Mapping[str, str], body: bytes, tick: Callable[[], object] = no_tick
     ) -> None:
-        """It returns once the broker has taken the message into its keeping, and calls `tick` while it waits."""
+        """Send a persistent message, and wait for the broker's receipt. `tick` is called during the wait."""
         escaped = {name.translate(_ESCAPES): value for name, value in headers.items()}  # stomp.py does the values.
         own = {"destination": destination, "persistent": "true", "content-length": str(len(body))}
         self._ask("SEND", escaped | own, body, tick=tick)
 
     def check(self) -> None:
         if self._trouble:
-            raise Broken(self._trouble)
+            raise BrokerError(self._trouble)
 
     def _ask(
         self,
@@ -167,7 +167,7 @@ class Link(ConnectionListener):  # type: ignore[misc]
         self.check()
         try:
             write()
-        except (OSError, StompException, AttributeError, TypeError):  # The last two: it was closed at that moment.
+        except (OSError, StompException, AttributeError, TypeError):  # The last two: the socket has just closed.
             self._trouble = self._trouble or "The connection was lost."
             self.check()
 
@@ -196,7 +196,7 @@ class Link(ConnectionListener):  # type: ignore[misc]
         self._deliveries.put(Delivery(frame.headers, frame.body))
 
     def on_error(self, frame: Any) -> None:
-        """Only the first line of its body is kept: the rest may quote what was sent."""
+        """Note the broker's error. Only the first line of the body is kept: the rest may quote what was sent."""
         text = f"{frame.headers.get('message', '')}. {frame.body.readline(4096).decode(errors='replace').strip()}"
         if self._broker.password:
             text = text.replace(self._broker.password, "…")

@@ -14,7 +14,7 @@ from engine import leasing, test_hooks
 from engine.database import riding_out_outages
 from engine.files import storage
 from engine.messages import inbox, outbox
-from engine.messages.stomp_links import LOOK_SECONDS, Broken, Link
+from engine.messages.stomp_links import LOOK_SECONDS, BrokerError, Link
 from engine.messages.stomp_routes import Route
 from engine.models import ListenerTurn
 from engine.nodes.shared_memory import Flag
@@ -28,8 +28,8 @@ RETRY_SECONDS = 60
 logger = logging.getLogger(__name__)
 
 
-class _Unsent(Broken):
-    """The broker is there, so the next reply need not wait long for a connection."""
+class _Unsent(BrokerError):
+    """A send failed although the broker is reachable, so the connection is made again without a long pause."""
 
 
 def relay(route: Route, over: Flag) -> None:
@@ -42,21 +42,24 @@ def relay(route: Route, over: Flag) -> None:
 
 
 def _relay_in_turn(route: Route, turn: "Turn", over: Flag) -> None:
-    """Each way has its own connection, since a broker closes or blocks the one on which it refuses a reply."""
+    """Receive and send for as long as this listener has the turn.
+
+    Each direction has its own connection, since a broker closes or blocks the one on which it refuses a reply.
+    """
     ended = Flag()
     with ThreadPoolExecutor(2) as threads:
-        ways = [
+        directions = [
             threads.submit(_stay_connected, route, route.requests, ended, partial(_receive, route, ended)),
             threads.submit(_stay_connected, route, route.replies, ended, partial(_send, route, ended, Counter())),
         ]
         try:
-            while not (over.is_set() or wait(ways, LOOK_SECONDS, FIRST_COMPLETED).done) and turn.keep():
+            while not (over.is_set() or wait(directions, LOOK_SECONDS, FIRST_COMPLETED).done) and turn.keep():
                 pass
         finally:
             ended.set()
     turn.give_up()
-    for way in ways:
-        way.result()
+    for direction in directions:
+        direction.result()
 
 
 class Turn:
@@ -91,7 +94,7 @@ class Turn:
 
 
 def _stay_connected(route: Route, queue: str, ended: Flag, use: Callable[[Link], None]) -> None:
-    """It gives up after about half a minute, which ends the turn: another machine may still reach the broker."""
+    """Keep a connection open for `use`. After half a minute of failures, leave the turn to another machine."""
     told, failures = "", 0
     while not ended.is_set() and failures < CONNECTS_PER_TURN:
         connected = math.inf
@@ -99,7 +102,7 @@ def _stay_connected(route: Route, queue: str, ended: Flag, use: Callable[[Link],
             with Link(route.broker) as link:
                 connected = time.monotonic()
                 use(link)
-        except Broken as trouble:
+        except BrokerError as trouble:
             if isinstance(trouble, _Unsent) or time.monotonic() - connected > LONGEST_PAUSE:
                 failures = 0
             if str(trouble) != told:
@@ -137,12 +140,12 @@ def _send(route: Route, ended: Flag, failures: Counter[int], link: Link) -> None
 
 
 def _send_one(route: Route, claim: outbox.Claim, failures: Counter[int], link: Link) -> None:
-    """A reply keeps its place through a broker's restart, and loses it only by failing on several connections."""
+    """Send a reply. It keeps its place through a broker's restart, and loses it only by failing `TRIES` times."""
     [reply] = claim.messages
     body = storage.open_stored(reply.stored).read()
     try:
         link.send(route.replies, reply.headers | {"sluice-id": outbox.stable_id(reply)}, body, claim.renew)
-    except Broken as trouble:
+    except BrokerError as trouble:
         failures[reply.pk] += 1
         if reply.error or failures[reply.pk] >= TRIES:
             del failures[reply.pk]

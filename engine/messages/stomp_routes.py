@@ -33,13 +33,13 @@ class Route:
 
 
 def route_of(channel: str) -> Route | None:
-    """By CHANNEL_BROKER_URL, CHANNEL_REQUEST_QUEUE and CHANNEL_REPLY_QUEUE. Without the first there is none."""
+    """The route in CHANNEL_BROKER_URL, CHANNEL_REQUEST_QUEUE and CHANNEL_REPLY_QUEUE, or None if no URL is set."""
     prefix = channel.upper()
     if not (url := os.environ.get(f"{prefix}_BROKER_URL", "").strip()):
         return None
     try:
         broker = _broker(url)
-    except ValueError:  # Its message could quote the password.
+    except ValueError:  # The error's own text could quote the password.
         raise Refused(
             f"{prefix}_BROKER_URL must have a form such as {FORM}, or stomp+ssl://… for TLS. "
             "In a password, write / as %2F, ? as %3F, # as %23 and % as %25."
@@ -61,7 +61,7 @@ def _broker(url: str) -> Broker:
     cut_short = parts.query or parts.fragment or "@" in parts.path  # Part of the password would pass for the host.
     if parts.scheme not in PORTS or not parts.hostname or cut_short or not (vhost + user + password).isprintable():
         raise ValueError
-    parts.hostname.encode("idna")  # As connecting would.
+    parts.hostname.encode("idna")  # Fails now for a host name that connecting would refuse.
     port = PORTS[parts.scheme] if parts.port is None else parts.port
     return Broker(parts.hostname, port, parts.scheme == "stomp+ssl", vhost or "/", user, password)
 

@@ -1,4 +1,4 @@
-"""The form that deploys a stream, and what the admin asks of a deployment beyond its being valid."""
+"""The form that deploys a stream. In the admin, only a superuser may change a stream's addresses."""
 
 import re
 from pathlib import Path
@@ -105,7 +105,7 @@ class StreamForm(forms.Form):
         return None
 
     def conflict(self) -> dict[str, object]:
-        """Once the user has been shown what a newer version would lose, the form may replace it."""
+        """If someone else has deployed meanwhile, show the difference, and let the next try replace that version."""
         typed, latest = self.cleaned_data, self.latest
         if latest is None or "text" not in typed or typed.get("seen") == str(latest.number):
             return {}

@@ -11,7 +11,7 @@ TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|\{\}|\[\]|[{}\[\],:]')
 
 
 def indented(value: Any) -> str:
-    """Its strings and numbers are spelt exactly as in an output."""
+    """A value as indented JSON, with strings and numbers spelled exactly as in an output."""
     depth = 0
 
     def space(found: re.Match[str]) -> str:

@@ -1,3 +1,5 @@
+"""The admin's pages for events: the list, and one event with its inputs and output."""
+
 from typing import Any
 
 from django.contrib import admin, messages

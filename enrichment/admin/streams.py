@@ -1,3 +1,5 @@
+"""The admin's pages for streams: the list, the editor and the versions."""
+
 from typing import Any
 
 from django.contrib import admin, messages
@@ -161,7 +163,7 @@ def _pause(stream: Stream, actor: str) -> None:
 
 
 def _events(status: str) -> Subquery:
-    """How many a stream has, counted only as far as is shown."""
+    """How many events of this status a stream has, counted only as far as the list shows."""
     events = Event.objects.filter(stream=OuterRef("pk"), status=status).values("pk")[: MOST_COUNTED + 1]
     return Subquery(events, IntegerField(), template="(SELECT COUNT(*) FROM (%(subquery)s) counted)")
 

@@ -1,4 +1,4 @@
-"""What a command says of the events that it worked."""
+"""The summary that a command prints of the events that it worked."""
 
 import sys
 
@@ -13,8 +13,8 @@ OUTCOMES = ("published", "superseded", "repeated", "skipped", "failed")
 CAUSES_IN_WORDS = 10
 
 
-def report(command: SluiceCommand, stream: Stream, events: QuerySet[Event], as_json: bool, *, judge: bool) -> None:
-    """With `judge`, whatever is failed or unfinished sets the exit status."""
+def report(command: SluiceCommand, stream: Stream, events: QuerySet[Event], as_json: bool, *, waited: bool) -> None:
+    """Print the events' outcomes. With `waited`, a failed or unfinished event also sets the exit status."""
     found = dict(events.values_list("status").annotate(Count("pk")))
     counts = {name: found.get(name, 0) for name in OUTCOMES} | {"waiting": sum(found.get(s, 0) for s in Event.OPEN)}
     total, unsent = sum(counts.values()), outbox.due(stream.channel).count()
@@ -35,5 +35,5 @@ def report(command: SluiceCommand, stream: Stream, events: QuerySet[Event], as_j
         command.say(f"Outputs still in the outbox: {unsent:,}. {stream.output_trouble}".strip())
     if stream.input_trouble:
         command.say(stream.input_trouble)
-    if judge and (counts["failed"] or counts["waiting"] or unsent or stream.input_trouble):
+    if waited and (counts["failed"] or counts["waiting"] or unsent or stream.input_trouble):
         sys.exit(NEEDS_ATTENTION)

@@ -9,12 +9,12 @@ LAGGING = Q(status="published", state_time__lt=F("event_time"))
 
 
 class Event(models.Model):
-    """One message from a stream's queue. Its JSON is kept as text, which holds all that JSON can on both databases."""
+    """One message from a stream's queue. Its JSON is stored as text, since PostgreSQL's jsonb refuses some JSON."""
 
     class Status(models.TextChoices):
         PENDING = "pending"
-        RETRYING = "retrying", "Waiting for Reltio"  # It met an outage, and is tried again unaided.
-        READY = "ready", "Waiting its turn"  # Enriched, behind an earlier event of its DCR that is not.
+        RETRYING = "retrying", "Waiting for Reltio"  # The event met an outage, and Sluice will retry it.
+        READY = "ready", "Waiting its turn"  # Enriched, but an earlier event of its DCR is still open.
         PUBLISHED = "published"  # Its output is in the outbox, or has left it.
         SUPERSEDED = "superseded"  # A newer state of its DCR was published first.
         REPEATED = "repeated"

@@ -27,7 +27,7 @@ class Stream(models.Model):
 
     @property
     def channel(self) -> str:
-        """That of its outputs in the outbox."""
+        """The outbox channel of the stream's outputs."""
         return f"enrichment-{self.pk}"
 
 

@@ -1,0 +1,1 @@
+"""Events, configurations, mappings and JSONPath, as plain functions with no database."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Addresses(NamedTuple):
-    """One that the configuration leaves out is empty. No URL ends in a slash."""
+    """A stream's queues, URLs and tenant. One that the configuration leaves out is empty. No URL ends in a slash."""
 
     input_queue: str = ""
     output: str = ""

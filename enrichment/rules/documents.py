@@ -1,4 +1,4 @@
-"""JSON text to values and back, so that what is read can always be stored and sent."""
+"""Reading and writing JSON, within limits that let whatever is read be stored and sent."""
 
 import json
 import re
@@ -28,7 +28,7 @@ class Precise(float):
 
 
 class _BadNumber(Exception):
-    """Its text, and what is wrong with it."""
+    """A number that cannot be read. The arguments are its text and the cause."""
 
 
 def load_json(text: str, make_object: Callable[[list[tuple[str, Any]]], Any] | None = None) -> Any:
@@ -51,7 +51,7 @@ def load_json(text: str, make_object: Callable[[list[tuple[str, Any]]], Any] | N
 
 
 def dump_json(value: Any) -> str:
-    """On one line, with no spaces."""
+    """A value as JSON on one line, with no spaces."""
     return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", _written(value))
 
 

@@ -1,3 +1,6 @@
+"""The errors that fail or delay one event."""
+
+
 class EventError(Exception):
     """Why an event has no output. The message is stored and shown, so it never holds a secret."""
 

@@ -1,4 +1,4 @@
-"""An SQS message's body as an event, and which of two states of a DCR is the older."""
+"""Reading an event from an SQS message, and telling which of two states of a data change request (DCR) is older."""
 
 import base64
 import hashlib
@@ -16,7 +16,7 @@ from formats.errors import FormatError
 MOST_BYTES = 10_000_000  # Unzipped. SQS itself carries at most 1 MiB.
 CREATED = "CHANGE_REQUEST_CREATED"
 DCR_TYPES = (CREATED, "CHANGE_REQUEST_CHANGED", "CHANGE_REQUEST_REMOVED")
-# How the types of Reltio's events about other things begin. They tell nothing of a DCR.
+# The prefixes of Reltio's event types that are not about a DCR, and so can be skipped.
 OTHER_SUBJECTS = (
     *("ENTITY_", "ENTITIES_", "RELATION_", "RELATIONSHIP_", "RELATIONSHIPS_", "GROUP_", "INTERACTION_", "GRAPH_"),
     *("ACTIVITY_", "ANALYTICS_", "MATCHES_", "NOT_MATCHES_", "AS_MATCHES_", "POTENTIAL_MATCHES_"),
@@ -28,7 +28,7 @@ DCR_URI = re.compile(r"changeRequests/[A-Za-z0-9_-]{1,100}")
 class Incoming(NamedTuple):
     document: dict[str, Any]
     type: str
-    dcr: str  # Empty if it names none.
+    dcr: str  # The DCR's URI. Empty if the event names none.
     time: int | None
     digest: str
     sns_id: str  # The same in each delivery of one SNS notification. Empty if SNS did not wrap the event.
@@ -39,10 +39,13 @@ class State(NamedTuple):
 
     event_time: int | None = None
     state_time: int | None = None
-    changed: bool = False  # It tells of more than the DCR's creation.
+    changed: bool = False  # The event is a change or a removal, not the DCR's creation.
 
     def is_behind(self, other: "State") -> bool:
-        """An output can have fields from both the event and the DCR, so either makes it the older."""
+        """Whether this state is older than `other`.
+
+        An output uses both the event and the DCR, so either time counts.
+        """
         if _before(self.event_time, other.event_time) or _before(self.state_time, other.state_time):
             return True
         return other.changed and not self.changed and not _before(other.event_time, self.event_time)
@@ -79,7 +82,7 @@ def _document(body: str) -> Any:
 
 
 def _sns_message(envelope: dict[str, Any]) -> str:
-    """Unless a subscription has raw delivery, SNS puts the event as text into an envelope of its own."""
+    """The event inside an SNS notification. SNS wraps events unless the subscription has raw delivery."""
     if envelope["Type"] == "SubscriptionConfirmation":
         raise EventError("SNS asks that the queue's subscription be confirmed. Confirm it in AWS, or no event comes.")
     if envelope["Type"] != "Notification" or not isinstance(message := envelope.get("Message"), str):
@@ -88,12 +91,15 @@ def _sns_message(envelope: dict[str, Any]) -> str:
 
 
 def identity(event: Incoming, message_id: str) -> str:
-    """What an event shares with its copies alone. Without a time, two changes of one DCR can have equal bodies."""
+    """The digest by which an event's copies are recognised.
+
+    With no time, two changes of one DCR can have equal bodies, so the message's id then counts too.
+    """
     return event.digest if event.time is not None else digest_of(f"{event.digest} {event.sns_id or message_id}")
 
 
 def check_can_skip(event_type: str) -> None:
-    """For a type with no mapping. One that is not known to be harmless stops for a person."""
+    """Fail an event whose type has no mapping, unless the type is known to be harmless."""
     if event_type not in DCR_TYPES and not event_type.startswith(OTHER_SUBJECTS):
         raise EventError(
             f"The type {event_type} has no mapping, and is not known as one of Reltio's. "
@@ -102,7 +108,7 @@ def check_can_skip(event_type: str) -> None:
 
 
 def is_cut_short(event: object) -> bool:
-    """Reltio leaves the object out of an event that is too large for the queue."""
+    """Whether Reltio left the object out, as it does when an event is too large for the queue."""
     return isinstance(event, dict) and event.get("exceededQueueSizeLimit") is True
 
 
@@ -111,7 +117,7 @@ def digest_of(text: str) -> str:
 
 
 def updated_time(dcr: object) -> int | None:
-    """In milliseconds since 1970. Reltio can be set to write times as ISO text."""
+    """A DCR's updatedTime, in milliseconds since 1970. Reltio can be set to write times as ISO text."""
     time = dcr.get("updatedTime") if isinstance(dcr, dict) else None
     with suppress(ValueError, OverflowError):
         if isinstance(time, str):

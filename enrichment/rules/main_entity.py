@@ -15,7 +15,7 @@ _DELETIONS = ("DELETE_ENTITY", "DELETE_RELATION")
 
 
 def checked_uri(uri: object, *kinds: str) -> str:
-    """Let through only what can be put under a base URL and stay there."""
+    """Check that a URI is of one of these kinds, and cannot lead outside the base URL that it is added to."""
     if isinstance(uri, str) and (match := _URI.fullmatch(uri)) and match[1] in kinds:
         return uri
     forms = " or ".join(f"{kind}/ID" for kind in kinds)
@@ -24,7 +24,7 @@ def checked_uri(uri: object, *kinds: str) -> str:
 
 
 def main_uri(dcr: Document, path: Path | None, order: Sequence[str], type_of: Callable[[str], str]) -> str:
-    """The one that the path names, else the only one changed, else the first in the order of types."""
+    """The URI that `path` names, else the only one that the DCR changes, else the first in the `order` of types."""
     if path is not None and (named := _named(dcr, path)):
         return named
     changed = [checked_uri(uri, "entities", "relations") for uri in _part(dcr, "changes")]
@@ -34,7 +34,7 @@ def main_uri(dcr: Document, path: Path | None, order: Sequence[str], type_of: Ca
 
 
 def stated_type(dcr: Document, uri: str) -> str:
-    """The type as the DCR gives it, or nothing."""
+    """An object's type as the DCR states it, or "" if the DCR does not."""
     for source in (_part(_part(dcr, "objectsInfo"), uri), _new_value(dcr, uri) or {}):
         if isinstance(stated := source.get("type"), str) and stated:
             return stated

@@ -1,4 +1,4 @@
-"""From an event and what was fetched for it to the output, and the account of how."""
+"""Applying mappings to an event and its fetched inputs, to give the output or to explain each field."""
 
 from typing import Any, NamedTuple
 
@@ -96,7 +96,7 @@ def _look_up(lookup: Lookup, label: str, inputs: Inputs, steps: list[Step] | Non
 
 
 def _bind(parameters: dict[str, Lookup], inputs: Inputs, steps: list[Step] | None) -> dict[str, Any]:
-    """Those that have a match."""
+    """The value of each parameter whose path has a match."""
     bound = {}
     for name, lookup in parameters.items():
         matches = _look_up(lookup, f"%{name}% from {lookup.source}", inputs, steps)

@@ -11,7 +11,7 @@ BUILT_IN = "BUILT-IN"
 
 
 class DcrStatus:
-    """The built-in. It answers as a path on the DCR does."""
+    """The built-in DCR-STATUS: a DCR's externalInfo.DCRStatus, or else its state. It is used like a path."""
 
     text = "DCR-STATUS"
 
@@ -27,7 +27,7 @@ class DcrStatus:
 
 @dataclass(frozen=True, slots=True)
 class Lookup:
-    """A type 0 mapping's value, or a parameter's."""
+    """Where a mapping of type 0, or a parameter, finds its value: one path into one input."""
 
     source: str  # The name of one of the inputs.
     path: Path | DcrStatus
@@ -35,7 +35,7 @@ class Lookup:
 
 @dataclass(frozen=True, slots=True)
 class Selection:
-    """A type 1 mapping's value."""
+    """Where a mapping of type 1 finds its value: a collection, then a filter on it, then a path to select."""
 
     source: str
     collection: Path
@@ -69,7 +69,7 @@ class Payload:
         return _sources(self.mappings) | ({"main"} if filtered else set())
 
     def needs_for(self, main_type: str) -> frozenset[str]:
-        """What is left to read once the type is known."""
+        """Which inputs the mappings for this type of main entity read."""
         return _sources(mapping for mapping in self.mappings if main_type.startswith(mapping.type_filter))
 
 

@@ -1,0 +1,1 @@
+"""Deploying streams, and taking their events from a queue to an output."""

@@ -54,13 +54,13 @@ class Enrich(Stage[list[Event]]):
         record, events = in_force(stream), list(_pending(lease.run, lease.batch))
         configuration, threads = read_configuration(record.text), ThreadPoolExecutor(AT_ONCE.get())
         client = client_for(configuration.addresses)
-        setbacks = client.setbacks
+        failed_requests = client.failed_requests
         try:
             started = [threads.submit(copy_context().run, enrich, configuration, event) for event in events]
             while wait(started, 1).not_done:
                 lease.renew()
-                if client.setbacks != setbacks:  # Readers stop at once, while the threads still try.
-                    setbacks = client.setbacks
+                if client.failed_requests != failed_requests:  # Readers stop at once, while the threads still try.
+                    failed_requests = client.failed_requests
                     outages.note(stream)
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
@@ -90,7 +90,7 @@ class Enrich(Stage[list[Event]]):
         return Done({**counts, "pending": -len(result)})
 
     def discard(self, batch: Batch) -> Counts:
-        failed = _fail(batch.run, _pending(batch.run, batch), f"Its work kept failing. {batch.error}")
+        failed = _fail(batch.run, _pending(batch.run, batch), f"Enriching the event kept failing. {batch.error}")
         return {"pending": -failed, "failed": failed}
 
 
@@ -102,14 +102,14 @@ def _fail(run: Run, events: QuerySet[Event], cause: str) -> int:
 
 
 def _keep_published(events: QuerySet[Event], cause: str) -> int:
-    """For those that were being read again. If they counted as unsent, a copy would send their output twice."""
+    """Keep as published the events whose DCR could not be read again. As failed, they could be sent twice."""
     return events.filter(reply__isnull=False).update(
         status=Event.Status.PUBLISHED, cause=f"Its DCR could not be read again. {cause}"
     )
 
 
 class Send(Stage[None]):
-    """What cannot be sent now stays in the outbox, for the stream's next reader."""
+    """Sends the stream's due outputs. What cannot be sent now stays in the outbox, for the stream's next reader."""
 
     name, label = "send", "Sending outputs"
 
@@ -138,7 +138,7 @@ class EnrichmentKind(Kind):
         return +counts
 
     def resume(self, run: Run) -> Done:
-        raise Refused("Its unfinished events count as failed. Replay them from the list of events.")
+        raise Refused("The run's unfinished events count as failed. Replay them from the list of events.")
 
 
 ENRICHMENT = EnrichmentKind()

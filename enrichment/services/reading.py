@@ -22,18 +22,18 @@ from enrichment.services.reltio import outages
 from enrichment.services.streams import check_can_run, configuration_of
 
 LONG_POLL = 4  # Within the time that a listener is given to stop.
-SHORT_POLL = 1  # With none, SQS may answer that a queue is empty when it is not.
+SHORT_POLL = 1  # With no wait, SQS may answer that a queue is empty when it is not.
 MOST_IN_A_RUN = 100
 MOST_PENDING = 500  # The rest wait on the queue.
 GATHERING_SECONDS = 1
 JOB_SECONDS = 30
 PAUSE_SECONDS = 2
-PATIENCE_SECONDS = 8  # With an output that keeps failing, when the stream is to end by itself.
+PATIENCE_SECONDS = 8  # How long `drain` goes on trying an output that keeps failing.
 logger = logging.getLogger(__name__)
 
 
 def take(stream: Stream, wait: int, actor: str) -> int:
-    """Store what the queue has, up to one run's worth, and only then delete it there. Gives how many."""
+    """Store up to one run's worth of messages, and only then delete them from the queue. Returns how many."""
     try:
         check_can_run(configuration := configuration_of(stream))
         _recover(stream, actor)
@@ -57,7 +57,7 @@ def _recover(stream: Stream, actor: str) -> None:
 
 
 def _gather(queue: str, wait: int) -> list[sqs.Message]:
-    """The messages' visibility time-outs are running, so it never waits for more."""
+    """Collect the messages that are ready. It waits only for the first, whose visibility time-out then runs."""
     some = sqs.receive(queue, wait)
     messages, deadline = {message.id: message for message in some}, time.monotonic() + GATHERING_SECONDS
     while len(some) == sqs.AT_ONCE and len(messages) < MOST_IN_A_RUN and time.monotonic() < deadline:
@@ -72,7 +72,7 @@ def _has_room(stream: Stream) -> bool:
 
 
 def relay(stream: Stream, actor: str, over: Flag) -> None:
-    """Until it is told to stop."""
+    """Read the stream's queue and send its outputs, until `over` is set."""
     with ThreadPoolExecutor(1) as thread:
         sender = thread.submit(_keep_sending, stream, over)
         try:
@@ -112,8 +112,8 @@ def _keep_sending(stream: Stream, over: Flag) -> None:
     connection.close()
 
 
-def empty(stream: Stream, actor: str, over: Flag) -> None:
-    """Until the queue is empty and all that it had is enriched and sent. Troubles are noted on the stream."""
+def drain(stream: Stream, actor: str, over: Flag) -> None:
+    """Read until the queue is empty, and every event is enriched and sent. Errors are noted on the stream."""
     running = Run.objects.filter(key=key_of(stream.pk), status=Run.Status.RUNNING)
     stream.events.filter(status=Event.Status.RETRYING).update(retry_at=Now())
     while not over.is_set():
@@ -129,15 +129,15 @@ def empty(stream: Stream, actor: str, over: Flag) -> None:
             over.wait(PAUSE_SECONDS)
     while running.exists() and not over.wait(0.05):
         pass
-    due, hopeful = outbox.due(stream.channel), time.monotonic()
-    while due.exists() and not over.is_set() and time.monotonic() - hopeful < PATIENCE_SECONDS:
-        # With no error, another sender has them, or had them when it died.
+    due, last_progress = outbox.due(stream.channel), time.monotonic()
+    while due.exists() and not over.is_set() and time.monotonic() - last_progress < PATIENCE_SECONDS:
+        # Outputs with no error are leased to another sender, which may have died, so they are worth waiting for.
         if sending.send_some(stream) or over.wait(0.2) or not due.exclude(error="").exists():
-            hopeful = time.monotonic()
+            last_progress = time.monotonic()
 
 
 def read_all(streams: list[Stream], actor: str) -> None:
-    """Streams take turns. It holds a worker, so it leaves in time for that to work what it took."""
+    """Read the streams in turn, for the scheduled job. It stops after JOB_SECONDS, to free its worker for enriching."""
     deadline = time.monotonic() + JOB_SECONDS
     for stream in streams:
         receiving.read_again(stream, actor)

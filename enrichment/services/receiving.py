@@ -1,4 +1,4 @@
-"""Messages become events, each counted once, and a run to enrich them."""
+"""Turning a queue's messages into events, each counted once, and starting the runs that enrich them."""
 
 import io
 import json
@@ -28,7 +28,7 @@ UNSENT = (Event.Status.FAILED, Event.Status.SKIPPED)
 
 
 def receive(stream: Stream, messages: Sequence[tuple[str, str]], actor: str) -> InboxMessage:
-    """Pairs of an id and a body. The queue may be told to forget them once this returns."""
+    """Store messages, each an id and a body, in the inbox. They may be deleted from the queue once this returns."""
     lines = "".join(json.dumps({"MessageId": name, "Body": body}) + "\n" for name, body in messages)
     return inbox.receive(CHANNEL, io.BytesIO(lines.encode()), f"the stream {stream}", actor, {"stream": stream.name})
 
@@ -36,7 +36,7 @@ def receive(stream: Stream, messages: Sequence[tuple[str, str]], actor: str) -> 
 def accept(message: InboxMessage, actor: str) -> Run:
     stream = Stream.objects.get(name=message.headers["stream"])
     events = [_event(stream, each["MessageId"], each["Body"]) for each in map(json.loads, open_stored(message.stored))]
-    events.sort(key=lambda event: (event.event_time or 0, event.type != CREATED))  # So that none loses by disorder.
+    events.sort(key=lambda event: (event.event_time or 0, event.type != CREATED))  # SQS does not keep their order.
     with _starting(stream, f"{len(events):,} event{'s' * (len(events) != 1)} of {stream}", actor) as run:
         _mark_repeats(stream, events)
         for event in events:
@@ -47,7 +47,7 @@ def accept(message: InboxMessage, actor: str) -> Run:
 
 
 def _starting(stream: Stream, title: str, actor: str) -> AbstractContextManager[Run]:
-    """Only one run starts at a time, so two copies of an event cannot both pass for the first."""
+    """Start a run of the stream. Runs start one at a time, so two copies of an event cannot both count as the first."""
     return lifecycle.starting(ENRICHMENT, stream.company, stream, title, actor, key_of(stream.pk))
 
 
@@ -64,10 +64,10 @@ def _event(stream: Stream, message_id: str, body: str) -> Event:
 
 
 def _mark_repeats(stream: Stream, events: list[Event]) -> None:
-    """A copy of an event that gave no output takes its place, and so tries it again."""
+    """Mark the events that the stream has had before. A copy of a failed or skipped event is tried in its place."""
     earlier = stream.events.filter(digest__in=[event.digest for event in events]).exclude(status=Event.Status.REPEATED)
     earlier.filter(status__in=UNSENT).update(
-        status=Event.Status.REPEATED, cause="It gave no output, and then came again. The later copy took its place."
+        status=Event.Status.REPEATED, cause="The event gave no output, and came again. The later copy took its place."
     )
     firsts = {digest: f"It repeats event {pk}." for digest, pk in earlier.values_list("digest", "pk")}
     for event in events:
@@ -78,7 +78,7 @@ def _mark_repeats(stream: Stream, events: list[Event]) -> None:
 
 @transaction.atomic
 def replay(events: QuerySet[Event], actor: str) -> list[Run]:
-    """With the configuration now in force, and fresh data from Reltio."""
+    """Enrich failed and skipped events again, with the configuration now in force and fresh data from Reltio."""
     from enrichment.services.streams import configuration_of  # Every command loads this module.
 
     started = []
@@ -95,14 +95,14 @@ def replay(events: QuerySet[Event], actor: str) -> list[Run]:
 
 
 def read_again(stream: Stream, actor: str) -> None:
-    """Reltio gave these an older state than they told of, and no later event has brought the newer."""
+    """Enrich again the events for which Reltio gave an out-of-date DCR, unless a later event has caught up."""
     caught_up = ChangeRequest.objects.filter(stream=stream, uri=OuterRef("dcr"), state_time__gte=OuterRef("event_time"))
     events = stream.events.filter(Event.LAGGING, ~Exists(caught_up), received_at__gt=Now() - LONGEST_LAG)
     _enrich_again(stream, events, f"Another look at DCRs of {stream}", actor)
 
 
 def retry(stream: Stream, actor: str) -> None:
-    """For the events that met an outage, once Reltio answers again."""
+    """Enrich again the events that met an outage. Call it once Reltio answers again."""
     events = stream.events.filter(status=Event.Status.RETRYING, retry_at__lte=Now())
     _enrich_again(stream, events, f"Retry of events of {stream}", actor)
 

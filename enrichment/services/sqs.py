@@ -27,7 +27,7 @@ class Message(NamedTuple):
     receipt: str
 
 
-class Parcel(NamedTuple):
+class Output(NamedTuple):
     id: str
     group: str
     body: bytes
@@ -39,7 +39,7 @@ class Parcel(NamedTuple):
 
 class Failure(NamedTuple):
     cause: str
-    lasting: bool  # Sending it again would not help.
+    permanent: bool  # Sending the message again would not help.
 
 
 class QueueError(Refused):
@@ -67,7 +67,7 @@ def _calling(url: str) -> Iterator[Any]:
 
 @cache
 def _client(scheme: str, host: str, process: int) -> Any:
-    """The queue's own address says where to connect, and mostly in which region."""
+    """A boto3 client for a queue. The queue's URL gives the endpoint and, as a rule, the region."""
     import boto3
     from botocore.config import Config
 
@@ -84,48 +84,45 @@ def receive(url: str, wait: int) -> list[Message]:
 
 
 def delete(url: str, messages: Sequence[Message]) -> None:
-    """One that stays comes again, and is then counted as a repeat."""
+    """Delete messages from the queue. A message that cannot be deleted comes again, and counts as a repeat."""
     for some in batched(messages, AT_ONCE):
         entries = [{"Id": str(place), "ReceiptHandle": message.receipt} for place, message in enumerate(some)]
         with _calling(url) as client:
-            if failed := {each["Id"] for each in _failed(client.delete_message_batch(QueueUrl=url, Entries=entries))}:
+            reply = client.delete_message_batch(QueueUrl=url, Entries=entries)
+            if failed := {each["Id"] for each in reply.get("Failed", [])}:
                 client.delete_message_batch(QueueUrl=url, Entries=[each for each in entries if each["Id"] in failed])
 
 
-def _failed(reply: dict[str, Any]) -> list[dict[str, Any]]:
-    return list(reply.get("Failed", []))
-
-
-def send(url: str, parcels: Sequence[Parcel]) -> dict[str, Failure]:
-    """At most `AT_ONCE`. Gives those that were not taken, by id."""
-    if len(parcels) == 1 and parcels[0].size > LARGEST_MESSAGE:
-        cause = f"Its output has {parcels[0].size:,} bytes, and SQS takes {LARGEST_MESSAGE:,}. Map less, and replay it."
-        return {parcels[0].id: Failure(cause, lasting=True)}
-    if len(parcels) > 1 and sum(parcel.size for parcel in parcels) > LARGEST_BATCH:
-        return _send_halves(url, parcels)
+def send(url: str, outputs: Sequence[Output]) -> dict[str, Failure]:
+    """Send at most `AT_ONCE` messages. Returns the failures, by message id."""
+    if len(outputs) == 1 and outputs[0].size > LARGEST_MESSAGE:
+        cause = f"The output has {outputs[0].size:,} bytes, and SQS takes {LARGEST_MESSAGE:,}. Map less, and replay it."
+        return {outputs[0].id: Failure(cause, permanent=True)}
+    if len(outputs) > 1 and sum(output.size for output in outputs) > LARGEST_BATCH:
+        return _send_halves(url, outputs)
     try:
         with _calling(url) as client:
-            reply = client.send_message_batch(QueueUrl=url, Entries=[_entry(url, parcel) for parcel in parcels])
+            reply = client.send_message_batch(QueueUrl=url, Entries=[_entry(url, output) for output in outputs])
     except QueueError as error:
-        lasting = error.code in ABOUT_THE_MESSAGE
-        if lasting and len(parcels) > 1:
-            return _send_halves(url, parcels)
-        return {parcel.id: Failure(str(error), lasting) for parcel in parcels}
+        permanent = error.code in ABOUT_THE_MESSAGE
+        if permanent and len(outputs) > 1:
+            return _send_halves(url, outputs)
+        return {output.id: Failure(str(error), permanent) for output in outputs}
     return {
         each["Id"]: Failure(f"{url}: {each['Code']}. {each.get('Message', '')}".strip(), each["SenderFault"])
-        for each in _failed(reply)
+        for each in reply.get("Failed", [])
     }
 
 
-def _send_halves(url: str, parcels: Sequence[Parcel]) -> dict[str, Failure]:
-    return send(url, parcels[: len(parcels) // 2]) | send(url, parcels[len(parcels) // 2 :])
+def _send_halves(url: str, outputs: Sequence[Output]) -> dict[str, Failure]:
+    return send(url, outputs[: len(outputs) // 2]) | send(url, outputs[len(outputs) // 2 :])
 
 
-def _entry(url: str, parcel: Parcel) -> dict[str, Any]:
+def _entry(url: str, output: Output) -> dict[str, Any]:
     entry = {
-        "Id": parcel.id,
-        "MessageBody": parcel.body.decode(),
-        "MessageAttributes": {"sluice-id": {"DataType": "String", "StringValue": parcel.id}},
+        "Id": output.id,
+        "MessageBody": output.body.decode(),
+        "MessageAttributes": {"sluice-id": {"DataType": "String", "StringValue": output.id}},
     }
-    ordering = {"MessageGroupId": parcel.group, "MessageDeduplicationId": parcel.id}
+    ordering = {"MessageGroupId": output.group, "MessageDeduplicationId": output.id}
     return entry | ordering if url.endswith(".fifo") else entry

@@ -1,4 +1,4 @@
-"""Deploying a stream, and what is in force."""
+"""Deploying and resuming a stream, and finding the configuration that is in force."""
 
 import os
 
@@ -18,7 +18,7 @@ from enrichment.services.reltio import client
 def deploy(
     company: Company, name: str, text: str, actor: str, *, note: str = "", seen: int | None = None
 ) -> ConfigurationRecord:
-    """`seen` is the version that was edited."""
+    """Put a configuration in force, creating the stream if it is new. `seen` is the version that was edited."""
     name, addresses = checked_name(name, "stream's name", 100), read_configuration(text).addresses
     guards.take(["streams"])
     stream, new = Stream.objects.get_or_create(name__iexact=name, defaults={"name": name, "company": company})
@@ -67,7 +67,7 @@ def configuration_of(stream: Stream) -> Configuration:
 
 
 def check_can_run(configuration: Configuration) -> None:
-    """Before any event is taken, since all of them would fail."""
+    """Refuse a configuration that lacks an address or a secret, before it takes events that could only fail."""
     if configuration.missing:
         raise Refused(f"The configuration lacks {', '.join(configuration.missing)}. Add that, and deploy it again.")
     if configuration.needs and (unset := [name for name in client.SECRETS if not os.environ.get(name)]):

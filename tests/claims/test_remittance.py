@@ -11,7 +11,7 @@ from claims.models import Claim, Decision, Remittance
 from claims.services.adjudication import examining
 from claims.services.remittance import remitting
 from dedupe.models import Namespace
-from dedupe.services.namespaces import secrets_of
+from dedupe.services.namespaces import sensitive_fields_of
 from engine import system_settings
 from engine.access import rights as access
 from engine.admin.pages import url_of
@@ -206,9 +206,9 @@ def test_an_older_namespace_masks_the_provider_after_the_upgrade(send):
     send(visit("A"))
     namespace = Namespace.objects.get(name="DUP_CLAIM")
     namespace.versions.update(xml=namespace.current.xml.replace(' sensitive="Yes"', ""))
-    assert secrets_of(namespace).fields == set()
+    assert sensitive_fields_of(namespace).fields == set()
     migrate("claims.migrations.0007_older_remittances", "mask_tax_ids")
-    assert "provider" in secrets_of(namespace).fields
+    assert "provider" in sensitive_fields_of(namespace).fields
 
 
 def test_an_835_never_replaces_another_file_of_its_name(send, sluice, tmp_path):

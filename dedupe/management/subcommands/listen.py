@@ -3,10 +3,12 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from dedupe.services import listening
+from dedupe.services.units import CHANNEL
 from engine.commands import SluiceCommand
+from engine.errors import Refused
 from engine.jobs.schedules import fire_on_own_workers
 from engine.messages.stomp_listener import on_broker
+from engine.messages.stomp_routes import FORM, route_of
 from engine.nodes.supervisor import StopRequests, keep_listening
 
 
@@ -15,7 +17,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(command: SluiceCommand, options: dict[str, Any]) -> None:
-    route = listening.route()
+    if (route := route_of(CHANNEL)) is None:
+        raise Refused(f"Say where the broker is: set DEDUPE_BROKER_URL to an address such as {FORM}.")
     with StopRequests() as stops:
         command.say(f"Listening to {route.requests} on {route.broker}. Replies go to {route.replies}. Ctrl-C stops it.")
         fire_on_own_workers()

@@ -38,7 +38,7 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
     if request.repeats_id:
         command.say("This message came before, and has taken effect once.")
     elif request.reply and request.type == DELETE_UNIT and not request.removed:
-        command.say(f"No unit in the history has the GroupId {request.group_id}. A rerun goes by its own.")
+        command.say(f"No unit in the history has the GroupId {request.group_id}. A rerun has its own GroupId.")
     if request.reply is None:
         command.say(_why_unanswered(request))
     if options["json"]:
@@ -53,9 +53,9 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
 def _why_unanswered(request: Request) -> str:
     run = stuck_behind(request.run) or request.run
     if run.status == Run.Status.RUNNING:
-        return f"It is queued, as run {run.pk}. Its reply will be in the outbox."
+        return f"The message is queued, as run {run.pk}. Its reply will be in the outbox."
     if run.status != Run.Status.COMPLETED or request.unit is None:
-        return f"It has no reply, since run {run.pk} is {run.status}. {run.message} See that run in the admin."
+        return f"The message has no reply, since run {run.pk} is {run.status}. {run.message} See that run in the admin."
     return (
         f"{request.unit} has {request.unit.items.count()} of its {request.total} items. Its last part gets the reply."
     )

@@ -9,14 +9,14 @@ from lxml import etree
 from dedupe.rules.messages.framing import body_of
 from dedupe.rules.messages.layout import check_attributes, check_element, is_rerun
 from dedupe.rules.messages.records import RawItem, read_records
-from dedupe.rules.values import DELETE_UNIT, Envelope, Outline, Piece
+from dedupe.rules.values import DELETE_UNIT, Chunk, Envelope, Outline
 from formats.blocks import Tick, Window
 from formats.errors import FormatError
 from formats.values import DataType, Invalid, canonical_number
 from formats.xml import checking
 from formats.xml.scanning import MAX_LINES, RUN, Scanner, Span, Tag, local_name, text_of
 
-MAX_PIECE = 1 << 22  # Bytes, after which a piece takes no more items.
+MAX_CHUNK = 1 << 22  # In bytes. A chunk of this size takes no more items.
 MOST_ITEMS = 1_000_000_000
 MOST_OTHER_ELEMENTS = 1000
 
@@ -25,7 +25,7 @@ _ATTRIBUTE = re.compile(r"""\s([^\s=]++)\s*+=\s*+(?:"[^"]*+"|'[^']*+')""")
 
 
 def split(stream: BinaryIO, envelope: Envelope, size: int, tick: Tick) -> Outline:
-    """Into pieces of at most `size` items."""
+    """Check the message's body, read its totals, and cut its items into chunks of at most `size`."""
     body = body_of(envelope.body)
     view = body.open(stream)
     if _is_blank(view):
@@ -38,17 +38,17 @@ def split(stream: BinaryIO, envelope: Envelope, size: int, tick: Tick) -> Outlin
         spans = list(walk.spans(size))
     except FormatError as error:
         raise FormatError(error.message, error.line and error.line + body.line - 1) from None
-    pieces = [
-        Piece(count, {"at": list(body), "span": list(span._replace(line=span.line + body.line - 1))})
+    chunks = [
+        Chunk(count, {"at": list(body), "span": list(span._replace(line=span.line + body.line - 1))})
         for count, span in spans
     ]
-    return Outline(_total(envelope.type, walk.total, sum(piece.items for piece in pieces)), walk.rerun, pieces)
+    return Outline(_total(envelope.type, walk.total, sum(chunk.items for chunk in chunks)), walk.rerun, chunks)
 
 
-def read(stream: BinaryIO, place: dict[str, Any]) -> list[RawItem]:
-    """Each item's line, and all its fields, trimmed."""
-    span = Span(*place["span"])
-    return read_records(text_of(body_of(place).open(stream), span), span.line, span.prefixes)
+def read(stream: BinaryIO, location: dict[str, Any]) -> list[RawItem]:
+    """The items of the chunk at `location`: each item's line, and all its fields, trimmed."""
+    span = Span(*location["span"])
+    return read_records(text_of(body_of(location).open(stream), span), span.line, span.prefixes)
 
 
 def _is_blank(view: BinaryIO) -> bool:
@@ -70,7 +70,7 @@ def _total(kind: str, total: int | None, count: int) -> int:
 
 
 class _Walk:
-    """One walk through all that is outside the items."""
+    """One pass over a body, which reads its totals and status, and finds the items without parsing them."""
 
     def __init__(self, view: BinaryIO, scanner: Scanner) -> None:
         self._view, self._scanner = view, scanner
@@ -91,7 +91,7 @@ class _Walk:
         self._scanner.finish()
 
     def _children(self, parent: Tag) -> Iterator[Tag]:
-        """Of the element whose start tag the scanner has just passed."""
+        """The children of `parent`, whose start tag the scanner has just passed."""
         start_tag = text_of(self._view, self._scanner.span(parent))
         check_attributes(parent.name, _ATTRIBUTE.findall(start_tag), parent.line)
         return self._scanner.children(parent)
@@ -103,7 +103,7 @@ class _Walk:
             if tag.name != "record":
                 raise FormatError("<records> may hold only a <record> for each item. Move or remove this.", tag.line)
             scanner.skip(tag)
-            full = count == size or window.line - first.line > MAX_LINES or window.offset - first.offset > MAX_PIECE
+            full = count == size or window.line - first.line > MAX_LINES or window.offset - first.offset > MAX_CHUNK
             if span and full:
                 yield count, span
             if not span or full:

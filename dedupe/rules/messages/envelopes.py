@@ -1,4 +1,4 @@
-"""What a message says outside its body. docs/dedupe-messages.md describes it."""
+"""Reading a message's envelope: its type and its usr folder. docs/dedupe-messages.md describes them."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -24,7 +24,7 @@ _BOOLEANS = {"": True, "true": True, "1": True, "yes": True, "false": False, "0"
 
 
 def read_envelope(stream: BinaryIO, headers: Mapping[str, str]) -> Envelope:
-    """The transport's headers count only for a message that has no folders of its own."""
+    """Read and check a message's envelope. The broker's headers count only if the message has no folders."""
     frame = frame_of(stream)
     types, properties = _from_headers(headers) if frame.form == HEADERS else _from_folders(frame)
     kind = _type(types, frame.form)
@@ -72,8 +72,8 @@ def _folder(frame: Frame, name: str) -> Iterator[Property]:
             if start.match(text):
                 yield from read_folder(text, line)[1]
     except FormatError as error:
-        at = error.line if frame.form == TEXT else None
-        raise FormatError(f"The <{name}> folder cannot be read. {error.message}", at) from None
+        error_line = error.line if frame.form == TEXT else None
+        raise FormatError(f"The <{name}> folder cannot be read. {error.message}", error_line) from None
 
 
 def _type(texts: Iterable[str], form: str) -> str:
@@ -115,7 +115,7 @@ def _usr(properties: list[Property]) -> dict[str, Property]:
 
 
 def _refuse_misplaced_setting(name: str, text: str) -> None:
-    """A name that is not one of USR is the sender's own and harmless, unless it was meant to change the result."""
+    """Refuse a usr element that looks like a misspelled BatchMode or a rerun flag. Other unknown ones are harmless."""
     if name.lower() in _KNOWN or not text:
         return
     meant = {found for part in (name, *name.split(".")) for found in lookalikes(part, _SETTINGS)}

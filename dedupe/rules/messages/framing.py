@@ -15,7 +15,7 @@ BINARY, TEXT, HEADERS = "binary", "text", "headers"
 
 _BLANKS = re.compile(rb"\s+")
 _FOLDER = re.compile(rb"<(mcd|usr|jms|pscr?|ibm|sib|mq\w{0,20})(?=[\s/>])[^<>]*?(/?)>", re.IGNORECASE)
-# These are ISO-8859-1 in another order, so a table turns them into bytes that can be scanned. 0x85 ends their lines.
+# These EBCDIC code pages have ISO-8859-1's characters, so a table translates them for scanning. 0x85 ends a line.
 _EBCDIC = {
     codec: bytes(range(256)).decode(codec).replace("\x85", "\n").encode("iso8859-1") for codec in ("cp037", "cp500")
 }
@@ -28,7 +28,7 @@ class Body(NamedTuple):
 
     @property
     def encoding(self) -> str:
-        """Of what `open` gives, or "" if the XML itself must say."""
+        """The encoding of the stream that `open` gives, or "" if the XML itself must say."""
         return "iso8859-1" if self.stated_encoding in _EBCDIC else self.stated_encoding
 
     def open(self, stream: BinaryIO) -> BinaryIO:
@@ -37,13 +37,13 @@ class Body(NamedTuple):
 
 class Frame(NamedTuple):
     form: str
-    folders: list[tuple[int, str]]  # Each with its line.
+    folders: list[tuple[int, str]]  # The line and the XML of each MQRFH2 folder.
     body: Body
     byte_order: rfh2.ByteOrder = "big"
 
 
-def body_of(place: dict[str, Any]) -> Body:
-    return Body(*place["at"])
+def body_of(location: dict[str, Any]) -> Body:
+    return Body(*location["at"])
 
 
 def frame_of(stream: BinaryIO) -> Frame:

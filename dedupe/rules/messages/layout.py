@@ -13,12 +13,12 @@ ITEM_FORM = 'Write each item as <record><fields><field name="AMOUNT">100</field>
 
 
 class Part(NamedTuple):
-    children: tuple[str, ...] = ()  # A part with none holds text.
-    used: tuple[str, ...] = ()  # Attributes.
-    harmless: tuple[str, ...] = ()  # Attributes.
+    children: tuple[str, ...] = ()  # An element with no children holds text.
+    used: tuple[str, ...] = ()  # Attributes that Sluice reads.
+    harmless: tuple[str, ...] = ()  # Attributes that Sluice ignores.
 
 
-# By names in lower case. A <note> is for people, and is harmless.
+# What each element may hold, by its name in lower case. A <note> is for people, and is harmless.
 LAYOUT = {
     "duplicatecheck": Part(
         ("totals", "totalItems", "status", "records", "note"),
@@ -68,7 +68,7 @@ def check_attributes(element: str, names: Iterable[str], line: int) -> None:
 
 
 def attribute_name(name: str) -> str:
-    """In lower case, without its prefix or its namespace."""
+    """An attribute's name in lower case, without its prefix or its XML namespace."""
     return name.rpartition("}")[2].rpartition(":")[2].lower()
 
 

@@ -1,4 +1,4 @@
-"""The fields of each <record>."""
+"""Reading the fields of each <record> in a message's body."""
 
 import re
 from functools import lru_cache
@@ -9,7 +9,7 @@ from dedupe.rules.messages.layout import ITEM_FORM, attribute_name, check_elemen
 from formats.errors import FormatError
 from formats.xml.scanning import local_name, parse_elements
 
-RawItem = tuple[int, dict[str, str]]  # Its line, and its fields' texts by their names.
+RawItem = tuple[int, dict[str, str]]  # An item's line, and the text of each field by name.
 
 _PLAIN_FIELD = re.compile(r'<field name="([\w.-]++)">([^<&]*+)</field>')
 _PLAIN_RECORD = re.compile(
@@ -18,10 +18,10 @@ _PLAIN_RECORD = re.compile(
 
 
 def read_records(text: str, line: int, prefixes: str) -> list[RawItem]:
-    """`text` is well-formed and starts on that line. Records need no parser until the first odd one."""
+    """The items in well-formed XML that starts on `line`. A pattern reads plain records, and lxml the rest."""
     items: list[RawItem] = []
-    counted = at = 0
-    while record := _PLAIN_RECORD.match(text, at):
+    counted = offset = 0
+    while record := _PLAIN_RECORD.match(text, offset):
         start, end = record.start(1), record.end()
         pairs = _PLAIN_FIELD.findall(text, start, end)
         fields = {name: value.strip() for name, value in pairs}
@@ -29,9 +29,9 @@ def read_records(text: str, line: int, prefixes: str) -> list[RawItem]:
             break
         line += text.count("\n", counted, start)
         items.append((line, fields))
-        counted, at = start, end
-    line += text.count("\n", counted, at)
-    return items + [_item(record, line) for record in parse_elements(text[at:], line, prefixes)]
+        counted, offset = start, end
+    line += text.count("\n", counted, offset)
+    return items + [_item(record, line) for record in parse_elements(text[offset:], line, prefixes)]
 
 
 @lru_cache(maxsize=16)

@@ -1,4 +1,4 @@
-"""Replies, each in the form that its request came in."""
+"""Writing replies. A reply has the form of its request: binary, text or headers."""
 
 import codecs
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,7 +17,7 @@ from formats.xml.parsing import escape
 def write_reply(
     kind: str, envelope: Envelope, total: int, records: Iterable[ReplyRecord], removed: int | None = None
 ) -> tuple[dict[str, str], Iterator[bytes]]:
-    """The transport's headers, and the message."""
+    """A reply's headers for the broker, and its content."""
     body = map(str.encode, _body(total, records, removed))
     if envelope.form == HEADERS:
         return {"Type": kind, **envelope.usr}, body

@@ -1,4 +1,4 @@
-"""Admit: tell a redelivery from news, and put a unit into the history once its last part is there."""
+"""Admit: recognise a redelivered message, and put a unit into the history once its last part has arrived."""
 
 from django.db.models import F, Q, QuerySet, Sum
 
@@ -15,9 +15,9 @@ LARGE = 10_000
 
 
 class Admit(Stage[None]):
-    """It has nothing to compute: its work is a few statements over many rows."""
+    """The stage's work is a few statements over many rows, so all of it is in `store`."""
 
-    name, label = "admit", "Taking it in"
+    name, label = "admit", "Adding to the history"
 
     def compute(self, lease: Lease) -> None:
         if sum(lease.run.counts.values()) > LARGE:
@@ -42,9 +42,9 @@ class Admit(Stage[None]):
 
 def _first_delivery(request: Request) -> Request | None:
     namesakes = Request.objects.filter(group_id=request.group_id, namespace=request.namespace_id, taken=True)
-    if request.type == DELETE_UNIT and living_units(request).exists():
+    if request.type == DELETE_UNIT and units_of_group(request).exists():
         return None
-    if request.rerun:  # Going back to what an earlier rerun said is news.
+    if request.rerun:  # A rerun that equals a since replaced rerun is no redelivery.
         namesakes = namesakes.exclude(unit__status=Unit.Status.REPLACED)
     same = {name: getattr(request, name) for name in ("type", "size", "total", "rerun")}
     same_items = Q(digest=request.digest) | Q(values_digest=request.values_digest, values_digest__isnull=False)
@@ -54,13 +54,13 @@ def _first_delivery(request: Request) -> Request | None:
     return None
 
 
-def living_units(request: Request) -> QuerySet[Unit]:
+def units_of_group(request: Request) -> QuerySet[Unit]:
     units = Unit.objects.filter(group_id=request.group_id, namespace=request.namespace_id)
     return units.exclude(status=Unit.Status.DELETED).order_by("pk")
 
 
 def _add_part(request: Request) -> Unit:
-    unit = living_units(request).last()
+    unit = units_of_group(request).last()
     if unit is None or (request.rerun and unit.status != Unit.Status.RECEIVING):
         unit = _new_unit(request)
     parts = unit.parts.filter(taken=True)
@@ -75,7 +75,7 @@ def _add_part(request: Request) -> Unit:
     unit.items.update(place=F("number") + place)
     ours.update(unit=unit, number=F("number") + before, place=F("number") + before + place)
     if request.rerun or parts.filter(rerun=True).exists():
-        unit.replaces = _earlier_self(request, unit)
+        unit.replaces = _replaced_unit(request, unit)
     if unit.replaces:
         history.keep_places(unit)
     history.add_keys([unit.pk], history.in_force(unit.namespace_id)[1])
@@ -106,12 +106,12 @@ def _check_fit(request: Request, unit: Unit, before: int) -> None:
         raise Refused(f"{start}, whose BatchMode is {str(unit.batch_mode).lower()}. A later part cannot change that.")
 
 
-def _earlier_self(request: Request, unit: Unit) -> Unit | None:
+def _replaced_unit(request: Request, unit: Unit) -> Unit | None:
     namesakes = list(Unit.objects.filter(name=unit.name, namespace=unit.namespace_id, status__in=Unit.IN_HISTORY)[:5])
     if len(namesakes) > 1:
         groups = ", ".join(sorted(found.group_id for found in namesakes))
         raise Refused(
-            f"{request.message.source}: it is a rerun, but several units are named {unit.name} (GroupId {groups})."
-            " Delete all but one with dupDelUOW, and send it again."
+            f"{request.message.source}: the message is a rerun, but several units are named {unit.name}"
+            f" (GroupId {groups}). Delete all but one with dupDelUOW, and send it again."
         )
     return namesakes[0] if namesakes else None

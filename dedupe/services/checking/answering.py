@@ -6,7 +6,7 @@ from dedupe.models import Hit, Item, Request, Unit
 from dedupe.rules.messages.replies import write_reply
 from dedupe.rules.values import CHECK, DELETE_UNIT, REMOVE, RESPONSE, Envelope
 from dedupe.services import history, units
-from dedupe.services.checking.admitting import living_units
+from dedupe.services.checking.admitting import units_of_group
 from dedupe.services.checking.context import own_items, request_of
 from dedupe.services.checking.removing import count_items_to_delete, items_to_remove
 from engine.messages import outbox
@@ -44,7 +44,7 @@ class Answer(Stage[Reply]):
 
     def store(self, lease: Lease, result: Reply) -> Done:
         request = result.request
-        # Whoever sent a file is given the reply by the command.
+        # A message from a file gets its reply from the command or the drop folder, so that reply is only kept.
         [request.reply] = outbox.post(units.CHANNEL, lease.run.company_id, result.draft, due=request.message.from_queue)
         request.save()
         if request.unit:
@@ -57,13 +57,13 @@ class Answer(Stage[Reply]):
                 units.remove_items(Item.objects.filter(pk__in=some))
             own_items(request).delete()
         elif request.taken:
-            for unit in living_units(request):
+            for unit in units_of_group(request):
                 _delete(unit)
         return Done(recounted(lease.run, counts))
 
 
 def _delete(unit: Unit | None) -> None:
-    """With the units that it replaced. If any of their parts comes again, it is meant to."""
+    """Delete a unit and the units that it replaced. A part that is sent again afterwards counts as new."""
     while unit:
         units.retire(unit, Unit.Status.DELETED)
         unit.parts.update(taken=False)
@@ -92,7 +92,7 @@ def _conclude_check(request: Request) -> Counts:
 
 
 def _keep_decisions(unit: Unit, earlier: Unit) -> None:
-    """The sender of a rerun waits for the decisions again, so those that were final go out again."""
+    """Copy decisions to a rerun's hits. The sender waits for them again, so final decisions are sent again."""
     decided = earlier.hits.exclude(decision="").values_list("item__place", "decision", "decided_by", "decided_at")
     by_place = {place: decision for place, *decision in decided}
     for pk, place in list(unit.hits.order_by("number").values_list("pk", "item__place")):

@@ -1,4 +1,4 @@
-"""A message as a kind of run. It is all or nothing."""
+"""The kind of run that checks one message. A message takes effect whole, or not at all."""
 
 from django.db.models import Model
 

@@ -1,4 +1,4 @@
-"""Match: compare the items that share a key. Different keys cannot affect each other."""
+"""Match: compare the items that share a primary key. Keys are independent, so their batches run side by side."""
 
 from dedupe.models import Hit, Unit
 from dedupe.services import history

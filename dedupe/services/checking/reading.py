@@ -31,11 +31,11 @@ class Split(Stage[Outline]):
             outline = bodies.split(stream, Envelope(*request.envelope), BATCH_SIZE.get(), lease.renew)
         except FormatError as error:
             raise refusal(request.message.source, error) from None
-        return outline._replace(pieces=[]) if request.type == DELETE_UNIT else outline
+        return outline._replace(chunks=[]) if request.type == DELETE_UNIT else outline
 
     def store(self, lease: Lease, result: Outline) -> Done:
         work, size = [], 0
-        for items, place in result.pieces:
+        for items, place in result.chunks:
             work.append(Work(items, {"first": size + 1, "place": place}))
             size += items
         Request.objects.filter(run=lease.run).update(
@@ -75,7 +75,7 @@ class Parse(Stage[Rows]):
         except FormatError as error:
             raise refusal(request.message.source, FormatError(error.message, error.line or line)) from None
         if len(rows) != batch.size:
-            raise AssertionError("The piece has other items than the split counted.")
+            raise AssertionError("The chunk has other items than the split counted.")
         return Rows(rows, digest % DIGEST_LIMIT, values_digest % DIGEST_LIMIT)
 
     def store(self, lease: Lease, result: Rows) -> Done:

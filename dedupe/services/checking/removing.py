@@ -1,4 +1,4 @@
-"""What a dupRemove or a dupDelUOW means to take out of the history. One that could mean two things is refused."""
+"""Which items a dupRemove or a dupDelUOW takes out of the history. An ambiguous message is refused."""
 
 from collections import defaultdict
 
@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from dedupe.models import Item, Request, Unit
 from dedupe.rules.values import Envelope
 from dedupe.services import history
-from dedupe.services.checking.admitting import living_units
+from dedupe.services.checking.admitting import units_of_group
 from dedupe.services.checking.context import own_items
 from engine import bulk
 from engine.errors import Refused
@@ -46,7 +46,7 @@ def items_to_remove(request: Request) -> list[int]:
 
 def count_items_to_delete(request: Request) -> int:
     """How many items a dupDelUOW takes out."""
-    named = living_units(request)
+    named = units_of_group(request)
     standing = named.exclude(status=Unit.Status.REPLACED)
     reruns = _namesakes(request).filter(status__in=Unit.IN_HISTORY, replaces__isnull=False)
     if named.exists() and not standing.exists() and reruns.exists():
@@ -62,14 +62,14 @@ def _namesakes(request: Request) -> QuerySet[Unit]:
 
 
 def _units_meant(request: Request) -> QuerySet[Unit]:
-    """The units of its UowName or, if one of them has its GroupId too, that one. A deleted unit's name still counts."""
+    """The units with the message's UowName, deleted ones included, or the one that also has its GroupId."""
     namesakes = _namesakes(request)
     exact = namesakes.filter(group_id=request.group_id).exclude(status=Unit.Status.REPLACED)
     return exact if exact.exists() else namesakes
 
 
 def _refuse_while_receiving(request: Request, meant: QuerySet[Unit]) -> None:
-    """Items that wait for their unit's last part would enter the history after their removal had been answered."""
+    """Refuse to remove items of an incomplete unit, which would enter the history after their removal."""
     for unit in meant.filter(status=Unit.Status.RECEIVING):
         if unit.items.filter(removal_key__in=own_items(request).values("removal_key")).exists():
             raise Refused(

@@ -44,4 +44,4 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
     for notice in configuration.notices:
         command.say(notice)
     if configuration.missing:
-        command.say(f"It cannot run until its configuration has {', '.join(configuration.missing)}.")
+        command.say(f"The stream cannot run until its configuration has {', '.join(configuration.missing)}.")

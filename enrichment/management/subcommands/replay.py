@@ -29,4 +29,4 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
     if not options["no_wait"]:
         waiting.wait_for(runs)
     stream.refresh_from_db()
-    report(command, stream, stream.events.filter(run__in=runs), options["json"], judge=not options["no_wait"])
+    report(command, stream, stream.events.filter(run__in=runs), options["json"], waited=not options["no_wait"])

@@ -34,7 +34,7 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
     last = Run.objects.aggregate(last=Max("receipt", default=0))["last"]
     if due := outbox.due(stream.channel).count():
         command.say(f"Sending the outputs that were left in the outbox: {due:,}.")
-    main = partial(reading.empty if once else reading.relay, stream, actor())
+    main = partial(reading.drain if once else reading.relay, stream, actor())
     with StopRequests() as stops:
         if not once:
             command.say(f"Reading {configuration.addresses.input_queue}. Ctrl-C stops it.")
@@ -46,4 +46,4 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
     stream.refresh_from_db()
     if once and stream.input_trouble and not events.exists():
         raise Refused(stream.input_trouble)
-    report(command, stream, events, options["json"], judge=once)
+    report(command, stream, events, options["json"], waited=once)

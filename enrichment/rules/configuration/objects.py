@@ -23,7 +23,7 @@ class ConfigurationError(Exception):
 
 
 class JsonObject(dict[str, Any]):
-    """It remembers the keys that were written twice, of which a dict keeps only the last."""
+    """A JSON object that remembers the keys that were written twice, of which a dict keeps only the last."""
 
     def __init__(self, pairs: list[tuple[str, Any]]) -> None:
         super().__init__(pairs)
@@ -46,7 +46,7 @@ def kind(value: Any) -> str:
 
 
 class Attributes:
-    """One object. A value that is absent or mistaken comes back empty, so that reading can go on."""
+    """Reads one JSON object. A value that is absent or mistaken comes back empty, so that reading can go on."""
 
     def __init__(self, values: JsonObject, place: str, mistakes: list[str]) -> None:
         self.values = values
@@ -66,7 +66,7 @@ class Attributes:
                 self.refuse(f"{quoted(key)} is an unknown attribute. {advice(key, known)}")
 
     def tolerate_others(self, known: Sequence[str]) -> list[str]:
-        """`allow_only`, but a key that resembles no known one is another program's. Gives a notice of each."""
+        """Refuse misspelled keys, and return a notice for each other unknown key, which may be another program's."""
         lowered = [key.lower() for key in known]
         others = [key for key in self.values if not get_close_matches(key[:100].lower(), lowered, cutoff=NEARLY)]
         self.allow_only(known, others)
@@ -85,7 +85,7 @@ class Attributes:
         return ""
 
     def name(self, key: str, *, required: bool = False, longest: int = LONGEST_TEXT) -> str:
-        """Text that is compared letter by letter, where what cannot be seen would silently match nothing."""
+        """Read text that is compared exactly. An invisible character is refused, since it would match nothing."""
         value = self.text(key, required=required, longest=longest)
         if value.replace(JOINER, "").isprintable() and value == value.strip().strip(JOINER):
             return value
@@ -120,7 +120,7 @@ class Attributes:
         return []
 
     def objects(self, key: str, noun: str, named_by: str, most: int, *, required: bool = False) -> list["Attributes"]:
-        """Each is placed by its position and its name, as in: mapping 3 ("city")."""
+        """Read an array of objects. Mistakes name an object by position and name, as in: mapping 3 ("city")."""
         found = []
         for position, item in enumerate(self.array(key, most, required=required), 1):
             if not isinstance(item, JsonObject):

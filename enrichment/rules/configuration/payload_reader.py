@@ -111,7 +111,7 @@ def _filter(mapping: Attributes, parameters: tuple[str, ...], *, of_an_array: bo
 
 
 def _parameters(mapping: Attributes) -> dict[str, Lookup | None]:
-    """A mistaken one still counts as declared, so that the paths that use it are not blamed too."""
+    """A mapping's parameters. A mistaken one still counts as declared, so that its paths are not blamed too."""
     parameters: dict[str, Lookup | None] = {}
     for each in mapping.objects("jsonPathReplacementParameters", "parameter", "name", MOST_PARAMETERS):
         each.allow_only(("name", "jsonPath", "targetEntity"))

@@ -59,7 +59,7 @@ def read_configuration(text: str) -> Configuration:
 
 
 def with_addresses_of(current: str, text: str) -> str:
-    """An earlier version's text, to be restored without sending events to where they once went."""
+    """An earlier version's text with the current addresses, so that restoring it does not redirect events."""
     document, addresses = _document(text), {key: value for key, value in _document(current).items() if key in KEYS}
     restored = {key: value for key, value in document.items() if key in addresses or key not in KEYS} | addresses
     return text if restored == document else json.dumps(restored, indent=2)
@@ -101,6 +101,6 @@ def _payloads(top: Attributes) -> dict[str, Payload]:
 
 
 def _mistyped(event_type: str) -> str:
-    """Reltio has other types, so any is taken but a near miss of a DCR's, whose events would all be skipped."""
+    """The DCR event type that `event_type` nearly matches, if any. With a misspelled type, events would be skipped."""
     nearest = get_close_matches(event_type.upper(), DCR_TYPES, n=1, cutoff=0.9)
     return nearest[0] if nearest and nearest[0] != event_type else ""

@@ -1,4 +1,4 @@
-"""Refusals of what is well formed, but that Jayway answers by accident or in a way that is not reproduced here."""
+"""Refusing paths that are well formed, but that Jayway answers by accident, or in a way not reproduced here."""
 
 import re
 from collections.abc import Sequence

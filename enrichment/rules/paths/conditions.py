@@ -1,4 +1,4 @@
-"""What stands between `[?(` and `)]`."""
+"""The conditions of a JSONPath filter, between `[?(` and `)]`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -84,7 +84,7 @@ class Not:
 
 @dataclass(frozen=True, slots=True)
 class Junction:
-    """Conditions joined by `&&`, which one false settles, or by `||`, which one true settles."""
+    """Conditions joined by `&&` or by `||`."""
 
     settled_by: bool
     conditions: tuple[Condition, ...]

@@ -32,12 +32,12 @@ def _spelling(number: int | float | Decimal) -> str:
 
 
 def _units(text: str) -> bytes:
-    """Java measures and orders text by its UTF-16 units."""
+    """Text as UTF-16 units, by which Java measures and orders it."""
     return text.encode("utf-16-be", "surrogatepass")
 
 
 def _identical(left: Any, right: Any) -> bool:
-    """Inside arrays and objects nothing is converted: 1 is neither 1.0 nor true."""
+    """Equality inside arrays and objects, where nothing is converted: 1 is neither 1.0 nor true."""
     if type(left) is not type(right):
         return False
     if isinstance(left, list):
@@ -48,7 +48,7 @@ def _identical(left: Any, right: Any) -> bool:
 
 
 def _equal(left: Any, right: Any) -> bool:
-    """The left side decides how text meets a number: text compares spellings, and a number compares values."""
+    """Jayway's `==`. When text meets a number, text on the left compares spellings, and a number compares values."""
     kind, other = type(left), type(right)
     if kind is str:
         return bool(left == (_spelling(right) if other in NUMBERS else right))

@@ -82,7 +82,7 @@ def _unrolled(groups: list[list[int]], piece: str) -> int:
 
 
 def _rewritten(flags: str) -> dict[str, str]:
-    """Java knows more ends of lines than Python does."""
+    """Python's spelling of Java's dot and anchors. Java knows more kinds of line end than Python does."""
     lines = "m" in flags
     return {
         ".": r"[\s\S]" if "s" in flags else f"[^{BREAKS}]",

@@ -21,7 +21,7 @@ class Condition(Protocol):
 
 class Step(JSONPath):
     definite = False
-    """Whether it gives at most one value for each that it takes."""
+    """Whether the step gives at most one value for each value that it takes."""
 
     position = 0
 

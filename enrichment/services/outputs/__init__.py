@@ -1,0 +1,1 @@
+"""Building events' outputs, publishing them in order, and sending them to a queue or a file."""

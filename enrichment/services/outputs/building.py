@@ -1,4 +1,4 @@
-"""One event's output: fetched and mapped in a thread, which leaves the database alone."""
+"""Building one event's output. It runs in a thread, and so must not use the database."""
 
 import logging
 from datetime import timedelta
@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 
 def enrich(configuration: Configuration, event: Event) -> Outage | None:
-    """Gives the outage that the event met. Whatever else goes wrong fails this event alone."""
+    """Set an event's output and status. Returns the outage that it met, if any. Other errors fail this event alone."""
     outage = None
     fetched: dict[str, Any] = {}
     event.output = event.cause = ""
@@ -36,7 +36,7 @@ def enrich(configuration: Configuration, event: Event) -> Outage | None:
     except Outage as error:
         outage, now = error, timezone.now()
         event.status, event.cause = Event.Status.RETRYING, printable(f"{error} Sluice tries again by itself.", 2000)
-        event.retry_at = now + min((now - event.received_at) / 10, LONGEST_WAIT)  # The longer it fails, the less often.
+        event.retry_at = now + min((now - event.received_at) / 10, LONGEST_WAIT)  # Older events are retried less often.
     except EventError as error:
         event.status, event.cause = Event.Status.FAILED, printable(str(error), 2000)
     except Exception as error:

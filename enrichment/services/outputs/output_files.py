@@ -1,6 +1,6 @@
-"""Appending outputs to a JSON Lines file, each once, wherever its writer dies.
+"""Appending outputs to a JSON Lines file, each exactly once, even if the writer dies midway.
 
-Each line's place is noted in the outbox before it is written. The next writer looks there to see how far it got.
+A line's offset is noted in the outbox before the line is written, so the next writer can see how far the last got.
 """
 
 import fcntl
@@ -28,7 +28,7 @@ def append(claim: outbox.Claim, path: Path) -> None:
             for named in (path, *new_folders):
                 sync_folder(named.parent)
             where = f"{socket.gethostname()}:{path}"
-            _settle(claim.messages[0].channel, file, where)
+            _finish_begun_lines(claim.messages[0].channel, file, where)
             _write(claim, file, where)
 
 
@@ -36,8 +36,8 @@ def _line(message: OutboxMessage) -> bytes:
     return open_stored(message.stored).read() + b"\n"
 
 
-def _settle(channel: str, file: BinaryIO, where: str) -> None:
-    """The lock on the file shows that whoever noted these places has stopped."""
+def _finish_begun_lines(channel: str, file: BinaryIO, where: str) -> None:
+    """Finish the lines that an earlier writer began. The caller has the file's lock, so that writer has stopped."""
     begun = outbox.due(channel).filter(lease_until__isnull=False, headers__file=where)
     written = []
     for message in begun.select_related("stored").order_by("pk"):

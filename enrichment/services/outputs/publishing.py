@@ -1,4 +1,4 @@
-"""Enriched events go to the outbox, each DCR's in order of receipt, and never an older state after a newer."""
+"""Posting outputs to the outbox: each DCR's in order of receipt, and never an older state after a newer one."""
 
 from collections.abc import Collection, Mapping
 
@@ -9,13 +9,14 @@ from enrichment.models import ChangeRequest, Event, Stream
 from enrichment.rules.events import CREATED, State
 
 SUPERSEDED = "A newer state of its DCR had already been published."
-UNCHANGED = "It has no time, and its DCR as fetched gave the same output as an event of its type before."
+UNCHANGED = "The event has no time, and its DCR as fetched gave the same output as an event of its type before."
 
 
 def publish(stream: Stream, dcrs: Collection[str], read_again: Mapping[int, Event]) -> None:
-    """Call it in a transaction that has the stream's guard, whenever events of these DCRs stop being pending.
+    """Publish the enriched events of these DCRs that no earlier event holds up.
 
-    `read_again` has the new results of events that were published before. Each is stored only if it is published too.
+    Call it whenever events stop being pending, in a transaction that has the stream's guard. `read_again` has the new
+    results of events that were published before. Such a result is stored only if it is published too.
     """
     known = ChangeRequest.objects.filter(stream=stream, uri__in=dcrs)
     newest = {uri: State(*state) for uri, *state in known.values_list("uri", *State._fields)}
@@ -28,7 +29,7 @@ def publish(stream: Stream, dcrs: Collection[str], read_again: Mapping[int, Even
         if event.status != Event.Status.READY:
             behind.add(event.dcr)  # Or which events are superseded would depend on which batch ends first.
         elif event.reply_id and (event.dcr in behind or state.is_behind(last) or state.state_time == last.state_time):
-            as_sent.append(event.pk)  # It was read again, and has nothing newer to tell yet.
+            as_sent.append(event.pk)  # The DCR was read again, and has no newer state yet.
         elif event.dcr in behind:
             continue
         elif state.is_behind(last):
@@ -52,7 +53,7 @@ def publish(stream: Stream, dcrs: Collection[str], read_again: Mapping[int, Even
 
 
 def _tells_nothing_new(stream: Stream, event: Event, published: list[Event]) -> bool:
-    """If nothing was fetched for the event, nothing shows that it is a repeat."""
+    """Whether an event with no time gives the same fetched state and output as the last event of its type."""
     just_now = (each for each in reversed(published) if (each.dcr, each.type) == (event.dcr, event.type))
     earlier = stream.events.filter(dcr=event.dcr, type=event.type, reply__isnull=False).defer("body", "inputs")
     last = next(just_now, None) or earlier.order_by("reply_id").last()

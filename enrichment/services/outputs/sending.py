@@ -1,4 +1,4 @@
-"""From the outbox to a stream's output."""
+"""Sending a stream's outputs from the outbox to its queue or file."""
 
 from pathlib import Path
 
@@ -19,7 +19,7 @@ RETRY_SECONDS = 2
 
 
 def send_some(stream: Stream) -> bool:
-    """Whether it is worth calling again at once. What fails is put off, and noted on the stream."""
+    """Send some due outputs, and say whether to call again at once. A failure is noted on the stream, and retried."""
     addresses = configuration_of(stream).addresses
     claim = outbox.claim_by_key(
         stream.channel, LEASE_SECONDS, sqs.AT_ONCE if addresses.output_is_queue else LINES_AT_ONCE
@@ -42,13 +42,13 @@ def send_some(stream: Stream) -> bool:
 
 
 def _to_queue(claim: outbox.Claim, url: str) -> str:
-    parcels = [sqs.Parcel(outbox.stable_id(each), each.key, open_stored(each.stored).read()) for each in claim.messages]
-    failures, trouble = sqs.send(url, parcels), ""
+    outputs = [sqs.Output(outbox.stable_id(each), each.key, open_stored(each.stored).read()) for each in claim.messages]
+    failures, trouble = sqs.send(url, outputs), ""
     test_hooks.reach("reply sent")
     sent = [each for each in claim.messages if outbox.stable_id(each) not in failures]
     outbox.mark_sent(claim.only(sent), headers={})
-    for message, parcel in zip(claim.messages, parcels, strict=True):
-        if (failure := failures.get(parcel.id)) and failure.lasting:
+    for message, output in zip(claim.messages, outputs, strict=True):
+        if (failure := failures.get(output.id)) and failure.permanent:
             with transaction.atomic():
                 if leasing.end(claim.only([message]), due=False, error=failure.cause):
                     its_event = Event.objects.filter(reply=message)

@@ -1,0 +1,1 @@
+"""Fetching DCRs, entities and tasks from Reltio, and waiting out its outages."""

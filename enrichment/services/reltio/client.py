@@ -1,4 +1,4 @@
-"""The Reltio client: its token, its retries and the three things that it reads."""
+"""The Reltio client, which reads DCRs, entities or relations, and workflow tasks, with tokens and retries."""
 
 import logging
 import os
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 RETRIED = frozenset({408, 429, *range(500, 600)})
 WAITS = (1, 3, 7, 15)
-MAX_RETRY_AFTER = 60  # A worker waits no longer than this. The stream then does the waiting.
+MAX_RETRY_AFTER = 60  # In seconds. A longer Retry-After pauses the stream, and frees the worker.
 PAGE_SIZE = 100
 MAX_PAGES = 200
 SECRETS = ("RELTIO_CLIENT_ID", "RELTIO_CLIENT_SECRET")
@@ -59,12 +59,12 @@ def client_for(addresses: Addresses) -> "Client":
 
 @lru_cache(maxsize=32)
 def _client(addresses: Addresses, process: int) -> "Client":
-    """`process` is in the key because a forked worker must not use its parent's sockets."""
+    """One client for each tenant and process: a forked worker must not use its parent's sockets."""
     return Client(addresses)
 
 
 class Client:
-    """Safe to share between threads."""
+    """A client for one tenant. It is safe to share between threads."""
 
     def __init__(self, addresses: Addresses) -> None:
         from enrichment.services.reltio.connections import Connections
@@ -78,7 +78,7 @@ class Client:
         self._renewing = threading.Lock()
         self._token: _Token | None = None
         self._token_failure: EventError | None = None
-        self.setbacks = 0  # Goes up whenever a request meets an outage.
+        self.failed_requests = 0  # Goes up whenever a request meets an outage.
 
     def sign_in(self) -> None:
         self._valid_token()
@@ -95,7 +95,10 @@ class Client:
                 self._with_retries(what, partial(self._send, what, url, {"EnvironmentURL": self._environment}), ())
 
     def change_request(self, uri: str, updated: int | None = None) -> Document:
-        """`updated` is the time in the event. A read can lag behind that, so an older state is read once more."""
+        """Fetch a DCR.
+
+        Reltio's reads can lag, so a state older than the event's time, `updated`, is fetched once more.
+        """
         url = f"{self._objects_url}/{checked_uri(uri, 'changeRequests')}?showObjectsInfo=true"
         dcr = self._get(uri, url)
         found = updated_time(dcr)
@@ -108,7 +111,10 @@ class Client:
         return self._get(uri, f"{self._objects_url}/{checked_uri(uri, 'entities', 'relations')}")
 
     def tasks(self, uri: str) -> Document:
-        """Every page, as one. Reltio may give fewer than `max`, so a short page is not taken for the last."""
+        """Fetch all pages of a DCR's tasks, as one.
+
+        Reltio may give fewer than `max`, so a short page may not be the last.
+        """
         tasks: dict[str, object] = {}
         first: Document = {}
         offset = 0
@@ -147,7 +153,10 @@ class Client:
         return _document(what, reply.body)
 
     def _valid_token(self, refused: _Token | None = None) -> _Token:
-        """One thread asks. Those that waited for it share its token, or its failure."""
+        """A token that has not expired.
+
+        One thread asks for a new one, and the others share its token or its failure.
+        """
         earlier_failure = self._token_failure
         with self._renewing:
             if self._token is None or self._token is refused or monotonic() >= self._token.renew_at:
@@ -184,7 +193,7 @@ class Client:
                 if reply.status not in RETRIED:
                     return reply
                 cause, asked = f"Reltio answered {reply.status}", _retry_after(reply.retry_after)
-            self.setbacks += 1
+            self.failed_requests += 1
             if wait is None or (asked or 0) > MAX_RETRY_AFTER:
                 break
             if wait == WAITS[1]:
@@ -214,12 +223,12 @@ def _seconds(text: str) -> float | None:
 
 
 def _document(what: str, body: bytes) -> Document:
-    with suppress(FormatError, UnicodeDecodeError):  # Their messages may quote the reply, and so a token.
+    with suppress(FormatError, UnicodeDecodeError):  # These errors may quote the reply, and so a token.
         if isinstance(document := load_json(body.decode("utf-8-sig")), dict):
             return document
     raise EventError(f"Reltio's reply for {what} is not a JSON object that can be read. Check the stream's addresses.")
 
 
 def _identity(task: object) -> str:
-    """A task can come on two pages, if another is added between the requests."""
+    """What tells one task from another. A task can come on two pages, if another is added between the requests."""
     return dump_json(task.get("taskId") or task if isinstance(task, dict) else task)

@@ -33,9 +33,9 @@ class Connections:
         self._idle: deque[httpx.Client] = deque()
 
     def send(self, what: str, url: str, headers: dict[str, str], form: dict[str, str] | None = None) -> Reply:
-        """GET, or POST a form. Raises ConnectionError if another try may help, else EventError."""
+        """GET a URL, or POST a form to it. Raises ConnectionError if another try may help, else EventError."""
         client = self._borrow()
-        # The text of most httpx errors can quote a header or the reply, so it is neither shown nor chained.
+        # Most httpx errors can quote a header or the reply, so their text is neither shown nor chained.
         try:
             request = httpx.Request("POST" if form else "GET", url, headers=_HEADERS | headers, data=form)
             return _read(what, client.send(request, stream=True))

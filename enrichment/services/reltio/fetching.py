@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def fetch(
     configuration: "Configuration", payload: "Payload", event: Document, uri: str, fetched: dict[str, Any]
 ) -> None:
-    """Fill `fetched` with "dcr", "main" and "tasks" as they arrive, so that a failed event keeps what it had."""
+    """Fill `fetched` with "dcr", "main" and "tasks" as each arrives, so that a failed event shows what was fetched."""
     needs = payload.needs
     if is_cut_short(event):
         addresses = configuration.addresses
@@ -38,7 +38,7 @@ def fetch(
 def _main(
     client: Client, configuration: "Configuration", payload: "Payload", dcr: Document
 ) -> tuple[Document, frozenset[str]]:
-    """The main entity, and what the mappings that its type lets through need."""
+    """The DCR's main entity, and the inputs that the mappings for that entity's type read."""
     read = cache(lambda uri: _read(client, dcr, uri))
 
     def type_of(uri: str) -> str:

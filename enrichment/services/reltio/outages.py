@@ -1,4 +1,4 @@
-"""While a Reltio service is down, a stream reads nothing, and the events that it has taken wait to be tried again."""
+"""Outages of Reltio. During one, a stream leaves its queue alone, and events already taken wait for a retry."""
 
 from datetime import timedelta
 
@@ -16,7 +16,7 @@ STAY = "Events stay on the queue."
 
 
 def note(stream: Stream, seconds: float = 0) -> None:
-    """`seconds` is how long Reltio asked to be left alone."""
+    """Record that a stream has met an outage. `seconds` is the pause that Reltio asked for, in Retry-After."""
     until = Now() + timedelta(seconds=min(seconds, LONGEST_RETRY_AFTER))
     Stream.objects.filter(Q(outage_until=None) | Q(outage_until__lt=until), pk=stream.pk).update(outage_until=until)
 

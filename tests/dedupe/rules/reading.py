@@ -33,9 +33,9 @@ def outline_of(data, headers=None, size=2):
 
 def items_of(data, headers=None, size=2):
     stream, items = stream_of(data), []
-    for piece in outline_of(data, headers, size).pieces:
-        found = bodies.read(stream, stored(piece.place))
-        assert len(found) == piece.items <= size
+    for chunk in outline_of(data, headers, size).chunks:
+        found = bodies.read(stream, stored(chunk.location))
+        assert len(found) == chunk.items <= size
         items += found
     return items
 

@@ -225,8 +225,8 @@ def test_memory_does_not_grow_with_the_message():
     def peak(count):
         stream = stream_of(holding(ITEM.replace(">1<", f">{'1' * 2000}<") * count, total=count))
         tracemalloc.start()
-        for piece in bodies.split(stream, read_envelope(stream, {}), 500, no_tick).pieces:
-            bodies.read(stream, piece.place)
+        for chunk in bodies.split(stream, read_envelope(stream, {}), 500, no_tick).chunks:
+            bodies.read(stream, chunk.location)
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most

@@ -77,7 +77,7 @@ def test_the_text_that_a_new_stream_starts_with_deploys_and_a_name_is_used_once(
     form = {"deploy": "", "text": text, "seen": 0, "name": "Norvane", "company": company.pk}
     response = clerk.post(ADD, form, follow=True)
     assert said(response) == ["Deployed version 1."]
-    assert "To run, it still needs" in response.text
+    assert "To run, the stream still needs" in response.text
     assert "There is a stream NORVANE already" in clerk.post(ADD, form | {"name": "NORVANE"}).text
 
 
