@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from dedupe.models import Hit, Item, Namespace, Unit
-from dedupe.services.namespaces import rules_of, sensitive_fields_of
+from dedupe.services import history
+from dedupe.services.namespaces import sensitive_fields_of
 from engine.admin.pages import url_of
 from formats.text import MASK
 
@@ -25,7 +26,7 @@ class ItemTable:
         self.has_sensitive_fields = bool(sensitive.fields)
         self.masked = set() if revealed else sensitive.fields
         self.names_masked = sensitive.names and not revealed
-        rules = rules_of(namespace)
+        rules, _ = history.in_force(namespace.pk)
         self.item_id = rules.item_id
         roles = {
             name: "primary key" if field.primary else "secondary key" if field.secondary else ""

@@ -9,7 +9,7 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from dedupe.models import Namespace, NamespaceVersion, Unit
-from dedupe.rules.namespaces import NamespaceError, read_namespace
+from dedupe.rules.namespaces import read_namespace
 from dedupe.services.namespaces import define
 from dedupe.services.review import REVIEW
 from engine.admin.access.scoping import CompanyScoped, choices_for
@@ -17,6 +17,7 @@ from engine.admin.editors import XmlField, render_diff
 from engine.admin.pages import badge, link, render_page, url_of
 from engine.errors import Refused
 from engine.models import Company
+from formats.xml.language import DefinitionError
 
 TEMPLATES = "admin/dedupe/namespace"
 VERSIONS_PER_PAGE = 25
@@ -54,7 +55,7 @@ class NamespaceForm(forms.Form):
             if namespace is None:
                 return _create(typed["company"], typed["xml"], actor)
             return define(namespace.company, typed["xml"], actor, namespace, typed["seen"])
-        except NamespaceError as error:
+        except DefinitionError as error:
             self.mistakes = list(error.mistakes)
             self.editor.mark(self.mistakes)
         except Refused as refusal:

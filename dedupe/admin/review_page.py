@@ -25,7 +25,7 @@ class ReviewPage:
         self.request = request
         self.user = cast(User, request.user)  # The admin lets no anonymous user this far.
         self.unit = unit
-        self.may_review = review.may_review(self.user, unit.namespace)
+        self.may_review = self.user.has_perm(review.REVIEW, unit.namespace)
 
     def show(self, revealed: bool, **context: Any) -> HttpResponse:
         tally = review.tally(self.unit)

@@ -5,9 +5,7 @@ from functools import lru_cache
 
 from dedupe.rules.keys import PARSERS, Field, Rules
 from formats.values import DataType, Invalid
-from formats.xml.language import LONGEST_NAME, DefinitionError, DefinitionReader, Element, quoted
-
-__all__ = ["Field", "NamespaceError", "Rules", "read_namespace"]
+from formats.xml.language import LONGEST_NAME, DefinitionReader, Element, quoted
 
 MOST_FIELDS = 200
 MOST_SECONDARY_KEYS = 8  # Matching takes longer with each combination of filled secondary keys.
@@ -15,19 +13,10 @@ LONGEST_RETENTION = 36_500
 ROLES = ("primary", "secondary", "removal")
 
 
-class NamespaceError(DefinitionError):
-    """A namespace's XML is not valid. Each of the `mistakes` has a line and a message."""
-
-
 @lru_cache(maxsize=64)
 def read_namespace(xml: str) -> Rules:
-    try:
-        return _rules(DefinitionReader(xml, "Namespace"))
-    except DefinitionError as error:
-        raise NamespaceError(error.mistakes) from None
-
-
-def _rules(reading: DefinitionReader) -> Rules:
+    """The rules that the XML defines. Raises DefinitionError with every mistake and its line."""
+    reading = DefinitionReader(xml, "Namespace")
     root = reading.root
     holders = reading.children(root, once=["Fields"], attributes=["name", "itemId", "review", "retentionDays"])
     holder = holders[0] if holders else root

@@ -5,16 +5,12 @@ from typing import NamedTuple
 from django.db import IntegrityError, transaction
 
 from dedupe.models import Namespace, NamespaceVersion
-from dedupe.rules.namespaces import Rules, read_namespace
+from dedupe.rules.namespaces import read_namespace
 from dedupe.services import history
 from dedupe.services.rekeying import REKEYING
 from engine.errors import Refused
 from engine.models import Company, Run
 from engine.runs import guards, lifecycle
-
-
-def rules_of(namespace: Namespace) -> Rules:
-    return history.in_force(namespace.pk)[0]
 
 
 class SensitiveFields(NamedTuple):

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import Count, F, Min, Q, QuerySet, Sum
 from django.utils import timezone
 
-from dedupe.models import Hit, Namespace, Unit
+from dedupe.models import Hit, Unit
 from dedupe.services import units
 from dedupe.services.namespaces import sensitive_fields_of
 from engine import test_hooks
@@ -29,10 +29,6 @@ class Tally(NamedTuple):
     nodup: int
     first_left: int | None  # The number of the first undecided item.
     decisions: int  # How many were ever made, which shows whether a page is out of date.
-
-
-def may_review(user: User, namespace: Namespace) -> bool:
-    return user.has_perm(REVIEW, namespace)
 
 
 def tally(unit: Unit) -> Tally:
@@ -69,7 +65,7 @@ def decide(unit: Unit, versions: Mapping[int, int], decision: Hit.Decision, user
 def decide_rest(unit: Unit, decision: Hit.Decision, user: User) -> int:
     """Decide the undecided hits, and say how many. Without BatchMode, only the first MOST_REPLIES are decided."""
     unit = _lock(unit, user)
-    hits = _undecided(unit)
+    hits = unit.hits.filter(_UNDECIDED)
     if not hits.exists():
         raise Refused("Every hit has been decided already.")
     if not unit.batch_mode:
@@ -96,7 +92,7 @@ def finish(unit: Unit, seen: int, user: User) -> None:
 
 def _lock(unit: Unit, user: User) -> Unit:
     """Check that the user may review the unit now, and lock the unit until the transaction ends."""
-    if not may_review(user, unit.namespace):
+    if not user.has_perm(REVIEW, unit.namespace):
         raise Refused(f"You lack the right to review {unit.namespace}. A superuser can give it on its Rights page.")
     guards.take([units.unit_guard(unit.pk)])
     current = Unit.objects.filter(pk=unit.pk).first()
@@ -106,10 +102,6 @@ def _lock(unit: Unit, user: User) -> Unit:
         by = f" by {current.finished_by}" if current.status == Unit.Status.FINISHED and current.finished_by else ""
         raise Refused(f"{unit} takes no decision: it is {current.get_status_display().lower()}{by}.")
     return current
-
-
-def _undecided(unit: Unit) -> QuerySet[Hit]:
-    return units.open_hits(unit).filter(decision="")
 
 
 def _objection(unit: Unit, number: int, seen: int, found: Mapping[int, Hit]) -> str:
@@ -134,7 +126,7 @@ def _record(unit: Unit, hits: QuerySet[Hit], decision: Hit.Decision, user: User)
     if not unit.batch_mode:
         for number in numbers:
             units.post_reviewed(unit, unit.hits.filter(number=number))
-        if not _undecided(unit).exists():
+        if not unit.hits.filter(_UNDECIDED).exists():
             _close(unit, user)
     return len(numbers)
 

@@ -10,11 +10,11 @@ from engine.admin.pages import link
 from engine.errors import Refused
 from enrichment.admin.display import indented
 from enrichment.models import Event
-from enrichment.rules.configuration.reader import Configuration, ConfigurationError, Payload, read_configuration
+from enrichment.rules.configuration.reader import Configuration, ConfigurationError, read_configuration
 from enrichment.rules.documents import dump_json, load_json
 from enrichment.rules.errors import EventError
-from enrichment.rules.events import check_can_skip, read_event
-from enrichment.rules.mapping import Inputs, Trace, apply, explain, type_of
+from enrichment.rules.events import read_event
+from enrichment.rules.mapping import Inputs, Trace, apply, explain
 from formats.errors import FormatError
 
 FETCHED = ("dcr", "main", "tasks")
@@ -80,22 +80,15 @@ def _document(name: str, text: str) -> dict[str, Any]:
 
 def _tried(configuration: Configuration, body: str, fetched: dict[str, Any]) -> dict[str, Any]:
     incoming = read_event(body)
-    payload = configuration.payloads.get(incoming.type)
-    if payload is None:
-        check_can_skip(incoming.type)
+    if (payload := configuration.payload_for(incoming.type)) is None:
         raise Refused(f"The type {incoming.type} has no mapping, so the event would be skipped.")
     inputs = Inputs(incoming.document, *(fetched.get(name) for name in FETCHED))
     rows = [_row(trace) for trace in explain(payload, inputs)]
-    found = {"type": incoming.type, "lacking": _lacking(payload, inputs), "rows": rows}
+    found = {"type": incoming.type, "lacking": inputs.lacking(payload), "rows": rows}
     try:
         return found | {"output": indented(apply(payload, inputs))}
     except EventError as error:
         return found | {"failure": str(error)}
-
-
-def _lacking(payload: Payload, inputs: Inputs) -> list[str]:
-    needs = payload.needs_for(type_of(inputs.main)) if inputs.main else payload.needs
-    return [name for name in FETCHED if name in needs and getattr(inputs, name) is None]
 
 
 def _row(trace: Trace) -> dict[str, Any]:

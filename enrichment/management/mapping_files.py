@@ -6,11 +6,11 @@ from typing import Any
 
 from engine.errors import Refused, refusal
 from engine.terminal import open_input, read_text
-from enrichment.rules.configuration.reader import Configuration, ConfigurationError, Payload, read_configuration
+from enrichment.rules.configuration.reader import Configuration, ConfigurationError, read_configuration
 from enrichment.rules.documents import dump_json, load_json
 from enrichment.rules.errors import EventError
-from enrichment.rules.events import check_can_skip, read_event
-from enrichment.rules.mapping import Inputs, Trace, apply, explain, type_of
+from enrichment.rules.events import read_event
+from enrichment.rules.mapping import Inputs, Trace, apply, explain
 from formats.errors import FormatError
 from formats.text import decode
 
@@ -23,8 +23,7 @@ def print_output(options: dict[str, Any]) -> None:
         _say(f"{options['config']}: {notice}")
     try:
         event = read_event(_text(options["event"]))
-        if (payload := configuration.payloads.get(event.type)) is None:
-            check_can_skip(event.type)
+        payload = configuration.payload_for(event.type)
     except EventError as error:
         raise Refused(f"{options['event']}: {error}") from None
     if payload is None:
@@ -33,7 +32,8 @@ def print_output(options: dict[str, Any]) -> None:
             print("null")
         return
     inputs = Inputs(event.document, *(_document(options[name]) for name in Inputs._fields[1:]))
-    _check_given(payload, inputs)
+    if absent := [f"--{name} FILE" for name in inputs.lacking(payload)]:
+        raise Refused(f"The mappings for this event read more than was given. Add {', '.join(absent)}.")
     if options["explain"]:
         for trace in explain(payload, inputs):
             _say_trace(trace)
@@ -71,12 +71,6 @@ def _document(path: Path | None) -> Any:
     if not isinstance(document, dict | list):
         raise Refused(f"{path} must hold a JSON object or array.")
     return document
-
-
-def _check_given(payload: Payload, inputs: Inputs) -> None:
-    needs = payload.needs if inputs.main is None else payload.needs_for(type_of(inputs.main))
-    if absent := [f"--{name} FILE" for name in sorted(needs) if getattr(inputs, name) is None]:
-        raise Refused(f"The mappings for this event read more than was given. Add {', '.join(absent)}.")
 
 
 def _say_trace(trace: Trace) -> None:

@@ -98,15 +98,6 @@ def identity(event: Incoming, message_id: str) -> str:
     return event.digest if event.time is not None else digest_of(f"{event.digest} {event.sns_id or message_id}")
 
 
-def check_can_skip(event_type: str) -> None:
-    """Fail an event whose type has no mapping, unless the type is known to be harmless."""
-    if event_type not in DCR_TYPES and not event_type.startswith(OTHER_SUBJECTS):
-        raise EventError(
-            f"The type {event_type} has no mapping, and is not known as one of Reltio's. "
-            "Give it a mapping and replay the event, or keep such events off the queue."
-        )
-
-
 def is_cut_short(event: object) -> bool:
     """Whether Reltio left the object out, as it does when an event is too large for the queue."""
     return isinstance(event, dict) and event.get("exceededQueueSizeLimit") is True

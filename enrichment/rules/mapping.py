@@ -14,6 +14,11 @@ class Inputs(NamedTuple):
     main: Any = None
     tasks: Any = None
 
+    def lacking(self, payload: Payload) -> list[str]:
+        """The names of the inputs that the payload's mappings read, and that were not given."""
+        needs = payload.needs if self.main is None else payload.needs_for(type_of(self.main))
+        return [name for name in sorted(needs) if getattr(self, name) is None]
+
 
 class Step(NamedTuple):
     label: str

@@ -8,13 +8,14 @@ from typing import Any
 from django.db import transaction
 
 from dedupe.models import Namespace
-from dedupe.rules.namespaces import NamespaceError, read_namespace
+from dedupe.rules.namespaces import read_namespace
 from dedupe.services.namespaces import define
 from engine.commands import SluiceCommand
 from engine.errors import Refused
 from engine.models import Run
 from engine.nodes import waiting
 from engine.terminal import NEEDS_ATTENTION, actor, add_no_wait, read_text
+from formats.xml.language import DefinitionError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -28,7 +29,7 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
     xml = read_text(path)
     try:
         name = read_namespace(xml).name
-    except NamespaceError as error:
+    except DefinitionError as error:
         raise Refused("\n".join(f"{path.name}, line {line}: {text}" for line, text in error.mistakes)) from None
     with transaction.atomic():
         known = Namespace.objects.filter(name__iexact=name).first()

@@ -29,9 +29,8 @@ def items_to_remove(request: Request) -> list[int]:
     for number, named, pk, unit_id, stored in bulk.select(NAMED_FOR_REMOVAL, request.pk):
         if within and unit_id not in within:
             continue
-        if rules.removal_values(orjson.loads(stored)) == rules.removal_values(
-            orjson.loads(named)
-        ):  # Not only the hash.
+        # Different keys can have the same hash.
+        if rules.removal_values(orjson.loads(stored)) == rules.removal_values(orjson.loads(named)):
             found.append(pk)
             units_by_number[number].add(unit_id)
     for number, unit_ids in sorted(units_by_number.items()):

@@ -11,7 +11,8 @@ from enrichment.rules.configuration.address_reader import KEYS, read_addresses
 from enrichment.rules.configuration.objects import Attributes, ConfigurationError, JsonObject, kind, quoted
 from enrichment.rules.configuration.payload_reader import read_payload
 from enrichment.rules.documents import load_json
-from enrichment.rules.events import DCR_TYPES
+from enrichment.rules.errors import EventError
+from enrichment.rules.events import DCR_TYPES, OTHER_SUBJECTS
 from enrichment.rules.paths import Path
 from enrichment.rules.payloads import Payload
 from formats.errors import FormatError
@@ -44,6 +45,15 @@ class Configuration:
         if "tasks" in self.needs:
             needed.add("workflowUrl")
         return [key for key, address in zip(KEYS, self.addresses, strict=True) if key in needed and not address]
+
+    def payload_for(self, event_type: str) -> Payload | None:
+        """An event type's mappings, or None to skip the event. An unknown type with no mappings fails the event."""
+        if event_type in self.payloads or event_type in DCR_TYPES or event_type.startswith(OTHER_SUBJECTS):
+            return self.payloads.get(event_type)
+        raise EventError(
+            f"The type {event_type} has no mapping, and is not known as one of Reltio's. "
+            "Give it a mapping and replay the event, or keep such events off the queue."
+        )
 
 
 @lru_cache(maxsize=32)

@@ -11,7 +11,7 @@ from enrichment.models import Event
 from enrichment.rules.configuration.reader import Configuration
 from enrichment.rules.documents import dump_json
 from enrichment.rules.errors import EventError, Outage
-from enrichment.rules.events import check_can_skip, read_event, updated_time
+from enrichment.rules.events import read_event, updated_time
 from enrichment.rules.mapping import Inputs, apply
 from enrichment.services.reltio.fetching import fetch
 from formats.quoting import printable
@@ -48,8 +48,7 @@ def enrich(configuration: Configuration, event: Event) -> Outage | None:
 
 def _output(configuration: Configuration, event: Event, fetched: dict[str, Any]) -> dict[str, Any] | None:
     document = read_event(event.body).document
-    if (payload := configuration.payloads.get(event.type)) is None:
-        check_can_skip(event.type)
+    if (payload := configuration.payload_for(event.type)) is None:
         return None
     if not event.dcr:
         raise EventError("The event's object.uri is not that of a DCR, such as changeRequests/0Ab3xQ1.")

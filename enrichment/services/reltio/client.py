@@ -80,9 +80,6 @@ class Client:
         self._token_failure: EventError | None = None
         self.failed_requests = 0  # Goes up whenever a request meets an outage.
 
-    def sign_in(self) -> None:
-        self._valid_token()
-
     def check_answers(self, needs: Collection[str]) -> None:
         """Ask each needed service once about an object that does not exist. Raises Outage if one is down."""
         probes = {
@@ -138,11 +135,11 @@ class Client:
         return page | {"data": data}
 
     def _send(self, what: str, url: str, headers: dict[str, str]) -> "Reply":
-        token = self._valid_token()
+        token = self.sign_in()
         reply = self._connections.send(what, url, headers | {"Authorization": token.header})
         if reply.status != 401:
             return reply
-        return self._connections.send(what, url, headers | {"Authorization": self._valid_token(token).header})
+        return self._connections.send(what, url, headers | {"Authorization": self.sign_in(token).header})
 
     def _get(self, what: str, url: str, **headers: str) -> Document:
         reply = self._with_retries(what, partial(self._send, what, url, headers))
@@ -152,7 +149,7 @@ class Client:
             raise kind(f"Reltio answered {reply.status} for {what}.{_ADVICE.get(reply.status, advice)}")
         return _document(what, reply.body)
 
-    def _valid_token(self, refused: _Token | None = None) -> _Token:
+    def sign_in(self, refused: _Token | None = None) -> _Token:
         """A token that has not expired.
 
         One thread asks for a new one, and the others share its token or its failure.

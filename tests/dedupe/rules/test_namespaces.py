@@ -1,7 +1,8 @@
 import pytest
 
-from dedupe.rules.namespaces import NamespaceError, read_namespace
+from dedupe.rules.namespaces import read_namespace
 from formats.errors import FormatError
+from formats.xml.language import DefinitionError
 from tests.dedupe.rules.reading import EXAMPLES, namespace, rules_of
 
 EXAMPLE = read_namespace((EXAMPLES / "namespace.xml").read_text())
@@ -10,7 +11,7 @@ KEY = '<Field name="A" key="primary"/>'
 
 
 def mistakes(xml):
-    with pytest.raises(NamespaceError) as caught:
+    with pytest.raises(DefinitionError) as caught:
         read_namespace(xml)
     return caught.value.mistakes
 
