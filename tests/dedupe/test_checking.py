@@ -6,7 +6,8 @@ from django.db.models.functions import Now
 
 from dedupe.models import Hit, Item, ItemKey, Request, Unit
 from dedupe.services import direct, retention
-from dedupe.services.namespaces import define, rules_of
+from dedupe.services.history import in_force
+from dedupe.services.namespaces import define
 from engine import system_settings
 from engine.errors import Refused
 from engine.files.storage import open_stored
@@ -182,14 +183,14 @@ def test_a_cancelled_rekeying_leaves_the_old_keys_in_force(send, namespace, work
     while version.rekeying.batches.filter(stage="rekey", status="done").count() == 0:
         assert work.work_one()
     lifecycle.cancel(version.rekeying, "tester")
-    assert rules_of(namespace).fields["AMOUNT"].primary
+    assert in_force(namespace.pk)[0].fields["AMOUNT"].primary
     assert hits(send(message([payment(2), payment(3, amount=5)], group="G2"))) == {"2": ["1"]}
 
 
 def test_a_change_that_leaves_the_keys_needs_no_run(send, namespace):
     send(message([payment(1)]))
     assert define(namespace.company, NAMESPACE.replace('"90"', '"30"'), "tester").rekeying is None
-    assert rules_of(namespace).retention_days == 30
+    assert in_force(namespace.pk)[0].retention_days == 30
 
 
 def test_retention_deletes_old_finished_units_only(send):
