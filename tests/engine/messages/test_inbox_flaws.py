@@ -16,7 +16,8 @@ def test_a_flawed_message_is_known_by_its_code_which_older_rows_are_given(compan
     monkeypatch.setattr(inbox, "MAX_FILE", 10)
     message = inbox.receive("any", io.BytesIO(body), "queue", "tester", {"name": header})
     assert message.flaw == flaw
-    InboxMessage.objects.update(flaw="")
+    older_wording = message.error.replace("The message could not", "It could not")
+    InboxMessage.objects.update(flaw="", error=older_wording)
     [migration] = Path(engine.__file__).parent.glob("migrations/*_inbox_flaws.py")
     import_module(f"engine.migrations.{migration.stem}").code_flaws(apps, None)
     InboxMessage.objects.update(error="In other words.")
