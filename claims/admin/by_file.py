@@ -1,4 +1,4 @@
-"""Lists of a file's claims."""
+"""The filter by file and the search by number, which the lists of claims and of N837 rows share."""
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest

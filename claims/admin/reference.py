@@ -23,7 +23,7 @@ ALWAYS_HELP = f"{DATE_HELP} Empty if it has always been effective."
 
 
 class Cell(forms.CharField):
-    """Read as that column of a file is."""
+    """A form field whose text is parsed like the same column of a reference table."""
 
     def __init__(self, column: str, **options: Any) -> None:
         super().__init__(**options)
@@ -144,7 +144,7 @@ class FeeForm(RowForm):
 
 
 def _left_without_plan(plans: list[Plan]) -> list[str]:
-    """The codes that benefits name, and that no plan would have without these rows."""
+    """The plan codes whose benefits would have no plan if these rows were deleted."""
     staying = Plan.objects.exclude(pk__in=[plan.pk for plan in plans])
     return sorted(
         code
@@ -178,7 +178,7 @@ class ReferenceAdmin(CompanyScoped[Any]):
         return ["company"] if obj else []
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        """Someone who may only look is shown the model's fields, which are in cents."""
+        """Show amounts in dollars to read-only users too, for whom Django would show the stored cents."""
         fields = super().get_fields(request, obj)
         if obj is None or self.has_change_permission(request, obj):
             return fields
@@ -199,7 +199,7 @@ class ReferenceAdmin(CompanyScoped[Any]):
             return super().changelist_view(request, extra_context)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[Any, Any, Any, Any]:
-        """Each way of deleting asks this first, in the transaction that then deletes."""
+        """Protect a plan that has benefits. Django calls this before any deletion, in the same transaction."""
         if request.POST.get("post"):
             lock_reference({row.company_id for row in objs})
         if self.model is Plan and (codes := _left_without_plan(list(objs))):

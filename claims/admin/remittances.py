@@ -1,3 +1,5 @@
+"""The list of 835s, each one's page, and the button that remits."""
+
 from typing import Any
 
 from django.contrib import admin, messages
@@ -85,7 +87,7 @@ class RemittanceAdmin(MaskedPages[Remittance]):
             "Payee": self.paid_to(remittance),
             "Company": remittance.company,
             "Claims and reversals": f"{remittance.claims:,}",
-            "They come to": amount(remittance.paid + remittance.brought_forward - remittance.carried_forward),
+            "Total of the claims": amount(remittance.paid + remittance.brought_forward - remittance.carried_forward),
             "Owed from before": amount(remittance.brought_forward),
             "Paid": self.payment(remittance),
             "Carried forward": self.carried(remittance),

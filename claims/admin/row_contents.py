@@ -60,7 +60,7 @@ def _tone(fault: Fault) -> str:
 
 
 def _element_number(fault: Fault) -> int:
-    """0, the tag, for a fault of the whole segment."""
+    """The number of a fault's element, or 0 (the tag) for a fault of the whole segment."""
     found = _ELEMENT_NUMBER.search(fault["element"])
     return int(found[1]) if found else 0
 

@@ -1,3 +1,5 @@
+"""The list of a file's N837 rows, and each row's page."""
+
 from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -11,7 +13,7 @@ from engine.admin.files.file_filters import ByOneFile
 from engine.admin.files.received import status_filter
 from engine.admin.pages import badge, link
 
-_FLAWED = Q(faults__isnull=False)  # It has an index.
+_FLAWED = Q(faults__isnull=False)  # Adding this condition lets a query use the index `rows_with_faults`.
 STATUSES = {
     "accepted": ~Q(status=N837.Status.REJECTED),
     "waiting": Q(status=N837.Status.WAITING),

@@ -19,14 +19,14 @@ def notices(file: ClaimFile) -> list[str]:
 
 
 def faults_in(file: ClaimFile, warnings: bool = False) -> Iterator[tuple[Fault, N837 | None]]:
-    """The file's errors or its warnings: those that stand over no claim, then each claim's."""
+    """The file's errors or its warnings: those that belong to no claim, then each claim's."""
     rows = N837.objects.filter(file=file, faults__isnull=False).only("number", "patient_control", "faults")
-    over_none = ((fault, None) for fault in _over_no_claim(file))
+    of_no_row = ((fault, None) for fault in _of_no_claim(file))
     of_rows = ((fault, row) for row in rows.order_by("number").iterator(chunk_size=200) for fault in row.faults)
-    return (found for found in chain(over_none, of_rows) if found[0]["warning"] == warnings)
+    return (found for found in chain(of_no_row, of_rows) if found[0]["warning"] == warnings)
 
 
-def _over_no_claim(file: ClaimFile) -> list[Fault]:
+def _of_no_claim(file: ClaimFile) -> list[Fault]:
     loose = LooseFault.objects.filter(set__group__interchange__file=file)
     faults: list[Fault] = list(loose.values_list("fault", flat=True))
     groups_with_claims = set()

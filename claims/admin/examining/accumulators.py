@@ -1,4 +1,4 @@
-"""The balances of a claim's family, and the ledger behind them."""
+"""The page of a family's accumulators, and of the entries that they add up."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -24,9 +24,9 @@ def member_links(request: HttpRequest, ids: Iterable[int]) -> dict[int, str]:
 
 
 def accumulators_page(request: HttpRequest, claim: Claim) -> HttpResponse:
-    """A member's own balances follow them from one family to another, while a family's stay."""
+    """A member's own accumulators move with the member to another family, while the family's stay behind."""
     if claim.household is None:
-        raise Refused(f"{claim} has no member, and so no family's balances.")
+        raise Refused(f"{claim} has no member, and so no family's accumulators.")
     relatives = covered.households_of_relatives([claim.member_id or 0])
     own = (claim.member_id or 0, claim.household)
     household = carried_over([own], relatives).get(own, claim.household)
@@ -40,7 +40,7 @@ def accumulators_page(request: HttpRequest, claim: Claim) -> HttpResponse:
     names = member_links(request, members)
     plans = [_plan(request, some, household, names) for some in by_plan.values()]
     return render_page(
-        request, "admin/claims/claim/accumulators.html", claim, title="The family's balances", plans=plans
+        request, "admin/claims/claim/accumulators.html", claim, title="The family's accumulators", plans=plans
     )
 
 

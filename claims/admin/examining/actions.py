@@ -1,4 +1,4 @@
-"""What an examiner's buttons do. Each act is in the claim's history if and only if it was done."""
+"""What an examiner's buttons do. Each action is logged in the claim's history, in the same transaction."""
 
 from collections.abc import Callable
 
@@ -20,9 +20,9 @@ from engine.errors import Refused
 from formats.money import dollars
 from intake.models import Member
 
-# It is given the sequence that the page showed, and says what it did.
+# An action is given the number of the decision that the examiner's page showed, and says what it did.
 Act = Callable[[HttpRequest, Claim, int], str]
-# These say how a priced line was shared out, so they deny nothing.
+# These codes divide a priced line's charge, so an examiner cannot deny a claim with them.
 SHARES = (codes.OVER_FEE, codes.DEDUCTIBLE, codes.COINSURANCE, codes.COPAY, codes.PRIOR_PAYERS)
 
 

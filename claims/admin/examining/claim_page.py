@@ -45,7 +45,7 @@ def claim_page(request: HttpRequest, claim: Claim) -> HttpResponse:
         acceptance=NoteForm(),
         pricing=PriceForm(claim) if may_price else None,
         fixes=reference_links(request, claim.pend_reason),
-        reached=_reached(request, claim),
+        retroactive_change=_retroactive_change(request, claim),
         is_decided=is_decided,
         standing=decisions[0] if is_decided else None,
         decisions=decisions,
@@ -55,7 +55,7 @@ def claim_page(request: HttpRequest, claim: Claim) -> HttpResponse:
 
 
 def reference_links(request: HttpRequest, reason: str) -> dict[str, str]:
-    """The lists in which what pended a claim is put right."""
+    """Links to the reference tables in which an examiner can fix the cause of a pend."""
     urls = {str(model._meta.verbose_name_plural): list_url(request, model) for model in FIXED_IN.get(reason, [])}
     return {name: url for name, url in urls.items() if url}
 
@@ -71,25 +71,25 @@ def _facts(request: HttpRequest, claim: Claim) -> dict[str, object]:
         "Billing provider": parties["Billing provider"]["Name"],
         "Billing NPI": parties["Billing provider"]["NPI"],
         "Charged": amount(claim.charged),
-        "Others paid": claim.prior_payers_paid and amount(claim.prior_payers_paid),
+        "Prior payers paid": claim.prior_payers_paid and amount(claim.prior_payers_paid),
         "Paid": claim.sequence and amount(claim.paid),
         "Received": claim.received,
-        **_relatives(request, claim),
+        **_corrections(request, claim),
     }
 
 
-def _relatives(request: HttpRequest, claim: Claim) -> dict[str, object]:
-    relatives: dict[str, object] = {}
+def _corrections(request: HttpRequest, claim: Claim) -> dict[str, object]:
+    links: dict[str, object] = {}
     if claim.original:
-        relatives[TAKES_BACK[claim.frequency][0]] = link(request, claim.original)
+        links[TAKES_BACK[claim.frequency][0]] = link(request, claim.original)
     elif claim.frequency in TAKES_BACK:
-        relatives[f"Means to {'replace' if claim.frequency == '7' else 'void'}"] = _numbered(
+        links[f"Means to {'replace' if claim.frequency == '7' else 'void'}"] = _numbered(
             request, claim, claim.names_claim
         )
     if claim.status == Status.REPLACED or (claim.status == Status.VOIDED and claim.frequency != "8"):
         later = Claim.objects.filter(company=claim.company_id, number__gt=claim.number, original=claim)
-        relatives |= {TAKES_BACK[each.frequency][1]: link(request, each) for each in later.order_by("number")[:1]}
-    return relatives
+        links |= {TAKES_BACK[each.frequency][1]: link(request, each) for each in later.order_by("number")[:1]}
+    return links
 
 
 def _numbered(request: HttpRequest, beside: Claim, number: int | None) -> str:
@@ -107,7 +107,7 @@ def _origin(request: HttpRequest, claim: Claim) -> dict[str, object]:
     return origin
 
 
-def _reached(request: HttpRequest, claim: Claim) -> dict[str, str]:
+def _retroactive_change(request: HttpRequest, claim: Claim) -> dict[str, str]:
     if not (claim.coverage_changed_by and claim.member):
         return {}
     now = covered.people([claim.member.pk])[claim.member.pk].coverage

@@ -1,3 +1,5 @@
+"""The list of claims, and the addresses of the examiners' pages."""
+
 from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -47,7 +49,7 @@ class ClaimAdmin(LedgerWithPages[Claim]):
             return claims, False
         if "file" in request.GET:
             return claims.filter(numbered(term) | Q(patient_control__icontains=term)), False
-        return claims.filter(numbered(term), company__in=company_ids(request)), False  # The index starts with it.
+        return claims.filter(numbered(term), company__in=company_ids(request)), False  # The index needs the company.
 
     def claim(self, claim: Claim) -> str:
         return str(claim)

@@ -1,4 +1,4 @@
-"""The page on which an examiner finds a claim's member. A search is posted, so that no id reaches an address."""
+"""The page on which an examiner finds a claim's member. A search is posted, to keep member ids out of URLs."""
 
 from typing import Any
 

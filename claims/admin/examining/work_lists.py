@@ -1,4 +1,4 @@
-"""The two lists that examiners work through: pended claims, and decided ones whose coverage has changed."""
+"""The two lists that examiners work through: pended claims, and retroactive changes of coverage."""
 
 from collections import Counter
 from typing import Any
@@ -86,7 +86,7 @@ def _act(request: HttpRequest, claims: QuerySet[Claim], act: actions.Act, query:
         if "all" in request.POST:
             found = _next_of(claims, request.POST["all"])
             chosen = [(claim, claim.sequence) for claim in found[:MOST_AT_ONCE]]
-            if found[MOST_AT_ONCE:]:  # Those that stay in the list must not keep the rest from their turn.
+            if found[MOST_AT_ONCE:]:  # Claims that stay listed must not block the rest.
                 query = query | {"after": str(chosen[-1][0].pk)}
         else:
             chosen = _ticked(request)
@@ -103,7 +103,7 @@ def _next_of(claims: QuerySet[Claim], after: str) -> list[Claim]:
 
 
 def _ticked(request: HttpRequest) -> list[tuple[Claim, int]]:
-    """A tick has a claim's id and the sequence that the page showed."""
+    """The ticked claims, each with the number of the decision that the page showed."""
     ticks = [tick.partition(":") for tick in request.POST.getlist("claim")]
     if not 0 < len(ticks) <= MOST_AT_ONCE:
         raise Refused(f"Tick from 1 to {MOST_AT_ONCE} claims first.")
@@ -112,7 +112,7 @@ def _ticked(request: HttpRequest) -> list[tuple[Claim, int]]:
 
 
 def _perform_each(request: HttpRequest, act: actions.Act, chosen: list[tuple[Claim, int]]) -> None:
-    """Each in a transaction of its own, so that one refusal leaves the others done."""
+    """Act on each claim in a transaction of its own, so that one refusal leaves the others done."""
     counts, refusals = Counter[str](), []
     for claim, seen in chosen:
         try:

@@ -33,7 +33,7 @@ class _Totals:
             self.accepted_cents += cents
 
     def segments(self, day: str, accepted_label: str, rejected_label: str) -> str:
-        """The guide leaves out the count and amount of no claims."""
+        """The STC, QTY and AMT of these totals. The guide leaves out the QTY and AMT of a count of zero."""
         whole = amount(self.accepted_cents + self.rejected_cents)
         counts = amounts = ""
         if self.accepted:

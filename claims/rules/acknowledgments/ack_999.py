@@ -38,10 +38,10 @@ def body(interchange: InterchangeEnvelope, group: GroupEnvelope, sets: Iterable[
     gs = group["header"]
     kind = one_of(element(gs, 1), _GROUP_KINDS, "HC")
     yield segment("AK1", kind, _number(element(gs, 6), 9) or "0", identifier(element(gs, 8), 12) or UNKNOWN)
-    doomed = bool(_syntax(interchange["faults"] + group["faults"]))
+    envelope_rejected = bool(_syntax(interchange["faults"] + group["faults"]))
     verdicts: Counter[str] = Counter()
     for each in sets:
-        verdict = yield from _set_response(each, doomed)
+        verdict = yield from _set_response(each, envelope_rejected)
         verdicts[verdict] += 1
     yield _group_verdict(group, verdicts)
 
@@ -53,12 +53,12 @@ def _group_verdict(group: GroupEnvelope, verdicts: Counter[str]) -> str:
     return segment("AK9", verdict, stated, received, str(accepted), *_codes(group["faults"], _GROUP_CODES)[:5])
 
 
-def _set_response(answered: AckSet, doomed: bool) -> Generator[str, None, str]:
-    """Returns its verdict."""
+def _set_response(answered: AckSet, envelope_rejected: bool) -> Generator[str, None, str]:
+    """Yield a set's AK2 loop, and return its IK501 code."""
     envelope = answered.envelope
     kind = one_of(envelope["identifier"], _SET_KINDS, "837")
     yield segment("AK2", kind, identifier(envelope["control"], 9).rjust(4, "0"), identifier(envelope["version"], 35))
-    rejected, flawed = doomed or bool(_syntax(envelope["faults"])), False
+    rejected, flawed = envelope_rejected or bool(_syntax(envelope["faults"])), False
     merged = heapq.merge(sorted(_errors(answered.loose)), _each_once(answered.flawed()))
     for (position, tag, loop), found in groupby(merged, key=lambda error: error[:3]):
         errors = list(found)
@@ -74,7 +74,7 @@ def _set_response(answered: AckSet, doomed: bool) -> Generator[str, None, str]:
 
 
 def _each_once(claims: Iterable[list[Fault]]) -> Iterator[_Error]:
-    """The claims that inherit a fault are consecutive, so it is enough to remember the last one's."""
+    """Yield each error once. Claims that inherit an error are consecutive, so only the previous claim is compared."""
     previous: set[_Error] = set()
     for faults in claims:
         errors = _errors(faults)

@@ -1,4 +1,4 @@
-"""A reply repeats the sender's values, and must be valid even where they are not."""
+"""Cleans the sender's values for an acknowledgment, which must be valid X12 even where the 837 was not."""
 
 from collections.abc import Container
 from datetime import date
@@ -18,7 +18,7 @@ def one_of(code: str, allowed: Container[str], otherwise: str) -> str:
 
 
 def known_id(*candidates: str, longest: int = 80) -> str:
-    """The first that has the two characters that an id needs."""
+    """The first candidate with the two characters that an id needs, or else UNKNOWN."""
     for candidate in candidates:
         if len(value := identifier(candidate, longest)) > 1:
             return value

@@ -1,4 +1,4 @@
-"""The replies to an 837. Each function yields one whole interchange, addressed back to the sender."""
+"""The acknowledgments of an 837. Each function yields one whole interchange, addressed back to the sender."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -46,7 +46,7 @@ def write_999(
 def write_277(
     stamp: Stamp, interchange: InterchangeEnvelope, group: GroupEnvelope, sets: Iterable[AckSet]
 ) -> Iterator[str]:
-    """Every set must have a claim, and there must be a set."""
+    """Write a group's 277CA. `sets` must not be empty, and each must have a claim."""
     envelope = reply_envelope(stamp, interchange, group["header"])
     replies = (
         x12.transaction_set(

@@ -8,6 +8,8 @@ from claims.rules.x12.values import ClaimFields, Fault, SetEnvelope
 
 
 class Stamp(NamedTuple):
+    """An acknowledgment's control number and time, and the day on which its 837 was received."""
+
     control: int  # ISA13 and GS06. The sets take this number and the next ones.
     at: datetime  # Local time.
     received: date
@@ -18,7 +20,7 @@ class AckClaim(NamedTuple):
     control: str  # CLM01
     charged: int  # In cents.
     fields: ClaimFields
-    faults: list[Fault]  # With those that it inherits.
+    faults: list[Fault]  # With those of the loops and envelopes around the claim.
 
 
 class AckSet(NamedTuple):

@@ -1,4 +1,4 @@
-"""What members and families have paid so far, by plan and year."""
+"""Accumulators: what members and families have paid toward deductibles and maximums, by plan and year."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -7,6 +7,8 @@ from claims.rules.reference.benefits import Plan
 
 
 class Entry(NamedTuple):
+    """What one decision adds to a member's accumulators, in cents."""
+
     member_id: int
     household: int
     plan: str
@@ -31,7 +33,7 @@ class Remaining(NamedTuple):
 
 class Accumulators:
     def __init__(self, carried_over: dict[tuple[int, int], int]) -> None:
-        """`carried_over` gives, for a member and an earlier household, the household that those entries count for."""
+        """`carried_over` maps a member and an earlier household to the household for which those entries now count."""
         self._carried_over = carried_over
         self._deductible, self._out_of_pocket, self._family = (Counter[tuple[int, str, int]]() for _ in range(3))
 
@@ -43,7 +45,7 @@ class Accumulators:
         self._family[household, plan, year] += deductible
 
     def left(self, member: int, household: int, plan: Plan, year: int) -> Remaining:
-        """Nothing is left of a limit that has been lowered below its balance."""
+        """What the member has yet to pay. It is never negative, even if a limit was lowered below the amount paid."""
         own, most = (member, plan.code.casefold(), year), plan.out_of_pocket_max
         return Remaining(
             max(plan.deductible - self._deductible.get(own, 0), 0),

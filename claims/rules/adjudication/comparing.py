@@ -15,7 +15,7 @@ def same_provider(one: ClaimFields, other: ClaimFields) -> bool:
 
 
 def same_patient(original: ClaimFields, correction: ClaimFields, *, original_has_member: bool) -> bool:
-    """For claims of which one has no member. Where the original found none, one of its three facts may be wrong."""
+    """Compare two claims' patients when either has no member. An unmatched original may have one fact wrong."""
     one, other = original["patient"], correction["patient"]
     same_birth, same_name = (
         one["birth_date"] == other["birth_date"],
@@ -35,6 +35,6 @@ def service_of(member_id: int, provider: str, line: LineFields) -> ServiceKey:
 
 
 def stays_overlap(one: ClaimFields, other: ClaimFields) -> bool:
-    """A patient may be admitted on the day of a discharge."""
+    """Whether two inpatient stays share a day. An admission on the day of a discharge does not count."""
     (start, end), (later_start, _) = sorted((each["statement_from"], each["statement_to"]) for each in (one, other))
     return later_start < end or later_start == start

@@ -1,4 +1,4 @@
-"""What adjudicating a claim gives. It is plain JSON, with amounts in cents, and is stored as it is."""
+"""The adjustment codes, and a line's decision. A decision is plain JSON with amounts in cents, stored as it is."""
 
 from decimal import ROUND_HALF_UP, Decimal
 from typing import NotRequired, TypedDict
@@ -11,14 +11,14 @@ LABELS = {
     DEDUCTIBLE: "Deductible",
     COINSURANCE: "Coinsurance",
     COPAY: "Copay",
-    PRIOR_PAYERS: "What earlier payers paid or wrote off",
+    PRIOR_PAYERS: "What prior payers paid or wrote off",
     AFTER_RECEIPT: "The service is dated after the claim was received",
     NO_BENEFIT: "No plan of the member has a benefit for this service",
     BEFORE_COVERAGE: "The service was before coverage began",
     AFTER_COVERAGE: "The service was after coverage ended",
     FILED_LATE: "The claim came after the filing limit",
     DUPLICATE: "Another claim has the same service",
-    PREDETERMINATION: "A question about a planned service, not a bill",
+    PREDETERMINATION: "A predetermination of benefits, not a bill",
     ENCOUNTER: "An encounter report, not a bill",
     NOT_PAYABLE: "Not a covered charge",
     "PR-31": "The patient is not one of our members",
@@ -39,7 +39,7 @@ class Pricing(TypedDict):
 
     fee: int
     allowed: int
-    copay: int  # The benefit's. It is charged once for each service date of a claim.
+    copay: int  # The benefit's copay, which is charged once for each service date of a claim.
     coinsurance_percent: str
     deductible_applies: bool
     deductible_left: int
@@ -51,15 +51,15 @@ class Pricing(TypedDict):
 class LineDecision(TypedDict):
     """charged = paid + the adjustments."""
 
-    code: str  # What it was looked up by: its procedure, or else its revenue code.
+    code: str  # The code by which the line was priced: its procedure, or else its revenue code.
     charged: int
     paid: int
-    adjustments: dict[str, int]  # None is zero, except that a denied line has its code whatever is owed.
+    adjustments: dict[str, int]  # Cents by code. Zeros are left out, except under a denied line's code.
     plan: NotRequired[str]
-    filing_days: NotRequired[int]  # If it was filed late.
-    duplicate_of: NotRequired[int]  # A claim's number. On a priced line, an examiner has overridden it.
+    filing_days: NotRequired[int]  # The plan's filing limit, if the claim missed it.
+    duplicate_of: NotRequired[int]  # A claim's number. On a priced line, an examiner overrode the duplicate.
     pricing: NotRequired[Pricing]
-    as_primary: NotRequired[dict[str, int]]  # On a secondary claim, the adjustments had no payer come before us.
+    as_primary: NotRequired[dict[str, int]]  # On a secondary claim, the adjustments as if we were primary.
 
 
 def to_the_cent(cents: Decimal) -> int:

@@ -10,7 +10,7 @@ from claims.rules.adjudication.decisions import LABELS, LineDecision, Pricing, a
 
 
 class Circumstances(NamedTuple):
-    """What a line was decided on that its decision does not repeat."""
+    """The facts that an explanation needs and that the stored decision lacks."""
 
     units: str
     day: date | None
@@ -20,7 +20,7 @@ class Circumstances(NamedTuple):
 
 
 class Step(NamedTuple):
-    """A line's charge, less the amounts of its steps, is what is paid."""
+    """One sentence of an explanation. A line's charge, less the amounts of its steps, is what the plan pays."""
 
     code: str
     cents: int
@@ -41,7 +41,7 @@ def explain(line: LineDecision, known: Circumstances) -> list[Step]:
 
 
 def _secondary(line: LineDecision, known: Circumstances) -> Iterator[Step]:
-    """First what the plan would pay alone, which takes nothing from the charge, and then how the rest is shared."""
+    """Explain a secondary claim's line: what the plan would pay as primary, and then how the charge is divided."""
     shares, alone = line["adjustments"], line["charged"] - sum(line["as_primary"].values())
     as_primary: LineDecision = {**line, "paid": alone, "adjustments": line["as_primary"]}
     yield from (Step("", 0, why) for _, why in _priced(as_primary, known))

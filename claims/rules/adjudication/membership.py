@@ -20,7 +20,7 @@ def in_force(span: Sequence[str], day: str) -> bool:
 def candidates(
     families: Iterable[Sequence[Covered]], birth_date: str, first_name: str, group: str, days: Callable[[], list[str]]
 ) -> list[Covered]:
-    """The claim is theirs if there is exactly one. `days` gives its service dates, which are seldom needed."""
+    """The members who may be the claim's patient. `days` reads the service dates, which only a tie needs."""
     found = []
     for family in families:
         alike = [person for person in family if person.birth_date == birth_date] if birth_date else []

@@ -39,11 +39,11 @@ class Pend(StrEnum):
 
 
 class Reason(NamedTuple):
-    """Any pended claim can be denied or adjudicated again. This says what else an examiner can do."""
+    """A pend reason's label, and what an examiner can do besides denying the claim or adjudicating it again."""
 
     label: str
     accepting: str = ""  # What accepting the reason means. Empty if it cannot be accepted.
-    by_hand: bool = False  # A price set by hand settles it.
+    by_hand: bool = False  # Whether a price set by hand resolves the reason.
 
 
 REASONS: dict[str, Reason] = {
@@ -82,7 +82,7 @@ REASONS: dict[str, Reason] = {
 
 
 class Ruling(TypedDict):
-    """What examiners have settled about a claim. It holds until the claim gets another member."""
+    """What examiners have settled about a claim. A ruling holds until the claim gets another member."""
 
     accepted: list[str]  # `Pend` codes.
     prices: dict[str, int]  # In cents, by the line's number.

@@ -32,7 +32,7 @@ def adjudicate(services: Sequence[Service], member: Covered, accumulators: Accum
         decision = _priced(service, accumulators.left(member.id, member.household, plan, year), day not in copay_days)
         if service.benefit.copay and service.line["charged"]:
             copay_days.add(day)
-        deductible = decision["adjustments"].get(codes.DEDUCTIBLE, 0)  # It is credited as if we were primary.
+        deductible = decision["adjustments"].get(codes.DEDUCTIBLE, 0)  # Credited as if we were primary.
         if owed is not None:
             decision = _as_secondary(decision, owed)
         out_of_pocket = sum([decision["adjustments"].get(code, 0) for code in MEMBERS_SHARES])
@@ -46,7 +46,7 @@ def adjudicate(services: Sequence[Service], member: Covered, accumulators: Accum
 
 
 def denied(line: LineFields, code: str) -> LineDecision:
-    """On a secondary claim the code takes only what is owed, unless the line is a duplicate."""
+    """Deny a line. On a secondary claim the denial takes only what the patient owes, unless it is a duplicate."""
     charged = line["charged"]
     owed = charged if line["owed"] is None or code == codes.DUPLICATE else line["owed"]
     adjustments = {code: owed, codes.PRIOR_PAYERS: charged - owed} if owed < charged else {code: charged}
@@ -104,7 +104,7 @@ def _priced(service: Service, left: Remaining, copay_due: bool) -> LineDecision:
 
 
 def _as_secondary(primary: LineDecision, owed: int) -> LineDecision:
-    """Pay no more than the payer before us left to the patient. The member's shares take what is still owed."""
+    """Pay no more than the prior payer left to the patient. The member's shares take what is still owed."""
     paid = min(owed, primary["paid"])
     rest, shares = owed - paid, {}
     for code in MEMBERS_SHARES:

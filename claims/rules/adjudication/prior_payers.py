@@ -1,4 +1,4 @@
-"""What the payer before us left to the patient on each line of a secondary claim."""
+"""Coordination of benefits: what the prior payer left to the patient on each line of a secondary claim."""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -37,7 +37,7 @@ class OtherPayer(NamedTuple):
 def owed_by_line(
     responsibility: str, others: Sequence[OtherPayer], charges: Sequence[int]
 ) -> tuple[PriorResult, list[int]]:
-    """The amounts are given only if the result is known."""
+    """Whether the prior payer's result is known and, only if it is, the patient's responsibility on each line."""
     if responsibility == "P" and not others:
         return PriorResult.NOT_NEEDED, []
     earlier = _ORDER[: _ORDER.index(responsibility)] if responsibility in _ORDER else []
@@ -70,7 +70,7 @@ def _accounts_for(payer: OtherPayer, charged: int, owed: int) -> bool:
 
 
 def _shared(cents: int, charges: Sequence[int]) -> list[int]:
-    """In proportion to the charges, rounded half up. The last line takes the rounding."""
+    """Share an amount among lines in proportion to their charges, rounded half up. The last takes the rounding."""
     total = sum(charges) or 1
     shares = [(2 * cents * charge + total) // (2 * total) for charge in charges[:-1]]
     return [*shares, cents - sum(shares)] if charges else []

@@ -44,7 +44,7 @@ class Provider(NamedTuple):
 
 
 class Reference:
-    """A group's own rows come before general ones, and among either the latest that is effective comes first."""
+    """Looks up reference data. A group's own row wins over a general one, and then the latest effective row."""
 
     def __init__(
         self,
@@ -55,7 +55,7 @@ class Reference:
         payer: Payer,
         review_amount: int,
     ) -> None:
-        """`providers` is None for a company that has no such table."""
+        """`providers` is None for a company that has no table of providers."""
         self.payer, self.review_amount, self.lists_providers = payer, review_amount, providers is not None
         self._providers = defaultdict[tuple[str, str], list[Provider]](list)
         self._plans, self._benefits = defaultdict[str, list[Plan]](list), defaultdict[str, list[Benefit]](list)
@@ -108,7 +108,7 @@ class Reference:
 
 
 def _gives_way(wide: Benefit, rows: Iterable[Benefit]) -> bool:
-    """Whether another row of the same group and date has a range inside this one's."""
+    """Whether a narrower benefit overrides `wide`: one of the same group and date, with a range inside its range."""
     return any(
         _precedence(row) == _precedence(wide)
         and wide.code_from <= row.code_from

@@ -1,4 +1,4 @@
-"""The columns of reference tables that pricing does not apply. Each is harmless, or else it refuses the load."""
+"""The columns of reference tables that pricing does not apply. A value that could change a price refuses the load."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -11,12 +11,12 @@ from formats.values import Invalid, yes_or_no
 
 Cells = Mapping[str, str]
 
-_FOR_PEOPLE = {"name", "names", "description", "desc", "note", "notes", "comment", "comments", "readme"}
+_NOTE_WORDS = {"name", "names", "description", "desc", "note", "notes", "comment", "comments", "readme"}
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
 class Default(NamedTuple):
-    """What Sluice does whatever a column says. An empty cell means the same."""
+    """What Sluice does in place of applying a column. A cell passes if it is empty, or `is_said_by` finds it agrees."""
 
     instead: str
     is_said_by: Callable[[str, Cells], object] = lambda text, row: False
@@ -70,19 +70,19 @@ UNAPPLIED = {
 }
 
 
-def is_for_people(label: str) -> bool:
+def is_a_note(label: str) -> bool:
     """Whether a heading or a file's name says that it is a name, a description or a note."""
-    return any(word.lower() in _FOR_PEOPLE for word in _WORD.findall(label))
+    return any(word.lower() in _NOTE_WORDS for word in _WORD.findall(label))
 
 
 def unknown_headings(table: Table, columns: list[str]) -> list[str]:
-    """Those that may change a price. So may "Contract name", in a table with no other column for the contract."""
+    """The unknown headings that may change a price. "Contract name" is one, unless the table has a contract column."""
     absent = {folded(column) for column in columns if column not in table.headings}
 
     def subject(heading: str) -> str:
-        return "".join(word for word in map(str.lower, _WORD.findall(heading)) if word not in _FOR_PEOPLE)
+        return "".join(word for word in map(str.lower, _WORD.findall(heading)) if word not in _NOTE_WORDS)
 
-    return [heading for heading in table.ignored if not is_for_people(heading) or subject(heading) in absent]
+    return [heading for heading in table.ignored if not is_a_note(heading) or subject(heading) in absent]
 
 
 def unapplied_values(name: str, table: Table) -> Iterator[tuple[str, list[Row], str]]:

@@ -67,14 +67,14 @@ KEYS = {
 
 
 def columns_to_read(name: str) -> Columns:
-    """With those that are only checked for holding their defaults."""
+    """A table's stored columns, and those that are read only to check that they hold their defaults."""
     kept = COLUMNS[name]
     unapplied = [column for column in UNAPPLIED.get(name, ()) if column not in kept.required]
     return kept._replace(optional=[*kept.optional, *unapplied])
 
 
 class Mistake(Exception):
-    """In one column of a row. `complaint` completes "The value …"."""
+    """A wrong value in one column of a row. `complaint` completes "The value …"."""
 
     def __init__(self, column: str, complaint: str) -> None:
         self.column, self.complaint = column, complaint
@@ -134,7 +134,7 @@ def npi(text: str) -> str:
 
 
 def tax_id(text: str) -> str:
-    """A spreadsheet drops up to two leading zeros."""
+    """A tax id's nine digits, with up to two leading zeros restored that a spreadsheet dropped."""
     if not re.fullmatch("[0-9]{7,9}", digits := _digits(text)):
         raise Invalid("is not a tax id. Write its nine digits.")
     return digits.zfill(9)
@@ -165,7 +165,7 @@ PARSERS: dict[str, Callable[[str], Any]] = {
 
 
 def _may_lack_zeros(code: str) -> bool:
-    """Revenue codes have four digits and procedures five. Anesthesia runs to 01999, and no revenue code from 1100."""
+    """Whether a code may have lost leading zeros. 1100 to 1999 are no revenue codes, but could be anesthesia's."""
     return code.isdigit() and (len(code) < 4 or (len(code) == 4 and "1100" <= code <= "1999"))
 
 
@@ -178,7 +178,7 @@ def _zeros_dropped(column: str, code: str) -> Mistake:
 
 
 def _range_end(column: str, code: str, other: str) -> str:
-    """Both ends of a range are as long as each other."""
+    """One end of a range of codes, with its leading zeros restored to the length of the other end."""
     if code.isdigit() and len(other) == 5 and (_may_lack_zeros(code) or 1000 <= int(code) < 1100):
         return code.zfill(5)
     if not _may_lack_zeros(code):
@@ -189,7 +189,7 @@ def _range_end(column: str, code: str, other: str) -> str:
 
 
 def checked_benefit(values: Values, plans: Collection[str]) -> Values:
-    """With its plan spelled as among `plans`, and its codes in full."""
+    """Check a benefit, and give it with its codes in full and its plan spelled as in `plans`."""
     first, last = values["code_from"], values["code_to"]
     first, last = _range_end("code_from", first, last), _range_end("code_to", last, first)
     if first > last:
@@ -200,7 +200,7 @@ def checked_benefit(values: Values, plans: Collection[str]) -> Values:
 
 
 def checked_fee(values: Values, ranges: Collection[tuple[str, str]]) -> Values:
-    """A code gets its zeros back if the benefits' `ranges` hold it at one length only."""
+    """Check a fee. Its code's leading zeros are restored if the benefits' `ranges` hold it at one length only."""
     if not _may_lack_zeros(short := values["code"]):
         return values
     fitting = {
@@ -214,7 +214,7 @@ def checked_fee(values: Values, ranges: Collection[tuple[str, str]]) -> Values:
 
 
 def checked_plan(values: Values, plans: Collection[str]) -> Values:
-    """A plan has one spelling, which its benefits and its claims' pages share."""
+    """Check that a plan's code has the same letter case in every row."""
     if (spelling := _spelling(values["plan"], plans)) not in (None, values["plan"]):
         raise Mistake("plan", f"is written {spelling} in another row. Write them alike.")
     return values
@@ -239,8 +239,8 @@ def key_of(table: str, values: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 @dataclass
-class Reading:
-    """Give it the plans, the benefits and the fees in that order, since each is checked against the one before."""
+class ReferenceTables:
+    """A folder's tables as read so far. Add plans, then benefits, then fees: each is checked against the one before."""
 
     groups: Collection[str]  # The numbers of the company's group customers.
     rows: dict[str, list[Values]] = field(default_factory=dict)
@@ -347,7 +347,7 @@ def _not_applied(name: str, file: str, table: Table) -> Iterator[str]:
 
 
 def _ends_in_total(name: str, table: Table) -> bool:
-    """A plan may be called Total, so the label alone does not tell."""
+    """Whether the last row is a row of totals. Its label alone does not tell, since a plan may be called Total."""
     if len(table.rows) < 2 or not TOTAL.fullmatch(table.rows[-1].cells[next(iter(COLUMNS[name].required))]):
         return False
     if not all(table.rows[-1].cells[column] for column in COLUMNS[name].required):

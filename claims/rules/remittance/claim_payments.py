@@ -1,4 +1,4 @@
-"""One decision as an 835 tells it: a CLP and its service lines."""
+"""Writes one decision for an 835: a CLP segment and its service lines."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,14 +14,16 @@ REASONS_PER_CAS = 6
 MOST_DIGITS_OF_UNITS = 15
 
 _REVERSAL, _DENIED, _PREDETERMINATION = "22", "4", "25"
-_PROCESSED_AS = {"S": "2", "T": "3"}  # Else as primary.
+_PROCESSED_AS = {"S": "2", "T": "3"}  # CLP02 by SBR01. Any other claim is processed as primary.
 _ANY_KIND_OF_PLAN = "ZZ"
 
 
-class Decided(NamedTuple):
+class ClaimToRemit(NamedTuple):
+    """A decision or reversal to remit, with its claim as billed."""
+
     outcome: str
     paid: int
-    lines: list[LineDecision]  # A reversal's are as they were.
+    lines: list[LineDecision]  # A reversal has those of the decision that it reverses.
     number: int
     patient_control: str
     type: str
@@ -29,7 +31,7 @@ class Decided(NamedTuple):
     fields: ClaimFields
 
 
-def claim_payment(claim: Decided) -> str:
+def claim_payment(claim: ClaimToRemit) -> str:
     status, fields = _status(claim), claim.fields
     sign = -1 if status == _REVERSAL else 1
     _check_balance(claim, sign)
@@ -45,7 +47,7 @@ def claim_payment(claim: Decided) -> str:
     return "".join([clp, _people(fields), statement, *chain.from_iterable(services)])
 
 
-def _status(claim: Decided) -> str:
+def _status(claim: ClaimToRemit) -> str:
     if claim.outcome == "reversed":
         return _REVERSAL
     if claim.unpayable == "question":
@@ -53,7 +55,7 @@ def _status(claim: Decided) -> str:
     return _DENIED if claim.outcome == "denied" else _PROCESSED_AS.get(claim.fields["responsibility"], "1")
 
 
-def _check_balance(claim: Decided, sign: int) -> None:
+def _check_balance(claim: ClaimToRemit, sign: int) -> None:
     """A payment cannot be called back, so one that does not add up is not made."""
     lines_add_up = all(line["charged"] == line["paid"] + sum(line["adjustments"].values()) for line in claim.lines)
     if not lines_add_up or claim.paid != sign * sum(line["paid"] for line in claim.lines):
@@ -76,7 +78,7 @@ def _dates(*dates: tuple[str, str]) -> str:
     return "".join(segment("DTM", qualifier, day) for qualifier, iso in dates if (day := d8(iso)))
 
 
-def _service(claim: Decided, billed: LineFields, line: LineDecision, sign: int) -> Iterator[str]:
+def _service(claim: ClaimToRemit, billed: LineFields, line: LineDecision, sign: int) -> Iterator[str]:
     procedure, revenue_code = _codes(claim.type, billed)
     units = billed["units"] if sum(map(str.isdigit, billed["units"])) <= MOST_DIGITS_OF_UNITS else ""
     yield segment("SVC", procedure, amount(sign * line["charged"]), amount(sign * line["paid"]), revenue_code, units)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from claims.rules.acknowledgments.echoes import UNKNOWN, known_id
 from claims.rules.acknowledgments.replies import reply_envelope
 from claims.rules.acknowledgments.values import Stamp
-from claims.rules.remittance.claim_payments import Decided, claim_payment
+from claims.rules.remittance.claim_payments import ClaimToRemit, claim_payment
 from claims.rules.remittance.payer import Payer
 from claims.rules.x12.values import GroupEnvelope, InterchangeEnvelope, Party
 from formats.x12 import writer as x12
@@ -30,19 +30,19 @@ class Payee(NamedTuple):
         return f"{first} {self.provider['last']}".strip()
 
 
-class Debt(NamedTuple):
-    """What a payee owes, and the 835 that said so."""
+class Overpayment(NamedTuple):
+    """An overpayment that a payee has yet to repay, and the control number of the 835 that carried it forward."""
 
     cents: int = 0
     control: int = 0
 
 
 class Payment:
-    """The total comes first in an 835, so the claims are set aside as they are added up."""
+    """One 835. Its total precedes its claims, so their segments are spooled while they are added up."""
 
-    def __init__(self, claims: Iterable[Decided], debt: Debt) -> None:
-        self.debt, self.claims, self._segments = debt, 0, x12.Spool()
-        due = -debt.cents
+    def __init__(self, claims: Iterable[ClaimToRemit], overpayment: Overpayment) -> None:
+        self.overpayment, self.claims, self._segments = overpayment, 0, x12.Spool()
+        due = -overpayment.cents
         for claim in claims:
             self._segments.add(claim_payment(claim))
             self.claims += 1
@@ -52,7 +52,7 @@ class Payment:
     def write(self, payer: Payer, payee: Payee, control: int, at: datetime) -> Iterator[str]:
         reply = reply_envelope(Stamp(control, at, at.date()), payee.interchange, payee.group["header"])
         envelope = reply._replace(sender=x12.Address("ZZ", payer.id, payer.id), usage="P")
-        advice = x12.transaction_set("835", control, "", self._body(payer, payee, control, at))  # It has no ST03.
+        advice = x12.transaction_set("835", control, "", self._body(payer, payee, control, at))  # An 835 has no ST03.
         return x12.interchange(envelope, x12.functional_group(envelope, "HP", VERSION, [advice]))
 
     def _body(self, payer: Payer, payee: Payee, control: int, at: datetime) -> Iterator[str]:
@@ -67,8 +67,8 @@ class Payment:
             yield segment("REF", "TJ", tax_id)
         yield segment("LX", "1")
         yield from self._segments.drain()
-        # A PLB is subtracted from the payment: a positive one takes a debt back, and a negative one puts it off.
-        balances = [(self.debt.control, self.debt.cents), (control, -self.carried_forward)]
+        # A PLB is subtracted from the payment: a positive one recovers an overpayment, a negative one defers it.
+        balances = [(self.overpayment.control, self.overpayment.cents), (control, -self.carried_forward)]
         if forward := [(composite("FB", str(trace)), amount(cents)) for trace, cents in balances if cents]:
             yield segment("PLB", known_by, f"{at:%Y}1231", *chain.from_iterable(forward))
 

@@ -1,4 +1,4 @@
-"""The values that Sluice uses, read from a claim's segments. What cannot be read is left empty."""
+"""The reader: it fills a claim's `ClaimFields` from the claim's segments. What cannot be read is left empty."""
 
 import re
 from datetime import date
@@ -15,7 +15,7 @@ from claims.rules.x12.values import Block, ClaimFields, ClaimType, LineFields, P
 
 Values = list[str]  # A segment's elements, with the tag at 0.
 
-EDITION = 4  # Adjudication reads a row of another edition again, from its segments.
+EDITION = 4  # Raise it with any change to the fields. Stored rows are then read again from their segments.
 
 _PADDING = [""] * 10
 _NONE = ["", *_PADDING]
@@ -31,7 +31,7 @@ _INPATIENT = {"11", "18", "21", "28", "41", "65", "66", "86"}
 def read_fields(
     claim_type: ClaimType, blocks: list[Block], delimiters: list[str], transaction_type: str = ""
 ) -> ClaimFields:
-    """`transaction_type` is BHT06 of the claim's set."""
+    """Read one claim, with the loops above it. `transaction_type` is BHT06 of the claim's set."""
     element, _, component, _ = delimiters
     texts = {level: text for level, _, text in blocks}
     own = _segments(texts.get("claim", ""), element)
@@ -97,7 +97,7 @@ def _segments(text: str, separator: str) -> list[Values]:
 
 
 def _cut(segments: list[Values], tag: str) -> list[list[Values]]:
-    """What comes before the first segment with that tag, then each with what follows it."""
+    """Cut segments into loops that start with `tag`. The first list has the segments before any such loop."""
     parts: list[list[Values]] = [[]]
     for values in segments:
         if values[0] == tag:
@@ -208,7 +208,7 @@ def _line(claim_type: ClaimType, segments: list[Values], component: str, claim: 
 
 
 def _other_payer(segments: list[Values], lines: list[list[Values]], is_only_one: bool) -> OtherPayer:
-    """A line names a payer by its id, in SVD01."""
+    """Read another payer's loop, and its results on the lines, which name the payer by its id in SVD01."""
     payer_id, by_line = _find(segments, "NM1", "PR")[9], []
     for line in lines:
         loops = [loop for loop in _cut(line, "SVD")[1:] if is_only_one or loop[0][1] == payer_id]
@@ -219,7 +219,7 @@ def _other_payer(segments: list[Values], lines: list[list[Values]], is_only_one:
 
 
 def _result(payments: list[str], segments: list[Values]) -> Result:
-    """A CAS has a group, and then up to six times a reason, an amount and a quantity."""
+    """Add up payments and adjustments. A CAS has a group, then up to six triples of reason, amount and quantity."""
     paid = list(map(cents, payments))
     cuts = [(each[1], cents(text)) for each in segments if each[0] == "CAS" for text in each[3::3] if text]
     return Result(

@@ -1,4 +1,4 @@
-"""A fault before its place in the file is known."""
+"""A finding is a fault whose position in the file is not yet known. `at` adds the position."""
 
 from typing import NamedTuple
 

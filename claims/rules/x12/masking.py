@@ -36,7 +36,7 @@ class Segment(NamedTuple):
     level: Level
     position: int
     elements: list[str]  # With the tag at 0.
-    secret: set[int]  # The numbers of those to mask.
+    secret: set[int]  # The numbers of the elements to mask.
 
     def masked(self) -> list[str]:
         return [MASK if number in self.secret else value for number, value in enumerate(self.elements)]
@@ -54,12 +54,12 @@ def segments_of(blocks: Iterable[Block], separator: str, faults: Iterable[Fault]
 
 
 def masked_tag(tag: str) -> str:
-    """With the wrong separators, a whole segment is taken for its tag."""
+    """Mask what is not a real tag: with the wrong separators, a whole segment is taken for its tag."""
     return tag if not tag or TAG.fullmatch(tag) else MASK
 
 
 def masked_fields(fields: ClaimFields, segments: Iterable[Segment]) -> ClaimFields:
-    """A value that is masked in the segments is also masked in whichever field it has landed."""
+    """Mask the ids and birth dates, and any other field that holds a value which is masked in the segments."""
     secrets = {segment.elements[number].strip() for segment in segments for number in segment.secret}
     telling = {secret for secret in secrets if len(secret) >= _LEAST_TELLING}
 

@@ -137,7 +137,7 @@ _PLAIN = {loop: parts - _WATCHED.keys() - _NEXT_LOOP.get(loop, {}).keys() for lo
 
 
 def parts_that_pend(loop: str, segments: Iterable[list[str]], separator: str) -> list[tuple[str, Handling]]:
-    """`loop` is that of the first segment, and `separator` is the one between components."""
+    """The parts that pend a claim. `loop` is the first segment's loop, and `separator` stands between components."""
     found, passing, leads_to = [], _PASSING[loop], _NEXT_LOOP.get(loop, {})
     for values in segments:
         tag = values[0]
@@ -163,7 +163,7 @@ def parts_that_pend(loop: str, segments: Iterable[list[str]], separator: str) ->
 
 
 def _health_codes(values: list[str], separator: str, passing: set[str]) -> Iterator[str]:
-    """Those of an HI that do not pass."""
+    """The codes of an HI segment that are neither used nor harmless."""
     for composite in filter(None, values[1:]):
         qualifier, code, *_ = [*composite.split(separator), ""]
         if (kind := f"HI*{qualifier[:_LONGEST_CODE]}") not in passing:

@@ -1,4 +1,4 @@
-"""What reading an 837 gives. All of it is plain JSON, so it is stored as it is."""
+"""The records that reading an 837 gives, from envelopes down to service lines. Each is stored as plain JSON."""
 
 import re
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
@@ -22,7 +22,7 @@ class Fault(TypedDict):
     # It is "" for what is no fault of syntax, such as a claim that does not balance.
     code: str
     kind: Kind
-    message: str  # It quotes codes and amounts, but nothing that could tell of a person.
+    message: str  # It may quote codes and amounts, but nothing that could identify a person.
     warning: bool
 
 
@@ -30,7 +30,7 @@ class ClaimRange(NamedTuple):
     """Consecutive claims of one set, or none, that can be checked without the rest of the file."""
 
     claims: int
-    place: dict[str, Any]  # Small. It holds no member's data, and only the checker knows what it does hold.
+    place: dict[str, Any]  # A `claim_ranges.Place`: where the range is in the file. It holds no member's data.
 
 
 class SetEnvelope(TypedDict):
@@ -81,7 +81,7 @@ class Block(NamedTuple):
     """Consecutive segments, one to a line, with the sender's delimiters within each."""
 
     level: Level  # provider, subscriber, patient or claim
-    position: int  # Of the first.
+    position: int  # Of the first segment, in the file.
     text: str
 
 
@@ -91,13 +91,13 @@ class CheckedClaim(NamedTuple):
     control: str  # CLM01
     charged: int  # CLM02 in cents, or 0 if it cannot be read.
     service_lines: int
-    blocks: list[Block]  # What it inherits, then its own.
+    blocks: list[Block]  # The loops above the claim, then the claim's own segments.
     faults: list[Fault]  # Its own, and those of every loop and envelope around it.
 
 
 class Checked(NamedTuple):
     claims: list[CheckedClaim]
-    loose: list[Fault]  # Those in the piece's own segments that stand over no claim of the file.
+    loose: list[Fault]  # The faults in the range that belong to no claim, such as those of an empty loop.
 
 
 class Party(TypedDict):
@@ -117,6 +117,8 @@ class Party(TypedDict):
 
 
 class LineFields(TypedDict):
+    """A service line as it was billed."""
+
     code: str  # The procedure.
     modifiers: list[str]
     revenue_code: str
@@ -126,15 +128,15 @@ class LineFields(TypedDict):
     date_to: str
     control: str  # REF*6R
     prior_payers_paid: int  # The sum of SVD02, in cents.
-    service: str  # What it is priced by: its procedure, or else its revenue code.
-    first_day: str  # Its own dates, or else the statement's. They are the same unless it has a range.
+    service: str  # The code by which the line is priced: its procedure, or else its revenue code.
+    first_day: str  # The line's dates, or else the statement's. The two are equal unless there is a range.
     last_day: str
     in_minutes: bool
     in_days: bool
     non_covered: bool  # SV207 has an amount.
     rendering: str  # The NPI of its own rendering provider or else the claim's, unless that is the billing provider.
     tooth: str  # Its teeth and areas of the mouth.
-    owed: int | None  # On a secondary claim, what the payer before us left to the patient, in cents.
+    owed: int | None  # On a secondary claim, what the prior payer left to the patient, in cents.
 
 
 class ClaimFields(TypedDict):
@@ -162,7 +164,7 @@ class ClaimFields(TypedDict):
     is_stay: bool  # An institutional claim for an inpatient.
     died: str  # The patient's date of death, if the claim gives one.
     prior_result: str  # A `prior_payers.PriorResult`.
-    accident_marks: list[str]  # These two have parts, as `parts` writes them.
+    accident_marks: list[str]  # This list and the next name segments and codes, in the notation of `parts`.
     unhandled_parts: list[str]
     lines: list[LineFields]
 

@@ -1,4 +1,4 @@
-"""Reads what members and their families have paid so far."""
+"""Reads the accumulators of members and their families from the ledger of entries."""
 
 from collections.abc import Collection, Iterable
 
@@ -23,9 +23,9 @@ def read_accumulators(members: Collection[int], households: Collection[int]) -> 
 
 
 def carried_over(paid_in: Iterable[tuple[int, int]], relatives: dict[int, int]) -> dict[tuple[int, int], int]:
-    """What a member paid in a household that has no subscriber counts for the household that the member is in now.
+    """Map each (member, earlier household) to the member's present household, where the amounts paid carry over.
 
-    It is given members, each with a household that they paid in, and gives the household for those that carry over.
+    They carry over only from a household with no subscriber, as when a dependent was loaded before the subscriber.
     """
     moved = {(member, then) for member, then in paid_in if relatives.get(member, then) != then}
     subscribers = covered.subscribers_among({then for _, then in moved}) if moved else set()

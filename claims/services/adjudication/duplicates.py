@@ -36,7 +36,7 @@ def ensure_namespace(company: Company) -> None:
 
 
 class PaidClaims:
-    """What stands paid that bears on some claims, and what a batch adds to that and takes from it."""
+    """The paid claims that a batch's claims may duplicate, kept up to date as the batch pays and reverses claims."""
 
     def __init__(self, company_id: int, to_decide: Sequence[ClaimRecord]) -> None:
         self._history = built_in.BuiltIn(company_id, NAMESPACE)
@@ -49,7 +49,7 @@ class PaidClaims:
         names = self._history.names_like([item for items in self._items.values() for item in items])
         earlier = reading.numbered(company_id, set(map(int, names))) + _hospital_claims(to_decide)
         for _, claim in sorted({claim.number: claim for claim in earlier}.items()):
-            self._note(claim)
+            self._remember(claim)
 
     def _items_of(self, claim: ClaimRecord, member_id: int) -> list[Prepared]:
         shared = {"MEMBER": str(member_id), "PROVIDER": billing_provider(claim.bill), "CLAIM": str(claim.number)}
@@ -67,7 +67,7 @@ class PaidClaims:
             for line in claim.bill["lines"]
         ]
 
-    def _note(self, claim: ClaimRecord) -> None:
+    def _remember(self, claim: ClaimRecord) -> None:
         if not (claim.decision and claim.decision.member_id and claim.status == "paid"):
             return
         member_id, provider = claim.decision.member_id, billing_provider(claim.bill)
@@ -78,30 +78,34 @@ class PaidClaims:
         if claim.bill["is_stay"]:
             self._stays[member_id].append(claim)
 
-    def same_service(self, claim: ClaimRecord, itself: Sequence[int]) -> Iterator[list[PricedLine]]:
+    def same_service(self, claim: ClaimRecord, own_numbers: Sequence[int]) -> Iterator[list[PricedLine]]:
         """For each line, the other claims' priced lines for its service.
 
-        `itself` has the numbers of the claim and of the one that it replaces. A line that an examiner has had priced
-        beside one of theirs is a further service, and no duplicate.
+        `own_numbers` are those of the claim and of the claim that it replaces. If an examiner overrode another line
+        as a duplicate of one of those, that line is a further service, and does not count.
         """
         assert claim.member_id
         provider = billing_provider(claim.bill)
         for line in claim.bill["lines"]:
             found = self._lines.get(service_of(claim.member_id, provider, line), ())
-            yield [other for other, beside in found if beside not in itself and self._counts(other.claim, itself)]
+            yield [
+                other for other, beside in found if beside not in own_numbers and self._counts(other.claim, own_numbers)
+            ]
 
-    def overlapping_stays(self, claim: ClaimRecord, itself: Sequence[int]) -> list[int]:
+    def overlapping_stays(self, claim: ClaimRecord, own_numbers: Sequence[int]) -> list[int]:
         stays = self._stays[claim.member_id] if claim.member_id and claim.bill["is_stay"] else []
         return [
-            each.number for each in stays if self._counts(each.number, itself) and stays_overlap(each.bill, claim.bill)
+            each.number
+            for each in stays
+            if self._counts(each.number, own_numbers) and stays_overlap(each.bill, claim.bill)
         ]
 
-    def _counts(self, number: int, itself: Sequence[int]) -> bool:
-        return number not in itself and number not in self._reversed
+    def _counts(self, number: int, own_numbers: Sequence[int]) -> bool:
+        return number not in own_numbers and number not in self._reversed
 
     def add(self, claim: ClaimRecord) -> None:
         self._added[claim] = _priced(claim, self._items[claim])
-        self._note(claim)
+        self._remember(claim)
 
     def remove(self, claim: ClaimRecord) -> None:
         assert claim.decision

@@ -1,4 +1,4 @@
-"""What an examiner does to a claim. It takes the same guards as a batch, and so is never written over."""
+"""An examiner's actions on a claim. Each takes the same guards as a batch, so a batch never overwrites one."""
 
 from django.db import transaction
 
@@ -75,7 +75,7 @@ def _decide(claim: Claim, record: ClaimRecord, actor: str, note: str, override_d
         [match] = matching.find_members(claim.company_id, [patient])
         _give_member(record, match.member_id)
         record.pend_reason = match.pend_reason
-    batch = AdjudicationBatch(claim.company_id, [record], guards.take)  # It guards the family that the claim had, too.
+    batch = AdjudicationBatch(claim.company_id, [record], guards.take)  # Guards the claim's earlier family too.
     record.household = batch.people[record.member_id].household if record.member_id else None
     if record.decision:
         batch.reverse(record, "To be adjudicated again.")
@@ -99,6 +99,7 @@ def deny(claim: Claim, code: str, reason: str, actor: str, *, seen: int) -> None
 
 
 def _open(claim: Claim, seen: int, *statuses: Claim.Status) -> ClaimRecord:
+    """Lock and read a claim. Refuse unless its latest decision is `seen`, the one on the examiner's page."""
     ensure_namespace(claim.company)
     guards.take({claim_guard(claim.company_id, number) for number in (claim.number, claim.names_claim) if number})
     [record] = reading.numbered(claim.company_id, [claim.number])

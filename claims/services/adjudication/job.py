@@ -36,7 +36,7 @@ def _key(company_id: int) -> str:
 
 
 def _numbers(run: Run) -> tuple[int, int]:
-    """A file's claims are those with these numbers."""
+    """The first and last claim number of the run's file. A file's claims are numbered without a gap."""
     rows = N837.objects.filter(file=run.subject_id)
     return rows.aggregate(first=Min("number"))["first"], rows.aggregate(last=Max("number"))["last"]
 
@@ -150,7 +150,7 @@ def _pend(claims: QuerySet[Claim]) -> Counts:
 
 
 class AdjudicationKind(Kind):
-    """Claims that a cancelled run leaves stay new until it is retried."""
+    """Adjudicates one file's claims. If the run is cancelled, undecided claims stay new until the run is retried."""
 
     name, label = "adjudication", "Adjudication of a claim file"
     exceptions = ("pended",)
@@ -169,7 +169,7 @@ def unadjudicated(company_id: int) -> QuerySet[ClaimFile]:
 
 @transaction.atomic
 def start_for(company_id: int) -> None:
-    """Conversion runs in parallel, so only the files before the first unconverted one may go on."""
+    """Start adjudicating a company's converted files in order of receipt, up to the first that is unconverted."""
     key = _key(company_id)
     guards.take([key])
     unconverted = Exists(N837.objects.filter(file=OuterRef("pk"), status=N837.Status.WAITING))

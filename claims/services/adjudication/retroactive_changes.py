@@ -1,4 +1,4 @@
-"""Marks the decided claims whose coverage an enrollment file has since changed, until a file changes it back."""
+"""Marks the decided claims whose coverage an enrollment file changed retroactively, until a file changes it back."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -35,27 +35,27 @@ def mark_claims(file: IntakeFile, **_: Any) -> None:
 def _to_mark(members: list[int]) -> Iterator[tuple[int, int, bool]]:
     """The id and sequence of each claim that gains or loses its mark, and whether its coverage now differs.
 
-    A claim that stays marked keeps the file that reached it first.
+    A claim that stays marked keeps the file that changed its coverage first.
     """
     claims = Claim.objects.filter(member__in=members, status__in=[Claim.Status.PAID, Claim.Status.DENIED])
     claims = claims.filter(unpayable="")
     decisions = Decision.objects.filter(claim__in=claims, sequence=F("claim__sequence"))
-    decision = list(
+    current = list(
         decisions.values_list("claim", "sequence", "member", "coverage", "lines", "claim__coverage_changed_by")
     )
-    if not decision:
+    if not current:
         return
-    now = {pk: person.coverage for pk, person in covered.people({row[2] for row in decision}).items()}
+    now = {pk: person.coverage for pk, person in covered.people({row[2] for row in current}).items()}
     days = defaultdict(list)
     for claim, day in ServiceLine.objects.filter(claim__in=claims, date__isnull=False).values_list("claim", "date"):
         days[claim].append(str(day))
-    for claim, sequence, member, coverage, lines, marked_by in decision:
-        differs = _bears_on(coverage, now[member], days[claim], lines)
+    for claim, sequence, member, coverage, lines, marked_by in current:
+        differs = _change_matters(coverage, now[member], days[claim], lines)
         if differs != bool(marked_by):
             yield claim, sequence, differs
 
 
-def _bears_on(before: Coverage, after: Coverage, days: Iterable[str], lines: Iterable[LineDecision]) -> bool:
+def _change_matters(before: Coverage, after: Coverage, days: Iterable[str], lines: Iterable[LineDecision]) -> bool:
     if any(_plans(before, day) != _plans(after, day) for day in days):
         return True
     return bool(_plans(after) - _plans(before)) and any(NO_BENEFIT in line["adjustments"] for line in lines)
@@ -66,7 +66,7 @@ def _plans(coverage: Coverage, day: str = "") -> set[str]:
 
 
 def dismiss(claim: Claim, *, seen: int) -> None:
-    """Let the decision stand."""
+    """Remove a claim's mark, and let its decision stand despite the change of coverage."""
     if not Claim.objects.filter(pk=claim.pk, sequence=seen, coverage_changed_by__isnull=False).update(
         coverage_changed_by=None
     ):

@@ -1,4 +1,4 @@
-"""Acknowledge: write the replies from the stored rows, and hand the file on to be converted."""
+"""A load's last stages: they write the acknowledgments from the stored N837 rows, and start the conversion."""
 
 import tempfile
 from collections.abc import Iterator

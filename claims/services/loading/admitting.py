@@ -1,4 +1,4 @@
-"""Admit: take in the interchanges that are new, and give out claim and control numbers in order of receipt."""
+"""The Admit stage: takes in a file's new interchanges, and assigns claim and control numbers in order of receipt."""
 
 from collections import Counter, defaultdict
 from typing import NamedTuple
@@ -24,34 +24,34 @@ from engine.runs.kinds import Done, Stage, recounted
 from engine.runs.leases import Lease
 
 
-class Verdict(NamedTuple):
+class Admission(NamedTuple):
     file: ClaimFile
     interchanges: list[Interchange]
     hold: str
 
 
-class Admit(Stage[Verdict]):
+class Admit(Stage[Admission]):
     name, label = "admit", "Looking for repeats"
     ordered = True
 
-    def compute(self, lease: Lease) -> Verdict:
+    def compute(self, lease: Lease) -> Admission:
         lease.guard(company_key(lease.run.company_id))
         file, hold = file_of(lease.run), ""
         interchanges = list(file.interchanges.defer("envelope").order_by("pk"))
         known = _received_before(file)
         for interchange in interchanges:
-            namesakes = known[interchange.sender, interchange.control]
-            interchange.repeats = next((other for other in namesakes if other.digest == interchange.digest), None)
+            same_control = known[interchange.sender, interchange.control]
+            interchange.repeats = next((other for other in same_control if other.digest == interchange.digest), None)
             if interchange.repeats is None:
-                if namesakes and not file.released_by:
-                    hold = _why_held(interchange, namesakes[0])
+                if same_control and not file.released_by:
+                    hold = _why_held(interchange, same_control[0])
                 interchange.taken = True
-                namesakes.append(interchange)
-        return Verdict(file, interchanges, hold)
+                same_control.append(interchange)
+        return Admission(file, interchanges, hold)
 
-    def store(self, lease: Lease, result: Verdict) -> Done:
+    def store(self, lease: Lease, result: Admission) -> Done:
         if result.hold:
-            # It gives up its place, or one sender's mistake would stop everyone's claims.
+            # A held file leaves the company's queue, or one sender's mistake would stop everyone's claims.
             Run.objects.filter(pk=lease.run.pk).update(key="")
             return Done(hold=result.hold)
         rows = [(interchange.taken, interchange.repeats_id, interchange.pk) for interchange in result.interchanges]
@@ -65,7 +65,7 @@ class Admit(Stage[Verdict]):
 
 
 def came_before(interchange: Interchange, earlier: Interchange) -> str:
-    """Where it came, and what became of it there."""
+    """Say in which file an interchange came before, and what became of its claims there."""
     if earlier.file_id == interchange.file_id:
         return f"{interchange} came earlier in this file"
     counts = earlier.file.run.counts
@@ -86,7 +86,7 @@ def _why_held(interchange: Interchange, earlier: Interchange) -> str:
 
 
 def clashing_files(file: ClaimFile) -> list[int]:
-    """The earlier files that a held one is to be compared with."""
+    """The earlier files that used a held file's control numbers for other content."""
     known, found = _received_before(file), set()
     for sender, control, digest in file.interchanges.values_list("sender", "control", "digest"):
         if all(other.digest != digest for other in known[sender, control]):
@@ -113,7 +113,7 @@ def _number_claims(file: ClaimFile, sets: list[tuple[int, int, int]]) -> None:
 
 
 def _plan_acknowledgments(file: ClaimFile, sets_with_claims: Counter[int]) -> None:
-    """Each takes a control number for every set that it will have."""
+    """Create a file's acknowledgments, unwritten, and reserve a control number for each of their sets."""
     planned = [
         (Acknowledgment(interchange=interchange, type=Acknowledgment.Type.TA1), 1)
         for interchange in file.interchanges.filter(taken=True).order_by("pk")

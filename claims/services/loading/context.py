@@ -21,7 +21,7 @@ CONDITIONS = {
 
 
 def company_key(company_id: int) -> str:
-    """A company's claim files are taken in and numbered in order of receipt."""
+    """The key under which a company's claim files are admitted and numbered in order of receipt."""
     return f"claims of company {company_id}"
 
 
@@ -35,7 +35,7 @@ def taken_sets(file: ClaimFile) -> QuerySet[TransactionSet]:
 
 
 def facts_of_sets(file: ClaimFile) -> dict[int, Facts]:
-    """What decision tables route each set's claims by."""
+    """For each set, the facts by which decision tables assign its claims to agents."""
     return {
         pk: {"submitter": [said["submitter_id"], said["submitter_name"]], "claim_type": [said["claim_type"]]}
         for pk, said in taken_sets(file).values_list("pk", "envelope").iterator()

@@ -144,7 +144,7 @@ def _lines(claim_id: int, fields: ClaimFields) -> Iterator[LineRow]:
         )
 
 
-class HandOn(Stage[None]):
+class StartAdjudication(Stage[None]):
     name, label = "hand on", "Starting adjudication"
 
     def compute(self, lease: Lease) -> None:
@@ -157,10 +157,10 @@ class HandOn(Stage[None]):
 
 
 class ConversionKind(Kind):
-    """Rows that a cancelled run leaves stay waiting until it is retried."""
+    """Converts one file's rows. If the run is cancelled, unconverted rows stay waiting until the run is retried."""
 
     name, label = "conversion", "Conversion of a claim file"
-    stages = (Convert(), HandOn())
+    stages = (Convert(), StartAdjudication())
 
 
 @transaction.atomic

@@ -45,7 +45,7 @@ class N837Row(NamedTuple):
     faults: str | None
 
 
-class Part(NamedTuple):
+class RangeToCheck(NamedTuple):
     """One claim range of a set, as a batch's payload has it. Each claim is an item, and an empty range is one item."""
 
     set_id: int
@@ -132,17 +132,17 @@ class Debatch(Stage[Rows]):
         return rows.store()
 
 
-def _parts(file: ClaimFile) -> Iterator[Part]:
+def _parts(file: ClaimFile) -> Iterator[RangeToCheck]:
     for found in taken_sets(file).iterator():
         number = found.first_number or 0
         for range_number, (claims, _) in enumerate(found.claim_ranges):
-            yield Part(found.pk, range_number, number, claims)
+            yield RangeToCheck(found.pk, range_number, number, claims)
             number += claims
 
 
-def _items(file: ClaimFile, batch: Batch) -> Iterator[tuple[TransactionSet, Part, list[int]]]:
+def _items(file: ClaimFile, batch: Batch) -> Iterator[tuple[TransactionSet, RangeToCheck, list[int]]]:
     """The batch's claim ranges, each with the indexes of the claims that this batch has to work."""
-    parts = [Part(*part) for part in batch.payload["parts"]]
+    parts = [RangeToCheck(*part) for part in batch.payload["parts"]]
     items = [(part, place) for part in parts for place in range(max(part.claims, 1))][batch.part]
     sets = {found.pk: found for found in taken_sets(file).filter(pk__range=(parts[0].set_id, parts[-1].set_id))}
     for part, its_items in groupby(items, key=lambda item: item[0]):

@@ -29,7 +29,7 @@ class LoadKind(Kind):
         return {NOT_LOADED: claims} if (claims := sum(run.counts.values())) else {}
 
     def resume(self, run: Run) -> Done:
-        """It goes to the end of the line, since later files may have been numbered meanwhile."""
+        """Queue the file again behind all others, since later files may have been numbered meanwhile."""
         run.key, run.receipt = company_key(run.company_id), lifecycle.next_receipt()
         return Done(back_to=Split.name)
 

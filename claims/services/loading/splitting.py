@@ -1,4 +1,4 @@
-"""Split: find the file's envelopes, and cut its sets into claim_ranges."""
+"""The Split stage: stores a file's envelopes, and cuts its sets into claim ranges."""
 
 from claims.models import FunctionalGroup, Interchange, TransactionSet
 from claims.rules.x12 import values

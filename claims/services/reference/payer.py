@@ -9,7 +9,7 @@ PAYER = {field: CompanySetting(*setting) for field, setting in SETTINGS.items()}
 
 
 def payer_as_set(company_id: int) -> Payer:
-    """A part that is not set is empty."""
+    """The company's payer, with "" for each setting that has no value."""
     values = of_company(company_id)
     return Payer(**{field: values.get(setting.name, "") for field, setting in PAYER.items()})
 

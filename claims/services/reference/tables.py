@@ -6,8 +6,8 @@ from pathlib import Path
 from django.db import transaction
 
 from claims.models import Benefit, Fee, Plan, Provider
-from claims.rules.reference.limits import is_for_people
-from claims.rules.reference.tables import COLUMNS, OPTIONAL_TABLES, Reading, columns_to_read
+from claims.rules.reference.limits import is_a_note
+from claims.rules.reference.tables import COLUMNS, OPTIONAL_TABLES, ReferenceTables, columns_to_read
 from claims.services.reference.reading import reference_guard
 from engine import bulk, system_settings
 from engine.errors import Refused, refusal
@@ -22,17 +22,17 @@ MOST_MISTAKES_LISTED = 200
 
 
 def load_reference(company: Company, folder: Path, actor: str) -> dict[str, int]:
-    """Gives the number of rows in each table."""
+    """Load a folder's tables, and give the number of rows in each."""
     return replace_reference(company, read_folder(folder, company), actor)
 
 
-def read_folder(folder: Path, company: Company | None) -> Reading:
-    """Refuses with the mistakes of all the tables. `company` is None if it does not exist yet."""
+def read_folder(folder: Path, company: Company | None) -> ReferenceTables:
+    """Read and check a folder's tables, or refuse with all their mistakes. `company` is None if it is new."""
     try:
         files = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
     except OSError as error:
         raise Refused(f"{folder} cannot be read: {error.strerror}. Name the folder of the tables.") from error
-    reading = Reading(set(GroupCustomer.objects.filter(company=company).values_list("number", flat=True)))
+    reading = ReferenceTables(set(GroupCustomer.objects.filter(company=company).values_list("number", flat=True)))
     for name in COLUMNS:
         try:
             if path := _file_of(name, folder, files):
@@ -42,7 +42,7 @@ def read_folder(folder: Path, company: Company | None) -> Reading:
     reading.mistakes += [
         f"{path.name} is not a table that Sluice reads. Name it {', '.join(COLUMNS)} or notes; or move it away."
         for path in files
-        if path.suffix.lower() in SUFFIXES and path.stem.lower() not in COLUMNS and not is_for_people(path.stem)
+        if path.suffix.lower() in SUFFIXES and path.stem.lower() not in COLUMNS and not is_a_note(path.stem)
     ]
     if reading.mistakes:
         unlisted = len(reading.mistakes) - MOST_MISTAKES_LISTED
@@ -72,7 +72,7 @@ def _table(name: str, path: Path) -> Table:
 
 
 @transaction.atomic
-def replace_reference(company: Company, reading: Reading, actor: str) -> dict[str, int]:
+def replace_reference(company: Company, reading: ReferenceTables, actor: str) -> dict[str, int]:
     lock_reference([company.pk])
     plans = [{"code" if column == "plan" else column: row[column] for column in row} for row in reading.rows["plans"]]
     benefits = [row | {"position": place} for place, row in enumerate(reading.rows["benefits"], 1)]
@@ -90,7 +90,7 @@ def replace_reference(company: Company, reading: Reading, actor: str) -> dict[st
 
 
 def lock_reference(company_ids: Collection[int]) -> None:
-    """Until the transaction ends. A batch that was adjudicated by the data as it was is then computed again."""
+    """Lock the companies' reference data until the commit. A batch that read the older data is computed again."""
     guards.take([reference_guard(company_id) for company_id in company_ids])
 
 

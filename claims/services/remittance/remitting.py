@@ -14,8 +14,8 @@ from django.db.models.functions import Cast, Now
 from django.utils import timezone
 
 from claims.models import N837, Decision, Remittance
-from claims.rules.remittance.claim_payments import Decided
-from claims.rules.remittance.payments import Debt, Payee, Payment
+from claims.rules.remittance.claim_payments import ClaimToRemit
+from claims.rules.remittance.payments import Overpayment, Payee, Payment
 from claims.rules.x12.values import ClaimFields
 from claims.services.loading.context import CONTROL_NUMBERS
 from claims.services.loading.editions import update_fields
@@ -35,7 +35,7 @@ DECISIONS_PER_READ = 500
 
 
 def unremitted(*company_ids: int) -> QuerySet[Decision]:
-    """The + 0 keeps SQLite from going through every claim that the company has ever had."""
+    """The decisions that wait for an 835. The + 0 keeps SQLite from reading all of a company's claims."""
     return Decision.objects.alias(company=F("claim__company_id") + 0).filter(to_remit=True, company__in=company_ids)
 
 
@@ -58,7 +58,7 @@ class Draft(NamedTuple):
 
 
 class Remit(Stage[list[Draft]]):
-    """A batch names its payee by a decision, since a payee's tax id may be an SSN."""
+    """Makes a payee's 835s. A batch's payload names the payee by a decision's id, since a tax id may be an SSN."""
 
     name, label = "remit", "Writing an 835 for each payee"
     ordered = True
@@ -79,8 +79,8 @@ class Remit(Stage[list[Draft]]):
         for addressee, first in totals.order_by("due", "first").values_list("addressee", "first"):
             row = N837.objects.select_related("set__group__interchange").get(pk=first)
             to = Payee(row.fields["provider"], row.set.group.interchange.envelope, row.set.group.envelope)
-            debt = _debt(company, payee, to.provider["tax_id"], drafts)
-            drafts.append(_draft(lease, payee, to, decisions.filter(addressee=addressee), debt))
+            overpayment = _overpayment(company, payee, to.provider["tax_id"], drafts)
+            drafts.append(_draft(lease, payee, to, decisions.filter(addressee=addressee), overpayment))
         return drafts
 
     def store(self, lease: Lease, result: list[Draft]) -> Done:
@@ -99,7 +99,7 @@ class Remit(Stage[list[Draft]]):
         return {}
 
 
-def _read(decisions: QuerySet[Decision], lease: Lease) -> Iterator[Decided]:
+def _read(decisions: QuerySet[Decision], lease: Lease) -> Iterator[ClaimToRemit]:
     of_claim = {name: F(f"claim__{name}") for name in ("number", "patient_control", "type", "unpayable")}
     columns = ("pk", "claim", "outcome", "paid", "lines")
     rows, last = decisions.order_by("pk").values(*columns, **of_claim, fields=F("claim__row__fields")), 0
@@ -108,19 +108,19 @@ def _read(decisions: QuerySet[Decision], lease: Lease) -> Iterator[Decided]:
         update_fields(bills)
         for row in page:
             last, row["fields"] = row.pop("pk"), bills[row.pop("claim")]
-            yield Decided(**row)
+            yield ClaimToRemit(**row)
         lease.renew()
 
 
-def _debt(company: Company, payee: str, tax_id: str, drafts: list[Draft]) -> Debt:
+def _overpayment(company: Company, payee: str, tax_id: str, drafts: list[Draft]) -> Overpayment:
     drafted = [draft.remittance for draft in drafts if draft.remittance.tax_id == tax_id]
     stored = Remittance.objects.filter(company=company, payee=payee, tax_id=tax_id).order_by("pk")
     latest = drafted[-1] if drafted else stored.last()
-    return Debt(latest.carried_forward, latest.control) if latest else Debt()
+    return Overpayment(latest.carried_forward, latest.control) if latest else Overpayment()
 
 
-def _draft(lease: Lease, payee: str, to: Payee, decisions: QuerySet[Decision], debt: Debt) -> Draft:
-    payer, payment = complete_payer(lease.run.company), Payment(_read(decisions, lease), debt)
+def _draft(lease: Lease, payee: str, to: Payee, decisions: QuerySet[Decision], overpayment: Overpayment) -> Draft:
+    payer, payment = complete_payer(lease.run.company), Payment(_read(decisions, lease), overpayment)
     remittance = Remittance(
         company=lease.run.company,
         run=lease.run,
@@ -131,7 +131,7 @@ def _draft(lease: Lease, payee: str, to: Payee, decisions: QuerySet[Decision], d
         control=guards.reserve(CONTROL_NUMBERS, 1),
         claims=payment.claims,
         paid=payment.paid,
-        brought_forward=debt.cents,
+        brought_forward=overpayment.cents,
         carried_forward=payment.carried_forward,
         made_at=timezone.now(),
     )
@@ -143,7 +143,7 @@ def _draft(lease: Lease, payee: str, to: Payee, decisions: QuerySet[Decision], d
 
 
 class RemittanceKind(Kind):
-    """What a cancelled run leaves goes out with the next."""
+    """Remits a company's decisions. Those that a cancelled run leaves go out with the next run."""
 
     name, label = "remittance", "Remittance of a company's claims"
     stages = (Remit(),)
@@ -159,7 +159,7 @@ def _key(company: Company) -> str:
 
 
 def start(company: Company, actor: str) -> Run | None:
-    """None if there is nothing to remit."""
+    """Start a company's remittance run, or give None if there is nothing to remit."""
     if not unremitted(company.pk).exists():
         return None
     complete_payer(company)
@@ -168,7 +168,7 @@ def start(company: Company, actor: str) -> Run | None:
 
 
 def _start_for_all(only: Company | None = None) -> None:
-    """A company that has not set its payer holds up no other."""
+    """Start a run for each company. One that has not set its payer is reported, and holds up no other."""
     refusals = []
     for company in [only] if only else Company.objects.all():
         try:
@@ -196,7 +196,7 @@ def write_out(company: Company, folder: Path) -> Iterator[Remittance]:
 
 
 def _export(remittance: Remittance, path: Path) -> None:
-    """After a restore, control numbers come again, so a file of this name may be another payment."""
+    """Write an 835, but never over a different file: after a restore from backup, control numbers are reused."""
     with suppress(OSError), path.open("rb") as found:
         if hashlib.file_digest(found, "sha256").hexdigest() != remittance.stored.sha256:
             raise Refused(f"{path} is there already, and is not this 835. Move it away, and remit again.")

@@ -270,7 +270,7 @@ def test_an_examiner_resolves_a_pended_claim(page, sign_in, shot, world, load_cl
     page.get_by_text("There is no fee for 70553").wait_for()
     shot("pended-claims")
     page.get_by_role("link", name="Claim 11").click()
-    page.get_by_text("Deny it").wait_for()
+    page.get_by_text("Deny the claim").wait_for()
     shot("pended-claim")
     page.get_by_role("link", name="Pick the member").click()
     page.get_by_label("Name, member id").fill("900110002")
@@ -281,7 +281,7 @@ def test_an_examiner_resolves_a_pended_claim(page, sign_in, shot, world, load_cl
     page.get_by_role("button", name="Pick Chidi Okafor").click()
     page.get_by_text("How the amounts came about").wait_for()
     assert Claim.objects.get(number=11).status == "paid"
-    page.get_by_role("link", name="The family's balances").click()
+    page.get_by_role("link", name="The family's accumulators").click()
     page.get_by_text("Entries for HLT in 2026").wait_for()
     shot("balances")
 

@@ -1,4 +1,4 @@
-"""A claim's service lines: their numbers, and their sum."""
+"""Checks that a claim's service lines are numbered in order, and that their charges add up to CLM02."""
 
 import re
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ class Lines:
         self._numbers = tuple(map(str, range(1, service.most_lines + 1)))
 
     def count_if_right(self, plain: str, start: int, end: int, total: Decimal) -> int:
-        """0 unless they are. Only for a claim whose segments are all valid."""
+        """The number of lines, or 0 if they are misnumbered or do not add up. The segments must all be valid."""
         numbers, charges = zip(*self._lines(plain, start, end), strict=True)
         right = numbers == self._numbers[: len(numbers)] and sum(map(Decimal, charges)) == total
         return len(numbers) if right else 0
@@ -43,7 +43,7 @@ class Lines:
         if len(numbers) > (most := self._service.most_lines):
             yield numbers[most][0], Finding("LX", "2400", "", "4", "invalid", f"A claim may have {most} service lines.")
         if len(numbers) == len(charges):
-            yield from islice(self._misnumbered(numbers), 1)  # A line that is lost puts all later ones out.
+            yield from islice(self._misnumbered(numbers), 1)  # One missing line misnumbers all later ones.
 
     def _misnumbered(self, numbers: list[tuple[int, str]]) -> Iterator[tuple[int, Finding]]:
         warning = not self._service.strictly_numbered

@@ -1,4 +1,4 @@
-"""Checking the claims of one piece, each with the loops that it inherits."""
+"""Checks the claims of one claim range, each with the provider, subscriber and patient loops above it."""
 
 from dataclasses import dataclass
 from decimal import Decimal
@@ -20,7 +20,7 @@ from formats.x12.chunks import ELEMENT, Chunk, Span, chunk_at
 from formats.x12.reader import Delimiters
 
 MAX_CLAIMS_IN_LOOP = 100
-MAX_LOOSE = 100  # Between one claim and the next.
+MAX_LOOSE = 100  # The most faults that are kept between one claim and the next.
 
 _ABOVE: dict[Level, Level] = {"subscriber": "provider", "patient": "subscriber", "claim": "subscriber"}
 _NEEDED: dict[Level, Level] = {"header": "provider", "provider": "subscriber", "patient": "claim"}
@@ -39,15 +39,15 @@ class _Scope:
     level: Level
     depth: int
     number: int | None  # Its HL01.
-    count: int  # What that should be.
-    blocks: list[Block]  # With those above it.
-    faults: list[Fault]  # With those above it.
+    count: int  # What its HL01 should be.
+    blocks: list[Block]  # With those of the loops above.
+    faults: list[Fault]  # With those of the loops above.
     own: list[Fault]
     chunk: Chunk
     last_index: int
     claims: int = 0
-    filled: bool = False  # Something stands under it.
-    claimed: bool = False  # A claim does.
+    filled: bool = False  # A loop or a claim stands under this loop.
+    claimed: bool = False  # A claim stands under this loop, at any depth.
 
 
 class _Checker:
@@ -59,7 +59,7 @@ class _Checker:
         self._scopes: list[_Scope] = []
         self._claims: list[CheckedClaim] = []
         self._loose: list[Fault] = []
-        self._loose_room = 0  # The inherited loops' loose faults belong to the piece that holds them.
+        self._loose_room = 0  # The inherited loops' loose faults are reported by the range that holds them.
         self._count = 0
         self._previous: int | None = 0
 
@@ -84,7 +84,7 @@ class _Checker:
         return Checked(self._claims, self._loose)
 
     def _loop(self, level: Level, chunk: Chunk, start: int, end: int, index: int) -> int:
-        """Gives the number of segments read, as `_claim` does."""
+        """Check the header or an HL loop, and open its scope. Give the number of segments read, as `_claim` does."""
         depth, texts, scopes = DEPTHS[level], chunk.plain[start + 1 : end].split("\n"), self._scopes
         if scopes and scopes[-1].depth >= depth:
             self._close(depth)
@@ -110,7 +110,7 @@ class _Checker:
         return len(texts)
 
     def _renumber(self, texts: list[str], above: _Scope) -> bool:
-        """If an HL has the expected numbers, gives it those of every such HL, which the states remember."""
+        """Whether an HL's numbers are right. If so, replace them with fixed ones, so that the states' cache has it."""
         expected = f"HL{ELEMENT}{self._count + 1}{ELEMENT}{above.count if above.depth else ''}{ELEMENT}"
         if not texts[0].startswith(expected):
             return False
@@ -157,7 +157,7 @@ class _Checker:
         return len(texts)
 
     def _inherit(self, found: Found) -> tuple[list[Block], list[Fault]]:
-        """Puts a claim under the open loops."""
+        """Count a claim under the open loops, and give the blocks and faults that it inherits from them."""
         scopes = self._scopes
         if not scopes or scopes[-1].depth < DEPTHS["subscriber"]:
             found.append((0, _no_loop("subscriber", "above this claim")))
@@ -219,7 +219,7 @@ def _no_loop(level: Level, where: str) -> Finding:
 
 
 def _add_to_hl(found: Found, finding: Finding) -> None:
-    """Unless that element, or the segment as a whole, is already known to be wrong."""
+    """Add a finding about an HL, unless that element or the whole segment is already known to be wrong."""
     if not any(each.tag == "HL" and each.element in ("", finding.element) for _, each in found):
         found.append((0, finding))
 

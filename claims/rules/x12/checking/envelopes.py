@@ -43,7 +43,7 @@ def shown(segment: Segment, number: int) -> str:
 
 
 def own_faults(segment: Segment) -> list[Fault]:
-    """Those of its elements, each taken alone."""
+    """The faults of an envelope segment's elements, without comparing it with other segments."""
     values = [_UNFIT.sub(UNFIT, value) for value in segment.elements]
     if segment.tag == "ISA":
         values = [value.ljust(_PADDED.get(number, 0)) for number, value in enumerate(values)]
@@ -70,7 +70,7 @@ def repeated(header: Segment) -> Fault:
 
 
 def group_faults(header: Segment) -> Iterator[Fault]:
-    """Those that a group has only if it holds claims."""
+    """The faults of a GS that count only if the group holds claims."""
     if header.value(1) != "HC":
         yield _fault(header, "GS01", "GS01 must be HC in a group of claims.")
     if not claim_type_of(header.value(8)):
@@ -78,7 +78,7 @@ def group_faults(header: Segment) -> Iterator[Fault]:
 
 
 def set_envelope(header: Segment, group: Segment, following: list[Segment]) -> SetEnvelope:
-    """`following` are the segments of the set's header."""
+    """Read a transaction set's envelope from its ST, its GS and the header segments `following` the ST."""
 
     def find(tag: str, qualifier: str = "") -> Segment:
         found = (each for each in following if each.tag == tag and qualifier in ("", each.value(1)))

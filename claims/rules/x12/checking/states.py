@@ -19,11 +19,11 @@ Child = Loop | SegmentRule
 
 
 class Frame(NamedTuple):
-    """How far one open loop has come."""
+    """How far the walk has come within one open loop."""
 
     loop: Loop
     place: int
-    seen: tuple[Child, ...]  # Those at that place, once for each time that counts.
+    seen: tuple[Child, ...]  # The segments and loops met at `place`, repeated up to their limits.
 
     def lacking(self) -> list[Child]:
         children = self.loop.children
@@ -46,13 +46,13 @@ class Move:
 
 
 class State(dict[str, "State"]):
-    """Gives LOST for a segment about which there is something to say."""
+    """Maps a segment's text to the next state, or to LOST if the segment has an error or a warning."""
 
     __slots__ = ("_moves", "_proofs", "frames", "lacking")
 
     def __init__(self, frames: tuple[Frame, ...]) -> None:
         self.frames = frames
-        self.lacking = [child for frame in reversed(frames) for child in frame.lacking()]  # If it ended here.
+        self.lacking = [child for frame in reversed(frames) for child in frame.lacking()]  # If the loop ended here.
         self._moves: dict[str, list[Move]] = {}
         self._proofs: dict[str, dict[Callable[[str], object], State]] = {}
 
@@ -71,7 +71,7 @@ class State(dict[str, "State"]):
         return state
 
     def moves(self, tag: str) -> list[Move]:
-        """The nearest first."""
+        """The ways to place a segment with this tag, the nearest first."""
         if tag not in self.frames[0].loop.tags:
             return []
         if tag not in self._moves:
@@ -79,7 +79,7 @@ class State(dict[str, "State"]):
         return self._moves[tag]
 
     def fitting(self, text: str) -> list[Move]:
-        """Those that leave nothing out, and whose rule takes the segment's qualifier."""
+        """The moves that skip nothing required, and whose rule takes the segment's qualifier."""
         tag, qualifier = tag_and_qualifier(text)
         return [move for move in self.moves(tag) if not move.cost and move.rule.takes(qualifier)]
 
@@ -135,7 +135,7 @@ def _moves(frames: tuple[Frame, ...], tag: str) -> Iterator[Move]:
 
 
 def _moves_in(frames: tuple[Frame, ...], tag: str, missing: tuple[Child, ...], headless: bool) -> Iterator[Move]:
-    """To the children of the innermost loop. Its first segment is not among them, as that starts it anew."""
+    """The moves to the innermost loop's children, except its first segment, which would start the loop anew."""
     frame = frames[-1]
     for child in frame.loop.children[len(frames) > 1 :]:
         if child.place < frame.place or not (tag in child.tags if isinstance(child, Loop) else tag == child.tag):

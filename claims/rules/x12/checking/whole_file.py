@@ -1,4 +1,4 @@
-"""Checking a whole file in one process."""
+"""Checks a whole file in one process, for `sluice claims check`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from formats.blocks import no_tick
 
 CLAIMS_PER_RANGE = 500
 
-Faults = Iterator[tuple[Fault, str | None]]  # Each with the CLM01 of a claim that it stands over.
+Faults = Iterator[tuple[Fault, str | None]]  # Each with the CLM01 of the claim that it affects, if any.
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Totals:
 
 
 def faults_of(stream: BinaryIO, totals: Totals) -> Faults:
-    """Refuses the file at once, or else adds to `totals` as the faults are taken."""
+    """A file's faults. An unreadable file is refused at once. `totals` is complete once all have been read."""
     return _noting_errors(_in_file(stream, split(stream, CLAIMS_PER_RANGE, no_tick), totals), totals)
 
 

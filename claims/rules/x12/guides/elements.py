@@ -59,7 +59,7 @@ class Flaw(NamedTuple):
 
 
 def cents(amount: str) -> int | None:
-    """None unless it is an amount that can be stored."""
+    """An amount in cents, or None if it is no number, is too large or has a fraction of a cent."""
     return int(Decimal(amount) * 100) if _STORABLE_AMOUNT.fullmatch(amount) else None
 
 
@@ -68,7 +68,7 @@ def is_short_zip(value: str) -> bool:
 
 
 def flaws(element: Element, value: str, before: str = "") -> Iterator[Flaw]:
-    """At most one for each simple element. `before` is the value of the element before it."""
+    """What is wrong with a value: at most one flaw for each component. `before` is the previous element's value."""
     if element.parts and element.usage != "N" and value.strip(COMPONENT):
         yield from _composite_flaws(element, value.split(COMPONENT))
     elif cause := _cause(element, value if element.type else value.strip(COMPONENT), before):
@@ -76,7 +76,7 @@ def flaws(element: Element, value: str, before: str = "") -> Iterator[Flaw]:
 
 
 def unlisted_codes(element: Element, value: str) -> Iterator[Flaw]:
-    """Those that our copy of another body's list lacks."""
+    """The codes that are missing from our copy of an external code list, such as the places of service."""
     for part, text in zip(element.parts, value.split(COMPONENT), strict=False):
         yield from unlisted_codes(part, text)
     if element.kept_outside and value and value not in element.codes:

@@ -42,7 +42,7 @@ def read_map(name: str) -> etree._Element:
 
 
 def read_loop(map_name: str, loop_id: str) -> Loop:
-    """The first with that id. Where a map has two, they are the same."""
+    """Read a map's first loop with that id. Where a map has the loop twice, the two are the same."""
     return _loop(next(node for node in read_map(map_name).iter("loop") if node.get("xid") == loop_id))
 
 

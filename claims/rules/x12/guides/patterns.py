@@ -63,7 +63,7 @@ def _value(element: Element, before: Element) -> str:
 
 
 def _number(element: Element) -> str:
-    """The usual ones: not negative, with at most two decimals."""
+    """A pattern for the usual numbers only: not negative, with at most two decimals."""
     if element.type == "N0" or element.most < element.least + 2:
         return f"[0-9]{{{element.least},{element.most}}}+"
     return rf"[0-9]{{{element.least},{min(element.most - 2, 10)}}}+(?:\.[0-9][0-9]?)?"

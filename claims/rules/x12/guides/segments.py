@@ -33,7 +33,7 @@ class SegmentRule:
 
     @cached_property
     def qualifiers(self) -> frozenset[str]:
-        """The codes that tell it from other segments with its tag, if any do."""
+        """The codes that tell this segment from others with the same tag, if any do."""
         for first in self.layout[0][:1]:
             key = first.parts[0] if first.parts else first
             if key.type == "ID" and (first.parts or first.usage == "R"):
@@ -50,7 +50,7 @@ class SegmentRule:
 
     @cached_property
     def proves(self) -> Callable[[str], object]:
-        """True only of a segment that it takes, and about which there is nothing to say."""
+        """A quick test, true only of a segment that fits this rule and has no error or warning."""
         if not self.layout[0]:
             return re.compile(f"{self.tag}{ELEMENT}(?!{self.other_than}[{ELEMENT}{COMPONENT}]).+{ELEMENT}.*").fullmatch
         matches = re.compile(segment_pattern(self.tag, *self.layout)).fullmatch

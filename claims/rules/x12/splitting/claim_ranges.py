@@ -1,4 +1,4 @@
-"""Cutting one set into claim_ranges. Each but the first starts at a CLM, and names the blocks that it inherits."""
+"""Cuts a set into claim ranges. Each but the first starts at a CLM, and records the loops above that claim."""
 
 from typing import NamedTuple, TypedDict
 
@@ -8,7 +8,7 @@ from formats.errors import FormatError
 from formats.x12.chunks import Chunk, Span
 
 MAX_LOOP = 1 << 16  # Characters. Every claim under a loop is stored with a copy of it.
-MAX_RANGE_BYTES = 1 << 22  # Bytes after which a piece ends, however few its claims.
+MAX_RANGE_BYTES = 1 << 22  # Bytes after which a range ends, however few its claims.
 
 
 class Inherited(TypedDict):
@@ -23,7 +23,7 @@ class Place(TypedDict):
     delimiters: list[str]
     span: list[int]
     inherited: list[Inherited]
-    siblings: int  # The claims before the piece in the innermost loop that it inherits.
+    siblings: int  # The claims before the range, in the innermost loop that the range inherits.
     last: bool
 
 
@@ -42,7 +42,7 @@ class _Loop(NamedTuple):
 
 
 class RangeCutter:
-    """Is given a set's blocks in order."""
+    """Cuts one set into claim ranges. `add` must be given the set's blocks in order."""
 
     def __init__(self, claim_type: ClaimType, size: int, chunk: Chunk, start: int) -> None:
         self._claim_type, self._size = claim_type, size
@@ -54,7 +54,7 @@ class RangeCutter:
 
     def add(self, level: Level, chunk: Chunk, start: int, end: int) -> None:
         if level == "claim":
-            if self._claims >= self._size or (chunk.span.offset > self._full_at and self._claims):
+            if self._claims >= self._size or (chunk.span.offset > self._last_offset and self._claims):
                 self._end(chunk, start, last=False)
                 self._begin(chunk, start)
             self._claims += 1
@@ -77,7 +77,7 @@ class RangeCutter:
         return self._claim_ranges
 
     def _begin(self, chunk: Chunk, start: int) -> None:
-        self._claims, self._full_at = 0, chunk.span.offset + MAX_RANGE_BYTES
+        self._claims, self._last_offset = 0, chunk.span.offset + MAX_RANGE_BYTES
         self._place = Place(
             claim_type=self._claim_type,
             delimiters=list(chunk.delimiters),

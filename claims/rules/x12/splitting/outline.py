@@ -1,7 +1,7 @@
 """Where the blocks of a set start: its header, its providers, subscribers and patients, and its claims.
 
-The split and the check of each piece must find the same blocks, so a start is known by the segments there alone, and
-by none beyond the next CLM.
+The splitter and the checker must find the same blocks, though the checker sees only one claim range. So a block's
+start is recognised by the segments there alone, and by none beyond the next CLM.
 """
 
 import re
@@ -59,7 +59,7 @@ _HL = re.compile(f"\nHL{ELEMENT}(?:([0-9]{{1,12}})|[^{ELEMENT}\n]*){ELEMENT}([^{
 
 
 def blocks_in(plain: str) -> list[tuple[Level, int, int]]:
-    """Each one's level, start and end. What comes before the first start is given as a header."""
+    """Each block's level, start and end. What comes before the first start is given as a header."""
     matches = list(_START.finditer(plain))
     levels = [_LEVELS[match.lastindex] for match in matches]
     starts = [match.start() for match in matches]

@@ -1,4 +1,4 @@
-"""One quick pass over a file, which checks its envelopes and cuts its sets into claim_ranges."""
+"""One quick pass over a file, which checks its envelopes and cuts its sets into claim ranges."""
 
 import hashlib
 from dataclasses import dataclass, field
@@ -115,7 +115,7 @@ class _Splitter:
         return segment.tag
 
     def _stray(self, level: Level, chunk: Chunk, start: int, end: int) -> None:
-        """Segments outside any set get one, so that their claims are counted and rejected."""
+        """Open a set for segments that are outside any, so that their claims are counted and rejected."""
         while len(self._open) == 1 and start < end and chunk.segment(start).tag == "TA1":
             start = _after(chunk, start)
         if len(self._open) < 3 and start < end:
