@@ -15,7 +15,7 @@ from claims.models import N837, Claim, ClaimFile, Interchange
 from claims.services.adjudication.job import JOB as ADJUDICATION_JOB
 from claims.services.loading.admitting import clashing_files
 from claims.services.loading.conversion import JOB as CONVERSION_JOB
-from claims.services.reports import faults_in
+from claims.services.loading.reports import faults_in
 from engine.admin.files.file_pages import FilePages
 from engine.admin.files.received import attachment
 from engine.admin.pages import link, list_url

@@ -12,7 +12,7 @@ from claims.rules.acknowledgments import replies
 from claims.rules.acknowledgments.replies import AckClaim, AckSet, Stamp
 from claims.services.loading import conversion
 from claims.services.loading.context import claims_in, file_of
-from claims.services.reports import faults_in
+from claims.services.loading.reports import faults_in
 from engine.files import storage
 from engine.jobs import job_types
 from engine.models import Run, StoredFile

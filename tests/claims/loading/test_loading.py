@@ -8,7 +8,7 @@ from django.db import OperationalError, transaction
 from claims.models import N837, Acknowledgment, Claim, ClaimFile, ServiceLine
 from claims.services.file_type import CLAIM_FILES
 from claims.services.loading.conversion import JOB
-from claims.services.reports import faults_in, notices
+from claims.services.loading.reports import faults_in, notices
 from engine import system_settings
 from engine.files.registry import status_of
 from engine.files.storage import open_stored
