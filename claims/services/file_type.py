@@ -18,6 +18,7 @@ from claims.services import reports, retention
 from claims.services.adjudication import job as adjudication
 from claims.services.loading.admitting import Admit
 from claims.services.loading.context import ACCEPTED, NOT_LOADED, PENDING, REJECTED, company_key
+from claims.services.loading.conversion import CONVERSION
 from claims.services.loading.conversion import JOB as CONVERSION_JOB
 from claims.services.loading.kind import LOAD
 from engine.errors import Refused
@@ -81,8 +82,8 @@ class ClaimFiles(FileType[ClaimFile]):
         earlier = unfinished.filter(company=company, stored__sha256=file.stored.sha256).first()
         if earlier is None:
             return None
-        for run in (earlier.conversion, earlier.adjudication):
-            if run and run.status == Run.Status.CANCELLED:
+        for run in super().runs(earlier):
+            if run.status == Run.Status.CANCELLED:
                 lifecycle.retry(run, actor)
         return Submission(earlier, resumed=True)
 
@@ -92,14 +93,12 @@ class ClaimFiles(FileType[ClaimFile]):
         return ""
 
     def runs(self, file: ClaimFile) -> Iterator[Run]:
-        yield file.run
-        for earlier in _unadjudicated_up_to(self.find(file.pk)):
-            if earlier.conversion:
-                yield earlier.conversion
-        if run := self.find(file.pk).adjudication:
+        for run in super().runs(file):
             yield run
-            if run.status == Run.Status.COMPLETED:
-                yield file.run  # So that the progress bar ends on a count of all the file's claims.
+            if run.kind == CONVERSION.name:
+                yield from filter(None, (earlier.conversion for earlier in _unadjudicated_up_to(file)))
+        if run.kind == adjudication.ADJUDICATION.name and run.status == Run.Status.COMPLETED:
+            yield file.run  # So that the progress bar ends on a count of all the file's claims.
 
     def why_stopped(self, file: ClaimFile) -> str:
         for earlier in _unadjudicated_up_to(file):

@@ -17,7 +17,7 @@ from engine.files.drops.sending import was_sent
 from engine.files.options import Companies, Option, cleaned
 from engine.files.statuses import CANCELLED, REFUSED, USUAL_STATUSES, Status, statuses_by_id
 from engine.models import Company, DropFolder, ReceivedFile, Run
-from engine.runs import guards, lifecycle
+from engine.runs import guards, lifecycle, progress
 from engine.runs.kinds import Kind
 from engine.runs.progress import stuck_behind, switched_off
 from formats.quoting import printable
@@ -151,7 +151,7 @@ class FileType(Handler, Generic[F]):
 
     def runs(self, file: F) -> Iterable[Run]:
         """The runs that a command waits for. The next one is asked for only when the one before has stopped."""
-        return [file.run]
+        return progress.chain(file.run)
 
     def why_stopped(self, file: F) -> str:
         """What a person must do before the file can finish. Empty if nothing."""

@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Lower, Now
 from django.utils import timezone
 
+from engine.files.drops import folders
 from engine.jobs.job_types import JobType
 from engine.models import Alert, AlertDelivery, AlertRecipient, Company, DroppedFile, Node, Run
 from formats.batching import batched
@@ -46,10 +47,8 @@ def _nodes() -> Iterator[Alert]:
 
 
 def _late_files() -> Iterator[Alert]:
-    from engine.files.drops.folders import overdue
-
     now = timezone.now()
-    for key, company, text in overdue(now):
+    for key, company, text in folders.overdue(now):
         yield Alert(cause=f"file {key}", kind=Alert.Kind.LATE, company_id=company, at=now, detail=text)
 
 

@@ -129,7 +129,7 @@ def test_the_rows_of_an_older_database_become_schedules(company):
     at = LONG_AGO.replace(hour=7, minute=15)
     for name, minutes in [("RemitClaims", 1440), ("DuplicateRetention", 60)]:
         Job.objects.get_or_create(name=name)
-        Waker.objects.create(name=name, func="engine.jobs.job_types.fire", minutes=minutes, next_run=at)
+        Waker.objects.create(name=name, func="engine.jobs.fire", minutes=minutes, next_run=at)
     Waker.objects.create(name=f"task template {template.pk}", func="revenue.services.tasks.fire", cron="0 2 * * *")
     for module in ("engine.migrations.0008_move_schedules", "revenue.migrations.0002_move_schedules"):
         import_module(module).move(apps, SimpleNamespace(connection=connection))
