@@ -14,8 +14,9 @@ from django.utils import timezone
 from claims.models import N837, Acknowledgment, ClaimFile, Remittance
 from claims.rules.x12.checking.reports import error_json, outcome_json, outcome_lines
 from claims.rules.x12.checking.whole_file import Faults, Totals
-from claims.services import reports, retention
+from claims.services import retention
 from claims.services.adjudication import job as adjudication
+from claims.services.loading import reports
 from claims.services.loading.admitting import Admit
 from claims.services.loading.context import ACCEPTED, NOT_LOADED, PENDING, REJECTED, company_key
 from claims.services.loading.conversion import CONVERSION
