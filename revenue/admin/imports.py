@@ -9,7 +9,7 @@ from django.http import HttpRequest
 
 from engine.admin.files.file_pages import FilePages
 from revenue.models import ImportFile
-from revenue.services.importing.pieces import OUTCOMES, REJECTED
+from revenue.services.importing.staging import OUTCOMES, REJECTED
 
 REJECTIONS_PER_PAGE = 50
 

@@ -12,7 +12,7 @@ from formats.values import Invalid
 from revenue.models import ImportFile
 from revenue.rules.days import check_zone
 from revenue.rules.importing.layouts import HEADINGS
-from revenue.services.importing.pieces import IMPORTED, MISSING, OUTCOMES, REJECTED
+from revenue.services.importing.staging import IMPORTED, MISSING, OUTCOMES, REJECTED
 from revenue.services.imports import IMPORT, key_of
 
 ERRORS_SHOWN = 20

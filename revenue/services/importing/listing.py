@@ -10,7 +10,7 @@ from engine.models import Run
 from engine.runs.kinds import Done, Stage, Work
 from engine.runs.leases import Lease
 from revenue.services import points
-from revenue.services.importing import pieces
+from revenue.services.importing import staging
 
 if TYPE_CHECKING:
     from revenue.rules.importing.rows import Fault
@@ -29,7 +29,7 @@ class StorePoints(Stage[Listed]):
         return [Work(payload={"piece": piece}) for piece in first]
 
     def compute(self, lease: Lease) -> Listed:
-        rows = pieces.rows_of(lease.run.import_file, pieces.load(lease.batch))
+        rows = staging.rows_of(lease.run.import_file, staging.load(lease.batch))
         return rows.points(), list(rows.faults.values())
 
     def store(self, lease: Lease, result: Listed) -> Done:
@@ -37,5 +37,5 @@ class StorePoints(Stage[Listed]):
         zone, actor = file.options.get("timezone") or settings.TIME_ZONE, lease.run.started_by
         counts = Counter(points.change(file.company_id, *point, actor, zone=zone)[1] for point in listed)
         rows = len(listed) + len(faults)
-        pieces.finish(lease.batch, rows, faults)
-        return Done({**counts, pieces.REJECTED: len(faults), pieces.PENDING: -rows}, back_to=self.name)
+        staging.finish(lease.batch, rows, faults)
+        return Done({**counts, staging.REJECTED: len(faults), staging.PENDING: -rows}, back_to=self.name)

@@ -10,7 +10,7 @@ from engine.runs.leases import Lease
 from engine.system_settings import Setting
 from formats.errors import FormatError
 from revenue.models import ImportFile, ServicePoint
-from revenue.services.importing import pieces
+from revenue.services.importing import staging
 
 BATCH_SIZE = Setting("MeterImportBatchSize", 25_000, 1, 100_000, "Rows of a meter file in one batch.")
 # Their rows cost more than a reading.
@@ -32,7 +32,7 @@ class Read(Stage[tuple[ImportFile, int]]):
             source = open_meter_table(storage.open_stored(file.stored), options, lease.renew)
             survey = Survey(source, options, [options.timezone] if options.timezone else _zones(file))
             size = BATCH_SIZE.get()
-            pieces.replace(file, survey.pieces(min(size, MOST_IN_A_BATCH.get(source.contents, size))), lease)
+            staging.replace(file, survey.pieces(min(size, MOST_IN_A_BATCH.get(source.contents, size))), lease)
             settled = survey.settle(timezone.localdate(lease.run.started_at).toordinal())
             file.contents, file.settled, file.notices = source.contents, settled._asdict(), survey.notices(settled)
             if file.contents == ImportFile.Contents.READINGS:
@@ -44,7 +44,7 @@ class Read(Stage[tuple[ImportFile, int]]):
     def store(self, lease: Lease, result: tuple[ImportFile, int]) -> Done:
         file, rows = result
         file.save(update_fields=["contents", "settled", "notices"])
-        return Done({pieces.PENDING: rows})
+        return Done({staging.PENDING: rows})
 
 
 def _zones(file: ImportFile) -> set[str]:

@@ -16,7 +16,7 @@ from engine.runs.leases import Lease, Stale
 from revenue.models import ImportFile, MeterEvent, Reading, ServicePoint
 from revenue.rules.vocabulary import WHOLE_DAY
 from revenue.services import points
-from revenue.services.importing import pieces
+from revenue.services.importing import staging
 
 if TYPE_CHECKING:
     from revenue.rules.importing.detection import Settled
@@ -60,7 +60,7 @@ class StoreRows(Stage[Parsed]):
 
     def compute(self, lease: Lease) -> Parsed:
         file = lease.run.import_file
-        rows = pieces.rows_of(file, pieces.load(lease.batch).part(lease.batch.part))
+        rows = staging.rows_of(file, staging.load(lease.batch).part(lease.batch.part))
         calendars = calendars_of(file, rows.settled, rows.named_points())
         columns: Sequence[Sequence[Any]]
         if file.contents == READINGS:
@@ -82,12 +82,16 @@ class StoreRows(Stage[Parsed]):
             target = READING_ROWS if file.contents == READINGS else EVENT_ROWS
             _upsert(target, list(zip(point_ids, days, *others, repeat(file.pk), strict=False)))
             points.mark(set(zip(point_ids, days, strict=True)))
-        pieces.finish(lease.batch, size, result.faults)
-        counts = {pieces.REJECTED: len(result.faults), pieces.MISSING: result.missing, pieces.REPLACED: result.replaced}
-        return Done({**counts, pieces.IMPORTED: size - sum(counts.values()), pieces.PENDING: -size})
+        staging.finish(lease.batch, size, result.faults)
+        counts = {
+            staging.REJECTED: len(result.faults),
+            staging.MISSING: result.missing,
+            staging.REPLACED: result.replaced,
+        }
+        return Done({**counts, staging.IMPORTED: size - sum(counts.values()), staging.PENDING: -size})
 
     def discard(self, batch: Batch) -> Counts:
-        return pieces.give_up(batch, pieces.load(batch).lines[batch.part])
+        return staging.give_up(batch, staging.load(batch).lines[batch.part])
 
 
 def _points(file: ImportFile, numbers: Collection[str], column: str, condition: str = "") -> dict[str, Any]:
