@@ -1,15 +1,23 @@
-"""What one value leaves open and a table may settle: the order of day and month, the century, the decimal mark."""
+"""Detecting how a table writes dates and numbers, so that a value such as 03/04/26 or 1,234 has one meaning."""
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import lru_cache
 
-from formats.date_order import ORDER_NAMES, day_and_month, readings, with_year_last, without_time
+from formats.date_order import (
+    EITHER,
+    ORDER_NAMES,
+    OrderDetector,
+    dates_by_order,
+    day_and_month,
+    order_shown,
+    with_year_last,
+    without_time,
+)
 from formats.values import GROUPED, LONGEST_INDEXED_TEXT, Invalid, date_parts
 
-EITHER, SERIAL, SERIAL_OR_DIGITS, DIGITS, PLAIN = "either", "serial", "serial or digits", "digits", "plain"
+SERIAL, SERIAL_OR_DIGITS, DIGITS, PLAIN = "serial", "serial or digits", "digits", "plain"
 
 SERIAL_NUMBER = re.compile(r"([1-6][0-9]{4}|7[0-2][0-9]{3})(?:[.,][0-9]+)?")  # From 1927 to 2099.
 SHOWS_MARK = {
@@ -23,55 +31,47 @@ SHOWS_MARK = {
 ONE_MARK = re.compile(r"([^0-9.,]*)([0-9]{1,3}([.,])[0-9]{3})([^0-9.,]*)")
 
 
-@dataclass
-class DateDetector:
-    """What a table's dates show, gathered a block at a time."""
+class DateDetector(OrderDetector[int]):
+    """Detects a table's order of day and month, and its columns of serial numbers, a block of rows at a time."""
 
-    rows: dict[str, int] = field(default_factory=dict)  # The first of each kind: DAY_FIRST, MONTH_FIRST, EITHER…
-    kinds: dict[str, set[str]] = field(default_factory=dict)  # By column.
+    def __init__(self) -> None:
+        super().__init__()
+        self._kinds: dict[str, set[str]] = {}  # By column.
 
     def add(self, column: str, texts: Sequence[str], numbers: Sequence[int]) -> None:
-        seen = self.kinds.setdefault(column, set())
+        seen = self._kinds.setdefault(column, set())
         for text in dict.fromkeys(texts):
             if len(text) == 10 and text[4] == text[7] == "-":
                 seen.add(PLAIN)
             elif text and (kind := _kind(text[:LONGEST_INDEXED_TEXT])):
+                if kind in (*ORDER_NAMES, EITHER) and kind not in seen:
+                    self.note(kind, numbers[texts.index(text)])
                 seen.add(kind)
-                if self.rows.get(kind, numbers[-1] + 1) > numbers[0]:
-                    number = numbers[texts.index(text)] if kind in (*ORDER_NAMES, EITHER) else 0
-                    self.rows[kind] = min(self.rows.get(kind, number), number)
-
-    @property
-    def orders(self) -> list[str]:
-        """Those that some date can only be read in."""
-        return [order for order in ORDER_NAMES if order in self.rows]
 
     def serial_columns(self, is_workbook: bool) -> list[str]:
-        """Where five digits are a spreadsheet's count of days. They could also be 3/14/80 without its slashes, or,
-        among dates written otherwise in text, a slip."""
-        if SERIAL not in self.rows or DIGITS in self.rows:
+        """The columns in which five digits are a spreadsheet's count of days.
+
+        Five digits could also be 3/14/80 without its slashes or, among dates that are written out, a typing error.
+        """
+        in_table = set().union(*self._kinds.values())
+        if SERIAL not in in_table or DIGITS in in_table:
             return []
-        return [name for name, kinds in self.kinds.items() if is_workbook or kinds <= {SERIAL, SERIAL_OR_DIGITS}]
+        return [name for name, kinds in self._kinds.items() if is_workbook or kinds <= {SERIAL, SERIAL_OR_DIGITS}]
 
 
 @lru_cache(maxsize=1 << 12)
 def _kind(text: str) -> str:
     if found := SERIAL_NUMBER.fullmatch(text):
-        return SERIAL_OR_DIGITS if readings(found[1][0], found[1][1:3], found[1][3:]) else SERIAL
+        return SERIAL_OR_DIGITS if dates_by_order(found[1][0], found[1][1:3], found[1][3:]) else SERIAL
     if len(text) == 6 and text.isdigit():
         return DIGITS
-    if found := with_year_last(text):
-        orders = readings(found[1], found[3], found[4])
-        if len(orders) == 1:
-            return next(iter(orders))
-        return EITHER if orders and int(found[1]) != int(found[3]) else PLAIN
-    return PLAIN if any(map(str.isdigit, text)) else ""
+    return order_shown(text) or (PLAIN if any(map(str.isdigit, text)) else "")
 
 
 def unambiguous_date(text: str, order: str, latest: str, day_zero: date | None) -> str:
-    """Year first, for `canonical_date` to judge. A two-digit year takes the last century that is not past `latest`.
+    """Rewrite a date with its year first, for `canonical_date` to check.
 
-    With a `day_zero`, five digits count the days from it.
+    A two-digit year takes the last century that is not past `latest`. Five digits count days from `day_zero`, if given.
     """
     if (len(text) == 10 and text[4] == text[7] == "-") or len(text) > LONGEST_INDEXED_TEXT:
         return text
@@ -81,7 +81,7 @@ def unambiguous_date(text: str, order: str, latest: str, day_zero: date | None) 
         return (day_zero + timedelta(int(found[1]))).isoformat()
     if order and (found := with_year_last(text)):
         year, (day, month) = found[4], day_and_month(found[1], found[3], order)
-        if month > 12 and readings(found[1], found[3], year):
+        if month > 12 and dates_by_order(found[1], found[3], year):
             raise Invalid(f"is not a date with the {ORDER_NAMES[order]}, which is the order of this file.")
     else:
         try:
@@ -96,13 +96,13 @@ def unambiguous_date(text: str, order: str, latest: str, day_zero: date | None) 
 
 
 def decimal_marks(texts: Iterable[str]) -> set[str]:
-    """Those that some number can only be read with."""
+    """The decimal marks that these numbers prove: 0,5 proves the comma, and 1,234 proves nothing."""
     lines = "\n".join(text for text in set(texts) if len(text) <= LONGEST_INDEXED_TEXT)
     return {mark for mark, shown in SHOWS_MARK.items() if shown.search(lines)}
 
 
 def unambiguous_number(text: str, mark: str) -> str:
-    """1.234 or 1,234 so that it can mean only one thing, given the decimal mark."""
+    """Rewrite 1.234 or 1,234 so that it has one meaning, given the table's decimal mark."""
     found = ONE_MARK.fullmatch(text)
     if not (mark and found and GROUPED.fullmatch(found[2])):
         return text

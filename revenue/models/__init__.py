@@ -1,6 +1,6 @@
 from revenue.models.analysis import Baseline, Finding, PeerLevels, Score
 from revenue.models.etl import ChangedDays, DailyReadingSummary, LikeDayAlgorithm
-from revenue.models.imports import ImportFile, ImportPiece, Rejection
+from revenue.models.imports import ImportFile, Rejection, StagedRows
 from revenue.models.meters import ConfigChange, MeterEvent, Reading, ServicePoint
 from revenue.models.tasks import ExportChunk, Parameters, ReportView, TaskRun, TaskTemplate
 
@@ -12,7 +12,6 @@ __all__ = [
     "ExportChunk",
     "Finding",
     "ImportFile",
-    "ImportPiece",
     "LikeDayAlgorithm",
     "MeterEvent",
     "Parameters",
@@ -22,6 +21,7 @@ __all__ = [
     "ReportView",
     "Score",
     "ServicePoint",
+    "StagedRows",
     "TaskRun",
     "TaskTemplate",
 ]

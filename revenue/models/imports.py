@@ -15,7 +15,9 @@ class ImportFile(ReceivedFile):
     run = models.OneToOneField(Run, models.PROTECT, related_name="import_file")
     contents = models.CharField(max_length=10, choices=Contents, blank=True, help_text="Empty until it has been read.")
     options = models.JSONField(default=dict, help_text="How it was to be read.")
-    settled = models.JSONField(default=dict, help_text="What holds for all its rows, such as the order of dates.")
+    detected_format = models.JSONField(
+        db_column="settled", default=dict, help_text="What holds for all its rows, such as the order of dates."
+    )
     notices = models.JSONField(default=list)
 
     class Meta:
@@ -23,18 +25,19 @@ class ImportFile(ReceivedFile):
         default_permissions = ("view", "add")
 
 
-class ImportPiece(models.Model):
+class StagedRows(models.Model):
     """Rows that have been read from a file, and wait for their batch."""
 
-    file = models.ForeignKey(ImportFile, models.CASCADE, related_name="pieces")
+    file = models.ForeignKey(ImportFile, models.CASCADE, related_name="staged")
     left = models.IntegerField(help_text="Rows that have yet to be worked.")
     data = models.BinaryField()
 
     class Meta:
+        db_table = "revenue_importpiece"
         default_permissions = ()
 
     def __str__(self) -> str:
-        return f"Piece {self.pk}"
+        return f"Staged rows {self.pk}"
 
 
 class Rejection(models.Model):

@@ -14,7 +14,7 @@ class MeterImport(Kind):
     stages = (Read(), StorePoints(), StoreRows())
 
     def abandon(self, run: Run) -> Counts:
-        run.import_file.pieces.all().delete()
+        run.import_file.staged.all().delete()
         return {NOT_IMPORTED if outcome == PENDING else outcome: count for outcome, count in run.counts.items()}
 
     def resume(self, run: Run) -> Done:

@@ -1,6 +1,5 @@
 """Service points. Every change to one writes a ConfigChange, and every change to its data marks the days."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from datetime import date
 from typing import Any
@@ -11,7 +10,7 @@ from django.db import transaction
 from engine import bulk
 from engine.runs import guards
 from revenue.models import ChangedDays, ConfigChange, MeterEvent, Reading, ServicePoint
-from revenue.rules.days import Span, local_day, merged
+from revenue.rules.days import local_day
 from revenue.rules.vocabulary import WHOLE_DAY
 
 FIELDS = ("timezone", "active", "inactive_since", "peer_group", "holidays")
@@ -30,7 +29,7 @@ def _add(points: list[ServicePoint], actor: str) -> None:
 
 
 def _missing(company_id: int, numbers: Collection[str]) -> list[str]:
-    """If there are any, nobody else can add them until the transaction ends."""
+    """The numbers that have no service point yet. Nobody else can add those points until the transaction ends."""
     in_list, names = bulk.one_of(numbers)
 
     def look() -> list[str]:
@@ -53,7 +52,7 @@ def ensure(company_id: int, numbers: Collection[str], zone: str, actor: str) -> 
 def change(
     company_id: int, number: str, values: Mapping[str, Any], actor: str, *, zone: str = ""
 ) -> tuple[ServicePoint, str]:
-    """`zone` is for a new point whose values have none."""
+    """Add or change a point, and say which. `zone` is the time zone of a new point whose values have none."""
     if new := bool(_missing(company_id, [number])):
         point = ServicePoint(company_id=company_id, number=number, timezone=zone or settings.TIME_ZONE)
     else:
@@ -77,7 +76,7 @@ def change(
 
 
 def _move_to_local_days(point: ServicePoint, old_zone: str) -> None:
-    """Readings and events keep their moments. Those of a whole day keep their dates."""
+    """After a change of time zone, move timed readings and events to their new local days."""
     readings = Reading.objects.filter(point=point).exclude(at=WHOLE_DAY).values_list("day", "at")
     moves = [(new, point.pk, day, at) for day, at in readings if (new := local_day(point.timezone, at)) != day]
     bulk.execute_many('UPDATE revenue_reading SET "day" = %s WHERE point_id = %s AND "day" = %s AND at = %s', moves)
@@ -90,16 +89,23 @@ def _move_to_local_days(point: ServicePoint, old_zone: str) -> None:
 
 
 def lock(point_ids: Collection[int]) -> dict[int, str]:
-    """Gives their time zones, which cannot change until the transaction ends."""
+    """Lock the points and give their time zones, which then cannot change until the transaction ends."""
     in_list, ids = bulk.one_of(point_ids)
     sql = f"SELECT id, timezone FROM revenue_servicepoint WHERE id {in_list} ORDER BY id"
     return dict(bulk.select(sql + bulk.locking(), ids))
 
 
+def day_spans(pairs: Iterable[tuple[int, int]]) -> list[list[int]]:
+    """Merge pairs of point and day into spans of consecutive days: point, first day and last day."""
+    spans: list[list[int]] = []
+    for point_id, day in sorted(dict.fromkeys(pairs)):
+        if spans and spans[-1][0] == point_id and spans[-1][2] == day - 1:
+            spans[-1][2] = day
+        else:
+            spans.append([point_id, day, day])
+    return spans
+
+
 def mark(pairs: Iterable[tuple[int, int]]) -> None:
-    """Points and days, for the next ETL."""
-    days: dict[int, set[Span]] = defaultdict(set)
-    for point_id, day in pairs:
-        days[point_id].add((day, day))
-    rows = ((point_id, *span) for point_id, spans in days.items() for span in merged(spans))
-    bulk.insert(ChangedDays, ["point_id", "first", "last"], rows)
+    """Record the pairs of point and day whose data changed, for the next ETL."""
+    bulk.insert(ChangedDays, ["point_id", "first", "last"], day_spans(pairs))

@@ -34,6 +34,15 @@ def test_estimates_and_empty_values_are_no_actual_readings(meters, task, kwh, qu
     assert Finding.objects.get().lost_kwh == pytest.approx(lost, rel=0.05)
 
 
+@pytest.mark.parametrize(("every", "hours", "flagged"), [(3, 1, True), (1, 2, True), (1, 23, False)])
+def test_stray_intervals_do_not_end_a_silence_but_most_of_a_day_does(meters, task, every, hours, flagged):
+    meters(HEAD + rows("A", DAYS[:-40]) + rows("B", DAYS))
+    meters(HEAD + f"A,{DAYS[-40]} 01:00,0.4,A\n")
+    meters(HEAD + "".join(f"A,{day} {hour + 1}:00,0.4,A\n" for day in DAYS[-40::every] for hour in range(hours)))
+    task(end_date=DAYS[-1])
+    assert found() == [("A", "silent-meter", DAYS[-40], True)] * flagged
+
+
 def test_a_silence_that_has_ended_is_cleared_when_its_readings_come(meters, task):
     meters(HEAD + rows("A", DAYS[:-50] + DAYS[-10:]) + rows("B", DAYS))
     task()

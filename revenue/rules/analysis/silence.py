@@ -1,4 +1,4 @@
-"""A meter that sends nothing, or only estimates. Its days are never low use, so no other sign would show it."""
+"""A meter that sends nothing, or only estimates and stray intervals. Such days are never judged for low use."""
 
 from collections.abc import Iterator, Sequence
 
@@ -17,7 +17,7 @@ SATURDAY, SUNDAY = 6, 0  # A day's number, modulo 7.
 def silent(
     silences: Sequence[Silence], period: Period, baseline: Baseline | None, peers: Peers | None
 ) -> Iterator[Sign]:
-    """The latest that is long enough and reaches into the period."""
+    """A sign for the latest silence that is long enough and reaches into the period."""
     long = [each for each in silences if len(each.days) >= SILENT_DAYS and each.days[-1] >= period.first]
     if not long:
         return
@@ -25,7 +25,7 @@ def silent(
     span, lost = Period(int(days[0]), int(days[-1])), 0.0
     reason = f"The meter gave no day of actual readings {during(span)}."
     if estimated:
-        reason += f" Its estimates add up to {energy(estimated)}."
+        reason += f" Its estimates and stray readings add up to {energy(estimated)}."
     if baseline:
         kinds = np.where(np.isin(days % 7, (SATURDAY, SUNDAY)), DayKind.WEEKEND, DayKind.WEEKDAY)
         expected = float(expect(baseline, peers, days, kinds).kwh.sum())

@@ -1,4 +1,4 @@
-"""The values of a meter file, other than its times."""
+"""Parsing the cells of a meter file, other than its timestamps."""
 
 import re
 from decimal import Decimal
@@ -11,9 +11,6 @@ from revenue.rules.vocabulary import MICRO, EventType, Quality
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 MISSING = {"", "null", "na", "n/a"}
 MOST_KWH = 10**9
-# What meters write for a fault, wherever the decimal mark falls: all nines, or the most that 16, 24 or 32 bits hold.
-ERROR_CODE = re.compile(r"(9{3,}|32767|32768|65535|16777215|2147483647|2147483648|4294967295)0*")
-LEAST_ERROR_CODES = (-999 * MICRO, 9999 * MICRO)  # Between these, such digits are as likely to be a true reading.
 
 PLAIN = re.compile(r"-?[0-9]{1,8}(?:\.[0-9]{1,6})?")
 EXPONENT = re.compile(r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)e[+-]?[0-9]{1,3}")
@@ -40,6 +37,7 @@ def is_missing(text: str) -> bool:
     return text.casefold() in MISSING
 
 
+@lru_cache(1 << 16)
 def point_number(text: str) -> str:
     if text.casefold() in ("", "null"):
         raise Invalid("is missing. Fill it in.")
@@ -57,7 +55,7 @@ def _bare(text: str) -> str:
 
 @lru_cache(1 << 16)
 def marks_shown(text: str) -> str:
-    """The decimal mark that a number proves, or with "?" after it, one that could also mark thousands."""
+    """The decimal mark that a number proves. A mark that could also separate thousands has "?" after it."""
     try:
         text = text if PLAIN.fullmatch(text) else _bare(text)
     except Invalid:
@@ -67,14 +65,7 @@ def marks_shown(text: str) -> str:
 
 
 def energy(text: str, mark: str) -> int | None:
-    """In millionths of a kWh."""
-    found = _number(text, mark)
-    if found and not LEAST_ERROR_CODES[0] < found < LEAST_ERROR_CODES[1] and ERROR_CODE.fullmatch(str(abs(found))):
-        raise Invalid("is a meter's code for an error, and no reading. Leave it empty, or give the true use.")
-    return found
-
-
-def _number(text: str, mark: str) -> int | None:
+    """In millionths of a kWh, or None if the value is missing."""
     if mark == "." and PLAIN.fullmatch(text):
         return round(float(text) * MICRO)
     if is_missing(text):

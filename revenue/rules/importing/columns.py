@@ -357,3 +357,14 @@ def check_titles(titles: Iterable[str]) -> None:
                     f"A row above its headings has {quoted(found[0])}, which names {cause}. If that row says nothing "
                     "about the readings, delete it."
                 )
+
+
+def check_not_totals(headings: dict[str, str], titles: Iterable[str]) -> None:
+    """Refuse a file with at most one reading a week for each point, if its headings or titles call them totals."""
+    periods = _set("weekly monthly bimonthly quarterly")
+    named = [headings[field] for field in ("time", "kwh") if words_of(headings[field]) & (periods | {"week", "month"})]
+    for text in named or [title for title in titles if words_of(title) & periods]:
+        raise FormatError(
+            f"{quoted(text)} says that the values are weekly or monthly totals, but each would be taken for one "
+            "day's use. Export the use in each interval or day."
+        )

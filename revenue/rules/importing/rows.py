@@ -1,6 +1,6 @@
-"""A piece of a file as readings, events or service points. It goes column by column, and parses each text once."""
+"""Parsing a batch of rows into readings, events or service points, column by column and each distinct text once."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date
 from functools import lru_cache, partial
 from itertools import compress, repeat
@@ -11,7 +11,7 @@ from formats.quoting import quoted
 from formats.values import Invalid, canonical_text
 from revenue.rules.days import check_holidays, check_zone, local_day
 from revenue.rules.importing import cells, times
-from revenue.rules.importing.detection import Piece, Settled
+from revenue.rules.importing.detection import DetectedFormat, RawRows
 from revenue.rules.importing.times import Calendar
 from revenue.rules.vocabulary import WHOLE_DAY, EventType
 
@@ -21,6 +21,10 @@ OVERFLOW = (
     "such as a decimal comma, or give each column a heading."
 )
 IMPOSSIBLE = "is out of all proportion to the service point's other readings. Leave it empty, or give the true use."
+ERROR_CODE = (
+    "is a placeholder or a meter's error code, since the service point has no other reading of about that size. "
+    "Leave it empty, or give the true use."
+)
 
 
 class Fault(NamedTuple):
@@ -30,7 +34,7 @@ class Fault(NamedTuple):
 
 
 class Complaint(str):
-    """In place of a value that could not be read."""
+    """Why a cell could not be read. It stands in the parsed column in place of the value."""
 
 
 def _tried(parse: Callable[..., Any], *arguments: Any) -> Any:
@@ -40,48 +44,45 @@ def _tried(parse: Callable[..., Any], *arguments: Any) -> Any:
         return Complaint(invalid)
 
 
-def _remembering(parse: Callable[..., Any]) -> Callable[..., Any]:
-    return lru_cache(1 << 17)(partial(_tried, parse))
-
-
 @lru_cache(8)
-def _moments(calendar: Calendar) -> Callable[..., Any]:
-    """Kept from batch to batch, since each point has the same timestamps."""
-    return _remembering(calendar.moment)
+def _moments(calendar: Calendar) -> Callable[[str], Any]:
+    """A parser of timestamps whose results are kept from batch to batch, since all points have the same timestamps."""
+    return lru_cache(1 << 17)(partial(_tried, calendar.moment))
 
 
-class Rows:
-    def __init__(self, piece: Piece, settled: Settled) -> None:
-        self.piece, self.settled = piece, settled
-        self.faults = {line: Fault(line, "", OVERFLOW) for line in piece.overflowing}  # Each row's first.
+class RowParser:
+    def __init__(self, raw: RawRows, detected: DetectedFormat) -> None:
+        self.raw, self.detected = raw, detected
+        self.faults = {line: Fault(line, "", OVERFLOW) for line in raw.overflowing}  # Each row's first fault.
         self.numbers = self._column("point", cells.point_number)
 
     def named_points(self) -> set[str]:
         return {number for number in set(self.numbers) if not isinstance(number, Complaint)}
 
     def readings(self, calendars: Mapping[str, Calendar]) -> list[list[Any]]:
-        """The columns of the good rows: point number, (day, at), energy, quality and line."""
+        """The columns of the good rows that no later line replaces: point, (day, at), energy, quality and line."""
         moments = self._times(calendars)
-        energies = self._column("kwh", lambda text: cells.energy(text, self.settled.mark))
-        if impossible := set(self.piece.impossible):
-            self._checked("kwh", [Complaint(IMPOSSIBLE) if line in impossible else None for line in self.piece.lines])
-        return self._good(self.numbers, moments, energies, self._column("quality", cells.quality), self.piece.lines)
+        energies = self._column("kwh", lambda text: cells.energy(text, self.detected.mark))
+        for lines, message in (self.raw.impossible, IMPOSSIBLE), (self.raw.error_codes, ERROR_CODE):
+            if marked := set(lines):
+                self._checked("kwh", [Complaint(message) if line in marked else None for line in self.raw.lines])
+        return self._good(self.numbers, moments, energies, self._column("quality", cells.quality), self.raw.lines)
 
     def events(self, calendars: Mapping[str, Calendar]) -> Iterator[tuple[str, int, int, str, int]]:
-        """Point number, day, at, type and line."""
+        """The good rows, with an outage once for each of its days: point number, day, at, type and line."""
         starts, types = self._times(calendars), self._column("event", cells.event_type)
         lasts = [
             None if line in self.faults else _tried(_last_day, calendars[number], start, kind, end)
             for line, number, start, kind, end in zip(
-                self.piece.lines, self.numbers, starts, types, self._texts("end"), strict=True
+                self.raw.lines, self.numbers, starts, types, self._texts("end"), strict=True
             )
         ]
-        good = self._good(self.numbers, starts, self._checked("end", lasts), types, self.piece.lines)
+        good = self._good(self.numbers, starts, self._checked("end", lasts), types, self.raw.lines)
         for number, (first, at), last, kind, line in zip(*good, strict=True):
             yield from ((number, day, at, kind, line) for day in range(first, last + 1))
 
     def points(self) -> list[tuple[str, dict[str, Any]]]:
-        """An empty cell clears its field, except for those that a point must have."""
+        """Each good row's point number and fields. An empty cell clears its field, unless a point must have one."""
         parsers: dict[str, tuple[Callable[[str], Any], object]] = {
             "timezone": (check_zone, ...),
             "active": (cells.is_active, ...),
@@ -89,7 +90,7 @@ class Rows:
             "peer_group": (partial(canonical_text, longest=100), ""),
             "holidays": (check_holidays, ""),
         }
-        fields = [field for field in parsers if field in self.piece.cells]
+        fields = [field for field in parsers if field in self.raw.cells]
         columns = [self._column(field, partial(_unless_missing, *parsers[field])) for field in fields]
         listed = []
         for number, *values in zip(*self._good(self.numbers, *columns), strict=True):
@@ -98,34 +99,39 @@ class Rows:
         return listed
 
     def _date(self, text: str) -> date:
-        return date.fromordinal(times.day_of(times.split(text)[0], self.settled.order))
+        return date.fromordinal(times.day_of(times.split(text)[0], self.detected.order))
 
     def _texts(self, field: str) -> list[str]:
-        return self.piece.cells.get(field) or [""] * len(self.piece.lines)
+        return self.raw.cells.get(field) or [""] * len(self.raw.lines)
 
     def _column(self, field: str, parse: Callable[[str], Any]) -> list[Any]:
-        return self._checked(field, list(map(_remembering(parse), self._texts(field))))
+        texts = self._texts(field)
+        parsed = {text: _tried(parse, text) for text in set(texts)}
+        values = list(map(parsed.__getitem__, texts))
+        return self._checked(field, values) if Complaint in map(type, parsed.values()) else values
 
     def _times(self, calendars: Mapping[str, Calendar]) -> list[Any]:
         shared = {calendar: _moments(calendar) for calendar in set(calendars.values())}
         by_number = {number: shared[calendar] for number, calendar in calendars.items()}
         readers, texts = list(map(by_number.get, self.numbers, repeat(str))), self._texts("time")
         moments: list[Any] = list(map(call, readers, texts))
-        if repeated := set(self.piece.repeated) - self.faults.keys():
-            for place in compress(range(len(texts)), map(repeated.__contains__, self.piece.lines)):
+        if repeated := set(self.raw.repeated) - self.faults.keys():
+            for place in compress(range(len(texts)), map(repeated.__contains__, self.raw.lines)):
                 moments[place] = _tried(calendars[self.numbers[place]].moment, texts[place], True)
         return self._checked("time", moments)
 
     def _checked(self, field: str, values: list[Any]) -> list[Any]:
         if Complaint in set(map(type, values)):
-            for line, text, value in zip(self.piece.lines, self._texts(field), values, strict=True):
+            for line, text, value in zip(self.raw.lines, self._texts(field), values, strict=True):
                 if isinstance(value, Complaint) and line not in self.faults:
                     message = f"{quoted(text) if text else 'The value'} {value}"
-                    self.faults[line] = Fault(line, self.settled.headings[field], message)
+                    self.faults[line] = Fault(line, self.detected.headings[field], message)
         return values
 
-    def _good(self, *columns: Sequence[Any]) -> list[list[Any]]:
-        kept = [line not in self.faults for line in self.piece.lines]
+    def _good(self, *columns: list[Any]) -> list[list[Any]]:
+        if not (left_out := {*self.faults, *self.raw.replaced}):
+            return list(columns)
+        kept = [line not in left_out for line in self.raw.lines]
         return [list(compress(column, kept)) for column in columns]
 
 
@@ -134,7 +140,7 @@ def _unless_missing(parse: Callable[[str], Any], blank: object, text: str) -> An
 
 
 def _last_day(calendar: Calendar, start: tuple[int, int], kind: str, end: str) -> int:
-    """An outage that ends at midnight has no part in the day that then begins."""
+    """The last day of an event. An outage that ends at midnight has no part in the day that then begins."""
     if kind != EventType.OUTAGE or cells.is_missing(end):
         return start[0]
     day, at = calendar.moment(end, repeated=True)

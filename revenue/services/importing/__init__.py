@@ -1,1 +1,1 @@
-"""The stages of an import. Every command loads them, so they import the readers of files only where they use them."""
+"""The stages of an import. Every command loads the stages, so the slow file readers are imported only where used."""

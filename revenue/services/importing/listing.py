@@ -1,4 +1,4 @@
-"""The stage that stores a file of service points. One piece follows another, so that a later line wins."""
+"""The stage that stores a file of service points. One batch follows another, so that a later line wins."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -25,11 +25,11 @@ class StorePoints(Stage[Listed]):
         file = run.import_file
         if file.contents != file.Contents.POINTS:
             return []
-        first = file.pieces.order_by("pk").values_list("pk", flat=True)[:1]
-        return [Work(payload={"piece": piece}) for piece in first]
+        first = file.staged.order_by("pk").values_list("pk", flat=True)[:1]
+        return [Work(payload={"piece": pk}) for pk in first]
 
     def compute(self, lease: Lease) -> Listed:
-        rows = staging.rows_of(lease.run.import_file, staging.load(lease.batch))
+        rows = staging.parser_of(lease.run.import_file, staging.load(lease.batch))
         return rows.points(), list(rows.faults.values())
 
     def store(self, lease: Lease, result: Listed) -> Done:

@@ -1,4 +1,4 @@
-"""The stage that goes through a file once, settles what holds for all of it, and cuts it into pieces."""
+"""The stage that reads a meter file, detects its format, and stages its rows in batches."""
 
 from django.conf import settings
 from django.utils import timezone
@@ -13,7 +13,7 @@ from revenue.models import ImportFile, ServicePoint
 from revenue.services.importing import staging
 
 BATCH_SIZE = Setting("MeterImportBatchSize", 25_000, 1, 100_000, "Rows of a meter file in one batch.")
-# Their rows cost more than a reading.
+# A row of service points or of events costs more to store than a reading.
 MOST_IN_A_BATCH: dict[str, int] = {ImportFile.Contents.POINTS: 250, ImportFile.Contents.EVENTS: 2000}
 
 
@@ -22,7 +22,7 @@ class Read(Stage[tuple[ImportFile, int]]):
     ordered = True
 
     def compute(self, lease: Lease) -> tuple[ImportFile, int]:
-        from revenue.rules.importing.detection import Survey
+        from revenue.rules.importing.detection import Detector
         from revenue.rules.importing.layouts import Options, open_meter_table
         from revenue.services.importing.reviewing import review
 
@@ -30,20 +30,24 @@ class Read(Stage[tuple[ImportFile, int]]):
         options = Options(**file.options)
         try:
             source = open_meter_table(storage.open_stored(file.stored), options, lease.renew)
-            survey = Survey(source, options, [options.timezone] if options.timezone else _zones(file))
+            detector = Detector(source, options, [options.timezone] if options.timezone else _zones(file))
             size = BATCH_SIZE.get()
-            staging.replace(file, survey.pieces(min(size, MOST_IN_A_BATCH.get(source.contents, size))), lease)
-            settled = survey.settle(timezone.localdate(lease.run.started_at).toordinal())
-            file.contents, file.settled, file.notices = source.contents, settled._asdict(), survey.notices(settled)
+            staging.replace(file, detector.batches(min(size, MOST_IN_A_BATCH.get(source.contents, size))), lease)
+            detected = detector.detected_format(timezone.localdate(lease.run.started_at).toordinal())
+            file.contents, file.detected_format, file.notices = (
+                source.contents,
+                detected._asdict(),
+                detector.notices(detected),
+            )
             if file.contents == ImportFile.Contents.READINGS:
-                review(file, lease)
+                review(file, detector, lease)
         except FormatError as error:
             raise refusal(file.name, error) from None
-        return file, survey.rows
+        return file, detector.rows
 
     def store(self, lease: Lease, result: tuple[ImportFile, int]) -> Done:
         file, rows = result
-        file.save(update_fields=["contents", "settled", "notices"])
+        file.save(update_fields=["contents", "detected_format", "notices"])
         return Done({staging.PENDING: rows})
 
 

@@ -1,4 +1,4 @@
-"""A file's rows between the stage that reads them and the batches that store them."""
+"""Staging: keeping a file's rows between the stage that reads them and the batches that store them."""
 
 import zlib
 from collections.abc import Iterable, Iterator
@@ -11,38 +11,38 @@ from django.db.models import F
 from engine import bulk
 from engine.models import Batch
 from engine.runs.leases import Lease, LeaseLost
-from revenue.models import ImportFile, ImportPiece, Rejection
+from revenue.models import ImportFile, Rejection, StagedRows
 
 if TYPE_CHECKING:
-    from revenue.rules.importing.detection import Piece
-    from revenue.rules.importing.rows import Fault, Rows
+    from revenue.rules.importing.detection import RawRows
+    from revenue.rules.importing.rows import Fault, RowParser
 
 PENDING, IMPORTED, MISSING, REJECTED, NOT_IMPORTED = "pending", "imported", "missing", "rejected", "not_imported"
-REPLACED = "replaced"  # By a later line of the same file.
+REPLACED = "replaced"  # Replaced by a later line of the same file, or replacing an earlier file's value.
 OUTCOMES = (IMPORTED, REPLACED, MISSING, "added", "changed", "unchanged", REJECTED, NOT_IMPORTED, PENDING)
 
 
-def replace(file: ImportFile, pieces: Iterable["Piece"], lease: Lease) -> None:
-    """Each is committed by itself, so that a long file keeps nobody else from writing."""
+def replace(file: ImportFile, batches: Iterable["RawRows"], lease: Lease) -> None:
+    """Stage a file's rows afresh. Each batch is committed by itself, so that a long file blocks no other writer."""
     with transaction.atomic():
         _hold(lease)
-        file.pieces.all().delete()
-    for piece in pieces:
-        data = _packed(piece)
+        file.staged.all().delete()
+    for raw in batches:
+        data = _packed(raw)
         with transaction.atomic():
             _hold(lease)
-            file.pieces.create(left=len(piece.lines), data=data)
+            file.staged.create(left=len(raw.lines), data=data)
 
 
-def rewrite(pk: int, piece: "Piece", lease: Lease) -> None:
-    data = _packed(piece)
+def rewrite(pk: int, raw: "RawRows", lease: Lease) -> None:
+    data = _packed(raw)
     with transaction.atomic():
         _hold(lease)
-        ImportPiece.objects.filter(pk=pk).update(data=data)
+        StagedRows.objects.filter(pk=pk).update(data=data)
 
 
-def _packed(piece: "Piece") -> bytes:
-    return zlib.compress(orjson.dumps(tuple(piece)), 1)
+def _packed(raw: "RawRows") -> bytes:
+    return zlib.compress(orjson.dumps(tuple(raw)), 1)
 
 
 def _hold(lease: Lease) -> None:
@@ -50,39 +50,39 @@ def _hold(lease: Lease) -> None:
         raise LeaseLost
 
 
-def rows_of(file: ImportFile, piece: "Piece") -> "Rows":
-    from revenue.rules.importing.detection import Settled
-    from revenue.rules.importing.rows import Rows
+def parser_of(file: ImportFile, raw: "RawRows") -> "RowParser":
+    from revenue.rules.importing.detection import DetectedFormat
+    from revenue.rules.importing.rows import RowParser
 
-    return Rows(piece, Settled(**file.settled))
+    return RowParser(raw, DetectedFormat(**file.detected_format))
 
 
-def each(file: ImportFile, lease: Lease) -> Iterator[tuple[int, "Piece"]]:
-    for pk in list(file.pieces.order_by("pk").values_list("pk", flat=True)):
+def each(file: ImportFile, lease: Lease) -> Iterator[tuple[int, "RawRows"]]:
+    for pk in list(file.staged.order_by("pk").values_list("pk", flat=True)):
         lease.renew()
         yield pk, by_id(pk)
 
 
-def load(batch: Batch) -> "Piece":
+def load(batch: Batch) -> "RawRows":
     return by_id(batch.payload["piece"])
 
 
-def by_id(pk: int) -> "Piece":
-    from revenue.rules.importing.detection import Piece
+def by_id(pk: int) -> "RawRows":
+    from revenue.rules.importing.detection import RawRows
 
-    for data in ImportPiece.objects.filter(pk=pk).values_list("data", flat=True):
-        return Piece(*orjson.loads(zlib.decompress(data)))
+    for data in StagedRows.objects.filter(pk=pk).values_list("data", flat=True):
+        return RawRows(*orjson.loads(zlib.decompress(data)))
     raise LeaseLost  # Another worker has finished the batch, or the run was cancelled.
 
 
 def finish(batch: Batch, rows: int, faults: Iterable["Fault"]) -> None:
-    """A piece goes with its last row, which after a halving may be in either half."""
+    """Record a batch's rejections, and delete its staged rows once both halves of a halved batch have finished."""
     file_id = batch.run.import_file.pk
     bulk.insert(Rejection, ["file_id", "line", "column", "message"], ((file_id, *fault) for fault in faults))
-    piece = ImportPiece.objects.filter(pk=batch.payload["piece"])
-    if not piece.filter(left=rows).delete()[0]:
-        piece.update(left=F("left") - rows)
-        piece.filter(left=0).delete()
+    staged = StagedRows.objects.filter(pk=batch.payload["piece"])
+    if not staged.filter(left=rows).delete()[0]:
+        staged.update(left=F("left") - rows)
+        staged.filter(left=0).delete()
 
 
 def give_up(batch: Batch, lines: list[int]) -> dict[str, int]:

@@ -1,6 +1,7 @@
 """The stage whose batches parse readings or events, and store them side by side."""
 
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 from itertools import chain, repeat
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -19,7 +20,7 @@ from revenue.services import points
 from revenue.services.importing import staging
 
 if TYPE_CHECKING:
-    from revenue.rules.importing.detection import Settled
+    from revenue.rules.importing.detection import DetectedFormat
     from revenue.rules.importing.rows import Fault
     from revenue.rules.importing.times import Calendar
 
@@ -45,7 +46,7 @@ EVENT_ROWS = Target(MeterEvent, ["point_id", "day", "at", "type"], ["line", "fil
 
 class Parsed(NamedTuple):
     zones: dict[str, str]  # By the number of each point that has a good row.
-    columns: Sequence[Sequence[Any]]  # Those of its target, with points' numbers for their ids, and no file.
+    columns: Sequence[Sequence[Any]]  # The Target's columns, but with points' numbers in place of ids, and no file.
     faults: list["Fault"]
     missing: int
     replaced: int
@@ -55,22 +56,22 @@ class StoreRows(Stage[Parsed]):
     name, label = "rows", "Store readings or events"
 
     def batches(self, run: Run) -> Iterable[Work]:
-        waiting = run.import_file.pieces.order_by("pk").values_list("pk", "left")
-        return [Work(rows, {"piece": piece}) for piece, rows in waiting]
+        waiting = run.import_file.staged.order_by("pk").values_list("pk", "left")
+        return [Work(rows, {"piece": pk}) for pk, rows in waiting]
 
     def compute(self, lease: Lease) -> Parsed:
         file = lease.run.import_file
-        rows = staging.rows_of(file, staging.load(lease.batch).part(lease.batch.part))
-        calendars = calendars_of(file, rows.settled, rows.named_points())
+        rows = staging.parser_of(file, staging.load(lease.batch).part(lease.batch.part))
+        calendars = calendars_of(file, rows.detected, rows.named_points())
         columns: Sequence[Sequence[Any]]
         if file.contents == READINGS:
             numbers, moments, energies, *others = rows.readings(calendars)
             days, instants = (list(map(itemgetter(place), moments)) for place in (0, 1))
             columns, missing = [numbers, days, instants, energies, *others], energies.count(None)
+            replaced = len(set(rows.raw.replaced) - rows.faults.keys()) + _corrections(file, columns)
         else:
-            columns, missing = list(zip(*rows.events(calendars), strict=True)) or [()], 0
+            columns, missing, replaced = list(zip(*rows.events(calendars), strict=True)) or [()], 0, 0
         zones = {number: calendars[number].point_zone for number in set(columns[0])}
-        replaced = len(set(rows.piece.replaced) - rows.faults.keys())
         return Parsed(zones, columns, list(rows.faults.values()), missing, replaced)
 
     def store(self, lease: Lease, result: Parsed) -> Done:
@@ -81,7 +82,7 @@ class StoreRows(Stage[Parsed]):
             point_ids = list(map(ids.__getitem__, numbers))
             target = READING_ROWS if file.contents == READINGS else EVENT_ROWS
             _upsert(target, list(zip(point_ids, days, *others, repeat(file.pk), strict=False)))
-            points.mark(set(zip(point_ids, days, strict=True)))
+            points.mark(zip(point_ids, days, strict=True))
         staging.finish(lease.batch, size, result.faults)
         counts = {
             staging.REJECTED: len(result.faults),
@@ -102,24 +103,41 @@ def _points(file: ImportFile, numbers: Collection[str], column: str, condition: 
 
 
 def with_readings(file: ImportFile, numbers: Collection[str], *, by_interval: bool) -> set[str]:
-    """Those of the points that already have readings: of intervals, or of any kind."""
+    """The points among `numbers` that have stored readings: of intervals if `by_interval`, or else of any kind."""
     kind = f"AND at <> {WHOLE_DAY}" if by_interval else ""
     readings = f"SELECT 1 FROM {Reading._meta.db_table} WHERE point_id = p.id {kind}"
     return set(_points(file, numbers, "id", f"AND EXISTS ({readings})"))
 
 
-def calendars_of(file: ImportFile, settled: "Settled", numbers: Collection[str]) -> dict[str, "Calendar"]:
+def _corrections(file: ImportFile, columns: Sequence[Sequence[Any]]) -> int:
+    """How many of these readings replace an earlier file's value with another."""
+    numbers, days, instants, energies = columns[:4]
+    if not (ids := _points(file, set(numbers), "id")):
+        return 0
+    point_ids = list(map(ids.get, numbers, repeat(0)))
+    elements = "jsonb_array_elements(%s::jsonb)" if connection.vendor == "postgresql" else "json_each(%s)"
+    point, first, last = (f"CAST(span.value ->> {place} AS bigint)" for place in range(3))
+    stored = bulk.select(
+        f'SELECT point_id, "day", at, energy FROM {elements} span CROSS JOIN {Reading._meta.db_table}'
+        f' WHERE point_id = {point} AND "day" BETWEEN {first} AND {last} AND file_id < %s AND energy IS NOT NULL',
+        bulk.as_json(points.day_spans(zip(point_ids, days, strict=True))),
+        file.pk,
+    )
+    rows = zip(point_ids, days, instants, energies, strict=True) if stored else ()
+    given = {row[:3]: row[3] for row in rows if row[3] is not None}
+    return sum(given.get(row[:3]) not in (None, row[3]) for row in stored)
+
+
+def calendars_of(file: ImportFile, detected: "DetectedFormat", numbers: Collection[str]) -> dict[str, "Calendar"]:
     from revenue.rules.importing.times import Calendar
 
     stated = file.options.get("timezone", "")
     zones = dict.fromkeys(numbers, stated or settings.TIME_ZONE) | _points(file, numbers, "timezone")
-    in_doubt = settled.all_midnight and file.contents == READINGS
+    in_doubt = detected.all_midnight and file.contents == READINGS
     by_interval = with_readings(file, numbers, by_interval=True) if in_doubt else set()
+    calendar = cache(lambda zone, daily: Calendar(detected.order, detected.last_day, stated or zone, zone, daily))
     return {
-        number: Calendar(
-            settled.order, settled.last_day, stated or zone, zone, settled.all_midnight and number not in by_interval
-        )
-        for number, zone in zones.items()
+        number: calendar(zone, detected.all_midnight and number not in by_interval) for number, zone in zones.items()
     }
 
 
@@ -149,7 +167,7 @@ def _upsert(target: Target, rows: Sequence[bulk.Row]) -> None:
         bulk.execute_many(many, (list(chain.from_iterable(group)) for group in groups))
         bulk.execute_many(f"{insert} VALUES {one} {conflict}", rows[whole:])
         return
-    # One statement, which may not write a row twice.
+    # PostgreSQL refuses a statement that writes a row twice, so DISTINCT ON picks the row that stands.
     values = (f"(r ->> {at})::{'text' if name == 'type' else 'bigint'} AS {name}" for at, name in enumerate(columns))
     given = f"SELECT {', '.join(values)} FROM jsonb_array_elements(%s::jsonb) r"
     bulk.execute(

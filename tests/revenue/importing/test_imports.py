@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from engine.nodes import work
 from engine.runs import leases, lifecycle
-from revenue.models import ChangedDays, ConfigChange, ImportFile, ImportPiece, MeterEvent, Reading, ServicePoint
+from revenue.models import ChangedDays, ConfigChange, ImportFile, MeterEvent, Reading, ServicePoint, StagedRows
 from revenue.rules.vocabulary import Quality
 from revenue.services import points
 from revenue.services.file_type import METER_FILES
@@ -120,7 +120,7 @@ def test_a_file_that_cannot_be_settled_is_refused_and_leaves_nothing(meters, row
     run = meters(csv(*rows), **options).run
     assert run.status == "refused"
     assert cause in run.message
-    assert not any(model.objects.exists() for model in (Reading, ServicePoint, ImportPiece))
+    assert not any(model.objects.exists() for model in (Reading, ServicePoint, StagedRows))
 
 
 def test_the_last_date_of_a_file_or_an_option_settles_the_order_of_all(meters):
@@ -232,7 +232,7 @@ def test_neither_the_size_of_batches_nor_the_order_of_their_commits_matters(comp
             for lease in taken:
                 lease.finish(lease.stage.compute(lease))
             file.run.refresh_from_db()
-            found = stored(), rejected(file), file.run.counts, file.run.status, ImportPiece.objects.count()
+            found = stored(), rejected(file), file.run.counts, file.run.status, StagedRows.objects.count()
             transaction.set_rollback(True)
         return found
 
@@ -247,7 +247,7 @@ def test_a_halved_batch_stores_both_halves(company):
         leases.fail(leases.claim(None).held, "An error")
     work.drain()
     assert kwh() == [1, 2, 3, 4, 5]
-    assert not file.pieces.exists()
+    assert not file.staged.exists()
 
 
 def test_a_row_that_was_set_aside_can_be_discarded(company):
@@ -279,7 +279,7 @@ def test_a_cancelled_import_keeps_its_counts_and_can_be_sent_again(meters, compa
     work.work_one()
     lifecycle.cancel(file.run, "tester")
     assert file.run.counts == {"imported": 1, "not_imported": 1}
-    assert not file.pieces.exists()
+    assert not file.staged.exists()
     assert meters(text).run.counts == {"imported": 2}
 
 

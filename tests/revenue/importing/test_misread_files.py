@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from revenue.models import Finding, ImportPiece, Reading
+from revenue.models import Finding, Reading, StagedRows
 from tests.revenue.importing.readings import batch_size, csv, kwh, rejected
 
 DAYS = [date(2026, 1, 4) + timedelta(day) for day in range(40)]
@@ -38,6 +38,10 @@ MISREAD = {
     "unit below the headings": (daily(head="service_point,timestamp,kwh\n,,(Wh)"), {}, "gives the unit as"),
     "multiplier in a title": ("Meter multiplier,40\n" + daily(), {}, "names a multiplier"),
     "months": (MONTHS, {}, "a week or a month apart"),
+    "three months": (csv(*MONTHS.splitlines()[1:4]), {}, "a week or a month apart"),
+    "two months": (csv(*(f"{point},2026-0{n}-01,{400 - n}" for point in "AB" for n in (1, 2))), {}, "a month apart"),
+    "one month, by its title": ("Monthly usage\n" + daily(values=[360]), {}, "monthly totals"),
+    "one month, by its heading": ("service_point,Month,kwh\nA,2026-01-01,360\n", {"time_column": "Month"}, "totals"),
     "weeks": (csv(*daily().splitlines()[1::7]), {}, "a week or a month apart"),
     "day's end": (daily("A,{day} 23:59:59,{kwh}", USE[:1]), {}, "23:59"),
     "daily at six": (daily("A,{day} 06:00,{kwh}"), {}, "more than an hour apart"),
@@ -51,7 +55,7 @@ def test_an_export_that_would_be_misread_is_refused_and_leaves_nothing(meters, e
     run = meters(text, **options).run
     assert run.status == "refused"
     assert cause in run.message
-    assert not (Reading.objects.exists() or ImportPiece.objects.exists())
+    assert not (Reading.objects.exists() or StagedRows.objects.exists())
 
 
 def test_harmless_columns_and_those_that_staff_name_stop_nothing(meters):
@@ -76,9 +80,37 @@ def test_titles_that_agree_with_the_columns_stop_nothing(meters):
     assert meters(titles + daily()).run.counts == {"imported": 40}
 
 
+def test_a_monthly_report_of_days_loads(meters):
+    assert meters("Monthly usage\n" + daily()).run.counts == {"imported": 40}
+
+
+def test_a_placeholder_of_minus_one_is_rejected_and_is_no_reverse_flow(meters, task):
+    assert meters(daily(values=USE[:20] + [-1] * 20)).run.counts == {"imported": 20, "rejected": 20}
+    assert "placeholder" in rejected(meters(csv(f"A,{DAYS[-1]},-1.0")))[0][2]
+    task()
+    assert not Finding.objects.filter(tamper_type="reverse-flow").exists()
+
+
+@pytest.mark.parametrize(("value", "usual"), [(9999, 9500), (32768, 30000), (-1, -1.4)])
+def test_a_value_like_an_error_code_is_true_at_a_meter_of_that_size(meters, value, usual):
+    assert meters(daily(values=[usual, value, usual])).run.counts == {"imported": 3}
+    file = meters(csv(f"A,{DAYS[3]},{value}", f"NEW,{DAYS[3]},{value}"))
+    assert [each[0] for each in rejected(file)] == [3]
+    assert kwh() == [usual, value, usual, value]
+
+
+@pytest.mark.parametrize("size", [1, 100])
+def test_a_row_that_changes_an_earlier_files_value_is_counted_as_replaced(meters, size):
+    batch_size(size)
+    meters(daily(values=[1, 2, 3, "", 5]))
+    counts = meters(daily(values=[1, 7, "", 4, 8, 6]) + f"A,{DAYS[4]},9\n").run.counts
+    assert counts == {"imported": 3, "replaced": 3, "missing": 1}
+    assert kwh() == [1, 7, 3, 4, 9, 6]
+
+
 def test_corrections_of_days_may_be_a_month_apart(meters):
     meters(daily())
-    assert meters(MONTHS).run.counts == {"imported": 6}
+    assert meters(MONTHS).run.counts == {"imported": 5, "replaced": 1}
 
 
 def test_register_totals_scattered_among_the_use_are_rejected(meters):
@@ -98,7 +130,7 @@ def test_scattered_corrections_of_intervals_load(meters):
     assert meters(daily("A,{day} 06:00,{kwh}")).run.counts == {"imported": 40}
 
 
-@pytest.mark.parametrize("value", ["4294967.295", "99999.99", "-9999", "65535", "7340.2", "-5000"])
+@pytest.mark.parametrize("value", ["4294967.295", "99999.99", "-9999", "65535", "-1", "-99.9", "7340.2", "-5000"])
 def test_an_impossible_value_is_rejected_and_replaces_nothing(meters, value):
     file = meters(daily() + f"A,{DAYS[5]},{value}\n")
     assert [each[:2] for each in rejected(file)] == [(42, "kwh")]

@@ -10,10 +10,10 @@ from typing import BinaryIO
 import orjson
 
 from formats.blocks import Tick
-from formats.date_order import DAY_FIRST, MONTH_FIRST
+from formats.date_order import DAY_FIRST, EITHER, MONTH_FIRST
 from formats.errors import FormatError
 from formats.quoting import shortened
-from formats.tables.conventions import EITHER, DateDetector, decimal_marks
+from formats.tables.conventions import DateDetector, decimal_marks
 from formats.tables.reader import Block, ignored_key, open_table
 from formats.values import DataType
 from intake.rules.loading.holds import NOBODY, UNREAD_COLUMNS
@@ -130,7 +130,7 @@ class Census:
 
     def stated_order(self, given: str) -> str:
         """The order of day and month that a person has given, or else that the dates show, or ""."""
-        orders, rows = self._dates.orders, self._dates.rows
+        orders, rows = self._dates.orders, self._dates.examples
         if len(orders) > 1 and not given:
             raise FormatError(
                 f"Row {rows[DAY_FIRST]} has a date with the day first, and row {rows[MONTH_FIRST]} one with the month "
@@ -144,7 +144,7 @@ class Census:
     @property
     def ambiguous_row(self) -> int | None:
         """The first row with a date that reads two ways."""
-        return self._dates.rows.get(EITHER)
+        return self._dates.examples.get(EITHER)
 
     def style(self, date_order: str) -> Style:
         in_file = set().union(*self._marks.values())
