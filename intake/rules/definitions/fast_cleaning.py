@@ -97,13 +97,14 @@ def _date(full: Clean, ranges: list[DateRange]) -> Clean:
     from_iso = date.fromisoformat
 
     def clean(text: str, warnings: list[str]) -> str:
-        if len(text) == 10 and text[4] == text[7] == "-" and least <= text <= most:
+        day = f"{text[:4]}-{text[4:6]}-{text[6:]}" if len(text) == 8 and text[:2] in ("19", "20") else text  # An 834's.
+        if len(day) == 10 and day[4] == day[7] == "-" and least <= day <= most:
             try:
-                from_iso(text)
+                from_iso(day)
             except ValueError:
                 pass
             else:
-                return text
+                return day
         return full(text, warnings)
 
     return clean

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from formats.values import Invalid
 from intake.rules.fixing.editable_values import without_guesses
+from intake.rules.members.coverage import NO_END
 from intake.rules.members.data import as_rows, flatten, folded
+from intake.rules.readers.problems import ENDS_EARLIER
 from intake.rules.readers.records import Data, Incoming, PlanEvent, Problem
 from intake.rules.schema import Field, Meaning, Schema
 
 # Another valid value of these may be another person's, even if the rejection blamed the field.
 IDENTITY = (Meaning.MEMBER_ID, Meaning.FIRST_NAME, Meaning.BIRTH_DATE)
-OPEN = "9000"  # Payroll systems write 9999-12-31 for no end.
 
 
 def has_happened(
@@ -25,7 +26,7 @@ def has_happened(
     return (
         request.has_values(asked["values"])
         and all(map(request.has_event, _events(schema, asked)))
-        and request.has_member_action(asked)
+        and request.has_member_action(asked, any(problem.code == ENDS_EARLIER for problem in problems))
     )
 
 
@@ -91,7 +92,9 @@ class _Request:
         restated = [each for each in self.later_events if plan in ("", *_codes(each))]
         if end and end < start:  # Either may be the wrong one.
             start = end = ""
-        ends = [last or OPEN for code, first, last in self.spans if plan in ("", folded(code)) and start in ("", first)]
+        ends = [
+            last or NO_END for code, first, last in self.spans if plan in ("", folded(code)) and start in ("", first)
+        ]
         if event["action"] == "delete":
             return not ends and any(each["action"] == "delete" for each in restated)
         if not (event["action"] and ends and (restated or self.later_ends_member or (plan and start))):
@@ -99,18 +102,18 @@ class _Request:
         if event["action"] == "end" or event["end"]:
             if end:
                 return end in ends
-            return max(ends) < OPEN and (self.later_ends_member or any(each["end"] for each in restated))
-        return bool(restated) and (event["action"] != "reinstate" or max(ends) >= OPEN)
+            return max(ends) < NO_END and (self.later_ends_member or any(each["end"] for each in restated))
+        return bool(restated) and (event["action"] != "reinstate" or max(ends) >= NO_END)
 
-    def has_member_action(self, asked: Incoming) -> bool:
+    def has_member_action(self, asked: Incoming, ended_earlier: bool) -> bool:
         maintenance = asked.get("maintenance")
         if maintenance is None:
             return True
-        last = max((end or OPEN for _, _, end in self.spans), default="")
+        last = max((end or NO_END for _, _, end in self.spans), default="")
         if maintenance["action"] == "end" or maintenance["end"]:
             if day := self._sound(Meaning.COVERAGE_END, maintenance["end"]):
-                return last <= day
-            return last < OPEN and (self.later_ends_member or any(each["end"] for each in self.later_events))
+                return last == day if ended_earlier else last <= day
+            return last < NO_END and (self.later_ends_member or any(each["end"] for each in self.later_events))
         if maintenance["action"] == "reinstate" and not maintenance["plans"]:
-            return last >= OPEN
+            return last >= NO_END
         return bool(maintenance["action"])

@@ -7,7 +7,7 @@ from intake.rules.members.data import value_of
 from intake.rules.members.ids import is_placeholder
 from intake.rules.members.spans import Notes
 from intake.rules.readers.records import Data, Incoming, Problem, Record
-from intake.rules.schema import Meaning, Schema
+from intake.rules.schema import Schema
 
 SUBSCRIBERS, DEPENDENTS, LEFT_OUT, REVERSAL = 1, 2, 3, 4
 ADDED, CHANGED, UNCHANGED, REJECTED = "added", "changed", "unchanged", "rejected"
@@ -51,11 +51,6 @@ class Change:
     after: Data
     notes: Notes | None = None
     ends_coverage: bool = False
-
-
-class Rejection(Exception):
-    def __init__(self, meaning: Meaning, message: str, code: str = "", value: str = "") -> None:
-        self.meaning, self.message, self.code, self.value = meaning, message, code, value
 
 
 def identity(schema: Schema, record: Record) -> tuple[str, str, bool]:

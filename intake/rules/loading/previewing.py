@@ -15,11 +15,10 @@ from intake.rules.loading.entries import (
     UNCHANGED,
     Change,
     Entry,
-    Rejection,
     has_error,
 )
 from intake.rules.members import overlaps, plan_names
-from intake.rules.members.coverage import CoverageError, check_plans, check_spans
+from intake.rules.members.coverage import check_plans, check_spans
 from intake.rules.members.data import NOTHING, as_rows, cleared, folded, line_of, updated, value_of, with_value
 from intake.rules.members.dependents import Following
 from intake.rules.members.families import Families, Family, Person
@@ -27,6 +26,7 @@ from intake.rules.members.maintenance import check_has_end, maintain
 from intake.rules.members.recognition import Recognition
 from intake.rules.members.roles import Roles
 from intake.rules.members.spans import FileFacts, Notes, Spans
+from intake.rules.readers.problems import Rejection
 from intake.rules.readers.records import Data, Problem
 from intake.rules.schema import Meaning, Schema
 
@@ -90,7 +90,7 @@ class Previewer:
         if not (entry.read_problems and has_error(entry.read_problems)):
             try:
                 self._try(entry)
-            except (Rejection, CoverageError) as rejection:
+            except Rejection as rejection:
                 field = self.schema.by_meaning.get(rejection.meaning) or self.schema.member_id
                 line = (
                     entry.line if self.schema.repeats(field) else line_of(entry.incoming["values"], field, entry.line)
@@ -144,7 +144,7 @@ class Previewer:
         entry.incoming = plan_names.resolved(entry.incoming, spans, self._spans(subscriber) if subscriber else None)
         if following:
             following.before_record(spans)
-        ends_cleared = spans.reopen(entry.incoming)
+        ends_cleared = spans.reopen(entry.incoming) if spans.spans else ()
         if maintenance:
             maintain(spans, entry.incoming["maintenance"], entry.line, entry.problems)
         data = self._updated(entry, person, spans.result(), family_number)
@@ -187,16 +187,19 @@ class Previewer:
 
     def _end_spans(self, entry: Entry, person: Person | None, spans: Spans, data: Data) -> None:
         """End the spans that a record replaces or, at a member's last record in a full file, that no record lists."""
-        records = self.records_of.get(self.recognition.whom(entry)) or [entry]
-        listed = spans.take(data).union(*(spans.listed(each.incoming) for each in records))
-        stated = spans.changed().union(*(dict(spans.stated(each.incoming)) for each in records))
+        records = (self.facts.full and self.records_of.get(self.recognition.whom(entry))) or [entry]
+        listed, stated = spans.take(data), set[str]()
+        if self.facts.replacing_plans or self.facts.full:
+            listed = listed.union(*(spans.listed(each.incoming) for each in records))
+        if len(spans.spans) > 1 and overlaps.may_collide(self.schema, data, NOTHING):
+            stated = spans.changed().union(*(dict(spans.stated(each.incoming)) for each in records))
         if self.facts.replacing_plans:
             spans.replace(listed)
         if self.facts.full and entry is records[-1] and all(each.outcome != REJECTED for each in records[:-1]):
             spans.leave_out(listed | entry.since.still_listed(person.id, spans) if entry.since and person else listed)
-        if len(spans.spans) > 1:
+        if stated:
             overlaps.separate(spans, stated)
-        if not entry.incoming.get("maintenance", NOTHING).get("end"):
+        if spans.notes and not entry.incoming.get("maintenance", NOTHING).get("end"):
             spans.forget_termination()
 
     def _note_ending(self, entry: Entry, subscriber: Person, data: Data) -> None:

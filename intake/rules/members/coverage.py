@@ -1,20 +1,12 @@
 """A member's coverage, as spans that each have a plan, a start and perhaps an end."""
 
 from intake.rules.members.data import as_rows
+from intake.rules.readers.problems import Rejection
 from intake.rules.readers.records import LINE, Data, Problem
 from intake.rules.schema import Meaning, Schema
 
 NO_END = "9000"  # Payroll systems write 9999-12-31 for none.
 WAIVERS = {"waive", "waived", "decline", "declined", "none", "no coverage", "not enrolled", "opt out", "n/a"}
-
-
-class CoverageError(Exception):
-    """What a record asks of the coverage cannot be done, so the record is rejected."""
-
-    code = value = ""
-
-    def __init__(self, meaning: Meaning, message: str) -> None:
-        self.meaning, self.message = meaning, message
 
 
 class Coverage:
@@ -30,9 +22,7 @@ class Coverage:
 
     def set_end(self, span: Data, day: str) -> None:
         if not self.end:
-            raise CoverageError(
-                Meaning.PLAN_CODE, "The profile has no field with the meaning CoverageEnd to end it with."
-            )
+            raise Rejection(Meaning.PLAN_CODE, "The profile has no field with the meaning CoverageEnd to end it with.")
         span[self.end] = day
 
     def result(self) -> Data:
@@ -44,7 +34,7 @@ class Coverage:
     def of(self, plan: str) -> list[Data]:
         plan = plan.casefold()
         spans = [span for span in self.spans if span.get(self.plan, "").casefold() == plan]
-        return sorted(spans, key=lambda span: span.get(self.start, ""))
+        return sorted(spans, key=lambda span: span.get(self.start, "")) if len(spans) > 1 else spans
 
     def plans(self) -> set[str]:
         return {span.get(self.plan, "") for span in self.spans}
@@ -55,15 +45,13 @@ class Coverage:
             spans = [span for span in spans if span.get(self.start) == start]
         if not spans:
             if not start:
-                raise CoverageError(
-                    Meaning.COVERAGE_START, "The member lacks this plan, and it has no start (DTP*348)."
-                )
+                raise Rejection(Meaning.COVERAGE_START, "The member lacks this plan, and it has no start (DTP*348).")
             spans = [{self.plan: plan, self.start: start}]
             self.spans += spans
         if end:
             self.set_end(spans[-1], end)
         if "" < spans[-1].get(self.end, "") < spans[-1].get(self.start, ""):
-            raise CoverageError(Meaning.COVERAGE_END, "The coverage would end before it starts.")
+            raise Rejection(Meaning.COVERAGE_END, "The coverage would end before it starts.")
         return spans[-1]
 
     def reinstate(self, plan: str, day: str) -> None:

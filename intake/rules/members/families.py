@@ -14,6 +14,10 @@ class Family:
     dependents: dict[int, "Person"] = field(default_factory=dict)
     unnumbered: int = 0  # How many of the dependents have no member id.
 
+    @property
+    def people(self) -> list["Person"]:
+        return list(filter(None, [self.subscriber, *self.dependents.values()]))
+
 
 @dataclass(slots=True, eq=False)
 class Person:

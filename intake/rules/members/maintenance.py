@@ -1,7 +1,8 @@
 """What an 834's maintenance codes do to a member's coverage."""
 
-from intake.rules.members.coverage import NO_END, CoverageError
+from intake.rules.members.coverage import NO_END
 from intake.rules.members.spans import MEMBER_ENDED, PLAN_ENDED, STATING, Spans
+from intake.rules.readers.problems import ENDS_EARLIER, Rejection
 from intake.rules.readers.records import Data, Maintenance, PlanEvent, Problem
 from intake.rules.schema import Meaning
 
@@ -26,8 +27,23 @@ def maintain(spans: Spans, maintenance: Maintenance, line: int, problems: list[P
         for span in list(spans.spans) if maintenance["end"] else ():
             if not any(span is each for each in with_own_date):
                 spans.end_span(span, maintenance["end"], MEMBER_ENDED)
-    except CoverageError as error:
-        problems.append(Problem(where, spans.schema.by_meaning[error.meaning].path, error.message))
+        if "" < maintenance["end"] < NO_END:
+            _check_not_ended_earlier(spans, maintenance)
+    except Rejection as error:
+        problems.append(Problem(where, spans.schema.by_meaning[error.meaning].path, error.message, code=error.code))
+
+
+def _check_not_ended_earlier(spans: Spans, maintenance: Maintenance) -> None:
+    """Reject a termination that is later than a stated end: either the end has moved, or the plan was dropped early."""
+    last = max((span.get(spans.end, NO_END) for span in spans.spans), default=NO_END)
+    if last >= maintenance["end"] or any(e["end"] == last or e["action"] == "delete" for e in maintenance["plans"]):
+        return
+    if any(day > last for _, day in spans.ended_for(MEMBER_ENDED, PLAN_ENDED)):  # It cancels later coverage.
+        return
+    if any(span[spans.end] == last and spans.has_stated_end(span) for span in spans.spans):
+        message = "All of the member's coverage already ends before this termination (DTP*357)."
+        advice = "To move a plan's end, give the new day as its DTP*349. If the earlier end is right, dismiss this."
+        raise Rejection(Meaning.COVERAGE_END, f"{message} {advice}", ENDS_EARLIER)
 
 
 def _take_back_termination(spans: Spans, maintenance: Maintenance) -> None:
@@ -41,9 +57,7 @@ def _take_back_termination(spans: Spans, maintenance: Maintenance) -> None:
 
 def _reinstate_member(spans: Spans, maintenance: Maintenance) -> None:
     if not spans.spans:
-        raise CoverageError(
-            Meaning.PLAN_CODE, "It reinstates a member who has had no coverage. Give the plan in an HD."
-        )
+        raise Rejection(Meaning.PLAN_CODE, "It reinstates a member who has had no coverage. Give the plan in an HD.")
     for plan in spans.ended_last():
         spans.reinstate(plan, maintenance["effective"] or maintenance["start"])
 
@@ -52,7 +66,7 @@ def _apply(spans: Spans, event: PlanEvent, maintenance: Maintenance) -> list[Dat
     """Apply one HD loop. Returns the spans that the member's own end date must leave alone."""
     plan, action = event["plan"], event["action"]
     if not plan:
-        raise CoverageError(Meaning.PLAN_CODE, "The HD segment names no plan.")
+        raise Rejection(Meaning.PLAN_CODE, "The HD segment names no plan.")
     if action == "end":
         return _end_plan(spans, event, maintenance)
     if action == "delete":
@@ -75,7 +89,7 @@ def _check_not_added_again(spans: Spans, span: Data, event: PlanEvent, maintenan
         return
     if any(span is each for each, _ in spans.ended_for(MEMBER_ENDED, PLAN_ENDED)):
         message = "It adds coverage that has been terminated, with the same start. Reinstate it, or give a new start."
-        raise CoverageError(Meaning.COVERAGE_START, message)
+        raise Rejection(Meaning.COVERAGE_START, message)
 
 
 def _outlasts_member(event: PlanEvent, maintenance: Maintenance) -> bool:
@@ -86,17 +100,15 @@ def _outlasts_member(event: PlanEvent, maintenance: Maintenance) -> bool:
         return True
     if maintenance["action"] == "end":
         return False
-    raise CoverageError(
-        Meaning.COVERAGE_START, "The plan starts (DTP*348) after the member's end (DTP*357). Correct one."
-    )
+    raise Rejection(Meaning.COVERAGE_START, "The plan starts (DTP*348) after the member's end (DTP*357). Correct one.")
 
 
 def _delete(spans: Spans, event: PlanEvent) -> None:
     if not spans.of(event["plan"]):
-        raise CoverageError(Meaning.PLAN_CODE, "It would delete a plan that the member does not have.")
+        raise Rejection(Meaning.PLAN_CODE, "It would delete a plan that the member does not have.")
     named = [span for span in spans.of(event["plan"]) if event["start"] in ("", span.get(spans.start))]
     if not named:
-        raise CoverageError(Meaning.COVERAGE_START, "It would delete coverage with a start that the member's lacks.")
+        raise Rejection(Meaning.COVERAGE_START, "It would delete coverage with a start that the member's lacks.")
     spans.spans.remove(named[-1])
 
 
@@ -106,12 +118,12 @@ def _end_plan(spans: Spans, event: PlanEvent, maintenance: Maintenance) -> list[
         _take_back_ending(spans, event)
     cancelled = [span for span, _ in spans.ended_for(MEMBER_ENDED, PLAN_ENDED) if span[spans.plan] == plan]
     if not (spans.of(plan) or cancelled):
-        raise CoverageError(Meaning.PLAN_CODE, "It would end a plan that the member does not have.")
+        raise Rejection(Meaning.PLAN_CODE, "It would end a plan that the member does not have.")
     if not day:
-        raise CoverageError(Meaning.COVERAGE_END, "It ends a plan (HD01 024), but gives no date (DTP*349).")
+        raise Rejection(Meaning.COVERAGE_END, "It ends a plan (HD01 024), but gives no date (DTP*349).")
     ended = _named(spans, event, day, maintenance)
     if event["start"] and not (ended or maintenance["end"]):
-        raise CoverageError(Meaning.COVERAGE_START, "It would end coverage for dates on which the member has none.")
+        raise Rejection(Meaning.COVERAGE_START, "It would end coverage for dates on which the member has none.")
     with_member = day == maintenance["end"] or (maintenance["action"] == "end" and not maintenance["end"])
     for span in ended:
         if event["end"] and span.get(spans.end, NO_END) < day and _is_corrected(spans, span, event):

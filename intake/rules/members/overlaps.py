@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from itertools import combinations
 
-from intake.rules.members.coverage import NO_END, CoverageError
+from intake.rules.members.coverage import NO_END
 from intake.rules.members.data import as_rows
 from intake.rules.members.spans import REPLACED, Spans, day_before
+from intake.rules.readers.problems import Rejection
 from intake.rules.readers.records import Data
 from intake.rules.schema import Meaning, Schema
 
@@ -35,11 +36,11 @@ def _part(spans: Spans, earlier: Data, later: Data, stated: Collection[str]) -> 
     earlier_end, later_end = (min(span.get(spans.end, NO_END), NO_END) for span in (earlier, later))
     if spans.key(later) in stated:
         if spans.key(earlier) in stated and later_end < earlier_end:
-            raise CoverageError(Meaning.COVERAGE_START, "It gives one plan two spans, one within the other. Keep one.")
+            raise Rejection(Meaning.COVERAGE_START, "It gives one plan two spans, one within the other. Keep one.")
         spans.end_span(earlier, day_before(later[spans.start]), REPLACED)
     elif spans.key(earlier) in stated:
         if later_end > earlier_end and not (spans.facts.full and spans.is_own(later)):
-            raise CoverageError(
+            raise Rejection(
                 Meaning.COVERAGE_END,
                 "It would end within a later span of the same plan, which it does not name. Give that span's start to"
                 " end the plan, or an end before that start.",

@@ -9,8 +9,8 @@ import re
 from collections.abc import Sequence
 
 from formats.values import Invalid
-from intake.rules.members.coverage import CoverageError
 from intake.rules.members.spans import Spans
+from intake.rules.readers.problems import Rejection
 from intake.rules.readers.records import Data, Incoming, PlanEvent
 from intake.rules.schema import Meaning
 
@@ -70,7 +70,7 @@ def _code(event: PlanEvent, events: Sequence[PlanEvent], family: Sequence[Spans]
         return own.schema.by_meaning[Meaning.PLAN_CODE].clean(code, [])
     except Invalid as error:
         message = f"HD04 also describes another line of coverage, so this plan's code starts with {line}. That {error}"
-        raise CoverageError(Meaning.PLAN_CODE, message) from None
+        raise Rejection(Meaning.PLAN_CODE, message) from None
 
 
 def _has_bare_code(line: str, plan: str, events: Sequence[PlanEvent], family: Sequence[Spans]) -> bool:
@@ -96,5 +96,5 @@ def _plan_of_line(spans: Spans, line: str) -> str:
         span[spans.plan] for span in sorted(own, key=lambda span: span[spans.end])[-1:]
     }
     if len(plans) > 1:
-        raise CoverageError(Meaning.PLAN_CODE, "The member has several plans in this line. Say which, in HD04.")
+        raise Rejection(Meaning.PLAN_CODE, "The member has several plans in this line. Say which, in HD04.")
     return str(plans.pop()) if plans else line

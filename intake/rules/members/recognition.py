@@ -1,14 +1,15 @@
 """Which member a record is about, where its member id is missing or may be wrong."""
 
-from intake.rules.loading.entries import Entry, Rejection
+from intake.rules.loading.entries import Entry
 from intake.rules.members.data import folded, value_of
 from intake.rules.members.families import Families, Family, Person
+from intake.rules.readers.problems import Rejection
 from intake.rules.readers.records import Data, Problem
 from intake.rules.schema import Meaning, Schema
 
 
 def _relatives(family: Family | None) -> list[Person]:
-    return list(filter(None, [family.subscriber, *family.dependents.values()])) if family else []
+    return family.people if family else []
 
 
 class Recognition:
@@ -49,10 +50,8 @@ class Recognition:
             return
         born, name = self._name(entry.incoming["values"])
         former = was["birth_date"] or born, folded(was["first_name"]) or name
-        if was["id"] and was["id"] != entry.member_number:
-            found = was["id"] in self._stored or any(each.number == was["id"] for each in _relatives(family))
-        else:
-            found = False
+        known = was["id"] in self._stored or any(each.number == was["id"] for each in _relatives(family))
+        found = known and was["id"] not in ("", entry.member_number)
         if found or (person is None and any(self._name(each.data) == former for each in _relatives(family))):
             raise Rejection(
                 Meaning.MEMBER_ID,

@@ -1,9 +1,9 @@
 """Whether a record's member is a subscriber or a dependent, of which family, and whether that family allows it."""
 
-from intake.rules.loading.entries import Entry, Rejection, has_error
+from intake.rules.loading.entries import Entry, has_error
 from intake.rules.members.data import value_of
 from intake.rules.members.families import Families, Family, Person
-from intake.rules.readers.problems import SUBSCRIBER_REJECTED, SUBSCRIBER_UNKNOWN
+from intake.rules.readers.problems import SUBSCRIBER_REJECTED, SUBSCRIBER_UNKNOWN, Rejection
 from intake.rules.schema import Meaning, Schema
 
 _PLACEHOLDER = " This one is a placeholder, like one repeated digit, which many could share. Give the real one."

@@ -13,7 +13,8 @@ from datetime import date, timedelta
 from functools import cached_property
 from typing import Any
 
-from intake.rules.members.coverage import NO_END, Coverage, CoverageError
+from intake.rules.members.coverage import NO_END, Coverage
+from intake.rules.readers.problems import Rejection
 from intake.rules.readers.records import Data, Incoming
 from intake.rules.schema import Meaning, Schema
 
@@ -96,6 +97,10 @@ class Spans(Coverage):
         end = note["was"] if note.get("why") == LEFT_OUT else span.get(self.end)
         return str(min(end or NO_END, NO_END))
 
+    def has_stated_end(self, span: Data) -> bool:
+        """Whether a record gave the span its end as a plain value, and not by a termination or a plan's ending."""
+        return self.end in span and self._note(span).get("end") != span[self.end]
+
     def has_inferred_end(self, span: Data) -> bool:
         return self._note(span).get("why") in _INFERRED
 
@@ -113,8 +118,9 @@ class Spans(Coverage):
             yield self.key({name: row.get(name) or default for name, default in defaults.items()}), row.get(self.end)
         for event in incoming["maintenance"]["plans"] if "maintenance" in incoming else ():
             if event["action"] in STATING:
-                latest = (span.get(self.start, "") for span in reversed(self.of(event["plan"])))
-                yield f"{event['plan']} {event['start'] or next(latest, event['effective'])}", event["end"]
+                own = [] if event["start"] else self.of(event["plan"])
+                start = own[-1].get(self.start, "") if own else event["start"] or event["effective"]
+                yield f"{event['plan']} {start}", event["end"]
 
     def listed(self, incoming: Incoming) -> set[str]:
         """The keys of the spans that a record does not leave out, including those that it ends or reinstates."""
@@ -204,7 +210,7 @@ class Spans(Coverage):
         if span[self.plan] == other[self.plan] or span[self.start] != other.get(self.start):
             return bool(span[self.plan] != other[self.plan] and span[self.start] > other.get(self.start, ""))
         if self.key(span) in listed and self.key(other) in listed:
-            raise CoverageError(Meaning.PLAN_CODE, "Two plans that replace each other start on the same day. Keep one.")
+            raise Rejection(Meaning.PLAN_CODE, "Two plans that replace each other start on the same day. Keep one.")
         return self.key(span) in listed
 
     def leave_out(self, listed: Collection[str]) -> None:
@@ -235,6 +241,8 @@ class Spans(Coverage):
 
     def kept_notes(self) -> Notes | None:
         """The notes to store. Those on spans that are gone for good, or on an end since restated, are dropped."""
+        if not any(self.notes.values()):
+            return None
         notes = {key: note for key, note in self.notes.items() if "span" in note}
         for span in self.spans:
             note = self._note(span)

@@ -8,9 +8,8 @@ import orjson
 from formats.blocks import Tick, read_at
 from formats.errors import FormatError
 from formats.quoting import shortened
-from formats.values import Invalid
 from intake.rules.fixing.editable_values import layout
-from intake.rules.readers.problems import about_value, as_typed
+from intake.rules.readers.problems import cleaned
 from intake.rules.readers.records import LINE, Data, Header, Incoming, Incorrect, Problem, Record, RecordRange
 from intake.rules.schema import Entity, Schema
 
@@ -116,13 +115,7 @@ def _cleaned(entity: Entity, said: object, line: int, problems: list[Problem]) -
     for name, value in said.items():
         field, inner = entity.fields.get(name), entity.entities.get(name)
         if field and isinstance(value, str):
-            warnings: list[str] = []
-            try:
-                data[name] = value.strip() and field.clean(value.strip(), warnings)
-            except Invalid as invalid:
-                data[name] = as_typed(value)
-                problems.append(about_value(field, value, line, invalid))
-            problems += [about_value(field, value, line, warning, True) for warning in warnings]
+            data[name] = value.strip() and cleaned(field, value.strip(), line, problems)
         elif inner and inner.key and isinstance(value, list):
             data[name] = [_cleaned(inner, row, line, problems) for row in value]
         elif inner and not inner.key:

@@ -5,7 +5,7 @@ import re
 from formats.quoting import shortened
 from formats.values import Invalid
 from intake.rules.readers.records import Problem
-from intake.rules.schema import Field
+from intake.rules.schema import Field, Meaning
 
 MAX_KEPT = 255
 
@@ -13,9 +13,17 @@ MAX_KEPT = 255
 SUBSCRIBER_REJECTED = "subscriber_rejected"  # The number of the subscriber's record.
 SUBSCRIBER_UNKNOWN = "subscriber_unknown"
 UNKNOWN_ACTION = "unknown_action"  # The 834's segment: INS or HD.
+ENDS_EARLIER = "ends_earlier"  # Of a termination that is later than the end of all the member's coverage.
 QUOTED_VALUE = "quoted_value"  # The value, as the message quotes it.
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+class Rejection(Exception):
+    """A record cannot be applied to the stored members, because of the field with this meaning."""
+
+    def __init__(self, meaning: Meaning, message: str, code: str = "", value: str = "") -> None:
+        self.meaning, self.message, self.code, self.value = meaning, message, code, value
 
 
 def as_typed(text: str) -> str:
@@ -28,6 +36,19 @@ def about_value(field: Field, text: str, line: int, complaint: Invalid | str, wa
         return Problem(line, field.path, f"The value {complaint}", warning)
     shown = shortened(text)
     return Problem(line, field.path, f'The value "{shown}" {complaint}', warning, QUOTED_VALUE, shown)
+
+
+def cleaned(field: Field, text: str, line: int, problems: list[Problem]) -> str:
+    """A value in its canonical form or, if the field refuses it, as typed. Complaints are added to `problems`."""
+    warnings: list[str] = []
+    try:
+        value = field.clean(text, warnings)
+    except Invalid as invalid:
+        problems.append(about_value(field, text, line, invalid))
+        return as_typed(text)
+    for warning in warnings:
+        problems.append(about_value(field, text, line, warning, True))
+    return value
 
 
 def quotes(problem: Problem, text: str) -> bool:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, NotRequired, TypedDict
 # where that differs from its entity's. A value that was refused is kept as it was typed.
 Data = dict[str, Any]
 LINE = "@"
+MAX_RANGE_BYTES = 4 << 20  # After these, a range takes no more records.
 
 
 class Problem(NamedTuple):

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from formats.tables.reader import folded
-from intake.rules.readers.tables.column_guesses import words_of
+from intake.rules.readers.tables.column_guesses import NEAR, words_of
 
 
 def _set(words: str) -> frozenset[str]:
@@ -41,7 +41,6 @@ ENDING_VALUES = _set(
 STATUS_WORDS = _set("status action active eligible enrolled employee employment member is code flag")
 ENDING_CODES = _set("t d i n no false remove removed end ended left separated resigned ineligible 024")
 PERSONAL_WORDS = _set("race ethnicity ethnic gender veteran disability smoker tobacco")  # People decline to say these.
-NEAR = 0.84
 LONG_WORDS = sorted(word for word in PLAN_WORDS | END_WORDS if len(word) > 6)  # Only these can be told when misspelt.
 
 # In an XML header, a name is harmless if all its words are of these. They describe the file, and ask for nothing.

@@ -50,10 +50,7 @@ def _was_full(origin: IntakeFile) -> bool:
 def prepare(load: Load, origin: IntakeFile, entries: list[Entry], families: Families) -> FileFacts:
     """Tell each fix what has happened since `origin`. Returns the facts to preview by: the origin's, if it was full."""
     fixes = [entry for entry in entries if "fixes" in entry.incoming]
-    people = [
-        each for family in families.by_number.values() for each in (family.subscriber, *family.dependents.values())
-    ]
-    members = [person.id for person in people if person]
+    members = [person.id for family in families.by_number.values() for person in family.people]
     since = _since(load, origin, members)
     for entry in fixes:
         entry.since = since

@@ -212,3 +212,24 @@ def test_adding_terminated_coverage_with_its_old_start_is_rejected_and_with_a_ne
     assert "Reinstate it" in group.load(insured(4, "021", *hd("021", "HLT", "0101")))[0]
     group.load(insured(4, "021", *hd("021", "HLT", "0701")))
     assert group[4] == "HLT 0101-0331, HLT 0701-"
+
+
+@pytest.mark.parametrize("plans", [[], hd("024", "HLT")])
+def test_a_termination_after_a_stated_end_stops_until_the_plans_own_end_is_given(group, plans):
+    group.load(change(4, [span("HLT", end="0531")]))
+    assert "already ends before" in group.load(insured(4, "024", until("0630"), *plans))[0]
+    assert group.load(insured(4, "024", until("0531"))) == ["unchanged"]
+    assert group[4] == "HLT 0101-0531"
+    group.load(insured(4, "024", until("0630"), *hd("024", "HLT", end="0630")))
+    assert group[4] == "HLT 0101-0630"
+
+
+def test_a_termination_passes_over_a_plan_that_an_834_ended_earlier(group):
+    group.load(insured(4, "001", *hd("024", "HLT", end="0331")))
+    assert group.load(insured(4, "024", until("0630"))) == ["unchanged"]
+
+
+def test_a_termination_after_a_stated_end_cancels_a_return_that_was_yet_to_start(group):
+    group.load(change(4, [span("HLT", end="0331"), span("HLT", "0701")]))
+    assert [group.load(insured(4, "024", until("0630"))) for _ in range(2)] == [["changed"], ["unchanged"]]
+    assert group[4] == "HLT 0101-0331"

@@ -20,7 +20,7 @@ from intake.rules.loading.holds import NOBODY, UNREAD_COLUMNS
 from intake.rules.members.data import folded
 from intake.rules.members.ids import is_placeholder
 from intake.rules.readers import unread
-from intake.rules.readers.records import Problem
+from intake.rules.readers.records import MAX_RANGE_BYTES, Problem
 from intake.rules.readers.tables.columns import FIX_HEADING, ORIGIN_HEADING, SHEET, columns_of
 from intake.rules.readers.tables.member_rows import MemberRows, Trait
 from intake.rules.readers.tables.row_owners import Remarks, SubscriberAbove
@@ -28,7 +28,6 @@ from intake.rules.readers.tables.values import Style, accepted, are_clean_ids, a
 from intake.rules.schema import Field, Meaning, Schema
 
 MOST_LISTED = 50
-MAX_RANGE_BYTES = 4 << 20
 OVERFLOW = (
     "The row has values past the last heading, or under none. Give their column a heading, or put quotation marks "
     "around a value that holds the separator."

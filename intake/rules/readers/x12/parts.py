@@ -8,6 +8,7 @@ plan, or when.
 from collections import defaultdict
 from collections.abc import Mapping
 from enum import Enum, StrEnum
+from functools import lru_cache
 
 from formats.quoting import shortened
 from formats.x12.reader import Segment
@@ -118,6 +119,7 @@ def loop_opened(segment: Segment, within: Loop) -> Loop | None:
     return Loop.REPORTING if segment.tag == "LS" else _OPENERS.get(segment.tag)
 
 
+@lru_cache(maxsize=256)
 def use_of(loop: Loop, tag: str, number: int, code: str) -> Use:
     entry = PARTS[loop].get(tag) or PARTS[loop].get(f"{tag}{number:02}", STOPS)
     return entry if isinstance(entry, Use) else entry.get(code, STOPS)
@@ -142,12 +144,13 @@ def why_it_stops(loop: Loop, segment: Segment) -> str:
     free = _FREE.get((loop, tag))
     if free is None:
         return "" if PARTS[loop].get(tag, STOPS) is not STOPS else f"{shortened(tag[:3])} has no meaning in {loop}."
-    for number in range(len(segment.elements)):
-        if number in free:
-            continue
-        code = segment.value(number)
-        is_qualifier = number == 1
-        if (code or is_qualifier) and use_of(loop, tag, number, code) is STOPS:
+    for number, element in enumerate(segment.elements):
+        # The first element is a qualifier, which must not be empty.
+        if (
+            number not in free
+            and ((code := element.strip()) or number == 1)
+            and use_of(loop, tag, number, code) is STOPS
+        ):
             what = f'"{shortened(code)}"' if len(code) <= 3 else "a value"
             return f"{tag}{number:02} holds {what}, which has no meaning in {loop}."
     return ""

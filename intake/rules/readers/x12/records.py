@@ -224,7 +224,8 @@ class _LoopReader:
         except Invalid as invalid:
             self._problems.append(about_value(field, text, line, str(invalid).replace(DATE_FORM, X12_DATE_FORM)))
             return as_typed(text)
-        self._problems += [about_value(field, text, line, warning, True) for warning in warnings]
+        for warning in warnings:
+            self._problems.append(about_value(field, text, line, warning, True))
         return value
 
     def _complain(self, segment: Segment, message: str, meaning: Meaning | None = None) -> None:

@@ -7,13 +7,12 @@ from formats.blocks import Tick, no_tick
 from formats.x12 import reader as x12
 from formats.x12.envelopes import checked, fault
 from formats.x12.reader import Segment
-from intake.rules.readers.records import Header, Record, RecordRange
+from intake.rules.readers.records import MAX_RANGE_BYTES, Header, Record, RecordRange
 from intake.rules.readers.x12.header import HeaderReader
 from intake.rules.readers.x12.records import read_loop
 from intake.rules.schema import Schema
 
 MAX_RECORD = 1 << 20
-MAX_RANGE_BYTES = 1 << 22  # Bytes, after which a range takes no more records.
 
 
 def read_header(stream: BinaryIO) -> Header:

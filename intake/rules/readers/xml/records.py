@@ -6,9 +6,8 @@ from typing import Any
 from lxml import etree
 
 from formats.quoting import shortened
-from formats.values import Invalid
 from formats.xml.scanning import attributes_of, local_name
-from intake.rules.readers.problems import about_value, as_typed
+from intake.rules.readers.problems import as_typed, cleaned
 from intake.rules.readers.records import LINE, Data, Problem, Record
 from intake.rules.readers.unread import DATA_ATTRIBUTES, RECORD_ATTRIBUTES
 from intake.rules.schema import Entity, Field, Schema
@@ -125,16 +124,10 @@ class RecordReader:
     def _clean(self, typed: str | None, element: Element, field: Field, known: dict[str, str]) -> str:
         if not typed or not (text := typed.strip()):
             return ""
-        warnings: list[str] = []
-        try:
-            value = field.clean(text, warnings)
-        except Invalid as invalid:
-            self._problems.append(about_value(field, text, element.sourceline + self._shift, invalid))
-            return as_typed(text)
-        if not warnings:
+        before = len(self._problems)
+        value = cleaned(field, text, element.sourceline + self._shift, self._problems)
+        if len(self._problems) == before:
             known[typed] = value
-        for warning in warnings:
-            self._problems.append(about_value(field, text, element.sourceline + self._shift, warning, True))
         return value
 
     def _find_entity(self, element: Element, layout: _Layout, data: Data) -> _Layout | None:

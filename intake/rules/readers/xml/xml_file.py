@@ -9,12 +9,11 @@ from formats.blocks import Tick, no_tick
 from formats.errors import FormatError
 from formats.xml import checking
 from formats.xml.scanning import MAX_LINES, Scanner, Span, Tag, attributes_of, local_name, text_of
-from intake.rules.readers.records import Header, Record, RecordRange, Stated
+from intake.rules.readers.records import MAX_RANGE_BYTES, Header, Record, RecordRange, Stated
 from intake.rules.readers.unread import DATA_ATTRIBUTES
 from intake.rules.readers.xml.shapes import read_records
 from intake.rules.schema import Schema
 
-MAX_RANGE_BYTES = 1 << 22  # Bytes, after which a range takes no more records.
 MAX_HEADER_ELEMENTS = 1000
 
 _SETTINGS = {
