@@ -1,4 +1,4 @@
-"""Items in order, some at a time."""
+"""Cutting a sequence of items into batches, in order."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -15,7 +15,7 @@ def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
 
 
 def packed(sizes: Iterable[tuple[Item, int]], most: int) -> Iterator[list[Item]]:
-    """Items with their sizes, in batches of up to `most` in all. A larger item goes alone."""
+    """Group items into batches whose sizes add up to at most `most`. A larger item gets a batch of its own."""
     batch: list[Item] = []
     total = 0
     for item, size in sizes:

@@ -27,7 +27,7 @@ def read_at(stream: BinaryIO, offset: int, length: int) -> bytes:
 
 
 def blocks(stream: BinaryIO, offset: int, tick: Tick) -> Iterator[bytes]:
-    """Others may move the stream between blocks."""
+    """The file's bytes from `offset` on, a block at a time. The caller may seek in the stream between blocks."""
     if stream.seek(0, io.SEEK_END) > MAX_FILE:
         raise FormatError("The file is larger than the limit of 1 GiB. Send it as several files.")
     while block := read_at(stream, offset, BLOCK):
@@ -37,7 +37,10 @@ def blocks(stream: BinaryIO, offset: int, tick: Tick) -> Iterator[bytes]:
 
 
 def _narrow(block: bytes, encoding: str) -> bytes:
-    """UTF-16 as one byte for each unit. ASCII stays itself, and nothing else becomes ASCII."""
+    """Reduce UTF-16 to one byte for each code unit, so that ASCII markup can be searched for.
+
+    Nothing else becomes ASCII.
+    """
     low, high = (block[::2], block[1::2]) if encoding == "utf-16-le" else (block[1::2], block[::2])
     count = len(block) // 2
     masked = int.from_bytes(low[:count]) | int.from_bytes(high[:count].translate(_TOP_BIT_UNLESS_ZERO))
@@ -60,7 +63,7 @@ class Window:
 
     @property
     def offset(self) -> int:
-        """In the file, in bytes."""
+        """The cursor's position in the file, in bytes."""
         return self._base + self.cursor * self.width
 
     def advance(self, to: int) -> None:
@@ -68,8 +71,8 @@ class Window:
         self.cursor = to
 
     def look(self, length: int) -> int:
-        """Bring the next `length` characters into `data`, and give their end. This may move `cursor`."""
-        # One more is needed to tell a lone carriage return from half of a pair.
+        """Bring the next `length` characters into `data`, and give the index of their end. This may move `cursor`."""
+        # One more character is needed to tell a lone carriage return from half of a pair.
         while len(self.data) - self.cursor <= length and (block := next(self._blocks, b"")):
             data = self.data[self.cursor :] + (block if self.width == 1 else _narrow(block, self.encoding))
             self._base, self.cursor = self.offset, 0
@@ -77,7 +80,7 @@ class Window:
         return min(self.cursor + length, len(self.data))
 
     def skip(self, pattern: re.Pattern[bytes], longest: int) -> None:
-        """Pass whatever matches, again and again."""
+        """Move the cursor past every consecutive match of `pattern`, each at most `longest` characters long."""
         while True:
             stop = self.look(longest)
             match = pattern.match(self.data, self.cursor, stop)

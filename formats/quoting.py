@@ -4,12 +4,16 @@ LONGEST_QUOTE = 40
 
 
 def printable(text: str, longest: int | None = 255, stand_in: str = "?") -> str:
-    """Without the characters that could steer a terminal, or that a database refuses."""
+    """Cut text to `longest`, and replace the characters that could steer a terminal or that a database refuses."""
     return "".join(letter if letter.isprintable() else stand_in for letter in text[:longest])
 
 
+def abridged(text: str, longest: int) -> str:
+    return text[:longest] + "…" * (len(text) > longest)
+
+
 def shortened(text: str, longest: int = LONGEST_QUOTE) -> str:
-    return printable(text, longest, " ") + "…" * (len(text) > longest)
+    return printable(abridged(text, longest), None, " ")
 
 
 def quoted(text: str, longest: int = LONGEST_QUOTE) -> str:

@@ -50,7 +50,7 @@ class Headers(NamedTuple):
 class Property(NamedTuple):
     name: str  # One in a group is named group.name.
     text: str
-    data_type: str = ""  # Its dt.
+    data_type: str = ""  # The dt attribute.
     nil: bool = False
 
 
@@ -120,7 +120,7 @@ def codec_of(ccsid: int) -> str:
 
 
 def write(folders: Iterable[str], byte_order: ByteOrder) -> bytes:
-    """One header, for a body of text in UTF-8."""
+    """Build one header, for a body of text in UTF-8."""
     padded = [data + b" " * (-len(data) % 4) for data in map(str.encode, folders)]
     rest = b"".join(len(data).to_bytes(4, byte_order) + data for data in padded)
     length, numbers = _FIXED_SIZE + len(rest), _NUMBER_ENCODINGS[byte_order]
@@ -128,7 +128,7 @@ def write(folders: Iterable[str], byte_order: ByteOrder) -> bytes:
 
 
 def read_folder(text: str, line: int = 1) -> tuple[str, Iterator[Property]]:
-    """Its name, and its values, trimmed."""
+    """A folder's name, and its properties with their values trimmed."""
     holder = parse_elements(text, line, "xsi")  # MQ writes xsi:nil without declaring its namespace.
     if len(holder) != 1:
         raise FormatError("A folder must be one XML element, such as <usr>…</usr>.", line)

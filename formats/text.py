@@ -1,4 +1,4 @@
-"""Bytes to text. No other module works out an encoding; XML and MQ messages only state theirs."""
+"""Turning bytes into text. No other module detects an encoding; XML and MQ messages state their own."""
 
 from codecs import BOM_UTF16_LE
 from json import detect_encoding
@@ -11,9 +11,9 @@ from formats.errors import FormatError
 
 MASK = "••••••"  # In place of a sensitive value.
 
-# Left to choose among all encodings, charset_normalizer misreads ñ. The first that fits is taken: UTF-8 rarely fits
-# by chance, while a short text that is judged by its looks, such as IBÁÑEZ or €100, is refused or garbled.
-ENCODINGS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}  # With the codec that drops a mark.
+# Left to choose among all encodings, charset_normalizer misreads ñ. The first of these that fits is taken: UTF-8
+# rarely fits by chance, while a short text judged by its looks, such as IBÁÑEZ or €100, is refused or garbled.
+ENCODINGS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}  # Each with a codec that drops a BOM.
 SAMPLE = 1 << 17
 
 
@@ -24,7 +24,7 @@ def _codec(data: bytes) -> str:
 
 
 def decode_value(data: bytes) -> str:
-    """With U+FFFD for bytes that are not text."""
+    """The text of one value, with U+FFFD in place of bytes that are not text."""
     return data.decode(_codec(data), "replace")
 
 
@@ -39,7 +39,7 @@ def decode(data: bytes) -> str:
 
 
 def codec_of(stream: BinaryIO) -> str:
-    """For a file that is too large to decode at once, by the first stretch that is not ASCII. "ascii" if none is."""
+    """The codec of a large file, judged by its first sample that is not ASCII. It is "ascii" if there is none."""
     stream.seek(0)
     sample = next((part for part in iter(lambda: stream.read(SAMPLE), b"") if not part.isascii()), b"")
     sample += stream.read(SAMPLE)
@@ -51,7 +51,7 @@ def codec_of(stream: BinaryIO) -> str:
 
 
 def unicode_form(stream: BinaryIO) -> tuple[str, int]:
-    """For readers that go by offsets: the encoding that the first bytes prove, or "", and its mark's length."""
+    """The Unicode encoding that a file's first bytes prove, or "", and the length of its byte order mark."""
     stream.seek(0)
     head = stream.read(4)
     forms = {
@@ -61,3 +61,9 @@ def unicode_form(stream: BinaryIO) -> tuple[str, int]:
         "utf-16-be": ("utf-16-be", 0),
     }
     return forms.get(detect_encoding(head), ("", 0))  # Like JSON, XML and X12 begin with ASCII.
+
+
+def utf8_from_utf16(data: bytes, stream: BinaryIO) -> bytes:
+    """Convert a part of a file to UTF-8 if the file is in UTF-16, for readers that search bytes for ASCII markup."""
+    encoding = unicode_form(stream)[0]
+    return data.decode(encoding, "replace").encode() if encoding.startswith("utf-16") else data

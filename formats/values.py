@@ -151,7 +151,10 @@ def _number_parts(text: str, data_type: DataType) -> tuple[str, str, str]:
 
 
 def _is_ambiguous(digits: str, data_type: DataType) -> bool:
-    """1.234 is canonical where there can be three decimals, and 1,234 is the usual spelling where there cannot."""
+    """Whether a lone mark could separate thousands or decimals.
+
+    1.234 is taken as decimals in types that can have three, and 1,234 as thousands in types that cannot.
+    """
     doubtful_mark = "," if data_type in (DataType.DECIMAL, DataType.PERCENT) else "."
     return digits.count(doubtful_mark) == 1 and GROUPED.fullmatch(digits) is not None
 

@@ -1,0 +1,1 @@
+"""Revenue protection: importing meter readings, and finding the meters that under-report."""

@@ -12,6 +12,7 @@ from enrichment.rules.errors import EventError
 from enrichment.rules.events import read_event
 from enrichment.rules.mapping import Inputs, Trace, apply, explain
 from formats.errors import FormatError
+from formats.quoting import abridged
 from formats.text import decode
 
 LARGEST_MB = 32
@@ -79,11 +80,7 @@ def _say_trace(trace: Trace) -> None:
         return
     _say(f"{trace.field}, from {trace.target}: {trace.error or dump_json(trace.value)}")
     for step in trace.steps:
-        _say(f"  {step.label}  {step.path}\n    {len(step.matches)} matched: {_abridged(dump_json(step.matches))}")
-
-
-def _abridged(text: str) -> str:
-    return text if len(text) <= 200 else f"{text[:200]}…"
+        _say(f"  {step.label}  {step.path}\n    {len(step.matches)} matched: {abridged(dump_json(step.matches), 200)}")
 
 
 def _say(message: str) -> None:

@@ -1,4 +1,4 @@
-"""What calamine does not tell of a workbook: which numbers are shown as percentages, and where its days start."""
+"""Reading the cell formats that calamine leaves out: percentages, and the day that a workbook's dates count from."""
 
 import io
 import re

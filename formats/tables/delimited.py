@@ -12,17 +12,17 @@ from formats.text import codec_of
 
 SEPARATORS = ",;\t|:~^\x1f "
 STATED_SEPARATOR = re.compile(r'"?sep=([^"\r\n])', re.IGNORECASE)
-STRETCH = 1 << 17
+CHARACTERS_AT_ONCE = 1 << 17
 LONGEST_LINE = 1_000_000
 
 
-class Text:
+class DelimitedText:
     def __init__(self, stream: BinaryIO) -> None:
         self._text = io.TextIOWrapper(stream, codec_of(stream), "replace", newline="")
         self._lines_read = 0
 
     def leave_open(self) -> None:
-        """Give the stream back. Otherwise it is closed with this."""
+        """Hand the stream back to the caller. Otherwise the stream is closed along with this object."""
         self._text.detach()
 
     def separators(self) -> str:
@@ -31,13 +31,13 @@ class Text:
         return stated[1] if stated else SEPARATORS
 
     def first_rows(self, separator: str) -> Iterator[list[str]]:
-        """For finding the headings. A title may have stray quotation marks, so nothing is refused."""
+        """The rows among which to find the headings. A title may have stray quotation marks, so nothing is refused."""
         try:
             yield from csv.reader(self._lines(), delimiter=separator, skipinitialspace=True)
         except csv.Error:
             return
 
-    def stretches(self, separator: str, after: int) -> Iterator[tuple[range, list[list[str]]]]:
+    def row_batches(self, separator: str, after: int) -> Iterator[tuple[range, list[list[str]]]]:
         """The rows below row `after` with their numbers, a bounded number of characters at a time."""
         lines, number = self._lines(), after + 1
         title = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -63,8 +63,10 @@ class Text:
         return chain.from_iterable(iter(self._next_lines, []))
 
     def _next_lines(self) -> list[str]:
-        lines = io.StringIO(self._text.read(STRETCH) + self._text.readline(LONGEST_LINE), newline="").readlines()
+        lines = io.StringIO(
+            self._text.read(CHARACTERS_AT_ONCE) + self._text.readline(LONGEST_LINE), newline=""
+        ).readlines()
         self._lines_read += len(lines)
         if lines and len(lines[-1]) >= LONGEST_LINE:
-            raise FormatError(f"It has {LONGEST_LINE:,} characters or more, which is past the limit.", self._lines_read)
+            raise FormatError(f"The line has {LONGEST_LINE:,} characters or more, past the limit.", self._lines_read)
         return lines

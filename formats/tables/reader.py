@@ -25,7 +25,7 @@ SHEET_ROWS_AT_ONCE = 5000
 GZIP = b"\x1f\x8b"
 KEPT_AS_TEXT = re.compile(r'="([^"]*)"')
 
-_Stretch = tuple[Sequence[int], Sequence[Sequence[str]]]  # Rows, after their numbers.
+_RowBatch = tuple[Sequence[int], Sequence[Sequence[str]]]  # The rows' numbers, and the rows.
 
 
 class MissingColumns(FormatError):
@@ -52,7 +52,7 @@ class Columns(NamedTuple):
 class Row(NamedTuple):
     number: int  # As a spreadsheet would show it.
     cells: dict[str, str]  # By column, trimmed. One that the file or the row lacks is "".
-    overflows: bool  # It has a value under no heading: a column lacks one, or a separator has cut a value in two.
+    overflows: bool  # The row has a value under no heading: a heading is missing, or a separator cut a value in two.
 
 
 class Block(NamedTuple):
@@ -70,10 +70,10 @@ class Table(NamedTuple):
 
 
 class OpenTable(NamedTuple):
-    columns: Columns  # The choice that fitted.
+    columns: Columns  # The one of the caller's choices that the file has.
     headings: dict[str, str]
     ignored: list[str]
-    blocks: Iterator[Block]  # Read as they are asked for, so this too can raise FormatError.
+    blocks: Iterator[Block]  # Read lazily, so iterating can raise FormatError.
     is_workbook: bool  # Its cells may be of the types in `formats.tables.workbooks`.
     day_zero: date = cell_formats.DAY_ZERO  # What a serial number counts from. It needs `Columns.as_shown`.
     titles: Sequence[str] = ()  # The text of each row above the headings.
@@ -94,7 +94,7 @@ class _Header(NamedTuple):
 
 
 def read_table(data: bytes, columns: Columns, sheet_name: str) -> Table:
-    """A small table, whole."""
+    """Read a small table whole."""
     if len(data) > MOST_BYTES:
         raise FormatError(f"It has more than {MOST_BYTES // 10**6} MB, which is the limit.")
     table = open_table(io.BytesIO(data), [columns], sheet_name, most_bytes=MOST_BYTES)
@@ -112,7 +112,7 @@ def open_table(
     most_bytes: int = MAX_FILE,
     other_tables: Collection[str] = (),
 ) -> OpenTable:
-    """The first of `choices` whose required columns the file has. It takes over the stream, which must be seekable.
+    """Open a table by the first of `choices` whose required columns it has. The table takes over the seekable stream.
 
     A workbook must have the rows on one sheet. Only sheets named in `other_tables`, which the user loads apart, may
     also have the columns; `sheet_name` is this table's own. `most_bytes` limits what gzip may unpack to.
@@ -123,11 +123,11 @@ def open_table(
         return _from_workbook(_workbook(stream), choices, sheet_name, other_tables, tick)
     if xml_records.is_xml(stream):
         return _from_xml(stream, choices, tick)
-    return _from_text(delimited.Text(stream), choices, tick)
+    return _from_text(delimited.DelimitedText(stream), choices, tick)
 
 
 def top_rows(stream: BinaryIO, count: int) -> list[tuple[str, list[list[str]]]]:
-    """The first rows that are not empty: of each sheet, after its name, or of text as each separator would cut it."""
+    """The first rows that are not empty, for a preview: by sheet name, or of text as each separator would cut it."""
 
     def first(rows: Iterable[Sequence[str]]) -> list[list[str]]:
         return list(map(_trimmed, islice(filter(any, rows), count)))
@@ -135,7 +135,7 @@ def top_rows(stream: BinaryIO, count: int) -> list[tuple[str, list[list[str]]]]:
     if read_at(stream, 0, 4) in (workbooks.ZIP, workbooks.COMPOUND_FILE):
         sheets = workbooks.visible_sheets(_workbook(stream), workbooks.MOST_EMPTY_ROWS + count)
         return [(name, first(rows)) for name, rows in sheets.items()]
-    text = delimited.Text(stream)
+    text = delimited.DelimitedText(stream)
     try:
         return [("", first(text.first_rows(separator))) for separator in text.separators()]
     finally:
@@ -143,7 +143,7 @@ def top_rows(stream: BinaryIO, count: int) -> list[tuple[str, list[list[str]]]]:
 
 
 def folded(heading: str) -> str:
-    """Two headings are the same if this is."""
+    """The key by which headings are compared: their letters and digits, in lower case."""
     return "".join(filter(str.isalnum, heading.casefold()))
 
 
@@ -194,12 +194,12 @@ def _no_header(headers: Iterable[_Header], choices: Sequence[Columns]) -> Format
     return MissingColumns(f"The headings in row {best.number} lack {lacking}. Add or rename the column.")
 
 
-def _from_text(text: delimited.Text, choices: Sequence[Columns], tick: Tick) -> OpenTable:
+def _from_text(text: delimited.DelimitedText, choices: Sequence[Columns], tick: Tick) -> OpenTable:
     headers = []
     for separator in text.separators():
         headers.append(header := _likeliest_header(text.first_rows(separator), choices))
         if not header.missing:
-            return _table(header, text.stretches(separator, header.number), tick, is_workbook=False)
+            return _table(header, text.row_batches(separator, header.number), tick, is_workbook=False)
     raise _no_header(headers, choices)
 
 
@@ -248,7 +248,7 @@ def _from_workbook(
             f"Several sheets have the table: {listed}. Put all its rows on one sheet, and delete the others."
         )
     rows, numbers = sheets[name].rows, range(1, len(sheets[name].rows) + 1)
-    parts = (slice(at, at + SHEET_ROWS_AT_ONCE) for at in range(headers[name].number, len(rows), SHEET_ROWS_AT_ONCE))
+    parts = (slice(top, top + SHEET_ROWS_AT_ONCE) for top in range(headers[name].number, len(rows), SHEET_ROWS_AT_ONCE))
     table = _table(headers[name], ((numbers[part], rows[part]) for part in parts), tick, is_workbook=True)
     return table._replace(day_zero=cell_formats.apply(data, name, rows)) if table.columns.as_shown else table
 
@@ -263,7 +263,7 @@ def _goes_on(header: _Header, rows: list[list[str]], other: _Header, other_rows:
     return not other.missing or has_most or Likeness(rows).fits(other_rows[0])
 
 
-def _table(header: _Header, body: Iterable[_Stretch], tick: Tick, *, is_workbook: bool) -> OpenTable:
+def _table(header: _Header, body: Iterable[_RowBatch], tick: Tick, *, is_workbook: bool) -> OpenTable:
     known, places, ignored = header.columns.by_spelling(), dict[str, int](), list[str]()
     for place, heading in enumerate(header.cells):
         if (name := known.get(folded(heading), "")) in places:
@@ -282,7 +282,7 @@ def _table(header: _Header, body: Iterable[_Stretch], tick: Tick, *, is_workbook
 
 
 def _blocks(
-    body: Iterable[_Stretch], header: _Header, places: dict[str, int], tick: Tick, is_workbook: bool
+    body: Iterable[_RowBatch], header: _Header, places: dict[str, int], tick: Tick, is_workbook: bool
 ) -> Iterator[Block]:
     width = max(place for place, heading in enumerate(header.cells) if heading) + 1
     unheaded, above = [place for place in range(width) if not header.cells[place]], header.above
@@ -303,7 +303,7 @@ def _blocks(
 
 
 def _refuse_rows_above(header: _Header, likeness: Likeness) -> None:
-    """Sorting a sheet with its headings leaves them among the rows."""
+    """Refuse a table with data above its headings, as is left when a sheet is sorted together with its headings."""
     for number, row in header.above:
         if likeness.fits(row):
             raise FormatError(
@@ -320,7 +320,7 @@ def _strays(row: Sequence[str], unheaded: list[int], width: int) -> bool:
 def _plain_cells(
     rows: Sequence[Sequence[str]], header: _Header, places: dict[str, int], width: int
 ) -> dict[str, list[str]] | None:
-    """The columns, unless a row may be ragged, blank or the headings again."""
+    """The cells by column, the quick way, or None if a row may be ragged, blank or a repeat of the headings."""
     lengths = set(map(len, rows))
     if not rows or min(lengths) < width or (max(lengths) > width and any(any(row[width:]) for row in rows)):
         return None

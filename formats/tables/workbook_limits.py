@@ -40,7 +40,7 @@ def check_characters(count: int) -> None:
 
 
 def check_shared_strings(strings: bytes, sheets: Iterable[bytes]) -> None:
-    """Of an XLSX, whose sheets are `addressed`."""
+    """Refuse an XLSX whose shared strings would fill memory once copied to each cell. The sheets are `addressed`."""
     texts, sheets = _STRING_START.split(strings)[1:], list(sheets)
     if max(map(len, texts), default=0) * sum(sheet.count(b"<c ") for sheet in sheets) > MOST_CHARACTERS:
         lengths = {number: len(_TAG.sub(b"", text)) for number, text in enumerate(texts)}
@@ -79,7 +79,7 @@ def _letters(column: int) -> bytes:
 
 
 def check_xls(data: bytes) -> None:
-    """xlrd is slower than calamine, but shares strings and keeps no empty cells past a row's last."""
+    """Measure an XLS with xlrd, which is slower than calamine but shares strings and keeps no trailing empty cells."""
     import xlrd
 
     try:

@@ -23,7 +23,7 @@ from formats.tables.workbook_limits import (
     column_number,
 )
 
-MOST_EMPTY_ROWS = 10_000  # That calamine is left to read.
+MOST_EMPTY_ROWS = 10_000  # Up to this many are left in a sheet for calamine to read.
 LAST_ROW = 1 << 20
 
 ZIP, COMPOUND_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -85,9 +85,9 @@ def visible_sheets(data: bytes, most_rows: int | None = None) -> dict[str, list[
 
 
 def _prepared(data: bytes) -> tuple[bytes, list[int]]:
-    """An XLSX within the limits, with an error for each formula that would pass for an empty cell or for 0.
+    """Make an XLSX safe for calamine: within the limits, and with an error in each formula that has no saved result.
 
-    One of mostly empty rows comes back without them, and with the numbers of those that are left.
+    A workbook of mostly empty rows comes back without them, along with the numbers of the rows that are left.
     """
     with ZipFile(io.BytesIO(data)) as archive:
         if sum(part.file_size for part in archive.infolist()) > MOST_UNZIPPED_BYTES:
@@ -113,7 +113,7 @@ def _part(parts: dict[str, bytes], ending: str) -> bytes:
 
 
 def _rows_to_keep(grids: list[bytes]) -> list[int]:
-    """Empty if all can be kept. Otherwise one stray cell far below the table would pass the limit of cells."""
+    """The rows to keep if a stray cell far below the table would pass the limit of cells. Empty if all can be kept."""
     corners, filled = [], set()
     for grid in grids:
         digits, letters = set(), set()

@@ -102,7 +102,7 @@ def _csv(columns: Sequence[Column], rows: _PlainRows) -> bytes:
 
 
 def _coded(match: re.Match[str]) -> str:
-    """How XLSX, too, spells what XML cannot hold."""
+    """Spell a character that XML cannot hold, in the way that XLSX does."""
     return f"_x{ord(match[0]):04X}_"
 
 
@@ -119,7 +119,7 @@ def _xml(columns: Sequence[Column], rows: _PlainRows) -> bytes:
 
 
 def _workbook_cells(row: Sequence[Cell], columns: Sequence[Column]) -> Iterator[tuple[int, Cell]]:
-    """Those that are not empty, with their places."""
+    """A row's cells that are not empty, each with its column's index."""
     for place, (cell, column) in enumerate(zip(row, columns, strict=True)):
         if isinstance(cell, str):
             if cell:
@@ -202,7 +202,7 @@ def _xlsx_columns(book: Any, sheet: Any, columns: Sequence[Column]) -> None:
 
 
 def _xlsx_drop_downs(book: Any, sheet: Any, choices: dict[int, Sequence[str]]) -> None:
-    """They are on a hidden sheet, since a list inside the rule is a short formula that is cut at its commas."""
+    """Add drop-downs, with their choices on a hidden sheet: a list inside the rule must be short and have no commas."""
     from xlsxwriter.utility import xl_range_abs
 
     lists, text = book.add_worksheet(CHOICES_SHEET), book.add_format({"num_format": "@"})

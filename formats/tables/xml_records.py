@@ -8,11 +8,12 @@ from lxml import etree
 
 from formats.blocks import Tick, read_at
 from formats.errors import FormatError
+from formats.text import unicode_form, utf8_from_utf16
 from formats.xml.checking import as_utf8, check, encoding_of
 
 MOST_NAMES = 1000
 
-_START = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*<[?!\w]")
+_START = re.compile(rb"\s*<[?!\w]")
 _ROOT = re.compile(rb"<([\w:.-]+)")
 _COMMENT = re.compile(rb"<!--.*?(?:-->|\Z)", re.DOTALL)
 
@@ -24,11 +25,11 @@ def is_xml(stream: BinaryIO) -> bool:
 
 
 def _head(stream: BinaryIO) -> bytes:
-    return read_at(stream, 0, 1 << 16).replace(b"\0", b"")
+    return utf8_from_utf16(read_at(stream, unicode_form(stream)[1], 1 << 16), stream)
 
 
 def names_in(stream: BinaryIO, tick: Tick) -> list[str]:
-    """Those that any record has. It also proves that the file is well-formed."""
+    """Check that the file is well-formed, and list the names of all its records' values."""
     root = _ROOT.search(_COMMENT.sub(b"", _head(stream)))
     check(stream, root[1] if root else b"", tick)
     names: dict[str, str] = {}
@@ -41,7 +42,7 @@ def names_in(stream: BinaryIO, tick: Tick) -> list[str]:
 
 
 def records(stream: BinaryIO, tick: Tick) -> Iterator[list[Record]]:
-    """Of a file that `names_in` has passed. A record's number is its line, or else the next that is free."""
+    """The records of a file that `names_in` has checked. A record's number is its line, or the next free number."""
     target = _Records()
     parser = etree.XMLParser(target=cast(Any, target), encoding="utf-8", resolve_entities=False)
     for block in as_utf8(stream, tick, encoding_of(stream)):
@@ -68,7 +69,9 @@ class _Records:
             self._texts = []
             # Such as the unit in <kwh unit="Wh">, which is then a column like any other.
             self._values |= {f"{_local(tag)} {name}": text for name, text in attributes.items() if name[0] != "{"}
-        elif self._depth > 3 and "".join(self._texts).strip():  # Or two nested values would read as one number.
+        elif (
+            self._depth > 3 and "".join(self._texts).strip()
+        ):  # Without the tag, two nested values would read as one number.
             self._texts.append(f"<{_local(tag)}>")
 
     def data(self, text: str) -> None:

@@ -1,4 +1,4 @@
-"""X12 as long chunks of text, for readers that search many segments at once."""
+"""X12 as chunks of text, for readers that search many segments at once."""
 
 import re
 from bisect import bisect_left
@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 
 from formats.blocks import Tick, Window, read_at
 from formats.errors import FormatError
-from formats.text import unicode_form
+from formats.text import utf8_from_utf16
 from formats.x12 import reader
 from formats.x12.reader import Delimiters, Segment
 
@@ -35,8 +35,8 @@ class Span(NamedTuple):
 class Chunk:
     """Whole segments of one interchange.
 
-    In `text` each follows a line feed, and has no terminator, line break or NUL. `plain` is the same, character for
-    character, but with ELEMENT, COMPONENT and UNFIT. An index counts segments from 0; `at` counts characters.
+    In `text` each segment follows a line feed, and has no terminator, line break or NUL. `plain` is the same text, but
+    with ELEMENT, COMPONENT and UNFIT. An `index` counts segments from 0, and a `start` counts characters.
     """
 
     def __init__(self, raw: bytes, span: Span, delimiters: Delimiters, wide: bytes = b"") -> None:
@@ -50,15 +50,15 @@ class Chunk:
         self.plain = _plain(self.text, delimiters)
         self.count = self.text.count("\n")
 
-    def segment(self, at: int) -> Segment:
-        """The one after the line feed at `at`."""
-        index, end = self.index(at), self.text.find("\n", at + 1)
-        elements = self.text[at + 1 : end if end > 0 else None].split(self.delimiters.element)
+    def segment(self, start: int) -> Segment:
+        """The segment that follows the line feed at `start`."""
+        index, end = self.index(start), self.text.find("\n", start + 1)
+        elements = self.text[start + 1 : end if end > 0 else None].split(self.delimiters.element)
         position = self.span.position + index
         return Segment(elements[0], elements, self.line(index), position, self.offset(index), self.delimiters)
 
-    def index(self, at: int) -> int:
-        return bisect_left(self._starts, at)
+    def index(self, start: int) -> int:
+        return bisect_left(self._starts, start)
 
     def line(self, index: int) -> int:
         first = self.span.line + (self._isa_wraps if index else 0)
@@ -77,7 +77,7 @@ class Chunk:
 
     @cached_property
     def _lines_per_segment(self) -> int | None:
-        """Most files have no line breaks, or one after each segment."""
+        """0 if there are no line breaks, 1 if one follows each segment, and None if lines must be counted."""
         raw, terminator = self._raw.rstrip(), self.delimiters.segment.encode()
         breaks = raw.count(b"\n")
         if breaks == 0:
@@ -112,7 +112,7 @@ class Chunk:
 
 class ChunkCut(NamedTuple):
     chunk: Chunk
-    anchored: bool  # It ends before an anchor or with its interchange, and not merely at MAX_LENGTH.
+    anchored: bool  # The chunk ends before an anchor or with its interchange, and not merely at MAX_LENGTH.
     terminated: bool  # Only an IEA at the very end of the file may lack its terminator.
 
 
@@ -140,18 +140,14 @@ def chunks(stream: BinaryIO, tick: Tick, anchors: tuple[str, ...]) -> Iterator[C
 
 
 def chunk_at(stream: BinaryIO, span: Span, delimiters: Delimiters) -> Chunk:
-    """For its text and its lines. Its offsets are not those of the file."""
-    raw = _read(stream, span)
-    if b"\r" in raw:
-        raw = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return Chunk(raw, span, delimiters)
+    """Read a chunk again, for its text and its line numbers. The offsets that it gives are not those of the file."""
+    return Chunk(_read(stream, span), span, delimiters)
 
 
 def _read(stream: BinaryIO, span: Span) -> bytes:
-    data, encoding = read_at(stream, span.offset, span.length), unicode_form(stream)[0]
-    if encoding.startswith("utf-16"):
-        return re.sub(rb"\r\n?", b"\n", data.decode(encoding, "replace").encode())
-    return data
+    """A span's bytes, with every line ending in a line feed."""
+    data = utf8_from_utf16(read_at(stream, span.offset, span.length), stream)
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
 def _ahead(window: Window, length: int) -> bytes:

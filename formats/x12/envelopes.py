@@ -1,4 +1,4 @@
-"""The proof that X12's interchanges, groups and sets are whole."""
+"""Checking that X12's interchanges, groups and sets are whole."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class _Envelope:
 
 
 def checked(segments: Iterable[Segment]) -> Iterator[Segment]:
-    """The same segments, until one breaks its envelope. Those within a set may have been skimmed."""
+    """Pass segments through, and raise at the first that breaks its envelope. A set's content may have been skimmed."""
     opened: list[_Envelope] = []
     segment = None
     for segment in segments:
@@ -31,7 +31,7 @@ def checked(segments: Iterable[Segment]) -> Iterator[Segment]:
 
 
 def fault(segment: Segment, message: str) -> FormatError:
-    """It names the segment's position, because many files are one long line."""
+    """An error that names the segment's position as well as its line, because many files are one long line."""
     return FormatError(f"Segment {segment.position}: {message} Ask the sender for a new file.", segment.line)
 
 

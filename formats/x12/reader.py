@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple
 
 from formats.blocks import Tick, Window, no_tick, read_at
 from formats.errors import FormatError
-from formats.text import decode_value, unicode_form
+from formats.text import decode_value, utf8_from_utf16
 
 MAX_SEGMENT = 1 << 14
 UNREADABLE = "\ufffd"  # Stands in an element for bytes that are not text.
@@ -38,24 +38,22 @@ class Segment(NamedTuple):
     delimiters: Delimiters
 
     def value(self, number: int) -> str:
-        """Without spaces around it, and "" if it is left off."""
+        """An element by its number, trimmed, or "" if the segment leaves it off."""
         return self.elements[number].strip() if number < len(self.elements) else ""
 
 
 def segments(stream: BinaryIO, tick: Tick = no_tick, skim: str = "") -> Iterator[Segment]:
     """All segments of a file, unless `skim` is the tag that opens a loop.
 
-    Then, from a set's first such loop to its end, only that tag and the envelope's are sure to be given. At least one
+    With `skim`, from a set's first such loop on, only that tag and the envelope's tags are sure to come. At least one
     segment is given for each MAX_SEGMENT characters.
     """
     return _Tokenizer(Window(stream, tick), None, skim).segments()
 
 
 def segments_at(stream: BinaryIO, offset: int, length: int, line: int, delimiters: Delimiters) -> Iterator[Segment]:
-    """Those from one segment's offset up to another's. Their positions and offsets count from there."""
-    data = read_at(stream, offset, length)
-    if (encoding := unicode_form(stream)[0]).startswith("utf-16"):
-        data = data.decode(encoding, "replace").encode()
+    """The segments in `length` bytes from a segment's `offset`. Their positions and offsets count from there."""
+    data = utf8_from_utf16(read_at(stream, offset, length), stream)
     # The space keeps a last carriage return from being taken for half of a pair.
     return _Tokenizer(Window(io.BytesIO(data + b" "), line=line), delimiters, "").segments()
 
@@ -94,7 +92,7 @@ class _Tokenizer:
             yield from self._tokenize(raws, self._delimiters)
 
     def _tokenize(self, raws: list[bytes], delimiters: Delimiters) -> Iterator[Segment]:
-        """Stops after an IEA, since the next interchange may have other delimiters."""
+        """Split raw segments into elements, stopping after an IEA: the next interchange may have other delimiters."""
         window, position, skim = self._window, self._position, self._skim
         separator, initials = delimiters.element, b"IGS" + skim[:1].encode()
         end, skipping = window.cursor, False
@@ -124,12 +122,12 @@ class _Tokenizer:
 
 
 def decode_element(element: bytes) -> str:
-    """Each element is decoded alone, so the result cannot depend on where a file is split or was joined."""
+    """Decode one element by itself, so that the text cannot depend on where a file is split or was joined."""
     return element.decode() if element.isascii() else decode_value(element)
 
 
 def read_delimiters(ahead: bytes, line: int) -> Delimiters:
-    """By counting elements, since wrapping and trimmed padding move the ISA's fixed columns."""
+    """Read an ISA's delimiters by counting elements, since wrapping and trimmed padding move its fixed columns."""
     start = ahead[:16].translate(None, BREAKS)
     if not start.startswith(b"ISA"):
         raise FormatError("An interchange must start here with an ISA segment. Remove anything else.", line)
@@ -152,9 +150,10 @@ def read_delimiters(ahead: bytes, line: int) -> Delimiters:
 
 
 def unwrap_isa(data: bytes, delimiters: Delimiters) -> tuple[bytes, int]:
-    """Where a line feed ends segments, those within the ISA become carriage returns, which keeps every offset.
+    """Join an ISA that was wrapped over several lines, in a file whose segment terminator is a line feed.
 
-    Also gives the width at which that ISA was wrapped, or 0.
+    The line feeds within the ISA become carriage returns, which keeps every offset. Also gives the width at which the
+    ISA was wrapped, or 0.
     """
     if delimiters.segment != "\n":
         return data, 0
@@ -166,7 +165,10 @@ def unwrap_isa(data: bytes, delimiters: Delimiters) -> tuple[bytes, int]:
 
 
 def refuse_wrapped(data: bytes, width: int, delimiters: Delimiters, line: int) -> None:
-    """Only the ISA has a fixed number of elements, so in any other segment a wrap cannot be told from its end."""
+    """Refuse a file whose lines are wrapped at `width` although a line break also ends each segment.
+
+    Only the ISA has a fixed number of elements, so in any other segment a wrap cannot be told from the end.
+    """
     if not width:
         return
     start = rb"[A-Z][A-Z0-9]{1,2}" + re.escape(delimiters.element.encode())

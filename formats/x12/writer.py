@@ -44,7 +44,7 @@ class Envelope(NamedTuple):
 
 
 class Spool:
-    """Segments set aside until what comes before them is known. Many go to a file that has no name."""
+    """Segments set aside until what comes before them is known. A large number go to a temporary file."""
 
     def __init__(self) -> None:
         self._parts: list[str] = []
@@ -81,7 +81,10 @@ def composite(*components: str) -> str:
 
 
 def identifier(value: str, longest: int) -> str:
-    """For a value that the receiver matches by. It keeps its punctuation, and the delimiters give way to it."""
+    """Prepare a value that the receiver matches by.
+
+    Its punctuation is kept, and the delimiters are chosen around it.
+    """
     if not (value.isascii() and value.isprintable()):
         letters = unicodedata.normalize("NFKD", value).translate(_UNDECOMPOSED)
         value = "".join(letter for letter in letters if not unicodedata.combining(letter))
@@ -90,14 +93,14 @@ def identifier(value: str, longest: int) -> str:
 
 
 def text(value: str, longest: int) -> str:
-    """For a name or a message. Spaces take the place of the usual delimiters."""
+    """Prepare a name or a message. Spaces take the place of the usual delimiters."""
     if value.isalnum() and value.isascii():
         return value[:longest]
     return _ANY_USUAL.sub(" ", identifier(value, longest)).strip()
 
 
 def amount(cents: int) -> str:
-    """X12 leaves off the zeros that end a fraction."""
+    """An amount as X12 writes it, without the zeros that end a fraction."""
     return dollars(max(-_MOST_CENTS, min(cents, _MOST_CENTS))).rstrip("0").rstrip(".")
 
 
@@ -122,7 +125,7 @@ def functional_group(envelope: Envelope, kind: str, version: str, sets: Iterable
 
 
 def interchange(envelope: Envelope, content: Iterable[str], groups: int = 1) -> Iterator[str]:
-    """The finished text."""
+    """Wrap `content` in an ISA and an IEA, and put real delimiters in place of the stand-ins."""
     trailer = segment("IEA", str(groups), f"{envelope.control:09}")
     whole, free = Spool(), set(USUAL + SPARE)
     for chunk in chain([_isa(envelope)], content, [trailer]):
@@ -143,7 +146,10 @@ def _isa(envelope: Envelope) -> str:
 
 
 def _choose_delimiters(free: set[str], known: Sequence[str]) -> str:
-    """Each is the usual one, else the receiver's, else a spare. With none free, the text must give way after all."""
+    """Choose delimiters that the text does not contain: the usual ones, else the receiver's, else spares.
+
+    If none is free, the usual one is kept and the text's own character is replaced.
+    """
     chosen = ""
     for usual, theirs in zip(USUAL, known, strict=True):
         spares = [mark for mark in (theirs, *SPARE) if mark in free - {*USUAL, *chosen}]

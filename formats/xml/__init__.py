@@ -1,0 +1,1 @@
+"""XML: small definitions that staff type, and large files that are read in parts."""

@@ -1,4 +1,4 @@
-"""The encoding of a large XML file, and the proof that it is well-formed. No message quotes the file."""
+"""Checking that a large XML file is well-formed and in its stated encoding. No message quotes the file."""
 
 import codecs
 import io
@@ -43,7 +43,7 @@ _CAUSES = {
 
 
 def encoding_of(stream: BinaryIO, stated: str = "") -> str:
-    """By XML's rules: the byte order mark, else what is stated outside the XML, else the declaration, else UTF-8."""
+    """The file's encoding by XML's rules: byte order mark, else `stated`, else the declaration, else UTF-8."""
     if known := unicode_form(stream)[0] or stated:
         return known
     declared = _DECLARED.match(read_at(stream, 0, 1024))
@@ -85,7 +85,7 @@ def raise_first_error(parser: "etree.XMLParser[Any]", first_line: int = 1) -> No
 
 
 def check(stream: BinaryIO, root: bytes, tick: Tick, stated_encoding: str = "") -> None:
-    """`root` is the name of the outermost element, as written."""
+    """Raise FormatError unless the file is well-formed. `root` is the name of the outermost element, as written."""
     try:
         _parse(stream, tick, encoding_of(stream, stated_encoding))
     except FormatError as error:
@@ -127,7 +127,7 @@ class _Source:
 
 
 def as_utf8(stream: BinaryIO, tick: Tick, encoding: str) -> Iterator[bytes]:
-    """With every line ending in a line feed, which is all that libxml2 counts."""
+    """The file in UTF-8, a block at a time, with every line ending in a line feed: libxml2 counts no other ending."""
     # Any bytes pass for ISO-8859-1, so UTF-8 under that name would garble every accent without an error.
     if not encoding.startswith("utf") and codec_of(stream).startswith("utf_8"):
         raise FormatError(f'The file declares {encoding.upper()} but is in UTF-8. Declare encoding="UTF-8".', 1)

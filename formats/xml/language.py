@@ -49,7 +49,7 @@ def own_text(element: Element) -> str:
 
 
 class DefinitionReader:
-    """One pass over one document. A method that meets a mistake notes it and gives what it can."""
+    """Reads one definition. A method that meets a mistake notes it and returns what it can, and `finish` raises."""
 
     def __init__(self, xml: str, root_tag: str) -> None:
         self.mistakes: list[Mistake] = []
@@ -122,7 +122,7 @@ class DefinitionReader:
         return text.strip().title() in YES
 
     def name(self, element: Element, what: str, text: str) -> str:
-        """Files use it as the name of an element."""
+        """Check a name, which files will use as the name of an element."""
         if not text:
             self.note(element, f"{what} is missing. Expected a name such as HireDate.")
         elif not _is_xml_name(text):
@@ -134,7 +134,7 @@ class DefinitionReader:
         return text
 
     def claim(self, element: Element, name: str, taken: dict[str, Element]) -> None:
-        """Keep the names of one container apart, in any letter case."""
+        """Reserve a name within its container, and note a mistake if the name is taken in any letter case."""
         first = taken.setdefault(name.casefold(), element)
         if name and first is not element:
             owner = f"the {str(first.tag).lower()} on line {first.sourceline}"

@@ -16,7 +16,7 @@ _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\t": "&#9;",
 
 
 def parse(text: str) -> etree._Element:
-    """A small document that a person typed, with its comments. Being text, it needs no declared encoding."""
+    """Parse a small document that a person typed, keeping its comments. Any declared encoding is ignored."""
     if len(text) > MAX_CHARACTERS:
         raise FormatError(f"The XML is longer than the limit of {MAX_CHARACTERS:,} characters.")
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
@@ -39,5 +39,5 @@ def _cause(error: etree.XMLSyntaxError) -> str:
 
 
 def escape(text: str) -> str:
-    """For an element, or an attribute in double quotes. A character that XML cannot hold becomes U+FFFD."""
+    """Escape text for an element or a double-quoted attribute. A character that XML cannot hold becomes U+FFFD."""
     return _UNSAFE.sub(lambda match: _ESCAPES.get(match[0], "\ufffd"), text)

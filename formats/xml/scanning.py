@@ -1,6 +1,6 @@
 """Finding the outer elements of a large XML file by their offsets, and parsing a span of them alone.
 
-Scanning proves nothing about the file: `xml_check.check` does.
+Scanning proves nothing about the file: `formats.xml.checking.check` does.
 """
 
 import re
@@ -40,7 +40,7 @@ class Tag(NamedTuple):
 
     @property
     def name(self) -> str:
-        """Without its prefix, in lower case."""
+        """The tag's name without its prefix, in lower case."""
         return self.raw_name.rpartition(b":")[2].lower().decode("ascii", "replace")
 
 
@@ -51,7 +51,7 @@ class Span(NamedTuple):
     length: int
     line: int
     encoding: str
-    prefixes: str  # Those that their ancestors declare, with spaces between.
+    prefixes: str  # The namespace prefixes that their ancestors declare, with spaces between.
 
 
 class Scanner:
@@ -72,20 +72,20 @@ class Scanner:
             raise FormatError("A second document follows the first. Send each as a file.", self.window.line)
 
     def children(self, parent: Tag) -> Iterator[Tag]:
-        """The caller goes through each child, by `children` or `skip`, before it takes the next."""
+        """The start tags of an element's children. Pass each child, by `children` or `skip`, before taking the next."""
         text = read_at(self._stream, parent.offset, self.window.offset - parent.offset).decode(self._encoding, "ignore")
         self._prefixes.update(filter(None, _PREFIX.findall(text)))
         while not parent.empty and (tag := self._next_tag(parent)):
             yield tag
 
     def attributes(self, tag: Tag) -> dict[str, str]:
-        """Those of the start tag that was just read."""
+        """The attributes of the start tag that was just read."""
         text = read_at(self._stream, tag.offset, self.window.offset - tag.offset).decode(self._encoding, "replace")
         closed = text if tag.empty else f"{text[:-1]}/>"
         return attributes_of(parse_elements(closed, tag.line, " ".join(self._prefixes - {"xml"}))[0])
 
     def span(self, first: Tag) -> Span:
-        """From that tag to here."""
+        """The span from the tag `first` up to the cursor."""
         length = self.window.offset - first.offset
         return Span(first.offset, length, first.line, self._encoding, " ".join(sorted(self._prefixes - {"xml"})))
 
@@ -95,16 +95,16 @@ class Scanner:
             return
         window = self.window
         stop = window.look(MAX_ELEMENT)
-        data, at = window.data, window.cursor
+        data, cursor = window.data, window.cursor
         markup = re.compile(rb"<(?:!--|!\[CDATA\[|\?|/%s\s*>)" % re.escape(tag.raw_name))
-        while match := markup.search(data, at, stop):
+        while match := markup.search(data, cursor, stop):
             if match[0] not in _OPAQUE:
                 window.advance(match.end())
                 if window.line - tag.line > MAX_LINES:
                     raise FormatError(_TOO_LONG, tag.line)
                 return
-            at = data.find(_OPAQUE[match[0]], match.end(), stop)
-            if at < 0:
+            cursor = data.find(_OPAQUE[match[0]], match.end(), stop)
+            if cursor < 0:
                 break
         raise FormatError(CUT_SHORT if stop == len(data) else _TOO_LONG, tag.line)
 
@@ -118,20 +118,20 @@ class Scanner:
         """Quickly pass some of the next elements of that name, if they are plainly written, and count them."""
         window = self.window
         stop = window.look(RUN)
-        data, at = window.data, window.cursor
+        data, cursor = window.data, window.cursor
         for sign in (b"!", b"?"):  # A comment, CDATA or an instruction could hide a false end tag.
-            if (found := data.find(sign, at, stop)) >= 0:
+            if (found := data.find(sign, cursor, stop)) >= 0:
                 stop = found
         opening = re.compile(rb"\s*<%s%s(?<!/)>" % (re.escape(like.raw_name), _ATTRIBUTES)).match
         closing = b"</" + like.raw_name
         count, length, closer = 0, len(closing), ord(">")
-        while count < most and opening(data, at, min(stop, at + MAX_TAG)):
-            end = data.find(closing, at, stop - 1)
+        while count < most and opening(data, cursor, min(stop, cursor + MAX_TAG)):
+            end = data.find(closing, cursor, stop - 1)
             if end < 0 or data[end + length] != closer:
                 break
-            at = end + length + 1
+            cursor = end + length + 1
             count += 1
-        window.advance(at)
+        window.advance(cursor)
         return count
 
     def _next_tag(self, parent: Tag | None) -> Tag | None:
@@ -169,7 +169,7 @@ class Scanner:
 
 
 def text_of(stream: BinaryIO, span: Span) -> str:
-    """With every line ending in a line feed."""
+    """A span's text, with every line ending in a line feed."""
     try:
         text = read_at(stream, span.offset, span.length).decode(span.encoding)
     except UnicodeDecodeError as error:
@@ -178,7 +178,7 @@ def text_of(stream: BinaryIO, span: Span) -> str:
 
 
 def parse_elements(text: str, line: int, prefixes: str) -> etree._Element:
-    """An element that holds the text's, without comments. Its line 1 is `line`. Namespaces are not kept true."""
+    """Parse sibling elements under one new parent, whose line 1 is `line`. Comments and namespace URIs are lost."""
     declarations = "".join(f' xmlns:{prefix}="urn:{number}"' for number, prefix in enumerate(prefixes.split()))
     parser = etree.XMLParser(
         remove_comments=True, remove_pis=True, remove_blank_text=True, resolve_entities=False, collect_ids=False
@@ -191,7 +191,7 @@ def parse_elements(text: str, line: int, prefixes: str) -> etree._Element:
 
 
 def attributes_of(element: etree._Element) -> dict[str, str]:
-    """By name, without its namespace."""
+    """An element's attributes, by their names without namespaces."""
     return {key.rpartition("}")[2]: value for key, value in element.items()}
 
 

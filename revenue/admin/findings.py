@@ -89,7 +89,7 @@ class FindingAdmin(LedgerWithPages[Finding]):
             messages.error(request, str(refusal))
 
     def _decide(self, request: HttpRequest, chosen: list[Finding], status: str) -> None:
-        """A colleague's decision is never written over: it has to be taken back first."""
+        """Record a decision on the chosen findings. A colleague's decision is kept until it is taken back."""
         note, back = _note(request), status == Finding.Status.NEW
         with transaction.atomic():
             rows = Finding.objects.filter(pk__in=[each.pk for each in chosen]).defer("plot").order_by("pk")

@@ -110,7 +110,7 @@ class TaskRunAdmin(LedgerWithPages[TaskRun]):
 
 
 def _files(task: TaskRun) -> QuerySet[ExportChunk]:
-    """Until the run is complete, a file that is yet to come would change the numbers of the others."""
+    """The report's files, once the run is complete. Before that, a file still to come would renumber the others."""
     return task.chunks.select_related("stored") if task.run.status == Run.Status.COMPLETED else task.chunks.none()
 
 
@@ -123,7 +123,7 @@ def _report(request: HttpRequest, task: TaskRun) -> dict[str, Any]:
 
 
 def _parameters(task: TaskRun) -> dict[str, object]:
-    """Those that count for its subtask."""
+    """The task's parameters that apply to its subtask, by label."""
     values: dict[str, object] = {
         "subtask": task.get_subtask_display(),
         "peer_group": task.peer_group,

@@ -49,7 +49,7 @@ class Finding(models.Model):
 
     FLAGGED = (Status.NEW, Status.CONFIRMED)
 
-    # It is the point's, and is repeated here so that one company's findings have an index.
+    # The point's company, repeated here so that one company's findings have an index.
     company = models.ForeignKey(Company, models.PROTECT, related_name="+", db_index=False)
     point = models.ForeignKey(ServicePoint, models.PROTECT, related_name="findings", verbose_name="service point")
     tamper_type = models.CharField(max_length=20, choices=TAMPER_TYPES)

@@ -7,7 +7,7 @@ from revenue.models.meters import ServicePoint
 
 
 class ChangedDays(models.Model):
-    """Days that the ETL has yet to take. It deletes only the rows that it has read, so it can miss none."""
+    """Days whose data changed since the last ETL. The ETL deletes only the rows that it has read, so it misses none."""
 
     point = models.ForeignKey(ServicePoint, models.DO_NOTHING, related_name="+", db_constraint=False)
     first = models.IntegerField()

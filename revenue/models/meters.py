@@ -8,7 +8,7 @@ from revenue.rules.vocabulary import EventType, Quality
 
 
 class ServicePoint(models.Model):
-    """Change it only through `revenue.services.points`, which writes the ConfigChange."""
+    """A metered connection. Change one only through `revenue.services.points`, which writes the ConfigChange."""
 
     company = models.ForeignKey(Company, models.PROTECT, related_name="+", db_index=False)
     number = models.CharField(max_length=100)
@@ -52,7 +52,7 @@ class ConfigChange(models.Model):
 
 
 class Reading(models.Model):
-    """Whoever writes it locks its point, and writes `ChangedDays` in the same transaction."""
+    """The energy of one interval or day. A writer locks the point, and adds `ChangedDays` in the same transaction."""
 
     pk = models.CompositePrimaryKey("point", "day", "at")
     point = models.ForeignKey(ServicePoint, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
@@ -72,7 +72,7 @@ class Reading(models.Model):
 
 
 class MeterEvent(models.Model):
-    """Whoever writes it locks its point, and writes `ChangedDays` in the same transaction."""
+    """An event that a meter reported. A writer locks the point, and adds `ChangedDays` in the same transaction."""
 
     point = models.ForeignKey(ServicePoint, models.PROTECT, related_name="events", db_index=False)
     type = models.CharField(

@@ -33,7 +33,7 @@ class ReportView(models.Model):
 
 
 class Parameters(models.Model):
-    """What a task does. A template has them, and each run a copy."""
+    """The parameters of a task. A template holds them, and each run has its own copy."""
 
     class Subtask(models.TextChoices):
         RUN_ALL = "run-all", "Run All"
@@ -135,7 +135,7 @@ class TaskRun(Parameters):
 
 
 class ExportChunk(models.Model):
-    """One complete file of a report. In the order of `place`, they have its rows in order."""
+    """One complete file of a report. Sorted by `place`, the files hold the report's rows in order."""
 
     task = models.ForeignKey(TaskRun, models.CASCADE, related_name="chunks", db_index=False)
     place = models.IntegerField(help_text="The number of its first row in the report.")

@@ -16,7 +16,10 @@ class TooSmall(Exception):
 
 
 def rows_per_file(write: Write, most: int, limit: int) -> int:
-    """`most` if that many rows fit, and otherwise about as many as do. No trial is much larger than the limit."""
+    """About how many rows, up to `most`, fit in a file of `limit` bytes.
+
+    No trial file is much larger than the limit.
+    """
     header, count = len(write(range(0))), min(most, FIRST_TRIAL)
     while True:
         size = len(write(range(count)))
@@ -29,7 +32,7 @@ def rows_per_file(write: Write, most: int, limit: int) -> int:
 
 
 def parts(lengths: Iterable[int], start: int, budget: int, most: int) -> Iterator[tuple[int, int]]:
-    """Where each run of rows starts, and how many it has. They go by length, so long rows take no more memory."""
+    """Cut a snapshot's rows into batches of about `budget` bytes, and give each batch's offset and number of rows."""
     used = count = 0
     for length in lengths:
         if count and (used + length > budget or count == most):
@@ -46,7 +49,7 @@ def files_within(write: Write, rows: range, limit: int) -> Iterator[tuple[range,
     elif len(rows) <= 1:
         raise TooSmall(len(data))
     else:
-        pieces = min(len(rows), math.ceil(len(data) / limit))
+        files = min(len(rows), math.ceil(len(data) / limit))
         del data
-        for start, stop in pairwise(len(rows) * piece // pieces for piece in range(pieces + 1)):
+        for start, stop in pairwise(len(rows) * number // files for number in range(files + 1)):
             yield from files_within(write, rows[start:stop], limit)

@@ -1,4 +1,4 @@
-"""Local days: their bounds, kinds and seasons. They are counted as `date.toordinal()` does."""
+"""Local days: their lengths, kinds and seasons. A day is numbered as by `date.toordinal()`."""
 
 from collections.abc import Iterable
 from datetime import date, datetime
@@ -48,7 +48,7 @@ def minutes_of(zone: str, day: int) -> int:
 
 @lru_cache(maxsize=20_000)
 def season_of(day: int) -> int:
-    """Its first day."""
+    """The first day of the season that `day` is in."""
     when = date.fromordinal(day)
     return (date(when.year, when.month // 3 * 3, 1) if when.month > 2 else date(when.year - 1, 12, 1)).toordinal()
 
@@ -58,7 +58,7 @@ def whole_seasons(span: Span) -> Span:
 
 
 def merged(spans: Iterable[Span]) -> tuple[Span, ...]:
-    """The same days, in as few spans as can be."""
+    """Merge spans that overlap or touch."""
     result: list[Span] = []
     for first, last in sorted(spans):
         if result and first <= result[-1][1] + 1:
@@ -89,7 +89,7 @@ def kind_of(calendar: str, day: int) -> DayKind:
 
 @cache
 def _holidays(calendar: str, year: int) -> tuple[frozenset[date], frozenset[int]]:
-    """And the days of the week that are the weekend there."""
+    """A calendar's holidays in a year, and the days of the week that are its weekend."""
     from holidays import country_holidays  # It is slow to import.
 
     country, _, region = calendar.partition("-")

@@ -31,7 +31,7 @@ class Silence(NamedTuple):
 
 
 class Facts(NamedTuple):
-    """What is known of the analysed days beside their use."""
+    """What is known of the analysed days beside their use: events, inactivity and silences."""
 
     inactive_since: int | None = None
     covers_opened: Sequence[int] = ()
@@ -41,7 +41,7 @@ class Facts(NamedTuple):
 
 
 class Signal(NamedTuple):
-    """Enough to be worth a visit."""
+    """A sign of tampering that is strong enough to be worth a visit."""
 
     type: TamperType
     score: float

@@ -52,7 +52,10 @@ def summarize(day: int, minutes: int, tally: Tally, outage: bool) -> Summary:
 
 
 def _step(tally: Tally, minutes: int) -> int | None:
-    """A day is complete if its readings are evenly spaced, at most an hour apart, and fill it."""
+    """The minutes between a day's readings, or None if the day is partial.
+
+    A day is complete if its readings are evenly spaced, at most an hour apart, and fill it.
+    """
     count = tally.known
     if count != tally.rows:
         return None
@@ -64,7 +67,7 @@ def _step(tally: Tally, minutes: int) -> int | None:
 
 
 def untangled(readings: Sequence[Stored], minutes: int) -> Tally:
-    """The readings that count, on a day that has missing ones, or both intervals and a whole day's."""
+    """Tally the readings that count, on a day with missing values or with both intervals and a whole day's reading."""
     intervals = [each for each in readings if each.at != WHOLE_DAY]
     known = [each for each in intervals if each.energy is not None]
     # A missing reading among complete ones is a stray, unless there are enough to show a finer spacing.
@@ -75,7 +78,7 @@ def untangled(readings: Sequence[Stored], minutes: int) -> Tally:
         return complete or _tally(readings)
     if complete:
         return complete if max(known).file >= whole[0].file else _tally(whole)
-    # One that is less than a part of its day is a midnight interval that has lost its time.
+    # A whole day's reading that is less than the day's intervals is a midnight interval that has lost its time.
     parts = sum(each.energy or 0 for each in known)
     return _tally(whole) if not known or (whole[0].energy or 0) >= parts else _tally(intervals)._replace(known=0)
 
@@ -92,7 +95,7 @@ def _tally(readings: Sequence[Stored]) -> Tally:
 
 
 def like_days(summaries: Iterable[Summary], calendar: str) -> Iterator[tuple[int, int, list[tuple[int, ...]]]]:
-    """Of whole seasons: each one's first day, a kind of day, and those days as `LikeDayAlgorithm` has them."""
+    """Group whole seasons' summaries into rows of `LikeDayAlgorithm`: the season, a kind of day, and those days."""
     seasons = defaultdict(list)
     for summary in sorted(summaries):
         if summary.step:

@@ -91,7 +91,7 @@ class TaskKind(Kind):
         return super().abandon(run)
 
     def resume(self, run: Run) -> Done:
-        run.receipt = lifecycle.next_receipt()  # Later tasks may have run without it.
+        run.receipt = lifecycle.next_receipt()  # Join the queue again: later tasks may have run meanwhile.
         return Done(recounted(run, {}), back_to=Begin.name)
 
 
@@ -100,7 +100,7 @@ TASK = TaskKind()
 
 @transaction.atomic
 def start(parameters: Parameters, actor: str) -> TaskRun:
-    """Or find the same task under way, as after a command that was killed."""
+    """Start a task, or return the same task if it is already under way, as after a command that was killed."""
     template = parameters if isinstance(parameters, TaskTemplate) else getattr(parameters, "template", None)
     task = TaskRun(template=template, **{name: getattr(parameters, name) for name in PARAMETERS})
     if not task.does(Subtask.EXPORT):
@@ -127,7 +127,7 @@ def _check(task: TaskRun) -> None:
 
 
 def _same_under_way(task: TaskRun, key: str) -> TaskRun | None:
-    """Only if nothing has been imported since it came, or it would not do what this one is to."""
+    """An unfinished task with the same parameters, provided that no file has been imported since it started."""
     latest = Run.objects.filter(key__in=[key, imports.key_of(task.company_id)]).order_by("receipt").last()
     other = TaskRun.objects.filter(run=latest, run__status=Run.Status.RUNNING, template=task.template).first()
     if other is None or other.end_date not in ([task.end_date] if task.end_date else [None, _latest_day(task)]):
@@ -141,7 +141,7 @@ def _schedules(template_id: int | OuterRef) -> QuerySet[Schedule]:
 
 
 def reschedule(template: TaskTemplate) -> None:
-    """A template's cron expression is that of its first schedule."""
+    """Bring a template's first schedule into line with the template's cron expression."""
     from engine.jobs import schedules
 
     if template.cron:
@@ -165,7 +165,7 @@ def follow_schedule(instance: Schedule, raw: bool = False, **signal: Any) -> Non
 
 
 def with_next_run(templates: QuerySet[TaskTemplate]) -> QuerySet[TaskTemplate]:
-    """Each has a `due_at`, which is None if it is not scheduled."""
+    """Annotate templates with `due_at`, the time of the next run, which is None without a schedule."""
     due = _schedules(OuterRef("pk")).filter(enabled=True, job__enabled=True).order_by("due_at")
     return templates.annotate(due_at=Subquery(due.values("due_at")[:1]))
 

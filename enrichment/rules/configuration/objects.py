@@ -7,6 +7,7 @@ from typing import Any
 
 from enrichment.rules.documents import dump_json
 from enrichment.rules.paths import Path, PathError, parse
+from formats.quoting import abridged
 
 LONGEST_TEXT = 2000
 MOST_MISTAKES = 100
@@ -31,7 +32,7 @@ class JsonObject(dict[str, Any]):
 
 
 def quoted(text: str) -> str:
-    return dump_json(text if len(text) <= 100 else f"{text[:100]}…")
+    return dump_json(abridged(text, 100))
 
 
 def advice(word: str, choices: Sequence[str]) -> str:

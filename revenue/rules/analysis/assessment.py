@@ -54,7 +54,7 @@ def assess(
 
 
 def _low_use(judged: Comparison, baseline: Baseline, drift: float) -> Sign | None:
-    """The strongest sign. A cap is also a drop, so a pattern that explains most of a drop gives it its name."""
+    """The strongest sign of low use. A cap is also a drop, so a pattern that explains most of a drop names the sign."""
     used = judged.only(judged.kwh > baseline["zero_limit"])
     patterns = [*zeros(judged, baseline), *ceilings(used, baseline), *within_days(used, baseline["shape"])]
     best = max([*patterns, *drops(used, baseline, drift)], key=lambda sign: sign.strength, default=None)

@@ -1,4 +1,7 @@
-"""What a point's own history says. Nothing in it is relative to peers, which may be others when it is used."""
+"""Learning a service point's usual use from its own history.
+
+Nothing learned is relative to peers, since the peers may have changed by the time that the baseline is used.
+"""
 
 from collections.abc import Sequence
 from typing import TypedDict
@@ -24,18 +27,18 @@ ODD_SHARE = 0.05
 
 
 class Shape(TypedDict):
-    """What a point's intervals have been like."""
+    """What is usual within a point's days, from its interval readings."""
 
-    zero_minutes: int  # All but ODD_SHARE of days had no more.
+    zero_minutes: int  # The most minutes at zero in a day, leaving out ODD_SHARE of days.
     peak_kw: float  # The median day's.
-    repeats: float  # As the baseline's, but of peaks.
+    repeats: float  # Like `Baseline.repeats`, but of the days' peaks.
     resolution_kw: float  # Every peak was a multiple of it.
 
 
 class Baseline(TypedDict):
-    """Levels, offsets and roughness are in logarithms, and of the days with use."""
+    """A point's usual use. Levels, offsets and roughness are logarithms, taken over the days with use."""
 
-    weeks: list[int]  # The middle day of each.
+    weeks: list[int]  # The middle day of each week.
     levels: list[float]  # For each week.
     offsets: list[float]  # For each kind of day.
     roughness: float
@@ -92,7 +95,7 @@ def _shape(days: Series) -> Shape | None:
 
 
 def is_open(zero_shares: list[float], kinds: Array) -> Array:
-    """A zero means nothing on a kind of day that mostly has none, as a shop's weekend."""
+    """Which days usually have use. A zero means nothing on a kind of day that mostly has none, as a shop's weekend."""
     return np.asarray(np.array(zero_shares)[kinds] < 0.5)
 
 

@@ -10,11 +10,11 @@ from revenue.rules.analysis.series import Array, median, roughness
 from revenue.rules.analysis.signs import Sign, during, energy, limited
 from revenue.rules.vocabulary import TamperType
 
-THRESHOLD = 2.9  # Spreads. About one honest home in a hundred passes it in a quarter.
+THRESHOLD = 2.9  # A drop's depth, in spreads. About one honest home in a hundred passes it in a quarter.
 LEAST_SPREAD = 0.1  # The steadiest home can change its habits by a tenth.
 SEASON_DOUBT = 0.3  # The share of a seasonal move that may be wrong.
 FORTNIGHT = 14
-SETTLED_DAYS = 42  # Few people are away for longer, so a shorter drop counts for less.
+LONGEST_ABSENCE = 42  # Few people are away for longer, so a shorter drop counts for less.
 TRIP_DAYS = 17  # A fortnight with both its weekends: a drop no longer than this is never enough.
 ENDED_WEIGHT = 0.6  # People come home, while a meter seldom mends itself.
 BACK_DAYS = 4  # More than a long weekend of normal use ends a drop.
@@ -41,7 +41,7 @@ def drops(used: Comparison, baseline: Baseline, drift: float) -> Iterator[Sign]:
 
 
 def _step(gaps: Array) -> tuple[int, float]:
-    """The likeliest start, and the level before it. The baseline counts as a fortnight of days with no gap."""
+    """A drop's likeliest start, and the level before it. The baseline counts as a fortnight of days as expected."""
     earlier = np.arange(len(gaps))
     later, sums = len(gaps) - earlier, np.cumsum(gaps) - gaps
     before = np.minimum(sums / (earlier + FORTNIGHT), LEAST_SPREAD)  # The end of a rise is no drop.
@@ -51,7 +51,7 @@ def _step(gaps: Array) -> tuple[int, float]:
 
 
 def _length(gaps: Array) -> int:
-    """Up to the day from which use is clearly back, or all."""
+    """How many days a drop lasts: up to the day from which use is clearly back, or else to the end."""
     sums = np.cumsum(gaps)
     length = int(np.argmin(sums / np.sqrt(np.arange(1, len(gaps) + 1)))) + 1
     low = sums[length - 1] / length
@@ -69,7 +69,7 @@ def _strength(episode: Comparison, gaps: Array, baseline: Baseline, drift: float
     rougher = np.clip(np.log((roughness(gaps) + 0.02) / (rough + 0.02)), 0, 1)
     under_floor = (episode.kwh < baseline["floor"]).mean()
     spreads = np.logaddexp(0, 2 * depth / spread) / 2  # Above 0 even for a rise, so that all points are in order.
-    return float(spreads * (1 + rougher + under_floor / 3) * min(len(gaps) / SETTLED_DAYS, 1) / THRESHOLD)
+    return float(spreads * (1 + rougher + under_floor / 3) * min(len(gaps) / LONGEST_ABSENCE, 1) / THRESHOLD)
 
 
 def _reason(episode: Comparison, baseline: Baseline) -> str:

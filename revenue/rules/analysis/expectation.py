@@ -1,4 +1,4 @@
-"""What a point would have used, and how far it strays from that by itself."""
+"""The use to expect of a service point on given days, and how far its use normally drifts."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from revenue.rules.analysis.peers import Peers, levels_on
 from revenue.rules.analysis.series import Array, median, quantiles
 
 YEAR = 364  # Whole weeks.
-SEASON_WEEKS = 7  # The median of so many passes over three weeks away.
+SEASON_WEEKS = 7  # A median over this many weeks ignores three weeks away from home.
 RECENT_WEEKS = 10
 PERSISTENCE = 0.7  # How much of a point's recent departure from its long-run level lasts into the next quarter.
 PEER_PRIOR = 0.2  # A point follows its peers one for one, until it has seen them through about a season.
@@ -18,7 +18,7 @@ STEADY = 0.02  # Weeks that differ by less are a machine's, which is not presume
 
 
 class Expectation(NamedTuple):
-    logs: Array  # For each day, if it has use.
+    logs: Array  # The logarithm of each day's expected use, supposing that the day has use.
     kwh: Array
     moved: Array  # The part of `logs` that is owed to the season and peers, since the baseline's last weeks.
     drift: float  # How far a month's level has usually been from that of two months before.
@@ -47,7 +47,10 @@ def expect(baseline: Baseline, peers: Peers | None, days: Array, kinds: Array) -
 
 
 def _follow_peers(weeks: Array, levels: Array, peers: Peers | None, days: Array) -> tuple[Array, Array]:
-    """The peers' part in each week and in each day. A home with electric heating follows them several times over."""
+    """The share of the level that peers explain, in each baseline week and on each of `days`.
+
+    A home with electric heating follows its peers several times over.
+    """
     before, now = levels_on(peers, weeks[:, None] + np.arange(-3, 4)).mean(axis=1), levels_on(peers, days)
     before, now = before - before.mean(), now - before.mean()
     presumed = min(levels.std() / STEADY, 1)
@@ -64,7 +67,11 @@ def _year_before(weeks: Array, values: Array, days: Array) -> Array:
 
 
 def _drift(smooth: Array, *, seasonal: bool) -> float:
-    """A second difference over half the lag is as large for a random walk, but takes little of a season's curve."""
+    """How far a point's level usually moves in two months.
+
+    If `seasonal`, a second difference over half the lag is used: that is as large for a random walk, but takes in
+    little of a season's curve.
+    """
     for lag in (4, 4) if seasonal else (8,):
         lag = min(lag, len(smooth) // 2)
         smooth = smooth[lag:] - smooth[: len(smooth) - lag]

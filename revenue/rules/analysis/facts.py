@@ -24,7 +24,10 @@ def inactive_use(inactive: Series, since: int | None) -> Iterator[Sign]:
 
 
 def reverse_flow(flows: Sequence[tuple[int, float]], period: Period) -> Iterator[Sign]:
-    """Rounding and corrections leave traces, so readings alone must add up to something. An event always counts."""
+    """A sign if the meter ran backwards and is not a generator's.
+
+    An event always counts. Readings alone must add up to WORTH_KWH, since rounding and corrections leave traces.
+    """
     flows = [(day, kwh) for day, kwh in flows if not 0 < abs(kwh) <= STANDBY_KWH]
     within = [(day, abs(kwh)) for day, kwh in flows if period.first <= day <= period.last]
     days, total = sorted({day for day, _ in within}), sum(kwh for _, kwh in within)
@@ -37,7 +40,7 @@ def reverse_flow(flows: Sequence[tuple[int, float]], period: Period) -> Iterator
 
 
 def with_unrecorded_use(reverse: Sign, days: Comparison) -> Sign:
-    """On days when the meter only ran backwards, what should have been recorded is lost as well."""
+    """Add to a reverse flow's loss the expected use of the days on which the meter only ran backwards."""
     if not days.size:
         return reverse
     reason = (
@@ -48,7 +51,7 @@ def with_unrecorded_use(reverse: Sign, days: Comparison) -> Sign:
 
 
 def meter_event(covers: Sequence[int], period: Period, low: Sign | None) -> Iterator[Sign]:
-    """With low use that began at about that time, even if too slight by itself, it is the stronger account."""
+    """A sign if the meter's cover was opened. Low use that began about then, however slight, strengthens the sign."""
     days = sorted({day for day in covers if period.first <= day <= period.last})
     if not days:
         return

@@ -42,7 +42,7 @@ def _zero_hours(days: Comparison, shape: Shape) -> Iterator[Sign]:
 
 
 def _clipped_peaks(days: Comparison, shape: Shape) -> Iterator[Sign]:
-    """A repeated peak above the usual is a new appliance's."""
+    """A sign if the days' peaks keep hitting one cap. A repeated peak above the usual is only a new appliance."""
     found = ceiling(days, days.peak_kw, shape["repeats"])
     if found and FINE * shape["resolution_kw"] <= found.value < shape["peak_kw"]:
         cap, hits, episode, strength = found

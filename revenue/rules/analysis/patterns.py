@@ -36,7 +36,10 @@ def zeros(judged: Comparison, baseline: Baseline) -> Iterator[Sign]:
 
 
 def _intermittent(days: Comparison, zero: Array, starts: Array, baseline: Baseline) -> Sign:
-    """Counts runs, not days, since one trip is many days. The odds are Poisson's, from the likeliest start."""
+    """A sign for zeros that come and go, by Poisson odds from the likeliest start.
+
+    Runs of zeros are counted, and not days, since one trip is many days.
+    """
     stop = np.flatnonzero(zero)[-1] + 1
     seen = np.arange(len(starts), 0, -1)
     usual = np.minimum(np.maximum(stop - starts, 28) * max(baseline["zero_runs"], RARE_ZEROS), seen)
@@ -69,7 +72,7 @@ def ceilings(used: Comparison, baseline: Baseline) -> Iterator[Sign]:
 
 
 def ceiling(days: Comparison, values: Array, usual: float) -> Ceiling | None:
-    """The commonest of the days' values, over the stretch in which nothing passes it."""
+    """Find a cap: the commonest of the days' values, over the period in which no day exceeds it."""
     distinct, counts = np.unique(values, return_counts=True)
     if counts.max(initial=0) < LASTING_DAYS:
         return None

@@ -1,4 +1,4 @@
-"""How a group of points did on each day."""
+"""The daily level of use in a peer group, which shows what the weather and the calendar did to everyone."""
 
 from collections.abc import Sequence
 from typing import TypedDict
@@ -13,7 +13,7 @@ IDLE_SHARE = 0.9  # When so many use nothing, the cause is not in one meter.
 
 
 class Peers(TypedDict):
-    """A level is a logarithm. Only differences between levels mean anything, so samples can stand for each other."""
+    """A peer group's daily levels, as logarithms. Only differences between levels matter, so any sample will do."""
 
     days: list[int]
     levels: list[float]
@@ -42,7 +42,7 @@ def peer_levels(sample: Sequence[Sequence[Day]], baseline_end: int) -> Peers | N
 
 
 def _levels(logs: Array, learned: Array) -> Array:
-    """Tampering only lowers, so a level is the median plus its standard error: that matters in a small group."""
+    """Each day's level: the median plus its standard error, since tampering lowers the median of a small group."""
     share = 0.5 + 0.5 / np.sqrt(np.isfinite(logs).sum(axis=1))
     levels = np.zeros(len(logs))
     for _ in range(2):  # The second pass sizes fairly a point that was only there for one season.

@@ -38,13 +38,13 @@ class Series(NamedTuple):
 
 
 def median(values: Array) -> float:
-    """On short arrays, `np.median` takes ten times as long."""
+    """The median. On short arrays, `np.median` takes ten times as long."""
     ordered = np.sort(values)
     return float(ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
 
 
 def quantiles(rows: Array, share: float | Array) -> Array:
-    """Of each row, leaving out NaNs. A row of nothing else gives NaN."""
+    """A quantile of each row, leaving out NaNs. A row of only NaNs gives NaN."""
     ordered, index = np.sort(rows), np.arange(len(rows))
     place = (np.isfinite(rows).sum(axis=1) - 1).clip(0) * share
     below, above = ordered[index, np.floor(place).astype(int)], ordered[index, np.ceil(place).astype(int)]

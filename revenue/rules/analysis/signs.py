@@ -23,13 +23,16 @@ class Sign(NamedTuple):
 
 
 def score(strength: float) -> float:
-    """50 or more if it is worth a visit, even when rounded."""
+    """A strength as a score from 0 to 100. The score is 50 or more, even rounded, only if a visit is worthwhile."""
     value = round(100 * strength / (1 + strength), 4)
     return value if strength >= 1 else min(value, 49.99)
 
 
 def limited(strength: float, most: float) -> float:
-    """Close to the lesser of the two, but still rising with both, so that points do not tie."""
+    """A smooth minimum of `strength` and `most`.
+
+    The result still rises with both, so that service points do not tie.
+    """
     return float(strength * most / (strength**4 + most**4) ** 0.25) if strength > 0 and most > 0 else 0.0
 
 

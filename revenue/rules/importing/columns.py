@@ -48,8 +48,8 @@ INTERVAL_LENGTH = re.compile(
 
 class Cell(NamedTuple):
     text: str
-    timestamp: str  # Its row's.
-    zones: Collection[str]  # All those that the file's times may be taken to be in.
+    timestamp: str  # Of the cell's row.
+    zones: Collection[str]  # The time zones in which the file's times may be read.
 
 
 def _always(cell: Cell) -> bool:
@@ -109,7 +109,7 @@ def _restates_timestamp(cell: Cell) -> bool:
 
 
 def _ends_interval(cell: Cell) -> bool:
-    """A time of day alone, or within a day of the timestamp, give or take the hour by which clocks change."""
+    """Whether a cell can be its interval's end: a time of day, or within a day (and a clock change) of the start."""
     if ":" in cell.text and times.CLOCK.fullmatch(cell.text):
         return True
     try:
@@ -120,14 +120,14 @@ def _ends_interval(cell: Cell) -> bool:
 
 
 def _is_idle_remark(cell: Cell) -> bool:
-    """Free text, unless it says that the row is an estimate, or other energy than kWh delivered."""
+    """Whether free text is harmless: it does not call the row an estimate, or energy other than kWh delivered."""
     words = words_of(cell.text)
     sent_back = words & RECEIVED and words & (KWH | {"energy"})
     return not (sent_back or words & {"estimated", "estimate", "interpolated", "substituted", "wh", "mwh", "kvarh"})
 
 
 def _is_label(cell: Cell) -> bool:
-    """A name or a remark. A number, a time or a short code could mean anything."""
+    """Whether a cell is a name or a remark, and so harmless. A number, a time or a short code could mean anything."""
     words = words_of(cell.text)
     telling = OTHER_UNITS | OTHER_COMMODITIES | RECEIVED | RUNNING_TOTAL | NOT_ACTUAL
     named = len(cell.text) > 3 and re.match(r"[^\W\d]|\d+\w? \w{3}", cell.text) and not words & telling
@@ -143,7 +143,7 @@ class Meaning(NamedTuple):
     by_timestamp: bool = False  # `is_harmless` looks at the row's timestamp.
 
 
-# The first that fits a heading counts.
+# A column takes the first meaning that fits its heading.
 MEANINGS = [
     Meaning(
         "bookkeeping or another measurement",
@@ -289,7 +289,7 @@ MEANINGS = [
 
 @lru_cache(4096)
 def words_of(text: str) -> frozenset[str]:
-    """In lower case, whether spaces, punctuation or capitals part them, and also all of them run together."""
+    """A text's words in lower case, split at spaces, punctuation and capitals, and also the whole text run together."""
     spaced = re.sub(r"(?i:kwh|mwh|kvarh|kvah|m3)|kW", lambda unit: f" {unit[0].lower()} ", text)
     return frozenset([folded(text), *map(str.lower, re.findall(r"m3|[A-Z]+(?![a-z])|[A-Z]?[a-z]+", spaced))])
 
@@ -332,12 +332,12 @@ def check_headings(headings: dict[str, str]) -> None:
 
 
 def check_units_row(first_value: str) -> None:
-    """Some exports give each column's unit in a row below the headings."""
+    """Refuse a file that gives a unit other than kWh in a row below its headings."""
     if folded(first_value) in OTHER_UNITS:
         raise FormatError(f"The row below its headings gives the unit as {quoted(first_value)}. Export the use in kWh.")
 
 
-# Of the rows above the headings. A unit that follows a number, as in "Total: 1.2 MWh", is that number's alone.
+# Patterns that refuse a title row. A unit that follows a number, as in "Total: 1.2 MWh", is that number's alone.
 MISLEADING_TITLES = {
     r"(?<![\d.] )\b(wh|mwh|gwh|kvarh|kvah|therms|ccf|(?<!kilo[- ])(mega)?watt[- ]?hours)\b"
     r"|\b(units?|uom|in)\W+(kw|mw|watts)\b": "a unit other than kWh. Export the use in kWh",

@@ -32,7 +32,7 @@ OTHER_NAMES = {
 
 
 class Options(NamedTuple):
-    """Each may be left empty."""
+    """How staff say that a file is to be read. An empty option is detected, or has its default."""
 
     contents: str = ""
     timezone: str = ""

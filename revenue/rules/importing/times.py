@@ -39,7 +39,7 @@ class Clock(NamedTuple):
 
 
 def split(text: str) -> tuple[str, Clock | None]:
-    """The date as it is written, and the time of day."""
+    """Split a timestamp into its date, as written, and its time of day."""
     if not (found := PLAIN.fullmatch(text)):
         if not text:
             raise Invalid("is missing. Fill it in.")
@@ -100,7 +100,10 @@ def days_by_order(written: str) -> dict[str, int]:
 
 
 def offsets(zone: str, local: int) -> tuple[int, int]:
-    """Before and after a clock change. The first is larger if the time comes twice, and smaller if it never does."""
+    """A local time's UTC offsets before and after a clock change.
+
+    The first is larger if the time occurs twice, and smaller if the clocks skip it.
+    """
     moment, rules = EPOCH + timedelta(seconds=local), ZoneInfo(zone)
     before, after = rules.utcoffset(moment), rules.utcoffset(moment.replace(fold=1))
     assert before is not None

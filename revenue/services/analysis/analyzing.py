@@ -78,7 +78,7 @@ class Analyze(Stage[Analysed]):
 
 
 def _period(task: TaskRun, baseline: Baseline | None, findings: list[Finding]) -> Period:
-    """It reaches back to the start of a finding that lasted past the baseline, so that its whole loss is counted."""
+    """The days to analyse. They begin with any finding that outlasted the baseline, so that its whole loss counts."""
     end = context.end_of(task).toordinal()
     learned_to = baseline.end_date if baseline else context.baseline_end_of(task)
     lasting = (
@@ -118,7 +118,7 @@ def _events(ids: list[int], period: Period) -> tuple[dict[int, set[int]], dict[i
 
 
 def _facts(point: ServicePoint, period: Period, covers: set[int], reverse: Flows, findings: list[Finding]) -> Facts:
-    """Openings that staff have dismissed are left out, so that a later one is a finding of its own."""
+    """Gather a point's facts. Dismissed openings of the cover are left out, so that a later one is a new finding."""
     dismissed = (Finding.Status.DISMISSED, TamperType.METER_EVENT)
     explained = [(each.start_date, each.last_date) for each in findings if (each.status, each.tamper_type) == dismissed]
     opened = [day for day in covers if not any(first <= date.fromordinal(day) <= last for first, last in explained)]

@@ -37,7 +37,7 @@ def _day(kind: DayKind, day: int, energy: int, zero_minutes: int = 0, peak: int 
 
 
 def peers_of(task: TaskRun, points: Iterable[ServicePoint]) -> dict[int, Any]:
-    """By point. A group that is too small gives way to the whole company."""
+    """The levels of each point's peers, by point id. The whole company stands in for a group that is too small."""
     groups = {point.pk: point.peer_group for point in points}
     stored = PeerLevels.objects.filter(company=task.company_id, peer_group__in={"", *groups.values()})
     levels = dict(stored.values_list("peer_group", "levels"))
@@ -45,7 +45,7 @@ def peers_of(task: TaskRun, points: Iterable[ServicePoint]) -> dict[int, Any]:
 
 
 class Peers(Stage[Any]):
-    """The peers are the same whatever subset the task has, and so is each point's result."""
+    """Works out the peer groups' levels. All peers count, so a point's result is the same in a task for a subset."""
 
     name, label = "peers", "Comparing peers"
 
@@ -120,7 +120,7 @@ class Learn(Stage[Learned]):
 
 
 def _flagged_periods(ids: Collection[int]) -> dict[int, list[tuple[int, float]]]:
-    """One that had not ended when it was last seen is taken to go on."""
+    """By point, the periods of flagged findings, which baselines leave out. An ongoing finding's period has no end."""
     periods = defaultdict(list)
     findings = Finding.objects.filter(point__in=ids, status__in=Finding.FLAGGED)
     for pk, first, last, ongoing, current in findings.values_list(

@@ -31,15 +31,15 @@ SUMMARIES = f"""SELECT point_id, "{'", "'.join(Summary._fields)}" FROM "DailyRea
 @dataclass
 class Refresh:
     task: TaskRun
-    marks: list[tuple[int, int, int, int]]  # Its id, its point, and its first and last day.
-    changes: list[tuple[int, int]]  # Its id and its point.
+    marks: list[tuple[int, int, int, int]]  # Of ChangedDays: id, point, first and last day.
+    changes: list[tuple[int, int]]  # Of ConfigChange: id and point.
     points: dict[tuple[Span, ...], list[int]] = field(default_factory=lambda: defaultdict(list))  # By what is redone.
     summaries: list[bulk.Row] = field(default_factory=list)
     like_days: list[bulk.Row] = field(default_factory=list)
 
     @property
     def start(self) -> int:
-        """Days before it stay as they are, and what has changed of them stays marked."""
+        """The first day to redo. Earlier days stay as they are, and those that have changed stay marked."""
         task = self.task
         return max(EVER[0], task.start_date.toordinal()) if task.full_etl and task.start_date else EVER[0]
 
@@ -57,7 +57,10 @@ class Etl(Stage[Refresh]):
         return context.chunks(task, points if task.full_etl else points.filter(marked | changed))
 
     def compute(self, lease: Lease) -> Refresh:
-        """The marks are read first. Whatever is committed after that has a mark of its own, for the next run."""
+        """Summarize the changed days.
+
+        The marks are read first, so whatever is committed later waits for the next run.
+        """
         ids = context.ids_in(lease.batch)
         marks = ChangedDays.objects.filter(point__in=ids).values_list("pk", "point", "first", "last")
         changes = ConfigChange.objects.filter(point__in=ids, pending=True).values_list("pk", "point")
@@ -85,7 +88,7 @@ class Etl(Stage[Refresh]):
         return Done({"refreshed": count} if result.task.subtask == TaskRun.Subtask.ETL else {})
 
     def discard(self, batch: Batch) -> Counts:
-        """Its days stay marked."""
+        """Give up on a batch. Its changed days stay marked, for the next ETL."""
         return {"left_out": batch.size} if context.task_of(batch.run).subtask == TaskRun.Subtask.ETL else {}
 
 

@@ -13,9 +13,9 @@ from revenue.rules.evidence import Assessment, Day, Period, Signal
 from revenue.rules.vocabulary import LOW_USE, TamperType
 
 Status = Finding.Status
-SAME_EPISODE = 14  # Days between two sightings.
+SAME_EPISODE = 14  # The most days between two sightings of one finding.
 COMES_AND_GOES = (TamperType.INTERMITTENT_ZERO, TamperType.INACTIVE_USE, TamperType.REVERSE_FLOW)
-LONGEST_PAUSE = 7  # Days without it, after which such a finding has ended.
+LONGEST_PAUSE = 7  # Days without a sighting, after which a finding that comes and goes has ended.
 ANALYSED = [
     "tamper_type",
     "score",
@@ -31,7 +31,7 @@ ANALYSED = [
 
 
 def decide(finding: Finding, status: str, actor: str, note: str = "") -> None:
-    """`new` takes a decision back."""
+    """Confirm or dismiss a finding. The status `new` takes a decision back."""
     if status not in (Status.NEW, Status.CONFIRMED, Status.DISMISSED):
         raise Refused("A finding is confirmed or dismissed.")
     decided = status != Status.NEW
@@ -53,7 +53,7 @@ class Updates:
     def take(
         self, point_id: int, findings: list[Finding], period: Period, days: Sequence[Day], found: Assessment
     ) -> bool:
-        """Whether the point is flagged."""
+        """Match a point's new signals to its findings, and say whether the point is flagged."""
         left, flagged = list(findings), False
         for signal in found.signals:
             if finding := next((each for each in reversed(left) if _is_same_episode(each, signal)), None):
@@ -62,7 +62,7 @@ class Updates:
             else:
                 finding = Finding(company_id=self.run.company_id, point_id=point_id, start_date=date.max)
                 self.raised.append(finding)
-            if finding.pk is None or finding.last_date.toordinal() <= period.last:  # Or it knows of later days.
+            if finding.pk is None or finding.last_date.toordinal() <= period.last:  # Else it has later evidence.
                 _describe(finding, signal, period, days, found.expected)
             finding.run, finding.current = self.run, True
             flagged = flagged or finding.status != Status.DISMISSED
@@ -84,7 +84,7 @@ class Updates:
 
 
 def _was_looked_at(finding: Finding, period: Period, judged: list[int]) -> bool:
-    """Low use can be ruled out only on days whose use was expected."""
+    """Whether this analysis could have seen the finding. Low use can be ruled out only on days with an expected use."""
     first, last = finding.start_date.toordinal(), finding.last_date.toordinal()
     within = period.first <= first and last <= period.last
     return within and (finding.tamper_type not in LOW_USE or any(first <= day <= last for day in judged))

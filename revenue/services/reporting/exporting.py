@@ -37,7 +37,7 @@ class Snapshot(NamedTuple):
 
 
 def _writer(lease: Lease, task: TaskRun, columns: Sequence[str], file: BinaryIO, offset: int) -> chunks.Write:
-    """For the rows of a snapshot, counted from the one at `offset`."""
+    """A function that writes rows of a snapshot as a report file. Rows are counted from the one at `offset`."""
     offers = [COLUMNS[name] for name in columns]
 
     def read(rows: range) -> Iterator[list[Cell]]:
@@ -60,8 +60,8 @@ def _files(task: TaskRun, write: chunks.Write, rows: range) -> list[tuple[range,
         ) from None
 
 
-def _plan(run_id: int) -> dict[str, Any]:
-    """What the snapshot's batch has left for the stages after it."""
+def _manifest(run_id: int) -> dict[str, Any]:
+    """The snapshot's file, columns and parts, which its batch left for the later stages."""
     payloads = Batch.objects.filter(run=run_id, stage=Snapshotting.name).values_list("payload", flat=True)
     return payloads.first() or {}
 
@@ -82,13 +82,13 @@ class Snapshotting(Stage[Snapshot]):
             raise Refused("Run All and Export need a view.")
         columns, file = task.view.columns, cast(BinaryIO, tempfile.TemporaryFile())  # noqa: SIM115
         start = file.write(f"Run {lease.run.pk}\n".encode())  # Equal files are stored once, and this one is deleted.
-        total, longest, longest_at = 0, 0, start
+        total, longest, longest_offset = 0, 0, start
         for row in rows_of(task, task.view):
             total += 1
             if (length := file.write(orjson.dumps(row) + b"\n")) > longest:
-                longest, longest_at = length, file.tell() - length
+                longest, longest_offset = length, file.tell() - length
         # A refusal then names a size that does for every row, rather than for the first that is too long.
-        _files(task, _writer(lease, task, columns, file, longest_at), range(min(total, 1)))
+        _files(task, _writer(lease, task, columns, file, longest_offset), range(min(total, 1)))
         most = min(total, MOST_ROWS.get(task.file_type, total))
         step = chunks.rows_per_file(_writer(lease, task, columns, file, start), most, task.max_file_kb * KB)
         file.seek(start)
@@ -99,8 +99,8 @@ class Snapshotting(Stage[Snapshot]):
     def store(self, lease: Lease, result: Snapshot) -> Done:
         with result.file as file:
             stored = storage.store(file, limit=file.seek(0, 2))
-        plan = {"snapshot": stored.pk, "columns": result.columns, "parts": result.parts}
-        Batch.objects.filter(pk=lease.batch.pk).update(payload=plan)
+        manifest = {"snapshot": stored.pk, "columns": result.columns, "parts": result.parts}
+        Batch.objects.filter(pk=lease.batch.pk).update(payload=manifest)
         return Done()
 
 
@@ -108,9 +108,9 @@ class Writing(Stage[list[tuple[range, bytes]]]):
     name, label = "export", "Writing the report"
 
     def batches(self, run: Run) -> Iterable[Work]:
-        plan, place = _plan(run.pk), 1
-        for offset, size in plan.pop("parts", []):
-            yield Work(size, {**plan, "offset": offset, "place": place})
+        manifest, place = _manifest(run.pk), 1
+        for offset, size in manifest.pop("parts", []):
+            yield Work(size, {**manifest, "offset": offset, "place": place})
             place += size
 
     def compute(self, lease: Lease) -> list[tuple[range, bytes]]:
@@ -156,11 +156,11 @@ STAGES: Sequence[Stage[Any]] = (Snapshotting(), Writing(), Finishing())
 
 
 def _drop_snapshot(task: TaskRun) -> None:
-    StoredFile.objects.filter(pk=_plan(task.run_id).get("snapshot", 0)).delete()
+    StoredFile.objects.filter(pk=_manifest(task.run_id).get("snapshot", 0)).delete()
 
 
 def forget(task: TaskRun) -> None:
-    """A run that goes on after this must go back to the first of STAGES, if it has passed it."""
+    """Delete a task's snapshot and report files. A run that is resumed must then start STAGES again."""
     _drop_snapshot(task)
     files = [chunk.stored for chunk in task.chunks.select_related("stored")]
     task.chunks.all().delete()
@@ -170,7 +170,7 @@ def forget(task: TaskRun) -> None:
 
 
 def file_name(task: TaskRun, number: int) -> str:
-    """Of a download. Numbers start at 1."""
+    """The name under which a report's file is downloaded. Numbers start at 1."""
     return f"{slugify(task.view.name if task.view else '') or 'report'}-{task.pk}-{number:03}.{task.file_type}"
 
 
@@ -195,7 +195,10 @@ def _numbered(path: Path, number: int) -> Path:
 
 
 def _earlier_chunks(path: Path) -> set[Path]:
-    """The unbroken series from 001, and strays that Sluice wrote. NAME-2025.csv may well be somebody's own."""
+    """The files of an earlier export to this path: the unbroken series from 001, and strays that Sluice wrote.
+
+    A file such as NAME-2025.csv may well be somebody's own, and is left.
+    """
     series = set(takewhile(Path.is_file, (_numbered(path, number) for number in count(1))))
     pattern = re.compile(rf"{re.escape(path.stem)}-[0-9]{{3,}}{re.escape(path.suffix)}")
     strays = {each for each in path.parent.iterdir() if pattern.fullmatch(each.name) and each.is_file()} - series

@@ -35,7 +35,7 @@ def _by_code_point(field: str) -> Collate:
 
 
 def _tie_breaks(prefix: str = "") -> list[Any]:
-    """For one point's findings with one score. Ids would depend on which batch was stored first."""
+    """The ordering of one point's findings that share a score. Ids would depend on which batch was stored first."""
     return [_by_code_point(f"{prefix}tamper_type"), f"{prefix}start_date", f"{prefix}last_date", f"{prefix}status"]
 
 
@@ -60,7 +60,7 @@ def _findings(task: TaskRun, any_status: bool) -> Iterator[Record]:
 
 
 def _points(task: TaskRun) -> Iterator[Record]:
-    """Each with the highest of the findings that flag it, if any."""
+    """A row for each service point, with the highest-scoring finding that flags the point, if any."""
     flags = Q(findings__current=True, findings__status__in=Finding.FLAGGED)
     if task.tamper_type:
         flags &= Q(findings__tamper_type=task.tamper_type)

@@ -13,7 +13,7 @@ from revenue.rules.reports import PRESETS
 
 
 def named(company: Company, name: str) -> ReportView:
-    """A preset or one of the company's own, in any case of letters."""
+    """Find a view by name, in any letter case: a preset, or one of the company's own."""
     views = list(ReportView.objects.filter(Q(company=company) | Q(company=None)))
     for view in views:
         if view.name.casefold() == name.strip().casefold():

@@ -79,7 +79,7 @@ def test_a_long_text_is_read_in_the_encoding_that_its_first_accent_shows(encodin
 
 
 def test_rows_keep_their_numbers_past_empty_rows_repeated_headings_and_values_of_several_lines(monkeypatch):
-    monkeypatch.setattr(delimited, "STRETCH", 8)
+    monkeypatch.setattr(delimited, "CHARACTERS_AT_ONCE", 8)
     data = b'code,fee,note\r\nA,1,"x\r\ny\r\nz"\r\n' + b"\r\n" * 1000 + b" , ,\rcode,fee,note\rB,2,\r"
     assert read(data) == [(2, "A", "1", "x\r\ny\r\nz"), (1005, "B", "2", "")]
 

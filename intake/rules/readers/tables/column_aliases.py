@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from formats.quoting import printable
 from formats.tables.reader import folded
 from formats.xml.parsing import parse
 from intake.rules.definitions.editing import change_field, details_of
@@ -24,4 +25,4 @@ def with_aliases(xml: str, schema: Schema, wanted: Mapping[str, str]) -> str:
 
 def _alias(heading: str) -> str:
     """A heading as an alias, without commas or characters that XML cannot hold. Matching ignores both."""
-    return " ".join("".join(letter if letter.isprintable() and letter != "," else " " for letter in heading).split())
+    return " ".join(printable(heading, None, " ").replace(",", " ").split())

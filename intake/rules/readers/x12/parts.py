@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from enum import Enum, StrEnum
 from functools import lru_cache
 
-from formats.quoting import shortened
+from formats.quoting import quoted, shortened
 from formats.x12.reader import Segment
 
 
@@ -151,6 +151,6 @@ def why_it_stops(loop: Loop, segment: Segment) -> str:
             and ((code := element.strip()) or number == 1)
             and use_of(loop, tag, number, code) is STOPS
         ):
-            what = f'"{shortened(code)}"' if len(code) <= 3 else "a value"
+            what = quoted(code) if len(code) <= 3 else "a value"
             return f"{tag}{number:02} holds {what}, which has no meaning in {loop}."
     return ""

@@ -5,7 +5,7 @@ from typing import Any
 
 from lxml import etree
 
-from formats.quoting import shortened
+from formats.quoting import quoted, shortened
 from formats.xml.scanning import attributes_of, local_name
 from intake.rules.readers.problems import as_typed, cleaned
 from intake.rules.readers.records import LINE, Data, Problem, Record
@@ -61,7 +61,7 @@ class RecordReader:
         harmless = RECORD_ATTRIBUTES if tag.lower() in _WRAPPERS else DATA_ATTRIBUTES
         for name in attributes_of(element):
             if name.lower() not in harmless:
-                message = f'<{shortened(tag)}> has the attribute "{shortened(name)}", which Sluice does not read.'
+                message = f"<{shortened(tag)}> has the attribute {quoted(name)}, which Sluice does not read."
                 self._complain(element, "", f"{message} Give the value as a field, or remove it.")
 
     def _members(self, wrapper: Element) -> Iterator[Element]:
