@@ -111,7 +111,7 @@ def test_xml_has_its_columns_as_attributes_or_elements_under_any_root():
         (b"<a><b><code>A</code><fee>1</fee><fee>2</fee></b></a>", "repeats a name"),
         (gzip.compress(b"code,fee\nA,1\n")[:-6], "damaged or cut short"),
         (gzip.compress(bytes(21 * 10**6)), "Unzipped, it has more than"),
-        (b"code,fee\n" + b"," * 2 * 10**6, "line 2: It has 1,000,000 characters"),
+        (b"code,fee\n" + b"," * 2 * 10**6, "line 2: The line has 1,000,000 characters"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
