@@ -16,8 +16,8 @@ from claims.services.adjudication.job import JOB as ADJUDICATION_JOB
 from claims.services.loading.admitting import clashing_files
 from claims.services.loading.conversion import JOB as CONVERSION_JOB
 from claims.services.loading.reports import faults_in
+from engine.admin.files.downloads import attachment
 from engine.admin.files.file_pages import FilePages
-from engine.admin.files.received import attachment
 from engine.admin.pages import link, list_url
 from engine.models import AccessEvent, Job, Run
 from engine.runs.progress import stranded

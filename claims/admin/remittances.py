@@ -16,7 +16,7 @@ from claims.models import Remittance
 from claims.services.remittance import remitting
 from engine.admin.access.revealing import MaskedPages
 from engine.admin.access.scoping import choices_for
-from engine.admin.files.received import attachment
+from engine.admin.files.downloads import attachment
 from engine.admin.pages import link
 from engine.errors import Refused
 from engine.models import AccessEvent, Company

@@ -9,8 +9,7 @@ from claims.admin.row_contents import contents
 from claims.admin.wording import amount, never_paid
 from claims.models import N837, Claim
 from engine.admin.access.revealing import MaskedPages
-from engine.admin.files.file_filters import ByOneFile
-from engine.admin.files.received import status_filter
+from engine.admin.files.file_filters import ByOneFile, status_filter
 from engine.admin.pages import badge, link
 
 _FLAWED = Q(faults__isnull=False)  # Adding this condition lets a query use the index `rows_with_faults`.

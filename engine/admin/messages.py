@@ -10,7 +10,8 @@ from django.urls import URLPattern
 from django.utils.text import Truncator
 
 from engine.access import rights
-from engine.admin.files.received import attachment, status_filter
+from engine.admin.files.downloads import attachment
+from engine.admin.files.file_filters import status_filter
 from engine.admin.ledgers import LedgerWithPages, rare_rows
 from engine.admin.pages import badge, link, render_page
 from engine.messages import inbox, outbox

@@ -1,4 +1,4 @@
-"""Writing files so that neither a failure nor a power cut leaves half of one. It needs no Django."""
+"""Writing output files so that neither a failure nor a power cut leaves half of one. No Django is needed."""
 
 import errno
 import os
@@ -25,11 +25,11 @@ def write_file(path: Path, content: Iterable[bytes], *, replace: bool = True) ->
 
 @contextmanager
 def drafting(path: Path, *, replace: bool = True) -> Iterator[Path]:
-    """`write_file`, for a writer that needs a path: an empty, hidden draft, which becomes `path` if all goes well."""
+    """Like `write_file`, for a writer that needs a path. Yields a hidden draft, which becomes `path` on success."""
     with writing(path):
         if not replace and os.path.lexists(path):
-            raise _taken(path)
-        _remove_drafts_of_the_killed(path.parent)
+            raise _exists_already(path)
+        _remove_abandoned_drafts(path.parent)
         handle, name = tempfile.mkstemp(".part", f"{_draft_prefix()}{os.getpid()}-", path.parent)
         draft = Path(name)
         try:
@@ -46,7 +46,7 @@ def drafting(path: Path, *, replace: bool = True) -> Iterator[Path]:
 
 
 def sync_folder(folder: Path) -> None:
-    """A new file's name survives a power cut only once its folder is synced."""
+    """Flush a folder to disk, so that the names of its new files survive a power cut."""
     handle = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(handle)
@@ -55,7 +55,7 @@ def sync_folder(folder: Path) -> None:
 
 
 def _name_once(draft: Path, path: Path) -> None:
-    """Of two commands that want one name, only the first gets it. A rename would replace the first one's file."""
+    """Give the draft its final name, unless a file has that name. A plain rename would replace that file."""
     try:
         try:
             path.hardlink_to(draft)
@@ -65,10 +65,10 @@ def _name_once(draft: Path, path: Path) -> None:
             path.touch(exist_ok=False)
             draft.replace(path)
     except FileExistsError:
-        raise _taken(path) from None
+        raise _exists_already(path) from None
 
 
-def _taken(path: Path) -> Refused:
+def _exists_already(path: Path) -> Refused:
     return Refused(f"{path} exists. Name a new file.")
 
 
@@ -77,8 +77,8 @@ def _draft_prefix() -> str:
 
 
 @cache  # Once for each folder, since a command may write thousands of files there.
-def _remove_drafts_of_the_killed(folder: Path) -> None:
-    """A command that is killed cannot remove its own draft, so the next one on that machine does."""
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """Remove the drafts left by commands on this machine that were killed before they could tidy up."""
     import psutil
 
     for draft in folder.glob(f"{_draft_prefix()}*.part*"):

@@ -15,7 +15,7 @@ from engine.files import storage
 from engine.files.drops.folders import Handler, Outgoing
 from engine.files.drops.sending import was_sent
 from engine.files.options import Companies, Option, cleaned
-from engine.files.statuses import CANCELLED, REFUSED, USUAL_STATUSES, Status, statuses_by_id
+from engine.files.statuses import REFUSED, USUAL_STATUSES, Status, statuses_by_id
 from engine.models import Company, DropFolder, ReceivedFile, Run
 from engine.runs import guards, lifecycle, progress
 from engine.runs.kinds import Kind
@@ -49,7 +49,7 @@ class FileType(Handler, Generic[F]):
 
     model: type[F]  # A `release_<model>` permission on the model says that its files can be held.
     kind: Kind
-    search_title = ""  # The heading of its files in search results, if not `label`.
+    search_title = ""  # The heading of the type's files in search results, if not `label`.
     help: str  # What the file may be, for the upload page and the load command.
     command: str  # As in `sluice COMMAND load`.
     load_verb = "load"
@@ -58,7 +58,7 @@ class FileType(Handler, Generic[F]):
     outcomes: Sequence[str]  # The names in a run's counts, in the order to show them.
     statuses: Sequence[Status] = USUAL_STATUSES
     names_its_company = False  # Whether `prepare` finds the company in the file, so that senders need not choose.
-    reply_model: Any = None  # Of what is sent back. It has `file` and `stored`, and `str()` gives a reply's file name.
+    reply_model: Any = None  # The files sent back. Each has `file` and `stored`, and its `str()` is its file name.
 
     def __init__(self) -> None:
         self.sends_back = self.reply_model is not None
@@ -86,7 +86,12 @@ class FileType(Handler, Generic[F]):
         """The values of a new row's own columns. By default, each option has a column of its name."""
         return options
 
+    def options_of(self, file: F) -> dict[str, Any]:
+        """The options that the file was sent with, as `columns` kept them."""
+        return {option.name: getattr(file, option.name) for option in self.options}
+
     def guard(self, file: F, company: Company) -> str:
+        """The guard that is held while the file is checked for being a repeat."""
         return f"{self.kind.name} {company.pk}"
 
     def ordering_key(self, file: F, company: Company) -> str:
@@ -97,10 +102,16 @@ class FileType(Handler, Generic[F]):
         return file.name
 
     def find_repeat(self, file: F, company: Company, actor: str) -> Submission[F] | None:
-        """The earlier file that stands for this unsaved one. By default, any of the company's with these contents."""
-        same = self.files().filter(run__company=company, stored__sha256=file.stored.sha256)
-        earlier = same.exclude(REFUSED | CANCELLED).first()
-        return self.repeat_of(earlier) if earlier else None
+        """The earlier file that stands for this unsaved one.
+
+        By default, that is the company's latest file, if it has the same contents and options. An older file is loaded
+        again, since later files may have undone its work.
+        """
+        latest = self.files().filter(run__company=company).exclude(REFUSED).order_by("pk").last()
+        if latest is None or latest.run.status == Run.Status.CANCELLED:
+            return None
+        same = (latest.stored.sha256, self.options_of(latest)) == (file.stored.sha256, self.options_of(file))
+        return self.repeat_of(latest) if same else None
 
     def repeat_of(self, earlier: F) -> Submission[F]:
         finished = earlier.run.status == Run.Status.COMPLETED

@@ -1,4 +1,4 @@
-"""Files kept whole in the database, in chunks, so that it is the only thing to share and to back up."""
+"""Files kept in the database, in chunks, so that the database is the only thing to share and to back up."""
 
 import hashlib
 import io
@@ -24,7 +24,7 @@ REMOVED = "The contents of this file were removed by the Retention job. Only its
 
 
 def store(stream: BinaryIO, limit: int = MAX_FILE) -> StoredFile:
-    """Store a seekable stream, or find the file that has its bytes."""
+    """Store a seekable stream. Identical contents are kept once, so the result may be a file stored earlier."""
     size = stream.seek(0, io.SEEK_END)
     if size > limit:
         raise Refused(f"The file has {size:,} bytes, and the limit is {limit:,}. Send it in parts.")
@@ -39,27 +39,28 @@ def store(stream: BinaryIO, limit: int = MAX_FILE) -> StoredFile:
             return twin
     stream.seek(0)
     file = _write(stream, StoredFile.objects.create(), size)
-    return _bring_back(twin, file) if twin and twin.sha256 == file.sha256 else file
+    return _restore(twin, file) if twin and twin.sha256 == file.sha256 else file
 
 
 def keep(file: StoredFile) -> bool:
-    """Make it too young for retention, whose least is a day. False if its contents have been removed."""
+    """Protect a file from retention for a day, the shortest retention period. False if its contents are gone."""
     whole = StoredFile.objects.filter(pk=file.pk, removed_at=None)
     return whole.filter(stored_at__gt=Now() - timedelta(hours=1)).exists() or bool(whole.update(stored_at=Now()))
 
 
 @transaction.atomic
-def _bring_back(removed: StoredFile, copy: StoredFile) -> StoredFile:
+def _restore(removed: StoredFile, copy: StoredFile) -> StoredFile:
+    """Give a file whose contents retention removed the chunks of a new copy."""
     if StoredFile.objects.filter(pk=removed.pk, removed_at__isnull=False).update(removed_at=None, stored_at=Now()):
         copy.chunks.update(file=removed)
         copy.delete()
         removed.removed_at = None
         return removed
-    return copy  # Another upload has brought it back.
+    return copy  # Another upload has restored the removed file first.
 
 
 def remove(files: QuerySet[StoredFile]) -> int:
-    """Remove their contents, within a transaction. `files` must have a limit on `stored_at`, which `keep` moves."""
+    """Remove the files' contents, within a transaction. Filter `files` by `stored_at`, or `keep` protects nothing."""
     ids = list(files.select_for_update(no_key=True).order_by("pk").values_list("pk", flat=True))
     FileChunk.objects.filter(file__in=ids).delete()
     return StoredFile.objects.filter(pk__in=ids).update(removed_at=Now())
@@ -82,7 +83,7 @@ def _write(stream: BinaryIO, file: StoredFile, size: int) -> StoredFile:
 
 
 def store_many(contents: Sequence[bytes]) -> list[StoredFile]:
-    """Short texts that Sluice has made, within a transaction. Looking for twins would cost more than it saves."""
+    """Store short texts that Sluice has made, within a transaction. They are too small to be worth sharing."""
     files = StoredFile.objects.bulk_create(
         StoredFile(size=len(data), sha256=hashlib.sha256(data).hexdigest()) for data in contents
     )
@@ -96,7 +97,7 @@ def store_many(contents: Sequence[bytes]) -> list[StoredFile]:
 
 
 def remove_abandoned(**signal: object) -> None:
-    """What a killed command or a broken upload left half stored."""
+    """Delete the files that a killed command or a broken upload left half stored."""
     StoredFile.objects.filter(sha256="", stored_at__lt=Now() - timedelta(days=1)).delete()
 
 

@@ -12,7 +12,7 @@ from django.urls import URLPattern
 from django.views.decorators.http import require_POST
 
 from engine.admin.editors import render_diff
-from engine.admin.files.received import status_filter
+from engine.admin.files.file_filters import status_filter
 from engine.admin.ledgers import MOST_COUNTED, LedgerWithPages, capped
 from engine.admin.pages import badge, list_url, render_page, url_of
 from engine.errors import Refused

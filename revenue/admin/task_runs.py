@@ -8,7 +8,8 @@ from django.urls import URLPattern, path
 from django.utils.text import Truncator, capfirst
 
 from engine.access import rights
-from engine.admin.files.received import attachment, status_filter
+from engine.admin.files.downloads import attachment
+from engine.admin.files.file_filters import status_filter
 from engine.admin.ledgers import LedgerWithPages
 from engine.admin.pages import badge, in_words, link, list_url, render_page
 from engine.admin.runs import run_context

@@ -3,10 +3,9 @@
 from typing import Any
 
 from engine.errors import Refused
-from engine.files.file_types import FileType, Print, Submission
+from engine.files.file_types import FileType, Print
 from engine.files.options import Choice, Companies, Option
-from engine.files.statuses import REFUSED
-from engine.models import Company, Run
+from engine.models import Company
 from formats.quoting import quoted
 from formats.values import Invalid
 from revenue.models import ImportFile
@@ -84,13 +83,8 @@ class MeterFiles(FileType[ImportFile]):
     def guard(self, file: ImportFile, company: Company) -> str:
         return key_of(company.pk)
 
-    def find_repeat(self, file: ImportFile, company: Company, actor: str) -> Submission[ImportFile] | None:
-        """Only the latest import can be repeated. An older file, sent again, restores readings replaced since."""
-        latest = self.files().filter(company=company).exclude(REFUSED).order_by("pk").last()
-        if latest is None or latest.run.status == Run.Status.CANCELLED:
-            return None
-        same = (latest.stored.sha256, latest.options) == (file.stored.sha256, file.options)
-        return self.repeat_of(latest) if same else None
+    def options_of(self, file: ImportFile) -> dict[str, Any]:
+        return dict(file.options)
 
     def notices(self, file: ImportFile) -> list[str]:
         return list(file.notices)

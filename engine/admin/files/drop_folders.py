@@ -1,4 +1,4 @@
-"""Setting up drop folders."""
+"""The pages on which staff set up drop folders, and see which of them need a person."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -117,7 +117,7 @@ class DropFolderAdmin(CompanyScoped[DropFolder]):
         return super().get_queryset(request).annotate(troubled=Exists(troubled), has_refused=Exists(refused))
 
     def get_readonly_fields(self, request: HttpRequest, obj: DropFolder | None = None) -> list[str]:
-        """What a folder has taken and sent is its company's, so that cannot change."""
+        """A saved folder's company and kind are fixed, since the files that it has taken and sent belong to them."""
         return ["company", "holds", "polled", "latest_sent"] if obj else []
 
     def get_fieldsets(self, request: HttpRequest, obj: DropFolder | None = None) -> Any:
@@ -147,7 +147,9 @@ class DropFolderAdmin(CompanyScoped[DropFolder]):
         obj.save()
         for path in filter(None, [obj.path, obj.outbound]):
             if settings.DROP_ROOT and not places.is_in_sight(path):
-                messages.warning(request, f"This machine has no folder {path}. Create it, unless another node has it.")
+                messages.warning(
+                    request, f"This machine has no folder {path}. Create it, unless it is on another node's machine."
+                )
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
         return super().changelist_view(request, {"title": "Drop folders", "no_root": _no_root()})
@@ -199,12 +201,14 @@ def _when(time: Any) -> str:
 
 
 def _causes(folder: DropFolder) -> list[str]:
-    causes = ["It has refused files that nobody has dismissed."] if vars(folder).get("has_refused") else []
+    causes = ["The folder has refused files that nobody has dismissed."] if vars(folder).get("has_refused") else []
     if folder.enabled:
         causes += filter(None, [folder.trouble, folder.outbound_trouble])
         for path, seen_at in [(folder.path, folder.seen_at), (folder.outbound, folder.outbound_seen_at)]:
             if path and seen_at < timezone.now() - folders.UNSEEN_FOR:
-                advice = f"Check that it exists on a running node, and that the job {polling_job.JOB.name} is on."
+                advice = (
+                    f"Check that the folder exists on a running node, and that the job {polling_job.JOB.name} is on."
+                )
                 causes.append(f"Since {_when(seen_at)}, no node has seen {path}. {advice}")
     return causes
 

@@ -1,4 +1,4 @@
-"""What was taken from the drop folders, and what it became."""
+"""The files taken from drop folders, each with its refusal or a link to the load or message that it became."""
 
 from typing import Any, cast
 

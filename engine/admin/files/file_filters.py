@@ -1,12 +1,17 @@
-"""Lists of what came in a file. Within one file every filter and search is quick, whatever the size of the table."""
+"""List filters by status, and by the file that a row came in. Within one file, any other filter or search is quick."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
+from engine.admin.ledgers import rare_rows
+from engine.admin.pages import in_words
+
 FILES_OFFERED = 15
+RARE = ("held", "stalled", "failed", "failing")  # Statuses that few rows have.
 
 
 class ByFile(admin.SimpleListFilter):
@@ -14,7 +19,7 @@ class ByFile(admin.SimpleListFilter):
     path = "file"
 
     def files(self, request: HttpRequest) -> QuerySet[Any]:
-        """Those that the user may choose from."""
+        """The files that the user may choose from."""
         raise NotImplementedError
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
@@ -34,7 +39,7 @@ class ByFile(admin.SimpleListFilter):
 
 
 class ByOneFile(ByFile):
-    """The latest file, unless another is chosen, so that the list always has an index."""
+    """A filter with no "All": it starts on the latest file, so that the list's query always has an index to use."""
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         offered = super().lookups(request, model_admin)
@@ -44,3 +49,19 @@ class ByOneFile(ByFile):
     def choices(self, changelist: Any) -> Any:
         _all, *files = super().choices(changelist)
         return files
+
+
+def status_filter(statuses: Mapping[str, Q]) -> type[admin.SimpleListFilter]:
+    """A filter that offers each status, and shows the rows that meet its condition."""
+
+    class StatusFilter(admin.SimpleListFilter):
+        title = parameter_name = "status"
+
+        def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+            return [(status, in_words(status)) for status in statuses]
+
+        def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+            condition = statuses.get(self.value() or "", Q())
+            return queryset.filter(rare_rows(queryset.model, condition) if self.value() in RARE else condition)
+
+    return StatusFilter

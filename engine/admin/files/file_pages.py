@@ -17,7 +17,8 @@ from django.views.decorators.http import require_POST
 
 from engine.admin.access.revealing import MaskedPages
 from engine.admin.access.scoping import choices_for
-from engine.admin.files.received import attachment, status_filter
+from engine.admin.files.downloads import attachment
+from engine.admin.files.file_filters import status_filter
 from engine.admin.files.uploads import UploadForm, announce
 from engine.admin.pages import badge, link, render_page, url_of
 from engine.admin.runs import run_context

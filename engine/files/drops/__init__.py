@@ -1,0 +1,1 @@
+"""Drop folders, where partners leave files for Sluice and collect the replies."""

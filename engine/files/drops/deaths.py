@@ -8,12 +8,15 @@ from engine.errors import Refused
 from engine.files.drops.places import status
 from engine.models import DroppedFile
 
-MOST_DEATHS = 2  # One may be a restart that had nothing to do with the file.
+MOST_DEATHS = 2  # A single death may be a restart that had nothing to do with the file.
 
 
 @contextmanager
 def counted(handle: int, file: DroppedFile) -> Iterator[None]:
-    """Use it under the folder's lock. A death rolls the database back, so a hidden file marks each try."""
+    """Count one try at reading the file, and refuse it after MOST_DEATHS. The caller holds the folder's lock.
+
+    A death rolls the database back, so each try is marked by a hidden file in the folder.
+    """
     marks = [f".sluice-reading-{file.sha256[:32]}-{number}" for number in range(MOST_DEATHS)]
     try:
         if not (unused := [mark for mark in marks if not status(handle, mark)]):

@@ -1,4 +1,4 @@
-"""Drop folders: the kinds that apps register, and what needs a person. Every command imports this, so it is light."""
+"""The kinds of drop folder, and which folders need a person. Every command imports this module: keep it light."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
@@ -16,16 +16,18 @@ if TYPE_CHECKING:
 
 UNSEEN_FOR = timedelta(minutes=30)
 GRACE = timedelta(minutes=2)  # A file that comes just in time is only seen by the next poll.
-ALL_REJECTED = "All of its records were rejected, so nothing was loaded. Open what it became for the reasons."
+ALL_REJECTED = "All of its records were rejected, so nothing was loaded. The reasons are on the page under “Became”."
 NO_ROOT = "SLUICE_DROP_ROOT is not set on this machine, so it polls no folder. Set it to the folder that holds them."
 
 
 class Outgoing(NamedTuple):
-    sort: str
+    """A file to write to an outbound folder."""
+
+    sort: str  # Such as "acknowledgment". With `number`, the row's id, it tells whether the file was sent before.
     number: int
     name: str  # Made by Sluice, never from a partner's text.
     content: Iterable[bytes]
-    # For what may leave by one way only. It commits with the record of sending, and is false if another way was first.
+    # Claims a file that may be delivered only once, such as an 835. False if the file was claimed already.
     take: Callable[[], object] = lambda: True
 
 
@@ -67,7 +69,7 @@ def handler_of(kind: str) -> Handler:
 
 
 def refused_files() -> QuerySet[DroppedFile]:
-    """Those that nobody has dismissed. Some kinds of file are read, and so refused, only by their runs."""
+    """The files refused on arrival, or later by their runs, whose refusal nobody has dismissed."""
     undismissed = DroppedFile.objects.filter(dismissed_by="")
     at_once, later = undismissed.exclude(cause=""), undismissed.filter(run__status=Run.Status.REFUSED)
     return DroppedFile.objects.filter(pk__in=at_once.values("pk").union(later.values("pk"), all=True))
@@ -83,14 +85,14 @@ def troubles(companies: Iterable[Company] | Iterable[int]) -> QuerySet[DropFolde
 
 
 def overdue(now: datetime) -> Iterator[tuple[str, int, str]]:
-    """A key for the cause, the company's id and a sentence, for each folder whose expected file has not come."""
+    """For each folder whose expected file has not come: a key for the alert, the company's id and the alert's text."""
     for folder, due in late(now).items():
         text = f"No file has come to the drop folder {folder}. One was expected by {due:%Y-%m-%d %H:%M %Z}."
         yield f"drop folder {folder.pk} by {due.isoformat()}", folder.company_id, text
 
 
 def late(now: datetime) -> dict[DropFolder, datetime]:
-    """With the latest time by which a file was expected, the folders where none has come since the time before it."""
+    """The folders that missed their latest deadline for a file, each with that deadline."""
     from croniter import croniter
 
     found = {}
@@ -103,7 +105,7 @@ def late(now: datetime) -> dict[DropFolder, datetime]:
 
 
 def _has_come(folder: DropFolder, since: datetime) -> bool:
-    """A file counts unless nothing of it can be loaded. One that is held for a person counts."""
+    """Whether a usable file has arrived. A held file counts. A refused, wholly rejected or trial file does not."""
     files = folder.files.filter(arrived_at__gt=since, cause="").select_related("run")
     kept = files.exclude(run__status__in=[Run.Status.REFUSED, Run.Status.CANCELLED])
     is_trial = handler_of(folder.kind).is_trial
@@ -111,7 +113,7 @@ def _has_come(folder: DropFolder, since: datetime) -> bool:
 
 
 def note_rejection(run: Run, **signal: object) -> None:
-    """A file whose records were all rejected needs a person, just as a refused one does."""
+    """Mark a dropped file as refused when its run ends with every record rejected, so that a person is told."""
     if run.status == Run.Status.COMPLETED and run.has_only_errors:
         DroppedFile.objects.filter(run=run, cause="").update(cause=ALL_REJECTED)
 

@@ -18,12 +18,14 @@ UNFINISHED_STARTS, UNFINISHED_ENDS = (".", "~$"), (".part", ".tmp", ".filepart")
 
 
 class Sighting(NamedTuple):
-    source: str
+    """A file as a poll saw it in a folder."""
+
+    source: str  # The file's name, percent-encoded, since a name need not be text.
     size: int
     modified: int
     steady_since: float
     arrived: float
-    first_modified: int  # It orders the files that were first seen by the same look.
+    first_modified: int  # Orders the files that one look was the first to see.
 
     @property
     def name(self) -> str:
@@ -31,6 +33,8 @@ class Sighting(NamedTuple):
 
 
 class Look(NamedTuple):
+    """What one listing of a folder found."""
+
     at: float
     files: list[Sighting]  # In order of arrival.
     strays: list[str]  # Links and special files.
@@ -55,6 +59,7 @@ def is_unchanged(found: os.stat_result | None, size: int, modified: int) -> bool
 
 
 def look(folder: DropFolder, handle: int) -> Look:
+    """List the folder, and compare with this machine's last listing to tell how long each file has been unchanged."""
     last = folder.looks.filter(host=socket.gethostname()).first()
     before = {file.source: file for file in map(Sighting._make, last.files if last else [])}
     now, files, strays = timezone.now().timestamp(), [], []

@@ -1,4 +1,7 @@
-"""Where a folder may be, and opening it. Partners write there, so all later work goes by the open folder's handle."""
+"""Checking the path of a drop folder, and opening the folder.
+
+Partners can write there and could swap a path for a link, so all later work goes by the open folder's handle.
+"""
 
 import os
 from collections.abc import Iterator
@@ -12,7 +15,7 @@ from engine.models import DropFolder
 
 
 class OutOfSight(Exception):
-    """This machine does not have the folder. Another may."""
+    """This machine does not have the folder, though another node's machine may."""
 
 
 def tidy(text: str) -> str:
@@ -29,7 +32,7 @@ def others(folder_id: int | None) -> list[str]:
 
 
 def check(path: str, taken: list[str]) -> None:
-    """That a folder may be put there, as far as this machine can tell."""
+    """Refuse a path that leaves the root or overlaps a `taken` one, as far as this machine can tell."""
     if settings.DROP_ROOT:
         _under_root(path)
     if any(_overlap(Path(path), Path(other)) or _overlap(_real(path), _real(other)) for other in taken):
@@ -42,11 +45,11 @@ def is_in_sight(path: str) -> bool:
 
 @contextmanager
 def opened(path: str, taken: list[str]) -> Iterator[int]:
-    """Links may have changed since the folder was saved, so it is checked again."""
+    """Open a folder and yield its handle. The path is checked again, as links may have changed meanwhile."""
     if not is_in_sight(path):
         raise OutOfSight
     real = _under_root(path)
-    is_linked = real != _real(".") / path  # A link into another folder stops its own, and not that other one.
+    is_linked = real != _real(".") / path  # Of two folders that overlap by a link, only the linked one is refused.
     if any(_overlap(real, _real(other) if is_linked else _real(".") / other) for other in taken):
         raise Refused(f"{path} is, holds or lies in another folder that is in use. Move it, or remove the link.")
     with ExitStack() as stack:
@@ -73,7 +76,7 @@ def status(handle: int, name: str) -> os.stat_result | None:
 
 
 def free_name(handle: int, name: str) -> str:
-    """That name, or one with a number before it, so that nothing is written over."""
+    """A name that no file in the folder has: `name` itself, or `name` with a number before it."""
     found, number = _shortened(name), 1
     while status(handle, found):
         number += 1
@@ -98,5 +101,5 @@ def _under_root(path: str) -> Path:
 
 
 def _overlap(one: Path, other: Path) -> bool:
-    """Whatever their case, since some disks ignore it."""
+    """Whether one path is or holds the other. Letter case is ignored, as some disks ignore it."""
     return all(a.casefold() == b.casefold() for a, b in zip(one.parts, other.parts, strict=False))

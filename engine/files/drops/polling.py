@@ -1,4 +1,4 @@
-"""One poll of the folders that this machine can see. Any number may run at once."""
+"""One poll of the folders that this machine can see. Any number of polls may run at once."""
 
 import logging
 import time
@@ -51,7 +51,10 @@ def _receive(visit: Visit) -> None:
 
 
 def _work_in(visit: Visit, path: str, sibling: str, prefix: str, work: Callable[[Visit, int], str]) -> None:
-    """One folder's trouble is recorded on it, in the columns with that prefix, and stops no other."""
+    """Open the folder at `path` and do `work` there.
+
+    A failure stops no other folder. The cause is recorded in the folder's `<prefix>trouble` column.
+    """
     try:
         with places.opened(path, [*places.others(visit.folder.pk), *filter(None, [sibling])]) as handle:
             trouble = work(visit, handle)
@@ -79,10 +82,11 @@ def _send(visit: Visit, handle: int) -> str:
 
 
 def _take(visit: Visit, handle: int) -> str:
+    """Take the files that have stopped growing, in order of arrival, and return the folder's trouble, if any."""
     folder, ends = visit.folder, time.monotonic() + SECONDS_PER_FOLDER
     taking.move_stored(folder, handle)
     look = looking.look(folder, handle)
-    troubles = [f"{printable(name)} is a link or a special file, so it is left." for name in look.strays]
+    troubles = [f"{printable(name)} is a link or a special file, so it was not taken." for name in look.strays]
     left: list[looking.Sighting] = []
     for seen in look.files:
         if not look.is_steady(seen) or (left and not look.has_waited_long(seen)) or time.monotonic() > ends:
@@ -102,6 +106,6 @@ def _take(visit: Visit, handle: int) -> str:
             troubles.append(f"{printable(seen.name)} cannot be read: {cause}")
             left.append(seen)
     if left != look.files:
-        looking.remember(folder, left)  # Or a new file with a taken one's name would have its place in line.
+        looking.remember(folder, left)  # Or a new file named like a taken one would inherit its place in line.
     visit.waiting = len(left)
     return "\n".join(troubles[:10])

@@ -1,7 +1,8 @@
 """Filling an outbound folder.
 
-A hidden draft is written, then recorded, then renamed. So whatever the moment of a crash, and whether or not the
-partner has collected the file since, a recorded draft that is still there has not appeared, and one that is gone has.
+Each file must appear exactly once, though a node may crash and the partner may collect files at any moment. So a hidden
+draft is written, then recorded in the database, then renamed. A recorded draft that still exists has yet to be
+renamed, and one that is gone has been delivered.
 """
 
 import os
@@ -25,7 +26,7 @@ ABANDONED_SECONDS = 24 * 3600
 
 
 def was_sent(sort: str, folder: DropFolder) -> Exists:
-    """A condition on rows of that sort: that they have gone to this folder."""
+    """A query condition: the row, of the given `Outgoing.sort`, has been sent to this folder."""
     return Exists(folder.sent.filter(sort=sort, number=OuterRef("pk")))
 
 
@@ -66,6 +67,7 @@ def _write(handle: int, draft: str, outgoing: Outgoing) -> None:
 
 
 def _share(file: int, group: int) -> None:
+    """Let the outbound folder's group, which the partner is in, read the file."""
     if os.fstat(file).st_gid != group:
         try:
             os.fchown(file, -1, group)
@@ -77,13 +79,13 @@ def _share(file: int, group: int) -> None:
 
 
 def _publish(handle: int, file: OutboundFile) -> bool:
-    """Whether this call made it appear."""
+    """Rename a recorded draft to its final name. False if the draft is gone, or is on another machine."""
     test_hooks.reach("outbound recorded")
     record, name = OutboundFile.objects.filter(pk=file.pk), free_name(handle, file.name)
     try:
         os.rename(file.draft, name, src_dir_fd=handle, dst_dir_fd=handle)
     except FileNotFoundError:
-        if file.host == socket.gethostname():  # Otherwise it may lie on a disk that only that machine has.
+        if file.host == socket.gethostname():  # Another machine's draft may be on a disk that only that machine has.
             record.update(draft="")
         return False
     os.fsync(handle)
@@ -94,7 +96,7 @@ def _publish(handle: int, file: OutboundFile) -> bool:
 
 
 def _remove_abandoned(folder: DropFolder, handle: int) -> None:
-    """The drafts of nodes that died before recording them."""
+    """Delete the old drafts of nodes that died before recording them."""
     for name in os.listdir(handle):
         found = status(handle, name) if name.startswith(DRAFT) else None
         if found and time.time() - found.st_mtime > ABANDONED_SECONDS and not folder.sent.filter(draft=name).exists():

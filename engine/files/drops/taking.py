@@ -1,4 +1,4 @@
-"""Storing a dropped file, handing it to its app, and only then moving it away."""
+"""Taking a dropped file: it is stored and handed to its app, and only then moved to processed/ or refused/."""
 
 import hashlib
 import logging
@@ -32,7 +32,7 @@ class Changed(Exception):
 
 
 def take(folder: DropFolder, handle: int, seen: Sighting) -> DroppedFile | None:
-    """None if it was already stored, and only waits to be moved."""
+    """Store and submit a file. Returns None if an earlier poll did that, and the file only waits to be moved."""
     file = DroppedFile(folder=folder, source=seen.source, size=seen.size, modified=seen.modified)
     file.name, file.host = printable(seen.name), socket.gethostname()
     file.arrived_at = datetime.fromtimestamp(seen.arrived, UTC)
@@ -49,9 +49,9 @@ def take(folder: DropFolder, handle: int, seen: Sighting) -> DroppedFile | None:
         file.save()
         if stored:
             _submit(handle, file, stored)
-        shelf = REFUSED if file.cause else PROCESSED
-        with _shelf(handle, shelf) as there:
-            file.moved_to = f"{shelf}/{encoded(free_name(there, f'{file.pk}-{seen.name}'))}"
+        archive = REFUSED if file.cause else PROCESSED
+        with _archive(handle, archive) as there:
+            file.moved_to = f"{archive}/{encoded(free_name(there, f'{file.pk}-{seen.name}'))}"
         file.save()
         test_hooks.reach("drop submitted")
     test_hooks.reach("drop stored")
@@ -59,7 +59,7 @@ def take(folder: DropFolder, handle: int, seen: Sighting) -> DroppedFile | None:
 
 
 def _store(handle: int, file: DroppedFile) -> tuple[StoredFile | None, os.stat_result]:
-    """Before the transaction, which a large file would hold for too long."""
+    """Store the file's contents. This comes before the transaction, which a large file would hold open too long."""
     stored = None
     try:
         with _reading(handle, decoded(file.source)) as stream:
@@ -82,7 +82,7 @@ def _submit(handle: int, file: DroppedFile, stored: StoredFile) -> None:
         with deaths.counted(handle, file), transaction.atomic():
             became, run = handler.take(folder, storage.open_stored(stored), file.name, f"drop folder {folder}"[:200])
         file.run, file.became_model, file.became_id = run, became._meta.label, became.pk
-        if run.status == Run.Status.COMPLETED and run.has_only_errors:  # The same bytes have come before.
+        if run.status == Run.Status.COMPLETED and run.has_only_errors:  # The file repeats one that was all rejected.
             file.cause = folders.ALL_REJECTED
     except Refused as refusal:
         file.cause = str(refusal).replace("\0", "␀")
@@ -94,7 +94,7 @@ def _submit(handle: int, file: DroppedFile, stored: StoredFile) -> None:
 
 
 def move_stored(folder: DropFolder, handle: int) -> None:
-    """Move what is stored and still there, whichever node stored it."""
+    """Move the files that are stored but still in the drop folder, whichever node stored them."""
     unsettled = folder.files.filter(settled=False)
     for pk in list(unsettled.order_by("pk").values_list("pk", flat=True)):
         with transaction.atomic():
@@ -105,18 +105,18 @@ def move_stored(folder: DropFolder, handle: int) -> None:
 
 
 def _move(handle: int, file: DroppedFile) -> None:
-    name, (shelf, _, new_name) = decoded(file.source), decoded(file.moved_to).partition("/")
-    with _shelf(handle, shelf) as there:
+    name, (archive, _, new_name) = decoded(file.source), decoded(file.moved_to).partition("/")
+    with _archive(handle, archive) as there:
         if not status(there, new_name) and is_unchanged(status(handle, name), file.size, file.modified):
             test_hooks.reach("drop moving")
             with suppress(FileNotFoundError):
                 os.rename(name, new_name, src_dir_fd=handle, dst_dir_fd=there)
             test_hooks.reach("drop moved")
         if not status(there, new_name):
-            if file.host == socket.gethostname():  # Otherwise it may still lie on a disk that only that machine has.
+            if file.host == socket.gethostname():  # Another machine's file may be on a disk that only that machine has.
                 file.settled, file.moved_to = True, ""
             return
-        if not _is_same(there, new_name, file):  # It was replaced just before the move, so it goes back to be taken.
+        if not _is_same(there, new_name, file):  # A new file replaced it just before the move: put that one back.
             os.rename(new_name, free_name(handle, name), src_dir_fd=there, dst_dir_fd=handle)
             file.moved_to = ""
         file.settled = True
@@ -134,12 +134,13 @@ def _lock(folder: DropFolder) -> None:
 
 
 def _reading(handle: int, name: str) -> BinaryIO:
-    """Without O_NONBLOCK, a pipe that had taken the file's place would hang the poll."""
+    """Open a file, following no link. Without O_NONBLOCK, a pipe put in the file's place would hang the poll."""
     return open(name, "rb", opener=lambda _, how: os.open(name, how | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=handle))
 
 
 @contextmanager
-def _shelf(handle: int, name: str) -> Iterator[int]:
+def _archive(handle: int, name: str) -> Iterator[int]:
+    """Open processed/ or refused/, and create it if need be."""
     try:
         with suppress(FileExistsError):
             os.mkdir(name, dir_fd=handle)
