@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from django.db.models import Case, Q, QuerySet, When
 
 from engine.models import Run
-from engine.runs.progress import with_waiting
+from engine.runs.progress import waits
 
 
 class Status(NamedTuple):
@@ -24,10 +24,9 @@ def counted(outcome: str) -> Q:
     return Q(run__counts__has_key=outcome, **{f"run__counts__{outcome}__gt": 0})
 
 
-_running: QuerySet[Any] = with_waiting(Run.objects.filter(status=Run.Status.RUNNING))
 UNFINISHED = {
-    "running": Q(run__in=_running.filter(waiting=False).values("pk")),
-    "waiting": Q(run__in=_running.filter(waiting=True).values("pk")),
+    "running": Q(run__status=Run.Status.RUNNING) & ~waits("run__"),
+    "waiting": Q(run__status=Run.Status.RUNNING) & waits("run__"),
     "held": Q(run__status=Run.Status.HELD),
     "stalled": Q(run__status=Run.Status.STALLED),
 }

@@ -57,11 +57,19 @@ def chain(run: Run) -> Iterator[Run]:
         yield from chain(child)
 
 
+def waits(path: str = "") -> Q:
+    """The condition that a run must wait for another. `path` leads to the run from the rows being filtered: "run__".
+
+    Waiting is worked out and never stored, so nothing has to remember to wake a run.
+    """
+    earlier = Run.objects.filter(
+        status__in=Run.OPEN, key=OuterRef(f"{path}key"), receipt__lt=OuterRef(f"{path}receipt")
+    )
+    return Q(Exists(earlier), **{f"{path}in_line": True}) | Q(**{f"{path}after__status__in": Run.UNDER_WAY})
+
+
 def with_waiting(runs: QuerySet[Run]) -> QuerySet[Run]:
-    """Annotate each run with whether it is `waiting` for another. That is never stored, so no run needs waking."""
-    earlier = Run.objects.filter(status__in=Run.OPEN, key=OuterRef("key"), receipt__lt=OuterRef("receipt"))
-    waits = Q(Exists(earlier), in_line=True) | Q(after__status__in=Run.UNDER_WAY)
-    return runs.annotate(waiting=Case(When(waits, status=Run.Status.RUNNING, then=True), default=False))
+    return runs.annotate(waiting=Case(When(waits(), status=Run.Status.RUNNING, then=True), default=False))
 
 
 def blocker(run: Run) -> Run | None:

@@ -1,6 +1,5 @@
 """Sending a stored file to the browser."""
 
-
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
