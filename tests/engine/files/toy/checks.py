@@ -37,7 +37,7 @@ def test_the_admin_uploads_lists_counts_finds_and_discards(admin_client, company
     assert url_of(file) in admin_client.get(LIST, {"status": "held"}).text
     assert url_of(file) not in admin_client.get(LIST, {"status": "completed"}).text
     assert "Held word lists" in admin_client.get("/admin/").text
-    assert url_of(file) in admin_client.get("/admin/search/", {"q": "empty"}).text
+    assert url_of(file) in admin_client.post("/admin/search/", {"q": "empty"}).text
     admin_client.post(url_of(file, "discard"))
     assert url_of(file) in admin_client.get(LIST, {"status": "cancelled"}).text
 
