@@ -10,6 +10,7 @@ from intake.services.loading.applying import Finish
 from intake.services.loading.reversal import reverse
 from tests.builders import EXAMPLES, change, xml_file
 from tests.claims.billing import RECEIVED, bill, claim
+from tests.replaying import replayed
 
 
 @pytest.fixture
@@ -22,7 +23,7 @@ def decided(world, load_claims):
         claim("SPOUSE", ("99213", "150.00", "20260210"), patient="CHIDI"),
         claim("EARLY", ("99213", "150.00", "20260320"), patient="MEI"),
     ]
-    load_claims(bill(*claims), received=RECEIVED)
+    replayed("decided", lambda: load_claims(bill(*claims), received=RECEIVED))
 
 
 def marked(file):

@@ -12,9 +12,10 @@ from engine.admin.pages import url_of
 from engine.models import AccessEvent
 from engine.nodes import work
 from intake.admin import file_changes
-from intake.models import Member
+from intake.models import IntakeFile, Member
 from intake.services.loading import reversal
 from tests.builders import change, dependent, member, members, roster, spans, status, subscriber, tax_id, xml_file
+from tests.replaying import replayed
 from tests.staff import said, staff
 
 FILES, MEMBERS = "/admin/intake/intakefile/", "/admin/intake/member/"
@@ -26,10 +27,13 @@ OPEN_DATES = b"""TaxId,Relationship,FirstName,LastName,BirthDate,PlanCode,StartD
 @pytest.fixture
 def held(load):
     """Of eight members it changes one and leaves out six, and it adds a ninth."""
-    load(xml_file(*map(subscriber, range(1, 9))))
-    return load(
-        xml_file(subscriber(1), subscriber(2, LastName="Lee"), subscriber(9)), full=True, as_of=date(2026, 7, 1)
-    )
+
+    def set_up():
+        load(xml_file(*map(subscriber, range(1, 9))))
+        load(xml_file(subscriber(1), subscriber(2, LastName="Lee"), subscriber(9)), full=True, as_of=date(2026, 7, 1))
+
+    replayed("held full file", set_up)
+    return IntakeFile.objects.latest("pk")
 
 
 def names(response):

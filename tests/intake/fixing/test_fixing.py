@@ -37,6 +37,7 @@ from tests.builders import (
     x12_file,
     xml_file,
 )
+from tests.replaying import replayed
 from tests.staff import said, staff
 
 BORN = "values.Person.BirthDate"
@@ -45,7 +46,8 @@ RECORDS = "/admin/intake/intakerecord/"
 
 @pytest.fixture
 def families(load):
-    return load(EXAMPLES / "families.xml")
+    replayed("families", lambda: load(EXAMPLES / "families.xml"))
+    return IntakeFile.objects.latest("pk")
 
 
 @pytest.fixture
