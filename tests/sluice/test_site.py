@@ -121,3 +121,13 @@ def test_a_lock_out_in_the_browser(page, shot, admin_user):
             page.get_by_role("button", name="Log in").click()
     shot("locked-out")
     assert page.get_by_role("heading").inner_text() == "Locked out"
+
+
+def test_work_lists_stand_in_the_menu_beside_their_model(admin_client):
+    menus = {app["app_label"]: app["models"] for app in admin_client.get("/admin/").context["app_list"]}
+    assert [item["admin_url"] for item in menus["claims"]][2:5] == [
+        "/admin/claims/claim/",
+        "/admin/claims/claim/pended/",
+        "/admin/claims/claim/reached/",
+    ]
+    assert menus["dedupe"][0]["name"] == "Review queue"
