@@ -47,7 +47,7 @@ class DropLook(models.Model):
     folder = models.ForeignKey(DropFolder, models.CASCADE, related_name="looks", db_index=False)
     host = models.CharField(max_length=255)
     at = models.DateTimeField()
-    files = models.JSONField(default=list, help_text="Each is an `engine.files.drops.looking.Sighting`.")
+    files = models.JSONField(default=list, help_text="Each is an `engine.drops.looking.Sighting`.")
 
     class Meta:
         default_permissions = ()
