@@ -134,7 +134,7 @@ class FileAdmin(FilePages[IntakeFile]):
             "Profile": link(request, file.profile),
             "Profile version": file.profile_version.number,
             "Format": file.get_format_display(),
-            "Extent": "Full: coverage that it leaves out ends" if file.full else "Changes only",
+            "Full or changes": "Full: coverage that the file leaves out ends" if file.full else "Changes only",
             "As of": file.as_of,
             "Sponsor": file.envelope and described(file.envelope["sponsors"]),
             "Made": file.envelope and file.envelope["last_made"],

@@ -1,4 +1,4 @@
-"""The page on which staff match the columns of an uploaded table to a profile's fields."""
+"""The page on which staff match the columns of an uploaded spreadsheet to a profile's fields."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -61,7 +61,7 @@ class MatchForm(forms.Form):
                 self.add_error(name, f'"{taken[path]}" is {self.labels[path]} too. A field takes one column.')
         if not self.errors and self.schema.member_id.path not in taken:
             member_id = self.labels[self.schema.member_id.path]
-            self.add_error(None, f"Choose the column that has {member_id}. A table cannot load without it.")
+            self.add_error(None, f"Choose the column that has {member_id}. The file cannot load without it.")
 
     def wanted(self) -> dict[str, str]:
         return {column.heading: self.cleaned_data[name] for name, column in self.columns.items()}
@@ -74,7 +74,7 @@ class MatchForm(forms.Form):
 
 @admin.register(UnmatchedTable)
 class UnmatchedTableAdmin(MaskedPages[UnmatchedTable]):
-    """It is a step of the upload, so it takes that right."""
+    """Matching columns is a step of an upload, so it takes the permission to add a file."""
 
     company_path = "profile__group__company"
     list_display = ["name", "profile", "actor", "at"]

@@ -154,7 +154,7 @@ def _facts(request: HttpRequest, record: IntakeRecord, mask: Mask) -> dict[str, 
 
 
 def _changes(record: IntakeRecord, mask: Mask) -> list[dict[str, Any]]:
-    # The index is on file, step and unit.
+    # The index is on file, step and family group.
     changes = MemberChange.objects.filter(
         file=record.file_id, step__in=(SUBSCRIBERS, DEPENDENTS), family_group=record.family_group, record=record
     )

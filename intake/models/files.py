@@ -42,7 +42,7 @@ class IntakeFile(ReceivedFile):
     reversed_by = models.CharField(max_length=200, blank=True)
     reversed_at = models.DateTimeField(null=True)
 
-    # Versions of the group customer's guard, which tell the gate what happened in which order.
+    # Versions of the group customer's guard, which tell admission in which order files were previewed and applied.
     preview_sequence = models.BigIntegerField(default=0)
     turn = models.BigIntegerField(null=True)
     admission_sequence = models.BigIntegerField(null=True)

@@ -1,4 +1,4 @@
-"""Taking in an enrollment file, and releasing or discarding one that has stopped at the gate."""
+"""Taking in an enrollment file, and releasing or discarding one that has stopped at admission."""
 
 from datetime import date
 from typing import BinaryIO
@@ -150,7 +150,7 @@ def _resumed(file: IntakeFile, actor: str) -> bool:
 
 
 def release(file: IntakeFile, actor: str, date_order: str = "") -> None:
-    """Plan a held file or a dry run again, by its profile as that now stands, and apply it."""
+    """Preview a held file or a dry run again, by its profile as that now stands, and apply it."""
     run = file.run
     with lifecycle.stopped(run):
         file.refresh_from_db(from_queryset=IntakeFile.objects.select_for_update(no_key=True))

@@ -11,13 +11,13 @@ from intake.rules.readers.records import Problem
 
 
 def terminated(file: IntakeFile) -> int:
-    """The members whose coverage it ends by leaving them out."""
+    """How many members' coverage the file ends by leaving them out."""
     endings = file.changes.filter(step=LEFT_OUT)
     return (endings.filter(applied=True) if file.run.status == Run.Status.CANCELLED else endings).count()
 
 
 def losing_coverage(file: IntakeFile) -> int:
-    """The members whose coverage it cuts short by any means, with no plan to take its place."""
+    """How many members' coverage the file cuts short by any means, with no plan to take its place."""
     if not (file.full or CHANGED in file.run.counts):
         return 0
     return file.changes.filter(ends_coverage=True).values("member").distinct().count()

@@ -94,7 +94,7 @@ def correct(record: IntakeRecord, incoming: Incoming, actor: str) -> IntakeFile:
 
 
 def _fix_of(record: IntakeRecord, said: Incoming) -> Incoming:
-    """It keeps an 834's former identity, which the form does not show, so that a correction cannot clone a member."""
+    """A record's fix. It keeps an 834's former identity, which the form hides, so that it cannot clone a member."""
     fix: Incoming = {**said, "fixes": record.origins}
     if "incorrect" in record.incoming:
         fix["incorrect"] = record.incoming["incorrect"]
@@ -102,7 +102,7 @@ def _fix_of(record: IntakeRecord, said: Incoming) -> Incoming:
 
 
 def _dependents(record: IntakeRecord, schema: Schema, incoming: Incoming) -> list[IntakeRecord]:
-    """A subscriber whose id or relationship was at fault is not named by the dependents' errors."""
+    """The records rejected only because of this one, including those whose errors could not name it."""
     member, family, says_self = identity(schema, Record(record.line, incoming, []))
     family = (family or member) if says_self else ""
 

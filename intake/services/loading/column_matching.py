@@ -1,4 +1,4 @@
-"""An uploaded table waits while staff match its columns to fields, and is then queued."""
+"""An uploaded spreadsheet waits while staff match its columns to fields, and is then queued."""
 
 import re
 from collections.abc import Mapping
@@ -67,7 +67,7 @@ def needs_matching(stream: BinaryIO, name: str, profile: IntakeProfile, asked: b
 
 
 def _check_headings(found: Sample, name: str) -> None:
-    """A person's row must not pass for the headings, which are shown unmasked and kept."""
+    """Refuse a file whose headings may be a person's row, since headings are shown unmasked and kept."""
     numbers = [heading for heading in found.headings if len(re.findall(r"\d", heading)) > 4]
     if not any(map(folded, found.headings)) or (numbers and sum(map(bool, found.matched)) < 2):
         raise Refused(f"{name}: It seems to have no row of headings. Add one above the first member.")
@@ -85,7 +85,7 @@ def keep(stream: BinaryIO, name: str, profile: IntakeProfile, actor: str, **opti
 @transaction.atomic
 def discard(table: UnmatchedTable) -> None:
     table.delete()
-    with suppress(ProtectedError):  # The same bytes are kept once, for all who sent them.
+    with suppress(ProtectedError):  # Another upload with the same content shares the stored file.
         table.stored.delete()
 
 
@@ -109,13 +109,13 @@ def _columns(found: Sample, guessed: Mapping[int, Field]) -> list[Column]:
 
 
 def shown_values(column: Column, mask: Mask) -> list[str]:
-    """A guess may be wrong, so it unmasks nothing."""
+    """A column's sample values, masked. A guessed field unmasks nothing, since the guess may be wrong."""
     hidden = mask.hides(column.known.path) if column.known else _could_be_sensitive(column, mask)
     return [MASK if hidden and value else value for value in column.values]
 
 
 def _could_be_sensitive(column: Column, mask: Mask) -> bool:
-    """An id, a date or a number has a digit. Other text could be anything."""
+    """Whether an unmatched column may hold sensitive values. An id, a date or a number always has a digit."""
     secrets = [field for schema in mask.schemas for field in schema.fields.values() if mask.hides(field.path)]
     if any(field.type is DataType.TEXT and field.meaning not in IDS for field in secrets):
         return True

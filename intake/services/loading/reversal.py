@@ -53,7 +53,7 @@ def reverse(file: IntakeFile, actor: str) -> Reversed:
     moment = guards.reserve(group_guard(file.profile.group_id), 1)
     file.refresh_from_db()
     check(file)
-    # Files that were planned before this moment are planned again, if they rest on these members.
+    # Files that were previewed before this moment are previewed again, if they rest on these members.
     IntakeFile.objects.filter(pk=file.pk).update(reversed_by=actor, reversed_at=Now(), finish_sequence=moment)
     file.refresh_from_db()
     for statement in (RECORD_CHANGES, STAND_DOWN, RESTORE):
@@ -81,7 +81,7 @@ def check(file: IntakeFile) -> None:
 
 
 def _rests_on(later: IntakeFile, file: IntakeFile) -> bool:
-    """It lists or has changed one of the file's members, or a family whose subscriber the file brought or took away.
+    """Whether `later` lists or changed one of the file's members, or a family whose subscriber the file changed.
 
     A full file also stands on the endings before it: it would have made them itself.
     """
