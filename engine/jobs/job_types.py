@@ -66,7 +66,7 @@ class JobType:
     name: str
     help: str
     backlog: Callable[[QuerySet[Company]], int]
-    start: Callable[..., None]  # Takes the parameter's value, if any. Two nodes may call it at once.
+    start: Callable[..., object]  # Takes the parameter's value, if any. Two nodes may call it at once.
     minutes: int | None  # The interval of the job's default schedule, if it has one.
     starts_on: bool = field(default=True, kw_only=True)
     parameter: Choice | Number | None = field(default=None, kw_only=True)
