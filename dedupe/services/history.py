@@ -9,8 +9,9 @@ import orjson
 from django.db.models import QuerySet
 
 from dedupe.models import Hit, Item, ItemKey, Namespace, NamespaceVersion, Unit
+from dedupe.rules.keys import Rules
 from dedupe.rules.matching import find_matches
-from dedupe.rules.namespaces import Rules, read_namespace
+from dedupe.rules.namespaces import read_namespace
 from dedupe.rules.reruns import kept_places
 from dedupe.rules.values import Values
 from engine import bulk
