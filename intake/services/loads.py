@@ -125,7 +125,7 @@ def repeated_load(file: IntakeFile, actor: str) -> IntakeFile | None:
 
 
 def older_twin(file: IntakeFile) -> IntakeFile | None:
-    """A file with these bytes that other bytes have followed. One that is itself held for that does not count."""
+    """An earlier file with this content that other files have followed. One held as a repeat does not count."""
     standing = file.profile.files.filter(STANDING, Q(repeats=None) | Q(released_holds__has_key="repeat"), dry_run=False)
     standing = standing.order_by("-run__receipt")
     twin = standing.filter(stored__sha256=file.stored.sha256).first()

@@ -116,6 +116,14 @@ Constraint = Digits | ValidValues | Length | NumberRange | DateRange | Pattern
 Clean = Callable[[str, list[str]], str]
 
 
+def accepted(clean: Clean, text: str) -> str:
+    """The canonical value, or "" if there is none."""
+    try:
+        return text and clean(text, [])
+    except Invalid:
+        return ""
+
+
 def constrained(parse: Callable[[str], str], constraints: Iterable[Constraint]) -> Clean:
     """Parse a value and apply its constraints: first those that respell it, so that the others judge the result."""
     ordered = sorted(constraints, key=lambda each: (not isinstance(each, Digits), not isinstance(each, ValidValues)))

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
-from formats.values import DataType, Invalid, canonical_date
-from intake.rules.definitions.constraints import ValidValues, constrained
+from formats.values import DataType, canonical_date
+from intake.rules.definitions.constraints import ValidValues, accepted, constrained
 from intake.rules.members.data import as_rows
 from intake.rules.readers.problems import UNKNOWN_ACTION, as_typed, quotes
 from intake.rules.readers.records import LINE, Data, Incoming, Problem
@@ -113,13 +113,7 @@ def place_problems(editables: list[EditableValue], problems: Iterable[Problem]) 
 
 
 def _is_faulty(value: EditableValue) -> bool:
-    if not value.text:
-        return value.field.required is not None
-    try:
-        value.field.clean(value.text, [])
-    except Invalid:
-        return True
-    return False
+    return not accepted(value.field.clean, value.text) if value.text else value.field.required is not None
 
 
 def assembled(texts: Iterable[tuple[Address, str]]) -> Incoming:

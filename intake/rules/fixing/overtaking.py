@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from formats.values import Invalid
+from intake.rules.definitions.constraints import accepted
 from intake.rules.fixing.editable_values import without_guesses
 from intake.rules.members.coverage import NO_END
 from intake.rules.members.data import as_rows, flatten, folded
 from intake.rules.readers.problems import ENDS_EARLIER
 from intake.rules.readers.records import Data, Incoming, PlanEvent, Problem
-from intake.rules.schema import Field, Meaning, Schema
+from intake.rules.schema import Meaning, Schema
 
 # Another valid value of these may be another person's, even if the rejection blamed the field.
 IDENTITY = (Meaning.MEMBER_ID, Meaning.FIRST_NAME, Meaning.BIRTH_DATE)
@@ -50,13 +50,6 @@ def _span(schema: Schema, row: Data) -> list[str]:
     return [row.get(field.name) or field.default if field else "" for field in fields]
 
 
-def _is_valid(field: Field, text: str) -> bool:
-    try:
-        return field.clean(text, []) == text
-    except Invalid:
-        return False
-
-
 class _Request:
     def __init__(self, schema: Schema, faulty: set[str], later: Sequence[Incoming], now: Data) -> None:
         self.schema, self.faulty, self.later, self.now = schema, faulty, later, now
@@ -71,7 +64,8 @@ class _Request:
         for field, _, value in flatten(root, values):
             if (field, folded(value)) in held or (coverage and field.meaning and coverage.name in field.entities):
                 continue
-            at_fault = field.path in self.faulty and not (field.meaning in IDENTITY and _is_valid(field, value))
+            is_valid_identity = field.meaning in IDENTITY and accepted(field.clean, value) == value
+            at_fault = field.path in self.faulty and not is_valid_identity
             if not (at_fault and (field in given or field.meaning is Meaning.MEMBER_ID)):
                 return False
         return True
@@ -79,7 +73,7 @@ class _Request:
     def _sound(self, meaning: Meaning, text: str) -> str:
         """The text, or "" if it was at fault."""
         field = self.schema.by_meaning.get(meaning)
-        return text if field and text and _is_valid(field, text) else ""
+        return text if field and accepted(field.clean, text) == text else ""
 
     def has_event(self, event: PlanEvent) -> bool:
         plan = folded(self._sound(Meaning.PLAN_CODE, event["plan"]))

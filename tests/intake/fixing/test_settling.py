@@ -217,3 +217,11 @@ def test_a_correction_keeps_the_former_identity_and_so_adds_no_member_twice(load
     renamed = [*insured(9, "021", of=1), f"NM1*70*1*Rao*Kit2****34*{tax_id(2)}"]
     fix = by_correction(load(x12_file(renamed)))
     assert "NM1*70" in errors(fix)[0][2] and len(members()) == 2
+
+
+def test_a_termination_after_a_stated_end_is_to_be_fixed_until_that_end_has_moved(load):
+    load(xml_file(subscriber(1, [(*HLT, "2026-05-31")])))
+    file = load(x12_file(insured(1, "024", "DTP*357*D8*20260630")))
+    for end, still_open in [("2026-05-31", True), ("2026-06-30", False)]:
+        load(xml_file(change(1, [(*HLT, end)])))
+        assert file.records.filter(TO_FIX).exists() is still_open

@@ -16,6 +16,7 @@ from formats.quoting import shortened
 from formats.tables.conventions import DateDetector, decimal_marks
 from formats.tables.reader import Block, ignored_key, open_table
 from formats.values import DataType
+from intake.rules.definitions.constraints import accepted
 from intake.rules.loading.holds import NOBODY, UNREAD_COLUMNS
 from intake.rules.members.data import folded
 from intake.rules.members.ids import is_placeholder
@@ -24,7 +25,7 @@ from intake.rules.readers.records import MAX_RANGE_BYTES, Problem
 from intake.rules.readers.tables.columns import FIX_HEADING, ORIGIN_HEADING, SHEET, columns_of
 from intake.rules.readers.tables.member_rows import MemberRows, Trait
 from intake.rules.readers.tables.row_owners import Remarks, SubscriberAbove
-from intake.rules.readers.tables.values import Style, accepted, are_clean_ids, as_text, cleaner
+from intake.rules.readers.tables.values import Style, are_clean_ids, as_text, cleaner
 from intake.rules.schema import Field, Meaning, Schema
 
 MOST_LISTED = 50

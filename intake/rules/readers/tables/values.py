@@ -122,11 +122,3 @@ def _family_number(field: Field, digits: Digits) -> Clean:
         return field.clean(text, warnings)
 
     return clean
-
-
-def accepted(clean: Clean, text: str) -> str:
-    """The canonical value, or "" if there is none."""
-    try:
-        return text and clean(text, [])
-    except Invalid:
-        return ""
