@@ -36,9 +36,9 @@ class FilePages(MaskedPages[F]):
     change_list_template = "admin/files/list.html"
     company_path = "run__company"
     list_display = ["file", "status", "outcomes", "received"]
-    list_select_related: Any = ()  # With joins, SQLite would sort all of a company's files to show the newest.
+    list_select_related = ()  # With joins, SQLite would sort all of a company's files to show the newest.
     search_fields = ["name"]
-    upload_form = UploadForm
+    upload_form: type[UploadForm] = UploadForm
 
     @cached_property
     def file_type(self) -> FileType[F]:

@@ -53,7 +53,7 @@ def test_a_repeat_is_told_the_local_day_of_the_first_load(load_command, settings
     settings.TIME_ZONE = "America/Chicago"
     load_command(xml_file(subscriber(1)))
     Run.objects.update(started_at=datetime(2026, 3, 2, 2, tzinfo=UTC))
-    assert "already loaded, on 2026-03-01." in load_command(xml_file(subscriber(1))).out
+    assert "already loaded, on 2026-03-01, as file" in load_command(xml_file(subscriber(1))).out
 
 
 def test_a_repeat_is_already_loaded_and_counts_nothing_twice(load_command):
