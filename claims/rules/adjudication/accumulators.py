@@ -1,9 +1,11 @@
 """Accumulators: what members and families have paid toward deductibles and maximums, by plan and year."""
 
-from collections import Counter
+from collections import defaultdict
 from typing import NamedTuple
 
 from claims.rules.reference.benefits import Plan
+
+_Key = tuple[int, str, int]  # A member or household, a plan and a year.
 
 
 class Entry(NamedTuple):
@@ -17,9 +19,8 @@ class Entry(NamedTuple):
     out_of_pocket: int
 
     def plus(self, other: "Entry") -> "Entry":
-        return self._replace(
-            deductible=self.deductible + other.deductible, out_of_pocket=self.out_of_pocket + other.out_of_pocket
-        )
+        deductible, out_of_pocket = self.deductible + other.deductible, self.out_of_pocket + other.out_of_pocket
+        return Entry(self.member_id, self.household, self.plan, self.year, deductible, out_of_pocket)
 
     def undone(self) -> "Entry":
         return self._replace(deductible=-self.deductible, out_of_pocket=-self.out_of_pocket)
@@ -35,7 +36,7 @@ class Accumulators:
     def __init__(self, carried_over: dict[tuple[int, int], int]) -> None:
         """`carried_over` maps a member and an earlier household to the household for which those entries now count."""
         self._carried_over = carried_over
-        self._deductible, self._out_of_pocket, self._family = (Counter[tuple[int, str, int]]() for _ in range(3))
+        self._deductible, self._out_of_pocket, self._family = (defaultdict[_Key, int](int) for _ in range(3))
 
     def add(self, entry: Entry) -> None:
         member, household, plan, year, deductible, out_of_pocket = entry

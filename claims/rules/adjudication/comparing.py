@@ -3,7 +3,7 @@
 from claims.rules.adjudication.membership import plain_name
 from claims.rules.x12.values import ClaimFields, LineFields
 
-ServiceKey = tuple[int, str, str, str, str, str, str]
+ServiceKey = tuple[str, str, str, str, str]
 
 
 def billing_provider(bill: ClaimFields) -> str:
@@ -30,8 +30,9 @@ def modifiers_of(line: LineFields) -> str:
     return " ".join(sorted(map(str.upper, line["modifiers"]))) if line["modifiers"] else ""
 
 
-def service_of(member_id: int, provider: str, line: LineFields) -> ServiceKey:
-    return member_id, provider, line["rendering"], line["first_day"], line["service"], modifiers_of(line), line["tooth"]
+def service_of(line: LineFields) -> ServiceKey:
+    """What two lines of one member and billing provider share if they are for the same service."""
+    return line["rendering"], line["first_day"], line["service"], modifiers_of(line), line["tooth"]
 
 
 def stays_overlap(one: ClaimFields, other: ClaimFields) -> bool:

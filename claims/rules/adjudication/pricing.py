@@ -73,17 +73,17 @@ def _priced(service: Service, left: Remaining, copay_due: bool) -> LineDecision:
         deductible = min(allowed - copay, left.deductible, left.family_deductible, room - copay)
     rest = allowed - copay - deductible
     coinsurance = min(to_the_cent(rest * benefit.coinsurance_percent / 100), room - copay - deductible)
-    shares = [
-        (codes.OVER_FEE, charged - allowed),
-        (codes.COPAY, copay),
-        (codes.DEDUCTIBLE, deductible),
-        (codes.COINSURANCE, coinsurance),
-    ]
+    shares = {
+        codes.OVER_FEE: charged - allowed,
+        codes.COPAY: copay,
+        codes.DEDUCTIBLE: deductible,
+        codes.COINSURANCE: coinsurance,
+    }
     decision: LineDecision = {
         "code": service.line["service"],
         "charged": charged,
         "paid": rest - coinsurance,
-        "adjustments": {code: amount for code, amount in shares if amount},
+        "adjustments": {code: amount for code, amount in shares.items() if amount},
         "plan": service.plan.code,
         "pricing": {
             "fee": service.fee or 0,

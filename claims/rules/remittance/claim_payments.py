@@ -24,6 +24,7 @@ class ClaimToRemit(NamedTuple):
     outcome: str
     paid: int
     lines: list[LineDecision]  # A reversal has those of the decision that it reverses.
+    row_id: int
     number: int
     patient_control: str
     type: str

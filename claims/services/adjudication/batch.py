@@ -25,7 +25,8 @@ from engine.runs import guards
 from intake.services import covered
 
 Status = Claim.Status
-PAID, DENIED, PENDED, REVERSED = Status.PAID.value, Status.DENIED.value, Status.PENDED.value, "reversed"
+NEW, PAID, DENIED, PENDED = (status.value for status in (Status.NEW, Status.PAID, Status.DENIED, Status.PENDED))
+REVERSED = Decision.Outcome.REVERSED.value
 TEST, ENCOUNTER = N837.Unpayable.TEST.value, N837.Unpayable.ENCOUNTER.value
 NEVER_PAID = {
     TEST: codes.NOT_PAYABLE,
@@ -37,18 +38,10 @@ NO_MEMBER = {
     Pend.NO_MEMBER: "No member has this family number or id, birth date and name.",
     Pend.SEVERAL_MEMBERS: "Several members have this family number or id, birth date and name.",
 }
-# The fields of a claim that adjudication changes.
-CHANGING = (
-    "status",
-    "received",
-    "member_id",
-    "household",
-    "original_id",
-    "sequence",
-    "paid",
-    "pend_reason",
-    "pend_detail",
-)
+# The fields of a claim that adjudication changes: the first group always, and the second seldom.
+OUTCOME = ("status", "sequence", "paid", "pend_reason", "pend_detail")
+LINKS = ("member_id", "household", "original_id", "received")
+_outcome, _links = attrgetter(*OUTCOME), attrgetter(*LINKS)
 
 
 class DecisionRow(NamedTuple):
@@ -91,6 +84,7 @@ class AdjudicationBatch:
         self._reference_guard = reference_guard(company_id)
         self._reference_version = guards.version(self._reference_guard)
         self.reference = read_reference(company_id, [claim.bill for claim in to_decide])
+        self._new_links = {claim: _links(claim) for claim in to_decide if claim.status == NEW}
         self._changed: set[ClaimRecord] = set()
         self._decisions: list[DecisionRow] = []
         self._entries: list[bulk.Row] = []
@@ -160,7 +154,7 @@ class AdjudicationBatch:
             member=member,
             reference=self.reference,
             ruling=claim.ruling,
-            same_service=list(self.paid.same_service(claim, own_numbers)),
+            same_service=self.paid.same_service(claim, own_numbers),
             other_members=self.other_members.get(member.id, ()),
             overlapping_stays=self.paid.overlapping_stays(claim, own_numbers),
             override_duplicates=override_duplicates,
@@ -210,8 +204,10 @@ class AdjudicationBatch:
         now = str(connection.ops.adapt_datetimefield_value(timezone.now()))
         bulk.insert(Decision, [*DecisionRow._fields, "actor", "at"], [(*row, actor, now) for row in self._decisions])
         bulk.insert(AccumulatorEntry, ["claim_id", "sequence", *Entry._fields], self._entries)
-        changing = attrgetter(*CHANGING)
         changed = sorted(self._changed, key=attrgetter("row_id"))
-        rows = [(*changing(claim), now if claim.status == PENDED else None, None, claim.row_id) for claim in changed]
-        bulk.update(Claim, [*CHANGING, "pended_at", "coverage_changed_by_id"], rows)
+        rows = [(*_outcome(claim), now if claim.status == PENDED else None, claim.row_id) for claim in changed]
+        bulk.update(Claim, [*OUTCOME, "pended_at"], rows)
+        # Writing these columns rewrites their indexes, so a new claim whose links are as they were is left out.
+        rows = [(*_links(each), None, each.row_id) for each in changed if _links(each) != self._new_links.get(each)]
+        bulk.update(Claim, [*LINKS, "coverage_changed_by_id"], rows)
         self.paid.store(f"Claims from {min(self.claims)}")

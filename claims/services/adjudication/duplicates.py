@@ -4,7 +4,7 @@ The built-in namespace DUP_CLAIM finds the claims that have a like line. Those c
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from claims.rules.adjudication.comparing import ServiceKey, billing_provider, modifiers_of, service_of, stays_overlap
 from claims.rules.adjudication.records import ClaimRecord
@@ -44,7 +44,8 @@ class PaidClaims:
         self._added: dict[ClaimRecord, list[Prepared]] = {}
         self._removed: list[Prepared] = []
         self._reversed: set[int] = set()
-        self._lines = defaultdict[ServiceKey, list[tuple[PricedLine, int | None]]](list)
+        # By member and billing provider, then by service: each priced line, and the claim that it duplicates.
+        self._lines = defaultdict[tuple[int | None, str], dict[ServiceKey, list[tuple[PricedLine, int | None]]]](dict)
         self._stays = defaultdict[int, list[ClaimRecord]](list)
         names = self._history.names_like([item for items in self._items.values() for item in items])
         earlier = reading.numbered(company_id, set(map(int, names))) + _hospital_claims(to_decide)
@@ -70,33 +71,38 @@ class PaidClaims:
     def _remember(self, claim: ClaimRecord) -> None:
         if not (claim.decision and claim.decision.member_id and claim.status == "paid"):
             return
-        member_id, provider = claim.decision.member_id, billing_provider(claim.bill)
+        member_id = claim.decision.member_id
+        paid = self._lines[member_id, billing_provider(claim.bill)]
         for line, decided in zip(claim.bill["lines"], claim.decision.lines, strict=True):
             if "pricing" in decided:
                 priced = PricedLine(claim.number, line["units"], line["charged"])
-                self._lines[service_of(member_id, provider, line)].append((priced, decided.get("duplicate_of")))
+                paid.setdefault(service_of(line), []).append((priced, decided.get("duplicate_of")))
         if claim.bill["is_stay"]:
             self._stays[member_id].append(claim)
 
-    def same_service(self, claim: ClaimRecord, own_numbers: Sequence[int]) -> Iterator[list[PricedLine]]:
+    def same_service(self, claim: ClaimRecord, own_numbers: Sequence[int]) -> list[list[PricedLine]]:
         """For each line, the other claims' priced lines for its service.
 
         `own_numbers` are those of the claim and of the claim that it replaces. If an examiner overrode another line
         as a duplicate of one of those, that line is a further service, and does not count.
         """
-        assert claim.member_id
-        provider = billing_provider(claim.bill)
-        for line in claim.bill["lines"]:
-            found = self._lines.get(service_of(claim.member_id, provider, line), ())
-            yield [
-                other for other, beside in found if beside not in own_numbers and self._counts(other.claim, own_numbers)
+        if not (paid := self._lines.get((claim.member_id, billing_provider(claim.bill)))):
+            return [[]] * len(claim.bill["lines"])
+        return [
+            [
+                other
+                for other, beside in paid.get(service_of(line), ())
+                if beside not in own_numbers and self._counts(other.claim, own_numbers)
             ]
+            for line in claim.bill["lines"]
+        ]
 
     def overlapping_stays(self, claim: ClaimRecord, own_numbers: Sequence[int]) -> list[int]:
-        stays = self._stays[claim.member_id] if claim.member_id and claim.bill["is_stay"] else []
+        if not (claim.member_id and claim.bill["is_stay"]):
+            return []
         return [
             each.number
-            for each in stays
+            for each in self._stays[claim.member_id]
             if self._counts(each.number, own_numbers) and stays_overlap(each.bill, claim.bill)
         ]
 

@@ -10,7 +10,7 @@ from claims import models
 from claims.rules.adjudication.accumulators import Entry
 from claims.rules.adjudication.pends import no_ruling
 from claims.rules.adjudication.records import ClaimRecord, CurrentDecision
-from claims.services.loading.editions import update_fields
+from claims.services.loading.editions import with_fields
 from engine import bulk
 
 DECIDED = (models.Claim.Status.PAID.value, models.Claim.Status.DENIED.value)
@@ -19,7 +19,7 @@ DECIDED = (models.Claim.Status.PAID.value, models.Claim.Status.DENIED.value)
 # CROSS JOIN keeps SQLite from starting with the files, whatever its statistics say.
 _CLAIMS = """SELECT c.row_id, c.number, c.payee, c.names_claim, c.unpayable, c.status, c.received, c.member_id,
         c.household, c.original_id, c.sequence, c.paid, c.pend_reason, c.pend_detail,
-        f.received AS arrived, c.ruling, r.fields AS bill
+        f.received AS arrived, c.ruling, r.fields
     FROM (SELECT * FROM claims_claim WHERE {condition}) AS c
     CROSS JOIN "N837" r CROSS JOIN claims_claimfile f WHERE r.id = c.row_id AND f.id = r.file_id"""
 
@@ -27,11 +27,9 @@ _CLAIMS = """SELECT c.row_id, c.number, c.payee, c.names_claim, c.unpayable, c.s
 def read_claims(condition: str, *parameters: Any) -> list[ClaimRecord]:
     """The claims whose rows meet an SQL condition, in order of receipt."""
     claims = {}
-    for row in bulk.select_named(_CLAIMS.format(condition=condition), *parameters):
-        row["bill"] = orjson.loads(row["bill"])
+    for row, bill in with_fields(bulk.select_named(_CLAIMS.format(condition=condition), *parameters)):
         row["ruling"] = orjson.loads(row["ruling"]) if row["ruling"] else no_ruling()
-        claims[row["row_id"]] = ClaimRecord(**row)
-    update_fields({pk: claim.bill for pk, claim in claims.items()})
+        claims[row["row_id"]] = ClaimRecord(**row, bill=bill)
     _add_current_decisions({pk: claim for pk, claim in claims.items() if claim.status in DECIDED})
     return sorted(claims.values(), key=lambda claim: claim.number)
 

@@ -5,7 +5,6 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-import orjson
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
@@ -14,7 +13,7 @@ from claims.rules.adjudication.comparing import billing_provider
 from claims.rules.x12.values import ClaimFields
 from claims.services.adjudication import job as adjudication
 from claims.services.loading.context import BATCH_SIZE, CONDITIONS, facts_of_sets
-from claims.services.loading.editions import update_fields
+from claims.services.loading.editions import with_fields
 from engine import bulk
 from engine.jobs import job_types, routing
 from engine.jobs.job_types import RoutedJobType
@@ -94,9 +93,7 @@ class Convert(Stage[Converted]):
             f" WHERE file_id = %s AND number {in_list}",
             *(file.pk, numbers),
         )
-        bills: dict[int, ClaimFields] = {row["row_id"]: orjson.loads(row.pop("fields")) for row in rows}
-        update_fields(bills)
-        for row, fields in zip(rows, bills.values(), strict=True):
+        for row, fields in with_fields(rows):
             claim = ClaimRow(
                 **row,
                 billing_npi=fields["provider"]["id"],
@@ -120,8 +117,7 @@ class Convert(Stage[Converted]):
     def store(self, lease: Lease, result: Converted) -> Done:
         bulk.insert(Claim, ClaimRow._fields, result.claims)
         bulk.insert(ServiceLine, LineRow._fields, result.lines)
-        in_list, ids = bulk.one_of([claim.row_id for claim in result.claims])
-        bulk.execute(f'UPDATE "N837" SET status = %s WHERE id {in_list}', CONVERTED, ids)
+        bulk.update(N837, ["status"], [(CONVERTED, claim.row_id) for claim in result.claims])
         return Done({WAITING: -len(result.claims), CONVERTED: len(result.claims)})
 
 

@@ -11,7 +11,7 @@ from django.db.models import F
 from claims.models import N837, ClaimFile, LooseFault, TransactionSet
 from claims.rules.x12.checking.checker import check
 from claims.rules.x12.fields import read_fields
-from claims.rules.x12.values import CheckedClaim, ClaimFields, Fault, is_rejected
+from claims.rules.x12.values import CheckedClaim, ClaimFields, Fault, InterchangeEnvelope, SetEnvelope, is_rejected
 from claims.services.loading.context import (
     ACCEPTED,
     BATCH_SIZE,
@@ -27,6 +27,8 @@ from engine.models import Batch, Run
 from engine.runs.kinds import Counts, Done, Stage, Work
 from engine.runs.leases import Lease
 from formats.batching import packed
+
+ROW_WAITING, ROW_REJECTED = N837.Status.WAITING.value, N837.Status.REJECTED.value
 
 
 class N837Row(NamedTuple):
@@ -65,7 +67,8 @@ class Rows:
 
     def add(self, found: TransactionSet, number: int, claim: CheckedClaim) -> None:
         rejected = is_rejected(claim.faults)
-        envelope, delimiters = found.envelope, found.group.interchange.envelope["delimiters"]
+        envelope, interchange = found.envelope, found.group.interchange.envelope
+        delimiters = interchange["delimiters"]
         fields = read_fields(envelope["claim_type"], claim.blocks, delimiters, envelope.get("transaction_type", ""))
         row = N837Row(
             file_id=self.file.pk,
@@ -76,8 +79,8 @@ class Rows:
             patient_control=claim.control,
             charged=claim.charged,
             service_lines=claim.service_lines,
-            unpayable=_unpayable(found, fields),
-            status=(N837.Status.REJECTED if rejected else N837.Status.WAITING).value,
+            unpayable=_unpayable(interchange, envelope, fields),
+            status=ROW_REJECTED if rejected else ROW_WAITING,
             fields=bulk.as_json(fields),
             blocks=bulk.as_json(claim.blocks),
             faults=bulk.as_json(claim.faults) if claim.faults else None,
@@ -149,10 +152,10 @@ def _items(file: ClaimFile, batch: Batch) -> Iterator[tuple[TransactionSet, Rang
         yield sets[part.set_id], part, [place for _, place in its_items]
 
 
-def _unpayable(found: TransactionSet, fields: ClaimFields) -> str:
-    if found.group.interchange.envelope["header"][15] != "P":
+def _unpayable(interchange: InterchangeEnvelope, envelope: SetEnvelope, fields: ClaimFields) -> str:
+    if interchange["header"][15] != "P":
         return N837.Unpayable.TEST.value
-    if found.envelope["encounter"]:
+    if envelope["encounter"]:
         return N837.Unpayable.ENCOUNTER.value
     return N837.Unpayable.PREDETERMINATION.value if fields["predetermination"] else ""
 

@@ -1,17 +1,32 @@
 """Gives conversion, adjudication and remittance the same fields for a claim, whenever the claim was loaded."""
 
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import orjson
+
 from claims.models import N837
 from claims.rules.x12.fields import EDITION, read_fields
 from claims.rules.x12.values import ClaimFields
 from formats.batching import batched
 
+ROWS_AT_ONCE = 50  # Few enough that the parsed fields are still in the processor's cache when they are used.
 
-def update_fields(by_row_id: dict[int, ClaimFields]) -> None:
-    """Complete, in place, the fields that an earlier edition of the reader stored, by reading the segments again."""
-    for ids in batched([pk for pk, fields in by_row_id.items() if fields.get("edition") != EDITION], 500):
-        rows = N837.objects.filter(pk__in=ids)
-        for pk, blocks, envelope, interchange in rows.values_list(
-            "pk", "blocks", "set__envelope", "set__group__interchange__envelope"
-        ):
-            purpose = envelope.get("transaction_type", "")
-            by_row_id[pk].update(read_fields(envelope["claim_type"], blocks, interchange["delimiters"], purpose))
+
+def with_fields(rows: Iterable[dict[str, Any]]) -> Iterator[tuple[dict[str, Any], ClaimFields]]:
+    """Take the JSON out of each query row's "fields", and parse it. "row_id" must be the id of the N837 row.
+
+    Fields that an earlier edition of the reader stored are read again from the claim's segments.
+    """
+    for some in batched(rows, ROWS_AT_ONCE):
+        fields = {row["row_id"]: orjson.loads(row.pop("fields")) for row in some}
+        if outdated := [pk for pk in fields if fields[pk].get("edition") != EDITION]:
+            fields.update(_read_again(outdated))
+        yield from ((row, fields[row["row_id"]]) for row in some)
+
+
+def _read_again(row_ids: list[int]) -> Iterator[tuple[int, ClaimFields]]:
+    columns = ("pk", "blocks", "set__envelope", "set__group__interchange__envelope")
+    for pk, blocks, envelope, interchange in N837.objects.filter(pk__in=row_ids).values_list(*columns):
+        purpose = envelope.get("transaction_type", "")
+        yield pk, read_fields(envelope["claim_type"], blocks, interchange["delimiters"], purpose)

@@ -16,9 +16,8 @@ from django.utils import timezone
 from claims.models import N837, Decision, Remittance
 from claims.rules.remittance.claim_payments import ClaimToRemit
 from claims.rules.remittance.payments import Overpayment, Payee, Payment
-from claims.rules.x12.values import ClaimFields
 from claims.services.loading.context import CONTROL_NUMBERS
-from claims.services.loading.editions import update_fields
+from claims.services.loading.editions import with_fields
 from claims.services.reference.payer import complete_payer
 from engine import test_hooks
 from engine.errors import Refused
@@ -101,14 +100,12 @@ class Remit(Stage[list[Draft]]):
 
 def _read(decisions: QuerySet[Decision], lease: Lease) -> Iterator[ClaimToRemit]:
     of_claim = {name: F(f"claim__{name}") for name in ("number", "patient_control", "type", "unpayable")}
-    columns = ("pk", "claim", "outcome", "paid", "lines")
-    rows, last = decisions.order_by("pk").values(*columns, **of_claim, fields=F("claim__row__fields")), 0
+    of_row = {"row_id": F("claim"), "fields": Cast("claim__row__fields", TextField())}
+    rows, last = decisions.order_by("pk").values("pk", "outcome", "paid", "lines", **of_claim, **of_row), 0
     while page := list(rows.filter(pk__gt=last)[:DECISIONS_PER_READ]):
-        bills: dict[int, ClaimFields] = {row["claim"]: row["fields"] for row in page}
-        update_fields(bills)
-        for row in page:
-            last, row["fields"] = row.pop("pk"), bills[row.pop("claim")]
-            yield ClaimToRemit(**row)
+        for row, fields in with_fields(page):
+            last = row.pop("pk")
+            yield ClaimToRemit(**row, fields=fields)
         lease.renew()
 
 
