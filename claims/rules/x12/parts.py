@@ -138,14 +138,14 @@ _PLAIN = {loop: parts - _WATCHED.keys() - _NEXT_LOOP.get(loop, {}).keys() for lo
 
 def parts_that_pend(loop: str, segments: Iterable[list[str]], separator: str) -> list[tuple[str, Handling]]:
     """The parts that pend a claim. `loop` is the first segment's loop, and `separator` stands between components."""
-    found, passing, leads_to = [], _PASSING[loop], _NEXT_LOOP.get(loop, {})
+    found, plain, passing, leads_to = [], _PLAIN[loop], _PASSING[loop], _NEXT_LOOP.get(loop, {})
     for values in segments:
         tag = values[0]
-        if tag in _PLAIN[loop]:
+        if tag in plain:
             continue
         if tag in leads_to:
             loop = leads_to[tag]
-            passing, leads_to = _PASSING[loop], _NEXT_LOOP.get(loop, {})
+            plain, passing, leads_to = _PLAIN[loop], _PASSING[loop], _NEXT_LOOP.get(loop, {})
         if tag == "HI":
             codes = _health_codes(values, separator, passing)
             found += [(part, PARTS[loop].get(part, PENDS)) for part in codes]

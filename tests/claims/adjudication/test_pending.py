@@ -9,7 +9,9 @@ from django.apps import apps
 from django.db import connection
 
 from claims.models import N837, Benefit, Fee
+from claims.rules.x12.fields import read_fields
 from claims.services.adjudication import batch, duplicates, examining
+from claims.services.loading import debatching
 from claims.services.reference.tables import lock_reference
 from engine import system_settings
 from engine.errors import Refused
@@ -333,3 +335,13 @@ def test_claims_and_keys_that_version_1_stored_still_work(send, monkeypatch):
     send(claim("E", VISIT), swaps=rendered_by("1666666668"))
     examining.adjudicate_again(pended, "ada", seen=0, member=Member.objects.get(number="900110001"))
     assert outcomes() == [7500, 0, "denied", "possible_duplicate", 7500]
+
+
+def test_waiting_rows_of_an_earlier_edition_are_read_again_for_conversion(send, monkeypatch):
+    def earlier_edition(*arguments):
+        fields = read_fields(*arguments)
+        return {name: value for name, value in fields.items() if name not in ("edition", "prior_payers_paid")}
+
+    monkeypatch.setattr(debatching, "read_fields", earlier_edition)
+    [converted] = send(claim("A", VISIT, prior_payers_paid="100", owed="20"))
+    assert (converted.status, converted.prior_payers_paid) == ("paid", 10000)
