@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Collection, Iterable, Sequence
+from operator import itemgetter
 from typing import Any
 
 import orjson
@@ -9,6 +10,7 @@ from django.db import connection
 from django.db.models import Model
 
 Row = Sequence[Any]
+NamedRow = dict[str, Any]
 
 # These adapters are for speed. Without one, sqlite3 tries two other ways per value, which costs more than the row.
 sqlite3.register_adapter(bool, int)
@@ -35,6 +37,12 @@ def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Row]) -> N
                     copy.write_row(row)
         else:
             cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", list(rows))
+
+
+def insert_named(model: type[Model], rows: Sequence[NamedRow]) -> None:
+    """Insert rows that all have the same two or more fields, by name."""
+    if rows:
+        insert(model, list(rows[0]), map(itemgetter(*rows[0]), rows))
 
 
 def update(model: type[Model], columns: Sequence[str], rows: Sequence[Row]) -> None:

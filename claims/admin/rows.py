@@ -6,11 +6,11 @@ from django.http import HttpRequest, HttpResponse
 
 from claims.admin.by_file import FileFilter, numbered
 from claims.admin.row_contents import contents
-from claims.admin.wording import amount, never_paid
+from claims.admin.wording import charge, state, unpaid
 from claims.models import N837, Claim
 from engine.admin.access.revealing import MaskedPages
 from engine.admin.files.file_filters import ByOneFile, status_filter
-from engine.admin.pages import badge, link
+from engine.admin.pages import link
 
 _FLAWED = Q(faults__isnull=False)  # Adding this condition lets a query use the index `rows_with_faults`.
 STATUSES = {
@@ -30,7 +30,7 @@ class OneFileFilter(FileFilter, ByOneFile):
 class RowAdmin(MaskedPages[N837]):
     company_path = "file__company"
     change_list_template = "admin/claims/n837/list.html"
-    list_display = ["row", "patient_control", "state", "charge", "unpaid", "problem"]
+    list_display = ["row", "patient_control", state, charge, unpaid, "problem"]
     list_filter = [status_filter(STATUSES), "unpayable", OneFileFilter]
     ordering = ["file_id", "number"]
     search_fields = ["patient_control"]
@@ -53,18 +53,6 @@ class RowAdmin(MaskedPages[N837]):
     def row(self, row: N837) -> str:
         return f"Row {row.number}"
 
-    @admin.display(description="status")
-    def state(self, row: N837) -> str:
-        return badge(row.status)
-
-    @admin.display(description="charged")
-    def charge(self, row: N837) -> str:
-        return amount(row.charged)
-
-    @admin.display(description="never paid")
-    def unpaid(self, row: N837) -> str:
-        return never_paid(row.unpayable)
-
     def problem(self, row: N837) -> str:
         if not row.faults:
             return ""
@@ -79,7 +67,7 @@ class RowAdmin(MaskedPages[N837]):
             row,
             revealed,
             has_secrets=True,
-            badge=self.state(row),
+            badge=state(row),
             claim=claim and link(request, claim),
             facts=_facts(request, row),
             **contents(row, revealed),

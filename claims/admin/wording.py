@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from claims.models import N837
+from django.contrib import admin
+
+from claims.models import N837, Claim
 from claims.rules.adjudication.decisions import amount as amount
 from claims.rules.adjudication.pends import REASONS
 from claims.rules.x12.masking import masked_tag
@@ -26,6 +28,21 @@ PEND_REASONS = {code: reason.label for code, reason in REASONS.items()}
 
 def never_paid(reason: str) -> str:
     return badge("unpayable", N837.Unpayable(reason).label) if reason else ""
+
+
+@admin.display(description="status")
+def state(claim: Claim | N837) -> str:
+    return badge(claim.status)
+
+
+@admin.display(description="charged")
+def charge(claim: Claim | N837) -> str:
+    return amount(claim.charged)
+
+
+@admin.display(description="never paid")
+def unpaid(claim: Claim | N837) -> str:
+    return never_paid(claim.unpayable)
 
 
 def coverage_in_words(coverage: list[list[str]], mask: Mask) -> str:

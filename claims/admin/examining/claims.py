@@ -11,11 +11,11 @@ from claims.admin.examining.accumulators import accumulators_page
 from claims.admin.examining.claim_page import claim_page
 from claims.admin.examining.member_search import members_page
 from claims.admin.examining.work_lists import pended_view, retroactive_changes_view
-from claims.admin.wording import amount, never_paid
+from claims.admin.wording import amount, charge, state, unpaid
 from claims.models import Claim
 from engine.admin.access.scoping import company_ids
 from engine.admin.ledgers import LedgerWithPages
-from engine.admin.pages import badge, in_words
+from engine.admin.pages import in_words
 
 
 class RowsFileFilter(FileFilter):
@@ -27,13 +27,13 @@ class ClaimAdmin(LedgerWithPages[Claim]):
     company_path = "company"
     list_display = [
         "claim",
-        "state",
+        state,
         "claim_type",
         "patient_control",
-        "charge",
+        charge,
         "payment",
         "received",
-        "unpaid",
+        unpaid,
         "company",
     ]
     list_filter = ["status", "unpayable", "company", RowsFileFilter]
@@ -54,25 +54,13 @@ class ClaimAdmin(LedgerWithPages[Claim]):
     def claim(self, claim: Claim) -> str:
         return str(claim)
 
-    @admin.display(description="status")
-    def state(self, claim: Claim) -> str:
-        return badge(claim.status)
-
     @admin.display(description="type")
     def claim_type(self, claim: Claim) -> str:
         return in_words(claim.type)
 
-    @admin.display(description="charged")
-    def charge(self, claim: Claim) -> str:
-        return amount(claim.charged)
-
     @admin.display(description="paid")
     def payment(self, claim: Claim) -> str:
         return amount(claim.paid) if claim.sequence else ""
-
-    @admin.display(description="never paid")
-    def unpaid(self, claim: Claim) -> str:
-        return never_paid(claim.unpayable)
 
     def get_urls(self) -> list[URLPattern]:
         acts = (

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count, groupby
 
-from claims.rules.acknowledgments.echoes import UNKNOWN, d8, known_id
+from claims.rules.acknowledgments.echoes import UNKNOWN, d8, known_id, nm1
 from claims.rules.acknowledgments.statuses import status_of
 from claims.rules.acknowledgments.values import AckClaim, AckSet, Stamp
 from claims.rules.x12.values import ClaimFields, Fault, Party
@@ -72,7 +72,7 @@ class _Reply:
         name = text(stated["receiver_name"], 60) or us.id
         yield segment("BHT", "0085", "08", trace, self._today, f"{self._stamp.at:%H%M}", "TH")
         yield segment("HL", "1", "", "20", "1")
-        yield _nm1("PR", "2", name, "", "PI", known_id(stated["receiver_id"], us.application))
+        yield nm1("PR", "2", name, "", "PI", known_id(stated["receiver_id"], us.application))
         yield segment("TRN", "1", trace)
         yield segment("DTP", "050", "D8", self._received)
         yield segment("DTP", "009", "D8", self._today)
@@ -81,7 +81,7 @@ class _Reply:
         stated, them = self._set.envelope, self._envelope.receiver
         name = text(stated["submitter_name"], 60) or them.id
         yield segment("HL", "2", "1", "21", "1")
-        yield _nm1("41", "2", name, "", "46", known_id(stated["submitter_id"], them.application))
+        yield nm1("41", "2", name, "", "46", known_id(stated["submitter_id"], them.application))
         yield segment("TRN", "2", identifier(stated["reference"], 50) or UNKNOWN)
         yield self._totals.segments(self._today, "90", "AA")
 
@@ -109,7 +109,7 @@ class _Reply:
             status = segment("STC", _ACCEPTED, self._today, "WQ", charged) + segment("REF", "1K", str(claim.number))
         return (
             segment("HL", next(self._levels), parent, "PT")
-            + _nm1("QC", "1", text(patient["last"], 60), text(patient["first"], 35), "MI", member)
+            + nm1("QC", "1", text(patient["last"], 60), text(patient["first"], 35), "MI", member)
             + segment("TRN", "2", identifier(claim.control, 50) or UNKNOWN)
             + status
             + _service_dates(claim.fields, self._received)
@@ -125,11 +125,7 @@ def _provider_name(provider: Party) -> str:
     npi = known_id(provider["id"])
     known_by = ("FI", known_id(provider["tax_id"])) if npi == UNKNOWN else ("XX", npi)
     kind, first = ("1", text(provider["first"], 35)) if provider["is_person"] else ("2", "")
-    return _nm1("85", kind, text(provider["last"], 60), first, *known_by)
-
-
-def _nm1(role: str, kind: str, last: str, first: str, qualifier: str, code: str) -> str:
-    return segment("NM1", role, kind, last or UNKNOWN, first, "", "", "", qualifier, code)
+    return nm1("85", kind, text(provider["last"], 60), first, *known_by)
 
 
 def _service_dates(fields: ClaimFields, otherwise: str) -> str:

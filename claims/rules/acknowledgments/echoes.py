@@ -4,13 +4,17 @@ from collections.abc import Container
 from datetime import date
 from functools import lru_cache
 
-from formats.x12.writer import identifier
+from formats.x12.writer import identifier, segment
 
 UNKNOWN = "UNKNOWN"
 
 
-def element(segment: list[str], number: int) -> str:
-    return segment[number].strip() if number < len(segment) else ""
+def element(values: list[str], number: int) -> str:
+    return values[number].strip() if number < len(values) else ""
+
+
+def nm1(role: str, kind: str, last: str, first: str, qualifier: str, code: str) -> str:
+    return segment("NM1", role, kind, last or UNKNOWN, first, "", "", "", qualifier, code)
 
 
 def one_of(code: str, allowed: Container[str], otherwise: str) -> str:

@@ -5,11 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from claims.rules.acknowledgments import ack_277, ack_999
 from claims.rules.acknowledgments.echoes import UNKNOWN, d8, element, known_id, one_of
-from claims.rules.acknowledgments.values import AckClaim, AckSet, Stamp
+from claims.rules.acknowledgments.values import AckSet, Stamp
 from claims.rules.x12.values import GroupEnvelope, InterchangeEnvelope, is_rejected
 from formats.x12 import writer as x12
-
-__all__ = ["AckClaim", "AckSet", "Stamp", "needs_ta1", "write_277", "write_999", "write_ta1"]
 
 _QUALIFIERS = {"01", "14", "20", "27", "28", "29", "30", "33", "ZZ"}
 _TA1_NOTES = {f"{note:03}" for note in range(1, 32)}

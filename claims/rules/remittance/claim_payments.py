@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from claims.rules.acknowledgments.echoes import UNKNOWN, d8, known_id
+from claims.rules.acknowledgments.echoes import UNKNOWN, d8, known_id, nm1
 from claims.rules.adjudication.decisions import LineDecision
 from claims.rules.x12.values import ClaimFields, LineFields, Party
 from formats.x12.writer import amount, composite, identifier, segment, text
@@ -71,8 +71,7 @@ def _people(fields: ClaimFields) -> str:
 
 def _nm1(role: str, party: Party, member: str) -> str:
     kind = "1" if party["is_person"] or role == "QC" else "2"
-    last, first = text(party["last"], 60) or UNKNOWN, text(party["first"], 35)
-    return segment("NM1", role, kind, last, first, "", "", "", "MI", member)
+    return nm1(role, kind, text(party["last"], 60), text(party["first"], 35), "MI", member)
 
 
 def _dates(*dates: tuple[str, str]) -> str:

@@ -1,6 +1,6 @@
 """A finding is a fault whose position in the file is not yet known. `at` adds the position."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from claims.rules.x12.values import Fault, Kind, Level
 
@@ -15,18 +15,7 @@ class Finding(NamedTuple):
     warning: bool = False
 
     def at(self, level: Level, position: int, line: int) -> Fault:
-        return Fault(
-            level=level,
-            position=position,
-            line=line,
-            tag=self.tag,
-            loop=self.loop,
-            element=self.element,
-            code=self.code,
-            kind=self.kind,
-            message=self.message,
-            warning=self.warning,
-        )
+        return cast(Fault, {"level": level, "position": position, "line": line, **self._asdict()})
 
 
 Found = list[tuple[int, Finding]]  # Each with the index of its segment within a block.

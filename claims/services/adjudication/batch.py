@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Sequence
 from operator import attrgetter
-from typing import NamedTuple
 
 from django.db import connection
 from django.utils import timezone
@@ -44,25 +43,8 @@ LINKS = ("member_id", "household", "original_id", "received")
 _outcome, _links = attrgetter(*OUTCOME), attrgetter(*LINKS)
 
 
-class DecisionRow(NamedTuple):
-    claim_id: int
-    sequence: int
-    outcome: str
-    paid: int
-    lines: str
-    member_id: int | None
-    coverage: str
-    note: str
-    to_remit: bool
-    payee: str
-
-
 def claim_guard(company_id: int, number: int) -> str:
     return f"claim {number} of company {company_id}"
-
-
-def named_claims(some: Sequence[ClaimRecord]) -> set[int]:
-    return {claim.names_claim for claim in some if claim.names_claim and claim.is_correction}
 
 
 class AdjudicationBatch:
@@ -71,7 +53,8 @@ class AdjudicationBatch:
     ) -> None:
         """Read what the claims need. `guard` gets the keys of original claims and of families before each is read."""
         self.claims = {claim.number: claim for claim in to_decide}
-        named = named_claims(to_decide) - self.claims.keys()
+        named = {claim.names_claim for claim in to_decide if claim.names_claim and claim.is_correction}
+        named -= self.claims.keys()
         guard([claim_guard(company_id, number) for number in named])
         self.claims |= {claim.number: claim for claim in reading.numbered(company_id, named)}
         self.people = covered.people({claim.member_id for claim in self.claims.values() if claim.member_id})
@@ -85,8 +68,9 @@ class AdjudicationBatch:
         self._reference_version = guards.version(self._reference_guard)
         self.reference = read_reference(company_id, [claim.bill for claim in to_decide])
         self._new_links = {claim: _links(claim) for claim in to_decide if claim.status == NEW}
+        self.outcomes: list[str] = []  # Each claim's status as it was decided, before any later claim took it back.
         self._changed: set[ClaimRecord] = set()
-        self._decisions: list[DecisionRow] = []
+        self._decisions: list[bulk.NamedRow] = []
         self._entries: list[bulk.Row] = []
 
     def is_stale(self) -> bool:
@@ -103,6 +87,7 @@ class AdjudicationBatch:
             self._decide(claim, note, override_duplicates)
         except Pended as pended:
             claim.status, claim.pend_reason, claim.pend_detail = PENDED, pended.reason.value, pended.detail
+        self.outcomes.append(claim.status)
 
     def _decide(self, claim: ClaimRecord, note: str, override_duplicates: bool) -> None:
         """Every rule that can pend the claim is applied before an original is taken back."""
@@ -185,24 +170,24 @@ class AdjudicationBatch:
         self._changed.add(claim)
         claim.sequence += 1
         self._decisions.append(
-            DecisionRow(
-                claim_id=claim.row_id,
-                sequence=claim.sequence,
-                outcome=outcome,
-                paid=paid,
-                lines=bulk.as_json(decision.lines),
-                member_id=decision.member_id,
-                coverage=bulk.as_json(decision.coverage),
-                note=note,
-                to_remit=claim.unpayable not in NEVER_REMITTED,
-                payee=claim.payee,
-            )
+            {
+                "claim_id": claim.row_id,
+                "sequence": claim.sequence,
+                "outcome": outcome,
+                "paid": paid,
+                "lines": bulk.as_json(decision.lines),
+                "member_id": decision.member_id,
+                "coverage": bulk.as_json(decision.coverage),
+                "note": note,
+                "to_remit": claim.unpayable not in NEVER_REMITTED,
+                "payee": claim.payee,
+            }
         )
         self._entries += [(claim.row_id, claim.sequence, *entry) for entry in decision.entries]
 
     def store(self, actor: str) -> None:
         now = str(connection.ops.adapt_datetimefield_value(timezone.now()))
-        bulk.insert(Decision, [*DecisionRow._fields, "actor", "at"], [(*row, actor, now) for row in self._decisions])
+        bulk.insert_named(Decision, [{**row, "actor": actor, "at": now} for row in self._decisions])
         bulk.insert(AccumulatorEntry, ["claim_id", "sequence", *Entry._fields], self._entries)
         changed = sorted(self._changed, key=attrgetter("row_id"))
         rows = [(*_outcome(claim), now if claim.status == PENDED else None, claim.row_id) for claim in changed]

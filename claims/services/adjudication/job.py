@@ -2,8 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby
-from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import Exists, Max, Min, OuterRef, QuerySet
@@ -15,7 +13,7 @@ from claims.rules.adjudication.records import REPLACEMENT, VOID
 from claims.services.adjudication import matching, reading
 from claims.services.adjudication.batch import AdjudicationBatch
 from claims.services.adjudication.duplicates import ensure_namespace
-from claims.services.loading.context import ACCEPTED, BATCH_SIZE, CONDITIONS, PENDING, facts_of_sets
+from claims.services.loading.context import ACCEPTED, BATCH_SIZE, CONDITIONS, PENDING, assign_to_agents
 from engine import bulk
 from engine.jobs import routing
 from engine.jobs.job_types import RoutedJobType
@@ -86,12 +84,7 @@ class FindMembers(Stage[list[bulk.Row]]):
         return _pend(_new_claims(batch.run).filter(number=batch.payload["first"] + batch.skip))
 
 
-class Decided(NamedTuple):
-    adjudicated: AdjudicationBatch
-    counts: Counts
-
-
-class Adjudicate(Stage[Decided]):
+class Adjudicate(Stage[AdjudicationBatch]):
     """Decides a file's new claims. A batch's items are families, each named by the number of its first claim."""
 
     name, label = "adjudicate", "Adjudicating families"
@@ -100,12 +93,10 @@ class Adjudicate(Stage[Decided]):
         claims = _new_claims(run)
         _link_families(run.company_id, claims)
         firsts = claims.values("ordering_key").annotate(first=Min("number")).values("first")
-        rows = N837.objects.filter(file__adjudication=run, number__in=firsts).order_by("number")
-        facts = facts_of_sets(ClaimFile.objects.get(pk=run.subject_id))
-        groups = groupby(rows.values_list("set", "number").iterator(), key=lambda row: facts[row[0]])
-        return routing.assign(JOB.name, ((same, (row[1] for row in some)) for same, some in groups), BATCH_SIZE.get())
+        file = ClaimFile.objects.get(pk=run.subject_id)
+        return assign_to_agents(JOB.name, file, file.rows.filter(number__in=firsts))
 
-    def compute(self, lease: Lease) -> Decided:
+    def compute(self, lease: Lease) -> AdjudicationBatch:
         company_id, numbers = lease.run.company_id, _numbers(lease.run)
         in_list, firsts = bulk.one_of(lease.batch.payload["items"][lease.batch.part])
         to_decide = reading.read_claims(  # `lane` is the column of `ordering_key`.
@@ -116,13 +107,13 @@ class Adjudicate(Stage[Decided]):
         adjudicated = AdjudicationBatch(company_id, to_decide, lease.guard_all)
         for claim in to_decide:
             adjudicated.decide(claim)
-        return Decided(adjudicated, {PENDING: -len(to_decide), **Counter(claim.status for claim in to_decide)})
+        return adjudicated
 
-    def store(self, lease: Lease, result: Decided) -> Done:
-        if result.adjudicated.is_stale():
+    def store(self, lease: Lease, result: AdjudicationBatch) -> Done:
+        if result.is_stale():
             raise Stale
-        result.adjudicated.store(JOB.name)
-        return Done(result.counts)
+        result.store(JOB.name)
+        return Done({PENDING: -len(result.outcomes), **Counter(result.outcomes)})
 
     def discard(self, batch: Batch) -> Counts:
         claims = _new_claims(batch.run)

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from claims.models import N837, Acknowledgment, ClaimFile, TransactionSet
 from claims.rules.acknowledgments import replies
-from claims.rules.acknowledgments.replies import AckClaim, AckSet, Stamp
+from claims.rules.acknowledgments.values import AckClaim, AckSet, Stamp
 from claims.services.loading import conversion
 from claims.services.loading.context import claims_in, file_of
 from claims.services.loading.reports import faults_in
@@ -52,7 +52,7 @@ def _text_of(planned: Acknowledgment, lease: Lease) -> Iterator[str]:
 
 
 def _as_set(found: TransactionSet, lease: Lease) -> AckSet:
-    rows = found.rows.order_by("number")
+    rows, columns = found.rows.order_by("number"), ("number", "patient_control", "charged", "fields", "faults")
 
     def streamed(rows: QuerySet[N837, Any]) -> Iterator[Any]:
         for row in rows.iterator(chunk_size=200):
@@ -60,8 +60,8 @@ def _as_set(found: TransactionSet, lease: Lease) -> AckSet:
             yield row
 
     def claims() -> Iterator[AckClaim]:
-        for *plain, faults in streamed(rows.values_list("number", "patient_control", "charged", "fields", "faults")):
-            yield AckClaim._make([*plain, faults or []])
+        for number, control, charged, fields, faults in streamed(rows.values_list(*columns)):
+            yield AckClaim(number, control, charged, fields, faults or [])
 
     loose = sorted((row.fault for row in found.loose_faults.all()), key=lambda fault: fault["position"])
     flawed = rows.filter(faults__isnull=False).values_list("faults", flat=True)

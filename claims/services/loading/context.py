@@ -1,14 +1,17 @@
 """What the stages of a claim file's load share."""
 
+from collections.abc import Iterator
+from itertools import groupby
 from typing import get_args
 
 from django.db.models import QuerySet
 
-from claims.models import ClaimFile, TransactionSet
+from claims.models import N837, ClaimFile, TransactionSet
 from claims.rules.x12.values import ClaimType, Fault
+from engine.jobs import routing
 from engine.jobs.job_types import Condition
-from engine.jobs.routing import Facts
 from engine.models import Run
+from engine.runs.kinds import Work
 from engine.system_settings import Setting
 
 BATCH_SIZE = Setting("ClaimBatchSize", 2000, 1, 5000, "Claims in one batch, or for adjudication, families.")
@@ -34,12 +37,14 @@ def taken_sets(file: ClaimFile) -> QuerySet[TransactionSet]:
     return sets.select_related("group__interchange").order_by("pk")
 
 
-def facts_of_sets(file: ClaimFile) -> dict[int, Facts]:
-    """For each set, the facts by which decision tables assign its claims to agents."""
-    return {
+def assign_to_agents(job: str, file: ClaimFile, rows: QuerySet[N837]) -> Iterator[Work]:
+    """Cut a file's rows into batches of claim numbers, each with one submitter and claim type, for a job's agents."""
+    facts: dict[int, routing.Facts] = {
         pk: {"submitter": [said["submitter_id"], said["submitter_name"]], "claim_type": [said["claim_type"]]}
         for pk, said in taken_sets(file).values_list("pk", "envelope").iterator()
     }
+    groups = groupby(rows.order_by("number").values_list("set", "number").iterator(), key=lambda row: facts[row[0]])
+    return routing.assign(job, ((same, (row[1] for row in some)) for same, some in groups), BATCH_SIZE.get())
 
 
 def claims_in(found: TransactionSet) -> int:

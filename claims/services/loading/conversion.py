@@ -1,8 +1,6 @@
 """X12BatchEDIProcessor: the job that turns waiting N837 rows into claims."""
 
 from collections.abc import Iterator
-from itertools import groupby
-from operator import itemgetter
 from typing import NamedTuple
 
 from django.db import transaction
@@ -12,7 +10,7 @@ from claims.models import N837, Claim, ClaimFile, ServiceLine
 from claims.rules.adjudication.comparing import billing_provider
 from claims.rules.x12.values import ClaimFields
 from claims.services.adjudication import job as adjudication
-from claims.services.loading.context import BATCH_SIZE, CONDITIONS, facts_of_sets
+from claims.services.loading.context import CONDITIONS, assign_to_agents
 from claims.services.loading.editions import with_fields
 from engine import bulk
 from engine.jobs import job_types, routing
@@ -24,51 +22,14 @@ from engine.runs.leases import Lease
 from engine.system_settings import Setting
 
 WAITING, CONVERTED = N837.Status.WAITING.value, N837.Status.CONVERTED.value
-
-
-class ClaimRow(NamedTuple):
-    """The columns by which claims are listed, searched and matched. Rules read `ClaimFields`, not these."""
-
-    row_id: int
-    number: int
-    patient_control: str
-    charged: int
-    unpayable: str
-    billing_npi: str
-    payee: str
-    frequency: str
-    names_claim: int | None
-    prior_payers_paid: int
-    insured: str
-    group_number: str
-    birth_date: str
-    first_name: str
-    type: str
-    company_id: int
-    received: str
-    batch_id: int
-    status: str = Claim.Status.NEW.value
-    sequence: int = 0
-    paid: int = 0
-    pend_reason: str = ""
-    pend_detail: str = ""
-
-
-class LineRow(NamedTuple):
-    claim_id: int
-    number: int
-    code: str
-    modifiers: str
-    revenue_code: str
-    units: str
-    charged: int
-    date: str | None
-    prior_payers_paid: int
+UNDECIDED = {"status": Claim.Status.NEW.value, "sequence": 0, "paid": 0, "pend_reason": "", "pend_detail": ""}
 
 
 class Converted(NamedTuple):
-    claims: list[ClaimRow]
-    lines: list[LineRow]
+    """The columns by which claims are listed, searched and matched. Rules read `ClaimFields`, not these."""
+
+    claims: list[bulk.NamedRow]
+    lines: list[bulk.NamedRow]
 
 
 class Convert(Stage[Converted]):
@@ -76,16 +37,18 @@ class Convert(Stage[Converted]):
 
     def batches(self, run: Run) -> Iterator[Work]:
         file = ClaimFile.objects.get(pk=run.subject_id)
-        facts = facts_of_sets(file)
-        rows = file.rows.filter(status=WAITING).order_by("number").values_list("set", "number").iterator()
-        groups = groupby(rows, key=lambda row: facts[row[0]])
-        return routing.assign(JOB.name, ((same, map(itemgetter(1), some)) for same, some in groups), BATCH_SIZE.get())
+        return assign_to_agents(JOB.name, file, file.rows.filter(status=WAITING))
 
     def compute(self, lease: Lease) -> Converted:
         file, batch = ClaimFile.objects.get(pk=lease.run.subject_id), lease.batch
         assert batch.facts
         [claim_type] = batch.facts["claim_type"]
-        received = file.received.isoformat()
+        shared = {
+            "type": claim_type,
+            "company_id": file.company_id,
+            "received": str(file.received),
+            "batch_id": batch.pk,
+        }
         in_list, numbers = bulk.one_of(batch.payload["items"][batch.part])
         converted = Converted([], [])
         rows = bulk.select_named(
@@ -94,30 +57,14 @@ class Convert(Stage[Converted]):
             *(file.pk, numbers),
         )
         for row, fields in with_fields(rows):
-            claim = ClaimRow(
-                **row,
-                billing_npi=fields["provider"]["id"],
-                payee=billing_provider(fields),
-                frequency=fields["frequency"][:1],
-                names_claim=_claim_number(fields["original_claim"].strip()),
-                prior_payers_paid=fields["prior_payers_paid"],
-                insured=fields["subscriber"]["id"],
-                group_number=fields["group"],
-                birth_date=fields["patient"]["birth_date"],
-                first_name=fields["patient"]["first"],
-                type=claim_type,
-                company_id=file.company_id,
-                received=received,
-                batch_id=batch.pk,
-            )
-            converted.claims.append(claim)
-            converted.lines.extend(_lines(claim.row_id, fields))
+            converted.claims.append({**row, **shared, **UNDECIDED, **_claim(fields)})
+            converted.lines.extend(_lines(row["row_id"], fields))
         return converted
 
     def store(self, lease: Lease, result: Converted) -> Done:
-        bulk.insert(Claim, ClaimRow._fields, result.claims)
-        bulk.insert(ServiceLine, LineRow._fields, result.lines)
-        bulk.update(N837, ["status"], [(CONVERTED, claim.row_id) for claim in result.claims])
+        bulk.insert_named(Claim, result.claims)
+        bulk.insert_named(ServiceLine, result.lines)
+        bulk.update(N837, ["status"], [(CONVERTED, claim["row_id"]) for claim in result.claims])
         return Done({WAITING: -len(result.claims), CONVERTED: len(result.claims)})
 
 
@@ -125,19 +72,33 @@ def _claim_number(text: str) -> int | None:
     return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else None
 
 
-def _lines(claim_id: int, fields: ClaimFields) -> Iterator[LineRow]:
+def _claim(fields: ClaimFields) -> bulk.NamedRow:
+    return {
+        "billing_npi": fields["provider"]["id"],
+        "payee": billing_provider(fields),
+        "frequency": fields["frequency"][:1],
+        "names_claim": _claim_number(fields["original_claim"].strip()),
+        "prior_payers_paid": fields["prior_payers_paid"],
+        "insured": fields["subscriber"]["id"],
+        "group_number": fields["group"],
+        "birth_date": fields["patient"]["birth_date"],
+        "first_name": fields["patient"]["first"],
+    }
+
+
+def _lines(claim_id: int, fields: ClaimFields) -> Iterator[bulk.NamedRow]:
     for number, line in enumerate(fields["lines"], 1):
-        yield LineRow(
-            claim_id=claim_id,
-            number=number,
-            code=line["code"],
-            modifiers=" ".join(line["modifiers"]),
-            revenue_code=line["revenue_code"] and line["revenue_code"].zfill(4),
-            units=line["units"],
-            charged=line["charged"],
-            date=line["date"] or fields["statement_from"] or None,
-            prior_payers_paid=line["prior_payers_paid"],
-        )
+        yield {
+            "claim_id": claim_id,
+            "number": number,
+            "code": line["code"],
+            "modifiers": " ".join(line["modifiers"]),
+            "revenue_code": line["revenue_code"] and line["revenue_code"].zfill(4),
+            "units": line["units"],
+            "charged": line["charged"],
+            "date": line["date"] or fields["statement_from"] or None,
+            "prior_payers_paid": line["prior_payers_paid"],
+        }
 
 
 class StartAdjudication(Stage[None]):

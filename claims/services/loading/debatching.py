@@ -11,7 +11,8 @@ from django.db.models import F
 from claims.models import N837, ClaimFile, LooseFault, TransactionSet
 from claims.rules.x12.checking.checker import check
 from claims.rules.x12.fields import read_fields
-from claims.rules.x12.values import CheckedClaim, ClaimFields, Fault, InterchangeEnvelope, SetEnvelope, is_rejected
+from claims.rules.x12.findings import Finding
+from claims.rules.x12.values import CheckedClaim, ClaimFields, InterchangeEnvelope, SetEnvelope, is_rejected
 from claims.services.loading.context import (
     ACCEPTED,
     BATCH_SIZE,
@@ -29,22 +30,7 @@ from engine.runs.leases import Lease
 from formats.batching import packed
 
 ROW_WAITING, ROW_REJECTED = N837.Status.WAITING.value, N837.Status.REJECTED.value
-
-
-class N837Row(NamedTuple):
-    file_id: int
-    set_id: int
-    number: int
-    position: int
-    line: int
-    patient_control: str
-    charged: int
-    service_lines: int
-    unpayable: str
-    status: str
-    fields: str
-    blocks: str
-    faults: str | None
+DISCARDED = Finding("ST", "", "", "", "invalid", "Checking a part of this set kept failing, and staff discarded it.")
 
 
 class RangeToCheck(NamedTuple):
@@ -59,7 +45,7 @@ class RangeToCheck(NamedTuple):
 @dataclass
 class Rows:
     file: ClaimFile
-    rows: list[N837Row] = field(default_factory=list)
+    rows: list[bulk.NamedRow] = field(default_factory=list)
     loose: list[LooseFault] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     charged: int = 0
@@ -70,21 +56,21 @@ class Rows:
         envelope, interchange = found.envelope, found.group.interchange.envelope
         delimiters = interchange["delimiters"]
         fields = read_fields(envelope["claim_type"], claim.blocks, delimiters, envelope.get("transaction_type", ""))
-        row = N837Row(
-            file_id=self.file.pk,
-            set_id=found.pk,
-            number=number,
-            position=claim.position,
-            line=claim.line,
-            patient_control=claim.control,
-            charged=claim.charged,
-            service_lines=claim.service_lines,
-            unpayable=_unpayable(interchange, envelope, fields),
-            status=ROW_REJECTED if rejected else ROW_WAITING,
-            fields=bulk.as_json(fields),
-            blocks=bulk.as_json(claim.blocks),
-            faults=bulk.as_json(claim.faults) if claim.faults else None,
-        )
+        row = {
+            "file_id": self.file.pk,
+            "set_id": found.pk,
+            "number": number,
+            "position": claim.position,
+            "line": claim.line,
+            "patient_control": claim.control,
+            "charged": claim.charged,
+            "service_lines": claim.service_lines,
+            "unpayable": _unpayable(interchange, envelope, fields),
+            "status": ROW_REJECTED if rejected else ROW_WAITING,
+            "fields": bulk.as_json(fields),
+            "blocks": bulk.as_json(claim.blocks),
+            "faults": bulk.as_json(claim.faults) if claim.faults else None,
+        }
         self.rows.append(row)
         self.counts[REJECTED if rejected else ACCEPTED] += 1
         self.counts[PENDING] -= 1
@@ -92,7 +78,7 @@ class Rows:
         self.service_lines += claim.service_lines
 
     def store(self) -> Counts:
-        bulk.insert(N837, N837Row._fields, self.rows)
+        bulk.insert_named(N837, self.rows)
         LooseFault.objects.bulk_create(self.loose)
         ClaimFile.objects.filter(pk=self.file.pk).update(
             charged=F("charged") + self.charged, service_lines=F("service_lines") + self.service_lines
@@ -127,7 +113,7 @@ class Debatch(Stage[Rows]):
     def discard(self, batch: Batch) -> Counts:
         rows = Rows(file_of(batch.run))
         for found, part, [place] in _items(rows.file, batch):
-            fault = _set_aside(found)
+            fault = DISCARDED.at("claim", found.envelope["position"], 0)
             if part.claims:
                 rows.add(found, part.first_number + place, CheckedClaim(fault["position"], 0, "", 0, 0, [], [fault]))
             else:
@@ -158,18 +144,3 @@ def _unpayable(interchange: InterchangeEnvelope, envelope: SetEnvelope, fields: 
     if envelope["encounter"]:
         return N837.Unpayable.ENCOUNTER.value
     return N837.Unpayable.PREDETERMINATION.value if fields["predetermination"] else ""
-
-
-def _set_aside(found: TransactionSet) -> Fault:
-    return Fault(
-        level="claim",
-        position=found.envelope["position"],
-        line=0,
-        tag="ST",
-        loop="",
-        element="",
-        code="",
-        kind="invalid",
-        message="Checking a part of this set kept failing, and staff discarded it.",
-        warning=False,
-    )
