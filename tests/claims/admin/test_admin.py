@@ -246,6 +246,7 @@ def test_a_list_takes_the_same_number_of_queries_however_long_it_is(load_claims,
         return len(captured)
 
     load_claims(visits(("CLM*A2*2900", "CLM*A2*1")))
+    load_claims(b"Not X12")  # So that the list of failed files has a row too.
     queries()  # The first fills caches.
     for_one = queries()
     for control in (2, 3, 4):
