@@ -103,7 +103,7 @@ def _read(decisions: QuerySet[Decision], lease: Lease) -> Iterator[ClaimToRemit]
     of_row = {"row_id": F("claim"), "fields": Cast("claim__row__fields", TextField())}
     rows, last = decisions.order_by("pk").values("pk", "outcome", "paid", "lines", **of_claim, **of_row), 0
     while page := list(rows.filter(pk__gt=last)[:DECISIONS_PER_READ]):
-        for row, fields in with_fields(page):
+        for row, fields in with_fields(map(dict, page)):
             last = row.pop("pk")
             yield ClaimToRemit(**row, fields=fields)
         lease.renew()
