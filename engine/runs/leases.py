@@ -109,9 +109,10 @@ def fail(batches: QuerySet[Batch], error: str, *, crashed: bool = False) -> None
     """Count a failure, or a worker's death, against leased batches, and make them pending again."""
     leased = batches.filter(status=Batch.Status.LEASED)
     counter = "crashes" if crashed else "failures"
+    one_more: dict[str, Any] = {counter: F(counter) + 1}
     for pk in list(leased.values_list("pk", flat=True)):
         with transaction.atomic():
-            if leasing.end(leased.filter(pk=pk), status=Batch.Status.PENDING, error=error, **{counter: F(counter) + 1}):
+            if leasing.end(leased.filter(pk=pk), status=Batch.Status.PENDING, error=error, **one_more):
                 _narrow_down(Batch.objects.get(pk=pk))
 
 
