@@ -7,10 +7,12 @@ class RevenueConfig(AppConfig):
     verbose_name = "Revenue protection"
 
     def ready(self) -> None:
+        from engine import retention
         from engine.files import registry
         from engine.jobs import job_types
         from engine.runs import kinds
-        from revenue.services import imports, retention, tasks
+        from revenue.models import ExportChunk
+        from revenue.services import imports, tasks
         from revenue.services.reporting import views
 
         kinds.register(imports.IMPORT)
@@ -20,4 +22,4 @@ class RevenueConfig(AppConfig):
         for signal in (post_save, post_delete):
             signal.connect(tasks.follow_schedule, sender="engine.Schedule")
         registry.register("readings", "revenue.services.file_type.METER_FILES")
-        retention.register()
+        retention.add_file_owner(ExportChunk, lambda before: retention.closed(before, "task__run"), "task__company")

@@ -6,12 +6,8 @@ It holds each sheet as a full rectangle, and gives each cell its own copy of a s
 import io
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from formats.errors import FormatError
-
-if TYPE_CHECKING:
-    from xlrd import Book
 
 MOST_UNZIPPED_BYTES = 200_000_000
 MOST_CELLS = 10_000_000
@@ -86,18 +82,14 @@ def check_xls(data: bytes) -> None:
         book = xlrd.open_workbook(
             file_contents=data, on_demand=True, ragged_rows=True, ignore_workbook_corruption=True, logfile=io.StringIO()
         )
-        _check_sheets(book)
+        cells = characters = 0
+        for number in range(book.nsheets):
+            sheet = book.sheet_by_index(number)
+            check_cells(cells := cells + sheet.nrows * sheet.ncols)
+            values = (value for row in range(sheet.nrows) for value in sheet.row_values(row))
+            check_characters(characters := characters + sum(len(value) for value in values if isinstance(value, str)))
+            book.unload_sheet(number)
     except FormatError:
         raise
     except Exception:  # xlrd meets damage with any error, from AssertionError to struct.error.
         raise FormatError(DAMAGED) from None
-
-
-def _check_sheets(book: "Book") -> None:
-    cells = characters = 0
-    for number in range(book.nsheets):
-        sheet = book.sheet_by_index(number)
-        check_cells(cells := cells + sheet.nrows * sheet.ncols)
-        values = (value for row in range(sheet.nrows) for value in sheet.row_values(row))
-        check_characters(characters := characters + sum(len(value) for value in values if isinstance(value, str)))
-        book.unload_sheet(number)

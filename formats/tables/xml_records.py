@@ -69,9 +69,8 @@ class _Records:
             self._texts = []
             # Such as the unit in <kwh unit="Wh">, which is then a column like any other.
             self._values |= {f"{_local(tag)} {name}": text for name, text in attributes.items() if name[0] != "{"}
-        elif (
-            self._depth > 3 and "".join(self._texts).strip()
-        ):  # Without the tag, two nested values would read as one number.
+        elif self._depth > 3 and "".join(self._texts).strip():
+            # Without the tag, two nested values would read as one number.
             self._texts.append(f"<{_local(tag)}>")
 
     def data(self, text: str) -> None:

@@ -21,8 +21,8 @@ def may_view(request: HttpRequest, model: type[Model]) -> bool:
     return admin.site.get_model_admin(model).has_view_permission(request)
 
 
-def page_of(request: HttpRequest, parameter: str, rows: QuerySet[Any]) -> Page[Any]:
-    return Paginator(rows, ROWS_PER_PAGE).get_page(request.GET.get(parameter))
+def page_of(request: HttpRequest, parameter: str, rows: QuerySet[Any], size: int = ROWS_PER_PAGE) -> Page[Any]:
+    return Paginator(rows, size).get_page(request.GET.get(parameter))
 
 
 def findings_page(request: HttpRequest, findings: QuerySet[Finding]) -> Page[Finding]:

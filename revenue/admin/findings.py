@@ -39,7 +39,7 @@ class FindingAdmin(LedgerWithPages[Finding]):
     company_path = "company"
     action_form = ActionWithNote
     actions = ["confirm", "dismiss", "take_back"]  # type: ignore[assignment]
-    list_display = ["finding", "point", "tamper_type", "points", "state", "start_date", "lost", "company"]
+    list_display = ["__str__", "point", "tamper_type", "points", "state", "start_date", "lost", "company"]
     list_filter = ["status", "tamper_type", "company"]
     list_select_related = ["point", "company"]
     ordering = ["-score", "-id"]
@@ -51,9 +51,6 @@ class FindingAdmin(LedgerWithPages[Finding]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Finding]:
         return super().get_queryset(request).defer("plot")
-
-    def finding(self, finding: Finding) -> str:
-        return str(finding)
 
     @admin.display(description="score")
     def points(self, finding: Finding) -> str:

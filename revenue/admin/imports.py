@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.contrib import admin
-from django.core.paginator import Paginator
 from django.http import HttpRequest
 
 from engine.admin.files.file_pages import FilePages
+from revenue.admin.display import page_of
 from revenue.models import ImportFile
 from revenue.services.importing.staging import OUTCOMES, REJECTED
 
@@ -21,10 +21,8 @@ class ImportFileAdmin(FilePages[ImportFile]):
     list_filter = ["contents", "company"]
 
     def page_context(self, request: HttpRequest, file: ImportFile, links: Mapping[str, str]) -> dict[str, Any]:
-        rejections = Paginator(file.rejections.order_by("line"), REJECTIONS_PER_PAGE)
-        return super().page_context(request, file, links) | {
-            "rejections": rejections.get_page(request.GET.get("rejections"))
-        }
+        rejections = page_of(request, "rejections", file.rejections.order_by("line"), REJECTIONS_PER_PAGE)
+        return super().page_context(request, file, links) | {"rejections": rejections}
 
     def outcomes_shown(self, file: ImportFile) -> list[str]:
         return [name for name in OUTCOMES if name in file.run.counts or name == REJECTED]

@@ -1,5 +1,9 @@
-from collections.abc import Callable
+"""Service points: their list, each one's page, and the forms that add and edit them."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from django import forms
 from django.conf import settings
@@ -7,18 +11,22 @@ from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern
+from django.utils.text import capfirst
 
 from engine.admin.access.scoping import choices_for
 from engine.admin.ledgers import LedgerWithPages
 from engine.admin.pages import render_page, url_of
+from engine.admin.plots import Line
 from engine.errors import Refused
 from engine.models import Company
 from formats.values import Invalid
-from revenue.admin.display import STYLE_SHEETS
-from revenue.admin.point_page import point_context
-from revenue.models import ServicePoint
+from revenue.admin.display import STYLE_SHEETS, daily_plot, day_name, findings_page, may_view, page_of
+from revenue.models import ConfigChange, DailyReadingSummary, Finding, MeterEvent, Score, ServicePoint
 from revenue.rules.days import check_holidays, check_zone
+from revenue.rules.vocabulary import MICRO, WHOLE_DAY
 from revenue.services import points
+
+DAYS_PLOTTED = 120
 
 
 class EditForm(forms.ModelForm[ServicePoint]):
@@ -82,8 +90,30 @@ class ServicePointAdmin(LedgerWithPages[ServicePoint]):
         return [self.object_url("edit", self.edit_view), *super().get_urls()]
 
     def page(self, request: HttpRequest, point: ServicePoint) -> HttpResponse:
-        context = point_context(request, point) | {"may_change": self.has_change_permission(request, point)}
-        return render_page(request, "admin/revenue/servicepoint/page.html", point, **context)
+        events = page_of(request, "events", point.events.order_by("-day", "-at", "-type"))
+        changes = page_of(request, "changes", point.changes.order_by("-id"))
+        facts = {
+            "Company": point.company,
+            "Latest score": _score(point),
+            "Active": _in_words(point.active),
+            "Inactive since": point.inactive_since,
+            "Time zone": point.timezone,
+            "Holidays": point.holidays or "Those of the time zone's country",
+            "Peer group": point.peer_group,
+        }
+        return render_page(
+            request,
+            "admin/revenue/servicepoint/page.html",
+            point,
+            facts=facts,
+            plot=_plot(point),
+            findings=findings_page(request, point.findings.all()) if may_view(request, Finding) else None,
+            events=events,
+            event_rows=[(_when(event, point.timezone), event) for event in events],
+            changes=changes,
+            change_rows=[(change, list(_describe(change))) for change in changes],
+            may_change=self.has_change_permission(request, point),
+        )
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         if not self.has_add_permission(request):
@@ -110,3 +140,45 @@ class ServicePointAdmin(LedgerWithPages[ServicePoint]):
             except Refused as refusal:
                 form.add_error(None, str(refusal))
         return render_page(request, "admin/revenue/servicepoint/form.html", about, title=title, form=form)
+
+
+def _score(point: ServicePoint) -> str:
+    latest = Score.objects.filter(point=point).first()
+    if latest is None:
+        return "Not analysed yet"
+    score = "Too little data" if latest.score is None else f"{latest.score:.1f} of 100"
+    return f"{score}, on the days to {latest.end_date}"
+
+
+def _plot(point: ServicePoint) -> str:
+    latest = list(DailyReadingSummary.objects.filter(point=point).order_by("-day")[:DAYS_PLOTTED])
+    days = [each for each in latest if each.day > latest[0].day - DAYS_PLOTTED]
+    complete = [each for each in days if each.step is not None]
+    doubtful = {each.day: each.energy / MICRO for each in complete if each.estimated or each.outage}
+    lines = [
+        Line("Measured", {each.day: each.energy / MICRO for each in complete if each.day not in doubtful}),
+        Line("Estimated, or with an outage", doubtful),
+        Line("Ran backwards", {each.day: abs(each.backwards) / MICRO for each in complete if each.backwards}),
+    ]
+    return daily_plot("kWh used on each of its last days.", lines, span=[each.day for each in days])
+
+
+def _when(event: MeterEvent, zone: str) -> str:
+    if event.at == WHOLE_DAY:
+        return day_name(event.day)
+    return f"{datetime.fromtimestamp(event.at, ZoneInfo(zone)):%Y-%m-%d %H:%M}"
+
+
+def _describe(change: ConfigChange) -> Iterator[str]:
+    labels = {field.name: capfirst(str(field.verbose_name)) for field in ServicePoint._meta.fields}
+    for name, (old, new) in change.values.items():
+        if old is not None:
+            yield f"{labels[name]}: from {_in_words(old)} to {_in_words(new)}"
+        elif new not in (None, ""):
+            yield f"{labels[name]}: {_in_words(new)}"
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    return str(value or "blank")

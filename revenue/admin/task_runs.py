@@ -35,6 +35,7 @@ def with_status(tasks: QuerySet[TaskRun]) -> QuerySet[TaskRun]:
     return tasks.annotate(waiting=Subquery(its_run.values("waiting")))
 
 
+@admin.display(description="status")
 def status_of(task: TaskRun) -> str:
     return badge("waiting" if vars(task)["waiting"] else task.run.status)
 
@@ -42,7 +43,7 @@ def status_of(task: TaskRun) -> str:
 @admin.register(TaskRun)
 class TaskRunAdmin(LedgerWithPages[TaskRun]):
     company_path = "company"
-    list_display = ["task", "template", "subtask", "state", "end_date", "raised", "company", "started"]
+    list_display = ["__str__", "template", "subtask", status_of, "end_date", "raised", "company", "started"]
     list_filter = [status_filter(STATUSES), "subtask", "company"]
     list_select_related = ["company", "run", "template"]
     search_fields = ["template__name", "run__started_by"]
@@ -50,14 +51,6 @@ class TaskRunAdmin(LedgerWithPages[TaskRun]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[TaskRun]:
         return with_status(super().get_queryset(request))
-
-    @admin.display(description="task run")
-    def task(self, task: TaskRun) -> str:
-        return str(task)
-
-    @admin.display(description="status")
-    def state(self, task: TaskRun) -> str:
-        return status_of(task)
 
     @admin.display(description="findings raised")
     def raised(self, task: TaskRun) -> object:

@@ -30,14 +30,12 @@ class TemplateForm(forms.ModelForm[TaskTemplate]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        if view := self.fields.get("view"):
-            self._offer_views(view)
-
-    def _offer_views(self, field: Any) -> None:
-        field.label_from_instance = lambda view: f"{view} ({view.company or 'preset'})"
-        if self.instance.pk:
-            field.queryset = field.queryset.filter(Q(company=None) | Q(company=self.instance.company_id))
-        field.widget.can_change_related = field.widget.can_delete_related = False
+        field: Any = self.fields.get("view")
+        if field:
+            field.label_from_instance = lambda view: f"{view} ({view.company or 'preset'})"
+            if self.instance.pk:
+                field.queryset = field.queryset.filter(Q(company=None) | Q(company=self.instance.company_id))
+            field.widget.can_change_related = field.widget.can_delete_related = False
 
     def clean_cron(self) -> str:
         text: str = self.cleaned_data["cron"]

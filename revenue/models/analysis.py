@@ -3,39 +3,30 @@ from django.db.models.functions import Now
 
 from engine.models import Company, Run
 from engine.models.fields import BulkJSONField
+from engine.models.internal import InternalModel
 from revenue.models.meters import ServicePoint
 from revenue.rules.vocabulary import TamperType
 
 TAMPER_TYPES = [(each.value, each.label) for each in TamperType]
 
 
-class PeerLevels(models.Model):
+class PeerLevels(InternalModel):
     """How a peer group did on each day, as the last task worked it out. The group "" is the whole company."""
 
     company = models.ForeignKey(Company, models.CASCADE, related_name="+", db_index=False)
     peer_group = models.CharField(max_length=100, blank=True)
     levels = BulkJSONField()
 
-    class Meta:
-        default_permissions = ()
+    class Meta(InternalModel.Meta):
         constraints = [models.UniqueConstraint(fields=["company", "peer_group"], name="one_level_per_group")]
 
-    def __str__(self) -> str:
-        return self.peer_group
 
-
-class Baseline(models.Model):
+class Baseline(InternalModel):
     point = models.OneToOneField(ServicePoint, models.CASCADE, primary_key=True, related_name="baseline")
     end_date = models.DateField(help_text="The last day that it learned from.")
     rolling = models.BooleanField(help_text="Nobody chose that day.")
     built_at = models.DateTimeField(db_default=Now())
     learned = BulkJSONField(null=True, help_text="Null with too little data.")
-
-    class Meta:
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return f"Baseline to {self.end_date}"
 
 
 class Finding(models.Model):
@@ -81,15 +72,9 @@ class Finding(models.Model):
         return f"Finding {self.pk}"
 
 
-class Score(models.Model):
+class Score(InternalModel):
     """A service point's latest analysis."""
 
     point = models.OneToOneField(ServicePoint, models.CASCADE, primary_key=True, related_name="score")
     score = models.FloatField(null=True, help_text="From 0 to 100. Null with too little data.")
     end_date = models.DateField()
-
-    class Meta:
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return f"Score of {self.point_id}"

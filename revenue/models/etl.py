@@ -3,24 +3,19 @@
 from django.db import models
 
 from engine.models.fields import BulkJSONField
+from engine.models.internal import InternalModel
 from revenue.models.meters import ServicePoint
 
 
-class ChangedDays(models.Model):
+class ChangedDays(InternalModel):
     """Days whose data changed since the last ETL. The ETL deletes only the rows that it has read, so it misses none."""
 
     point = models.ForeignKey(ServicePoint, models.DO_NOTHING, related_name="+", db_constraint=False)
     first = models.IntegerField()
     last = models.IntegerField()
 
-    class Meta:
-        default_permissions = ()
 
-    def __str__(self) -> str:
-        return f"Days {self.first} to {self.last}"
-
-
-class DailyReadingSummary(models.Model):
+class DailyReadingSummary(InternalModel):
     pk = models.CompositePrimaryKey("point", "day")
     point = models.ForeignKey(ServicePoint, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
     day = models.IntegerField()
@@ -33,15 +28,11 @@ class DailyReadingSummary(models.Model):
     zero_minutes = models.IntegerField(default=0, help_text="In intervals that read exactly 0.")
     peak = models.BigIntegerField(default=0, help_text="Its highest interval, per hour. 0 without complete intervals.")
 
-    class Meta:
+    class Meta(InternalModel.Meta):
         db_table = "DailyReadingSummary"
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return f"Day {self.day}"
 
 
-class LikeDayAlgorithm(models.Model):
+class LikeDayAlgorithm(InternalModel):
     """A point's days of one kind in one season, without the partial, the estimated and those with an outage."""
 
     pk = models.CompositePrimaryKey("point", "season", "kind")
@@ -50,9 +41,5 @@ class LikeDayAlgorithm(models.Model):
     kind = models.SmallIntegerField(help_text="0 weekday, 1 weekend, 2 holiday.")
     days = BulkJSONField(help_text="Each day, its energy scaled to 24 hours and, if known, its zero minutes and peak.")
 
-    class Meta:
+    class Meta(InternalModel.Meta):
         db_table = "LikeDayAlgorithm"
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return f"Season {self.season}"

@@ -1,6 +1,7 @@
 from django.db import models
 
 from engine.models import Company, ReceivedFile, Run
+from engine.models.internal import InternalModel
 
 
 class ImportFile(ReceivedFile):
@@ -25,30 +26,22 @@ class ImportFile(ReceivedFile):
         default_permissions = ("view", "add")
 
 
-class StagedRows(models.Model):
+class StagedRows(InternalModel):
     """Rows that have been read from a file, and wait for their batch."""
 
     file = models.ForeignKey(ImportFile, models.CASCADE, related_name="staged")
     left = models.IntegerField(help_text="Rows that have yet to be worked.")
     data = models.BinaryField()
 
-    class Meta:
+    class Meta(InternalModel.Meta):
         db_table = "revenue_importpiece"
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return f"Staged rows {self.pk}"
 
 
-class Rejection(models.Model):
+class Rejection(InternalModel):
     file = models.ForeignKey(ImportFile, models.CASCADE, related_name="rejections", db_index=False)
     line = models.IntegerField()
     column = models.TextField(blank=True)
     message = models.TextField()
 
-    class Meta:
-        default_permissions = ()
+    class Meta(InternalModel.Meta):
         indexes = [models.Index(fields=["file", "line"], name="rejections_by_line")]
-
-    def __str__(self) -> str:
-        return f"Line {self.line}"

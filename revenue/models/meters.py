@@ -3,6 +3,7 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from engine.models import Company
+from engine.models.internal import InternalModel
 from revenue.models.imports import ImportFile
 from revenue.rules.vocabulary import EventType, Quality
 
@@ -35,23 +36,19 @@ class ServicePoint(models.Model):
         return self.number
 
 
-class ConfigChange(models.Model):
+class ConfigChange(InternalModel):
     point = models.ForeignKey(ServicePoint, models.PROTECT, related_name="changes")
     at = models.DateTimeField("when", db_default=Now())
     actor = models.CharField("who", max_length=200)
     values = models.JSONField(help_text="The old and the new, by field. A new point's old ones are null.")
     pending = models.BooleanField(default=True, help_text="The ETL has yet to take it.")
 
-    class Meta:
+    class Meta(InternalModel.Meta):
         db_table = "ConfigChange"
-        default_permissions = ()
         indexes = [models.Index(fields=["point"], condition=Q(pending=True), name="pending_changes")]
 
-    def __str__(self) -> str:
-        return f"Change {self.pk}"
 
-
-class Reading(models.Model):
+class Reading(InternalModel):
     """The energy of one interval or day. A writer locks the point, and adds `ChangedDays` in the same transaction."""
 
     pk = models.CompositePrimaryKey("point", "day", "at")
@@ -64,14 +61,8 @@ class Reading(models.Model):
     file = models.ForeignKey(ImportFile, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
     line = models.IntegerField()
 
-    class Meta:
-        default_permissions = ()
 
-    def __str__(self) -> str:
-        return f"Reading at line {self.line}"
-
-
-class MeterEvent(models.Model):
+class MeterEvent(InternalModel):
     """An event that a meter reported. A writer locks the point, and adds `ChangedDays` in the same transaction."""
 
     point = models.ForeignKey(ServicePoint, models.PROTECT, related_name="events", db_index=False)
@@ -83,8 +74,7 @@ class MeterEvent(models.Model):
     file = models.ForeignKey(ImportFile, models.PROTECT, related_name="+", db_index=False)
     line = models.IntegerField()
 
-    class Meta:
-        default_permissions = ()
+    class Meta(InternalModel.Meta):
         constraints = [models.UniqueConstraint(fields=["point", "day", "at", "type"], name="an_event_happens_once")]
 
     def __str__(self) -> str:

@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models.functions import Lower
 
 from engine.models import Company, Run, StoredFile
+from engine.models.internal import InternalModel
 from revenue.models.analysis import TAMPER_TYPES
 
 
@@ -134,7 +135,7 @@ class TaskRun(Parameters):
         return f"Task run {self.pk}"
 
 
-class ExportChunk(models.Model):
+class ExportChunk(InternalModel):
     """One complete file of a report. Sorted by `place`, the files hold the report's rows in order."""
 
     task = models.ForeignKey(TaskRun, models.CASCADE, related_name="chunks", db_index=False)
@@ -142,10 +143,6 @@ class ExportChunk(models.Model):
     rows = models.IntegerField()
     stored = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
 
-    class Meta:
+    class Meta(InternalModel.Meta):
         ordering = ["place"]
-        default_permissions = ()
         constraints = [models.UniqueConstraint(fields=["task", "place"], name="one_file_per_place")]
-
-    def __str__(self) -> str:
-        return f"Rows from {self.place}"

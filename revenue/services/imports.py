@@ -3,10 +3,9 @@
 from engine.errors import Refused
 from engine.models import Run
 from engine.runs.kinds import Counts, Done, Kind
-from revenue.services.importing.listing import StorePoints
 from revenue.services.importing.reading import Read
 from revenue.services.importing.staging import NOT_IMPORTED, PENDING
-from revenue.services.importing.storing import StoreRows
+from revenue.services.importing.storing import StorePoints, StoreRows
 
 
 class MeterImport(Kind):

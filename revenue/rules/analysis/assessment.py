@@ -5,16 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from revenue.rules.analysis.baseline import Baseline
-from revenue.rules.analysis.comparison import Comparison
 from revenue.rules.analysis.drops import drops
 from revenue.rules.analysis.expectation import expect
-from revenue.rules.analysis.facts import inactive_use, meter_event, reverse_flow, with_unrecorded_use
-from revenue.rules.analysis.intervals import within_days
-from revenue.rules.analysis.patterns import ceilings, zeros
+from revenue.rules.analysis.facts import inactive_use, meter_event, reverse_flow, silent, with_unrecorded_use
+from revenue.rules.analysis.patterns import ceilings, within_days, zeros
 from revenue.rules.analysis.peers import Peers
-from revenue.rules.analysis.series import Series
+from revenue.rules.analysis.series import Comparison, Series
 from revenue.rules.analysis.signs import Sign, score
-from revenue.rules.analysis.silence import silent
 from revenue.rules.evidence import Assessment, Day, Facts, Period
 from revenue.rules.vocabulary import TamperType
 

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from revenue.rules.analysis.baseline import Baseline
-from revenue.rules.analysis.comparison import Comparison
-from revenue.rules.analysis.series import Array, median, roughness
+from revenue.rules.analysis.series import Array, Comparison, median, roughness
 from revenue.rules.analysis.signs import Sign, during, energy, limited
 from revenue.rules.vocabulary import TamperType
 

@@ -1,17 +1,22 @@
-"""Signs that need no baseline: use on an inactive point, reverse flow and an opened cover."""
+"""Signs that need no baseline: use on an inactive point, reverse flow, an opened cover and a silent meter."""
 
 from collections.abc import Iterator, Sequence
 
-from revenue.rules.analysis.comparison import Comparison
-from revenue.rules.analysis.series import Series
+import numpy as np
+
+from revenue.rules.analysis.baseline import Baseline
+from revenue.rules.analysis.expectation import expect
+from revenue.rules.analysis.peers import Peers
+from revenue.rules.analysis.series import Comparison, Series
 from revenue.rules.analysis.signs import Sign, days_in_words, during, energy, on
-from revenue.rules.evidence import Period
-from revenue.rules.vocabulary import TamperType
+from revenue.rules.evidence import SILENT_DAYS, Period, Silence
+from revenue.rules.vocabulary import DayKind, TamperType
 
 STANDBY_KWH = 0.1  # A day. An alarm or a meter's own creep takes less.
 WORTH_KWH = 1.0
 EXPORTING_WEEKS = 6  # Reverse flow in so many weeks before the period is a generator's.
 NEAR_DAYS = 7  # Between an opened cover and the low use that it explains.
+SATURDAY, SUNDAY = 6, 0  # A day's number, modulo 7.
 
 
 def inactive_use(inactive: Series, since: int | None) -> Iterator[Sign]:
@@ -61,3 +66,23 @@ def meter_event(covers: Sequence[int], period: Period, low: Sign | None) -> Iter
     if low and low.strength >= 0.5 and any(abs(low.period.first - day) <= NEAR_DAYS for day in days):
         strength, lost, reason = strength + low.strength, low.lost_kwh, f"{reason} {low.reason}"
     yield Sign(TamperType.METER_EVENT, strength, span, lost, reason)
+
+
+def silent(
+    silences: Sequence[Silence], period: Period, baseline: Baseline | None, peers: Peers | None
+) -> Iterator[Sign]:
+    """A sign for the latest long spell of no readings, or only estimates and strays, that reaches into the period."""
+    long = [each for each in silences if len(each.days) >= SILENT_DAYS and each.days[-1] >= period.first]
+    if not long:
+        return
+    days, estimated = np.array(long[-1].days), long[-1].estimated_kwh
+    span, lost = Period(int(days[0]), int(days[-1])), 0.0
+    reason = f"The meter gave no day of actual readings {during(span)}."
+    if estimated:
+        reason += f" Its estimates and stray readings add up to {energy(estimated)}."
+    if baseline:
+        kinds = np.where(np.isin(days % 7, (SATURDAY, SUNDAY)), DayKind.WEEKEND, DayKind.WEEKDAY)
+        expected = float(expect(baseline, peers, days, kinds).kwh.sum())
+        lost, reason = expected - estimated, f"{reason} Like days would have used {energy(expected)}."
+    # Under 2 however long it lasts, since a failed radio is likelier than theft.
+    yield Sign(TamperType.SILENT_METER, 2 - SILENT_DAYS / len(days), span, lost, reason)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from revenue.rules.evidence import Day
+from revenue.rules.evidence import Day, Period
 from revenue.rules.vocabulary import DayKind
 
 Array = NDArray[Any]
@@ -35,6 +35,34 @@ class Series(NamedTuple):
 
     def only(self, chosen: Array | slice) -> Self:
         return type(self)(*(column[chosen] for column in self))
+
+
+class Comparison(NamedTuple):
+    """A point's judged days, beside what was expected of them."""
+
+    day: Array
+    kwh: Array
+    kind: Array
+    zero_minutes: Array
+    peak_kw: Array
+    expected: Array
+    expected_log: Array
+    moved: Array
+
+    def only(self, chosen: Array | slice) -> Self:
+        return type(self)(*(column[chosen] for column in self))
+
+    @property
+    def size(self) -> int:
+        return len(self.day)
+
+    @property
+    def period(self) -> Period:
+        return Period(int(self.day[0]), int(self.day[-1]))
+
+    @property
+    def lost_kwh(self) -> float:
+        return float(self.expected.sum() - self.kwh.sum())
 
 
 def median(values: Array) -> float:

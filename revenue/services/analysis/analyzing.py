@@ -1,14 +1,12 @@
 """Analyze: judge each service point's days since its baseline."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache, partial
 from itertools import pairwise
 
-from engine.models import Batch, Run
-from engine.runs.kinds import Counts, Done, Stage, Work
+from engine.runs.kinds import Done
 from engine.runs.leases import Lease
 from revenue.models import Baseline, DailyReadingSummary, Finding, MeterEvent, Score, ServicePoint, TaskRun
 from revenue.rules.evidence import SILENT_DAYS, Day, Facts, Period
@@ -31,12 +29,8 @@ class Analysed:
     counts: Counter[str] = field(default_factory=Counter)
 
 
-class Analyze(Stage[Analysed]):
+class Analyze(context.PointStage[Analysed]):
     name, label = "analyze", "Analyze"
-
-    def batches(self, run: Run) -> Iterable[Work]:
-        task = context.task_of(run)
-        return context.chunks(task, context.points_of(task)) if task.does(TaskRun.Subtask.ANALYZE) else []
 
     def compute(self, lease: Lease) -> Analysed:
         from revenue.rules.analysis import assess  # numpy is slow to import.
@@ -72,9 +66,6 @@ class Analyze(Stage[Analysed]):
         Score.objects.bulk_create(result.scores)
         context.add_figures(result.task, result.updates.save())
         return Done(result.counts)
-
-    def discard(self, batch: Batch) -> Counts:
-        return {"left_out": batch.size}
 
 
 def _period(task: TaskRun, baseline: Baseline | None, findings: list[Finding]) -> Period:

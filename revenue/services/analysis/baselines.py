@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import Now
 
-from engine.models import Batch, Run
-from engine.runs.kinds import Counts, Done, Stage, Work
+from engine.models import Run
+from engine.runs.kinds import Done, Stage, Work
 from engine.runs.leases import Lease
 from revenue.models import Baseline, Finding, LikeDayAlgorithm, PeerLevels, ServicePoint, TaskRun
 from revenue.rules.days import season_of
@@ -81,12 +81,8 @@ class Learned(NamedTuple):
     baselines: list[Baseline]
 
 
-class Learn(Stage[Learned]):
+class Learn(context.PointStage[Learned]):
     name, label = "baseline", "Baseline"
-
-    def batches(self, run: Run) -> Iterable[Work]:
-        task = context.task_of(run)
-        return context.chunks(task, context.points_of(task)) if task.does(Subtask.BASELINE) else []
 
     def compute(self, lease: Lease) -> Learned:
         from revenue.rules.analysis import learn
@@ -114,9 +110,6 @@ class Learn(Stage[Learned]):
         built, kept = len(result.baselines), lease.batch.size - len(result.baselines)
         context.add_figures(result.task, {"baselines_built": built, "baselines_kept": kept})
         return Done({"built": built, "kept": kept} if result.task.subtask == Subtask.BASELINE else {})
-
-    def discard(self, batch: Batch) -> Counts:
-        return {"left_out": batch.size} if context.task_of(batch.run).subtask == Subtask.BASELINE else {}
 
 
 def _flagged_periods(ids: Collection[int]) -> dict[int, list[tuple[int, float]]]:

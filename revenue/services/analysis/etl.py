@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 
 from engine import bulk
-from engine.models import Batch, Run
-from engine.runs.kinds import Counts, Done, Stage, Work
+from engine.runs.kinds import Done
 from engine.runs.leases import Lease
 from formats.batching import batched
 from revenue.models import ChangedDays, ConfigChange, DailyReadingSummary, LikeDayAlgorithm, ServicePoint, TaskRun
@@ -44,17 +43,14 @@ class Refresh:
         return max(EVER[0], task.start_date.toordinal()) if task.full_etl and task.start_date else EVER[0]
 
 
-class Etl(Stage[Refresh]):
+class Etl(context.PointStage[Refresh]):
     name, label = "etl", "ETL"
 
-    def batches(self, run: Run) -> Iterable[Work]:
-        task = context.task_of(run)
-        if not task.does(TaskRun.Subtask.ETL):
-            return []
+    def points(self, task: TaskRun) -> QuerySet[ServicePoint]:
         points = context.points_of(task)
         marked = Exists(ChangedDays.objects.filter(point=OuterRef("pk")))
         changed = Exists(ConfigChange.objects.filter(point=OuterRef("pk"), pending=True))
-        return context.chunks(task, points if task.full_etl else points.filter(marked | changed))
+        return points if task.full_etl else points.filter(marked | changed)
 
     def compute(self, lease: Lease) -> Refresh:
         """Summarize the changed days.
@@ -86,10 +82,6 @@ class Etl(Stage[Refresh]):
         count = lease.batch.size
         context.add_figures(result.task, {"points_refreshed": count, "days_summarized": len(result.summaries)})
         return Done({"refreshed": count} if result.task.subtask == TaskRun.Subtask.ETL else {})
-
-    def discard(self, batch: Batch) -> Counts:
-        """Give up on a batch. Its changed days stay marked, for the next ETL."""
-        return {"left_out": batch.size} if context.task_of(batch.run).subtask == TaskRun.Subtask.ETL else {}
 
 
 def _spans(refresh: Refresh, ids: list[int]) -> dict[int, list[Span]]:

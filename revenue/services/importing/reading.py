@@ -34,11 +34,8 @@ class Read(Stage[tuple[ImportFile, int]]):
             size = BATCH_SIZE.get()
             staging.replace(file, detector.batches(min(size, MOST_IN_A_BATCH.get(source.contents, size))), lease)
             detected = detector.detected_format(timezone.localdate(lease.run.started_at).toordinal())
-            file.contents, file.detected_format, file.notices = (
-                source.contents,
-                detected._asdict(),
-                detector.notices(detected),
-            )
+            file.contents, file.detected_format = source.contents, detected._asdict()
+            file.notices = detector.notices(detected)
             if file.contents == ImportFile.Contents.READINGS:
                 review(file, detector, lease)
         except FormatError as error:

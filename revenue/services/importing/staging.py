@@ -15,7 +15,7 @@ from revenue.models import ImportFile, Rejection, StagedRows
 
 if TYPE_CHECKING:
     from revenue.rules.importing.detection import RawRows
-    from revenue.rules.importing.rows import Fault, RowParser
+    from revenue.rules.importing.rows import RowParser
 
 PENDING, IMPORTED, MISSING, REJECTED, NOT_IMPORTED = "pending", "imported", "missing", "rejected", "not_imported"
 REPLACED = "replaced"  # Replaced by a later line of the same file, or replacing an earlier file's value.
@@ -75,7 +75,7 @@ def by_id(pk: int) -> "RawRows":
     raise LeaseLost  # Another worker has finished the batch, or the run was cancelled.
 
 
-def finish(batch: Batch, rows: int, faults: Iterable["Fault"]) -> None:
+def finish(batch: Batch, rows: int, faults: Iterable[tuple[int, str, str]]) -> None:
     """Record a batch's rejections, and delete its staged rows once both halves of a halved batch have finished."""
     file_id = batch.run.import_file.pk
     bulk.insert(Rejection, ["file_id", "line", "column", "message"], ((file_id, *fault) for fault in faults))
@@ -83,12 +83,3 @@ def finish(batch: Batch, rows: int, faults: Iterable["Fault"]) -> None:
     if not staged.filter(left=rows).delete()[0]:
         staged.update(left=F("left") - rows)
         staged.filter(left=0).delete()
-
-
-def give_up(batch: Batch, lines: list[int]) -> dict[str, int]:
-    """Reject the rows of a batch that was set aside."""
-    from revenue.rules.importing.rows import Fault
-
-    message = "Storing this row kept failing, and it was discarded. Import it again."
-    finish(batch, len(lines), [Fault(line, "", message) for line in lines])
-    return {PENDING: -len(lines), REJECTED: len(lines)}

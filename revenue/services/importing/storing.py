@@ -1,5 +1,6 @@
-"""The stage whose batches parse readings or events, and store them side by side."""
+"""The stages whose batches parse a file's staged rows, and store its service points, readings or events."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from itertools import chain, repeat
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 READINGS = ImportFile.Contents.READINGS
 ROWS_PER_STATEMENT = 100  # On SQLite, starting a statement costs about as much as its row.
+Listed = tuple[list[tuple[str, dict[str, Any]]], list["Fault"]]
 
 
 class Target(NamedTuple):
@@ -92,7 +94,10 @@ class StoreRows(Stage[Parsed]):
         return Done({**counts, staging.IMPORTED: size - sum(counts.values()), staging.PENDING: -size})
 
     def discard(self, batch: Batch) -> Counts:
-        return staging.give_up(batch, staging.load(batch).lines[batch.part])
+        lines = staging.load(batch).lines[batch.part]
+        message = "Storing this row kept failing, and it was discarded. Import it again."
+        staging.finish(batch, len(lines), [(line, "", message) for line in lines])
+        return {staging.PENDING: -len(lines), staging.REJECTED: len(lines)}
 
 
 def _points(file: ImportFile, numbers: Collection[str], column: str, condition: str = "") -> dict[str, Any]:
@@ -175,3 +180,28 @@ def _upsert(target: Target, rows: Sequence[bulk.Row]) -> None:
         f" given ORDER BY {key}, {', '.join(f'{each} DESC' for each in target.rank).format('given')} {conflict}",
         bulk.as_json(rows),
     )
+
+
+class StorePoints(Stage[Listed]):
+    """Stores a file of service points. One batch follows another, so that a later line wins."""
+
+    name, label = "points", "Store service points"
+
+    def batches(self, run: Run) -> Iterable[Work]:
+        file = run.import_file
+        if file.contents != file.Contents.POINTS:
+            return []
+        first = file.staged.order_by("pk").values_list("pk", flat=True)[:1]
+        return [Work(payload={"piece": pk}) for pk in first]
+
+    def compute(self, lease: Lease) -> Listed:
+        rows = staging.parser_of(lease.run.import_file, staging.load(lease.batch))
+        return rows.points(), list(rows.faults.values())
+
+    def store(self, lease: Lease, result: Listed) -> Done:
+        (listed, faults), file = result, lease.run.import_file
+        zone, actor = file.options.get("timezone") or settings.TIME_ZONE, lease.run.started_by
+        counts = Counter(points.change(file.company_id, *point, actor, zone=zone)[1] for point in listed)
+        rows = len(listed) + len(faults)
+        staging.finish(lease.batch, rows, faults)
+        return Done({**counts, staging.REJECTED: len(faults), staging.PENDING: -rows}, back_to=self.name)

@@ -25,7 +25,7 @@ from revenue.models import ExportChunk, TaskRun
 from revenue.rules import chunks
 from revenue.rules.reports import COLUMNS
 from revenue.services import context
-from revenue.services.reporting.report_rows import rows_of
+from revenue.services.reporting.views import rows_of
 
 KB = 1000
 

@@ -1,15 +1,26 @@
-"""Finding a report's view, and keeping the presets in the database."""
+"""Report views: finding one, keeping the presets in the database, and reading a view's rows."""
 
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from django.apps import apps as installed
-from django.db import DEFAULT_DB_ALIAS
-from django.db.models import Q
+from django.db import DEFAULT_DB_ALIAS, connection
+from django.db.models import FilteredRelation, Q
+from django.db.models.functions import Collate
 
 from engine.errors import Refused
 from engine.models import Company
-from revenue.models import ReportView
-from revenue.rules.reports import PRESETS
+from formats.tables.writer import Cell
+from revenue.models import Finding, ReportView, TaskRun
+from revenue.rules.reports import PRESETS, years_before
+from revenue.services import context
+
+Record = dict[str, Any]
+
+OF_POINT = {"service_point": "number", "peer_group": "peer_group", "timezone": "timezone", "active": "active"}
+OF_FINDING = ["tamper_type", "start_date", "last_date", "ongoing", "lost_kwh", "reason", "status", "decided_by", "note"]
 
 
 def named(company: Company, name: str) -> ReportView:
@@ -28,3 +39,57 @@ def add_presets(apps: Any = installed, using: str = DEFAULT_DB_ALIAS, **signal: 
         return
     for name, (rows, columns) in PRESETS.items():
         views.update_or_create(company=None, name=name, defaults={"rows": rows, "columns": columns.split()})
+
+
+def rows_of(task: TaskRun, view: ReportView) -> Iterator[list[Cell]]:
+    """A report's rows. One query reads them all, so they are those of one moment."""
+    for record in _points(task) if view.rows == ReportView.Rows.POINTS else _findings(task, "status" in view.columns):
+        record["lost_kwh"] = round(record["lost_kwh"] or 0, 3)
+        yield [_cell(record[name]) for name in view.columns]
+
+
+def _cell(value: Cell) -> Cell:
+    return ("yes" if value else "no") if isinstance(value, bool) else value
+
+
+def _by_code_point(field: str) -> Collate:
+    return Collate(field, "C" if connection.vendor == "postgresql" else "BINARY")
+
+
+def _tie_breaks(prefix: str = "") -> list[Any]:
+    """The ordering of one point's findings that share a score. Ids would depend on which batch was stored first."""
+    return [_by_code_point(f"{prefix}tamper_type"), f"{prefix}start_date", f"{prefix}last_date", f"{prefix}status"]
+
+
+def _records(query: Any, paths: dict[str, str]) -> Iterator[Record]:
+    return (dict(zip(paths, row, strict=True)) for row in query.values_list(*paths.values()).iterator())
+
+
+def _findings(task: TaskRun, any_status: bool) -> Iterator[Record]:
+    findings = Finding.objects.filter(point__in=context.points_of(task))
+    if not any_status:
+        findings = findings.filter(status__in=Finding.FLAGGED)
+    if task.end_date:
+        findings = findings.filter(
+            last_date__gte=years_before(task.end_date, task.years), start_date__lte=task.end_date
+        )
+    if task.tamper_type:
+        findings = findings.filter(tamper_type=task.tamper_type)
+    paths = {name: f"point__{field}" for name, field in OF_POINT.items()}
+    paths |= {name: name for name in [*OF_FINDING, "score", "current"]}
+    for record in _records(findings.order_by("-score", _by_code_point("point__number"), *_tie_breaks()), paths):
+        yield record | {"flagged": record["current"] and record["status"] in Finding.FLAGGED}
+
+
+def _points(task: TaskRun) -> Iterator[Record]:
+    """A row for each service point, with the highest-scoring finding that flags the point, if any."""
+    flags = Q(findings__current=True, findings__status__in=Finding.FLAGGED)
+    if task.tamper_type:
+        flags &= Q(findings__tamper_type=task.tamper_type)
+    points = context.points_of(task).annotate(flag=FilteredRelation("findings", condition=flags))
+    paths = OF_POINT | {"score": "score__score"} | {name: f"flag__{name}" for name in OF_FINDING}
+    records = _records(points.order_by(_by_code_point("number"), "-flag__score", *_tie_breaks("flag__")), paths)
+    for _, (record, *_) in groupby(records, itemgetter("service_point")):
+        flagged = record["status"] is not None
+        if flagged or not task.tamper_type:
+            yield record | {"flagged": flagged}
