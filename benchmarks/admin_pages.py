@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Sequence
+from importlib import import_module
 
 from django.apps import apps
 from django.contrib import admin
@@ -62,7 +63,7 @@ COPIES: dict[str, dict[str, str]] = {
 
 def run(sizes: Sequence[int]) -> None:
     call_command("migrate", verbosity=0)
-    admin.autodiscover()
+    import_module("sluice.urls")  # Registers the admin's pages.
     with demo.loaded(lambda line: None):
         add_what_the_demo_lacks(Company.objects.earliest("pk"))
     clients, urls, times = users(), pages(), []

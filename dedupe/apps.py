@@ -6,8 +6,8 @@ class DedupeConfig(AppConfig):
     verbose_name = "Duplicates"
 
     def ready(self) -> None:
-        from dedupe.services import rekeying, requests, retention
-        from dedupe.services.checking.kind import CHECKING
+        from dedupe.services import rekeying, retention, units
+        from dedupe.services.checking.kind import CHECKING, accept
         from engine.files.drops import folders
         from engine.jobs import job_types
         from engine.messages import inbox, stomp_listener
@@ -16,6 +16,6 @@ class DedupeConfig(AppConfig):
         for kind in (CHECKING, rekeying.REKEYING, retention.RETENTION):
             kinds.register(kind)
         job_types.declare(retention.JOB)
-        inbox.open_channel(requests.CHANNEL, requests.accept)
-        stomp_listener.declare(requests.CHANNEL)
+        inbox.open_channel(units.CHANNEL, accept)
+        stomp_listener.declare(units.CHANNEL)
         folders.register("duplicates", "dedupe.services.dropping.HANDLER")

@@ -2,7 +2,7 @@
 
 from dedupe.models import Unit
 from dedupe.services import namespaces
-from dedupe.services.requests import CHANNEL
+from dedupe.services.units import CHANNEL
 from engine.demo import EXAMPLES, USER, Demo
 from engine.messages import inbox
 from engine.nodes import work

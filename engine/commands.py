@@ -9,12 +9,22 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from django.core.management.base import BaseCommand, CommandParser
+from django.db.models import QuerySet
 
-from engine.access.companies import companies_named
 from engine.database import why_not_ready
 from engine.errors import Refused
 from engine.models import Company
 from engine.terminal import checked_name, exit_statuses, json_texts
+
+
+def companies_named(name: str | None) -> QuerySet[Company]:
+    """The company that `--company` names, or all companies if the option is left out."""
+    if name is None:
+        return Company.objects.all()
+    companies = Company.objects.filter(name__iexact=name.strip())
+    if not companies.exists():
+        raise Refused(f'There is no company "{name}".')
+    return companies
 
 
 class SluiceCommand(BaseCommand):

@@ -5,12 +5,15 @@ class EnrichmentConfig(AppConfig):
     name = "enrichment"
 
     def ready(self) -> None:
+        from engine import retention
         from engine.jobs import job_types
         from engine.messages import inbox
+        from engine.models import OutboxMessage
         from engine.runs import kinds
-        from enrichment.services import enriching, job, receiving, retention
+        from enrichment.services import enriching, job, receiving
+        from enrichment.services.outputs import publishing
 
         kinds.register(enriching.ENRICHMENT)
         job_types.declare(job.JOB)
         inbox.open_channel(receiving.CHANNEL, receiving.accept)
-        retention.register()
+        retention.add_file_owner(OutboxMessage, publishing.removable)

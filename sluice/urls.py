@@ -1,13 +1,40 @@
+"""The site's addresses. Importing this module registers every admin page."""
+
+import pkgutil
+import sys
+from http import HTTPStatus
+from importlib import import_module
+
+from django.apps import apps
+from django.conf import settings
 from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
 from django.urls import path
+from django.views import defaults
 from django.views.generic import RedirectView
 
 from engine.admin.files.file_pages import add_missing_pages
+from engine.errors import full_disk_message
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    """Name a full disk as the cause. Django calls this view inside its `except`, so the error is still at hand."""
+    if cause := full_disk_message(sys.exception()):
+        page = render_to_string("admin/notice.html", {"title": "No room on the disk", "text": cause})
+        return HttpResponse(page, status=HTTPStatus.INSUFFICIENT_STORAGE)
+    return defaults.server_error(request)
+
 
 admin.autodiscover()
+for app in ("engine", *settings.APPS):  # Importing a module of an app's `admin` package registers its pages.
+    for module in pkgutil.walk_packages(import_module(f"{app}.admin").__path__, f"{app}.admin."):
+        import_module(module.name)
+# django-q's Schedule admin runs any Python function, and runs and batches say all that its other pages do.
+admin.site.unregister(filter(admin.site.is_registered, apps.get_app_config("django_q").get_models()))
 add_missing_pages()
 
-handler500 = "sluice.error_pages.server_error"
+handler500 = server_error
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", admin.site.urls),

@@ -2,16 +2,16 @@ import gc
 import json
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 
 import pytest
-from django.contrib import admin
 from django.core.management import get_commands, load_command_class
 
 from engine import test_hooks
 from engine.models import Company, Run
 from engine.nodes import work
 
-admin.autodiscover()  # As the first request would.
+import_module("sluice.urls")  # Registers the admin's pages, as the first request would.
 
 pytest_plugins = ["tests.browser", "tests.processes", "tests.databases"]
 

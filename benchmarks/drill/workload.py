@@ -18,7 +18,7 @@ from benchmarks.intake import EXAMPLES, SET_UP
 from claims.models import Claim
 from claims.services.file_type import CLAIM_FILES
 from dedupe.models import Hit, Item
-from dedupe.services.requests import CHANNEL
+from dedupe.services.units import CHANNEL
 from engine import system_settings
 from engine.messages import inbox
 from engine.models import Batch, Company, OutboxMessage, Run

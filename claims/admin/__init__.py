@@ -1,7 +1,1 @@
-"""The admin pages of claims. Importing each module registers its pages."""
-
-import pkgutil
-from importlib import import_module
-
-for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
-    import_module(_module.name)
+"""The admin pages of claims."""

@@ -5,8 +5,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from engine.access.companies import companies_named
-from engine.commands import AppCommand, Subcommand
+from engine.commands import AppCommand, Subcommand, companies_named
 from engine.errors import Refused
 from engine.files import storage
 from engine.files.file_types import FileType

@@ -2,12 +2,10 @@ from engine.models.alerts import Alert, AlertDelivery, AlertRecipient
 from engine.models.companies import AccessEvent, Company
 from engine.models.drops import DropFolder, DropLook, DroppedFile, OutboundFile
 from engine.models.files import FileChunk, ReceivedFile, StoredFile
-from engine.models.jobs import DecisionRow, DecisionTable, Job
+from engine.models.jobs import DecisionRow, DecisionTable, Job, Schedule
 from engine.models.mail import InboxMessage, ListenerTurn, OutboxMessage
-from engine.models.node_keys import NodeKey
-from engine.models.nodes import Node
+from engine.models.nodes import Node, NodeKey
 from engine.models.runs import Batch, Guard, Run
-from engine.models.schedules import Schedule
 from engine.models.system_settings import SettingChange, SystemSetting
 
 __all__ = [

@@ -1,5 +1,7 @@
 from django.db import models
 
+from engine.models.companies import Company
+
 
 class Job(models.Model):
     """The state of a scheduled job. What it does is declared in code, by `engine.jobs.job_types`."""
@@ -43,3 +45,35 @@ class DecisionRow(models.Model):
 
     def __str__(self) -> str:
         return f"Row {self.position}"
+
+
+class Schedule(models.Model):
+    """When a job runs, and for what. `engine.jobs.schedules` fires it."""
+
+    class Outcome(models.TextChoices):
+        DONE = "done"
+        SKIPPED = "skipped"
+        FAILED = "failed"
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="schedules")
+    company = models.ForeignKey(Company, models.CASCADE, null=True, related_name="+", help_text="None for all.")
+    argument = models.BigIntegerField(null=True, help_text="For the job's parameter: a number, or an object's id.")
+    about = models.CharField(max_length=200, blank=True, help_text="The argument, in words.")
+    cron = models.CharField(
+        "cron expression",
+        max_length=100,
+        help_text="Minute, hour, day, month and weekday, such as 0 2 * * * for 2:00 each night.",
+    )
+    enabled = models.BooleanField("on", default=True)
+    due_at = models.DateTimeField()
+    token = models.CharField(max_length=32, blank=True)
+    lease_until = models.DateTimeField(null=True, help_text="Set while a slow job runs.")
+    last_run_at = models.DateTimeField("last run", null=True)
+    outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
+    message = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["job_id", "id"]
+
+    def __str__(self) -> str:
+        return f"{self.job_id}: {self.about}" if self.about else self.job_id

@@ -12,7 +12,7 @@ from engine.admin.editors import JsonField, render_diff
 from engine.errors import Refused
 from engine.models import Company
 from enrichment.models import ConfigurationRecord, Stream
-from enrichment.rules.addresses import Addresses
+from enrichment.rules.configuration.address_reader import Addresses
 from enrichment.rules.configuration.reader import ConfigurationError, read_configuration
 from enrichment.services.streams import deploy
 

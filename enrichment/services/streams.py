@@ -9,7 +9,7 @@ from engine.models import Company
 from engine.runs import guards
 from engine.terminal import checked_name
 from enrichment.models import ConfigurationRecord, Stream
-from enrichment.rules.addresses import Addresses
+from enrichment.rules.configuration.address_reader import Addresses
 from enrichment.rules.configuration.reader import Configuration, read_configuration
 from enrichment.services.reltio import client
 

@@ -1,5 +1,1 @@
-import pkgutil
-from importlib import import_module
-
-for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
-    import_module(_module.name)
+"""The admin pages of enrollment."""

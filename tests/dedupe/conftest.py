@@ -5,7 +5,7 @@ import pytest
 
 from dedupe.models import Request
 from dedupe.services.namespaces import define
-from dedupe.services.requests import CHANNEL
+from dedupe.services.units import CHANNEL
 from engine.messages import inbox
 from engine.nodes import work
 from tests.dedupe.messages import NAMESPACE

@@ -12,7 +12,7 @@ from claims.services.adjudication import examining
 from claims.services.reference.tables import load_reference
 from claims.services.remittance import remitting
 from dedupe.services import namespaces
-from dedupe.services.requests import CHANNEL
+from dedupe.services.units import CHANNEL
 from engine.access import rights
 from engine.files.drops import folders
 from engine.jobs import schedules

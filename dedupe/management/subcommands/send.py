@@ -8,7 +8,7 @@ from typing import Any
 from dedupe.models import Request, Unit
 from dedupe.rules.messages.replies import as_text
 from dedupe.rules.values import CHECK, DELETE_UNIT, Envelope
-from dedupe.services.requests import CHANNEL
+from dedupe.services.units import CHANNEL
 from engine.commands import SluiceCommand
 from engine.errors import Refused
 from engine.files.storage import open_stored

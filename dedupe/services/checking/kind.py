@@ -2,16 +2,21 @@
 
 from django.db.models import Model
 
-from dedupe.models import Request, Unit
+from dedupe.models import Namespace, Request, Unit
+from dedupe.rules.messages.envelopes import read_envelope
 from dedupe.services import history
 from dedupe.services.checking.admitting import Admit
 from dedupe.services.checking.answering import Answer
 from dedupe.services.checking.context import own_items, request_of
 from dedupe.services.checking.matching import Match
 from dedupe.services.checking.reading import Parse, Split
-from engine.models import Run
+from dedupe.services.history import namespace_key
+from engine.errors import Refused, refusal
+from engine.files.storage import open_stored
+from engine.models import InboxMessage, Run
 from engine.runs import lifecycle
 from engine.runs.kinds import Counts, Done, Kind
+from formats.errors import FormatError
 
 
 class CheckingKind(Kind):
@@ -43,3 +48,28 @@ class CheckingKind(Kind):
 
 
 CHECKING = CheckingKind()
+
+
+def accept(message: InboxMessage, actor: str) -> Run:
+    """Start the run of a message that has reached the inbox."""
+    try:
+        envelope = read_envelope(open_stored(message.stored), message.headers)
+    except FormatError as error:
+        raise refusal(message.source, error) from None
+    usr = envelope.usr
+    namespace = Namespace.objects.filter(name__iexact=usr["Namespace"], built_in=False).first()
+    if namespace is None:
+        raise Refused(
+            f'{message.source}: there is no namespace "{usr["Namespace"]}". Define it, or correct the message.'
+        )
+    title = f"{envelope.type} {usr['UowName']} in {namespace}"
+    with lifecycle.starting(CHECKING, namespace.company, message, title, actor, namespace_key(namespace.pk)) as run:
+        Request.objects.create(
+            message=message,
+            namespace=namespace,
+            run=run,
+            type=envelope.type,
+            group_id=usr["GroupId"],
+            envelope=envelope,
+        )
+    return run

@@ -1,14 +1,15 @@
-"""Pages that are masked until a user with the right presses Reveal."""
+"""Pages that are masked until a user with the right presses Reveal, and the log that records each reveal."""
 
 from typing import Any
 
+from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern
 
 from engine.access import rights
 from engine.admin.access.scoping import M
-from engine.admin.ledgers import LedgerWithPages
+from engine.admin.ledgers import Ledger, LedgerWithPages
 from engine.admin.pages import render_page, url_of
 from engine.models import AccessEvent
 
@@ -48,3 +49,16 @@ class MaskedPages(LedgerWithPages[M]):
             return HttpResponseRedirect(url_of(obj))
         self.admit(request, obj, AccessEvent.Action.REVEAL)
         return self.page(request, obj, revealed=True)
+
+
+@admin.register(AccessEvent)
+class AccessEventAdmin(Ledger[AccessEvent]):
+    company_path = "company"
+    fields = list_display = ("at", "actor", "action", "subject", "company")
+    list_display_links = None
+    list_filter = ["action", "company"]
+    list_select_related = ["company"]
+    search_fields = ["actor", "subject"]
+
+    def has_change_permission(self, request: HttpRequest, obj: AccessEvent | None = None) -> bool:
+        return False

@@ -4,8 +4,7 @@ from django.core.management.base import CommandParser
 from django.db import transaction
 
 from engine import system_settings
-from engine.access.companies import companies_named
-from engine.commands import SluiceCommand
+from engine.commands import SluiceCommand, companies_named
 from engine.errors import Refused
 from engine.models import Company
 from engine.system_settings import CompanySetting, Setting

@@ -2,13 +2,28 @@
 
 import re
 from ipaddress import ip_address
+from typing import NamedTuple
 from urllib.parse import SplitResult, urlsplit
 
-from enrichment.rules.addresses import Addresses
 from enrichment.rules.configuration.objects import Attributes
 
 KEYS = ("inputQueue", "output", "reltioUrl", "authUrl", "workflowUrl", "tenant")  # In the order of Addresses.
 QUEUE = "https://sqs.us-east-1.amazonaws.com/123456789012/name"
+
+
+class Addresses(NamedTuple):
+    """A stream's queues, URLs and tenant. One that the configuration leaves out is empty. No URL ends in a slash."""
+
+    input_queue: str = ""
+    output: str = ""
+    reltio_url: str = ""
+    auth_url: str = ""
+    workflow_url: str = ""
+    tenant: str = ""
+
+    @property
+    def output_is_queue(self) -> bool:
+        return self.output.startswith(("http://", "https://"))
 
 
 def read_addresses(top: Attributes) -> Addresses:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
 
-from enrichment.rules.addresses import Addresses
-from enrichment.rules.configuration.address_reader import KEYS, read_addresses
+from enrichment.rules.configuration.address_reader import KEYS, Addresses, read_addresses
 from enrichment.rules.configuration.objects import Attributes, ConfigurationError, JsonObject, kind, quoted
 from enrichment.rules.configuration.payload_reader import read_payload
 from enrichment.rules.documents import load_json

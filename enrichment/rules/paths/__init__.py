@@ -2,8 +2,7 @@
 
 from collections.abc import Collection
 
-from enrichment.rules.paths.errors import PathError
-from enrichment.rules.paths.path import Path
+from enrichment.rules.paths.path import Path, PathError
 
 __all__ = ["Path", "PathError", "parse"]
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from enrichment.rules.paths.conditions import Comparison, Exists, Query
-from enrichment.rules.paths.errors import PathError
 from enrichment.rules.paths.operands import Listing, Literal, Operand
+from enrichment.rules.paths.path import PathError
 from enrichment.rules.paths.patterns import Pattern
 from enrichment.rules.paths.steps import ArrayStep, Everything, Filter, Function, Indexes, Name, Names, Scan, Step
 

@@ -8,8 +8,8 @@ from decimal import Decimal
 from functools import partial, reduce
 from typing import Any
 
-from enrichment.rules.paths.errors import PathError
 from enrichment.rules.paths.operators import NUMBERS
+from enrichment.rules.paths.path import PathError
 from enrichment.rules.paths.steps import Function
 
 

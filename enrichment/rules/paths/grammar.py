@@ -10,10 +10,9 @@ from jsonpath_ng.parser import JsonPathParser
 
 from enrichment.rules.paths import checks
 from enrichment.rules.paths.conditions import Junction, Not
-from enrichment.rules.paths.errors import PathError
 from enrichment.rules.paths.lexer import Lexer
 from enrichment.rules.paths.operands import Listing, Literal
-from enrichment.rules.paths.path import Path
+from enrichment.rules.paths.path import Path, PathError
 from enrichment.rules.paths.steps import (
     ArrayStep,
     BoundIndex,

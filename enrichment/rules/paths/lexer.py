@@ -7,10 +7,10 @@ from typing import Any
 
 from jsonpath_ng.lexer import JsonPathLexer
 
-from enrichment.rules.paths.errors import PathError
 from enrichment.rules.paths.functions import function
 from enrichment.rules.paths.operands import Literal, Parameter, Template
 from enrichment.rules.paths.operators import OPERATORS
+from enrichment.rules.paths.path import PathError
 from enrichment.rules.paths.patterns import compile_pattern
 
 MAX_NESTING = 20

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from enrichment.rules.documents import Precise
-from enrichment.rules.paths.errors import Mismatch
+from enrichment.rules.paths.path import Mismatch
 from enrichment.rules.paths.patterns import Pattern
 
 Operator = Callable[[Any, Any], bool]

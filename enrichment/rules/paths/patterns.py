@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import regex
 
-from enrichment.rules.paths.errors import PathError
+from enrichment.rules.paths.path import PathError
 
 MATCH_SECONDS = 1
 MOST_UNROLLED = 20_000

@@ -8,9 +8,8 @@ from typing import Any, Protocol
 
 from jsonpath_ng.jsonpath import Index, JSONPath, Slice, Wildcard
 
-from enrichment.rules.paths.errors import Mismatch
 from enrichment.rules.paths.operands import Operand, Parameter
-from enrichment.rules.paths.path import Scope
+from enrichment.rules.paths.path import Mismatch, Scope
 
 
 class Condition(Protocol):

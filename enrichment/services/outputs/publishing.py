@@ -1,6 +1,9 @@
 """Posting outputs to the outbox: each DCR's in order of receipt, and never an older state after a newer one."""
 
 from collections.abc import Collection, Mapping
+from datetime import datetime
+
+from django.db.models import Exists, OuterRef, Q
 
 from engine import bulk
 from engine.files import storage
@@ -69,3 +72,8 @@ def _post(stream: Stream, events: list[Event]) -> None:
     replies = outbox.post(stream.channel, stream.company_id, *drafts)
     rows = [(Event.Status.PUBLISHED.value, reply.pk, event.pk) for event, reply in zip(events, replies, strict=True)]
     bulk.update(Event, ["status", "reply_id"], rows)
+
+
+def removable(before: datetime) -> Q:
+    """The replies that retention may remove: only events' outputs, as a duplicate check's reply may be sent again."""
+    return Q(Exists(Event.objects.filter(reply=OuterRef("pk"))), due=False, error="", sent_at__lt=before)

@@ -16,7 +16,7 @@ from time import monotonic, sleep
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from enrichment.rules.addresses import Addresses
+from enrichment.rules.configuration.address_reader import Addresses
 from enrichment.rules.documents import dump_json, load_json
 from enrichment.rules.errors import EventError, Outage
 from enrichment.rules.events import updated_time

@@ -8,8 +8,7 @@ from django.db import connection
 from django.db.models import OuterRef, Subquery, TextField, Value
 from django.db.models.functions import Coalesce, Collate
 
-from engine.access.companies import companies_named
-from engine.commands import SluiceCommand
+from engine.commands import SluiceCommand, companies_named
 from engine.terminal import add_json
 from intake.models import GroupCustomer, Member, ProfileVersion
 from intake.rules.members.data import value_of

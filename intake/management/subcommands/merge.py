@@ -5,8 +5,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from engine.access.companies import companies_named
-from engine.commands import SluiceCommand
+from engine.commands import SluiceCommand, companies_named
 from engine.errors import Refused
 from engine.terminal import add_json
 from intake.services.definitions.merges import merge_profile

@@ -5,8 +5,7 @@ from typing import Any
 
 from django.db import transaction
 
-from engine.access.companies import companies_named
-from engine.commands import SluiceCommand
+from engine.commands import SluiceCommand, companies_named
 from engine.errors import Refused
 from engine.terminal import actor, checked_name, day, whole_number
 from formats.values import Invalid

@@ -3,8 +3,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from engine.access.companies import companies_named
-from engine.commands import SluiceCommand
+from engine.commands import SluiceCommand, companies_named
 from intake.services.definitions.profiles import current_of
 from intake.services.lookups import find_group, find_profile
 

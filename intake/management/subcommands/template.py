@@ -4,8 +4,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from engine.access.companies import companies_named
-from engine.commands import SluiceCommand
+from engine.commands import SluiceCommand, companies_named
 from engine.errors import Refused
 from engine.files.disk import write_file
 from intake.services.definitions.layouts import schema_of

@@ -11,7 +11,7 @@ from email.utils import format_datetime
 import httpx
 import pytest
 
-from enrichment.rules.addresses import Addresses
+from enrichment.rules.configuration.address_reader import Addresses
 from enrichment.rules.errors import EventError, Outage
 from enrichment.services.reltio import client as module
 from enrichment.services.reltio import connections

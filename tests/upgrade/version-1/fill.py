@@ -4,6 +4,7 @@ import io
 import json
 from datetime import date
 
+from dedupe.services.requests import CHANNEL
 from django.conf import settings
 from engine.children import Child
 from intake.services.profiles import create_profile
@@ -12,7 +13,6 @@ from claims.services import loads as claim_loads
 from claims.services import remitting
 from claims.services.reference import load_reference
 from dedupe.services import namespaces
-from dedupe.services.requests import CHANNEL
 from engine import inbox, system_settings, work
 from engine.models import Company, Run
 from enrichment.services import receiving, streams
