@@ -36,13 +36,9 @@ class StandIn:
     def __init__(self, delay: float = 0.0) -> None:
         self.delay = delay
         self.page_size = 50
-        self.token_seconds = 3600
-        self.requests: list[str] = []
         self._objects: dict[str, Document] = {}
         self._tasks: dict[str, Document] = {}
         self._tokens: set[str] = set()
-        self._failures: list[tuple[str, Answer]] = []
-        self._lock = threading.Lock()
         self._server = _Server(self)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
@@ -69,21 +65,9 @@ class StandIn:
             self._tasks[dcr["uri"]] = tasks
         self._objects[dcr["uri"]] = dcr
 
-    def expire_tokens(self) -> None:
-        self._tokens.clear()
-
-    def fail(self, status: int, times: int = 1, matching: str = "", retry_after: float | str | None = None) -> None:
-        """Fail the next requests whose line holds `matching`. With none given, token requests are spared."""
-        headers = () if retry_after is None else (("Retry-After", str(retry_after)),)
-        with self._lock:
-            self._failures += [(matching or "GET ", Answer(status, {"error": "Told to fail"}, headers))] * times
-
     def answer(self, method: str, target: str, headers: Message, body: str) -> Answer:
-        self.requests.append(line := f"{method} {target}")
         if self.delay:
             time.sleep(self.delay)
-        if failure := self._take_failure(line):
-            return failure
         path, _, query = target.partition("?")
         if (method, path) == ("POST", _TOKEN_PATH):
             return self._token(headers, dict(parse_qsl(body)))
@@ -95,13 +79,6 @@ class StandIn:
             return self._object(path.removeprefix(_OBJECTS_PATH), dict(parse_qsl(query)))
         return Answer(404, {"error": "No such endpoint"})
 
-    def _take_failure(self, line: str) -> Answer | None:
-        with self._lock:
-            for place, (matching, _) in enumerate(self._failures):
-                if matching in line:
-                    return self._failures.pop(place)[1]
-        return None
-
     def _token(self, headers: Message, form: dict[str, str]) -> Answer:
         if headers["Authorization"] != _BASIC:
             return Answer(401, {"error": "invalid_client"})
@@ -110,7 +87,7 @@ class StandIn:
             return Answer(400, {"error": "unsupported_grant_type"})
         token = secrets.token_hex(16)
         self._tokens.add(f"Bearer {token}")
-        return Answer(200, {"access_token": token, "token_type": "bearer", "expires_in": self.token_seconds})
+        return Answer(200, {"access_token": token, "token_type": "bearer", "expires_in": 3600})
 
     def _object(self, uri: str, query: dict[str, str]) -> Answer:
         if (document := self._objects.get(uri)) is None:

@@ -41,9 +41,6 @@ class Remove(Stage[None]):
     def remove(self, rows: QuerySet[Any]) -> int:
         return rows.delete()[1].get(rows.model._meta.label, 0)
 
-    def compute(self, lease: Lease) -> None:
-        return None
-
     def store(self, lease: Lease, result: None) -> Done:
         """Remove the batch's rows that are still old. Something may have come to need a row since it was found."""
         ids = lease.batch.payload["ids"][lease.batch.part]

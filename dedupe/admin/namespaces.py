@@ -1,8 +1,7 @@
 """The admin's pages for namespaces: the list, the XML editor and the versions."""
 
-from typing import Any, cast
+from typing import Any
 
-from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
@@ -12,8 +11,8 @@ from dedupe.models import Namespace, NamespaceVersion, Unit
 from dedupe.rules.namespaces import read_namespace
 from dedupe.services.namespaces import define
 from dedupe.services.review import REVIEW
-from engine.admin.access.scoping import CompanyScoped, choices_for
-from engine.admin.editors import XmlField, render_diff
+from engine.admin.access.scoping import CompanyScoped
+from engine.admin.editors import VersionForm, XmlField, render_diff
 from engine.admin.pages import badge, link, render_page, url_of
 from engine.errors import Refused
 from engine.models import Company
@@ -33,19 +32,12 @@ STARTER = """\
 """
 
 
-class NamespaceForm(forms.Form):
+class NamespaceForm(VersionForm):
     xml = XmlField(label="Namespace XML")
-    seen = forms.IntegerField(widget=forms.HiddenInput)
 
     def __init__(self, request: HttpRequest, latest: NamespaceVersion | None) -> None:
-        initial = {"xml": latest.xml, "seen": latest.number} if latest else {"xml": STARTER, "seen": 0}
-        super().__init__(request.POST.copy() if request.method == "POST" else None, initial=initial)
-        self.editor = cast(XmlField, self.fields["xml"])
+        super().__init__(request, "xml", latest.xml if latest else STARTER, latest.number if latest else 0)
         self.mistakes: list[tuple[int, str]] = []
-        if latest is None:
-            companies = choices_for(request, Company)
-            self.fields["company"] = forms.ModelChoiceField(companies)
-            self.initial["company"] = companies.first() if companies.count() == 1 else None
 
     def save(self, namespace: Namespace | None, actor: str) -> NamespaceVersion | None:
         if not self.is_valid():
@@ -134,7 +126,7 @@ class NamespaceAdmin(CompanyScoped[Namespace]):
             latest=latest,
             rekeying=_rekeying(request, latest) if is_pending else None,
             sees_units=self.admin_site.get_model_admin(Unit).has_view_permission(request),
-            **_conflict(form, latest),
+            **form.conflict(),
         )
 
     def versions_view(self, request: HttpRequest, namespace: Namespace) -> HttpResponse:
@@ -152,11 +144,3 @@ def _rekeying(request: HttpRequest, version: NamespaceVersion) -> dict[str, obje
     return (
         {"link": link(request, run, f"Run {run.pk}"), "badge": badge(run.status), "status": run.status} if run else None
     )
-
-
-def _conflict(form: NamespaceForm, latest: NamespaceVersion) -> dict[str, object]:
-    """If someone else has saved meanwhile, show the difference, and let the next save replace that version."""
-    if not form.is_bound or "xml" not in form.cleaned_data or form.cleaned_data.get("seen") == latest.number:
-        return {}
-    cast(dict[str, Any], form.data)["seen"] = str(latest.number)
-    return {"outdated": True, "diff": render_diff(latest.xml, form.cleaned_data["xml"])}

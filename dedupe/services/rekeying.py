@@ -62,9 +62,6 @@ class Rekey(Stage[list[bulk.Row]]):
 class Switch(Stage[None]):
     name, label = "switch", "Putting the new keys in force"
 
-    def compute(self, lease: Lease) -> None:
-        return None
-
     def store(self, lease: Lease, result: None) -> Done:
         version = _version_of(lease.run)
         history.reserve_places(version.namespace_id, 0)

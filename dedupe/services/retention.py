@@ -41,9 +41,6 @@ class Delete(Stage[None]):
         for units in packed(((pk, total + 1) for pk, total in sizes), BATCH_SIZE.get()):
             yield Work(len(units), {"units": units})
 
-    def compute(self, lease: Lease) -> None:
-        return None
-
     def store(self, lease: Lease, result: None) -> Done:
         """Delete the batch's units that are still expired: the retention may have been lengthened meanwhile."""
         named = lease.batch.payload["units"][lease.batch.part]

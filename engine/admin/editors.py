@@ -3,12 +3,16 @@
 import json
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
-from typing import Any
+from typing import Any, cast
 
 from django import forms
+from django.http import HttpRequest
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django_ace import AceWidget
+
+from engine.admin.access.scoping import choices_for, only_company
+from engine.models import Company
 
 
 class Editor(AceWidget):  # type: ignore[misc]
@@ -85,3 +89,25 @@ def _rows(
         else:
             yield from (("removed", old + 1, "", "-", before[old]) for old in olds)
             yield from (("added", "", new + 1, "+", after[new]) for new in news)
+
+
+class VersionForm(forms.Form):
+    """Edits a text of which every saved version is kept. `seen` is the version that the editing began from."""
+
+    seen = forms.IntegerField(widget=forms.HiddenInput)
+
+    def __init__(self, request: HttpRequest, field: str, text: str, number: int) -> None:
+        posted = request.POST.copy() if request.method == "POST" else None
+        super().__init__(posted, initial={field: text, "seen": number})
+        self.editor, self._field = cast(EditorField, self.fields[field]), field
+        if not number:
+            self.fields["company"] = forms.ModelChoiceField(choices_for(request, Company))
+            self.initial["company"] = only_company(request)
+
+    def conflict(self) -> dict[str, object]:
+        """If someone else has saved meanwhile, show the difference, and let the next save replace that version."""
+        typed, latest = self.cleaned_data if self.is_bound else {}, self.initial
+        if not latest["seen"] or self._field not in typed or typed.get("seen") == latest["seen"]:
+            return {}
+        cast(dict[str, Any], self.data)["seen"] = str(latest["seen"])
+        return {"outdated": True, "diff": render_diff(latest[self._field], typed[self._field])}

@@ -1,21 +1,16 @@
 """The admin of a ledger: a table that processing writes. It may have millions of rows, and staff add or delete none."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.contrib.admin.views.main import ChangeList
-from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import Model, Q, QuerySet
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.urls import URLPattern
+from django.http import HttpRequest, HttpResponse
 from django.utils.text import capfirst
-from django.views.decorators.http import require_POST
 
 from engine.admin.access.scoping import CompanyScoped, M, NoAddOrDelete
-from engine.admin.pages import url_of
 
 MOST_COUNTED = 1000
 
@@ -96,24 +91,3 @@ class LedgerWithPages(Ledger[M]):
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
         return self.object_view(self.page)(request, object_id)
-
-    def button_url(
-        self,
-        name: str,
-        service: Callable[[M, str], object],
-        permission: str,
-        done: str,
-        allowed: Callable[[HttpRequest, M], bool] = lambda request, obj: True,
-    ) -> URLPattern:
-        """The URL of a button that calls `service(obj, actor)`."""
-
-        @require_POST
-        def view(request: HttpRequest, obj: M) -> HttpResponse:
-            if not (request.user.has_perm(permission) and allowed(request, obj)):
-                raise PermissionDenied
-            service(obj, request.user.get_username())
-            self.log_change(request, obj, done)
-            messages.success(request, done)
-            return HttpResponseRedirect(url_of(obj))
-
-        return self.object_url(name, view)

@@ -36,9 +36,6 @@ OUTBOX_STATUSES = {
 class MessageAdmin(LedgerWithPages[Message]):
     company_path = "company"
 
-    def reaches(self, request: HttpRequest, obj: Any) -> bool:
-        return request.user.is_superuser if obj and obj.company_id is None else super().reaches(request, obj)
-
     def get_urls(self) -> list[URLPattern]:
         return [self.object_url("download", self.download_view), *super().get_urls()]
 

@@ -9,6 +9,7 @@ from django.db.models import Case, F, Q, QuerySet, When
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
 
+from engine.admin.files.file_filters import status_filter
 from engine.admin.ledgers import LedgerWithPages, rare_rows
 from engine.admin.pages import badge, in_words, link, render_page
 from engine.models import Batch, Run
@@ -41,27 +42,17 @@ def run_context(request: HttpRequest, run: Run, outcomes: Iterable[str], links: 
     }
 
 
-class StatusFilter(admin.SimpleListFilter):
-    title = parameter_name = "status"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
-        running, *others = Run.Status.choices
-        return [running, ("waiting", "Waiting"), *others]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        status = self.value()
-        if status in ("running", "waiting"):
-            return queryset.filter(rare_rows(Run, Q(status=Run.Status.RUNNING)), waiting=status == "waiting")
-        if status in Run.OPEN:
-            return queryset.filter(rare_rows(Run, Q(status=status)))
-        return queryset.filter(status=status) if status else queryset
+_RUNNING = rare_rows(Run, Q(status=Run.Status.RUNNING))
+STATUSES = {"running": _RUNNING & Q(waiting=False), "waiting": _RUNNING & Q(waiting=True)} | {
+    status: Q(status=status) for status in Run.Status.values if status != Run.Status.RUNNING
+}
 
 
 @admin.register(Run)
 class RunAdmin(LedgerWithPages[Run]):
     company_path = "company"
     list_display = ["run", "state", "records", "company", "started_at"]
-    list_filter = [StatusFilter, "company"]
+    list_filter = [status_filter(STATUSES), "company"]
     list_select_related = ["company"]
     search_fields = ["title"]
 

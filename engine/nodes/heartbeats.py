@@ -9,10 +9,12 @@ from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
+from engine.errors import Refused
 from engine.models import Node
 from engine.nodes import node_keys
 from engine.nodes.children import has_ended
 from engine.nodes.cores import usable_cores
+from engine.runs import guards
 from engine.system_settings import CPU_SHARE, NODE_TIMEOUT
 
 MOST_WORKERS_ON_SQLITE = 4  # SQLite has one writer at a time, so more workers would only wait.
@@ -28,7 +30,7 @@ def join(name: str | None, workers: int, temporary: bool) -> Node:
     host = socket.gethostname()
     born = _born(psutil.Process())
     with transaction.atomic():
-        node_keys.lock()
+        guards.take(["node keys"])  # So that the second of two nodes that start at once sees the first.
         node_keys.check(alive())
         node = Node.objects.create(
             name=(name or host)[:100], host=host, pid=os.getpid(), born=born, workers=workers, temporary=temporary
@@ -53,9 +55,10 @@ def lost() -> QuerySet[Node]:
     return Node.objects.filter(dead, ~Exists(successors.filter(pk__gt=OuterRef("pk"))), temporary=False)
 
 
-def dismiss(node: Node) -> bool:
+def dismiss(node: Node, actor: str) -> None:
     """Count a lost node as stopped, once a person has confirmed that it is gone for good."""
-    return bool(lost().filter(pk=node.pk).update(status=Node.Status.STOPPED))
+    if not lost().filter(pk=node.pk).update(status=Node.Status.STOPPED):
+        raise Refused("The node is alive, stopped or replaced, so there is nothing to dismiss.")
 
 
 def mark_dead() -> None:

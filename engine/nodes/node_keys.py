@@ -1,6 +1,5 @@
 """Checks that all nodes have one SECRET_KEY, since django-q drops the tasks that another key has signed."""
 
-from django.db import connection
 from django.db.models import QuerySet
 from django.utils.crypto import get_random_string, salted_hmac
 
@@ -15,13 +14,6 @@ def check(alive: QuerySet[Node]) -> None:
                 f"SECRET_KEY differs from that of the node {key.node} (process {key.node.pid} on {key.node.host}). "
                 "Set the same SECRET_KEY on every machine. To change it, stop all nodes first."
             )
-
-
-def lock() -> None:
-    """Lock the keys until the transaction ends, so that the second of two nodes starting at once sees the first."""
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute(f"LOCK TABLE {NodeKey._meta.db_table} IN EXCLUSIVE MODE")
 
 
 def record(node: Node) -> None:

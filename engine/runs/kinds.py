@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, cast
 
 from django.db.models import Model
 
@@ -60,9 +60,9 @@ class Stage(ABC, Generic[Result]):
         """The stage's batches. They are made in the transaction that ends the stage before."""
         return [Work()]
 
-    @abstractmethod
     def compute(self, lease: "Lease") -> Result:
         """Work a batch out, outside any transaction and perhaps more than once. Raising Refused refuses the run."""
+        return cast(Result, None)  # A `Stage[None]` may do all its work in `store`.
 
     @abstractmethod
     def store(self, lease: "Lease", result: Result) -> Done:

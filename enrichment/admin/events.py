@@ -16,7 +16,7 @@ from engine.errors import Refused
 from engine.models import OutboxMessage
 from enrichment.admin.display import indented, status_badge
 from enrichment.models import ConfigurationRecord, Event, Stream
-from enrichment.rules.configuration.reader import ConfigurationError, read_configuration
+from enrichment.rules.configuration.reader import if_valid
 from enrichment.rules.documents import load_json
 from enrichment.rules.errors import EventError
 from enrichment.rules.events import read_event
@@ -36,10 +36,8 @@ class TypeFilter(admin.SimpleListFilter):
         newer = ConfigurationRecord.objects.filter(stream=OuterRef("stream"), number__gt=OuterRef("number"))
         types = {self.value() or ""}
         for text in records.exclude(Exists(newer)).values_list("text", flat=True):
-            try:
-                types.update(read_configuration(text).payloads)
-            except ConfigurationError:
-                continue
+            if configuration := if_valid(text):
+                types.update(configuration.payloads)
         return [(name, _short(name)) for name in sorted(types) if name]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Event]) -> QuerySet[Event]:

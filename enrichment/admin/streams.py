@@ -20,7 +20,7 @@ from engine.models import OutboxMessage
 from enrichment.admin.deploying import StreamForm, redeploy
 from enrichment.admin.trying import TrialForm
 from enrichment.models import ConfigurationRecord, Event, Stream
-from enrichment.rules.configuration.reader import ConfigurationError, read_configuration, with_addresses_of
+from enrichment.rules.configuration.reader import ConfigurationError, if_valid, read_configuration, with_addresses_of
 from enrichment.services.streams import in_force, resume
 
 TEMPLATES = "admin/enrichment/stream"
@@ -99,7 +99,7 @@ class StreamAdmin(LedgerWithPages[Stream]):
             latest,
             self.has_change_permission(request, stream),
             badge=_badge(stream),
-            missing=_missing(latest),
+            missing=valid.missing if (valid := if_valid(latest.text)) else [],
             events_url=list_url(request, Event, stream__id__exact=stream.pk),
         )
 
@@ -172,13 +172,6 @@ def _badge(stream: Stream) -> str:
     if stream.paused:
         return badge("held", "Paused")
     return badge("failed", "In trouble") if stream.input_trouble or stream.output_trouble else badge("alive", "On")
-
-
-def _missing(record: ConfigurationRecord) -> list[str]:
-    try:
-        return read_configuration(record.text).missing
-    except ConfigurationError:
-        return []
 
 
 def _version(stream: Stream, number: str | None) -> ConfigurationRecord | None:

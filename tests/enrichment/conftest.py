@@ -6,13 +6,13 @@ import pytest
 from benchmarks.queues import sqs_server
 from engine.nodes import work
 from enrichment.services import receiving, streams
-from enrichment.stand_in import StandIn
 from tests.enrichment.cases import CASES, CONFIG, case
+from tests.enrichment.faulty_reltio import FaultyReltio
 
 
 @pytest.fixture
 def reltio():
-    with StandIn() as server:
+    with FaultyReltio() as server:
         for each in map(case, CASES):
             server.put(each["dcr"], each["main"], each["tasks"])
         yield server

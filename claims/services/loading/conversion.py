@@ -104,9 +104,6 @@ def _lines(claim_id: int, fields: ClaimFields) -> Iterator[bulk.NamedRow]:
 class StartAdjudication(Stage[None]):
     name, label = "hand on", "Starting adjudication"
 
-    def compute(self, lease: Lease) -> None:
-        return None
-
     def store(self, lease: Lease, result: None) -> Done:
         if job_types.begin(adjudication.JOB.name):
             adjudication.start_for(lease.run.company_id)

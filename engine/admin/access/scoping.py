@@ -11,6 +11,7 @@ from django.db.models import PROTECT, ForeignObjectRel, Model, Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.http.response import HttpResponseBase
 from django.urls import URLPattern, path
+from django.views.decorators.http import require_POST
 
 from engine.access.rights import companies_of, held_by
 from engine.admin.access.rights import rights_page
@@ -52,7 +53,59 @@ class ScopedFilter(admin.RelatedFieldListFilter):
         return [(choice.pk, str(choice)) for choice in choices_for(request, field.related_model).select_related()]
 
 
-class NoAddOrDelete(admin.ModelAdmin[M]):
+class ObjectPages(admin.ModelAdmin[M]):
+    """An admin whose objects have pages and buttons beyond Django's form."""
+
+    def home_url(self, obj: M) -> str:
+        """Where a button or a refusal leads."""
+        return url_of(obj)
+
+    def object_view(self, view: View) -> View:
+        """Make `view(request, obj, **kwargs)` the view of a URL such as "<int:object_id>/merge/"."""
+
+        def wrapper(request: HttpRequest, object_id: int | str, **kwargs: Any) -> HttpResponseBase:
+            obj = self.get_object(request, unquote(str(object_id)))
+            if obj is None:
+                raise Http404
+            if not self.has_view_permission(request, obj):
+                raise PermissionDenied
+            try:
+                return view(request, obj, **kwargs)
+            except Refused as refusal:
+                messages.error(request, str(refusal))
+                return HttpResponseRedirect(self.home_url(obj))
+
+        return self.admin_site.admin_view(wrapper)
+
+    def object_url(self, name: str, view: View) -> URLPattern:
+        """The URL "<id>/<name>/", named "admin:<app>_<model>_<name>"."""
+        full_name = f"{self.opts.app_label}_{self.opts.model_name}_{name}"
+        key = "slug" if self.opts.pk.get_internal_type() == "CharField" else "int"
+        return path(f"<{key}:object_id>/{name}/", self.object_view(view), name=full_name)
+
+    def button_url(
+        self,
+        name: str,
+        service: Callable[[M, str], object],
+        permission: str,
+        done: str,
+        allowed: Callable[[HttpRequest, M], bool] = lambda request, obj: True,
+    ) -> URLPattern:
+        """The URL of a button that calls `service(obj, actor)`. In `done`, {} stands for the object."""
+
+        @require_POST
+        def view(request: HttpRequest, obj: M) -> HttpResponse:
+            if not (request.user.has_perm(permission) and allowed(request, obj)):
+                raise PermissionDenied
+            service(obj, request.user.get_username())
+            self.log_change(request, obj, done.format(obj))
+            messages.success(request, done.format(obj))
+            return HttpResponseRedirect(self.home_url(obj))
+
+        return self.object_url(name, view)
+
+
+class NoAddOrDelete(ObjectPages[M]):
     """The admin of a model whose rows only Sluice itself adds and deletes."""
 
     actions = None
@@ -71,7 +124,7 @@ class SharedByAll(NoAddOrDelete[M]):
         return super().has_change_permission(request) and has_every_company(request)
 
 
-class CompanyScoped(admin.ModelAdmin[M]):
+class CompanyScoped(ObjectPages[M]):
     """The admin of a model whose rows belong to a company."""
 
     company_path: str  # From the model to its company: "company", "group__company", or "" for Company itself.
@@ -88,7 +141,10 @@ class CompanyScoped(admin.ModelAdmin[M]):
         return Q(**{f"{self.company_path or 'pk'}__in": company_ids(request)})
 
     def reaches(self, request: HttpRequest, obj: M | None) -> bool:
-        return obj is None or request.user.is_superuser or self.company_of(obj).pk in company_ids(request)
+        """Whether the object is of the user's companies. Only a superuser reaches an object that has no company."""
+        if obj is None or request.user.is_superuser:
+            return True
+        return getattr(self.company_of(obj), "pk", None) in company_ids(request)
 
     def held(self, request: HttpRequest) -> QuerySet[M]:
         """The objects that the user may view through a right on the object alone."""
@@ -133,28 +189,6 @@ class CompanyScoped(admin.ModelAdmin[M]):
             f"Its {each.field.model._meta.verbose_name_plural}" for each in relations if _protects(each, objs)
         }
         return ([], {}, set(), sorted(in_the_way)) if in_the_way else super().get_deleted_objects(objs, request)
-
-    def object_view(self, view: View) -> View:
-        """Make `view(request, obj, **kwargs)` the view of a URL such as "<int:object_id>/merge/"."""
-
-        def wrapper(request: HttpRequest, object_id: int | str, **kwargs: Any) -> HttpResponseBase:
-            obj = self.get_object(request, unquote(str(object_id)))
-            if obj is None:
-                raise Http404
-            if not self.has_view_permission(request, obj):
-                raise PermissionDenied
-            try:
-                return view(request, obj, **kwargs)
-            except Refused as refusal:
-                messages.error(request, str(refusal))
-                return HttpResponseRedirect(url_of(obj))
-
-        return self.admin_site.admin_view(wrapper)
-
-    def object_url(self, name: str, view: View) -> URLPattern:
-        """The URL "<id>/<name>/", named "admin:<app>_<model>_<name>"."""
-        full_name = f"{self.opts.app_label}_{self.opts.model_name}_{name}"
-        return path(f"<int:object_id>/{name}/", self.object_view(view), name=full_name)
 
     def get_urls(self) -> list[URLPattern]:
         rights = [self.object_url("rights", self.rights_view)] if self.object_permissions else []

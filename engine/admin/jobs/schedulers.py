@@ -1,22 +1,20 @@
 """The Job schedulers page."""
 
-from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.shortcuts import get_object_or_404
-from django.urls import URLPattern, path, reverse
-from django.views.decorators.http import require_POST
+from django.urls import URLPattern, reverse
 
 from engine.admin.access.scoping import SharedByAll, choices_for, has_every_company
 from engine.admin.pages import link, list_url, render_page
 from engine.errors import Refused
 from engine.jobs import job_types
 from engine.jobs.agents import overview
+from engine.jobs.job_types import switch
 from engine.models import Company, Job, Schedule, SystemSetting
 from engine.nodes import heartbeats
 from engine.system_settings import FAILOVER, Setting
@@ -28,31 +26,21 @@ class JobAdmin(SharedByAll[Job]):
         return super().get_queryset(request).filter(name__in=job_types.declared()).select_related("table")
 
     def get_urls(self) -> list[URLPattern]:
+        def may_start(request: HttpRequest, job: Job) -> bool:
+            return has_every_company(request) and request.user.has_perms(job_types.declared()[job.name].rights)
+
+        change = "engine.change_job"
         return [
-            self._button_url("on", lambda job: job_types.switch(job, True), "Switched {} on."),
-            self._button_url("off", lambda job: job_types.switch(job, False), "Switched {} off.", starts=False),
-            self._button_url("run", _run_now, "Ran {}. Whatever was waiting is queued."),
+            self.button_url("on", lambda job, _: switch(job, True), change, "Switched {} on.", may_start),
+            self.button_url(
+                "off", lambda job, _: switch(job, False), change, "Switched {} off.", self.has_change_permission
+            ),
+            self.button_url("run", _run_now, change, "Ran {}. Whatever was waiting is queued.", may_start),
             *super().get_urls(),
         ]
 
-    def _button_url(self, name: str, service: Callable[[Job], object], done: str, starts: bool = True) -> URLPattern:
-        @require_POST
-        def view(request: HttpRequest, object_id: str) -> HttpResponse:
-            if not self.has_change_permission(request):
-                raise PermissionDenied
-            job = get_object_or_404(self.get_queryset(request), pk=object_id)
-            if starts and not request.user.has_perms(job_types.declared()[job.name].rights):
-                raise PermissionDenied
-            try:
-                service(job)
-            except Refused as refusal:
-                messages.error(request, str(refusal))
-            else:
-                self.log_change(request, job, done.format(job))
-                messages.success(request, done.format(job))
-            return _to_the_page()
-
-        return path(f"<slug:object_id>/{name}/", self.admin_site.admin_view(view), name=f"engine_job_{name}")
+    def home_url(self, obj: Job | None = None) -> str:
+        return reverse("admin:engine_job_changelist")
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         if not self.has_view_permission(request):
@@ -71,7 +59,7 @@ class JobAdmin(SharedByAll[Job]):
         )
 
     def change_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        return _to_the_page()
+        return HttpResponseRedirect(self.home_url())
 
 
 def setting_link(request: HttpRequest, setting: Setting) -> str:
@@ -79,11 +67,7 @@ def setting_link(request: HttpRequest, setting: Setting) -> str:
     return link(request, row) if row else setting.name
 
 
-def _to_the_page() -> HttpResponse:
-    return HttpResponseRedirect(reverse("admin:engine_job_changelist"))
-
-
-def _run_now(job: Job) -> None:
+def _run_now(job: Job, actor: str) -> None:
     if not job.enabled:
         raise Refused(f"{job} is off. Switch it on first.")
     if job_types.declared()[job.name].needs_schedule:

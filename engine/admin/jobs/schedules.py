@@ -1,5 +1,6 @@
 """The Schedules pages. Staff choose a declared job, and the form then asks for that job's parameter."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
@@ -67,9 +68,6 @@ class ScheduleAdmin(CompanyScoped[Schedule]):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Schedule]:
         return super().get_queryset(request).filter(job__in=job_types.declared()).select_related("job", "company")
 
-    def reaches(self, request: HttpRequest, obj: Schedule | None) -> bool:
-        return request.user.is_superuser if obj and obj.company_id is None else super().reaches(request, obj)
-
     def has_change_permission(self, request: HttpRequest, obj: Schedule | None = None) -> bool:
         rights = job_types.declared()[obj.job_id].rights if obj else ()
         return super().has_change_permission(request, obj) and request.user.has_perms(rights)
@@ -132,26 +130,21 @@ class ScheduleAdmin(CompanyScoped[Schedule]):
         return [self.object_url("run", require_POST(self.run_view)), *super().get_urls()]
 
     def run_view(self, request: HttpRequest, schedule: Schedule) -> HttpResponse:
-        if not self.has_change_permission(request, schedule):
-            raise PermissionDenied
-        self._run(request, schedule)
+        self.run_now(request, [schedule])
         return HttpResponseRedirect(url_of(schedule))
 
     @admin.action(description="Run now", permissions=["change"])
-    def run_now(self, request: HttpRequest, chosen: QuerySet[Schedule]) -> None:
+    def run_now(self, request: HttpRequest, chosen: Iterable[Schedule]) -> None:
         if not all(self.has_change_permission(request, schedule) for schedule in chosen):
             raise PermissionDenied
         for schedule in chosen:
-            self._run(request, schedule)
-
-    def _run(self, request: HttpRequest, schedule: Schedule) -> None:
-        try:
-            schedules.run_now(schedule)
-        except Refused as refusal:
-            messages.error(request, str(refusal))
-            return
-        self.log_change(request, schedule, "Ran the schedule.")
-        if schedule.outcome == Schedule.Outcome.DONE:
-            messages.success(request, f"Ran “{schedule}”. Whatever was waiting is queued.")
-        else:
-            messages.error(request, f"“{schedule}” did not run. {schedule.message.splitlines()[0]}")
+            try:
+                schedules.run_now(schedule)
+            except Refused as refusal:
+                messages.error(request, str(refusal))
+                continue
+            self.log_change(request, schedule, "Ran the schedule.")
+            if schedule.outcome == Schedule.Outcome.DONE:
+                messages.success(request, f"Ran “{schedule}”. Whatever was waiting is queued.")
+            else:
+                messages.error(request, f"“{schedule}” did not run. {schedule.message.splitlines()[0]}")

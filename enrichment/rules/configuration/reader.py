@@ -16,7 +16,7 @@ from enrichment.rules.paths import Path
 from enrichment.rules.payloads import Payload
 from formats.errors import FormatError
 
-__all__ = ["Configuration", "ConfigurationError", "Payload", "read_configuration", "with_addresses_of"]
+__all__ = ["Configuration", "ConfigurationError", "Payload", "if_valid", "read_configuration", "with_addresses_of"]
 
 LONGEST = 1_000_000
 MOST_TYPES = 100
@@ -65,6 +65,14 @@ def read_configuration(text: str) -> Configuration:
     if top.mistakes:
         raise ConfigurationError(top.mistakes)
     return configuration
+
+
+def if_valid(text: str) -> Configuration | None:
+    """A deployed configuration, or None if an upgrade now refuses it. Its pages must still open, to repair it."""
+    try:
+        return read_configuration(text)
+    except ConfigurationError:
+        return None
 
 
 def with_addresses_of(current: str, text: str) -> str:

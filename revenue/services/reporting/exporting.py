@@ -141,9 +141,6 @@ class Finishing(Stage[None]):
     def batches(self, run: Run) -> Iterable[Work]:
         return _if_exporting(run)
 
-    def compute(self, lease: Lease) -> None:
-        return None
-
     def store(self, lease: Lease, result: None) -> Done:
         task = context.task_of(lease.run)
         _drop_snapshot(task)

@@ -16,8 +16,9 @@ from enrichment.rules.errors import EventError, Outage
 from enrichment.services.reltio import client as module
 from enrichment.services.reltio import connections
 from enrichment.services.reltio.client import Client, client_for
-from enrichment.stand_in import CLIENT_ID, CLIENT_SECRET, TENANT, Answer, StandIn
+from enrichment.stand_in import CLIENT_ID, CLIENT_SECRET, TENANT, Answer
 from tests.enrichment.cases import case
+from tests.enrichment.faulty_reltio import FaultyReltio
 
 DCR = case("hcp-created")["dcr"]
 URI = DCR["uri"]
@@ -203,7 +204,7 @@ def test_time_outs_and_refused_connections_are_retried(monkeypatch, waits, liste
 
 
 def test_a_redirect_is_not_followed(reltio, client):
-    with StandIn() as other:
+    with FaultyReltio() as other:
         answer_with(reltio, URI, lambda: Answer(302, {}, (("Location", other.url),)))
         with pytest.raises(EventError, match="Redirects are not followed"):
             client.change_request(URI)
