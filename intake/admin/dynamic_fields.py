@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from django import forms
-from django.contrib import messages
+from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
+from engine.admin.pages import url_of
 from formats.text import MASK
 from formats.values import Invalid
+from intake.models import IntakeFile, IntakeRecord
 from intake.rules.schema import Severity
-from intake.services.dynamic_fields import Annotation
+from intake.services.dynamic_fields import Annotation, edit_file, edit_record
 
 
 class DynamicFieldsForm(forms.Form):
@@ -55,12 +58,19 @@ class DynamicFieldsForm(forms.Form):
             for name, (field, value, _) in self.annotations.items()
         ]
 
-    @property
-    def summary(self) -> str:
-        """A sentence for the admin's log. It names the changed fields, and none of their values."""
-        return f"Changed {', '.join(self.changes)}."
-
-    def report(self, request: HttpRequest) -> None:
-        messages.success(request, self.summary if self.changes else "Nothing was changed.")
+    def save(self, request: HttpRequest, owner: IntakeFile | IntakeRecord) -> HttpResponse:
+        """Save what was typed, and return to the owner's page. The file's history names the fields, but no value."""
+        summary = f"Changed {', '.join(self.changes)}." if self.changes else "Nothing was changed."
+        if self.changes:
+            log = admin.site.get_model_admin(IntakeFile).log_change
+            with transaction.atomic():
+                if isinstance(owner, IntakeFile):
+                    edit_file(owner, self.changes)
+                    log(request, owner, summary)
+                else:  # A record has no history of its own, since reading the file again makes its records anew.
+                    edit_record(owner, self.changes)
+                    log(request, owner.file, f"{owner}: {summary}")
+        messages.success(request, summary)
         for warning in self.warnings:
             messages.warning(request, warning)
+        return HttpResponseRedirect(url_of(owner))

@@ -4,7 +4,6 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
-from django.db import transaction
 from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern
@@ -56,10 +55,7 @@ class FileAdmin(FilePages[IntakeFile]):
         return f"Full, as of {date_format(file.as_of)}" if file.as_of else "Full"
 
     def get_urls(self) -> list[URLPattern]:
-        return [
-            self.object_url("reverse", self.reverse_view),
-            *super().get_urls(),
-        ]
+        return [self.object_url("reverse", self.reverse_view), *super().get_urls()]
 
     def take_upload(self, request: HttpRequest, form: UploadForm) -> Model:
         """A spreadsheet with new columns waits until someone has matched them to the profile's fields."""
@@ -106,8 +102,7 @@ class FileAdmin(FilePages[IntakeFile]):
         found = dynamic_fields.of_file(file, mask)
         fields = DynamicFieldsForm(request, found, self.has_change_permission(request, file), revealed)
         if fields.is_valid():
-            self._save(request, file, fields)
-            return HttpResponseRedirect(url_of(file))
+            return fields.save(request, file)
         context = self.page_context(request, file, _record_lists(request, file))
         context["refreshes"] &= not fields.is_bound
         context |= _line(request, file)
@@ -145,13 +140,6 @@ class FileAdmin(FilePages[IntakeFile]):
             "Reversed": file.reversed_at,
             "Same contents as": file.repeats and link(request, file.repeats),
         }
-
-    def _save(self, request: HttpRequest, file: IntakeFile, fields: DynamicFieldsForm) -> None:
-        if fields.changes:
-            with transaction.atomic():
-                dynamic_fields.edit_file(file, fields.changes)
-                self.log_change(request, file, fields.summary)
-        fields.report(request)
 
 
 def _asks_date_order(file: IntakeFile) -> bool:

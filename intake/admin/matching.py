@@ -16,9 +16,9 @@ from engine.admin.pages import url_of
 from engine.errors import Refused
 from formats.tables.reader import folded
 from formats.text import MASK
+from formats.xml.language import DefinitionError
 from intake.admin.definitions.profile_tabs import may_edit
 from intake.models import IntakeFile, UnmatchedTable
-from intake.rules.definitions import DefinitionError
 from intake.rules.readers.tables.blank_template import is_required
 from intake.rules.readers.tables.columns import heading_of
 from intake.rules.schema import Schema

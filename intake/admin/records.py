@@ -1,13 +1,12 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db import transaction
 from django.db.models import QuerySet, prefetch_related_objects
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse
 
 from engine.admin.access.scoping import choices_for
 from engine.admin.files.file_filters import ByFile, ByOneFile
-from engine.admin.pages import badge, link, url_of
+from engine.admin.pages import badge, link
 from engine.files.registry import status_of
 from intake.admin.dynamic_fields import DynamicFieldsForm
 from intake.admin.fixing import FixingPages, ToFixFilter
@@ -32,16 +31,15 @@ CAVEATS = {
 }
 
 
-class FileFilter(ByOneFile):
-    def files(self, request: HttpRequest) -> QuerySet[IntakeFile]:
-        return choices_for(request, IntakeFile)
-
-
 class AnyFileFilter(ByFile):
     """The records to be fixed have an index of their own, so they can be listed across files."""
 
     def files(self, request: HttpRequest) -> QuerySet[IntakeFile]:
         return choices_for(request, IntakeFile)
+
+
+class FileFilter(AnyFileFilter, ByOneFile):
+    """Other records are listed one file at a time."""
 
 
 @admin.register(IntakeRecord)
@@ -103,8 +101,7 @@ class RecordAdmin(FixingPages):
         found = dynamic_fields.of_record(record, mask)
         fields = DynamicFieldsForm(request, found, self.has_change_permission(request, record), revealed)
         if fields.is_valid():
-            self._save(request, record, fields)
-            return HttpResponseRedirect(url_of(record))
+            return fields.save(request, record)
         said = sections(record.incoming["values"], mask)
         if "maintenance" in record.incoming:
             said += maintenance_sections(record.incoming["maintenance"], mask)
@@ -122,16 +119,6 @@ class RecordAdmin(FixingPages):
             sections=said,
             changes=_changes(record, mask),
         )
-
-    def _save(self, request: HttpRequest, record: IntakeRecord, fields: DynamicFieldsForm) -> None:
-        if fields.changes:
-            with transaction.atomic():
-                dynamic_fields.edit_record(record, fields.changes)
-                # In the file's history, since reading the file again makes its records anew.
-                self.admin_site.get_model_admin(IntakeFile).log_change(
-                    request, record.file, f"{record}: {fields.summary}"
-                )
-        fields.report(request)
 
 
 def _spans_files(request: HttpRequest) -> bool:

@@ -1,8 +1,7 @@
 from intake.models.definitions import DefinitionType, DefinitionVersion, IntakeProfileDefinition
-from intake.models.files import IntakeFile, IntakeRecord, RecordEdit
+from intake.models.files import IntakeFile, IntakeRecord, RecordEdit, StagedRows
 from intake.models.members import Family, Member, MemberChange
 from intake.models.profiles import DateOrder, GroupCustomer, IntakeProfile, ProfileMerge, ProfileVersion
-from intake.models.staged_rows import StagedRows
 from intake.models.uploads import IgnoredColumns, UnmatchedTable
 
 __all__ = [

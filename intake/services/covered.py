@@ -8,20 +8,10 @@ import orjson
 from engine import bulk
 from engine.models import Run
 from engine.runs.progress import stuck_behind
-from intake.rules.members.covered import Covered, Meanings
+from intake.rules.members.covered import Covered as Covered
+from intake.rules.members.covered import Meanings
 from intake.rules.members.ids import canonical_id
 from intake.services.definitions.layouts import schemas_by_group
-
-__all__ = [
-    "Covered",
-    "changed_since",
-    "families_named",
-    "households_of_relatives",
-    "other_members",
-    "people",
-    "subscribers_among",
-    "unfinished_load",
-]
 
 MEMBERS = """SELECT m.family_id, m.group_id, m.data, m.active, m.version, m.id,
     COALESCE(m.number, m.former_number, ''), g.number, COALESCE(

@@ -10,7 +10,7 @@ from engine.errors import Refused
 from engine.files.options import Choice, Companies, Day, Offer, Option, Switch
 from engine.models import DropFolder
 from intake.models import DateOrder, IntakeProfile
-from intake.services.lookups import find_group, find_profile
+from intake.services.definitions.profiles import find_group, find_profile
 
 
 class ProfileField(forms.ModelChoiceField):  # type: ignore[type-arg]

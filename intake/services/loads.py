@@ -16,15 +16,13 @@ from engine.runs.progress import stuck_behind
 from formats.errors import FormatError
 from intake.models import IntakeFile, IntakeProfile
 from intake.rules.loading import envelopes
-from intake.rules.loading.holds import DATE_ORDER
-from intake.rules.loading.profile_settings import ProfileSettings
+from intake.rules.loading.holds import DATE_ORDER, ProfileSettings
 from intake.rules.readers.headers import check_paths
 from intake.rules.readers.records import Header
 from intake.rules.readers.registry import format_of, header_of
 from intake.services.definitions.layouts import schema_of
-from intake.services.definitions.profiles import current_of
+from intake.services.definitions.profiles import current_of, find_group, find_profile
 from intake.services.loading.reading import Split
-from intake.services.lookups import find_group, find_profile
 
 # It has changed members, or may yet.
 STANDING = Q(run__status__in=Run.OPEN) | Q(admission_sequence__isnull=False, reversed_at=None)

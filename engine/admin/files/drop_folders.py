@@ -7,13 +7,14 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.contrib import admin, messages
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 from django.utils import formats, timezone
 from django.utils.html import format_html, format_html_join
 
 from engine import cron
 from engine.admin.access.scoping import CompanyScoped, choices_for
+from engine.admin.files.file_filters import status_filter
 from engine.admin.pages import badge, list_url
 from engine.errors import Refused
 from engine.files.drops import folders, places, polling_job
@@ -89,16 +90,6 @@ class FolderForm(forms.ModelForm[DropFolder]):
             self.add_error(None, str(refusal))
 
 
-class TroubleFilter(admin.SimpleListFilter):
-    title = parameter_name = "status"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("trouble", "Needs a person")]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset.filter(troubled=True) if self.value() == "trouble" else queryset
-
-
 @admin.register(DropFolder)
 class DropFolderAdmin(CompanyScoped[DropFolder]):
     company_path = "company"
@@ -106,7 +97,7 @@ class DropFolderAdmin(CompanyScoped[DropFolder]):
     change_form_template = "admin/engine/dropfolder/form.html"
     change_list_template = "admin/engine/dropfolder/list.html"
     list_display = ["path", "company", "holds", "state", "why", "outbound", "expected"]
-    list_filter = [TroubleFilter, "company"]
+    list_filter = [status_filter({"trouble": Q(troubled=True)}, trouble="Needs a person"), "company"]
     list_select_related = ["company"]
     search_fields = ["path", "outbound"]
     show_facets = admin.ShowFacets.NEVER
@@ -175,7 +166,8 @@ class DropFolderAdmin(CompanyScoped[DropFolder]):
 
     @admin.display(description="cause")
     def why(self, folder: DropFolder) -> str:
-        return " ".join(cause.partition("\n")[0] for cause in _causes(folder) or _only_late(folder))
+        late = ["An expected file has not come."] if vars(folder)["troubled"] else []
+        return " ".join(cause.partition("\n")[0] for cause in _causes(folder) or late)
 
     @admin.display(description="last polled")
     def polled(self, folder: DropFolder) -> str:
@@ -211,7 +203,3 @@ def _causes(folder: DropFolder) -> list[str]:
                 )
                 causes.append(f"Since {_when(seen_at)}, no node has seen {path}. {advice}")
     return causes
-
-
-def _only_late(folder: DropFolder) -> list[str]:
-    return ["An expected file has not come."] if vars(folder)["troubled"] else []

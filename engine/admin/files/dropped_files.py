@@ -1,16 +1,17 @@
 """The files taken from drop folders, each with its refusal or a link to the load or message that it became."""
 
-from typing import Any, cast
+from typing import cast
 
 from django.apps import apps
 from django.contrib import admin
-from django.db.models import Q, QuerySet, prefetch_related_objects
+from django.db.models import Q, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse
 from django.template.defaultfilters import filesizeformat
 from django.urls import URLPattern
 from django.utils.text import Truncator, capfirst
 
 from engine.admin.access.scoping import choices_for
+from engine.admin.files.file_filters import status_filter
 from engine.admin.ledgers import LedgerWithPages
 from engine.admin.pages import badge, link, render_page
 from engine.files.drops import folders
@@ -19,25 +20,14 @@ from engine.models import DropFolder, DroppedFile, Run
 from engine.runs.progress import shown_status
 from formats.quoting import printable
 
-REFUSED = ~Q(cause="") | Q(run__status=Run.Status.REFUSED)
-
-
-class StatusFilter(admin.SimpleListFilter):
-    title = parameter_name = "status"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("trouble", "Needs a person"), ("refused", "Refused")]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        chosen = {"trouble": Q(pk__in=folders.refused_files()), "refused": REFUSED}
-        return queryset.filter(chosen.get(self.value() or "", Q()))
+STATUSES = {"trouble": Q(pk__in=folders.refused_files()), "refused": ~Q(cause="") | Q(run__status=Run.Status.REFUSED)}
 
 
 @admin.register(DroppedFile)
 class DroppedFileAdmin(LedgerWithPages[DroppedFile]):
     company_path = "folder__company"
     list_display = ["name", "folder", "state", "became", "why", "taken_at"]
-    list_filter = [StatusFilter, "folder"]
+    list_filter = [status_filter(STATUSES, trouble="Needs a person"), "folder"]
     list_select_related = ()  # With joins, SQLite would sort all of a company's files to show the newest.
     search_fields = ["name"]
 

@@ -51,14 +51,14 @@ class ByOneFile(ByFile):
         return files
 
 
-def status_filter(statuses: Mapping[str, Q]) -> type[admin.SimpleListFilter]:
-    """A filter that offers each status, and shows the rows that meet its condition."""
+def status_filter(statuses: Mapping[str, Q], **labels: str) -> type[admin.SimpleListFilter]:
+    """A filter that offers each status, and shows the rows that meet its condition. `labels` rewords some."""
 
     class StatusFilter(admin.SimpleListFilter):
         title = parameter_name = "status"
 
         def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-            return [(status, in_words(status)) for status in statuses]
+            return [(status, labels.get(status) or in_words(status)) for status in statuses]
 
         def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
             condition = statuses.get(self.value() or "", Q())

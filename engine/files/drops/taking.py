@@ -16,7 +16,7 @@ from engine.database import is_outage
 from engine.errors import Refused, cause_of, full_disk_message
 from engine.failures import describe
 from engine.files import storage
-from engine.files.drops import deaths, folders
+from engine.files.drops import folders
 from engine.files.drops.looking import Sighting, decoded, encoded, is_unchanged
 from engine.files.drops.places import free_name, status, subfolder
 from engine.models import DropFolder, DroppedFile, Run, StoredFile
@@ -25,6 +25,7 @@ from formats.quoting import printable
 
 PROCESSED, REFUSED = "processed", "refused"
 logger = logging.getLogger(__name__)
+MOST_DEATHS = 2  # A single death may be a restart that had nothing to do with the file.
 
 
 class Changed(Exception):
@@ -79,7 +80,7 @@ def _submit(handle: int, file: DroppedFile, stored: StoredFile) -> None:
     folder = file.folder
     handler = folders.handler_of(folder.kind)
     try:
-        with deaths.counted(handle, file), transaction.atomic():
+        with _counting_deaths(handle, file), transaction.atomic():
             became, run = handler.take(folder, storage.open_stored(stored), file.name, f"drop folder {folder}"[:200])
         file.run, file.became_model, file.became_id = run, became._meta.label, became.pk
         if run.status == Run.Status.COMPLETED and run.has_only_errors:  # The file repeats one that was all rejected.
@@ -149,3 +150,25 @@ def _archive(handle: int, name: str) -> Iterator[int]:
     except OSError as error:
         advice = "It must be a real folder, and Sluice must be allowed to write in it and in the drop folder."
         raise Refused(f"Files cannot be moved to {name}/: {cause_of(error)} {advice}") from None
+
+
+@contextmanager
+def _counting_deaths(handle: int, file: DroppedFile) -> Iterator[None]:
+    """Count one try at reading the file, and refuse it after MOST_DEATHS. The caller holds the folder's lock.
+
+    Otherwise one file could kill every poll. A death rolls the database back, so each try is marked by a hidden file.
+    """
+    marks = [f".sluice-reading-{file.sha256[:32]}-{number}" for number in range(MOST_DEATHS)]
+    try:
+        if not (unused := [mark for mark in marks if not status(handle, mark)]):
+            raise Refused(
+                f"{file.name}: Sluice was killed {MOST_DEATHS} times while reading this file, perhaps for lack of "
+                "memory. Save it as CSV or in parts, or put it in the folder again."
+            )
+        with suppress(OSError):  # A folder that cannot be written in is reported when the file is to be moved.
+            os.close(os.open(unused[0], os.O_CREAT | os.O_EXCL, 0o600, dir_fd=handle))
+        yield
+    finally:
+        for mark in marks:
+            with suppress(OSError):
+                os.unlink(mark, dir_fd=handle)

@@ -12,8 +12,9 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from engine.admin.editors import XmlField
 from engine.admin.pages import render_page, url_of
 from engine.errors import Refused
+from formats.xml.language import Mistake
 from intake.models import IntakeProfileDefinition
-from intake.rules.definitions import Mistake, Texts
+from intake.rules.definitions import Texts
 from intake.services.definitions import versions
 from intake.services.definitions.versions import TABS, Mistaken
 

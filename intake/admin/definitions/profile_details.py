@@ -1,4 +1,4 @@
-"""A profile's Record details tab, and the form of each field."""
+"""Editing a profile's record schema: the Record details tab, the form of each field, and the XML tab."""
 
 import re
 from dataclasses import replace
@@ -7,13 +7,13 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
+from engine.admin.editors import XmlField
 from engine.admin.pages import url_of
 from engine.errors import Refused
-from formats.xml.language import Element
+from formats.xml.language import DefinitionError, Element, Mistake
 from formats.xml.parsing import parse
 from intake.admin.definitions.profile_tabs import SchemaEditForm, may_edit, posted, render_tab
 from intake.models import IntakeProfile, ProfileVersion
-from intake.rules.definitions import DefinitionError
 from intake.rules.definitions.constraint_reader import KINDS, split_aliases
 from intake.rules.definitions.editing import Details, ValidValue, change_field, details_of, remove_field
 from intake.rules.definitions.outline import constraints_of, describe, kind_of, outline, warns
@@ -138,3 +138,26 @@ def _save(request: HttpRequest, profile: IntakeProfile, form: FieldForm, xml: st
         for mistake in error.mistakes:
             form.add_error(None, f"The field cannot be removed. {mistake.message}" if removing else mistake.message)
         return False
+
+
+class XmlForm(SchemaEditForm):
+    xml = XmlField(label="Record schema", required=False)
+    comment = forms.CharField(label="What changed", max_length=300, required=False)
+
+
+def xml_view(request: HttpRequest, profile: IntakeProfile) -> HttpResponse:
+    current = current_of(profile)
+    form = XmlForm(posted(request, profile), initial={"xml": current.schema_xml, "version": current.number})
+    mistakes: list[Mistake] = []
+    try:
+        typed = form.cleaned_data if form.is_valid() else None
+        if typed and form.save(request, profile, typed["xml"], typed["comment"] or "Edited the XML."):
+            return HttpResponseRedirect(request.path)
+    except DefinitionError as error:
+        mistakes = error.mistakes
+    editor = form.fields["xml"]
+    assert isinstance(editor, XmlField)
+    editor.mark(mistakes)
+    if not may_edit(request, profile):
+        editor.lock()
+    return render_tab(request, profile, "xml", "xml", form=form, mistakes=mistakes)

@@ -1,4 +1,4 @@
-"""The list of profiles and a profile's General tab. The other pages are in the modules named profile_*."""
+"""Group customers, the list of profiles and a profile's General tab. A profile's other pages are in profile_*."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from django.contrib import admin
 from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.http import content_disposition_header
 
 from engine.admin.access.scoping import CompanyScoped
@@ -15,9 +15,9 @@ from engine.admin.pages import url_of
 from formats.quoting import printable
 from formats.tables.writer import XLSX_MEDIA_TYPE
 from formats.values import Invalid
-from intake.admin.definitions import profile_details, profile_history, profile_merges, profile_xml
-from intake.admin.definitions.profile_tabs import tab_context
-from intake.models import IntakeProfile, IntakeProfileDefinition
+from intake.admin.definitions import profile_details, profile_merges
+from intake.admin.definitions.profile_tabs import history_view, tab_context
+from intake.models import GroupCustomer, IntakeProfile, IntakeProfileDefinition
 from intake.rules.definitions.plan_lists import as_text, checked_lists, split_lists
 from intake.rules.readers.tables.blank_template import blank_template
 from intake.services.definitions import merges
@@ -117,7 +117,7 @@ class ProfileAdmin(CompanyScoped[IntakeProfile]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[IntakeProfile]:
         mergeable = Exists(self.held(request).filter(pk=OuterRef("pk")))
-        return merges.with_behind(super().get_queryset(request)).annotate(mergeable=mergeable)
+        return super().get_queryset(request).annotate(behind=merges.BEHIND, mergeable=mergeable)
 
     def get_readonly_fields(self, request: HttpRequest, obj: IntakeProfile | None = None) -> list[str]:
         return ["group", "definition"] if obj else []
@@ -143,8 +143,8 @@ class ProfileAdmin(CompanyScoped[IntakeProfile]):
         merge_view = self.admin_site.admin_view(profile_merges.merge_view)
         return [
             self.object_url("details", profile_details.details_view),
-            self.object_url("xml", profile_xml.xml_view),
-            self.object_url("history", profile_history.history_view),
+            self.object_url("xml", profile_details.xml_view),
+            self.object_url("history", history_view),
             self.object_url("template", self.template_view),
             path("<int:object_id>/details/<path:path>/", field_view, name="intake_intakeprofile_field"),
             path("<int:object_id>/merge/", merge_view, name="intake_intakeprofile_merge"),
@@ -185,3 +185,23 @@ class ProfileAdmin(CompanyScoped[IntakeProfile]):
     @admin.action(description="Merge selected profiles", permissions=["merge"])
     def merge_selected(self, request: HttpRequest, queryset: QuerySet[IntakeProfile]) -> HttpResponse:
         return profile_merges.merge_many(request, queryset)
+
+
+@admin.register(GroupCustomer)
+class GroupCustomerAdmin(CompanyScoped[GroupCustomer]):
+    company_path = "company"
+    list_display = ["number", "name", "company"]
+    list_filter = ["company"]
+    list_select_related = ["company"]
+    search_fields = ["number", "name"]
+
+    def get_fields(self, request: HttpRequest, obj: GroupCustomer | None = None) -> tuple[str, ...]:
+        return ("company", "number", "name", *(["its_profiles"] if obj else []))
+
+    def get_readonly_fields(self, request: HttpRequest, obj: GroupCustomer | None = None) -> list[str]:
+        return ["company", "its_profiles"] if obj else []
+
+    @admin.display(description="Profiles")
+    def its_profiles(self, group: GroupCustomer) -> str:
+        links = [(url_of(profile), profile.name) for profile in group.profiles.order_by("name")]
+        return format_html_join(", ", '<a href="{}">{}</a>', links) or "None yet"

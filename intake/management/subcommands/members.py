@@ -14,7 +14,7 @@ from intake.models import GroupCustomer, Member, ProfileVersion
 from intake.rules.members.data import value_of
 from intake.rules.schema import Meaning
 from intake.services.definitions.layouts import schema_of
-from intake.services.lookups import find_group
+from intake.services.definitions.profiles import find_group
 
 SHOWN = (Meaning.RELATIONSHIP, Meaning.FIRST_NAME, Meaning.LAST_NAME, Meaning.BIRTH_DATE)
 

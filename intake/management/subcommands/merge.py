@@ -9,7 +9,7 @@ from engine.commands import SluiceCommand, companies_named
 from engine.errors import Refused
 from engine.terminal import add_json
 from intake.services.definitions.merges import merge_profile
-from intake.services.lookups import find_group, find_profile
+from intake.services.definitions.profiles import find_group, find_profile
 
 
 def add_arguments(parser: ArgumentParser) -> None:

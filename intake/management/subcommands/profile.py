@@ -12,8 +12,7 @@ from formats.values import Invalid
 from intake.models import DateOrder, GroupCustomer, IntakeProfile, IntakeProfileDefinition
 from intake.rules.definitions.plan_lists import split_lists
 from intake.services.definitions import ignoring
-from intake.services.definitions.profiles import SETTINGS, change_settings, create_profile
-from intake.services.lookups import find_group, find_profile
+from intake.services.definitions.profiles import SETTINGS, change_settings, create_profile, find_group, find_profile
 
 
 def add_arguments(parser: ArgumentParser) -> None:

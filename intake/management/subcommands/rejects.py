@@ -9,7 +9,7 @@ from engine.errors import Refused
 from engine.files.disk import write_file
 from engine.terminal import add_file_id
 from intake.services.file_type import ENROLLMENT_FILES
-from intake.services.fixing.rejects import workbook_of
+from intake.services.fixing.corrections import workbook_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:

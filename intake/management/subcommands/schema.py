@@ -4,8 +4,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from engine.commands import SluiceCommand, companies_named
-from intake.services.definitions.profiles import current_of
-from intake.services.lookups import find_group, find_profile
+from intake.services.definitions.profiles import current_of, find_group, find_profile
 
 
 def add_arguments(parser: ArgumentParser) -> None:

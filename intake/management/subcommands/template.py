@@ -8,8 +8,7 @@ from engine.commands import SluiceCommand, companies_named
 from engine.errors import Refused
 from engine.files.disk import write_file
 from intake.services.definitions.layouts import schema_of
-from intake.services.definitions.profiles import current_of
-from intake.services.lookups import find_group, find_profile
+from intake.services.definitions.profiles import current_of, find_group, find_profile
 
 
 def add_arguments(parser: ArgumentParser) -> None:

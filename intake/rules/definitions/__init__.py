@@ -13,16 +13,6 @@ from intake.rules.definitions.meanings import check_meanings
 from intake.rules.definitions.write_back_reader import read_write_back
 from intake.rules.schema import Entity, Field, Schema
 
-__all__ = [
-    "DefinitionError",
-    "Mistake",
-    "Texts",
-    "find_mistakes",
-    "read_file_definition",
-    "read_record_definition",
-    "read_schema",
-]
-
 DEEPEST_ENTITY = 10
 
 

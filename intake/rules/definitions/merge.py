@@ -7,9 +7,9 @@ from enum import StrEnum
 
 from lxml import etree
 
-from formats.xml.language import Element
+from formats.xml.language import DefinitionError, Element
 from formats.xml.parsing import parse
-from intake.rules.definitions import DefinitionError, read_schema
+from intake.rules.definitions import read_schema
 from intake.rules.definitions.meanings import NEEDS
 from intake.rules.definitions.outline import ROOT, aspects, holder_of, outline
 from intake.rules.definitions.xml_source import Source, remove

@@ -9,8 +9,7 @@ from intake.rules.members.data import as_rows, value_of
 from intake.rules.members.plan_names import MEDICAL
 from intake.rules.members.spans import STATING
 from intake.rules.readers.records import LINE, Data, Incoming, Maintenance, PlanEvent, Problem
-from intake.rules.readers.tables.columns import FIX_HEADING, ORIGIN_HEADING, columns_of, heading_of
-from intake.rules.readers.tables.origins import origin_text
+from intake.rules.readers.tables.columns import FIX_HEADING, ORIGIN_HEADING, columns_of, heading_of, origin_text
 from intake.rules.schema import Entity, Field, Meaning, Schema
 
 LEFT_EMPTY = "A spreadsheet cannot say this, so the row is empty. Correct the record in the admin, or send an 834."

@@ -1,10 +1,9 @@
-"""Why a previewed file must wait for a person."""
+"""Why a previewed file must wait for a person, and the profile's settings that bear on that."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from formats.quoting import shortened
-from intake.rules.loading.profile_settings import ProfileSettings
 
 UNTOLD, CLEARED = "untold", "cleared"
 DATE_ORDER = "date_order"  # Nothing says whether a spreadsheet has the day or the month first.
@@ -24,6 +23,17 @@ DOUBTS = {
 }
 
 Doubts = Mapping[str, Mapping[str, Any]]  # By kind: a count, and the first lines.
+
+
+class ProfileSettings(NamedTuple):
+    """What a profile says about its files, beside their layout."""
+
+    replacing_plans: Sequence[Sequence[str]] = ()
+    subscriber_above: bool = False
+    ending_percent: int = 10
+    ending_least: int = 5
+    rejected_percent: int = 20
+    rejected_least: int = 20
 
 
 class Hold(NamedTuple):
@@ -61,21 +71,17 @@ def for_unread(unread: Mapping[str, list[str]], adds_or_ends: bool) -> Iterator[
         yield Hold(NOBODY, 1, "It would cover nobody: no row names a plan in a column that the profile knows.")
 
 
-def for_rejections(profile_settings: ProfileSettings, rejected: int, records: int) -> Iterator[Hold]:
-    if rejected >= profile_settings.rejected_least and 100 * rejected > profile_settings.rejected_percent * records:
-        reason = (
-            f"{rejected:,} of its {records:,} records are rejected, which is over {profile_settings.rejected_percent}%."
-        )
+def for_rejections(settings: ProfileSettings, rejected: int, records: int) -> Iterator[Hold]:
+    if rejected >= settings.rejected_least and 100 * rejected > settings.rejected_percent * records:
+        reason = f"{rejected:,} of its {records:,} records are rejected, which is over {settings.rejected_percent}%."
         yield Hold("rejected", rejected, reason)
 
 
-def for_endings(profile_settings: ProfileSettings, ending: int, count_covered: Callable[[], int]) -> Iterator[Hold]:
-    if ending and ending >= profile_settings.ending_least:
+def for_endings(settings: ProfileSettings, ending: int, count_covered: Callable[[], int]) -> Iterator[Hold]:
+    if ending and ending >= settings.ending_least:
         covered = max(count_covered(), ending)
-        if 100 * ending > profile_settings.ending_percent * covered:
+        if 100 * ending > settings.ending_percent * covered:
             share = f"{ending:,} of the {covered:,} covered members"
             yield Hold(
-                "ending",
-                ending,
-                f"It would end coverage for {share}, which is over {profile_settings.ending_percent}%.",
+                "ending", ending, f"It would end coverage for {share}, which is over {settings.ending_percent}%."
             )

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from django.contrib.auth.models import AnonymousUser, User
 from django.db import transaction
-from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet, TextField, Value
+from django.db.models import Q, QuerySet, TextField, Value
 from django.db.models.functions import Replace
 from django.db.models.lookups import Exact
 from django.utils import timezone
@@ -25,12 +25,8 @@ def _schema(version: str) -> Replace:
     return Replace(f"{version}__schema_xml", Value("\n"), output_field=TextField())
 
 
+# The definition's checked-in record schema is not the one last merged.
 BEHIND = ~Q(Exact(_schema("merged"), _schema("definition__current")))
-
-
-def with_behind(profiles: QuerySet[IntakeProfile]) -> QuerySet[IntakeProfile]:
-    """Adds `behind`: the definition's checked-in record schema is not the one last merged."""
-    return profiles.annotate(behind=ExpressionWrapper(BEHIND, BooleanField()))
 
 
 def is_behind(profile: IntakeProfile) -> bool:

@@ -1,4 +1,4 @@
-"""Making profiles, and changing their settings and record schemas."""
+"""Finding and making profiles, and changing their settings and record schemas."""
 
 from collections.abc import Mapping
 from datetime import date
@@ -9,6 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from engine.errors import Refused
+from engine.files.options import Companies
 from formats.values import Invalid
 from intake.models import GroupCustomer, IntakeProfile, IntakeProfileDefinition, ProfileVersion
 from intake.rules.definitions import read_schema
@@ -106,3 +107,22 @@ def add_version(profile: IntakeProfile, xml: str, actor: str, comment: str) -> P
     profile.current = version
     profile.save(update_fields=["current", "removed"])
     return version
+
+
+def find_group(number: str, companies: Companies) -> GroupCustomer:
+    groups = GroupCustomer.objects.filter(company__in=companies, number__iexact=number.strip())
+    found = list(groups.select_related("company"))
+    if not found:
+        raise Refused(f'There is no group customer "{number}", so no profile of it either.')
+    if len(found) > 1:
+        owners = ", ".join(sorted(group.company.name for group in found))
+        raise Refused(f"Several companies have a group customer {number}: {owners}. Choose one (--company).")
+    return found[0]
+
+
+def find_profile(name: str, group: GroupCustomer) -> IntakeProfile:
+    profile = group.profiles.filter(name__iexact=name.strip()).first()
+    if profile is None:
+        known = ", ".join(group.profiles.order_by("name").values_list("name", flat=True)) or "none"
+        raise Refused(f'Group customer {group.number} has no profile "{name}". It has: {known}.')
+    return profile

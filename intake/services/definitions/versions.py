@@ -7,10 +7,10 @@ from django.utils import timezone
 from engine.errors import Refused
 from engine.models import Company
 from engine.terminal import checked_name
-from formats.xml.language import LONGEST_DEFINITION
+from formats.xml.language import LONGEST_DEFINITION, Mistake
 from intake.models import DefinitionType, DefinitionVersion, IntakeProfileDefinition
 from intake.models.definitions import DefinitionEvent
-from intake.rules.definitions import Mistake, Texts, find_mistakes
+from intake.rules.definitions import Texts, find_mistakes
 from intake.rules.definitions.starter import STARTER
 
 Action = DefinitionEvent.Action

@@ -1,4 +1,4 @@
-"""Correcting a rejected record, by a small file that loads like any other."""
+"""Correcting rejected records: one by a small file that loads like any other, or a file's by a workbook."""
 
 import io
 
@@ -117,3 +117,16 @@ def _dependents(record: IntakeRecord, schema: Schema, incoming: Incoming) -> lis
         Q(family_group=record.family_group) | Q(family_number=family) if family else Q(family_group=record.family_group)
     )
     return list(filter(follows, record.file.records.filter(UNRESOLVED, near).exclude(pk=record.pk)))
+
+
+def workbook_of(file: IntakeFile) -> bytes:
+    """The records still to be fixed, as XLSX. Loading the others again could undo newer changes."""
+    from intake.rules.fixing.reject_rows import Reject, workbook
+
+    records = file.records.filter(UNRESOLVED).order_by("number")
+    if not records.exists():
+        raise Refused(f"File {file.pk} has no rejected records that are still to be fixed.")
+    rejects = (
+        Reject(each.number, each.line, each.incoming, problems_of(each), each.origins) for each in records.iterator()
+    )
+    return workbook(schema_of(current_of(file.profile)), rejects)

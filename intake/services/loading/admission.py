@@ -4,7 +4,9 @@ A file is admitted only if no other file has changed its members since its previ
 So an admitted file's changes are applied exactly as previewed, and files have the effect of loading one by one.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from datetime import timedelta
+from functools import partial
 from typing import NamedTuple
 
 from django.db.models import QuerySet
@@ -13,11 +15,16 @@ from engine import bulk
 from engine.models import Run
 from engine.runs.kinds import Done, Stage
 from engine.runs.leases import Lease
-from intake.models import IntakeFile
-from intake.services.loading import holding
+from formats.blocks import Tick
+from intake.models import IntakeFile, Member
+from intake.rules.loading import envelopes, holds
+from intake.rules.loading.entries import ADDED, REJECTED
+from intake.rules.loading.holds import Hold
+from intake.rules.members.spans import Spans
 from intake.services.loading.applying import write_back
 from intake.services.loading.context import Load, group_guard
 from intake.services.loading.linking import Link
+from intake.services.reports import losing_coverage
 
 # The member ids and family numbers that one file's records rest on, and those that another's changes touch.
 OVERLAP = """SELECT 1 FROM (
@@ -51,12 +58,12 @@ class Admission(Stage[Verdict]):
     def compute(self, lease: Lease) -> Verdict:
         now = lease.guard(group_guard(Load.of(lease.run).group_id)) + 1
         load = Load.of(lease.run)
-        holds = holding.unanswered(load, lease.renew)
-        reasons = " ".join(hold.reason for hold in holds)
+        unanswered = _unanswered(load, lease.renew)
+        reasons = " ".join(hold.reason for hold in unanswered)
         if load.file.dry_run:
             return Verdict(load, Done(complete=True), notice=reasons and f"A real load would be held. {reasons}")
-        if holds:
-            return Verdict(load, Done(hold=reasons), holds={hold.kind: hold.size for hold in holds})
+        if unanswered:
+            return Verdict(load, Done(hold=reasons), holds={hold.kind: hold.size for hold in unanswered})
         # A file that has to wait or be previewed again keeps its turn, so later files cannot keep overtaking it.
         turn = load.file.turn or now
         others = other_files(load).select_related("run")
@@ -87,3 +94,51 @@ def _overlaps(load: Load, other: IntakeFile) -> bool:
         return other.changes.exists()
     mine = load.file.pk
     return bool(bulk.select(OVERLAP, mine, mine, load.group_id, mine, other.pk, other.pk, other.pk))
+
+
+def _unanswered(load: Load, tick: Tick) -> list[Hold]:
+    """All of a file's holds, or none if staff have released each one at this size or a larger one."""
+    found = list(_holds(load, tick))
+    return found if any(hold.size > load.file.released_holds.get(hold.kind, 0) for hold in found) else []
+
+
+def _holds(load: Load, tick: Tick) -> Iterator[Hold]:
+    file, counts = load.file, load.run.counts
+    if file.repeats_id:
+        reason = f"It has the same content as the older file {file.repeats_id}, so it could undo newer changes."
+        yield Hold("repeat", 1, reason)
+    yield from _envelope_holds(load)
+    ending = losing_coverage(file)
+    if ending and not counts:
+        yield Hold("empty", ending, "It is a full file with no records, so it would end everybody's coverage.")
+    yield from holds.for_endings(load.profile_settings, ending, partial(_covered, load, tick))
+    yield from holds.for_rejections(load.profile_settings, counts.get(REJECTED, 0), sum(counts.values()))
+    yield from holds.for_unread(file.unread, bool(ending or counts.get(ADDED)))
+    yield from holds.for_doubts(file.doubts)
+
+
+def _envelope_holds(load: Load) -> Iterator[Hold]:
+    """Hold an 834 by sponsor or age. The profile's applied files are the standard, so a release teaches it."""
+    if (envelope := load.file.envelope) is None:
+        return
+    files = load.file.profile.files.filter(envelope__isnull=False, admission_sequence__isnull=False, reversed_at=None)
+    rows = files.order_by("-admission_sequence").values_list("pk", "envelope", "run__started_at")
+    applied = [(pk, each, received) for pk, each, received in rows if each]
+    yield from envelopes.for_sponsors(envelope["sponsors"], [one for _, each, _ in applied for one in each["sponsors"]])
+    # A file that is dated after its own arrival holds only the next one, or a mistyped year would hold them all.
+    made = [
+        (each["last_made"], pk)
+        for pk, each, received in applied
+        if pk == applied[0][0] or each["last_made"] < str(received + timedelta(days=1))
+    ]
+    yield from envelopes.for_age(envelope["first_made"], made)
+
+
+def _covered(load: Load, tick: Tick) -> int:
+    """Count the covered members. For a full file only its own profile's count, so dental is not held to medical."""
+    count, members = 0, Member.objects.filter(group=load.group_id, active=True)
+    for data, notes, added_by in members.values_list("data", "notes", "added_by").iterator():
+        spans = Spans(load.schema, load.facts, data, notes, added_by or 0)
+        count += any(spans.is_open(span) and (spans.is_own(span) or not load.file.full) for span in spans.spans)
+        tick()
+    return count

@@ -58,9 +58,8 @@ def needs_matching(stream: BinaryIO, name: str, profile: IntakeProfile, asked: b
         raise refusal(printable(name), error) from None
     tables = profile.files.filter(format=IntakeFile.Format.TABLE).exclude(run__status=Run.Status.REFUSED)
     is_first = FIX_HEADING not in found.headings and not tables.exists()
-    unseen = {folded(column.heading) for column in _columns(found, {}) if not column.known} - ignoring.ignored_by(
-        profile.pk
-    )
+    unknown = {folded(column.heading) for column in _columns(found, {}) if not column.known}
+    unseen = unknown - ignoring.ignored_by(profile.pk)
     if needed := bool(asked or is_first or unseen or not found.complete):
         _check_headings(found, printable(name))
     return needed

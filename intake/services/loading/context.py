@@ -10,7 +10,7 @@ from engine.files.storage import open_stored
 from engine.models import Run
 from engine.system_settings import Setting
 from intake.models import IntakeFile, IntakeRecord
-from intake.rules.loading.profile_settings import ProfileSettings
+from intake.rules.loading.holds import ProfileSettings
 from intake.rules.members.spans import FileFacts
 from intake.rules.readers.registry import READERS, Reader
 from intake.rules.schema import Field, Schema

@@ -18,7 +18,7 @@ from intake.models import IntakeFile, IntakeRecord
 from intake.rules.readers.tables.columns import FIX_HEADING
 from intake.services.file_type import ENROLLMENT_FILES
 from intake.services.fixing import resolutions
-from intake.services.fixing.rejects import workbook_of
+from intake.services.fixing.corrections import workbook_of
 from intake.services.fixing.resolutions import TO_FIX
 from intake.services.loading import reversal
 from tests.builders import (

@@ -15,7 +15,7 @@ from intake.rules.fixing.editable_values import assembled, editable_values
 from intake.rules.readers.records import Problem
 from intake.rules.readers.tables.columns import ORIGIN_HEADING
 from intake.services.fixing import corrections
-from intake.services.fixing.rejects import workbook_of
+from intake.services.fixing.corrections import workbook_of
 from intake.services.fixing.resolutions import TO_FIX
 from intake.services.loading.reversal import reverse
 from intake.services.reports import problems_of

@@ -1,5 +1,6 @@
-"""Which column of a spreadsheet is which field."""
+"""Which column of a spreadsheet is which field, and the columns that Sluice adds to a workbook of rejects."""
 
+import re
 from collections import defaultdict
 from functools import lru_cache
 from typing import BinaryIO, NamedTuple
@@ -13,6 +14,8 @@ ORIGIN_HEADING = "Rejected record"  # In a workbook of rejects: the file and rec
 OWN_HEADINGS = (ORIGIN_HEADING, FIX_HEADING)
 SHEET = "Census"  # Of several sheets that have the columns, the one that is read.
 SAMPLE_ROWS = 5
+DAMAGED = 'The cell under "Rejected record" is not as Sluice wrote it. Put it back, or download the workbook again.'
+_ORIGIN = re.compile(r"\s*file\s*(\d{1,9})\s*record\s*(\d{1,9})\s*", re.IGNORECASE | re.ASCII)
 
 
 class Sample(NamedTuple):
@@ -96,3 +99,13 @@ def _likeness(cells: list[str], below: list[list[str]]) -> float:
     words = {cell for cell in cells if 2 * sum(map(str.isalpha, cell)) > len(cell)}
     widest = max((len(row) for row in below), default=1)
     return min(len(words), widest) + bool(below) / 2
+
+
+def origin_text(origins: list[list[int]]) -> str:
+    """The cell that names a row's rejected records. It is in words, since a spreadsheet would take 7-4 for a date."""
+    return " ".join(f"File {file} record {number}" for file, number in origins)
+
+
+def origins_in(text: str) -> list[list[int]] | None:
+    """The file and record numbers in a cell, or None if the text is not as `origin_text` writes it."""
+    return None if _ORIGIN.sub("", text) else [[int(file), int(number)] for file, number in _ORIGIN.findall(text)]

@@ -13,8 +13,7 @@ from intake.rules.definitions.constraints import Clean
 from intake.rules.members.data import folded
 from intake.rules.readers.problems import about_value, as_typed
 from intake.rules.readers.records import LINE, Data, Problem, Record
-from intake.rules.readers.tables.columns import ORIGIN_HEADING
-from intake.rules.readers.tables.origins import DAMAGED, origins_in
+from intake.rules.readers.tables.columns import DAMAGED, ORIGIN_HEADING, origins_in
 from intake.rules.readers.tables.values import Style, are_clean_ids, cleaner
 from intake.rules.schema import Entity, Field, Meaning, Schema
 

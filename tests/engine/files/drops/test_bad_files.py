@@ -8,7 +8,7 @@ import pytest
 from django.utils import timezone
 
 from claims.services.file_type import CLAIM_FILES
-from engine.files.drops import deaths, folders
+from engine.files.drops import folders, taking
 from engine.models import DroppedFile
 from engine.nodes import work
 from tests.builders import EXAMPLES
@@ -71,7 +71,7 @@ def test_a_file_that_keeps_killing_the_poll_is_refused_and_the_next_is_taken(mak
     make("claims")
     (root / "in/a").write_bytes(b"deadly")
     (root / "in/b").write_bytes(VISITS)
-    for _ in range(deaths.MOST_DEATHS):
+    for _ in range(taking.MOST_DEATHS):
         with monkeypatch.context() as patch, pytest.raises(SystemExit):
             patch.setattr(CLAIM_FILES, "submit", killed)
             patch.setattr(os, "unlink", lambda *arguments, **options: None)  # A killed process tidies nothing.
