@@ -10,7 +10,7 @@ import xlwt
 
 from engine.nodes import work
 from intake.models import IntakeFile, IntakeProfile, StagedRows
-from intake.rules.readers.tables.columns import FIX_HEADING, heading_of, preview
+from intake.rules.readers.tables.columns import FIX_HEADING, heading_of, sample
 from intake.services import loads
 from intake.services.definitions.layouts import schema_of
 from intake.services.reports import problems_in
@@ -333,11 +333,11 @@ def test_a_heading_that_two_fields_share_needs_its_entity(profile):
     profile.refresh_from_db()
     schema = schema_of(profile.current)
     assert heading_of(schema, schema.fields["Member/Address/Fields/Gender"]) == "Address Gender"
-    assert preview(io.BytesIO(b"SSN,Gender\n1,F"), schema).matched == [schema.member_id, None]
+    assert sample(io.BytesIO(b"SSN,Gender\n1,F"), schema).matched == [schema.member_id, None]
 
 
 def test_a_preview_finds_unknown_headings_under_a_title(profile):
     data = b"The staff of Harbor Tools in May\n\nNr;Vorname;Geboren\n1;Amara;14.03.1980\n2;Ben\n"
-    found = preview(io.BytesIO(data), schema_of(profile.current))
+    found = sample(io.BytesIO(data), schema_of(profile.current))
     assert (found.headings, found.complete) == (["Nr", "Vorname", "Geboren"], False)
     assert found.rows == [["1", "Amara", "14.03.1980"], ["2", "Ben", ""]]
