@@ -119,36 +119,31 @@ def _first_faults(request: HttpRequest, file: ClaimFile, *, warnings: bool) -> d
 
 
 def _conversion(request: HttpRequest, file: ClaimFile) -> dict[str, Any] | None:
-    accepted, run = file.run.counts.get("accepted", 0), file.conversion
-    if not accepted:
+    if not file.run.counts.get("accepted"):
         return None
     waiting = file.rows.filter(status=N837.Status.WAITING).count()
-    return {
-        "accepted": accepted,
-        "waiting": waiting,
-        "converted": accepted - waiting,
-        "run": run,
-        "under_way": run is None or run.status == Run.Status.RUNNING,
-        "link": run and link(request, run, f"Run {run.pk}"),
-        "stranded": stranded(run) if run else _why_not_started(CONVERSION_JOB.name),
-        "claims_url": list_url(request, Claim, file=file.pk),
-    }
+    step = _step(request, file, file.conversion, CONVERSION_JOB.name, waiting, is_due=True)
+    return step | {"claims_url": list_url(request, Claim, file=file.pk)}
 
 
 def _adjudication(request: HttpRequest, file: ClaimFile, *, converted: bool) -> dict[str, Any]:
-    accepted, run = file.run.counts["accepted"], file.adjudication
-    waiting = run.counts.get("pending", 0) if run else accepted
+    run = file.adjudication
+    waiting = run.counts.get("pending", 0) if run else file.run.counts["accepted"]
+    step = _step(request, file, run, ADJUDICATION_JOB.name, waiting, is_due=converted)
+    return step | {"behind": run and run.after and link(request, run.after)}
+
+
+def _step(
+    request: HttpRequest, file: ClaimFile, run: Run | None, job: str, waiting: int, *, is_due: bool
+) -> dict[str, Any]:
+    """How far a job has come with the file's claims. `is_due` says whether a job with no run should start one now."""
+    is_off = run is None and Job.objects.filter(name=job, enabled=False).exists()
     return {
-        "accepted": accepted,
+        "accepted": file.run.counts["accepted"],
         "waiting": waiting,
-        "done": accepted - waiting,
+        "done": file.run.counts["accepted"] - waiting,
         "run": run,
-        "under_way": run.status == Run.Status.RUNNING if run else converted,
+        "under_way": run.status == Run.Status.RUNNING if run else is_due,
         "link": run and link(request, run, f"Run {run.pk}"),
-        "stranded": stranded(run) if run else _why_not_started(ADJUDICATION_JOB.name),
-        "behind": run and run.after and link(request, run.after),
+        "stranded": stranded(run) if run else f"{job} is switched off." if is_off else "",
     }
-
-
-def _why_not_started(job: str) -> str:
-    return f"{job} is switched off." if Job.objects.filter(name=job, enabled=False).exists() else ""

@@ -4,6 +4,7 @@ from django.db.models import Q
 from claims.models.files import N837
 from engine.models import Batch, Company
 from engine.models.fields import BulkJSONField
+from engine.models.internal import InternalModel
 from intake.models import IntakeFile, Member
 
 
@@ -101,7 +102,7 @@ class Claim(models.Model):
         return f"Claim {self.number}"
 
 
-class ServiceLine(models.Model):
+class ServiceLine(InternalModel):
     claim = models.ForeignKey(Claim, models.PROTECT, related_name="lines", db_index=False)
     number = models.IntegerField()
     code = models.TextField(blank=True)
@@ -112,9 +113,5 @@ class ServiceLine(models.Model):
     date = models.DateField(null=True, help_text="The line's service date, or else the statement's.")
     prior_payers_paid = models.BigIntegerField(db_column="others_paid", help_text="In cents, if given by line.")
 
-    class Meta:
-        default_permissions = ()
+    class Meta(InternalModel.Meta):
         constraints = [models.UniqueConstraint(fields=["claim", "number"], name="one_line_per_number")]
-
-    def __str__(self) -> str:
-        return f"Line {self.number}"

@@ -6,10 +6,11 @@ from django.db.models import Q
 from claims.models.claims import Claim
 from claims.models.remittances import Remittance
 from engine.models.fields import BulkJSONField
+from engine.models.internal import InternalModel
 from intake.models import Member
 
 
-class Decision(models.Model):
+class Decision(InternalModel):
     """One outcome of adjudicating a claim. A reversal repeats the reversed decision's lines, and negates `paid`."""
 
     class Outcome(models.TextChoices):
@@ -33,19 +34,15 @@ class Decision(models.Model):
     to_remit = models.BooleanField(help_text="Waiting for an 835. Never true of test data or an encounter.")
     remittance = models.ForeignKey(Remittance, models.PROTECT, null=True, related_name="decisions", db_index=False)
 
-    class Meta:
-        default_permissions = ()
+    class Meta(InternalModel.Meta):
         constraints = [models.UniqueConstraint(fields=["claim", "sequence"], name="one_decision_per_turn")]
         indexes = [
             models.Index(fields=["payee", "id"], condition=Q(to_remit=True), name="decisions_to_remit"),
             models.Index(fields=["remittance"], condition=Q(remittance__isnull=False), name="remitted_decisions"),
         ]
 
-    def __str__(self) -> str:
-        return f"Decision {self.sequence}"
 
-
-class AccumulatorEntry(models.Model):
+class AccumulatorEntry(InternalModel):
     """What one decision added to a member's accumulators, in cents. An accumulator is the sum of its entries."""
 
     claim = models.ForeignKey(Claim, models.PROTECT, related_name="entries", db_index=False)
@@ -57,10 +54,6 @@ class AccumulatorEntry(models.Model):
     deductible = models.BigIntegerField()
     out_of_pocket = models.BigIntegerField()
 
-    class Meta:
+    class Meta(InternalModel.Meta):
         db_table = "claims_balanceentry"
-        default_permissions = ()
         constraints = [models.UniqueConstraint(fields=["claim", "sequence", "plan", "year"], name="one_entry_each")]
-
-    def __str__(self) -> str:
-        return f"Entry for {self.plan} in {self.year}"

@@ -5,6 +5,7 @@ from django.db.models import Q
 
 from engine.models import Company, ReceivedFile, Run, StoredFile
 from engine.models.fields import BulkJSONField
+from engine.models.internal import InternalModel
 
 
 class ClaimFile(ReceivedFile):
@@ -26,7 +27,7 @@ class ClaimFile(ReceivedFile):
         permissions = [("release_claimfile", "Can release or discard a held claim file")]
 
 
-class Interchange(models.Model):
+class Interchange(InternalModel):
     file = models.ForeignKey(ClaimFile, models.PROTECT, related_name="interchanges")
     company = models.ForeignKey(Company, models.PROTECT, related_name="+", db_index=False)
     sender = models.TextField(help_text="ISA05 and ISA06.")
@@ -38,8 +39,7 @@ class Interchange(models.Model):
         "self", models.SET_NULL, null=True, related_name="+", help_text="An identical interchange that came earlier."
     )
 
-    class Meta:
-        default_permissions = ()
+    class Meta(InternalModel.Meta):
         constraints = [
             models.UniqueConstraint(
                 fields=["company", "sender", "control", "digest"],
@@ -52,28 +52,16 @@ class Interchange(models.Model):
         return f"Interchange {self.control} from {self.sender}"
 
 
-class FunctionalGroup(models.Model):
+class FunctionalGroup(InternalModel):
     interchange = models.ForeignKey(Interchange, models.CASCADE, related_name="groups")
     envelope = models.JSONField()
 
-    class Meta:
-        default_permissions = ()
 
-    def __str__(self) -> str:
-        return f"Group {self.pk}"
-
-
-class TransactionSet(models.Model):
+class TransactionSet(InternalModel):
     group = models.ForeignKey(FunctionalGroup, models.CASCADE, related_name="sets")
     envelope = models.JSONField()
     claim_ranges = models.JSONField(db_column="pieces")
     first_number = models.BigIntegerField(null=True, help_text="The claim number of its first claim.")
-
-    class Meta:
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return f"Set {self.envelope['control']}"
 
 
 class N837(models.Model):
@@ -118,20 +106,14 @@ class N837(models.Model):
         return f"N837 row {self.number}"
 
 
-class LooseFault(models.Model):
+class LooseFault(InternalModel):
     """A fault in a transaction set that belongs to no claim, such as one in a provider's loop that has no claims."""
 
     set = models.ForeignKey(TransactionSet, models.CASCADE, related_name="loose_faults")
     fault = models.JSONField()
 
-    class Meta:
-        default_permissions = ()
 
-    def __str__(self) -> str:
-        return str(self.fault["message"])
-
-
-class Acknowledgment(models.Model):
+class Acknowledgment(InternalModel):
     """A TA1, 999 or 277CA. Its control numbers and time are fixed first, so writing it again gives the same file."""
 
     class Type(models.TextChoices):
@@ -147,8 +129,7 @@ class Acknowledgment(models.Model):
     made_at = models.DateTimeField()
     stored = models.ForeignKey(StoredFile, models.PROTECT, null=True, related_name="+")
 
-    class Meta:
-        default_permissions = ()
+    class Meta(InternalModel.Meta):
         ordering = ["control"]
 
     def __str__(self) -> str:

@@ -12,8 +12,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from claims.models import N837, Acknowledgment, ClaimFile, Remittance
-from claims.rules.x12.checking.reports import error_json, outcome_json, outcome_lines
-from claims.rules.x12.checking.whole_file import Faults, Totals
+from claims.rules.x12.checking.whole_file import Faults, Totals, error_json, outcome_json, outcome_lines
 from claims.services import retention
 from claims.services.adjudication import job as adjudication
 from claims.services.loading import reports

@@ -4,7 +4,7 @@ from datetime import date
 import pytest
 
 from claims.models import Benefit, Fee, Plan
-from claims.services.reference.payer import payer_as_set
+from claims.services.reference.reading import payer_as_set
 from claims.services.reference.tables import load_reference
 from engine.admin.pages import url_of
 from engine.errors import Refused

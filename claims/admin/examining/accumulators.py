@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 
 from claims.admin.wording import amount
 from claims.models import AccumulatorEntry, Claim
-from claims.services.adjudication.accumulators import carried_over
+from claims.services.adjudication.reading import carried_over
 from engine.admin.pages import link, render_page
 from engine.errors import Refused
 from intake.models import Member

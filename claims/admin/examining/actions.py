@@ -145,6 +145,9 @@ def dismiss(request: HttpRequest, claim: Claim, seen: int) -> str:
     return f"Dismissed the change of coverage by file {file}. The decision stands."
 
 
+ACTS: list[Act] = [again, pick, override, accept, price, deny, dismiss]
+
+
 def has_duplicate(claim: Claim) -> bool:
     standing = claim.decisions.filter(sequence=claim.sequence, outcome=claim.status).first()
     return standing is not None and any(codes.DUPLICATE in line["adjustments"] for line in standing.lines)

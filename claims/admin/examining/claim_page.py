@@ -21,7 +21,7 @@ from intake.services.masking import mask_of
 
 Status = Claim.Status
 FIXED_IN: dict[str, list[type[Model]]] = {Pend.UNKNOWN_PLAN: [Plan, Benefit], Pend.NO_FEE: [Fee]}
-TAKES_BACK = {"7": ("Replaces", "Replaced by"), "8": ("Voids", "Voided by")}
+TAKES_BACK = {"7": ("Replaces", "Replaced by", "Means to replace"), "8": ("Voids", "Voided by", "Means to void")}
 
 
 def claim_page(request: HttpRequest, claim: Claim) -> HttpResponse:
@@ -83,9 +83,7 @@ def _corrections(request: HttpRequest, claim: Claim) -> dict[str, object]:
     if claim.original:
         links[TAKES_BACK[claim.frequency][0]] = link(request, claim.original)
     elif claim.frequency in TAKES_BACK:
-        links[f"Means to {'replace' if claim.frequency == '7' else 'void'}"] = _numbered(
-            request, claim, claim.names_claim
-        )
+        links[TAKES_BACK[claim.frequency][2]] = _numbered(request, claim, claim.names_claim)
     if claim.status == Status.REPLACED or (claim.status == Status.VOIDED and claim.frequency != "8"):
         later = Claim.objects.filter(company=claim.company_id, number__gt=claim.number, original=claim)
         links |= {TAKES_BACK[each.frequency][1]: link(request, each) for each in later.order_by("number")[:1]}

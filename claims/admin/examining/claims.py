@@ -63,21 +63,12 @@ class ClaimAdmin(LedgerWithPages[Claim]):
         return amount(claim.paid) if claim.sequence else ""
 
     def get_urls(self) -> list[URLPattern]:
-        acts = (
-            actions.again,
-            actions.pick,
-            actions.override,
-            actions.accept,
-            actions.price,
-            actions.deny,
-            actions.dismiss,
-        )
         return [
             path("pended/", self.admin_site.admin_view(pended_view), name="claims_claim_pended"),
             path("reached/", self.admin_site.admin_view(retroactive_changes_view), name="claims_claim_reached"),
             self.object_url("members", members_page),
             self.object_url("balances", accumulators_page),
-            *(self.object_url(act.__name__, actions.button(act)) for act in acts),
+            *(self.object_url(act.__name__, actions.button(act)) for act in actions.ACTS),
             *super().get_urls(),
         ]
 

@@ -7,8 +7,7 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
-from claims.rules.x12.checking.reports import error_json, outcome_json, outcome_lines
-from claims.rules.x12.checking.whole_file import Faults, Totals, faults_of
+from claims.rules.x12.checking.whole_file import Faults, Totals, error_json, faults_of, outcome_json, outcome_lines
 from engine.errors import refusal
 from engine.terminal import NEEDS_ATTENTION, add_json, json_texts, open_input
 from formats.errors import FormatError

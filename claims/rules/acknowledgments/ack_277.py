@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count, groupby
 
-from claims.rules.acknowledgments.echoes import UNKNOWN, d8, known_id, nm1
+from claims.rules.acknowledgments.echoes import UNKNOWN, AckClaim, AckSet, Stamp, d8, known_id, nm1
 from claims.rules.acknowledgments.statuses import status_of
-from claims.rules.acknowledgments.values import AckClaim, AckSet, Stamp
 from claims.rules.x12.values import ClaimFields, Fault, Party
 from formats.x12.writer import Envelope, Spool, amount, composite, identifier, segment, text
 
@@ -45,11 +44,9 @@ class _Totals:
         return segment("STC", _RECEIVED, day, "WQ" if self.accepted else "U", whole) + counts + amounts
 
 
-def body(stamp: Stamp, envelope: Envelope, answered: AckSet) -> Iterator[str]:
-    return _Reply(stamp, envelope, answered).segments()
+class Reply:
+    """The body of one 277CA set."""
 
-
-class _Reply:
     def __init__(self, stamp: Stamp, envelope: Envelope, answered: AckSet) -> None:
         self._stamp = stamp
         self._envelope = envelope

@@ -7,8 +7,7 @@ from collections.abc import Generator, Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from claims.rules.acknowledgments.echoes import UNKNOWN, element, one_of
-from claims.rules.acknowledgments.values import AckSet
+from claims.rules.acknowledgments.echoes import UNKNOWN, AckSet, element, one_of
 from claims.rules.x12.values import TAG, Fault, GroupEnvelope, InterchangeEnvelope
 from formats.x12.writer import composite, identifier, segment
 

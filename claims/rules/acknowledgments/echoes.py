@@ -1,12 +1,37 @@
-"""Cleans the sender's values for an acknowledgment, which must be valid X12 even where the 837 was not."""
+"""What an acknowledgment is written from, and cleaning the sender's values: it must be valid even if the 837 is not."""
 
-from collections.abc import Container
-from datetime import date
+from collections.abc import Callable, Container, Iterable
+from datetime import date, datetime
 from functools import lru_cache
+from typing import NamedTuple
 
+from claims.rules.x12.values import ClaimFields, Fault, SetEnvelope
 from formats.x12.writer import identifier, segment
 
 UNKNOWN = "UNKNOWN"
+
+
+class Stamp(NamedTuple):
+    """An acknowledgment's control number and time, and the day on which its 837 was received."""
+
+    control: int  # ISA13 and GS06. The sets take this number and the next ones.
+    at: datetime  # Local time.
+    received: date
+
+
+class AckClaim(NamedTuple):
+    number: int
+    control: str  # CLM01
+    charged: int  # In cents.
+    fields: ClaimFields
+    faults: list[Fault]  # With those of the loops and envelopes around the claim.
+
+
+class AckSet(NamedTuple):
+    envelope: SetEnvelope
+    loose: list[Fault]
+    flawed: Callable[[], Iterable[list[Fault]]]  # The faults of each claim that has any, in file order.
+    claims: Callable[[], Iterable[AckClaim]]  # In file order.
 
 
 def element(values: list[str], number: int) -> str:

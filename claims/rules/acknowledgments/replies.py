@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from claims.rules.acknowledgments import ack_277, ack_999
-from claims.rules.acknowledgments.echoes import UNKNOWN, d8, element, known_id, one_of
-from claims.rules.acknowledgments.values import AckSet, Stamp
+from claims.rules.acknowledgments.echoes import UNKNOWN, AckSet, Stamp, d8, element, known_id, one_of
 from claims.rules.x12.values import GroupEnvelope, InterchangeEnvelope, is_rejected
 from formats.x12 import writer as x12
 
@@ -48,7 +47,7 @@ def write_277(
     envelope = reply_envelope(stamp, interchange, group["header"])
     replies = (
         x12.transaction_set(
-            "277", control, ack_277.VERSION, ack_277.body(stamp._replace(control=control), envelope, each)
+            "277", control, ack_277.VERSION, ack_277.Reply(stamp._replace(control=control), envelope, each).segments()
         )
         for control, each in enumerate(sets, stamp.control)
     )

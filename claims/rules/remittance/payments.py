@@ -5,9 +5,8 @@ from datetime import datetime
 from itertools import chain
 from typing import NamedTuple
 
-from claims.rules.acknowledgments.echoes import UNKNOWN, known_id
+from claims.rules.acknowledgments.echoes import UNKNOWN, Stamp, known_id
 from claims.rules.acknowledgments.replies import reply_envelope
-from claims.rules.acknowledgments.values import Stamp
 from claims.rules.remittance.claim_payments import ClaimToRemit, claim_payment
 from claims.rules.remittance.payer import Payer
 from claims.rules.x12.values import GroupEnvelope, InterchangeEnvelope, Party

@@ -1,7 +1,7 @@
-"""The records that reading an 837 gives, from envelopes down to service lines. Each is stored as plain JSON."""
+"""The records that reading an 837 gives, from envelopes down to service lines. Those that are stored are plain JSON."""
 
 import re
-from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict, cast
 
 ClaimType = Literal["professional", "institutional", "dental"]
 Level = Literal["interchange", "group", "set", "header", "provider", "subscriber", "patient", "claim"]
@@ -171,3 +171,25 @@ class ClaimFields(TypedDict):
 
 def is_rejected(faults: list[Fault]) -> bool:
     return not all(fault["warning"] for fault in faults)
+
+
+class Finding(NamedTuple):
+    """A fault whose position in the file is not yet known. `at` adds the position."""
+
+    tag: str
+    loop: str
+    element: str
+    code: str
+    kind: Kind
+    message: str
+    warning: bool = False
+
+    def at(self, level: Level, position: int, line: int) -> Fault:
+        return cast(Fault, {"level": level, "position": position, "line": line, **self._asdict()})
+
+
+Found = list[tuple[int, Finding]]  # Each with the index of its segment within a block.
+
+
+def has_errors(found: Found) -> bool:
+    return not all(finding.warning for _, finding in found)

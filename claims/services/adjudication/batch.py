@@ -16,8 +16,8 @@ from claims.rules.adjudication.screening.correction_rules import screen_correcti
 from claims.rules.adjudication.screening.review import Review, Service
 from claims.rules.adjudication.screening.screen import screen
 from claims.services.adjudication import reading
-from claims.services.adjudication.accumulators import read_accumulators
 from claims.services.adjudication.duplicates import PaidClaims
+from claims.services.adjudication.reading import read_accumulators
 from claims.services.reference.reading import read_reference, reference_guard
 from engine import bulk
 from engine.runs import guards

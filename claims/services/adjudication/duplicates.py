@@ -132,9 +132,7 @@ def _priced(claim: ClaimRecord, items: list[Prepared]) -> list[Prepared]:
 def _hospital_claims(to_decide: Sequence[ClaimRecord]) -> list[ClaimRecord]:
     """The paid institutional claims of the members whose stays are to be decided."""
     members = {claim.member_id for claim in to_decide if claim.member_id and claim.bill["is_stay"]}
+    if not members:
+        return []
     in_list, ids = bulk.one_of(members)
-    return (
-        reading.read_claims(f"member_id {in_list} AND type = 'institutional' AND status = 'paid'", ids)
-        if members
-        else []
-    )
+    return reading.read_claims(f"member_id {in_list} AND type = 'institutional' AND status = 'paid'", ids)

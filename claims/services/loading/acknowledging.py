@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from claims.models import N837, Acknowledgment, ClaimFile, TransactionSet
 from claims.rules.acknowledgments import replies
-from claims.rules.acknowledgments.values import AckClaim, AckSet, Stamp
+from claims.rules.acknowledgments.echoes import AckClaim, AckSet, Stamp
 from claims.services.loading import conversion
 from claims.services.loading.context import claims_in, file_of
 from claims.services.loading.reports import faults_in

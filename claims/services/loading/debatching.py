@@ -1,4 +1,4 @@
-"""The Debatch stage: checks each claim of a file, and stores it as an N837 row."""
+"""Taking a file apart: Split stores its envelopes and claim ranges, and Debatch checks and stores each claim."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from django.db.models import F
 
-from claims.models import N837, ClaimFile, LooseFault, TransactionSet
+from claims.models import N837, ClaimFile, FunctionalGroup, Interchange, LooseFault, TransactionSet
+from claims.rules.x12 import values
 from claims.rules.x12.checking.checker import check
 from claims.rules.x12.fields import read_fields
-from claims.rules.x12.findings import Finding
-from claims.rules.x12.values import CheckedClaim, ClaimFields, InterchangeEnvelope, SetEnvelope, is_rejected
+from claims.rules.x12.splitting.splitter import split
+from claims.rules.x12.values import CheckedClaim, ClaimFields, Finding, InterchangeEnvelope, SetEnvelope, is_rejected
 from claims.services.loading.context import (
     ACCEPTED,
     BATCH_SIZE,
@@ -23,14 +24,43 @@ from claims.services.loading.context import (
     taken_sets,
 )
 from engine import bulk
+from engine.errors import refusal
 from engine.files.storage import open_stored
 from engine.models import Batch, Run
 from engine.runs.kinds import Counts, Done, Stage, Work
 from engine.runs.leases import Lease
 from formats.batching import packed
+from formats.errors import FormatError
 
 ROW_WAITING, ROW_REJECTED = N837.Status.WAITING.value, N837.Status.REJECTED.value
 DISCARDED = Finding("ST", "", "", "", "invalid", "Checking a part of this set kept failing, and staff discarded it.")
+
+
+class Split(Stage[list[values.Interchange]]):
+    name, label = "split", "Reading the envelopes"
+
+    def compute(self, lease: Lease) -> list[values.Interchange]:
+        file = file_of(lease.run)
+        try:
+            return split(open_stored(file.stored), BATCH_SIZE.get(), lease.renew)
+        except FormatError as error:
+            raise refusal(file.name, error) from None
+
+    def store(self, lease: Lease, result: list[values.Interchange]) -> Done:
+        file = file_of(lease.run)
+        file.interchanges.all().delete()  # A retried file is read afresh.
+        interchanges, groups, sets = [], [], []
+        for envelope, its_groups in result:
+            isa = envelope["header"]
+            names = {"sender": f"{isa[5]} {isa[6]}", "control": isa[13], "digest": envelope["digest"]}
+            interchanges.append(Interchange(file=file, company_id=file.company_id, envelope=envelope, **names))
+            for group in its_groups:
+                groups.append(FunctionalGroup(interchange=interchanges[-1], envelope=group.envelope))
+                sets += [TransactionSet(group=groups[-1], **found._asdict()) for found in group.sets]
+        Interchange.objects.bulk_create(interchanges, batch_size=100)
+        FunctionalGroup.objects.bulk_create(groups, batch_size=100)
+        TransactionSet.objects.bulk_create(sets, batch_size=100)
+        return Done()
 
 
 class RangeToCheck(NamedTuple):

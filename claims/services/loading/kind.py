@@ -4,8 +4,7 @@ from claims.models import ClaimFile, LooseFault
 from claims.services.loading.acknowledging import Acknowledge, Finish
 from claims.services.loading.admitting import Admit
 from claims.services.loading.context import NOT_LOADED, company_key, file_of
-from claims.services.loading.debatching import Debatch
-from claims.services.loading.splitting import Split
+from claims.services.loading.debatching import Debatch, Split
 from engine import bulk
 from engine.models import Run
 from engine.runs import lifecycle

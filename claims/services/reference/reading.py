@@ -1,4 +1,4 @@
-"""Reads the reference data by which a batch of claims is adjudicated."""
+"""Reads a company's reference data: the tables by which claims are adjudicated, and the payer in its settings."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -7,10 +7,14 @@ from typing import Any
 
 from claims import models
 from claims.rules.reference.benefits import Benefit, Fee, Plan, Provider, Reference
+from claims.rules.remittance.payer import SETTINGS, Payer
 from claims.rules.x12.values import ClaimFields
-from claims.services.reference.payer import payer_as_set
 from engine import bulk
-from engine.system_settings import Setting
+from engine.errors import Refused
+from engine.models import Company
+from engine.system_settings import CompanySetting, Setting, of_company
+
+PAYER = {field: CompanySetting(*setting) for field, setting in SETTINGS.items()}
 
 
 class Dollars(Setting):
@@ -53,3 +57,20 @@ def read_reference(company_id: int, bills: Collection[ClaimFields]) -> Reference
         payer_as_set(company_id),
         REVIEW_AMOUNT.get() * 100,
     )
+
+
+def payer_as_set(company_id: int) -> Payer:
+    """The company's payer, with "" for each setting that has no value."""
+    values = of_company(company_id)
+    return Payer(**{field: values.get(setting.name, "") for field, setting in PAYER.items()})
+
+
+def complete_payer(company: Company) -> Payer:
+    """The payer for an 835, which needs every part."""
+    payer = payer_as_set(company.pk)
+    if missing := [setting.name for field, setting in PAYER.items() if not getattr(payer, field)]:
+        raise Refused(
+            f"Nothing is remitted for {company} until its payer is set. Set {', '.join(missing)} under System "
+            "settings or with “sluice setting”, or load payer.csv with the reference data."
+        )
+    return payer

@@ -18,13 +18,13 @@ from claims.rules.remittance.claim_payments import ClaimToRemit
 from claims.rules.remittance.payments import Overpayment, Payee, Payment
 from claims.services.loading.context import CONTROL_NUMBERS
 from claims.services.loading.editions import with_fields
-from claims.services.reference.payer import complete_payer
+from claims.services.reference.reading import complete_payer
 from engine import test_hooks
 from engine.errors import Refused
 from engine.files import storage
 from engine.jobs import job_types
 from engine.models import Batch, Company, Run
-from engine.runs import guards, kinds, lifecycle
+from engine.runs import guards, lifecycle
 from engine.runs.kinds import Counts, Done, Kind, Stage, Work
 from engine.runs.leases import Lease, Stale
 
@@ -198,11 +198,6 @@ def _export(remittance: Remittance, path: Path) -> None:
         if hashlib.file_digest(found, "sha256").hexdigest() != remittance.stored.sha256:
             raise Refused(f"{path} is there already, and is not this 835. Move it away, and remit again.")
     storage.export(remittance.stored, path)
-
-
-def declare() -> None:
-    kinds.register(REMITTANCE)
-    job_types.declare(JOB)
 
 
 REMITTANCE = RemittanceKind()

@@ -12,8 +12,8 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from claims.rules.acknowledgments.echoes import AckClaim, AckSet, Stamp
 from claims.rules.acknowledgments.replies import write_277, write_999, write_ta1
-from claims.rules.acknowledgments.values import AckClaim, AckSet, Stamp
 from claims.rules.x12.checking.checker import check
 from claims.rules.x12.fields import read_fields
 from claims.rules.x12.splitting.splitter import split

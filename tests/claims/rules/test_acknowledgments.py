@@ -6,8 +6,8 @@ from datetime import date, datetime
 
 import pytest
 
+from claims.rules.acknowledgments.echoes import AckClaim, AckSet, Stamp
 from claims.rules.acknowledgments.replies import needs_ta1, write_277, write_999, write_ta1
-from claims.rules.acknowledgments.values import AckClaim, AckSet, Stamp
 from claims.rules.x12.values import Party
 from formats.x12.reader import segments
 from tests.claims.judge import pyx12_errors

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import islice
 
-from claims.rules.x12.findings import Finding
 from claims.rules.x12.guides.elements import cents
 from claims.rules.x12.guides.loops import Service
+from claims.rules.x12.values import Finding
 from formats.money import dollars
 from formats.x12.chunks import ELEMENT
 

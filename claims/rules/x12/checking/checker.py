@@ -10,12 +10,11 @@ from claims.rules.x12.checking.balancing import Lines
 from claims.rules.x12.checking.envelopes import MAX_SHOWN
 from claims.rules.x12.checking.states import LOST, start_of
 from claims.rules.x12.checking.walking import walk
-from claims.rules.x12.findings import Finding, Found, has_errors
 from claims.rules.x12.guides.elements import cents
 from claims.rules.x12.guides.loops import LOOP_IDS, SERVICES, loops_of
 from claims.rules.x12.splitting.claim_ranges import Place
 from claims.rules.x12.splitting.outline import DEPTHS, ENVELOPE, blocks_in, hl_numbers
-from claims.rules.x12.values import Block, Checked, CheckedClaim, Fault, Level, is_rejected
+from claims.rules.x12.values import Block, Checked, CheckedClaim, Fault, Finding, Found, Level, has_errors, is_rejected
 from formats.x12.chunks import ELEMENT, Chunk, Span, chunk_at
 from formats.x12.reader import Delimiters
 

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Literal
 
-from claims.rules.x12.findings import Finding
 from claims.rules.x12.guides.loops import PROFESSIONAL_MAP, claim_type_of
 from claims.rules.x12.guides.maps import read_segment
 from claims.rules.x12.guides.segments import SegmentRule
-from claims.rules.x12.values import ClaimType, Fault, Kind, Level, SetEnvelope
+from claims.rules.x12.values import ClaimType, Fault, Finding, Kind, Level, SetEnvelope
 from formats.x12.chunks import ELEMENT, UNFIT
 from formats.x12.envelopes import disagreements
 from formats.x12.reader import UNREADABLE, Segment

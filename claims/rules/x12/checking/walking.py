@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 
 from claims.rules.x12.checking.states import LOST, Child, Move, State, start_of, state_at, tag_and_qualifier
-from claims.rules.x12.findings import Finding, Found
 from claims.rules.x12.guides.maps import Loop
-from claims.rules.x12.values import TAG
+from claims.rules.x12.values import TAG, Finding, Found
 
 MAX_ERRORS = 20  # In one block. As many warnings are kept.
 

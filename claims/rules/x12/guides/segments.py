@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from claims.rules.x12.findings import Finding
 from claims.rules.x12.guides.elements import Element, flaws, is_short_zip, unlisted_codes
 from claims.rules.x12.guides.patterns import Syntax, segment_pattern
+from claims.rules.x12.values import Finding
 from formats.x12.chunks import COMPONENT, ELEMENT
 
 Layout = tuple[tuple[Element, ...], tuple[Syntax, ...]]
