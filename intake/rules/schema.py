@@ -7,7 +7,6 @@ from functools import cached_property
 
 from formats.values import DataType
 from intake.rules.definitions.constraints import Constraint
-from intake.rules.readers.records import LINE
 
 
 class Meaning(StrEnum):
@@ -75,11 +74,6 @@ class Entity:
     def gaps(self) -> tuple[Field, ...]:
         """The fields that are required or have a default, and so need attention when they have no value."""
         return tuple(field for field in self.fields.values() if field.required or field.default)
-
-    @cached_property
-    def plain_keys(self) -> frozenset[str]:
-        """The keys that a record's values for this entity have when they stand on one line and hold no inner entity."""
-        return frozenset([*self.fields, LINE])
 
     @cached_property
     def has_numeric_key(self) -> bool:

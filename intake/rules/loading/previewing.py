@@ -109,7 +109,8 @@ class Previewer:
         family = self.families.by_number.get(family_number)
         if person is None and not is_subscriber:
             person = self.recognition.dependent_by_name(entry, family)
-        self.recognition.check_not_renamed(entry, person, family)
+        if "incorrect" in entry.incoming:
+            self.recognition.check_not_renamed(entry, person, family)
         if is_subscriber:
             self.roles.check_only_subscriber(entry, person, family_number, family)
         else:
@@ -224,8 +225,10 @@ class Previewer:
         if ending := self.endings.get(subscriber):
             before = ending.before if dependent in self.to_follow else None
             return Following(self._spans(subscriber), before, ending.terminated, ending.elects)
-        has_end = any(end.name in span for span in as_rows(subscriber.data.get(end.entities[0])))
-        return Following(self._spans(subscriber)) if has_end else None
+        for span in as_rows(subscriber.data.get(end.entities[0])):
+            if end.name in span:
+                return Following(self._spans(subscriber))
+        return None
 
     def _accept(
         self, entry: Entry, person: Person | None, family: Family, is_subscriber: bool, data: Data, notes: Notes | None

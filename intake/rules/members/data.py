@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Collection, Iterator
 from decimal import Decimal, InvalidOperation
+from itertools import count
 from typing import NamedTuple
 
 from intake.rules.readers.records import LINE, Data, Problem
@@ -56,19 +57,15 @@ def line_of(values: Data, field: Field, line: int) -> int:
 
 def updated(entity: Entity, stored: Data, values: Data, line: int, problems: list[Problem]) -> Data:
     """Stored data under a record's values. A field that is left out or empty keeps what it had."""
-    line = values.get(LINE, line)
-    if not entity.fields:
-        data = stored.copy()
-    elif values.keys() <= entity.plain_keys and all(values.values()):  # The usual case needs no loop.
-        data = stored | values
-        data.pop(LINE, None)
-    else:
-        data = stored | {name: value for name, value in values.items() if value and name in entity.fields}
+    data, fields = {**stored}, entity.fields
+    for name, value in values.items():
+        if value and name in fields:
+            data[name] = value
     for field in entity.gaps:
         if field.name not in data:
-            _fill_gap(data, field, values.get(LINE + field.name) or line, problems)
+            _fill_gap(data, field, values.get(LINE + field.name) or values.get(LINE, line), problems)
     if entity.entities:
-        _update_inner(entity, data, values, line, problems)
+        _update_inner(entity, data, values, values.get(LINE, line), problems)
     return data
 
 
@@ -115,9 +112,9 @@ def _update_inner(entity: Entity, data: Data, values: Data, line: int, problems:
 
 def as_rows(part: object) -> list[Data]:
     """An entity's instances, also if it was stored before it had a key."""
-    if isinstance(part, list):
+    if type(part) is list:
         return part
-    return [part] if part and isinstance(part, dict) else []
+    return [part] if part and type(part) is dict else []
 
 
 def _updated_rows(
@@ -127,12 +124,14 @@ def _updated_rows(
     if not stored and len(incoming) == 1:  # By far the most common.
         return [updated(entity, NOTHING, incoming[0], line, problems)]
     rows = list(stored)
-    places = {_key(entity, row): place for place, row in enumerate(rows)}
+    keys = [_key(entity, row) for row in rows]
+    places = dict(zip(keys, count()))
     checked: dict[int, list[Problem]] = {}  # Of several instances with one key, what the last one leaves counts.
     for values in incoming:
-        place = places.setdefault(_key(entity, values), len(rows))
+        place = places.setdefault(key := _key(entity, values), len(rows))
         if place == len(rows):
             rows.append(NOTHING)
+            keys.append(key)
         checked[place] = []
         rows[place] = updated(entity, rows[place], values, line, checked[place])
     for place, row in enumerate(rows):
@@ -140,7 +139,8 @@ def _updated_rows(
             problems += checked[place]
         else:
             rows[place] = updated(entity, row, NOTHING, line, problems)
-    return sorted(rows, key=lambda row: _order(entity, row)) if len(rows) > 1 else rows
+    order = [_by_number(entity, key) for key in keys] if entity.has_numeric_key else keys
+    return [rows[place] for place in sorted(range(len(rows)), key=order.__getitem__)]
 
 
 def _has_value(values: Data) -> bool:
@@ -151,11 +151,8 @@ def _key(entity: Entity, row: Data) -> tuple[str, ...]:
     return tuple([row.get(name) or entity.fields[name].default for name in entity.key])
 
 
-def _order(entity: Entity, row: Data) -> tuple[object, ...]:
-    if not entity.has_numeric_key:
-        return _key(entity, row)
-    key = zip(entity.key, _key(entity, row), strict=True)
-    return tuple((_number(entity.fields[name], text), text) for name, text in key)
+def _by_number(entity: Entity, key: tuple[str, ...]) -> tuple[object, ...]:
+    return tuple((_number(entity.fields[name], text), text) for name, text in zip(entity.key, key, strict=True))
 
 
 def _number(field: Field, text: str) -> Decimal | int:

@@ -19,8 +19,12 @@ def may_collide(schema: Schema, stored: Data, values: Data) -> bool:
     if len(rows) < 2:
         return False
     plan, start = schema.by_meaning[Meaning.PLAN_CODE], schema.by_meaning[Meaning.COVERAGE_START]
-    keys = {(row.get(plan.name) or plan.default, row.get(start.name)) for row in rows}
-    return len(keys) > len({code.casefold() for code, _ in keys})
+    first: dict[str, tuple[str, str | None]] = {}
+    for row in rows:
+        key = row.get(plan.name) or plan.default, row.get(start.name)
+        if first.setdefault(key[0].casefold(), key) != key:
+            return True
+    return False
 
 
 def separate(spans: Spans, stated: Collection[str]) -> None:

@@ -46,8 +46,7 @@ class Recognition:
 
     def check_not_renamed(self, entry: Entry, person: Person | None, family: Family | None) -> None:
         """Reject a record whose former identity (NM1*70) is a stored member's, since it would duplicate that member."""
-        if not (was := entry.incoming.get("incorrect")):
-            return
+        was = entry.incoming["incorrect"]
         born, name = self._name(entry.incoming["values"])
         former = was["birth_date"] or born, folded(was["first_name"]) or name
         known = was["id"] in self._stored or any(each.number == was["id"] for each in _relatives(family))
