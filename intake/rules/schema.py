@@ -26,6 +26,9 @@ class Meaning(StrEnum):
     PLAN_CODE = "PlanCode"
     COVERAGE_START = "CoverageStart"
     COVERAGE_END = "CoverageEnd"
+    LINE = "Line"  # Of coverage: medical, dental, vision and so on.
+    TIER = "Tier"
+    COBRA = "Cobra"
 
 
 IDS = (Meaning.MEMBER_ID, Meaning.SUBSCRIBER_ID)

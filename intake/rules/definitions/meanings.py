@@ -5,7 +5,7 @@ from formats.xml.language import DefinitionReader
 from intake.rules.definitions.field_reader import ReadField
 from intake.rules.schema import Entity, Meaning
 
-COVERAGE = (Meaning.PLAN_CODE, Meaning.COVERAGE_START, Meaning.COVERAGE_END)
+COVERAGE = (Meaning.PLAN_CODE, Meaning.COVERAGE_START, Meaning.COVERAGE_END, Meaning.LINE, Meaning.TIER, Meaning.COBRA)
 # A field with the first meaning is of no use without one that has the second.
 NEEDS = (
     (Meaning.SUBSCRIBER_ID, Meaning.RELATIONSHIP),
@@ -13,6 +13,9 @@ NEEDS = (
     (Meaning.PLAN_CODE, Meaning.COVERAGE_START),
     (Meaning.COVERAGE_START, Meaning.PLAN_CODE),
     (Meaning.COVERAGE_END, Meaning.PLAN_CODE),
+    (Meaning.LINE, Meaning.PLAN_CODE),
+    (Meaning.TIER, Meaning.PLAN_CODE),
+    (Meaning.COBRA, Meaning.PLAN_CODE),
 )
 
 Holders = dict[Meaning, ReadField]

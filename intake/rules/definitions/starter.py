@@ -1,4 +1,6 @@
-"""What a new definition starts from."""
+"""What a new definition starts from: a few fields to build on, or the ready-made definition."""
+
+from pathlib import Path
 
 from intake.rules.definitions import Texts
 
@@ -42,3 +44,6 @@ STARTER = Texts(
 </RecordDefinition>
 """,
 )
+
+STANDARD_NAME = "Standard health enrollment"
+STANDARD = STARTER._replace(schema=Path(__file__).with_name("standard.xml").read_text(encoding="utf-8"))

@@ -30,6 +30,9 @@ PAYROLL_WORDS = {
     "coverage start date, coverage effective date, benefit start",
     Meaning.COVERAGE_END: "end, end date, term, term date, termination date, stop date, cancel date, "
     "coverage end date, coverage term date, benefit end",
+    Meaning.LINE: "line, line of coverage, coverage line, insurance line, benefit type, coverage type",
+    Meaning.TIER: "tier, coverage tier, coverage level",
+    Meaning.COBRA: "cobra, cobra status, cobra flag",
 }
 SHORT = {"dt": "date", "eff": "effective", "num": "no", "nbr": "no", "number": "no", "nm": "name", "addr": "address"}
 SHORT |= {"cd": "code", "cov": "coverage", "ee": "employee", "emp": "employee", "mbr": "member"}
