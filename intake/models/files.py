@@ -34,6 +34,7 @@ class IntakeFile(ReceivedFile):
     released_by = models.CharField(max_length=200, blank=True)
     values = models.JSONField(default=dict, help_text="The fields of the File definition.")
     totals = models.JSONField(default=dict, help_text="Running sums of the accepted records, by field path.")
+    headings = models.JSONField(default=dict, help_text="A spreadsheet's own headings, by field path.")
     notices = models.JSONField(default=list)
     unread = models.JSONField(default=dict, help_text="By kind of hold, the unread parts that may matter.")
     doubts = models.JSONField(default=dict, help_text="By kind of hold, the count and lines of doubtful records.")

@@ -24,9 +24,11 @@ class SplitTable(NamedTuple):
     spool: IO[bytes]  # The ranges' data, one after another.
     order: str  # For the profile to remember, or "".
     unread: dict[str, list[str]]
+    headings: dict[str, str]
 
     def store(self, load: Load, stage: str) -> None:
         file, first = load.file, 1
+        load.note(headings=self.headings)
         file.staged_rows.all().delete()
         with self.spool:
             self.spool.seek(0)
@@ -79,7 +81,8 @@ def split(load: Load, lease: Lease) -> SplitTable | UnknownDateOrder:
         ranges, spool = [], tempfile.TemporaryFile()  # noqa: SIM115 - `Parts.store` closes it.
         for line, records, data in census.ranges(census.style(order), BATCH_SIZE.get()):
             ranges.append(RecordRange(records, {"line": line, "bytes": spool.write(data)}))
-        return SplitTable(ranges, notices, spool, "" if census.contradicts(stated) else stated, census.unread())
+        to_remember = "" if census.contradicts(stated) else stated
+        return SplitTable(ranges, notices, spool, to_remember, census.unread(), census.headings)
 
 
 def read(load: Load, batch: Batch) -> list[Record]:

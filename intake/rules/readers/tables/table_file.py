@@ -55,6 +55,11 @@ class Census:
         self._ending_columns: set[str] = set()  # The unknown ones whose values may end coverage.
         self._names_a_plan = False
 
+    @property
+    def headings(self) -> dict[str, str]:
+        """By field path, the heading as the sender spells it."""
+        return self._table.headings
+
     def close(self) -> None:
         self._member_rows.close()
 
