@@ -83,6 +83,9 @@ class IntakeProfile(models.Model):
         default=False,
         help_text="In a spreadsheet, a dependent with no family number belongs to the nearest subscriber above.",
     )
+    translations = models.JSONField(
+        default=dict, editable=False, help_text="By field path, our value for each of the sender's values."
+    )
     ending_percent = models.PositiveSmallIntegerField(
         default=10,
         validators=[MaxValueValidator(100)],
