@@ -86,6 +86,12 @@ class IntakeProfile(models.Model):
     translations = models.JSONField(
         default=dict, editable=False, help_text="By field path, our value for each of the sender's values."
     )
+    column_uses = models.JSONField(
+        default=dict, editable=False, help_text="By folded heading, the columns that are not simply one field."
+    )
+    second_headings = models.BooleanField(
+        default=False, editable=False, help_text="A spreadsheet has a second row of headings, which is skipped."
+    )
     ending_percent = models.PositiveSmallIntegerField(
         default=10,
         validators=[MaxValueValidator(100)],

@@ -134,7 +134,8 @@ def _is_same_load(one: IntakeFile, other: IntakeFile) -> bool:
     def facts(file: IntakeFile) -> tuple[object, ...]:
         profile_settings = ProfileSettings(**file.profile_settings)
         reading = file.profile_version_id, list(profile_settings.replacing_plans), profile_settings.subscriber_above
-        return file.stored.sha256, file.independent, file.full, file.as_of, reading
+        columns = profile_settings.column_uses, profile_settings.second_headings
+        return file.stored.sha256, file.independent, file.full, file.as_of, reading, columns
 
     return facts(one) == facts(other) and other.date_order in ("", one.date_order)
 

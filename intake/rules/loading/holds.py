@@ -34,6 +34,8 @@ class ProfileSettings(NamedTuple):
     ending_least: int = 5
     rejected_percent: int = 20
     rejected_least: int = 20
+    column_uses: Mapping[str, Sequence[str]] = {}  # Each is a `Use`, by folded heading.
+    second_headings: bool = False
 
 
 class Hold(NamedTuple):
