@@ -53,11 +53,20 @@ class Member(models.Model):
         help_text="The profile that loaded all of the member's coverage, except where the notes name another.",
     )
     notes = BulkJSONField(null=True, help_text="On coverage, as `rules.members.spans` describes.")
-    active = models.BooleanField(db_default=True, help_text="Unless the file that added the member was reversed.")
+    active = models.BooleanField(db_default=True, help_text="Unless the member was merged, or their file reversed.")
     former_number = models.TextField(null=True, help_text="While inactive, the member has no id but this.")  # noqa: DJ001
+    merged_into = models.ForeignKey(
+        "self",
+        models.PROTECT,
+        null=True,
+        related_name="+",
+        db_index=False,
+        help_text="The member that stands for this inactive one, since staff found the two to be one person.",
+    )
 
     class Meta:
         default_permissions = ("view",)
+        permissions = [("correct_member", "Can correct a member's id, and merge two members")]
         constraints = [
             models.UniqueConstraint(fields=["number", "group"], name="one_member_per_id"),
             models.UniqueConstraint(fields=["family"], condition=Q(is_subscriber=True), name="one_subscriber"),
@@ -92,6 +101,7 @@ class MemberChange(models.Model):
     member = models.ForeignKey(Member, models.DO_NOTHING, related_name="changes", db_index=False, db_constraint=False)
     version = models.IntegerField(help_text="The member's version after the change.")
     member_number = models.TextField(null=True)  # noqa: DJ001 - Copied to the member.
+    left_number = models.TextField(null=True, help_text="The id that the change took from the member.")  # noqa: DJ001
     family = models.ForeignKey(Family, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
     family_number = models.TextField()
     left_family_number = models.TextField(blank=True)
@@ -110,7 +120,10 @@ class MemberChange(models.Model):
             # Two changes to the same version of a member cannot both apply, so no update is ever lost.
             models.UniqueConstraint(fields=["member", "version"], condition=Q(applied=True), name="one_change_each")
         ]
-        indexes = [models.Index(fields=["file", "step", "family_group"], name="changes_by_family_group")]
+        indexes = [
+            models.Index(fields=["file", "step", "family_group"], name="changes_by_family_group"),
+            models.Index(fields=["left_number"], condition=Q(left_number__isnull=False), name="former_ids"),
+        ]
 
     def __str__(self) -> str:
         return f"Version {self.version}"
