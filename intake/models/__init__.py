@@ -1,5 +1,5 @@
 from intake.models.definitions import DefinitionType, DefinitionVersion, IntakeProfileDefinition
-from intake.models.files import IntakeFile, IntakeRecord, RecordEdit, StagedRows
+from intake.models.files import IntakeFile, IntakeRecord, RecordEdit, Reply, StagedRows
 from intake.models.members import Family, Member, MemberChange
 from intake.models.profiles import DateOrder, GroupCustomer, IntakeProfile, ProfileMerge, ProfileVersion
 from intake.models.uploads import IgnoredColumns, UnmatchedTable
@@ -20,6 +20,7 @@ __all__ = [
     "ProfileMerge",
     "ProfileVersion",
     "RecordEdit",
+    "Reply",
     "StagedRows",
     "UnmatchedTable",
 ]

@@ -1,7 +1,7 @@
 from django.db import models
 from django.db.models import Q
 
-from engine.models import ReceivedFile, Run
+from engine.models import ReceivedFile, Run, StoredFile
 from engine.models.fields import BulkJSONField
 from intake.models.definitions import DefinitionVersion
 from intake.models.profiles import DateOrder, IntakeProfile, ProfileVersion
@@ -60,6 +60,22 @@ class IntakeFile(ReceivedFile):
     @property
     def is_test(self) -> bool:
         return bool(self.envelope and self.envelope["test"])
+
+
+class Reply(models.Model):
+    """The 999 that acknowledges one functional group of an 834."""
+
+    file = models.ForeignKey(IntakeFile, models.PROTECT, related_name="replies")
+    control = models.BigIntegerField(unique=True, help_text="ISA13")
+    stored = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
+
+    class Meta:
+        verbose_name_plural = "replies"
+        default_permissions = ()
+        ordering = ["control"]
+
+    def __str__(self) -> str:
+        return f"{self.control:09}.999"
 
 
 class IntakeRecord(models.Model):

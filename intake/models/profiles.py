@@ -92,6 +92,11 @@ class IntakeProfile(models.Model):
     second_headings = models.BooleanField(
         default=False, editable=False, help_text="A spreadsheet has a second row of headings, which is skipped."
     )
+    age_limit = models.PositiveSmallIntegerField(
+        default=26,
+        validators=[MaxValueValidator(120)],
+        help_text="The dashboard lists covered children who are about to reach this age.",
+    )
     ending_percent = models.PositiveSmallIntegerField(
         default=10,
         validators=[MaxValueValidator(100)],

@@ -26,7 +26,7 @@ from intake.services.definitions.profiles import SETTINGS, THRESHOLDS, create_pr
 
 CHANGEABLE = ["name", "effective_from", "effective_to", *SETTINGS]
 SECTIONS = {
-    "Coverage": ["full_by_default", "verify_replaces", "replacing_plans"],
+    "Coverage": ["full_by_default", "verify_replaces", "replacing_plans", "age_limit"],
     "Spreadsheets": ["date_order", "subscriber_above"],
     "Thresholds": THRESHOLDS,
 }

@@ -34,6 +34,7 @@ def _add_settings(group: _ArgumentGroup) -> None:
         metavar="PLAN,PLAN",
         help='plans that replace each other; give it once for each of the profile\'s lists, or "" for none',
     )
+    group.add_argument("--age-limit", type=whole_number(0, 120), metavar="N", help="the age at which children leave")
     group.add_argument("--date-order", choices=[*DateOrder.values, "none"], help="for ambiguous spreadsheet dates")
     group.add_argument(
         "--subscriber-above", action=BooleanOptionalAction, help="a dependent belongs to the subscriber above"

@@ -18,7 +18,15 @@ from intake.rules.definitions.plan_lists import checked_lists
 from intake.services.definitions.layouts import schema_of
 
 THRESHOLDS = ["ending_percent", "ending_least", "rejected_percent", "rejected_least"]
-SETTINGS = ["full_by_default", "verify_replaces", "replacing_plans", "date_order", "subscriber_above", *THRESHOLDS]
+SETTINGS = [
+    "full_by_default",
+    "verify_replaces",
+    "replacing_plans",
+    "date_order",
+    "subscriber_above",
+    "age_limit",
+    *THRESHOLDS,
+]
 
 
 class Outdated(Refused):
