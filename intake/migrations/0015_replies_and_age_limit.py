@@ -8,7 +8,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("engine", "0016_leases_and_run_subjects"),
-        ("intake", "0013_column_uses"),
+        ("intake", "0014_former_ids_and_merges"),
     ]
 
     operations = [
