@@ -22,6 +22,8 @@ DATABASE_FIXTURES = {"db", "transactional_db", "new_database"}
 def pytest_collection_modifyitems(items):
     """Mark the tests whose result can depend on the kind of database, for `make test-postgres`."""
     for item in items:
+        if item.get_closest_marker("any_database"):
+            continue
         if DATABASE_FIXTURES & set(item.fixturenames) or item.get_closest_marker("django_db"):
             item.add_marker(pytest.mark.database)
 

@@ -1,4 +1,4 @@
-"""Reading the cell formats that calamine leaves out: percentages, and the day that a workbook's dates count from."""
+"""Reading the cell formats that calamine leaves out: percentages, leading zeros, and the day that dates count from."""
 
 import io
 import re
@@ -15,21 +15,33 @@ from formats.tables.workbooks import ZIP, NumberCell
 DAY_ZERO, MAC_DAY_ZERO = date(1899, 12, 30), date(1904, 1, 1)
 BUILT_IN_PERCENTS = {"9": "0%", "10": "0.00%"}
 LITERAL = re.compile(r'"[^"]*"|[\\_*].')
+ZEROS = re.compile(r"(?:\[[^\]]*\]|_.)*(0{2,30})(?:_.)*(?:;.*)?")  # Such as 0000, perhaps with a colour or padding.
 
-_Formats = tuple[bool, list[tuple[int, int]]]  # Whether days count from 1904, and the row and column of percentages.
+# Whether days count from 1904, and the row, column and format of each cell whose format changes its value.
+_Formats = tuple[bool, list[tuple[int, int, str]]]
 
 
 def apply(data: bytes, sheet: str, rows: list[list[str]]) -> date:
-    """Write the sheet's percentages in `rows` as they are shown. Gives the day that serial numbers count from."""
-    from_1904, percents = _of_xlsx(data, sheet) if data.startswith(ZIP) else _of_xls(data, sheet)
-    for row, column in percents:
+    """Write percentages and leading zeros in `rows` as they are shown. Gives the day that serial numbers count from."""
+    from_1904, formatted = _of_xlsx(data, sheet) if data.startswith(ZIP) else _of_xls(data, sheet)
+    for row, column, code in formatted:
         if row < len(rows) and column < len(rows[row]) and isinstance(cell := rows[row][column], NumberCell):
-            rows[row][column] = NumberCell(f"{Decimal(cell).scaleb(2):f}%")
+            shown = NumberCell(_shown(cell, code))
+            for below in range(row, len(rows)):  # A cell that is merged down several rows is one object in all.
+                if column >= len(rows[below]) or rows[below][column] is not cell:
+                    break
+                rows[below][column] = shown
     return MAC_DAY_ZERO if from_1904 else DAY_ZERO
 
 
-def _is_percent(code: str) -> bool:
-    return "%" in LITERAL.sub("", code)
+def _matters(code: str) -> bool:
+    return "%" in LITERAL.sub("", code) or bool(ZEROS.fullmatch(code))
+
+
+def _shown(number: str, code: str) -> str:
+    if zeros := ZEROS.fullmatch(code):
+        return number.zfill(len(zeros[1])) if number.isdigit() else number
+    return number if number.endswith("%") else f"{Decimal(number).scaleb(2):f}%"
 
 
 def _of_xlsx(data: bytes, sheet: str) -> _Formats:
@@ -48,15 +60,15 @@ def _of_xlsx(data: bytes, sheet: str) -> _Formats:
                 each["numFmtId"]: each["formatCode"] for each in elements(styles, "{*}numFmts/{*}numFmt")
             }
             shown = [codes.get(each.get("numFmtId", ""), "") for each in elements(styles, "{*}cellXfs/{*}xf")]
-            if not (wanted := "|".join(str(style) for style, code in enumerate(shown) if _is_percent(code))):
+            if not (wanted := "|".join(str(style) for style, code in enumerate(shown) if _matters(code))):
                 return from_1904, []
             link = {each["name"]: each["id"] for each in elements(book, "{*}sheets/{*}sheet")}[sheet]
             target = {each["Id"]: each["Target"] for each in elements("xl/_rels/workbook.xml.rels", "*")}[link]
-            cell = rf'<c(?=[^<>]{{0,200}} s="(?:{wanted})")[^<>]{{0,200}} r="([A-Z]+)(\d+)"[^<>/]{{0,200}}>'
+            cell = rf'<c(?=[^<>]{{0,200}} s="({wanted})")[^<>]{{0,200}} r="([A-Z]+)(\d+)"[^<>/]{{0,200}}>'
             found = re.findall(cell.encode(), addressed(archive.read(normpath(join("xl", target)).lstrip("/"))))
     except (KeyError, etree.XMLSyntaxError):
         raise FormatError(DAMAGED) from None
-    return from_1904, [(int(row) - 1, column_number(letters) - 1) for letters, row in found]
+    return from_1904, [(int(row) - 1, column_number(letters) - 1, shown[int(style)]) for style, letters, row in found]
 
 
 def _of_xls(data: bytes, name: str) -> _Formats:
@@ -64,11 +76,13 @@ def _of_xls(data: bytes, name: str) -> _Formats:
 
     try:
         book = xlrd.open_workbook(file_contents=data, formatting_info=True, on_demand=True, logfile=io.StringIO())
-        wanted = {xf.xf_index for xf in book.xf_list if _is_percent(book.format_map[xf.format_key].format_str or "")}
-        if not wanted:
+        codes = {xf.xf_index: book.format_map[xf.format_key].format_str or "" for xf in book.xf_list}
+        if not (wanted := {style: code for style, code in codes.items() if _matters(code)}):
             return bool(book.datemode), []
         sheet = book.sheet_by_name(name)
     except (xlrd.XLRDError, xlrd.compdoc.CompDocError, LookupError):
         raise FormatError(DAMAGED) from None
     places = ((row, column) for row in range(sheet.nrows) for column in range(sheet.ncols))
-    return bool(book.datemode), [place for place in places if sheet.cell_xf_index(*place) in wanted]
+    return bool(book.datemode), [
+        (*place, code) for place in places if (code := wanted.get(sheet.cell_xf_index(*place)))
+    ]

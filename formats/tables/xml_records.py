@@ -8,6 +8,7 @@ from lxml import etree
 
 from formats.blocks import Tick, read_at
 from formats.errors import FormatError
+from formats.tables.web_pages import refuse_web_page
 from formats.text import unicode_form, utf8_from_utf16
 from formats.xml.checking import as_utf8, check, encoding_of
 
@@ -30,6 +31,7 @@ def _head(stream: BinaryIO) -> bytes:
 
 def names_in(stream: BinaryIO, tick: Tick) -> list[str]:
     """Check that the file is well-formed, and list the names of all its records' values."""
+    refuse_web_page(_head(stream))
     root = _ROOT.search(_COMMENT.sub(b"", _head(stream)))
     check(stream, root[1] if root else b"", tick)
     names: dict[str, str] = {}

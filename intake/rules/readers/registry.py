@@ -5,6 +5,7 @@ from typing import Any, BinaryIO, Protocol
 
 from formats.blocks import Tick, Window, read_at
 from formats.errors import FormatError
+from formats.tables.web_pages import refuse_web_page
 from intake.rules.readers import correction_file
 from intake.rules.readers.records import Header, Record, RecordRange
 from intake.rules.readers.x12 import x12_file
@@ -60,6 +61,7 @@ def format_of(stream: BinaryIO) -> str:
     window = Window(stream)
     stop = window.look(_HEAD)
     text = window.data[window.cursor : stop].lstrip(b" \t\r\n\x1a")
+    refuse_web_page(text)
     if text.startswith(b"<"):
         return "xml"
     if re.match(rb"ISA(?![A-Za-z0-9])", text.translate(None, b"\r\n")):
