@@ -1,5 +1,6 @@
 """Enrollment files as a type of received file: their statuses, and how their outcome is told."""
 
+import shlex
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
@@ -13,7 +14,7 @@ from engine.files.options import Companies
 from engine.files.statuses import CANCELLED, COMPLETED, OPEN_STATUSES, REFUSED, Status, counted
 from engine.models import Company, Run
 from intake.models import IntakeFile, IntakeRecord
-from intake.rules.loading.holds import DATE_ORDER
+from intake.rules.loading.holds import DATE_ORDER, UNKNOWN_VALUES
 from intake.rules.readers.records import Problem
 from intake.services import load_options, loads
 from intake.services.loading.context import group_guard
@@ -79,6 +80,10 @@ class EnrollmentFiles(FileType[IntakeFile]):
                 f"Run `sluice intake release {file.pk} --date-order dmy` if the day is first, or the same with mdy."
             )
             return f"File {file.pk} is held. {file.run.message} {answer}"
+        if file.run.status == Run.Status.HELD and UNKNOWN_VALUES in file.holds:
+            profile = shlex.join([file.profile.name, "--group", file.profile.group.number])
+            answer = f"To translate, run `sluice intake translate {profile} --set FIELD THEIRS OURS`."
+            return f"{super().why_stopped(file)} {answer}"
         return super().why_stopped(file)
 
     def notices(self, file: IntakeFile) -> list[str]:

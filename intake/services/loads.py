@@ -135,7 +135,15 @@ def _is_same_load(one: IntakeFile, other: IntakeFile) -> bool:
         profile_settings = ProfileSettings(**file.profile_settings)
         reading = file.profile_version_id, list(profile_settings.replacing_plans), profile_settings.subscriber_above
         columns = profile_settings.column_uses, profile_settings.second_headings
-        return file.stored.sha256, file.independent, file.full, file.as_of, reading, columns
+        return (
+            file.stored.sha256,
+            file.independent,
+            file.full,
+            file.as_of,
+            reading,
+            profile_settings.translations,
+            columns,
+        )
 
     return facts(one) == facts(other) and other.date_order in ("", one.date_order)
 
@@ -174,6 +182,21 @@ def release(file: IntakeFile, actor: str, date_order: str = "") -> None:
         file.released_by, file.released_holds, file.holds = actor, file.released_holds | file.holds, {}
         file.save()
         lifecycle.reopen(run, Done(back_to=Split.name), f"Released by {actor}.")
+
+
+def read_again(file: IntakeFile, actor: str) -> None:
+    """Read a held file by its profile as that now stands. Unlike a release, this answers none of its holds."""
+    run = file.run
+    with lifecycle.stopped(run):
+        file.refresh_from_db(from_queryset=IntakeFile.objects.select_for_update(no_key=True))
+        if run.status != Run.Status.HELD:
+            raise Refused(f"File {file.pk} is no longer held.")
+        file.profile.refresh_from_db()
+        _check_in_effect(file.profile)
+        _pin_versions(file)
+        file.holds = {}
+        file.save()
+        lifecycle.reopen(run, Done(back_to=Split.name), f"Read again, with the translations of {actor}.")
 
 
 def discard(file: IntakeFile, actor: str) -> None:

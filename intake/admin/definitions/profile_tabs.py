@@ -16,7 +16,13 @@ from intake.models import IntakeProfile, ProfileMerge, ProfileVersion
 from intake.services.definitions import merges
 from intake.services.definitions.profiles import Outdated, current_of, edit_schema
 
-TABS = {"change": "General", "details": "Record details", "xml": "XML", "history": "History"}
+TABS = {
+    "change": "General",
+    "details": "Record details",
+    "translations": "Translations",
+    "xml": "XML",
+    "history": "History",
+}
 PER_PAGE = 20
 
 

@@ -16,6 +16,10 @@ PATTERN_SECONDS = 0.1  # Of processor time, for one value. A sound pattern needs
 MOST_LISTED = 12
 
 
+class Unlisted(Invalid):
+    """The field takes only the values that it knows, so a translation could make this one acceptable."""
+
+
 @dataclass(frozen=True)
 class Digits:
     warns: bool
@@ -46,7 +50,7 @@ class ValidValues:
             return value
         unlisted = len(self.values) - MOST_LISTED
         listed = [*self.values[:MOST_LISTED], f"one of {unlisted} more"] if unlisted > 1 else self.values
-        raise Invalid(f"is not one of the valid values. Use {either(listed)}.")
+        raise Unlisted(f"is not one of the valid values. Use {either(listed)}.")
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from formats.quoting import shortened
 UNTOLD, CLEARED = "untold", "cleared"
 DATE_ORDER = "date_order"  # Nothing says whether a spreadsheet has the day or the month first.
 UNREAD_COLUMNS, UNREAD_HEADER = "unread_columns", "unread_header"
+UNKNOWN_VALUES = "unknown_values"
 NOBODY = "nobody"  # A spreadsheet names no plan.
 UNREAD = {
     UNREAD_COLUMNS: "These columns match no field, and may hold plans or end dates: {names}. Match them to fields, "
@@ -34,6 +35,7 @@ class ProfileSettings(NamedTuple):
     ending_least: int = 5
     rejected_percent: int = 20
     rejected_least: int = 20
+    translations: Mapping[str, Mapping[str, str]] = {}
     column_uses: Mapping[str, Sequence[str]] = {}  # Each is a `Use`, by folded heading.
     second_headings: bool = False
 

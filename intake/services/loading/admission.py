@@ -24,6 +24,7 @@ from intake.rules.members.spans import Spans
 from intake.services.loading.applying import write_back
 from intake.services.loading.context import Load, group_guard
 from intake.services.loading.linking import Link
+from intake.services.loading.reading import Split
 from intake.services.reports import losing_coverage
 
 # The member ids and family numbers that one file's records rest on, and those that another's changes touch.
@@ -50,6 +51,7 @@ class Verdict(NamedTuple):
     admission_sequence: int | None = None
     holds: Mapping[str, int] = {}
     notice: str = ""
+    translations: Mapping[str, Mapping[str, str]] | None = None  # Newer ones, to read the file again by.
 
 
 class Admission(Stage[Verdict]):
@@ -59,6 +61,9 @@ class Admission(Stage[Verdict]):
         now = lease.guard(group_guard(Load.of(lease.run).group_id)) + 1
         load = Load.of(lease.run)
         unanswered = _unanswered(load, lease.renew)
+        newest = load.file.profile.translations
+        if newest != load.profile_settings.translations and any(h.kind == holds.UNKNOWN_VALUES for h in unanswered):
+            return Verdict(load, Done(back_to=Split.name), translations=newest)  # The answer may have been given.
         reasons = " ".join(hold.reason for hold in unanswered)
         if load.file.dry_run:
             return Verdict(load, Done(complete=True), notice=reasons and f"A real load would be held. {reasons}")
@@ -78,6 +83,8 @@ class Admission(Stage[Verdict]):
 
     def store(self, lease: Lease, result: Verdict) -> Done:
         result.load.note(turn=result.turn, admission_sequence=result.admission_sequence, holds=result.holds)
+        if result.translations is not None:
+            result.load.note(profile_settings=result.load.file.profile_settings | {"translations": result.translations})
         if result.notice:
             result.load.note(notices=[*result.load.file.notices, result.notice])
         if result.done.complete:
@@ -112,6 +119,10 @@ def _holds(load: Load, tick: Tick) -> Iterator[Hold]:
     if ending and not counts:
         yield Hold("empty", ending, "It is a full file with no records, so it would end everybody's coverage.")
     yield from holds.for_endings(load.profile_settings, ending, partial(_covered, load, tick))
+    if counts.get(REJECTED):
+        from intake.services.loading import unknown_values  # A clean file need not wait for what it imports.
+
+        yield from unknown_values.holds_of(load, tick)
     yield from holds.for_rejections(load.profile_settings, counts.get(REJECTED, 0), sum(counts.values()))
     yield from holds.for_unread(file.unread, bool(ending or counts.get(ADDED)))
     yield from holds.for_doubts(file.doubts)

@@ -10,6 +10,7 @@ from engine.files.storage import open_stored
 from engine.models import Run
 from engine.system_settings import Setting
 from intake.models import IntakeFile, IntakeRecord
+from intake.rules.definitions.translations import translated
 from intake.rules.loading.holds import ProfileSettings
 from intake.rules.members.spans import FileFacts
 from intake.rules.readers.registry import READERS, Reader
@@ -51,7 +52,8 @@ class Load:
     @cached_property
     def schema(self) -> Schema:
         """The file's record schema. In its date limits, "today" is the day of receipt, however long the load takes."""
-        return layouts.schema_of(self.file.profile_version, timezone.localdate(self.run.started_at))
+        schema = layouts.schema_of(self.file.profile_version, timezone.localdate(self.run.started_at))
+        return translated(schema, self.profile_settings.translations)
 
     @cached_property
     def profile_settings(self) -> ProfileSettings:
