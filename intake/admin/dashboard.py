@@ -19,7 +19,7 @@ def _members(request: HttpRequest, members: QuerySet[Member], text: str) -> Quer
 
 
 def _cells(pages: Any, member: Member) -> list[object]:
-    return [pages.name(member), pages.relationship(member), pages.member_id(member), pages.group_customer(member)]
+    return [getattr(pages, column)(member) for column in pages.list_display]
 
 
 add_needs(lambda: [Need("Rejected records", "caution", IntakeRecord, rare_rows(IntakeRecord, TO_FIX), "?to_fix=yes")])

@@ -8,12 +8,15 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from engine.admin.pages import link
+from intake.admin.member_coverage import span_in_words, spans_of
 from intake.admin.member_data import described
 from intake.models import IntakeFile, IntakeRecord, Member, MemberChange
 from intake.rules.loading.entries import DEPENDENTS, LEFT_OUT, REVERSAL, SUBSCRIBERS
+from intake.rules.schema import Meaning
 from intake.services.masking import Mask
 
 PER_PAGE = 25
+MOST_UNFOLDED = 3  # A change to more fields is one line, which opens.
 # The list is of people's data, so the right to view the file is not enough.
 READERS = ("view_intakerecord", "change_intakerecord", "view_member", "release_intakefile", "reverse_intakefile")
 
@@ -34,9 +37,13 @@ NARROWINGS = {
 }
 
 
+def may_see_people(request: HttpRequest) -> bool:
+    return any(request.user.has_perm(f"intake.{name}") for name in READERS)
+
+
 def change_list(request: HttpRequest, file: IntakeFile, mask: Mask, *, previewed: bool) -> dict[str, Any]:
     """One page of a file's changes. The URL names a neighboring change: offsets are slow, and family groups are ids."""
-    if not any(request.user.has_perm(f"intake.{name}") for name in READERS):
+    if not may_see_people(request):
         return {"previewed": previewed, "forbidden": True}
     offered = {name: each for name, each in NARROWINGS.items() if name != "reversal" or file.reversed_at}
     shown = request.GET["show"] if request.GET.get("show") in offered else "all"
@@ -91,10 +98,22 @@ def _rows(request: HttpRequest, page: list[MemberChange], mask: Mask) -> list[di
     def row(change: MemberChange) -> dict[str, Any]:
         member, record = members.get(change.member_id), records.get(change.record_id)
         name = mask.name(change.after) or f"Member {change.member_id}"
-        return described(change, mask) | {
+        told = described(change, mask)
+        return told | {
+            "summary": _summary(change, told["differences"], mask),
             "name": link(request, member, name) if member else name,
-            "number": mask.id(change.member_number),
+            "number": mask.id_ending(change.member_number),
             "record": record and link(request, record, f"record {record.number}"),
         }
 
     return [row(change) for change in page]
+
+
+def _summary(change: MemberChange, differences: list[dict[str, str]], mask: Mask) -> str:
+    """The line that stands for a new member or a long change, or "" for a change that is shown whole."""
+    if change.before is None:
+        role = mask.meant(Meaning.RELATIONSHIP, change.after)
+        born = (year := mask.birth_year(change.after)) and f"born {year}"
+        plans = [span_in_words(span, mask) for span in spans_of(change.after, mask)] or ["no coverage"]
+        return ", ".join(filter(None, [role, born, *plans]))
+    return ", ".join(dict.fromkeys(row["label"] for row in differences)) if len(differences) > MOST_UNFOLDED else ""

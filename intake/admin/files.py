@@ -17,12 +17,13 @@ from engine.admin.pages import link, list_url, render_page, url_of
 from engine.models import Run
 from engine.runs.progress import blocker
 from intake.admin.dynamic_fields import DynamicFieldsForm
-from intake.admin.file_changes import change_list
+from intake.admin.file_changes import change_list, may_see_people
+from intake.admin.problem_labels import labelled, line_label
 from intake.models import DateOrder, IntakeFile, IntakeProfile, IntakeRecord
 from intake.rules.loading.envelopes import described
 from intake.rules.loading.holds import DATE_ORDER
-from intake.rules.readers.records import Problem
 from intake.services import dynamic_fields
+from intake.services.fixing.resolutions import UNRESOLVED
 from intake.services.loading import column_matching, reversal
 from intake.services.masking import Mask, mask_of
 from intake.services.reports import problems_of, terminated
@@ -119,8 +120,7 @@ class FileAdmin(FilePages[IntakeFile]):
             asks_date_order=_asks_date_order(file),
             may_reverse=self.has_reverse_permission(request) and _is_reversible(file),
             changes=changes,
-            errors=_first_errors(request, file, mask),
-            records_with_errors_shown=RECORDS_WITH_ERRORS_SHOWN,
+            errors=_errors(request, file, mask),
             fields=fields,
         )
 
@@ -181,11 +181,26 @@ def _record_lists(request: HttpRequest, file: IntakeFile) -> dict[str, str]:
     return {"received": url, **by_outcome} if url else {}
 
 
-def _first_errors(request: HttpRequest, file: IntakeFile, mask: Mask) -> list[tuple[str, Problem]]:
-    rejected = file.records.filter(outcome=IntakeRecord.Outcome.REJECTED).order_by("number")
-    return [
-        (link(request, record, record.number), mask.problem(problem))
-        for record in rejected[:RECORDS_WITH_ERRORS_SHOWN]
+def _errors(request: HttpRequest, file: IntakeFile, mask: Mask) -> dict[str, Any]:
+    """The errors of the first rejected records that have not been dealt with."""
+    unresolved, names_people = file.records.filter(UNRESOLVED), may_see_people(request)
+    records = list(unresolved.order_by("number")[:RECORDS_WITH_ERRORS_SHOWN])
+    left = unresolved.count() if len(records) == RECORDS_WITH_ERRORS_SHOWN else len(records)
+    rows = [
+        {
+            "record": link(request, record, record.number),
+            "name": mask.name(record.incoming["values"]) if names_people else "",
+            "problem": labelled(problem, file, mask),
+        }
+        for record in records
         for problem in problems_of(record)
         if not problem.warning
     ]
+    return {
+        "rows": rows,
+        "line_label": line_label(file),
+        "names_people": names_people,
+        "shown": len(records),
+        "left": left,
+        "dealt_with": file.records.filter(outcome=IntakeRecord.Outcome.REJECTED, resolution__isnull=False).count(),
+    }

@@ -21,7 +21,9 @@ from formats.errors import FormatError
 from formats.tables.writer import XLSX_MEDIA_TYPE
 from formats.text import MASK
 from formats.values import Invalid
+from intake.admin.problem_labels import labelled
 from intake.models import IntakeFile, IntakeRecord
+from intake.rules.definitions.constraints import ValidValues
 from intake.rules.fixing.editable_values import (
     Address,
     EditableValue,
@@ -46,7 +48,7 @@ class CorrectionForm(forms.Form):
         problems = [mask.problem(problem) for problem in problems_of(record)]
         schema = corrections.schema_for(record)
         editables = editable_values(schema, without_guesses(record.incoming, problems), record.line)
-        self.other_problems = place_problems(editables, problems)
+        self.other_problems = [labelled(each, record.file, mask) for each in place_problems(editables, problems)]
         self.editables = {".".join(map(str, value.address)): value for value in editables}
         hidden = {name for name, value in self.editables.items() if value.text and mask.hides(value.field.path)}
         self.was_revealed = mask.revealed or "revealed" in self.data  # Then a blank was typed, and clears the value.
@@ -88,10 +90,21 @@ class CorrectionForm(forms.Form):
 
 def _input(value: EditableValue, masked: bool) -> forms.CharField:
     widget: forms.Widget = forms.TextInput({"placeholder": MASK if masked else "", "autocomplete": "off"})
-    if value.field.valid_values and not value.field.path:  # An action. Schema fields may allow other values too.
-        widget = forms.Select(choices=[(each, each) for each in ("", *value.field.valid_values)])
+    if _takes_unlisted(value):
+        widget.attrs["list"] = "listed-" + "-".join(map(str, value.address))
+    elif listed := value.field.valid_values:
+        # A wrong value stays chosen, so that saving does not clear it unseen.
+        wrong = [] if masked or value.text in ("", *listed) else [(value.text, f"{value.text} (not listed)")]
+        widget = forms.Select(choices=[("", MASK if masked else ""), *wrong, *zip(listed, listed, strict=True)])
     return forms.CharField(
         label=value.field.display, required=False, initial="" if masked else value.text, widget=widget
+    )
+
+
+def _takes_unlisted(value: EditableValue) -> bool:
+    """Whether the field has a list but takes other values too. Its drop-down then only suggests."""
+    return any(
+        isinstance(each, ValidValues) and (each.warns or each.others_allowed) for each in value.field.constraints
     )
 
 

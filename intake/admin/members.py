@@ -8,17 +8,17 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from engine.admin.access.revealing import MaskedPages
 from engine.admin.access.scoping import choices_for
-from engine.admin.pages import badge, link
+from engine.admin.pages import link
+from intake.admin.member_coverage import coverage_panel, plans_in_words, standing_today, status_badge
 from intake.admin.member_data import described, sections
-from intake.models import Family, GroupCustomer, Member
+from intake.models import Family, GroupCustomer, Member, MemberChange
 from intake.rules.loading.entries import REVERSAL
-from intake.rules.members.data import folded
 from intake.rules.members.ids import canonical_id
 from intake.rules.schema import Meaning
 from intake.services.masking import Mask, mask_of, masks_of
+from intake.services.member_search import named, named_and_born
 
 MOST_FOUND_BY_ID = 500  # Their primary keys must fit in a URL.
-MOST_WORDS = 10
 
 
 class StateFilter(admin.SimpleListFilter):
@@ -40,12 +40,12 @@ class StateFilter(admin.SimpleListFilter):
 @admin.register(Member)
 class MemberAdmin(MaskedPages[Member]):
     company_path = "group__company"
-    list_display = ["name", "member_id", "relationship", "group_customer"]
+    list_display = ["name", "status", "plan", "born", "member_id", "relationship", "group_customer"]
     list_filter = [StateFilter, "group"]
     lookups = ("id__in",)
     ordering = ["id"]
     search_fields = ["search_name"]
-    search_help_text = "A whole member id or family number, or any parts of a name."
+    search_help_text = "A whole member id or family number, or any parts of a name, alone or with a birth date."
 
     def in_reach(self, request: HttpRequest) -> Q:
         """By the groups' ids: through a join, the database cannot tell a small company from a large one."""
@@ -60,25 +60,36 @@ class MemberAdmin(MaskedPages[Member]):
         prefetch_related_objects(rows, "group__company")
         masks = masks_of(member.group_id for member in rows)
         for member in rows:
-            vars(member)["mask"] = masks[member.group_id]
+            mask = masks[member.group_id]
+            vars(member).update(mask=mask, standing=standing_today(member, mask))
 
     def name(self, member: Any) -> str:
         return str(member.mask.name(member.data) or member)
 
+    @admin.display(description="status today")
+    def status(self, member: Any) -> str:
+        return status_badge(member.standing.status)
+
+    def plan(self, member: Any) -> str:
+        return plans_in_words(member.standing.spans, member.mask)
+
+    def born(self, member: Any) -> str:
+        return str(member.mask.birth_year(member.data))
+
     def member_id(self, member: Any) -> str:
-        return str(member.mask.id(member.number or member.former_number))
+        return str(member.mask.id_ending(member.number or member.former_number))
 
     def relationship(self, member: Any) -> str:
-        return _relationship(member, member.mask) if member.active else badge("deactivated")
+        return _relationship(member, member.mask)
 
     def group_customer(self, member: Member) -> str:
         return f"{member.group} ({member.group.company})"
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet[Member], search_term: str) -> Any:
-        if search_term and (found := _by_id(request, search_term)):
-            return queryset.filter(pk__in=found), False
-        words = folded(search_term).replace(",", " ").split()[:MOST_WORDS]
-        return queryset.filter(*(Q(search_name__contains=word) for word in words)), False
+        if not search_term:
+            return queryset, False
+        found = _by_id(request, search_term) or named_and_born(queryset, search_term)
+        return queryset.filter(pk__in=found) if found else named(queryset, search_term), False
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         if request.method != "POST":
@@ -89,30 +100,35 @@ class MemberAdmin(MaskedPages[Member]):
         return HttpResponseRedirect(f"{request.path}?{urlencode(kept | self._search(request))}")
 
     def _search(self, request: HttpRequest) -> dict[str, str]:
-        """The list's parameters for what was typed, with no id among them."""
+        """The list's parameters for what was typed, with no id or birth date among them."""
         text = request.POST.get("q", "").replace("\0", "").strip()
-        if found := _by_id(request, text):
+        if found := _by_id(request, text) or named_and_born(self.get_queryset(request), text):
             if "state" not in request.GET and not Member.objects.filter(pk__in=found, active=True).exists():
-                messages.warning(request, "Only deactivated members have that number. Filter by state to see them.")
+                messages.warning(request, "Only deactivated members match. Filter by state to see them.")
             return {"id__in": ",".join(map(str, found))}
         if any(map(str.isdigit, text)):
-            messages.warning(request, "No member has that member id or family number.")
+            messages.warning(request, "No member has that member id or family number, or that name and birth date.")
             return {"id__in": "0"}
         return {"q": text[:200]}
 
     def page(self, request: HttpRequest, member: Member, /, revealed: bool = False) -> HttpResponse:
         mask = mask_of(member.group_id, revealed)
+        applied = member.changes.filter(applied=True)
+        changes = list(applied.select_related("record", "file__run").order_by("-version"))
+        in_timeline = {schema.coverage.name for schema in mask.schemas if schema.coverage}
         return self.render(
             request,
             member,
             revealed,
             has_secrets=bool(mask.sensitive),
-            name=mask.name(member.data),
+            title=Mask(mask.schemas).name(member.data) or str(member),  # Never revealed: browsers keep titles.
+            is_subpage=False,
+            coverage=coverage_panel(request, member, mask, changes),
             group=link(request, member.group),
-            sections=sections(member.data, mask),
+            sections=[section for section in sections(member.data, mask) if section.title not in in_timeline],
             family_number=mask.id(member.family.number),
             family=_family(request, member, mask),
-            history=_history(request, member, mask),
+            history=_history(request, changes, mask),
         )
 
 
@@ -133,18 +149,21 @@ def _relationship(member: Member, mask: Mask) -> str:
 
 
 def _family(request: HttpRequest, member: Member, mask: Mask) -> list[dict[str, str]]:
-    def name(relative: Member) -> str:
-        text = mask.name(relative.data) or str(relative)
-        return text if relative == member else link(request, relative, text)
+    def row(relative: Member) -> dict[str, str]:
+        name, today = mask.name(relative.data) or str(relative), standing_today(relative, mask)
+        return {
+            "name": name if relative == member else link(request, relative, name),
+            "status": status_badge(today.status),
+            "plan": plans_in_words(today.spans, mask),
+            "born": mask.birth_year(relative.data),
+            "number": mask.id_ending(relative.number),
+            "relationship": _relationship(relative, mask),
+        }
 
-    return [
-        {"name": name(relative), "relationship": _relationship(relative, mask), "number": mask.id(relative.number)}
-        for relative in member.family.members.filter(active=True).order_by("-is_subscriber", "id")
-    ]
+    return [row(relative) for relative in member.family.members.filter(active=True).order_by("-is_subscriber", "id")]
 
 
-def _history(request: HttpRequest, member: Member, mask: Mask) -> list[dict[str, Any]]:
-    changes = member.changes.filter(applied=True).select_related("record", "file__run")
+def _history(request: HttpRequest, changes: list[MemberChange], mask: Mask) -> list[dict[str, Any]]:
     return [
         described(change, mask)
         | {
@@ -153,5 +172,5 @@ def _history(request: HttpRequest, member: Member, mask: Mask) -> list[dict[str,
             "file": link(request, change.file),
             "received": change.file.run.started_at,
         }
-        for change in changes.order_by("-version")
+        for change in changes
     ]

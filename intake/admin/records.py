@@ -11,6 +11,7 @@ from engine.files.registry import status_of
 from intake.admin.dynamic_fields import DynamicFieldsForm
 from intake.admin.fixing import FixingPages, ToFixFilter
 from intake.admin.member_data import described, maintenance_sections, sections
+from intake.admin.problem_labels import labelled, line_label
 from intake.models import IntakeFile, IntakeRecord, Member, MemberChange
 from intake.rules.loading.entries import DEPENDENTS, SUBSCRIBERS
 from intake.services import dynamic_fields
@@ -87,13 +88,14 @@ class RecordAdmin(FixingPages):
         return str(record.mask.name(record.incoming["values"]))
 
     def member_id(self, record: Any) -> str:
-        return str(record.mask.id(record.member_number))
+        return str(record.mask.id_ending(record.member_number))
 
     def problem(self, record: Any) -> str:
-        problems = sorted(map(record.mask.problem, problems_of(record)), key=lambda problem: problem.warning)
+        problems = sorted(problems_of(record), key=lambda problem: problem.warning)
         if not problems:
             return ""
-        text = ": ".join(filter(None, [problems[0].field.rpartition("/")[2], problems[0].message]))
+        first = labelled(problems[0], record.file, record.mask)
+        text = ": ".join(filter(None, [first.field, first.message]))
         return f"{text} (And {len(problems) - 1} more.)" if problems[1:] else text
 
     def page(self, request: HttpRequest, record: IntakeRecord, /, revealed: bool = False) -> HttpResponse:
@@ -113,7 +115,8 @@ class RecordAdmin(FixingPages):
             badge=badge(record.outcome),
             caveat=_caveat(record.file),
             obstacle=corrections.obstacle(record),
-            problems=[mask.problem(problem) for problem in problems_of(record)],
+            problems=[labelled(problem, record.file, mask) for problem in problems_of(record)],
+            line_label=line_label(record.file),
             facts=_facts(request, record, mask),
             fields=fields,
             sections=said,
@@ -133,7 +136,7 @@ def _facts(request: HttpRequest, record: IntakeRecord, mask: Mask) -> dict[str, 
     member = Member.objects.filter(pk=record.member_id).first() if record.member_id else None
     return {
         "File": link(request, record.file),
-        "Line": record.line,
+        line_label(record.file): record.line,
         "Member": member and link(request, member),
         "Member id": mask.id(record.member_number),
         "Family number": mask.id(record.family_number),

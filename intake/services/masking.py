@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from formats.text import MASK
+from intake.rules.members.covered import Meanings
 from intake.rules.members.data import value_of
 from intake.rules.readers.problems import unquoted
 from intake.rules.readers.records import Data, Problem
 from intake.rules.schema import IDS, Entity, Field, Meaning, Schema
 from intake.services.definitions.layouts import schemas_by_group
+
+ID_ENDING = 4
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,11 @@ class Mask:
     def root(self) -> Entity:
         """Every entity and field that any of the schemas has."""
         return _union([schema.root for schema in self.schemas])
+
+    @cached_property
+    def meanings(self) -> Meanings:
+        """Reads the group's members by meaning, unmasked."""
+        return Meanings(self.schemas)
 
     @cached_property
     def sensitive(self) -> set[str]:
@@ -44,6 +52,15 @@ class Mask:
     def id(self, text: str | None) -> str:
         """Mask a member id or a family number."""
         return self.copy(Meaning.MEMBER_ID, text)
+
+    def id_ending(self, text: str | None) -> str:
+        """An id for a list. If it is masked, its last four characters show, unless they are most of it."""
+        shown = self.id(text)
+        return MASK + text[-ID_ENDING:] if text and shown == MASK and len(text) >= 2 * ID_ENDING else shown
+
+    def birth_year(self, data: Data) -> str:
+        """The year is shown even where the birth date is masked, to tell namesakes apart."""
+        return self.meanings.read(data)[0][:4]
 
     def key_label(self, field: Field, label: str) -> str:
         """Mask the label made of the keys of the repeating entities that hold a field."""

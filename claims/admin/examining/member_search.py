@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 
 from claims.admin.examining.actions import may_examine
@@ -12,14 +11,13 @@ from claims.admin.wording import coverage_in_words
 from claims.models import Claim
 from engine.admin.pages import link, render_page
 from intake.models import GroupCustomer, Member
-from intake.rules.members.data import folded
 from intake.rules.members.ids import canonical_id
 from intake.rules.schema import Meaning
 from intake.services import covered
 from intake.services.masking import masks_of
+from intake.services.member_search import named
 
 MOST_FOUND = 25
-MOST_WORDS = 10
 
 
 def members_page(request: HttpRequest, claim: Claim) -> HttpResponse:
@@ -46,10 +44,8 @@ def _by_id(claim: Claim, text: str) -> list[int]:
 
 
 def _by_name(claim: Claim, text: str) -> list[int]:
-    if not (words := folded(text).replace(",", " ").split()[:MOST_WORDS]):
-        return []
     groups = list(GroupCustomer.objects.filter(company=claim.company_id).values_list("pk", flat=True))
-    found = Member.objects.filter(*(Q(search_name__contains=word) for word in words), group__in=groups, active=True)
+    found = named(Member.objects.filter(group__in=groups, active=True), text)
     return list(found.values_list("pk", flat=True)[: MOST_FOUND + 1])
 
 

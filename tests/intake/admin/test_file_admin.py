@@ -15,7 +15,7 @@ from intake.models import GroupCustomer, IntakeFile, Member
 from intake.services import dynamic_fields
 from intake.services.file_type import ENROLLMENT_FILES
 from intake.services.loading import reversal
-from tests.builders import EXAMPLES, change, insured, roster, subscriber, x12_file, xml_file
+from tests.builders import EXAMPLES, change, insured, roster, subscriber, tax_id, x12_file, xml_file
 from tests.staff import said, staff
 
 FAMILIES = EXAMPLES / "families.xml"
@@ -54,9 +54,57 @@ def test_an_upload_is_queued_and_its_page_then_explains_each_error(clerk):
         "added": 6,
         "rejected": 3,
     }
-    assert "<td>4</td><td>28</td><td>Member/Person/Fields/BirthDate</td>" in response.text
+    assert "<td>4</td><td>28</td><td>Date of Birth</td>" in response.text
     assert "163500.50" in response.text
     assert file.run.started_by == clerk.user.username
+
+
+CENSUS = f"""Member SSN,Relationship,First Name,Surname,DOB,sex,Plan,Effective Date
+{tax_id(1)},Self,Pat,Rao,1980-03-14,F,HLT,2026-01-01
+{tax_id(2)},Self,Ana,Ames,1980-02-31,F,HLT,2026-01-01
+{tax_id(3)},Self,Bo,Berg,1980-03-14,Q,HLT,2026-01-01
+""".encode()
+
+
+def test_errors_name_the_person_and_the_senders_heading_and_leave_when_dealt_with(admin_client, clerk, load, profile):
+    file = load(CENSUS, profile=profile)
+    ana, bo = file.records.filter(outcome="rejected").order_by("number")
+    text = admin_client.get(url_of(file)).text
+    assert "<td>Ana Ames</td><td>3</td><td>DOB</td>" in text
+    assert "<td>Bo Berg</td><td>4</td><td>sex</td>" in text
+    assert "Ames" not in clerk.get(url_of(file)).text
+    for url in (url_of(ana), f"{RECORDS}?file={file.pk}"):
+        text = admin_client.get(url).text
+        assert ("DOB" in text, "Member/Person" in text) == (True, False)
+    admin_client.post(url_of(ana, "correct"), {"values.Person.BirthDate": "1980-02-28"})
+    work.drain()
+    assert [row["name"] for row in admin_client.get(url_of(file)).context["errors"]["rows"]] == ["Bo Berg"]
+    admin_client.post(url_of(bo, "dismiss"))
+    text = admin_client.get(url_of(file)).text
+    assert ("None is left." in text, "Bo Berg" in text) == (True, False)
+
+
+def test_correct_offers_listed_values_and_keeps_a_wrong_one_chosen(admin_client, load, profile):
+    url = url_of(load(CENSUS, profile=profile).records.get(number=3), "correct")
+    text = admin_client.get(url).text
+    assert '<option value="Q" selected>Q (not listed)</option>' in text
+    assert '<option value="Spouse">' in text
+    assert list(admin_client.post(url, {"values.Person.Gender": "Q"}).context["form"].errors) == [
+        "values.Person.Gender"
+    ]
+
+
+def test_a_new_member_is_one_line_of_the_files_page(admin_client, load):
+    text = admin_client.get(url_of(load(xml_file(subscriber(1))))).text
+    assert "<summary>Self, born 1980, HLT from 2026-01-01</summary>" in text
+
+
+@pytest.mark.browser
+def test_a_files_page_is_short_however_many_members_are_new(page, sign_in, shot, load, admin_user):
+    sign_in(admin_user)
+    page.goto(url_of(load(xml_file(*roster(20)))))
+    shot("file-many-added")
+    assert page.evaluate("document.documentElement.scrollHeight") < 2200
 
 
 def test_a_large_upload_is_read_from_its_temporary_file(clerk, settings):
@@ -287,6 +335,9 @@ def test_from_upload_to_a_members_page(page, sign_in, shot, profile, company, lo
     page.get_by_role("link", name="Zoë Okafor").click()
     page.get_by_role("link", name="Amara Okafor").click()
     page.get_by_text("72000.00").first.wait_for()
+    page.get_by_label("Covered on").fill("2025-12-31")
+    page.get_by_role("button", name="Check").click()
+    page.get_by_text("Not covered on 2025-12-31.").wait_for()
     shot("member")
     assert "1980-03-14" not in page.content()
     page.get_by_role("button", name="Reveal").click()

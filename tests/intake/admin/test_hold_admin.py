@@ -230,6 +230,7 @@ def test_a_search_says_when_only_a_deactivated_member_has_the_id(admin_client, d
 def test_a_deactivated_members_page_says_so_and_the_family_leaves_them_out(admin_client, deactivated, second):
     text = admin_client.get(url_of(deactivated)).text
     assert f'deactivated when <a href="{url_of(second)}">' in text
+    assert ("Not covered today." in text, "in-force" in text) == (True, False)
     assert tax_id(3) not in text
     assert "Kit3" not in admin_client.get(url_of(Member.objects.get(number=tax_id(1)))).text
 

@@ -2,6 +2,7 @@ from datetime import date
 
 import pytest
 from django.contrib.admin.models import LogEntry
+from django.utils.html import strip_tags
 
 from engine.access import rights
 from engine.admin.pages import url_of
@@ -11,8 +12,9 @@ from intake.models import IntakeFile, IntakeProfileDefinition, Member, RecordEdi
 from intake.rules.definitions import read_schema
 from intake.services.definitions.profiles import create_profile
 from intake.services.definitions.versions import define
+from intake.services.loading import reversal
 from intake.services.masking import Mask
-from tests.builders import EXAMPLES, change, insured, subscriber, x12_file, xml_file
+from tests.builders import EXAMPLES, change, insured, subscriber, tax_id, x12_file, xml_file
 from tests.staff import said, staff
 
 FAMILIES = EXAMPLES / "families.xml"
@@ -54,6 +56,14 @@ def every_page(client):
         ("900110001", ["Ada", "Amara", "Chidi", "Zoë"]),
         ("ZOE okafor", ["Zoë"]),
         ("O'Brien, Isaac", ["Isaac"]),
+        ("obrien", ["Isaac"]),
+        ("O\u2019Brien", ["Isaac"]),
+        ("okafor 2015-06-30", ["Ada", "Zoë"]),
+        ("3/14/80 Okafor", ["Amara"]),
+        ("Okafor, March 14, 1980", ["Amara"]),
+        ("okafor 2026-01-01", []),
+        ("1980-03-14", []),
+        ("'", []),
         ("90011", []),
         ("%", []),
     ],
@@ -64,11 +74,64 @@ def test_members_are_found_by_a_whole_id_or_by_name_and_no_id_reaches_the_addres
     for response in (posted, admin_client.get(MEMBERS, {"q": query})):
         assert sorted(member.data["Person"]["FirstName"] for member in response.context["cl"].result_list) == names
     assert "9001" not in posted.redirect_chain[0][0] + posted.text
+    assert not ("q=" in posted.redirect_chain[0][0] and "14" in query)
+
+
+@pytest.mark.parametrize("query", ["soren dangelo", "Søren D'Ángelo"])
+def test_a_search_ignores_the_marks_in_a_stored_name(admin_client, load, query):
+    load(xml_file(subscriber(1, FirstName="Søren", LastName="D\u2019Angelo"), subscriber(2)))
+    assert [member.number for member in admin_client.get(MEMBERS, {"q": query}).context["cl"].result_list] == [
+        tax_id(1)
+    ]
+
+
+def words(response):
+    return " ".join(strip_tags(response.text).split())
+
+
+def test_the_list_has_status_plan_birth_year_and_the_end_of_the_id(admin_client, load):
+    ended, later = [("DEN", "2020-01-01", "2020-12-31")], [("VIS", "2999-01-01")]
+    load(xml_file(subscriber(1, [*ended, ("HLT", "2021-01-01")]), subscriber(2, ended), subscriber(3, later)))
+    text = words(admin_client.get(MEMBERS))
+    for row in (f"CoveredHLT1980{MASK}0001", f"EndedDEN1980{MASK}0002", f"Starts laterVIS1980{MASK}0003"):
+        assert row in text
+
+
+def test_a_short_id_is_masked_whole():
+    assert Mask([read_schema(SCHEMA, date(2026, 1, 1))]).id_ending("12345") == MASK
+
+
+def test_a_members_page_has_their_name_and_says_whether_they_are_covered(admin_client, load):
+    load(xml_file(subscriber(1, [("HLT", "2020-01-01", "2020-06-30"), ("DEN", "2021-01-01", "9999-12-31")])))
+    url = url_of(Member.objects.get())
+    assert "<h1>Pat1 Rao</h1>" in admin_client.get(url).text
+    for day, answer in {
+        "": "Covered today. DEN from 2021-01-01.",
+        "2020-06-30": "Covered on 2020-06-30. HLT from 2020-01-01 to 2020-06-30.",
+        "2020-07-01": "Not covered on 2020-07-01. DEN starts on 2021-01-01.",
+        "9999-12-31": "Covered on 9999-12-31.",
+        "2020-02-31": "What you typed is not a date that exists.",
+    }.items():
+        assert answer in words(admin_client.get(url, {"on": day}))
+
+
+def test_a_span_does_not_name_a_file_that_was_reversed(admin_client, load):
+    first = load(xml_file(subscriber(1)))
+    reversal.reverse(load(xml_file(change(1, [("HLT", "2026-01-01", "2026-09-30")]))), "tester")
+    [row] = admin_client.get(url_of(Member.objects.get())).context["coverage"]["rows"]
+    assert (url_of(first) in row["added_by"], row["ended_by"]) == (True, None)
+
+
+def test_a_typed_date_does_not_give_masked_dates_away(admin_client, load, second_profile):
+    load(xml_file(subscriber(1, [("HLT", "2020-01-01")])))
+    second_profile(marking("StartDate"))
+    response = admin_client.get(url_of(Member.objects.get()), {"on": "2019-12-31"})
+    assert ("Covered today." in response.text, "<rect x=" in response.text) == (True, False)
 
 
 def test_a_search_for_an_unknown_id_says_so(admin_client, profile):
     response = admin_client.post(MEMBERS, {"q": "900999999"}, follow=True)
-    assert said(response) == ["No member has that member id or family number."]
+    assert said(response) == ["No member has that member id or family number, or that name and birth date."]
 
 
 @pytest.mark.parametrize(
@@ -96,7 +159,9 @@ def test_a_members_page_has_family_coverage_and_which_file_changed_what(admin_cl
     ]
     assert url_of(second) in newest["file"]
     assert url_of(first.records.get(number=2)) in oldest["record"]
-    assert "<td>HLT</td><td>2026-01-01</td><td>2026-09-30</td>" in response.text
+    [row] = response.context["coverage"]["rows"]
+    assert row["span"] == ("HLT", "2026-01-01", "2026-09-30")
+    assert (url_of(first) in row["added_by"], url_of(second) in row["ended_by"]) == (True, True)
     assert f'<a href="{url_of(Member.objects.get(number="900110003"))}">Zoë Okafor</a>' in response.text
 
 
