@@ -24,6 +24,14 @@ class Need(NamedTuple):
         return reverse(f"admin:{self.model._meta.app_label}_{self.model._meta.model_name}_changelist") + self.address
 
 
+class Offer(NamedTuple):
+    """A first step that the dashboard proposes to a user who has yet to take it."""
+
+    text: str
+    label: str  # Of the link.
+    url: str
+
+
 class Search(NamedTuple):
     """How the search box finds and shows the rows of one model."""
 
@@ -43,6 +51,7 @@ class WorkList(NamedTuple):
 
 MENU: list[type[Model] | WorkList] = []
 SEARCHES: list[Search] = []
+OFFERS: list[Callable[[HttpRequest], Offer | None]] = []
 _need_sources: list[Callable[[], list[Need]]] = []
 
 
@@ -53,6 +62,10 @@ def add_to_menu(*entries: type[Model] | WorkList) -> None:
 
 def add_search(search: Search) -> None:
     SEARCHES.append(search)
+
+
+def add_offer(source: Callable[[HttpRequest], Offer | None]) -> None:
+    OFFERS.append(source)
 
 
 def add_needs(source: Callable[[], list[Need]]) -> None:

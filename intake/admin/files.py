@@ -33,8 +33,9 @@ RECORDS_WITH_ERRORS_SHOWN = 20
 
 
 class EnrollmentUploadForm(UploadForm):
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
+    def __init__(self, request: HttpRequest, *args: Any) -> None:
+        super().__init__(request, *args)
+        self.fields["profile"].initial = request.GET.get("profile")
         text = "Shows a spreadsheet's columns before the file is queued, even if none of them is new."
         self.fields["match"] = forms.BooleanField(label="Match columns", required=False, help_text=text)
 

@@ -14,7 +14,7 @@ from engine.files.options import Companies
 from engine.files.statuses import CANCELLED, COMPLETED, OPEN_STATUSES, REFUSED, Status, counted
 from engine.models import Company, Run
 from intake.models import IntakeFile, IntakeRecord
-from intake.rules.loading.holds import DATE_ORDER, UNKNOWN_VALUES
+from intake.rules.loading.holds import DATE_ORDER, UNKNOWN_VALUES, UNTAKEN
 from intake.rules.readers.records import Problem
 from intake.services import load_options, loads
 from intake.services.loading.context import group_guard
@@ -87,7 +87,8 @@ class EnrollmentFiles(FileType[IntakeFile]):
         return super().why_stopped(file)
 
     def notices(self, file: IntakeFile) -> list[str]:
-        return list(file.notices)
+        untaken = ", ".join(file.unread.get(UNTAKEN, ()))
+        return [*file.notices, *([f"Parts that no field takes were ignored: {untaken}."] if untaken else [])]
 
     def details(self, file: IntakeFile) -> dict[str, Any]:
         unfinished = {name: count for name, count in file.run.counts.items() if name not in FINAL_OUTCOMES}

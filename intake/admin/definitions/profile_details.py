@@ -2,22 +2,25 @@
 
 import re
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from django import forms
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils.text import slugify
 
 from engine.admin.editors import XmlField
 from engine.admin.pages import url_of
 from engine.errors import Refused
+from formats.values import DataType
 from formats.xml.language import DefinitionError, Element, Mistake
 from formats.xml.parsing import parse
 from intake.admin.definitions.profile_tabs import SchemaEditForm, may_edit, posted, render_tab
 from intake.models import IntakeProfile, ProfileVersion
 from intake.rules.definitions.constraint_reader import KINDS, split_aliases
-from intake.rules.definitions.editing import Details, ValidValue, change_field, details_of, remove_field
+from intake.rules.definitions.editing import Details, ValidValue, add_field, change_field, details_of, remove_field
 from intake.rules.definitions.outline import constraints_of, describe, kind_of, outline, warns
-from intake.rules.schema import Field, Severity
+from intake.rules.schema import Field, Meaning, Severity
 from intake.services.definitions.layouts import schema_of
 from intake.services.definitions.profiles import current_of
 
@@ -138,6 +141,62 @@ def _save(request: HttpRequest, profile: IntakeProfile, form: FieldForm, xml: st
         for mistake in error.mistakes:
             form.add_error(None, f"The field cannot be removed. {mistake.message}" if removing else mistake.message)
         return False
+
+
+class NewFieldForm(SchemaEditForm):
+    display = XmlText(label="Name", max_length=90, help_text="As pages show it. A column with this heading fills it.")
+    entity = forms.ChoiceField(label="Part of")
+    type = forms.ChoiceField(choices=[(each, each) for each in DataType], initial=DataType.TEXT)
+    meaning = forms.ChoiceField(required=False, help_text="Only for a field that Sluice itself is to understand.")
+    aliases = XmlText(help_text="Other headings, or parts of an 834 such as REF*17 or DTP*336, separated by commas.")
+    sensitive = forms.BooleanField(required=False, help_text="Masked unless the user has the right to reveal it.")
+
+    def __init__(self, data: Any, version: ProfileVersion) -> None:
+        super().__init__(data, initial={"version": version.number})
+        schema, fields = schema_of(version), cast(dict[str, forms.ChoiceField], self.fields)
+        _, *entities = schema.root.walk()
+        fields["entity"].choices = [(each.path, each.path.partition("/")[2]) for each in entities]
+        fields["meaning"].choices = [("", "None"), *((each, each) for each in Meaning if each not in schema.by_meaning)]
+
+    def clean_display(self) -> str:
+        display: str = self.cleaned_data["display"]
+        if not _xml_name(display):
+            raise forms.ValidationError("Give the field a name with at least one letter or digit.")
+        return display
+
+    def parts(self) -> dict[str, str]:
+        typed = self.cleaned_data
+        return {
+            "Name": _xml_name(typed["display"]),
+            "Display": typed["display"],
+            "DataType": typed["type"],
+            "Meaning": typed["meaning"],
+            "Sensitive": "Yes" if typed["sensitive"] else "",
+            "Aliases": ", ".join(split_aliases(typed["aliases"])),
+        }
+
+
+def _xml_name(display: str) -> str:
+    """For example, UnionLocal for "Union local". An XML name cannot start with a digit."""
+    name = "".join(word.capitalize() for word in slugify(display, allow_unicode=True).split("-"))
+    return f"Field{name}" if name[:1].isdigit() else name
+
+
+def new_field_view(request: HttpRequest, profile: IntakeProfile) -> HttpResponse:
+    if not may_edit(request, profile):
+        raise PermissionDenied
+    version = _version(profile, request.POST.get("over") or request.POST.get("version", "")) or current_of(profile)
+    form = NewFieldForm(posted(request, profile), version)
+    if form.is_valid():
+        entity, parts = form.cleaned_data["entity"], form.parts()
+        xml = add_field(version.schema_xml, entity, parts)
+        try:
+            if form.save(request, profile, xml, f"Added {entity}/Fields/{parts['Name']}."):
+                return HttpResponseRedirect(url_of(profile, "details"))
+        except DefinitionError as error:
+            for mistake in error.mistakes:
+                form.add_error(None, mistake.message)
+    return render_tab(request, profile, "details", "new_field", title="Add a field", form=form)
 
 
 class XmlForm(SchemaEditForm):

@@ -15,7 +15,7 @@ from engine.admin.pages import url_of
 from formats.quoting import printable
 from formats.tables.writer import XLSX_MEDIA_TYPE
 from formats.values import Invalid
-from intake.admin.definitions import profile_details, profile_merges, profile_translations
+from intake.admin.definitions import first_profile, profile_details, profile_merges, profile_translations
 from intake.admin.definitions.profile_tabs import history_view, tab_context
 from intake.models import GroupCustomer, IntakeProfile, IntakeProfileDefinition
 from intake.rules.definitions.plan_lists import as_text, checked_lists, split_lists
@@ -142,8 +142,10 @@ class ProfileAdmin(CompanyScoped[IntakeProfile]):
         field_view = self.object_view(profile_details.field_view)
         merge_view = self.admin_site.admin_view(profile_merges.merge_view)
         return [
+            path("set_up/", self.admin_site.admin_view(first_profile.set_up_view), name="intake_intakeprofile_set_up"),
             self.object_url("details", profile_details.details_view),
             self.object_url("translations", profile_translations.translations_view),
+            self.object_url("new_field", profile_details.new_field_view),
             self.object_url("xml", profile_details.xml_view),
             self.object_url("history", history_view),
             self.object_url("template", self.template_view),

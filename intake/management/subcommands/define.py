@@ -12,6 +12,7 @@ from engine.models import Company
 from engine.terminal import actor, read_text
 from intake.models import DefinitionVersion
 from intake.rules.definitions import Texts
+from intake.rules.definitions.starter import STANDARD, STANDARD_NAME
 from intake.services.definitions.versions import TABS, Mistaken, check_new, define
 
 
@@ -19,13 +20,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME")
     parser.add_argument("--company", help="created if it is new")
     parser.add_argument("--type", required=True, metavar="CODE", help="a definition type code, such as Enrollment")
-    parser.add_argument("--schema", required=True, type=Path, metavar="FILE", help="the record schema")
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--schema", type=Path, metavar="FILE", help="the record schema")
+    source.add_argument("--standard", action="store_true", help=f'take the texts of "{STANDARD_NAME}"')
     parser.add_argument("--file", type=Path, metavar="FILE", help="the File definition (default: the current one)")
     parser.add_argument("--record", type=Path, metavar="FILE", help="the Record definition (default: the current one)")
 
 
 def run(command: SluiceCommand, options: dict[str, Any]) -> None:
-    given = {text: read_text(options[text]) for text in TABS if options[text]}
+    given: dict[str, str] = STANDARD._asdict() if options["standard"] else {}
+    given |= {text: read_text(options[text]) for text in TABS if options[text]}
     name, type_code = options["name"], options["type"]
     try:
         with transaction.atomic():

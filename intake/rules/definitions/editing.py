@@ -1,5 +1,6 @@
-"""Changing one field of a valid record schema. Only what differs is written; `read_schema` judges the result."""
+"""Adding or changing one field of a valid record schema. Only what differs is written; `read_schema` judges it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -52,6 +53,20 @@ def details_of(field: Element) -> Details:
         **{name: " ".join(part(field, tag).splitlines()) for name, tag in PARTS.items()},
         **{name: _limit(field, kind, bound) for name, (kind, bound) in LIMITS.items()},
     )
+
+
+def add_field(xml: str, entity_path: str, parts: Mapping[str, str]) -> str:
+    """Add a field at the end of an entity. `parts` has its texts by tag, such as Name, and empty ones are left out."""
+    source = Source(xml)
+    entity = outline(source.root)[entity_path]
+    fields = entity.find("Fields")
+    if fields is None:
+        source.insert(entity, None, fields := etree.Element("Fields"))
+    source.insert(fields, fields[-1] if len(fields) else None, field := etree.Element("Field"))
+    for tag in filter(parts.get, PART_ORDER):
+        source.insert(field, field[-1] if len(field) else None, element := etree.Element(tag))
+        element.text = parts[tag]
+    return source.text()
 
 
 def remove_field(xml: str, path: str) -> str:

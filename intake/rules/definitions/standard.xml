@@ -75,11 +75,11 @@
       </Field>
       <Field>
         <Name>Phone</Name><Display>Phone</Display><DataType>Text</DataType>
-        <Aliases>Phone Number, Telephone, Home Phone</Aliases>
+        <Aliases>Phone Number, Telephone, Home Phone, PER*TE, PER*HP</Aliases>
       </Field>
       <Field>
         <Name>Email</Name><Display>Email</Display><DataType>Text</DataType>
-        <Aliases>Email Address</Aliases>
+        <Aliases>Email Address, PER*EM</Aliases>
       </Field>
     </Fields>
   </Entity>

@@ -53,8 +53,20 @@ def _maintenance(schema: Schema) -> Entity:
     if code := schema.by_meaning.get(Meaning.PLAN_CODE):
         plan = fields(PLAN_ACTIONS, replace(code, name="plan", default=""))
         plan |= _text("insurance_line", "Line of coverage")
-        plans["plans"] = Entity("Plan (HD)", "", plan, key=("plan",))
-    return Entity("Maintenance (INS)", "", fields(MEMBER_ACTIONS) | _text("continuation", "Continuation"), plans)
+        plans["plans"] = Entity("Plan (HD)", "", plan, _details(schema), key=("plan",))
+    marks = _text("continuation", "Continuation") | _text("cancellation", "Cancellation")
+    return Entity("Maintenance (INS)", "", fields(MEMBER_ACTIONS) | marks, plans)
+
+
+def _details(schema: Schema) -> dict[str, Entity]:
+    """A coverage's fields other than its plan and dates, if it has any. An 834 need not restate them."""
+    assert schema.coverage
+    others = {
+        name: replace(field, required=None, default="")
+        for name, field in schema.coverage.fields.items()
+        if name not in schema.coverage.key and field is not schema.coverage_end
+    }
+    return {"details": Entity("Details of the plan", "", others)} if others else {}
 
 
 def _text(name: str, label: str) -> dict[str, Field]:

@@ -84,7 +84,7 @@ def _told(schema: Schema, problem: Problem) -> str:
 
 
 def _span(schema: Schema, event: PlanEvent) -> Data:
-    span: Data = {LINE: event["line"]}
+    span: Data = {LINE: event["line"], **event.get("details", {})}
     span[schema.by_meaning[Meaning.PLAN_CODE].name] = event["plan"]
     span[schema.by_meaning[Meaning.COVERAGE_START].name] = event["start"]
     if schema.coverage_end and event["end"]:

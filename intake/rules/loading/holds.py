@@ -9,6 +9,7 @@ UNTOLD, CLEARED = "untold", "cleared"
 DATE_ORDER = "date_order"  # Nothing says whether a spreadsheet has the day or the month first.
 UNREAD_COLUMNS, UNREAD_HEADER = "unread_columns", "unread_header"
 UNKNOWN_VALUES = "unknown_values"
+UNTAKEN = "untaken"  # Of a file's unread parts, an 834's harmless ones. They make a notice, and hold nothing.
 NOBODY = "nobody"  # A spreadsheet names no plan.
 UNREAD = {
     UNREAD_COLUMNS: "These columns match no field, and may hold plans or end dates: {names}. Match them to fields, "

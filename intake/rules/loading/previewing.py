@@ -17,7 +17,7 @@ from intake.rules.loading.entries import (
     Entry,
     has_error,
 )
-from intake.rules.members import overlaps, plan_names
+from intake.rules.members import cancellations, overlaps, plan_names
 from intake.rules.members.coverage import check_plans, check_spans
 from intake.rules.members.data import NOTHING, as_rows, cleared, folded, line_of, updated, value_of, with_value
 from intake.rules.members.dependents import Following
@@ -147,6 +147,7 @@ class Previewer:
             following.before_record(spans)
         ends_cleared = spans.reopen(entry.incoming) if spans.spans else ()
         if maintenance:
+            entry.incoming = cancellations.backdated(entry.incoming, spans)
             maintain(spans, entry.incoming["maintenance"], entry.line, entry.problems)
         data = self._updated(entry, person, spans.result(), family_number)
         if not spans.end or has_error(entry.problems):

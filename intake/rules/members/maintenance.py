@@ -1,5 +1,6 @@
 """What an 834's maintenance codes do to a member's coverage."""
 
+from intake.rules.definitions.constraints import accepted
 from intake.rules.members.coverage import NO_END
 from intake.rules.members.spans import MEMBER_ENDED, PLAN_ENDED, STATING, Spans
 from intake.rules.readers.problems import ENDS_EARLIER, Rejection
@@ -27,10 +28,22 @@ def maintain(spans: Spans, maintenance: Maintenance, line: int, problems: list[P
         for span in list(spans.spans) if maintenance["end"] else ():
             if not any(span is each for each in with_own_date):
                 spans.end_span(span, maintenance["end"], MEMBER_ENDED)
+        if maintenance.get("continuation") == "cobra" and not maintenance["plans"] and maintenance["action"] != "end":
+            _mark_cobra(spans)
         if "" < maintenance["end"] < NO_END:
             _check_not_ended_earlier(spans, maintenance)
     except Rejection as error:
         problems.append(Problem(where, spans.schema.by_meaning[error.meaning].path, error.message, code=error.code))
+
+
+def _mark_cobra(spans: Spans) -> None:
+    """A record that continues a member under COBRA and names no plan speaks of the coverage that runs longest."""
+    field = spans.schema.by_meaning.get(Meaning.COBRA)
+    if field and (yes := accepted(field.clean, "Yes")):
+        last = max((span.get(spans.end, NO_END) for span in spans.spans), default=NO_END)
+        for span in spans.spans:
+            if span.get(spans.end, NO_END) == last:
+                span[field.name] = yes
 
 
 def _check_not_ended_earlier(spans: Spans, maintenance: Maintenance) -> None:
@@ -78,6 +91,7 @@ def _apply(spans: Spans, event: PlanEvent, maintenance: Maintenance) -> list[Dat
     else:
         span = spans.put(plan, event["start"] or ("" if spans.of(plan) else event["effective"]), event["end"])
         _check_not_added_again(spans, span, event, maintenance)
+    span.update(event.get("details", {}))
     if insurance_line := event.get("insurance_line"):
         spans.note_line(span, insurance_line)
     return [span] if _outlasts_member(event, maintenance) else []

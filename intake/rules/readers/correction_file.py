@@ -85,6 +85,8 @@ def _record(said: Data, file: int, schema: Schema, line: int) -> Record:
         for event in maintenance.setdefault("plans", []):
             event["line"] = event.pop(LINE)
             event.setdefault("plan", "")
+            if "details" in event:
+                event["details"] = {name: text for name, text in event["details"].items() if text and name != LINE}
         for event in (maintenance, *maintenance["plans"]):
             for name in ("action", "start", "end", "effective"):
                 event.setdefault(name, "")

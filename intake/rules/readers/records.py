@@ -1,5 +1,6 @@
 """What a reader makes of a file, whatever its format."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, NamedTuple, NotRequired, TypedDict
@@ -34,6 +35,7 @@ class PlanEvent(TypedDict):
     end: str  # DTP*349
     effective: str  # DTP*303
     insurance_line: NotRequired[str]  # HD03, where the plan is HD04.
+    details: NotRequired[dict[str, str]]  # For the coverage's other fields, such as its tier, by name.
 
 
 class Maintenance(TypedDict):
@@ -45,6 +47,7 @@ class Maintenance(TypedDict):
     effective: str  # DTP*303
     plans: list[PlanEvent]
     continuation: NotRequired[str]  # INS05: cobra or survivor
+    cancellation: NotRequired[str]  # The reason, such as CANCEL, that says that the coverage never took effect.
 
 
 class Incorrect(TypedDict):
@@ -66,6 +69,7 @@ class Record(NamedTuple):
     line: int
     incoming: Incoming
     problems: list[Problem]
+    untaken: Collection[str] = ()  # The names of an 834's parts that no field takes.
 
 
 class Stated(NamedTuple):

@@ -12,7 +12,7 @@ from formats.errors import FormatError
 from intake.models import IntakeFile, IntakeRecord
 from intake.rules.loading import envelopes
 from intake.rules.loading.entries import identity
-from intake.rules.loading.holds import UNREAD_HEADER
+from intake.rules.loading.holds import UNREAD_HEADER, UNTAKEN
 from intake.rules.readers import headers
 from intake.rules.readers.records import Envelope, Header, Problem, Record, RecordRange
 from intake.rules.readers.registry import TABLE
@@ -22,6 +22,7 @@ from intake.services.loading.context import BATCH_SIZE, PENDING, SET_ASIDE, Load
 if TYPE_CHECKING:  # Imported only when a spreadsheet is loaded, to spare other commands the time.
     from intake.services.loading.tables import SplitTable, UnknownDateOrder
 
+MOST_UNTAKEN = 100  # That a file's notice lists.
 COLUMNS = [
     "file_id",
     "number",
@@ -106,11 +107,16 @@ class Split(Stage[Outline | None]):
         return Done(recounted(lease.run, {PENDING: records}), next_batches=work)
 
 
-class Parse(Stage[list[bulk.Row]]):
+class Parsed(NamedTuple):
+    rows: list[bulk.Row]
+    untaken: set[str]  # The parts that no field takes, and that the file did not list yet.
+
+
+class Parse(Stage[Parsed]):
     name, label = "parse", "Reading records"
     handed_over = True
 
-    def compute(self, lease: Lease) -> list[bulk.Row]:
+    def compute(self, lease: Lease) -> Parsed:
         load = Load.of(lease.run)
         try:
             records = self._records(load, lease.batch)
@@ -118,7 +124,8 @@ class Parse(Stage[list[bulk.Row]]):
             raise refusal(load.file.name, error) from None
         if len(records) != lease.batch.size:
             raise AssertionError("The range has other records than the split counted.")
-        return _rows(load, lease.batch, records)
+        untaken = {name for record in records for name in record.untaken}
+        return Parsed(_rows(load, lease.batch, records), untaken.difference(load.file.unread.get(UNTAKEN, ())))
 
     def _records(self, load: Load, batch: Batch) -> list[Record]:
         if load.file.format != TABLE:
@@ -127,8 +134,12 @@ class Parse(Stage[list[bulk.Row]]):
 
         return tables.read(load, batch)
 
-    def store(self, lease: Lease, result: list[bulk.Row]) -> Done:
-        bulk.insert(IntakeRecord, COLUMNS, result)
+    def store(self, lease: Lease, result: Parsed) -> Done:
+        bulk.insert(IntakeRecord, COLUMNS, result.rows)
+        if result.untaken:
+            file = Load.of(lease.run).locked_file()
+            file.unread[UNTAKEN] = sorted(result.untaken.union(file.unread.get(UNTAKEN, ())))[:MOST_UNTAKEN]
+            file.save(update_fields=["unread"])
         return Done()
 
     def discard(self, batch: Batch) -> Counts:

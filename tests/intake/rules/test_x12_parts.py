@@ -49,9 +49,6 @@ def test_the_walk_finds_a_part_that_is_taken_out():
     ]
 
 
-CANCEL = ["LS*2700", "LX*1", "N1*75*ADDL MAINT REASON", "REF*17*CANCEL", "LE*2700"]
-
-
 @pytest.mark.parametrize(
     ("loop", "cause"),
     [
@@ -63,7 +60,6 @@ CANCEL = ["LS*2700", "LX*1", "N1*75*ADDL MAINT REASON", "REF*17*CANCEL", "LE*270
         (insured(1, "001", "HD*021**HLT****900110001"), "HD07 holds a value"),
         (["INS*N*99*001**A", *insured(1, "001")[1:]], 'INS02 holds "99"'),
         (["INS*Y*18*001**A******D8*20260501", *insured(1, "001")[1:]], "has died"),
-        (insured(1, "024", *hd("024", "HLT", "0101", "0101"), *CANCEL), "cancellation"),
     ],
 )
 def test_a_part_that_could_change_coverage_and_is_not_handled_rejects_its_record(loop, cause):

@@ -2,7 +2,7 @@
 
 A segment that is harmless as a whole has one entry. Any other has an entry for each element, and where the codes of an
 element differ in what they mean to Sluice, for each code. Harmless means that it cannot change who is covered, by which
-plan, or when.
+plan, or when. A field may still take a harmless part: see `named_parts`.
 """
 
 from collections import defaultdict
@@ -85,8 +85,7 @@ PARTS: dict[Loop, dict[str, Entry]] = {
     },
     Loop.DISABILITY: {"DTP01": _uses(harmless="360 361"), **_uses(harmless="DSB DTP02 DTP03")},
     Loop.COVERAGE: {
-        # The tier (HD05) covers nobody by itself, since each member has a loop of their own.
-        **_uses("HD01 HD03 HD04", "HD02 HD05 HD09"),
+        **_uses("HD01 HD03 HD04 HD05", "HD02 HD09"),
         "DTP01": _uses("303 348 349", "300 343 543 695"),
         **_uses("DTP03", "DTP02 AMT REF IDC"),
     },
@@ -99,7 +98,7 @@ PARTS: dict[Loop, dict[str, Entry]] = {
         "NM101": _uses(harmless="36 GW IN"),
         **_uses(harmless="COB REF DTP02 DTP03 NM102 NM103 NM108 NM109 N3 N4 PER"),
     },
-    Loop.REPORTING: {  # REF02 is used to reject an ending that is marked as a cancellation.
+    Loop.REPORTING: {  # REF02 may mark an ending as a cancellation.
         "DTP01": _uses(harmless="007"),
         **_uses("REF02", "LS LE LX N1 REF01 DTP02 DTP03"),
     },

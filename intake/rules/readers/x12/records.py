@@ -5,10 +5,12 @@ from datetime import date
 
 from formats.values import DATE_FORM, Invalid
 from formats.x12.reader import UNREADABLE, Segment
+from intake.rules.definitions.constraints import accepted
 from intake.rules.members.coverage import NO_END
 from intake.rules.members.ids import canonical_id
 from intake.rules.readers.problems import UNKNOWN_ACTION, about_value, as_typed
 from intake.rules.readers.records import LINE, Data, Incoming, Incorrect, Maintenance, PlanEvent, Problem, Record
+from intake.rules.readers.x12.named_parts import Part, field_naming, parts_of
 from intake.rules.readers.x12.parts import Loop, loop_opened, why_it_stops
 from intake.rules.schema import Field, Meaning, Schema
 
@@ -73,13 +75,22 @@ def _add_cobra(maintenance: Maintenance, first: str, last: str) -> None:
         maintenance["end"] = _earliest(maintenance["end"], last)
 
 
+def _mark_cancellation(loop: list[Segment], maintenance: Maintenance) -> None:
+    """Exchanges give an ending the reason CANCEL, or one like CANCELCMS, if the coverage never took effect."""
+    actions = [maintenance["action"], *(event["action"] for event in maintenance["plans"])]
+    for segment in loop if maintenance["end"] or "end" in actions else ():
+        if segment.tag == "REF" and segment.value(2).upper().startswith("CANCEL"):
+            maintenance["cancellation"] = as_typed(segment.value(2))
+
+
 def _earliest(*ends: str) -> str:
     return min((end for end in ends if "" < end < NO_END), default="")
 
 
 class _LoopReader:
     def __init__(self, schema: Schema, line: int) -> None:
-        self._fields = schema.by_meaning
+        self._schema, self._fields = schema, schema.by_meaning
+        self._untaken: set[str] = set()
         self._values: Data = {LINE: line}
         self._problems: list[Problem] = []
 
@@ -98,18 +109,20 @@ class _LoopReader:
             if segment.tag == "REF" and segment.value(1) == "0F":
                 self._put(Meaning.SUBSCRIBER_ID, segment.value(2), segment.line)
         self._read_person(ins, [loop for kind, loop in loops if kind is Loop.NAME])
+        self._read_named_parts(loops)
+        on_cobra = "Yes" if continuation == "cobra" or cobra[0] else "No" if ins.value(5) else ""
         for kind, loop in loops:
             if kind is Loop.COVERAGE and loop[0].value(1) != _NOT_ENROLLED:
-                self._read_plan(loop, maintenance["plans"])
+                self._read_plan(loop, maintenance["plans"], on_cobra)
             elif kind is Loop.INCORRECT_NAME:
                 incoming["incorrect"] = _incorrect(loop)
             elif kind is Loop.REPORTING:
-                self._check_cancellation(loop, maintenance)
+                _mark_cancellation(loop, maintenance)
         if end or any(cobra):
             _add_cobra(maintenance, *cobra)
         if ins.value(12) and not (maintenance["end"] or any(_earliest(each["end"]) for each in maintenance["plans"])):
             self._complain(ins, "INS12 says that the member has died, but no date ends the coverage (DTP*357).")
-        return Record(ins.line, incoming, self._problems)
+        return Record(ins.line, incoming, self._problems, self._untaken)
 
     def _check_parts(self, loops: list[tuple[Loop, list[Segment]]]) -> None:
         for kind, loop in loops:
@@ -125,16 +138,23 @@ class _LoopReader:
                 self._complain(segment, cause)
                 return
 
-    def _check_cancellation(self, loop: list[Segment], maintenance: Maintenance) -> None:
-        """Reject a cancellation that leaves a day covered: exchanges mark one CANCEL, and end it on its first day."""
-        plans = maintenance["plans"]
-        if plans and all("" < (event["end"] or maintenance["end"]) < event["start"] for event in plans):
-            return
-        if maintenance["action"] == "end" or any(event["action"] == "end" for event in plans):
-            for segment in loop:
-                if segment.tag == "REF" and segment.value(2).upper().startswith("CANCEL"):
-                    advice = "End it on the day before its start."
-                    self._complain(segment, f"It is marked as a cancellation, but leaves a day covered. {advice}")
+    def _read_named_parts(self, loops: list[tuple[Loop, list[Segment]]]) -> None:
+        others = [(kind, loop) for kind, loop in loops if kind is not Loop.COVERAGE]
+        for field, part in self._named(others, of_coverage=False).items():
+            self._put_in(field, part.text, part.line)
+
+    def _named(self, loops: list[tuple[Loop, list[Segment]]], of_coverage: bool) -> dict[Field, Part]:
+        """The part that each field names. Of several, such as a home and a work telephone, a field takes the first."""
+        found: dict[Field, Part] = {}
+        for kind, loop in loops:
+            for part in parts_of(kind, loop):
+                field = field_naming(self._schema, part.name, of_coverage) if part.text else None
+                if field is None:
+                    self._untaken.add(f"{part.name} of a coverage" if of_coverage else part.name)
+                elif found.setdefault(field, part).text != part.text:
+                    message = f"{part.name} gives the field a second value. The first was kept."
+                    self._problems.append(Problem(part.line, field.path, message, True))
+        return found
 
     def _read_relationship(self, ins: Segment) -> None:
         subscriber, code = ins.value(1), ins.value(2)
@@ -154,7 +174,7 @@ class _LoopReader:
             for number, meaning in _PERSON.get(segment.tag, {}).items():
                 self._put(meaning, segment.value(number), segment.line)
 
-    def _read_plan(self, loop: list[Segment], plans: list[PlanEvent]) -> None:
+    def _read_plan(self, loop: list[Segment], plans: list[PlanEvent], on_cobra: str) -> None:
         hd = loop[0]
         field = self._fields.get(Meaning.PLAN_CODE)
         if field is None:
@@ -169,6 +189,22 @@ class _LoopReader:
         plans.append(PlanEvent(action=action, line=hd.line, plan=plan, start=start, end=end, effective=effective))
         if hd.value(4) and hd.value(3).upper() not in ("", hd.value(4).upper()):
             plans[-1]["insurance_line"] = as_typed(hd.value(3).upper())
+        if details := self._details(loop, on_cobra):
+            plans[-1]["details"] = details
+
+    def _details(self, loop: list[Segment], on_cobra: str) -> dict[str, str]:
+        """A coverage's line, tier and COBRA status, and the parts that its other fields name."""
+        hd, line, tier = loop[0], self._fields.get(Meaning.LINE), self._fields.get(Meaning.TIER)
+        texts = {field: part.text for field, part in self._named([(Loop.COVERAGE, loop)], of_coverage=True).items()}
+        if line and (hd.value(4) or accepted(line.clean, hd.value(3))):  # By itself, HD03 may be just a plan's code.
+            texts[line] = hd.value(3)
+        if tier:
+            texts[tier] = hd.value(5)
+        elif hd.value(5):
+            self._untaken.add("the tier (HD05)")
+        if cobra := self._fields.get(Meaning.COBRA):
+            texts[cobra] = on_cobra
+        return {field.name: self._clean(field, text, hd.line) for field, text in texts.items() if text}
 
     def _action(self, segment: Segment, number: int, actions: dict[str, str]) -> str:
         if segment.value(number) not in actions:
@@ -203,8 +239,12 @@ class _LoopReader:
 
     def _put(self, meaning: Meaning, text: str, line: int) -> None:
         field = self._fields.get(meaning)
-        if field is None or not (text or meaning in _MAY_BE_EMPTY):
-            return
+        if field and (text or meaning in _MAY_BE_EMPTY):
+            self._put_in(field, text, line)
+        elif text:
+            self._untaken.add(f"the member's {meaning}")
+
+    def _put_in(self, field: Field, text: str, line: int) -> None:
         data = self._values
         for name in field.entities:
             data = data.setdefault(name, {LINE: line})
