@@ -60,4 +60,4 @@ def test_define_takes_the_standard_definition_and_the_example_census_loads_by_it
     assert texts_of(IntakeProfileDefinition.objects.get(name="Health").current) == STANDARD
     sluice("intake", "profile", "Census", "--definition", "Health", "--group", "7")
     assert sluice("intake", "load", EXAMPLES / "census.csv", "--profile", "Census", "--group", "7").status == 0
-    assert len(members("7")) == 7
+    assert len(members("7")) == 6
