@@ -1,12 +1,13 @@
 """A record as a flat list of values that staff can edit, each with its problems."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
 from formats.values import DataType, canonical_date
 from intake.rules.definitions.constraints import ValidValues, accepted, constrained
 from intake.rules.members.data import as_rows
+from intake.rules.members.lines import has_lines, with_lines
 from intake.rules.readers.problems import UNKNOWN_ACTION, as_typed, quotes
 from intake.rules.readers.records import LINE, Data, Incoming, Problem
 from intake.rules.schema import Entity, Field, Meaning, Schema, Severity
@@ -26,13 +27,14 @@ class EditableValue(NamedTuple):
     problems: list[Problem]
 
 
-def layout(schema: Schema, with_maintenance: bool) -> Entity:
+def layout(schema: Schema, incoming: Mapping[str, Any]) -> Entity:
     """The shape of an `Incoming`, so that an 834's maintenance is read and edited like any other values."""
-    if not with_maintenance:
-        return Entity("", "", entities={"values": schema.root})
+    if "maintenance" not in incoming:
+        is_wide = type(values := incoming.get("values")) is dict and has_lines(schema, values)
+        return Entity("", "", entities={"values": (with_lines(schema) if is_wide else schema).root})
     inner = {name: entity for name, entity in schema.root.entities.items() if entity is not schema.coverage}
-    values = replace(schema.root, entities=inner)
-    return Entity("", "", entities={"values": values, "maintenance": _maintenance(schema)})
+    root = replace(schema.root, entities=inner)
+    return Entity("", "", entities={"values": root, "maintenance": _maintenance(schema)})
 
 
 def _maintenance(schema: Schema) -> Entity:
@@ -90,7 +92,7 @@ def without_guesses(incoming: Incoming, problems: Iterable[Problem]) -> Incoming
 
 def editable_values(schema: Schema, incoming: Incoming, line: int) -> list[EditableValue]:
     """An editable value for every field, filled or not. An entity that repeats has at least one instance."""
-    return list(_editables(layout(schema, "maintenance" in incoming), dict(incoming), (), "", line))
+    return list(_editables(layout(schema, incoming), dict(incoming), (), "", line))
 
 
 def _editables(entity: Entity, data: Data, address: Address, section: str, line: int) -> Iterator[EditableValue]:

@@ -6,6 +6,7 @@ from intake.rules.definitions.constraints import accepted
 from intake.rules.fixing.editable_values import without_guesses
 from intake.rules.members.coverage import NO_END
 from intake.rules.members.data import as_rows, flatten, folded
+from intake.rules.members.lines import CODES, OF_LINE, WAIVED
 from intake.rules.readers.problems import ENDS_EARLIER
 from intake.rules.readers.records import Data, Incoming, PlanEvent, Problem
 from intake.rules.schema import Meaning, Schema
@@ -37,7 +38,10 @@ def _events(schema: Schema, incoming: Incoming) -> Iterator[PlanEvent]:
     for row in as_rows(incoming["values"].get(schema.coverage.name)) if schema.coverage else ():
         plan, start, end = _span(schema, row)
         if plan or start or end:
-            yield PlanEvent(action="add", line=0, plan=plan, start=start, end=end, effective="")
+            event = PlanEvent(action="add", line=0, plan=plan, start=start, end=end, effective="")
+            if row.get(OF_LINE) in CODES:
+                event["insurance_line"] = CODES[row[OF_LINE]]
+            yield event
 
 
 def _codes(event: PlanEvent) -> tuple[str, str]:
@@ -76,6 +80,8 @@ class _Request:
         return text if field and accepted(field.clean, text) == text else ""
 
     def has_event(self, event: PlanEvent) -> bool:
+        if event["plan"] == WAIVED and "insurance_line" in event:  # Any later word on the line takes its place.
+            return any(each.get("insurance_line") == event["insurance_line"] for each in self.later_events)
         plan = folded(self._sound(Meaning.PLAN_CODE, event["plan"]))
         start, end = (
             self._sound(Meaning.COVERAGE_START, event["start"]),

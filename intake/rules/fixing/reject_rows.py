@@ -6,7 +6,7 @@ from typing import NamedTuple
 from formats.tables.writer import Cell, Column, Marked, write_table
 from intake.rules.fixing.editable_values import Address, EditableValue, editable_values, place_problems, without_guesses
 from intake.rules.members.data import as_rows, value_of
-from intake.rules.members.plan_names import MEDICAL
+from intake.rules.members.lines import MEDICAL_CODES, has_lines, with_lines
 from intake.rules.members.spans import STATING
 from intake.rules.readers.records import LINE, Data, Incoming, Maintenance, PlanEvent, Problem
 from intake.rules.readers.tables.columns import FIX_HEADING, ORIGIN_HEADING, columns_of, heading_of, origin_text
@@ -27,6 +27,9 @@ class Reject(NamedTuple):
 
 
 def workbook(schema: Schema, rejects: Iterable[Reject]) -> bytes:
+    rejects = list(rejects)
+    if any(has_lines(schema, reject.incoming["values"]) for reject in rejects):
+        schema = with_lines(schema)
     rows = [(*row, reject.origins) for reject in rejects for row in _rows(schema, reject)]
     rows.sort(key=lambda row: not row[0])  # At the foot, an empty row is read as a note, and is not rejected again.
     shown = {field.path for cells, *_ in rows for field in cells}.union(columns_of(schema).required)
@@ -99,7 +102,7 @@ def _unsayable(maintenance: Maintenance) -> list[str]:
         found.append(_asked(maintenance, "the member"))
     for event in maintenance["plans"]:
         is_stated = event["start"] or (event["action"] == "add" and not event["effective"])
-        if event["action"] not in STATING or not is_stated or event.get("insurance_line", "HLT") not in MEDICAL:
+        if event["action"] not in STATING or not is_stated or event.get("insurance_line", "HLT") not in MEDICAL_CODES:
             found.append(_asked(event, f"the plan {event['plan']}"))
     return found
 

@@ -21,7 +21,9 @@ from intake.rules.members import cancellations, overlaps, plan_names
 from intake.rules.members.coverage import check_plans, check_spans
 from intake.rules.members.data import NOTHING, as_rows, cleared, folded, line_of, updated, value_of, with_value
 from intake.rules.members.dependents import Following
+from intake.rules.members.elections import Elections
 from intake.rules.members.families import Families, Family, Person
+from intake.rules.members.lines import has_lines
 from intake.rules.members.maintenance import check_has_end, maintain
 from intake.rules.members.recognition import Recognition
 from intake.rules.members.roles import Roles
@@ -139,8 +141,12 @@ class Previewer:
         if maintenance := entry.incoming.get("maintenance"):
             check_has_end(maintenance, entry.line, entry.problems)
         following = self._following(subscriber, person)
-        if not (following or self._needs_spans(entry, person, data)):
-            return self._updated(entry, person, data, family_number), None
+        elections = Elections(self.schema) if has_lines(self.schema, entry.incoming["values"]) else None
+        if elections:
+            entry.incoming = elections.resolved(entry.incoming, (person, subscriber), entry.problems)
+        may_end = elections and (person or elections.has_history)
+        if not (following or may_end or self._needs_spans(entry, person, data)):
+            return self._updated(entry, person, data, family_number), elections.first_notes() if elections else None
         spans = self._spans(person, data)
         entry.incoming = plan_names.resolved(entry.incoming, spans, self._spans(subscriber) if subscriber else None)
         if following:
@@ -152,9 +158,11 @@ class Previewer:
         data = self._updated(entry, person, spans.result(), family_number)
         if not spans.end or has_error(entry.problems):
             return data, spans.kept_notes()
-        self._end_spans(entry, person, spans, data)
+        self._end_spans(entry, person, spans, data, elections)
         if following:
             following.after_record(spans, entry.incoming)
+        if elections:
+            elections.check_settled(spans)
         if spans.has_no_end(ends_cleared):
             self.doubts[holds.CLEARED].append(entry.line)
         return spans.result(), spans.kept_notes()
@@ -187,10 +195,13 @@ class Previewer:
             return True
         return overlaps.may_collide(self.schema, data, entry.incoming["values"])
 
-    def _end_spans(self, entry: Entry, person: Person | None, spans: Spans, data: Data) -> None:
+    def _end_spans(
+        self, entry: Entry, person: Person | None, spans: Spans, data: Data, elections: Elections | None
+    ) -> None:
         """End the spans that a record replaces or, at a member's last record in a full file, that no record lists."""
         records = (self.facts.full and self.records_of.get(self.recognition.whom(entry))) or [entry]
         listed, stated = spans.take(data), set[str]()
+        waived = elections.apply(spans, entry.incoming, listed) if elections else set()
         if self.facts.replacing_plans or self.facts.full:
             listed = listed.union(*(spans.listed(each.incoming) for each in records))
         if len(spans.spans) > 1 and overlaps.may_collide(self.schema, data, NOTHING):
@@ -198,6 +209,7 @@ class Previewer:
         if self.facts.replacing_plans:
             spans.replace(listed)
         if self.facts.full and entry is records[-1] and all(each.outcome != REJECTED for each in records[:-1]):
+            listed |= waived
             spans.leave_out(listed | entry.since.still_listed(person.id, spans) if entry.since and person else listed)
         if stated:
             overlaps.separate(spans, stated)
@@ -307,12 +319,12 @@ class Previewer:
                 before,
                 data,
                 person.notes,
-                before is not None and self._loses_coverage(before, data),
+                before is not None and self._loses_coverage(before, data, person.notes),
             )
         )
 
-    def _loses_coverage(self, before: Data, after: Data) -> bool:
+    def _loses_coverage(self, before: Data, after: Data, notes: Notes | None) -> bool:
         end = self.schema.coverage_end
         if end is None or before.get(end.entities[0]) == after.get(end.entities[0]):
             return False
-        return Spans(self.schema, self.facts, after, None, 0).has_lost(before)
+        return Spans(self.schema, self.facts, after, notes, 0).has_lost(before)

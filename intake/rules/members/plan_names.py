@@ -9,19 +9,19 @@ import re
 from collections.abc import Sequence
 
 from formats.values import Invalid
+from intake.rules.members.lines import CODES, MEDICAL_CODES, OF_LINE
 from intake.rules.members.spans import Spans
 from intake.rules.readers.problems import Rejection
 from intake.rules.readers.records import Data, Incoming, PlanEvent
 from intake.rules.schema import Meaning
 
-MEDICAL = {"HLT", "HMO", "PPO", "POS", "EPO", "MM"}
 _OTHER_LINES = {"DEN", "DCP", "VIS", "PDG", "MOD", "LTC", "LTD", "STD"}
 # Words that grade a plan of any line, so a description that has no others may be another family's medical plan too.
 _GRADE_WORDS = (
     "BRONZE SILVER GOLD PLATINUM BASE BASIC CORE STANDARD VALUE PLUS SELECT CHOICE ENHANCED PREMIER PREMIUM HIGH MID "
     "LOW BUY UP BUYUP HDHP PLAN OPTION"
 )
-_GRADES = MEDICAL.union(_GRADE_WORDS.split())
+_GRADES = MEDICAL_CODES.union(_GRADE_WORDS.split())
 
 
 def resolved(incoming: Incoming, spans: Spans, subscribers: Spans | None) -> Incoming:
@@ -36,6 +36,8 @@ def resolved(incoming: Incoming, spans: Spans, subscribers: Spans | None) -> Inc
     def respelled(row: Data) -> Data:
         if not row.get(spans.plan):
             return row
+        if row.get(OF_LINE) in CODES and spans.of(prefixed := f"{CODES[row[OF_LINE]]} {row[spans.plan]}"):
+            row = row | {spans.plan: prefixed}
         row = _with_start(row, spans)
         return row | {spans.plan: spelled(row[spans.plan], row.get(spans.start, ""))}
 
@@ -77,13 +79,13 @@ def _has_bare_code(line: str, plan: str, events: Sequence[PlanEvent], family: Se
     for spans in family:
         if owner := next(filter(None, map(spans.line_of, spans.of(plan))), None):
             return owner == line
-    if plan.upper() in _OTHER_LINES or (line not in MEDICAL and _may_be_medical(plan)):
+    if plan.upper() in _OTHER_LINES or (line not in MEDICAL_CODES and may_be_medical(plan)):
         return False
     lines = [each.get("insurance_line", "") for each in events if each["plan"].casefold() == plan.casefold()]
-    return line == min(lines, key=lambda each: (each not in MEDICAL, each))
+    return line == min(lines, key=lambda each: (each not in MEDICAL_CODES, each))
 
 
-def _may_be_medical(description: str) -> bool:
+def may_be_medical(description: str) -> bool:
     """Whether a description, such as GOLD or PPO 500, could be a medical plan's, which claims would take it for."""
     words = re.findall(r"[A-Z]{2,}", description.upper())
     return bool(words) and _GRADES.issuperset(words)

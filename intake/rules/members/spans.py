@@ -2,7 +2,7 @@
 
 The notes say, for a span, what the data cannot:
 - `profile` loaded it, where that is not the one that added the member;
-- `line` is its line of coverage, where an 834 named the plan in HD04;
+- `line` is its line of coverage, where an 834 named the plan in HD04, or a wide census in a column;
 - it got the end `end`, for the cause `why`, in place of `was`;
 - or, with `span` in place of `was`, that ending came before its start, and so cancelled it.
 """
@@ -14,6 +14,7 @@ from functools import cached_property
 from typing import Any
 
 from intake.rules.members.coverage import NO_END, Coverage
+from intake.rules.members.lines import line_in, line_named
 from intake.rules.readers.problems import Rejection
 from intake.rules.readers.records import Data, Incoming
 from intake.rules.schema import Meaning, Schema
@@ -86,6 +87,12 @@ class Spans(Coverage):
 
     def line_of(self, span: Data) -> str:
         return str(self._note(span).get("line", ""))
+
+    def benefit_line(self, span: Data) -> str:
+        """A span's line, such as Dental, by its own field, else its note, else its plan's code. It may be unknown."""
+        field = self.schema.by_meaning.get(Meaning.LINE)
+        stated = (field and span.get(field.name)) or self.line_of(span)
+        return (line_named(stated) or stated) if stated else line_in(span.get(self.plan, ""))
 
     def note_line(self, span: Data, line: str) -> None:
         """Note a new span's line of coverage. A note on an old span would make an unchanged record a change."""
@@ -258,7 +265,9 @@ class Spans(Coverage):
             if end >= min(span.get(self.end, NO_END), NO_END):
                 continue
             last_covered = end or day_before(max(span.get(self.start, ""), self.facts.today))
-            if not any(self._goes_on(each, last_covered) for each in self._successors(span, self.spans)):
+            line = self.benefit_line(span)
+            of_line = [each for each in self.spans if line and self.benefit_line(each) == line and self.is_open(each)]
+            if not any(self._goes_on(each, last_covered) for each in self._successors(span, self.spans) + of_line):
                 return True
         return False
 

@@ -77,7 +77,7 @@ def _record(said: Data, file: int, schema: Schema, line: int) -> Record:
     kept = {"fixes": [[file, number]]} | {name: said.pop(name) for name in ("fixes", "incorrect") if name in said}
     if not _are_origins(kept["fixes"]) or ("incorrect" in kept and not _is_identity(kept["incorrect"])):
         raise FormatError(DAMAGED, line)
-    shape = layout(schema, "maintenance" in said)
+    shape = layout(schema, said)
     data = _cleaned(shape, {"values": {}} | said, line, problems)
     del data[LINE]
     if maintenance := data.get("maintenance"):

@@ -14,7 +14,9 @@ from intake.models import IntakeFile, IntakeProfile, StagedRows
 from intake.rules.loading.holds import DATE_ORDER
 from intake.rules.readers.records import Record, RecordRange
 from intake.rules.readers.tables import table_records
+from intake.rules.readers.tables.column_uses import Layout
 from intake.rules.readers.tables.table_file import Census
+from intake.services.definitions import ignoring
 from intake.services.loading.context import BATCH_SIZE, Load
 
 
@@ -68,9 +70,9 @@ class UnknownDateOrder(NamedTuple):
 
 def split(load: Load, lease: Lease) -> SplitTable | UnknownDateOrder:
     today, file = timezone.localdate(load.run.started_at), load.file
-    with closing(
-        Census(load.open(), load.schema, today, load.profile_settings.subscriber_above, lease.renew)
-    ) as census:
+    settings = load.profile_settings
+    layout = Layout(settings.column_uses, ignoring.ignored_by(file.profile_id), settings.second_headings)
+    with closing(Census(load.open(), load.schema, today, settings.subscriber_above, lease.renew, layout)) as census:
         census.read()
         stated, notices = census.stated_order(file.date_order), census.notices()
         order = stated or file.profile.date_order

@@ -5,8 +5,6 @@ import random
 from datetime import date, timedelta
 
 import pytest
-import xlsxwriter
-import xlwt
 
 from engine.nodes import work
 from intake.models import IntakeFile, IntakeProfile, StagedRows
@@ -15,6 +13,7 @@ from intake.services import loads
 from intake.services.definitions.layouts import schema_of
 from intake.services.reports import problems_in
 from tests.builders import EXAMPLES, members, status
+from tests.intake.loading.sheets import as_csv, workbook
 from tests.intake.loading.steps import edit
 
 EXPECTED = json.loads((EXAMPLES / "families.members.json").read_text())
@@ -38,30 +37,8 @@ def row(ssn="900110001", **cells):
     return list((AMARA | {"SSN": ssn} | {names[name]: value for name, value in cells.items()}).values())
 
 
-def as_csv(rows, separator=",", encoding="utf-8"):
-    text = io.StringIO()
-    csv.writer(text, delimiter=separator).writerows(rows)
-    return text.getvalue().encode(encoding)
-
-
 def table(*rows):
     return as_csv([list(AMARA), *rows])
-
-
-def workbook(kind, rows, **options):
-    """A cell may be a pair of a value and its number format. `rows` may be a mapping from their places."""
-    out = io.BytesIO()
-    book = xlwt.Workbook() if kind == "xls" else xlsxwriter.Workbook(out, options)
-    add = book.add_sheet if kind == "xls" else book.add_worksheet
-    add("Read me").write(0, 0, "SSN")
-    sheet = add("Staff")
-    for place, cells in rows.items() if isinstance(rows, dict) else enumerate(rows):
-        for column, cell in enumerate(cells):
-            value, code = cell if isinstance(cell, tuple) else (cell, "m/d/yy" if isinstance(cell, date) else "General")
-            style = xlwt.easyxf(num_format_str=code) if kind == "xls" else book.add_format({"num_format": code})
-            sheet.write(place, column, value, style)
-    book.save(out) if kind == "xls" else book.close()
-    return out.getvalue()
 
 
 def problems(file):

@@ -24,9 +24,9 @@ def with_column(heading, value):
 
 
 def test_a_table_whose_plans_stand_in_unknown_columns_is_held(send):
-    file = send(f"{PERSON},Medical Plan,Medical Effective Date", f"{AMARA},HLT,2026-01-01")
+    file = send(f"{PERSON},Plan Chosen,Benefits Begin On", f"{AMARA},HLT,2026-01-01")
     assert (status(file), members()) == ("held", [])
-    assert "Medical Plan, Medical Effective Date" in file.run.message and "cover nobody" in file.run.message
+    assert "Plan Chosen, Benefits Begin On" in file.run.message and "cover nobody" in file.run.message
 
 
 def test_a_table_that_would_cover_nobody_is_held_but_one_of_addresses_is_not(send):

@@ -2,18 +2,20 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import BinaryIO, NamedTuple
 
 from formats.tables.reader import MOST_TITLE_ROWS, Columns, folded, top_rows
+from intake.rules.members.lines import LINE_HEADING, WORDS
 from intake.rules.readers.records import Header
 from intake.rules.schema import Field, Schema
 
 FIX_HEADING = "What Sluice rejected"
 ORIGIN_HEADING = "Rejected record"  # In a workbook of rejects: the file and record that a row stands for.
-OWN_HEADINGS = (ORIGIN_HEADING, FIX_HEADING)
+OWN_HEADINGS = (ORIGIN_HEADING, FIX_HEADING, LINE_HEADING)
 SHEET = "Census"  # Of several sheets that have the columns, the one that is read.
-SAMPLE_ROWS = 5
+SAMPLE_ROWS = 50
 DAMAGED = 'The cell under "Rejected record" is not as Sluice wrote it. Put it back, or download the workbook again.'
 _ORIGIN = re.compile(r"\s*file\s*(\d{1,9})\s*record\s*(\d{1,9})\s*", re.IGNORECASE | re.ASCII)
 
@@ -69,6 +71,14 @@ def columns_of(schema: Schema) -> Columns:
     return Columns([schema.member_id.path], optional, spellings, labels, fewest, as_shown=True, keep_ignored=True)
 
 
+def choices_of(schema: Schema, more: Iterable[str]) -> list[Columns]:
+    """`columns_of`, and the same for a spreadsheet whose only columns beside the id are of a line, or of `more`."""
+    columns = columns_of(schema)
+    usual = (line + part for line in WORDS for part in ("Plan", "Tier", "Term Date", "End Date"))
+    others = sorted({*map(folded, usual), *more} - _owners(schema).keys())
+    return [columns, columns._replace(optional=[*columns.optional, *others])]
+
+
 def read_header(stream: BinaryIO) -> Header:
     """A spreadsheet's header, which names no profile and says only whether the file is a workbook of rejects."""
     cells = {cell for _, rows in top_rows(stream, MOST_TITLE_ROWS + 1) for row in rows for cell in row}
@@ -85,7 +95,7 @@ def sample(stream: BinaryIO, schema: Schema) -> Sample:
             known = [field for field in matched if field]
             fits = schema.member_id in known and len(set(known)) >= fewest
             below = rows[place + 1 : place + 1 + SAMPLE_ROWS]
-            score = (fits, fits and folded(sheet) == folded(SHEET), 2 * len(known) + _likeness(cells, below))
+            score = (fits, fits and folded(sheet) == folded(SHEET), 2 * len(known) + _likeness(cells, below[:5]))
             if score > most:
                 width = max(at for at, cell in enumerate(cells, 1) if cell or at == 1)
                 below = [(row + [""] * width)[:width] for row in below]

@@ -8,9 +8,11 @@ from typing import Any
 
 import orjson
 
+from formats.quoting import shortened
 from formats.values import Invalid
 from intake.rules.definitions.constraints import Clean
 from intake.rules.members.data import folded
+from intake.rules.members.lines import OF_LINE, with_lines
 from intake.rules.readers.problems import about_value, as_typed
 from intake.rules.readers.records import LINE, Data, Problem, Record
 from intake.rules.readers.tables.columns import DAMAGED, ORIGIN_HEADING, origins_in
@@ -20,11 +22,15 @@ from intake.rules.schema import Entity, Field, Meaning, Schema
 # If a member's rows differ in one of these, taking either could cover the wrong days or family.
 MUST_AGREE = (Meaning.SUBSCRIBER_ID, Meaning.RELATIONSHIP, Meaning.COVERAGE_START, Meaning.COVERAGE_END)
 
+COVERAGES = "coverages"  # Of a wide census: the column that has each row's, as `wide.Stated`.
+
 _Problems = dict[int, list[Problem]]  # By line.
 
 
 def read(record_range: bytes, part: slice, schema: Schema) -> list[Record]:
-    (paths, style), members = orjson.loads(zlib.decompress(record_range))
+    (paths, style, *wide), members = orjson.loads(zlib.decompress(record_range))
+    if wide or any(path.endswith(OF_LINE) for path in paths):
+        schema = with_lines(schema)
     members = [rows if len(rows) == 1 else sorted(rows) for rows in members[part]]
     lines, noted, *cells = zip(*chain.from_iterable(members), strict=True)
     problems: _Problems = defaultdict(list)
@@ -33,10 +39,17 @@ def read(record_range: bytes, part: slice, schema: Schema) -> list[Record]:
             problems[line] = [Problem(*each) for each in found]
     columns: dict[str, Sequence[str]] = dict(zip(paths, cells, strict=True))
     origins = dict(zip(lines, columns.pop(ORIGIN_HEADING, ()), strict=False))
+    stated = columns.pop(COVERAGES, ())
     for path, texts in columns.items():
         if not are_clean_ids(schema, field := schema.fields[path], texts):
             columns[path] = _cleaned(field, cleaner(schema, field, Style(*style)), texts, lines, problems)
-    next_row, records = iter(_instances(schema.root, columns, lines)).__next__, []
+    instances = _instances(schema.root, columns, lines)
+    if wide and schema.coverage:
+        for values, own_rows in zip(
+            instances, _coverages(schema, Style(*style), wide, stated, lines, problems), strict=True
+        ):
+            values[schema.coverage.name] = own_rows + values.get(schema.coverage.name, [])
+    next_row, records = iter(instances).__next__, []
     for rows in members:
         values, own = next_row(), problems.get(rows[0][0]) or []
         for row in rows[1:]:
@@ -46,6 +59,28 @@ def read(record_range: bytes, part: slice, schema: Schema) -> list[Record]:
         if origins:
             _add_origins(records[-1], {row[0]: origins[row[0]] for row in rows})
     return records
+
+
+def _coverages(
+    schema: Schema, style: Style, wide: list[Any], stated: Sequence[Any], lines: Sequence[int], problems: _Problems
+) -> list[list[Data]]:
+    """Each row's coverages in a wide census. A complaint names its column, since one field has several."""
+    found: list[list[Data]] = [[] for _ in lines]
+    for place, (benefit_line, headings) in enumerate(wide):
+        own = [(at, each) for at, row in enumerate(stated) for each in row if each[0] == place]
+        numbers, columns = [lines[at] for at, _ in own], dict[str, Sequence[str]]()
+        for column, (path, heading) in enumerate(headings.items(), 1):
+            field, complaints = schema.fields[path], defaultdict[int, list[Problem]](list)
+            texts = [each[column] for _, each in own]
+            columns[field.name] = _cleaned(field, cleaner(schema, field, style), texts, numbers, complaints)
+            for problem in chain.from_iterable(complaints.values()):
+                named = problem._replace(message=f'Under "{shortened(heading)}": {problem.message}')
+                if named not in problems[problem.line]:  # A shared column is read for each line.
+                    problems[problem.line].append(named)
+        names = (LINE, OF_LINE, *columns)
+        for (at, _), values in zip(own, zip(numbers, repeat(benefit_line), *columns.values()), strict=True):
+            found[at].append(dict(zip(names, values, strict=True)))
+    return found
 
 
 def _add_origins(record: Record, cells: Mapping[int, str]) -> None:
@@ -91,11 +126,12 @@ def _instances(entity: Entity, columns: Mapping[str, Sequence[str]], lines: Sequ
 
 def _merge(entity: Entity, kept: Data, later: Data, problems: list[Problem]) -> None:
     for name, field in entity.fields.items():
-        if (value := later.get(name)) and value != kept[name]:
+        if (value := later.get(name)) and value != kept.setdefault(name, ""):
             _take(field, kept, value, later[LINE], problems)
     for name, inner in entity.entities.items():
         if name in later and inner.key:
-            _merge_instance(inner, kept[name], later[name][0], problems)
+            for instance in later[name]:
+                _merge_instance(inner, kept[name], instance, problems)
         elif name in later and later[name] | {LINE: kept[name][LINE]} != kept[name]:
             _merge(inner, kept[name], later[name], problems)
 
@@ -116,8 +152,8 @@ def _take(field: Field, kept: Data, value: str, line: int, problems: list[Proble
 def _merge_instance(entity: Entity, kept: list[Data], later: Data, problems: list[Problem]) -> None:
     if _is_empty(later):
         return
-    if _is_empty(kept[0]):
-        kept[0] = later
+    if not kept or _is_empty(kept[0]):
+        kept[:1] = [later]
         return
     for instance in kept:
         if all(instance.get(name) == later.get(name) for name in entity.key):
