@@ -25,9 +25,9 @@ def backdated(incoming: Incoming, spans: Spans) -> Incoming:
         else:
             events.append(event)
     end = maintenance["end"]
-    if end and not maintenance["plans"]:
+    if end and not starts:
         end = _before(_last_start(spans), end)
-    elif end in starts and end:
+    elif end and end in starts:
         end = day_before(end)
     return {**incoming, "maintenance": {**maintenance, "end": end, "plans": events}}
 
