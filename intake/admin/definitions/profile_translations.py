@@ -14,7 +14,8 @@ from formats.quoting import quoted
 from intake.admin.definitions.profile_tabs import may_edit, posted, render_tab
 from intake.models import IntakeProfile
 from intake.rules.definitions.translations import REJECT, Answer, key_of
-from intake.rules.schema import Field
+from intake.rules.members.lines import WAIVED
+from intake.rules.schema import Field, Meaning
 from intake.services import translations
 
 MOST_QUESTIONS = 100  # On one page. The next ones are shown once these are answered.
@@ -35,7 +36,8 @@ class Row(NamedTuple):
     def input(self, editable: bool) -> forms.Field:
         widget: forms.Widget = forms.TextInput()
         if self.field.valid_values:
-            values = dict.fromkeys(["", *self.field.valid_values, self.shown, REJECT_CHOICE])
+            waiver = [WAIVED] * (self.field.meaning is Meaning.PLAN_CODE)
+            values = dict.fromkeys(["", *self.field.valid_values, *waiver, self.shown, REJECT_CHOICE])
             widget = forms.Select(choices=[(each, each) for each in values])
         widget.attrs["aria-label"] = f"Our value for {self.theirs}"
         return forms.CharField(initial=self.shown, required=False, disabled=not editable, widget=widget)

@@ -13,6 +13,7 @@ from formats.quoting import quoted
 from formats.values import DataType, Invalid
 from intake.rules.definitions.constraints import Clean, Unlisted, ValidValues
 from intake.rules.members.coverage import WAIVERS
+from intake.rules.members.lines import WAIVED, NoPlan, line_named
 from intake.rules.readers.problems import MAX_KEPT
 from intake.rules.schema import IDS, Entity, Field, Meaning, Schema
 
@@ -64,20 +65,28 @@ def _translated(schema: Schema, translations: tuple[tuple[str, tuple[tuple[str, 
 
 
 def _translating(field: Field, pairs: Mapping[str, str]) -> Clean:
-    known = {key_of(ours): ours for ours in pairs.values() if ours}
-    known |= {key_of(theirs): ours for theirs, ours in pairs.items() if not _is_listed(field, theirs)}
+    own = {key_of(ours): ours for ours in pairs.values() if ours and not _waives(field, ours)}
+    known = own | {key_of(theirs): ours for theirs, ours in pairs.items() if not _is_listed(field, theirs)}
     # A sender who has own names for plans would else start coverage under a new one, which no claim would match.
-    is_closed = field.meaning is Meaning.PLAN_CODE and not field.valid_values and any(known.values())
+    is_closed = field.meaning is Meaning.PLAN_CODE and not field.valid_values and bool(own)
 
     def clean(text: str, warnings: list[str]) -> str:
         ours = known.get(key_of(text))
         if ours == REJECT:
             raise Invalid("is one that the profile's translations reject. Correct it, or translate it.")
+        if ours and _waives(field, ours):
+            raise NoPlan("is translated as no plan. Leave the plan and its dates empty, or end the old plan.")
         if ours is None and is_closed and key_of(text) not in WAIVERS:
-            raise Unlisted(UNKNOWN_PLAN)
+            line, _, plan = key_of(text).partition(" ")  # Sluice itself makes such a code as DEN PPO.
+            if not (len(line) <= 3 and line_named(line) and plan in own):
+                raise Unlisted(UNKNOWN_PLAN)
         return field.clean(ours or text, warnings)
 
     return clean
+
+
+def _waives(field: Field, ours: str) -> bool:
+    return field.meaning is Meaning.PLAN_CODE and key_of(ours) in WAIVERS and not _is_listed(field, ours)
 
 
 def _is_listed(field: Field, text: str) -> bool:
@@ -108,6 +117,8 @@ def _checked(field: Field | None, theirs: str, ours: str) -> str:
         raise Invalid(
             f"{field.display}: {quoted(theirs)} is a valid value or an alias of one, so it keeps its meaning."
         )
+    if _waives(field, ours):
+        return WAIVED
     try:
         return ours and field.clean(ours, [])
     except Invalid as error:

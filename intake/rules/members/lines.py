@@ -43,6 +43,10 @@ _TIER = re.compile(
 )
 
 
+class NoPlan(Invalid):
+    """The profile translates the value as a waiver, which only a line of a wide census can take."""
+
+
 def _bare(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold()))
 
@@ -88,11 +92,14 @@ def with_lines(schema: Schema) -> Schema:
     if coverage is None or OF_LINE in coverage.fields:
         return schema
     plan = schema.by_meaning[Meaning.PLAN_CODE]
-    plan_or_waiver = replace(
-        plan,
-        clean=lambda text, warnings: WAIVED if is_waiver(text) else plan.clean(text, warnings),
-        valid_values=plan.valid_values and (*plan.valid_values, WAIVED),
-    )
+
+    def clean(text: str, warnings: list[str]) -> str:
+        try:
+            return WAIVED if is_waiver(text) else plan.clean(text, warnings)
+        except NoPlan:
+            return WAIVED
+
+    plan_or_waiver = replace(plan, clean=clean, valid_values=plan.valid_values and (*plan.valid_values, WAIVED))
     path = f"{coverage.path}/Fields/{OF_LINE}"
     line = Field(OF_LINE, path, plan.entities, LINE_HEADING, DataType.TEXT, _clean_line, valid_values=tuple(WORDS))
     fields = {OF_LINE: line, **coverage.fields, plan.name: plan_or_waiver}

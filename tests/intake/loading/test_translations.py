@@ -65,6 +65,27 @@ def test_a_sender_whose_plans_are_translated_is_asked_about_a_new_one_by_its_who
     assert (spans(1), spans(6)) == ([("PPO2", START)], [("PPO3", START)])
 
 
+def test_a_wide_census_has_its_plans_translated_and_is_asked_about_new_ones(load, send, translate, profile):
+    translate("--set", "Plan", "Gold", "PPO1")
+    wide = census(*["F,gold,Smile"] * 5, *["F,Gold,Spouse's plan"] * 5).replace(
+        b",Plan,", b",Medical Plan,Dental Plan,"
+    )
+    assert status(load(wide, profile=profile)) == "held"
+    assert translate("--set", "Plan", "Smile", "DEN", "--set", "Plan", "Spouse's plan", "declined").status == 0
+    assert (spans(1), spans(6)) == ([("DEN", START), ("PPO1", START)], [("PPO1", START)])
+    assert "translated as no plan" in errors(send("F,Spouse's plan"))[0][2]
+
+
+def test_a_plan_that_two_lines_of_an_834_share_is_still_known(load, translate):
+    translate("--set", "Plan", "Gold", "PPO")
+    load(
+        x12_file(
+            insured(1, "021", "HD*021**HLT*GOLD", "DTP*348*D8*20260101", "HD*021**DEN*GOLD", "DTP*348*D8*20260101")
+        )
+    )
+    assert spans(1) == [("DEN PPO", START), ("PPO", START)]
+
+
 def test_a_file_that_waited_behind_the_held_one_does_not_ask_again(send, translate):
     first, second = send(*["W,HLT"] * 5), send(*["W,HLT"] * 6)
     translate("--set", "Gender", "W", "F")
