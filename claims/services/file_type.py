@@ -130,6 +130,8 @@ class ClaimFiles(FileType[ClaimFile]):
 
     def replies(self, file: ClaimFile) -> QuerySet[Acknowledgment]:
         """An interchange that came before is answered with the acknowledgments that it got then."""
+        if file.run.status != Run.Status.COMPLETED:
+            return Acknowledgment.objects.none()
         return Acknowledgment.objects.filter(Q(file=file) | Q(interchange__in=file.interchanges.values("repeats")))
 
     def finished(self, before: datetime) -> Q:

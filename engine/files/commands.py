@@ -63,6 +63,7 @@ class FileCommand(AppCommand):
             submission = file_type.submit(stream, path.name, actor=actor(), companies=companies, **chosen)
         file = submission.file
         if submission.already_loaded and (details := file_type.repeat_details(file)) is not None:
+            self._write_replies(file, arguments)
             if arguments["json"]:
                 self.print_json({"file": file.pk, "status": "already_loaded", **details})
             else:
@@ -101,21 +102,24 @@ class FileCommand(AppCommand):
         for later in files:
             self.say(f"File {later.pk}, which stood behind it: {self.file_type.status(later).code.replace('_', ' ')}.")
 
+    def _write_replies(self, file: ReceivedFile, arguments: dict[str, Any]) -> None:
+        if folder := arguments.get("acks"):
+            for reply in self.file_type.replies(file).select_related("stored"):
+                storage.export(reply.stored, folder / str(reply))
+                self.say(f"Wrote {folder / str(reply)}.")
+
     def _follow(self, file: ReceivedFile, arguments: dict[str, Any]) -> None:
         """Wait for the file, report its outcome, and exit with 3 if it needs a person."""
         file_type = self.file_type
         if not arguments["no_wait"]:
             waiting.wait_for(file_type.runs(file))
         file = file_type.find(file.pk)
+        self._write_replies(file, arguments)
         if file.run.status == Run.Status.REFUSED:
             raise Refused(file.run.message)
         why = file_type.why_stopped(file)
         for message in filter(None, [*file_type.notices(file), why]):
             self.say(message)
-        if (folder := arguments.get("acks")) and file.run.status == Run.Status.COMPLETED:
-            for reply in file_type.replies(file).select_related("stored"):
-                storage.export(reply.stored, folder / str(reply))
-                self.say(f"Wrote {folder / str(reply)}.")
         if arguments["json"]:
             self.print_json(file_type.as_json(file))
         else:

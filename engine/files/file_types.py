@@ -217,6 +217,7 @@ class FileType(Handler, Generic[F]):
         return ", ".join(f"{counts[name]:,} {name.replace('_', ' ')}" for name in self.outcomes if counts.get(name))
 
     def replies(self, file: F) -> QuerySet[Any]:
+        """The replies that are ready to be sent back."""
         replies: QuerySet[Any] = self.reply_model.objects.filter(file=file)
         return replies
 

@@ -4,6 +4,8 @@ from collections.abc import Collection
 
 from engine import bulk
 
+CONTROL_NUMBERS = "x12 control numbers"  # One series for all the X12 that Sluice sends, of all companies.
+
 _ADVANCE = """INSERT INTO engine_guard ("key", version) VALUES (%s, %s)
     ON CONFLICT ("key") DO UPDATE SET version = engine_guard.version + excluded.version"""
 

@@ -12,6 +12,14 @@ _TAGS = {tag for header, _, trailer, _ in _LEVELS for tag in (header, trailer)}
 _EXPECTED = ("ISA", "GS or IEA", "ST or GE", "SE")
 
 
+class SegmentError(FormatError):
+    """A file that is refused for one of its segments."""
+
+    def __init__(self, message: str, segment: Segment) -> None:
+        super().__init__(message, segment.line)
+        self.segment = segment
+
+
 @dataclass
 class _Envelope:
     header: Segment
@@ -32,7 +40,7 @@ def checked(segments: Iterable[Segment]) -> Iterator[Segment]:
 
 def fault(segment: Segment, message: str) -> FormatError:
     """An error that names the segment's position as well as its line, because many files are one long line."""
-    return FormatError(f"Segment {segment.position}: {message} Ask the sender for a new file.", segment.line)
+    return SegmentError(f"Segment {segment.position}: {message} Ask the sender for a new file.", segment)
 
 
 def disagreements(header: Segment, trailer: Segment, inner: int) -> Iterator[tuple[int, str]]:

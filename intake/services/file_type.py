@@ -13,7 +13,7 @@ from engine.files.file_types import FileType, Print, Submission
 from engine.files.options import Companies
 from engine.files.statuses import CANCELLED, COMPLETED, OPEN_STATUSES, REFUSED, Status, counted
 from engine.models import Company, Run
-from intake.models import IntakeFile, IntakeRecord
+from intake.models import IntakeFile, IntakeRecord, Reply
 from intake.rules.loading.holds import DATE_ORDER, UNKNOWN_VALUES, UNTAKEN
 from intake.rules.readers.records import Problem
 from intake.services import load_options, loads
@@ -33,6 +33,7 @@ class EnrollmentFiles(FileType[IntakeFile]):
     help = "An enrollment file: XML, X12 834, or a spreadsheet as CSV, TSV, XLSX or XLS."
     options, release_options = load_options.OPTIONS, [load_options.DATE_ORDER]
     names_its_company = True
+    reply_model = Reply
     statuses = [
         *OPEN_STATUSES,
         Status("checked", COMPLETED & Q(dry_run=True)),

@@ -15,7 +15,7 @@ from engine.runs.kinds import Done
 from engine.runs.progress import stuck_behind
 from formats.errors import FormatError
 from intake.models import IntakeFile, IntakeProfile
-from intake.rules.loading import envelopes
+from intake.rules.loading import acknowledgments, envelopes
 from intake.rules.loading.holds import DATE_ORDER, ProfileSettings
 from intake.rules.readers.headers import check_paths
 from intake.rules.readers.records import Header
@@ -43,7 +43,12 @@ def prepare(
     """Check the file's header against its profile, store the contents, and make the unsaved row."""
     try:
         file_format = format_of(stream)
-        header = header_of(file_format, stream)
+        try:
+            header = header_of(file_format, stream)
+        except FormatError:
+            if not (profile and file_format == IntakeFile.Format.X12 and acknowledgments.can_be_answered(stream)):
+                raise
+            header, full, as_of = Header(), False, None  # Its run refuses it, and tells the sender by a 999.
         profile = _profile_for(header, profile, companies)
         check_paths(header, schema_of(current_of(profile)))
         _check_in_effect(profile)

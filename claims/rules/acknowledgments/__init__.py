@@ -1,1 +1,1 @@
-"""The acknowledgments that answer an 837: the TA1, the 999 and the 277CA."""
+"""The acknowledgments that answer an 837: the TA1 and the 277CA. The 999 is in `formats.x12`."""

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count, groupby
 
-from claims.rules.acknowledgments.echoes import UNKNOWN, AckClaim, AckSet, Stamp, d8, known_id, nm1
+from claims.rules.acknowledgments.echoes import AckClaim, AckSet, d8, nm1
 from claims.rules.acknowledgments.statuses import status_of
 from claims.rules.x12.values import ClaimFields, Fault, Party
+from formats.x12.replies import UNKNOWN, Stamp, known_id
 from formats.x12.writer import Envelope, Spool, amount, composite, identifier, segment, text
 
 VERSION = "005010X214"

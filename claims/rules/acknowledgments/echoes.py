@@ -1,22 +1,13 @@
 """What an acknowledgment is written from, and cleaning the sender's values: it must be valid even if the 837 is not."""
 
-from collections.abc import Callable, Container, Iterable
-from datetime import date, datetime
+from collections.abc import Callable, Iterable
+from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
 from claims.rules.x12.values import ClaimFields, Fault, SetEnvelope
-from formats.x12.writer import identifier, segment
-
-UNKNOWN = "UNKNOWN"
-
-
-class Stamp(NamedTuple):
-    """An acknowledgment's control number and time, and the day on which its 837 was received."""
-
-    control: int  # ISA13 and GS06. The sets take this number and the next ones.
-    at: datetime  # Local time.
-    received: date
+from formats.x12.replies import UNKNOWN
+from formats.x12.writer import segment
 
 
 class AckClaim(NamedTuple):
@@ -34,24 +25,8 @@ class AckSet(NamedTuple):
     claims: Callable[[], Iterable[AckClaim]]  # In file order.
 
 
-def element(values: list[str], number: int) -> str:
-    return values[number].strip() if number < len(values) else ""
-
-
 def nm1(role: str, kind: str, last: str, first: str, qualifier: str, code: str) -> str:
     return segment("NM1", role, kind, last or UNKNOWN, first, "", "", "", qualifier, code)
-
-
-def one_of(code: str, allowed: Container[str], otherwise: str) -> str:
-    return code if code in allowed else otherwise
-
-
-def known_id(*candidates: str, longest: int = 80) -> str:
-    """The first candidate with the two characters that an id needs, or else UNKNOWN."""
-    for candidate in candidates:
-        if len(value := identifier(candidate, longest)) > 1:
-            return value
-    return UNKNOWN
 
 
 @lru_cache(maxsize=4096)

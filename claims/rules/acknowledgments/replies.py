@@ -1,14 +1,14 @@
-"""The acknowledgments of an 837. Each function yields one whole interchange, addressed back to the sender."""
+"""The TA1 and the 277CA of an 837. Each function yields one whole interchange, addressed back to the sender."""
 
 import re
 from collections.abc import Iterable, Iterator
 
-from claims.rules.acknowledgments import ack_277, ack_999
-from claims.rules.acknowledgments.echoes import UNKNOWN, AckSet, Stamp, d8, element, known_id, one_of
+from claims.rules.acknowledgments import ack_277
+from claims.rules.acknowledgments.echoes import AckSet, d8
 from claims.rules.x12.values import GroupEnvelope, InterchangeEnvelope, is_rejected
 from formats.x12 import writer as x12
+from formats.x12.replies import Stamp, element, one_of, reply_envelope
 
-_QUALIFIERS = {"01", "14", "20", "27", "28", "29", "30", "33", "ZZ"}
 _TA1_NOTES = {f"{note:03}" for note in range(1, 32)}
 _INVALID_CONTENT = "024"
 
@@ -32,14 +32,6 @@ def write_ta1(stamp: Stamp, interchange: InterchangeEnvelope) -> Iterator[str]:
     return x12.interchange(reply_envelope(stamp, interchange, []), [ta1], groups=0)
 
 
-def write_999(
-    stamp: Stamp, interchange: InterchangeEnvelope, group: GroupEnvelope, sets: Iterable[AckSet]
-) -> Iterator[str]:
-    envelope = reply_envelope(stamp, interchange, group["header"])
-    reply = x12.transaction_set("999", stamp.control, ack_999.VERSION, ack_999.body(interchange, group, sets))
-    return x12.interchange(envelope, x12.functional_group(envelope, "FA", ack_999.VERSION, [reply]))
-
-
 def write_277(
     stamp: Stamp, interchange: InterchangeEnvelope, group: GroupEnvelope, sets: Iterable[AckSet]
 ) -> Iterator[str]:
@@ -52,16 +44,3 @@ def write_277(
         for control, each in enumerate(sets, stamp.control)
     )
     return x12.interchange(envelope, x12.functional_group(envelope, "HN", ack_277.VERSION, replies))
-
-
-def reply_envelope(stamp: Stamp, interchange: InterchangeEnvelope, gs: list[str]) -> x12.Envelope:
-    isa = interchange["header"]
-    us = _address(element(isa, 7), element(isa, 8), element(gs, 3))
-    them = _address(element(isa, 5), element(isa, 6), element(gs, 2))
-    usage = "P" if element(isa, 15) == "P" else "T"
-    return x12.Envelope(us, them, stamp.control, stamp.at, usage, interchange["delimiters"])
-
-
-def _address(qualifier: str, name: str, application: str) -> x12.Address:
-    name = x12.identifier(name, 15) or UNKNOWN
-    return x12.Address(one_of(qualifier, _QUALIFIERS, "ZZ"), name, known_id(application, name, longest=15))

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from claims.rules.acknowledgments.echoes import UNKNOWN, d8, known_id, nm1
+from claims.rules.acknowledgments.echoes import d8, nm1
 from claims.rules.adjudication.decisions import LineDecision
 from claims.rules.x12.values import ClaimFields, LineFields, Party
+from formats.x12.replies import UNKNOWN, known_id
 from formats.x12.writer import amount, composite, identifier, segment, text
 
 REASONS_PER_CAS = 6

@@ -5,12 +5,11 @@ from datetime import datetime
 from itertools import chain
 from typing import NamedTuple
 
-from claims.rules.acknowledgments.echoes import UNKNOWN, Stamp, known_id
-from claims.rules.acknowledgments.replies import reply_envelope
 from claims.rules.remittance.claim_payments import ClaimToRemit, claim_payment
 from claims.rules.remittance.payer import Payer
 from claims.rules.x12.values import GroupEnvelope, InterchangeEnvelope, Party
 from formats.x12 import writer as x12
+from formats.x12.replies import UNKNOWN, Stamp, known_id, reply_envelope
 from formats.x12.writer import amount, composite, segment, text
 
 VERSION = "005010X221A1"

@@ -1,29 +1,16 @@
 """The records that reading an 837 gives, from envelopes down to service lines. Those that are stored are plain JSON."""
 
-import re
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict, cast
 
+from formats.x12 import received
+from formats.x12.received import TAG as TAG
+from formats.x12.received import Fault as Fault
+from formats.x12.received import GroupEnvelope as GroupEnvelope
+from formats.x12.received import InterchangeEnvelope as InterchangeEnvelope
+from formats.x12.received import Kind as Kind
+from formats.x12.received import Level as Level
+
 ClaimType = Literal["professional", "institutional", "dental"]
-Level = Literal["interchange", "group", "set", "header", "provider", "subscriber", "patient", "claim"]
-Kind = Literal["missing", "invalid", "balance", "check digit"]
-TAG = re.compile("[A-Z][A-Z0-9]{1,2}")
-
-
-class Fault(TypedDict):
-    """Something wrong with a file. An error rejects every claim under its level."""
-
-    level: Level  # "set" is ST and SE themselves; "header" is the rest of a set that is in no provider's loop.
-    position: int  # Of the segment in the file, from 1. For one that is missing, where that was noticed.
-    line: int
-    tag: str
-    loop: str  # Such as 2010BA, or "".
-    element: str  # Such as CLM02 or SV101-2, or "" for the whole segment.
-    # By level, the code for TA105, AK905 or IK502. Below those, for IK403 if it names an element, else for IK304.
-    # It is "" for what is no fault of syntax, such as a claim that does not balance.
-    code: str
-    kind: Kind
-    message: str  # It may quote codes and amounts, but nothing that could identify a person.
-    warning: bool
 
 
 class ClaimRange(NamedTuple):
@@ -33,11 +20,7 @@ class ClaimRange(NamedTuple):
     place: dict[str, Any]  # A `claim_ranges.Place`: where the range is in the file. It holds no member's data.
 
 
-class SetEnvelope(TypedDict):
-    position: int  # Of its ST.
-    control: str  # ST02
-    version: str  # ST03, else GS08
-    identifier: str  # ST01
+class SetEnvelope(received.SetEnvelope):
     claim_type: ClaimType | Literal[""]  # "" if it is not an 837 that Sluice reads, which is a fault.
     reference: str  # BHT03
     encounter: bool  # BHT06 is RP.
@@ -46,20 +29,6 @@ class SetEnvelope(TypedDict):
     submitter_name: str
     receiver_id: str  # NM109 of NM1*40
     receiver_name: str
-    faults: list[Fault]  # Of level "set".
-
-
-class GroupEnvelope(TypedDict):
-    header: list[str]  # The elements of GS, with the tag at 0.
-    stated_sets: str  # GE01
-    faults: list[Fault]  # Of level "group".
-
-
-class InterchangeEnvelope(TypedDict):
-    header: list[str]  # The elements of ISA, with the tag at 0 and their padding taken off. ISA02 and ISA04 are "".
-    delimiters: list[str]  # Element, repetition, component, segment.
-    digest: str  # Of its content after the ISA, and of ISA15: the same whatever its line ends, wrapping or encoding.
-    faults: list[Fault]  # Of level "interchange".
 
 
 class TransactionSet(NamedTuple):

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from claims.models import N837, Acknowledgment, ClaimFile, TransactionSet
 from claims.rules.acknowledgments import replies
-from claims.rules.acknowledgments.echoes import AckClaim, AckSet, Stamp
+from claims.rules.acknowledgments.echoes import AckClaim, AckSet
 from claims.services.loading import conversion
 from claims.services.loading.context import claims_in, file_of
 from claims.services.loading.reports import faults_in
@@ -18,6 +18,8 @@ from engine.jobs import job_types
 from engine.models import Run, StoredFile
 from engine.runs.kinds import Done, Stage, Work
 from engine.runs.leases import Lease
+from formats.x12.ack_999 import write_999
+from formats.x12.replies import Stamp
 
 
 class Acknowledge(Stage[StoredFile]):
@@ -46,7 +48,7 @@ def _text_of(planned: Acknowledgment, lease: Lease) -> Iterator[str]:
         return replies.write_ta1(stamp, interchange)
     sets = group.sets.order_by("pk").prefetch_related("loose_faults").iterator(chunk_size=200)
     if planned.type == Acknowledgment.Type.IMPLEMENTATION:
-        return replies.write_999(stamp, interchange, group.envelope, (_as_set(found, lease) for found in sets))
+        return write_999(stamp, interchange, group.envelope, (_as_set(found, lease) for found in sets))
     with_claims = (_as_set(found, lease) for found in sets if claims_in(found))
     return replies.write_277(stamp, interchange, group.envelope, with_claims)
 

@@ -9,7 +9,6 @@ from claims.models import Acknowledgment, ClaimFile, FunctionalGroup, Interchang
 from claims.rules.acknowledgments.replies import needs_ta1
 from claims.services.loading.context import (
     ACCEPTED,
-    CONTROL_NUMBERS,
     PENDING,
     REJECTED,
     claims_in,
@@ -127,7 +126,7 @@ def _plan_acknowledgments(file: ClaimFile, sets_with_claims: Counter[int]) -> No
         ]:
             if sets:
                 planned.append((Acknowledgment(interchange_id=interchange, group_id=group, type=kind), sets))
-    control, now = guards.reserve(CONTROL_NUMBERS, sum(sets for _, sets in planned)), timezone.now()
+    control, now = guards.reserve(guards.CONTROL_NUMBERS, sum(sets for _, sets in planned)), timezone.now()
     for acknowledgment, sets in planned:
         acknowledgment.file, acknowledgment.control, acknowledgment.made_at = file, control, now
         control += sets

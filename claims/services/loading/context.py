@@ -16,7 +16,6 @@ from engine.system_settings import Setting
 
 BATCH_SIZE = Setting("ClaimBatchSize", 2000, 1, 5000, "Claims in one batch, or for adjudication, families.")
 PENDING, ACCEPTED, REJECTED, NOT_LOADED = "pending", "accepted", "rejected", "not_loaded"
-CONTROL_NUMBERS = "x12 control numbers"  # One series for acknowledgments and remittances, of all companies.
 CONDITIONS = {
     "submitter": Condition("Submitter's id or name"),
     "claim_type": Condition("Claim type", get_args(ClaimType)),

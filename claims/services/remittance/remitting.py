@@ -16,7 +16,6 @@ from django.utils import timezone
 from claims.models import N837, Decision, Remittance
 from claims.rules.remittance.claim_payments import ClaimToRemit
 from claims.rules.remittance.payments import Overpayment, Payee, Payment
-from claims.services.loading.context import CONTROL_NUMBERS
 from claims.services.loading.editions import with_fields
 from claims.services.reference.reading import complete_payer
 from engine import test_hooks
@@ -125,7 +124,7 @@ def _draft(lease: Lease, payee: str, to: Payee, decisions: QuerySet[Decision], o
         tax_id=to.provider["tax_id"],
         payee_name=to.name,
         npi=to.provider["id"],
-        control=guards.reserve(CONTROL_NUMBERS, 1),
+        control=guards.reserve(guards.CONTROL_NUMBERS, 1),
         claims=payment.claims,
         paid=payment.paid,
         brought_forward=overpayment.cents,

@@ -1,5 +1,6 @@
 """Split and parse: check the whole file, cut it into ranges of records, and store a row for each record."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,7 +10,7 @@ from engine.models import Batch, Run
 from engine.runs.kinds import Counts, Done, Stage, Work, recounted
 from engine.runs.leases import Lease
 from formats.errors import FormatError
-from intake.models import IntakeFile, IntakeRecord
+from intake.models import IntakeFile, IntakeRecord, Reply
 from intake.rules.loading import envelopes
 from intake.rules.loading.entries import identity
 from intake.rules.loading.holds import UNREAD_HEADER, UNTAKEN
@@ -17,6 +18,7 @@ from intake.rules.readers import headers
 from intake.rules.readers.records import Envelope, Header, Problem, Record, RecordRange
 from intake.rules.readers.registry import TABLE
 from intake.services.definitions import ignoring
+from intake.services.loading import acknowledging
 from intake.services.loading.context import BATCH_SIZE, PENDING, SET_ASIDE, Load
 
 if TYPE_CHECKING:  # Imported only when a spreadsheet is loaded, to spare other commands the time.
@@ -44,6 +46,7 @@ class Outline(NamedTuple):
     unread: dict[str, list[str]]  # By kind of hold.
     table: "SplitTable | UnknownDateOrder | None" = None
     envelope: Envelope | None = None
+    replies: Sequence[Reply] = ()
 
 
 class Split(Stage[Outline | None]):
@@ -60,7 +63,7 @@ class Split(Stage[Outline | None]):
             if lease.batch.payload["job"] == "table":
                 return self._table(load, lease)
             if lease.batch.payload["job"] == "split":
-                return self._outline(load, lease)
+                return self._acknowledged_outline(load, lease)
             load.reader.check(load.open(), lease.renew)
         except FormatError as error:
             raise refusal(load.file.name, error) from None
@@ -72,6 +75,14 @@ class Split(Stage[Outline | None]):
         values, notices = headers.header_values(Header(), load.file_fields)
         table = tables.split(load, lease)
         return Outline(table.ranges, values, notices + table.notices, table.unread, table)
+
+    def _acknowledged_outline(self, load: Load, lease: Lease) -> Outline:
+        try:
+            outline = self._outline(load, lease)
+        except FormatError as error:  # A refused batch stores nothing, so its replies are kept here.
+            acknowledging.keep(load, acknowledging.write(load, lease.renew, error))
+            raise
+        return outline._replace(replies=acknowledging.write(load, lease.renew))
 
     def _outline(self, load: Load, lease: Lease) -> Outline:
         try:
@@ -89,6 +100,7 @@ class Split(Stage[Outline | None]):
             return Done()
         load = Load.of(lease.run)
         file = load.locked_file()
+        acknowledging.keep(load, result.replies)
         file.changes.all().delete()  # A released file is read afresh.
         file.records.all().delete()
         file.values, file.notices = result.values | file.values, result.notices

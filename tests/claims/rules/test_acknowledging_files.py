@@ -12,15 +12,17 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from claims.rules.acknowledgments.echoes import AckClaim, AckSet, Stamp
-from claims.rules.acknowledgments.replies import write_277, write_999, write_ta1
+from claims.rules.acknowledgments.echoes import AckClaim, AckSet
+from claims.rules.acknowledgments.replies import write_277, write_ta1
 from claims.rules.x12.checking.checker import check
 from claims.rules.x12.fields import read_fields
 from claims.rules.x12.splitting.splitter import split
 from claims.rules.x12.values import is_rejected
 from formats.blocks import no_tick
 from formats.errors import FormatError
+from formats.x12.ack_999 import write_999
 from formats.x12.reader import segments
+from formats.x12.replies import Stamp
 from tests.claims.judge import pyx12_errors
 
 STAMP = Stamp(41, datetime(2026, 9, 2, 8, 5), date(2026, 9, 1))

@@ -6,10 +6,12 @@ from datetime import date, datetime
 
 import pytest
 
-from claims.rules.acknowledgments.echoes import AckClaim, AckSet, Stamp
-from claims.rules.acknowledgments.replies import needs_ta1, write_277, write_999, write_ta1
+from claims.rules.acknowledgments.echoes import AckClaim, AckSet
+from claims.rules.acknowledgments.replies import needs_ta1, write_277, write_ta1
 from claims.rules.x12.values import Party
+from formats.x12.ack_999 import write_999
 from formats.x12.reader import segments
+from formats.x12.replies import Stamp
 from tests.claims.judge import pyx12_errors
 
 STAMP = Stamp(41, datetime(2026, 9, 2, 8, 5), date(2026, 9, 1))

@@ -3,12 +3,13 @@
 import heapq
 import re
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from claims.rules.acknowledgments.echoes import UNKNOWN, AckSet, element, one_of
-from claims.rules.x12.values import TAG, Fault, GroupEnvelope, InterchangeEnvelope
+from formats.x12 import writer as x12
+from formats.x12.received import TAG, Fault, GroupEnvelope, InterchangeEnvelope, SetEnvelope
+from formats.x12.replies import UNKNOWN, Stamp, element, one_of, reply_envelope
 from formats.x12.writer import composite, identifier, segment
 
 VERSION = "005010X231A1"
@@ -24,6 +25,21 @@ _ELEMENT = re.compile(r"([0-9]{2})(?:-([0-9]{1,2}))?\Z")
 _LAST_POSITION = 999_999  # IK302 has six digits in pyx12.
 
 
+class Answered(Protocol):
+    """A transaction set that is to be acknowledged."""
+
+    @property
+    def envelope(self) -> SetEnvelope: ...
+
+    @property
+    def loose(self) -> list[Fault]:
+        """The faults that belong to no record, such as a claim."""
+
+    @property
+    def flawed(self) -> Callable[[], Iterable[list[Fault]]]:
+        """Gives the faults of each record that has any, in file order."""
+
+
 class _Error(NamedTuple):
     position: int
     tag: str
@@ -33,14 +49,23 @@ class _Error(NamedTuple):
     in_header: bool
 
 
-def body(interchange: InterchangeEnvelope, group: GroupEnvelope, sets: Iterable[AckSet]) -> Iterator[str]:
+def write_999(
+    stamp: Stamp, interchange: InterchangeEnvelope, group: GroupEnvelope, sets: Iterable[Answered]
+) -> Iterator[str]:
+    """Write a whole interchange. The group's trailer is looked at only after its last set, so `sets` may fill it in."""
+    envelope = reply_envelope(stamp, interchange, group["header"])
+    reply = x12.transaction_set("999", stamp.control, VERSION, _body(interchange, group, sets))
+    return x12.interchange(envelope, x12.functional_group(envelope, "FA", VERSION, [reply]))
+
+
+def _body(interchange: InterchangeEnvelope, group: GroupEnvelope, sets: Iterable[Answered]) -> Iterator[str]:
     gs = group["header"]
     kind = one_of(element(gs, 1), _GROUP_KINDS, "HC")
     yield segment("AK1", kind, _number(element(gs, 6), 9) or "0", identifier(element(gs, 8), 12) or UNKNOWN)
     envelope_rejected = bool(_syntax(interchange["faults"] + group["faults"]))
     verdicts: Counter[str] = Counter()
     for each in sets:
-        verdict = yield from _set_response(each, envelope_rejected)
+        verdict = yield from _set_response(each, "834" if kind == "BE" else "837", envelope_rejected)
         verdicts[verdict] += 1
     yield _group_verdict(group, verdicts)
 
@@ -52,10 +77,10 @@ def _group_verdict(group: GroupEnvelope, verdicts: Counter[str]) -> str:
     return segment("AK9", verdict, stated, received, str(accepted), *_codes(group["faults"], _GROUP_CODES)[:5])
 
 
-def _set_response(answered: AckSet, envelope_rejected: bool) -> Generator[str, None, str]:
+def _set_response(answered: Answered, usual_kind: str, envelope_rejected: bool) -> Generator[str, None, str]:
     """Yield a set's AK2 loop, and return its IK501 code."""
     envelope = answered.envelope
-    kind = one_of(envelope["identifier"], _SET_KINDS, "837")
+    kind = one_of(envelope["identifier"], _SET_KINDS, usual_kind)
     yield segment("AK2", kind, identifier(envelope["control"], 9).rjust(4, "0"), identifier(envelope["version"], 35))
     rejected, flawed = envelope_rejected or bool(_syntax(envelope["faults"])), False
     merged = heapq.merge(sorted(_errors(answered.loose)), _each_once(answered.flawed()))

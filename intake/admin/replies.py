@@ -1,0 +1,62 @@
+"""What goes back to a file's sender: the 999, the discrepancy report, and who would lose coverage."""
+
+from itertools import islice
+
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.urls import URLPattern
+
+from engine.admin.files.downloads import attachment
+from engine.admin.files.file_pages import FilePages
+from engine.admin.pages import in_words, render_page
+from engine.errors import Refused
+from engine.models import AccessEvent
+from intake.admin.exports import download
+from intake.admin.file_changes import may_see_people
+from intake.models import IntakeFile
+from intake.services.exports import previews
+from intake.services.exports.tables import FILE_TYPES
+from intake.services.masking import mask_of
+
+ROWS_SHOWN = 200
+
+
+class ReplyPages(FilePages[IntakeFile]):
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            self.object_url("acknowledgment", self.acknowledgment_view),
+            self.object_url("discrepancies", self.discrepancies_view),
+            self.object_url("losing", self.losing_view),
+            *super().get_urls(),
+        ]
+
+    def acknowledgment_view(self, request: HttpRequest, file: IntakeFile) -> StreamingHttpResponse:
+        control = request.GET.get("control", "")[:18]
+        reply = file.replies.filter(control=int(control)).first() if control.isdecimal() else None
+        if reply is None:
+            raise Refused(f"File {file.pk} has no such acknowledgment.")
+        self.admit(request, file, AccessEvent.Action.DOWNLOAD, f"Acknowledgment {reply} of {file}")
+        return attachment(reply.stored, str(reply))
+
+    def discrepancies_view(self, request: HttpRequest, file: IntakeFile) -> HttpResponse:
+        if (file_type := request.GET.get("type", "")) in FILE_TYPES:
+            table = previews.discrepancies(file, mask_of(file.profile.group_id, revealed=True))
+            return download(request, table, f"discrepancies-{file.pk}", file_type)
+        if not may_see_people(request):
+            raise PermissionDenied
+        table = previews.discrepancies(file, mask_of(file.profile.group_id))
+        rows = list(islice(table.rows, ROWS_SHOWN + 1))
+        return render_page(
+            request,
+            "admin/intake/intakefile/discrepancies.html",
+            file,
+            title="Discrepancy report",
+            headings=[in_words(name) for name in table.columns],
+            rows=rows[:ROWS_SHOWN],
+            has_more=len(rows) > ROWS_SHOWN,
+            may_reveal=self.may_reveal(request, file),
+        )
+
+    def losing_view(self, request: HttpRequest, file: IntakeFile) -> HttpResponse:
+        table = previews.losing(file, mask_of(file.profile.group_id, revealed=True))
+        return download(request, table, f"losing-coverage-{file.pk}", "xlsx")

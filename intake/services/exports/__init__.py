@@ -1,0 +1,1 @@
+"""Lists that leave Sluice: who was covered, what a previewed file would do, and who is near the age limit."""

@@ -1,0 +1,47 @@
+"""An export as a table of members, and writing one out. Every export is unmasked, so each is logged."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from engine.access import rights
+from engine.errors import Refused
+from engine.files.disk import write_file
+from engine.models import AccessEvent, Company
+from formats.errors import FormatError
+from formats.tables.writer import Cell, Column, write_table
+from intake.rules.readers.records import Data
+from intake.rules.schema import Meaning
+from intake.services.masking import Mask
+
+FILE_TYPES = ("csv", "xlsx", "xls", "xml")
+PERSON = ("member", "subscriber", "relationship", "last_name", "first_name", "birth_date")
+
+
+class Table(NamedTuple):
+    title: str  # For the access log, so it holds no sensitive value.
+    company: Company
+    columns: Sequence[str]
+    rows: Iterable[Sequence[Cell]]
+
+
+def person(mask: Mask, number: str | None, subscriber: str, is_subscriber: bool, data: Data) -> list[str]:
+    """The cells of the columns PERSON."""
+    relationship = mask.meant(Meaning.RELATIONSHIP, data) or ("Self" if is_subscriber else "")
+    named = (mask.meant(meaning, data) for meaning in (Meaning.LAST_NAME, Meaning.FIRST_NAME, Meaning.BIRTH_DATE))
+    return [mask.id(number), mask.id(subscriber), relationship, *named]
+
+
+def contents(table: Table, file_type: str) -> bytes:
+    try:
+        return write_table(file_type, [Column(name) for name in table.columns], table.rows)
+    except FormatError as error:
+        raise Refused(f"{error} Ask for CSV instead.") from None
+
+
+def save(table: Table, path: Path, actor: str) -> None:
+    """Write a table in the type of file that the path's extension names."""
+    if (file_type := path.suffix[1:].lower()) not in FILE_TYPES:
+        raise Refused(f"{path}: end the name with .csv, .xlsx, .xls or .xml, to say which type of file to write.")
+    write_file(path, [contents(table, file_type)])
+    rights.log(AccessEvent.Action.DOWNLOAD, table.title, table.company, actor)
