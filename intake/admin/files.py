@@ -11,7 +11,6 @@ from django.utils.formats import date_format
 from django.utils.html import format_html
 
 from engine.admin.access.scoping import choices_for
-from engine.admin.files.file_pages import FilePages
 from engine.admin.files.uploads import UploadForm
 from engine.admin.pages import link, list_url, render_page, url_of
 from engine.models import Run
@@ -19,6 +18,7 @@ from engine.runs.progress import blocker
 from intake.admin.dynamic_fields import DynamicFieldsForm
 from intake.admin.file_changes import change_list, may_see_people
 from intake.admin.problem_labels import labelled, line_label
+from intake.admin.replies import ReplyPages
 from intake.models import DateOrder, IntakeFile, IntakeProfile, IntakeRecord
 from intake.rules.loading.envelopes import described
 from intake.rules.loading.holds import DATE_ORDER
@@ -41,7 +41,7 @@ class EnrollmentUploadForm(UploadForm):
 
 
 @admin.register(IntakeFile)
-class FileAdmin(FilePages[IntakeFile]):
+class FileAdmin(ReplyPages):
     actions = ["reverse_chosen"]  # type: ignore[assignment]
     company_path = "profile__group__company"
     list_display = ["file", "status", "full_or_changes", "records", "outcomes", "profile", "received"]

@@ -6,9 +6,9 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
-from engine.admin.access.revealing import MaskedPages
 from engine.admin.access.scoping import choices_for
 from engine.admin.pages import link
+from intake.admin.coverage import CoveragePages
 from intake.admin.member_coverage import coverage_panel, plans_in_words, standing_today, status_badge
 from intake.admin.member_data import described, sections
 from intake.models import Family, GroupCustomer, Member, MemberChange
@@ -38,7 +38,7 @@ class StateFilter(admin.SimpleListFilter):
 
 
 @admin.register(Member)
-class MemberAdmin(MaskedPages[Member]):
+class MemberAdmin(CoveragePages):
     company_path = "group__company"
     list_display = ["name", "status", "plan", "born", "member_id", "relationship", "group_customer"]
     list_filter = [StateFilter, "group"]

@@ -70,6 +70,10 @@ def troubles(theirs, shared):
     change(theirs[IntakeRecord], outcome="rejected")
     change(theirs[Claim], status="pended", pend_reason="no_member", coverage_changed_by=theirs[IntakeFile])
     change(theirs[Unit], status="in_review")
+    soon = timezone.localdate().replace(day=1) + timedelta(days=31)
+    person = {"BirthDate": f"{soon.year - 26}-{soon:%m-%d}"}
+    data = {"Person": person, "Coverage": [{"PlanCode": "HLT", "StartDate": "2020-01-01"}]}
+    change(copy(theirs[Member]), data=data, search_name="")
     return theirs
 
 

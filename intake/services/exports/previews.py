@@ -51,9 +51,7 @@ def losing(file: IntakeFile, mask: Mask) -> Table:
 
 def _expect_previewed(file: IntakeFile) -> None:
     if not is_previewed(file):
-        raise Refused(
-            f"File {file.pk} has no preview. Only a finished dry run or a file held after its preview has one."
-        )
+        raise Refused(f"File {file.pk} has no preview. Only a finished dry run or a held file has one.")
 
 
 def _outcomes(changes: QuerySet[MemberChange], mask: Mask) -> Iterator[_Outcome]:
