@@ -28,7 +28,7 @@ def acknowledged(sluice, profile, tmp_path):
     def acknowledged(data, *options):
         (tmp_path / "in.834").write_bytes(data)
         chosen = ("--profile", "Enrollment", "--group", 2012, "--acks", tmp_path / "acks")
-        code = sluice("intake", "load", tmp_path / "in.834", *chosen, *options)[0]
+        code = sluice("intake", "load", tmp_path / "in.834", *chosen, *options).status
         lines = []
         for path in sorted((tmp_path / "acks").glob("*.999")):
             assert pyx12_errors(path.read_bytes()) == []
@@ -99,7 +99,7 @@ def test_a_drop_folder_sends_the_999_back(profile, company, tmp_path, settings, 
 
 
 def report(sluice, file, path, *options):
-    assert sluice("intake", "report", file.pk, "--out", path, *options)[0] == 0
+    assert sluice("intake", "report", file.pk, "--out", path, *options).status == 0
     return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
 
 
@@ -133,4 +133,4 @@ def test_who_would_lose_coverage_by_a_held_file_is_exported(load, sluice, tmp_pa
     rows = report(sluice, file, tmp_path / "out.csv", "--losing")
     assert [(row["member"], row["lost_from"], row["cause"]) for row in rows] == [(tax_id(2), "2026-07-01", "left out")]
     assert admin_client.get(url_of(file, "losing")).content.startswith(b"PK")
-    assert sluice("intake", "report", first.pk, "--out", tmp_path / "none.csv")[0] == 1
+    assert sluice("intake", "report", first.pk, "--out", tmp_path / "none.csv").status == 1

@@ -24,7 +24,7 @@ def rows_of(path, *columns):
 @pytest.fixture
 def export(sluice, tmp_path):
     def export(*options):
-        assert sluice("intake", "coverage", "--group", 2012, *options, "--out", tmp_path / "out.csv")[0] == 0
+        assert sluice("intake", "coverage", "--group", 2012, *options, "--out", tmp_path / "out.csv").status == 0
         return rows_of(tmp_path / "out.csv", "member", "subscriber", "plan")
 
     return export
@@ -60,7 +60,7 @@ def test_a_month_has_the_changes_to_earlier_days_since_the_last_bill(load, expor
 
 @pytest.mark.parametrize(("month", "name", "code"), [("2026-13", "a.csv", 2), ("2026-05", "a.pdf", 1)])
 def test_a_wrong_month_or_type_of_file_writes_nothing(sluice, profile, tmp_path, month, name, code):
-    assert sluice("intake", "coverage", "--group", 2012, "--month", month, "--out", tmp_path / name)[0] == code
+    assert sluice("intake", "coverage", "--group", 2012, "--month", month, "--out", tmp_path / name).status == code
     assert list(tmp_path.glob("a*")) == []
 
 
