@@ -39,7 +39,8 @@ def can_be_answered(stream: BinaryIO) -> bool:
 
 def groups(stream: BinaryIO, tick: Tick, refusal: FormatError | None = None) -> Iterator[ReceivedGroup]:
     """The enrollment groups, as far as the file can be read. Read each group's sets before the next group."""
-    walk, interchange = _Walk(stream, tick, refusal), None
+    walk = _Walk(stream, tick, refusal)
+    interchange: InterchangeEnvelope | None = None
     while segment := walk.take():
         if segment.tag == "ISA":
             faults = [_fault("interchange", segment, _INVALID_CONTENT)] if refusal else []

@@ -37,7 +37,8 @@ def reaching_age_limit() -> dict[int, date]:
     for field in fields.values():
         for limit in set(limits.values()):
             born |= _turning(field, limit, today)
-    roster_of, found = cache(lambda group: Roster(schemas[group])), {}
+    roster_of = cache(lambda group: Roster(schemas[group]))
+    found: dict[int, date] = {}
     dependents = Member.objects.filter(born, active=True, is_subscriber=False)
     for pk, group, layout, data in dependents.values_list("pk", "group", "layout", "data"):
         roster = roster_of(group)

@@ -22,7 +22,8 @@ def write(load: Load, tick: Tick, refusal: FormatError | None = None) -> list[Re
     """Store the text of a 999 for each enrollment group, and make the unsaved rows."""
     if load.file.format != IntakeFile.Format.X12 or load.file.replies.exists():
         return []
-    replies, now = [], timezone.localtime()
+    replies: list[Reply] = []
+    now = timezone.localtime()
     for group in acknowledgments.groups(load.open(), tick, refusal):
         stamp = Stamp(guards.reserve(guards.CONTROL_NUMBERS, 1), now, timezone.localdate(load.run.started_at))
         with tempfile.TemporaryFile() as spool:
