@@ -86,7 +86,9 @@ class CoveragePages(MaskedPages[Member]):
                 return download(request, *form.export(), form.cleaned_data["type"])
             except Refused as refusal:
                 form.add_error(None, str(refusal))
-        return render_page(request, "admin/intake/member/who_was_covered.html", Member, title="Who was covered", form=form)
+        return render_page(
+            request, "admin/intake/member/who_was_covered.html", Member, title="Who was covered", form=form
+        )
 
     def age_limit_view(self, request: HttpRequest) -> HttpResponse:
         if not self.has_view_permission(request):
