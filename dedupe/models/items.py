@@ -3,9 +3,10 @@ from django.db.models import Q
 
 from dedupe.models.units import Request, Unit
 from engine.models.fields import BulkJSONField
+from engine.models.internal import InternalModel
 
 
-class Item(models.Model):
+class Item(InternalModel):
     """One payment or other transaction. An item is in its namespace's history for as long as it has ItemKeys.
 
     Until its message is admitted, an item belongs to a request and to no unit.
@@ -23,29 +24,22 @@ class Item(models.Model):
     removal_key = models.BigIntegerField(null=True, help_text="As it was when the item came.")
     removed = models.BooleanField(default=False, help_text="By a dupRemove.")
 
-    class Meta:
-        default_permissions = ()
+    class Meta(InternalModel.Meta):
         indexes = [models.Index(fields=["unit", "number"], condition=Q(unit__isnull=False), name="items_by_unit")]
 
     def __str__(self) -> str:
         return f"Item {self.number}"
 
 
-class ItemKey(models.Model):
+class ItemKey(InternalModel):
     """An item's primary or removal hash. Its own table lets a unit's keys be indexed in one sorted pass."""
 
     hash = models.BigIntegerField(db_index=True)
     generation = models.BigIntegerField()
     item = models.ForeignKey(Item, models.DO_NOTHING, related_name="+", db_constraint=False)
 
-    class Meta:
-        default_permissions = ()
 
-    def __str__(self) -> str:
-        return f"Key {self.hash}"
-
-
-class Hit(models.Model):
+class Hit(InternalModel):
     """An item that repeats earlier items. A hit whose item has been removed needs no decision."""
 
     class Decision(models.TextChoices):
@@ -62,8 +56,7 @@ class Hit(models.Model):
     decided_at = models.DateTimeField(null=True)
     version = models.IntegerField(default=0, help_text="Moves with each decision.")
 
-    class Meta:
-        default_permissions = ()
+    class Meta(InternalModel.Meta):
         constraints = [models.UniqueConstraint(fields=["unit", "number"], name="one_hit_per_item")]
 
     def __str__(self) -> str:

@@ -2,6 +2,7 @@ from django.db import models
 from django.db.models.functions import Lower
 
 from engine.models import Company, Run
+from engine.models.internal import InternalModel
 
 
 class Namespace(models.Model):
@@ -24,7 +25,7 @@ class Namespace(models.Model):
         return self.name
 
 
-class NamespaceVersion(models.Model):
+class NamespaceVersion(InternalModel):
     """One saved text of a namespace. A version with new keys comes into force once the history is re-keyed."""
 
     namespace = models.ForeignKey(Namespace, models.CASCADE, related_name="versions")
@@ -35,8 +36,7 @@ class NamespaceVersion(models.Model):
     actor = models.CharField("who", max_length=200)
     at = models.DateTimeField("when", auto_now_add=True)
 
-    class Meta:
-        default_permissions = ()
+    class Meta(InternalModel.Meta):
         constraints = [models.UniqueConstraint(fields=["namespace", "number"], name="one_namespace_version")]
 
     def __str__(self) -> str:

@@ -4,6 +4,7 @@ from django.db.models.functions import Now
 
 from dedupe.models.namespaces import Namespace
 from engine.models import InboxMessage, OutboxMessage, Run
+from engine.models.internal import InternalModel
 
 
 class Unit(models.Model):
@@ -57,7 +58,7 @@ class Unit(models.Model):
         return f"Unit {self.name}"
 
 
-class Request(models.Model):
+class Request(InternalModel):
     """One message to a namespace, and what came of it."""
 
     message = models.ForeignKey(InboxMessage, models.PROTECT, related_name="+")
@@ -77,8 +78,7 @@ class Request(models.Model):
     removed = models.IntegerField(default=0)
     reply = models.ForeignKey(OutboxMessage, models.PROTECT, null=True, related_name="+")
 
-    class Meta:
-        default_permissions = ()
+    class Meta(InternalModel.Meta):
         indexes = [models.Index(fields=["group_id", "namespace"], name="requests_by_group")]
 
     def __str__(self) -> str:

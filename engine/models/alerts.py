@@ -3,6 +3,7 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from engine.models.companies import Company
+from engine.models.internal import InternalModel
 
 
 class AlertRecipient(models.Model):
@@ -46,7 +47,7 @@ class Alert(models.Model):
         return label if self.number is None else label.replace(" ", f" {self.number} ")
 
 
-class AlertDelivery(models.Model):
+class AlertDelivery(InternalModel):
     """An alert on its way to one address, so that a failing address delays no other address."""
 
     alert = models.ForeignKey(Alert, models.CASCADE, related_name="deliveries")
@@ -56,9 +57,5 @@ class AlertDelivery(models.Model):
     sent_at = models.DateTimeField(null=True)
     error = models.TextField(blank=True)
 
-    class Meta:
-        default_permissions = ()
+    class Meta(InternalModel.Meta):
         indexes = [models.Index(fields=["address"], condition=Q(sent_at=None), name="alerts_due")]
-
-    def __str__(self) -> str:
-        return f"Delivery {self.pk}"

@@ -3,6 +3,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from engine.models.companies import Company
+from engine.models.internal import InternalModel
 from engine.models.runs import Run
 
 
@@ -41,7 +42,7 @@ class DropFolder(models.Model):
         return self.path
 
 
-class DropLook(models.Model):
+class DropLook(InternalModel):
     """What one machine last saw in a folder. Another may have a different disk, and a different clock."""
 
     folder = models.ForeignKey(DropFolder, models.CASCADE, related_name="looks", db_index=False)
@@ -49,12 +50,8 @@ class DropLook(models.Model):
     at = models.DateTimeField()
     files = models.JSONField(default=list, help_text="Each is an `engine.drops.looking.Sighting`.")
 
-    class Meta:
-        default_permissions = ()
+    class Meta(InternalModel.Meta):
         constraints = [models.UniqueConstraint(fields=["folder", "host"], name="one_look_per_host")]
-
-    def __str__(self) -> str:
-        return f"Look from {self.host}"
 
 
 class DroppedFile(models.Model):
@@ -96,7 +93,7 @@ class DroppedFile(models.Model):
         return self.name
 
 
-class OutboundFile(models.Model):
+class OutboundFile(InternalModel):
     """It is recorded once its hidden draft is whole, and appears when the draft is renamed."""
 
     folder = models.ForeignKey(DropFolder, models.PROTECT, related_name="sent")
@@ -107,8 +104,7 @@ class OutboundFile(models.Model):
     host = models.CharField(max_length=255)
     written_at = models.DateTimeField("written", default=timezone.now)
 
-    class Meta:
-        default_permissions = ()
+    class Meta(InternalModel.Meta):
         constraints = [models.UniqueConstraint(fields=["sort", "number", "folder"], name="outbound_file_sent_once")]
         indexes = [models.Index(fields=["folder"], condition=~Q(draft=""), name="outbound_drafts")]
 

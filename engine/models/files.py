@@ -2,6 +2,7 @@ from django.db import models
 from django.db.models.functions import Now
 from django.utils.text import capfirst
 
+from engine.models.internal import InternalModel
 from engine.models.runs import Run
 
 
@@ -17,17 +18,13 @@ class StoredFile(models.Model):
         return f"Stored file {self.pk}"
 
 
-class FileChunk(models.Model):
+class FileChunk(InternalModel):
     file = models.ForeignKey(StoredFile, models.CASCADE, related_name="chunks", db_index=False)
     number = models.IntegerField()
     data = models.BinaryField()
 
-    class Meta:
-        default_permissions = ()
+    class Meta(InternalModel.Meta):
         constraints = [models.UniqueConstraint(fields=["file", "number"], name="one_chunk_per_place")]
-
-    def __str__(self) -> str:
-        return f"Chunk {self.number}"
 
 
 class ReceivedFile(models.Model):

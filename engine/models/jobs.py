@@ -1,6 +1,7 @@
 from django.db import models
 
 from engine.models.companies import Company
+from engine.models.internal import InternalModel
 
 
 class Job(models.Model):
@@ -33,18 +34,14 @@ class DecisionTable(models.Model):
         return self.name
 
 
-class DecisionRow(models.Model):
+class DecisionRow(InternalModel):
     table = models.ForeignKey(DecisionTable, models.CASCADE, related_name="rows")
     position = models.IntegerField(help_text="The first row that matches wins.")
     conditions = models.JSONField(default=dict, help_text="By name. One that is left out matches anything.")
     agents = models.JSONField(help_text="Pairs of an agent's number and its nodes' names. No names means any node.")
 
-    class Meta:
+    class Meta(InternalModel.Meta):
         ordering = ["position", "id"]
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return f"Row {self.position}"
 
 
 class Schedule(models.Model):

@@ -4,6 +4,7 @@ from django.db.models.functions import Now
 
 from engine.models.companies import Company
 from engine.models.files import StoredFile
+from engine.models.internal import InternalModel
 from engine.models.runs import Run
 
 
@@ -63,15 +64,9 @@ class OutboxMessage(models.Model):
         return f"Reply {self.pk}: {self.title}"
 
 
-class ListenerTurn(models.Model):
+class ListenerTurn(InternalModel):
     """The row that a listener leases, so that only one listener at a time reads a channel's queue."""
 
     channel = models.CharField(max_length=50, primary_key=True)
     token = models.CharField(max_length=32, blank=True)
     lease_until = models.DateTimeField(null=True)
-
-    class Meta:
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return self.channel

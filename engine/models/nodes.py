@@ -1,6 +1,8 @@
 from django.db import models
 from django.db.models.functions import Now
 
+from engine.models.internal import InternalModel
+
 
 class Node(models.Model):
     """One `sluice worker` from its start to its end, or the workers that a command starts for itself."""
@@ -32,15 +34,9 @@ class Node(models.Model):
         return self.name
 
 
-class NodeKey(models.Model):
+class NodeKey(InternalModel):
     """Enough of a node's SECRET_KEY to tell whether another is the same."""
 
     node = models.OneToOneField(Node, models.CASCADE, primary_key=True, related_name="+")
     salt = models.CharField(max_length=32)
     fingerprint = models.CharField(max_length=64)
-
-    class Meta:
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return f"Key of node {self.node_id}"

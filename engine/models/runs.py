@@ -4,6 +4,7 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from engine.models.companies import Company
+from engine.models.internal import InternalModel
 from engine.models.jobs import Job
 from engine.models.nodes import Node
 
@@ -73,7 +74,7 @@ class Run(models.Model):
         )
 
 
-class Batch(models.Model):
+class Batch(InternalModel):
     """What a worker takes, finishes in seconds and commits whole."""
 
     class Status(models.TextChoices):
@@ -109,9 +110,8 @@ class Batch(models.Model):
     nodes = models.TextField(blank=True, help_text="Those that may take it, as `,east,west,`. Empty for any.")
     stranded_at = models.DateTimeField(null=True, help_text="Since when all of its own nodes have been down.")
 
-    class Meta:
+    class Meta(InternalModel.Meta):
         verbose_name_plural = "batches"
-        default_permissions = ()
         indexes = [
             models.Index(fields=["run", "status", "id"], name="batches_by_status"),
             models.Index(fields=["status"], condition=Q(status="leased"), name="leased_batches"),
@@ -130,14 +130,8 @@ class Batch(models.Model):
         return slice(self.skip, self.skip + self.size)
 
 
-class Guard(models.Model):
+class Guard(InternalModel):
     """A version number for the data that `key` stands for, such as a group's members. Each write adds one."""
 
     key = models.CharField(max_length=200, primary_key=True)
     version = models.BigIntegerField()
-
-    class Meta:
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return self.key

@@ -1,6 +1,7 @@
 from django.db import models
 
 from engine.models.companies import Company
+from engine.models.internal import InternalModel
 
 
 class SystemSetting(models.Model):
@@ -22,16 +23,15 @@ class SystemSetting(models.Model):
         return f"{self.name} of {self.company}" if self.company_id else self.name
 
 
-class SettingChange(models.Model):
+class SettingChange(InternalModel):
     setting = models.ForeignKey(SystemSetting, models.PROTECT, related_name="changes")
     at = models.DateTimeField("when", auto_now_add=True)
     actor = models.CharField("who", max_length=200)
     old = models.CharField("from", max_length=200)
     new = models.CharField("to", max_length=200)
 
-    class Meta:
+    class Meta(InternalModel.Meta):
         ordering = ["-id"]
-        default_permissions = ()
 
     def __str__(self) -> str:
         return f"{self.old} → {self.new}"

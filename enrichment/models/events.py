@@ -3,6 +3,7 @@ from django.db.models import F, Q
 from django.db.models.functions import Now
 
 from engine.models import OutboxMessage, Run
+from engine.models.internal import InternalModel
 from enrichment.models.streams import ConfigurationRecord, Stream
 
 LAGGING = Q(status="published", state_time__lt=F("event_time"))
@@ -62,7 +63,7 @@ class Event(models.Model):
         return f"Event {self.pk}"
 
 
-class ChangeRequest(models.Model):
+class ChangeRequest(InternalModel):
     """The newest state of a DCR that a stream has published."""
 
     stream = models.ForeignKey(Stream, models.CASCADE, related_name="+", db_index=False)
@@ -71,8 +72,7 @@ class ChangeRequest(models.Model):
     state_time = models.BigIntegerField(null=True)
     changed = models.BooleanField(help_text="An event other than its creation has been published.")
 
-    class Meta:
-        default_permissions = ()
+    class Meta(InternalModel.Meta):
         constraints = [models.UniqueConstraint(fields=["stream", "uri"], name="one_state_per_dcr")]
 
     def __str__(self) -> str:

@@ -2,6 +2,7 @@ from django.db import models
 from django.db.models.functions import Lower, Now
 
 from engine.models import Company
+from engine.models.internal import InternalModel
 
 
 class Stream(models.Model):
@@ -31,7 +32,7 @@ class Stream(models.Model):
         return f"enrichment-{self.pk}"
 
 
-class ConfigurationRecord(models.Model):
+class ConfigurationRecord(InternalModel):
     """One deployment of a stream. The newest is in force."""
 
     stream = models.ForeignKey(Stream, models.PROTECT, related_name="versions", db_index=False)
@@ -41,9 +42,8 @@ class ConfigurationRecord(models.Model):
     actor = models.CharField("deployed by", max_length=200)
     deployed_at = models.DateTimeField(db_default=Now())
 
-    class Meta:
+    class Meta(InternalModel.Meta):
         db_table = "EVENT_LOG"
-        default_permissions = ()
         constraints = [models.UniqueConstraint(fields=["stream", "number"], name="one_deployment_per_number")]
 
     def __str__(self) -> str:

@@ -1,9 +1,9 @@
 import random
 from datetime import date
 from importlib import import_module
+from unittest.mock import Mock
 
 import pytest
-from django.apps import apps
 
 from engine.errors import Refused
 from engine.nodes import work
@@ -164,5 +164,6 @@ def test_members_stored_before_coverage_had_notes_get_them_from_their_history(ap
     expected = stored()
     Member.objects.update(added_by=None, notes=None)
     MemberChange.objects.update(notes=None)
-    import_module("intake.migrations.0004_coverage_origins").fill_in(apps, None)
+    models = {"Member": Member, "MemberChange": MemberChange, "IntakeFile": Mock()}  # A file's columns have new names.
+    import_module("intake.migrations.0004_coverage_origins").fill_in(Mock(get_model=lambda _, name: models[name]), None)
     assert stored() == expected and expected[0][0]["notes"]
