@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from django.apps.registry import Apps
 from django.db import transaction
 
+from engine import bulk
 from engine.errors import Refused
 from engine.models import Company, SettingChange, SystemSetting
 
@@ -37,8 +38,9 @@ class Setting:
         return int(text)
 
     def get(self) -> int:
-        stored = SystemSetting.objects.filter(name=self.name, company=None).values_list("value", flat=True).first()
-        return int(stored or self.default)
+        """The present value. It is read for every batch, so the query is not left to the ORM to build."""
+        rows = bulk.select("SELECT value FROM engine_systemsetting WHERE name = %s AND company_id IS NULL", self.name)
+        return int(rows[0][0] or self.default) if rows else self.default
 
 
 @dataclass(frozen=True)

@@ -110,7 +110,8 @@ def reassign(job: str, only: int | None = None) -> bool:
 
 
 def reassign_all(**signal: object) -> None:
-    for job in job_types.declared():
+    routed = Batch.objects.filter(status=Batch.Status.PENDING, job__in=list(job_types.declared()))
+    for job in list(routed.values_list("job", flat=True).distinct()):
         reassign(job)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from django.db.models.functions import Now
 from django.dispatch import Signal
 
+from engine import bulk
 from engine.models import Batch, Run
 from engine.runs.kinds import Counts, Done, Work, kind_of
 from formats.batching import batched
@@ -71,12 +72,18 @@ def _later_stages(run: Run, name: str) -> list[str]:
     return names[names.index(name) + 1 :]
 
 
+def _has_batch(run: Run, *statuses: Batch.Status) -> bool:
+    """Whether the run's present stage has a batch with one of the statuses."""
+    places = ", ".join(["%s"] * len(statuses))
+    sql = f"SELECT 1 FROM engine_batch WHERE run_id = %s AND stage = %s AND status IN ({places}) LIMIT 1"
+    return bool(bulk.select(sql, run.pk, run.stage, *(status.value for status in statuses)))
+
+
 def _pass_finished_stages(run: Run) -> None:
     while run.status == Run.Status.RUNNING:
-        batches = Batch.objects.filter(run=run, stage=run.stage)
-        if batches.filter(status__in=[Batch.Status.PENDING, Batch.Status.LEASED]).exists():
+        if _has_batch(run, Batch.Status.PENDING, Batch.Status.LEASED):
             return
-        if batches.filter(status=Batch.Status.SET_ASIDE).exists():
+        if _has_batch(run, Batch.Status.SET_ASIDE):
             run.status, run.message = Run.Status.STALLED, "Work that kept failing was set aside. Retry or discard it."
         elif later := _later_stages(run, run.stage):
             _enter(run, later[0])
