@@ -98,8 +98,7 @@ class Detector:
 
     def _detect(self, texts: dict[str, list[str]]) -> list[int]:
         """Note what a block's cells show. Gives the indexes of the rows that repeat a time when clocks go back."""
-        for text, count in Counter(texts.get("kwh", ())).items():
-            self._marks[cells.marks_shown(text)] += count
+        self._marks.update(map(cells.marks_shown, texts.get("kwh", ())))
         twice = {field: list(map(self._may_come_twice, texts.get(field, ()))) for field in TIMES}["time"]
         repeated = []
         for place in compress(range(len(twice)), twice) if self.source.contents == READINGS else ():

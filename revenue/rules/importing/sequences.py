@@ -233,7 +233,7 @@ def _shares(batches: Iterable[Sequence[Sequence[Any]]]) -> Iterator[Readings]:
         for file in (file for file in files if file.tell()):
             file.seek(0)
             share = Readings(*np.frombuffer(file.read(), np.int64).reshape(-1, len(Readings._fields)).T)
-            yield share.only(np.lexsort((share.line, share.timed, share.time, share.point)))
+            yield share.only(np.lexsort((share.timed, share.time, share.point)))  # Rows that tie stay in line order.
 
 
 def _as_table(batch: Sequence[Sequence[Any]]) -> Array:

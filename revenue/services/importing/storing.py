@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
-from itertools import chain, repeat
+from itertools import chain, islice
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -49,6 +49,7 @@ EVENT_ROWS = Target(MeterEvent, ["point_id", "day", "at", "type"], ["line", "fil
 class Parsed(NamedTuple):
     zones: dict[str, str]  # By the number of each point that has a good row.
     columns: Sequence[Sequence[Any]]  # The Target's columns, but with points' numbers in place of ids, and no file.
+    days: set[tuple[str, int]]  # Each point's number, with each day on which it has a row.
     faults: list["Fault"]
     missing: int
     replaced: int
@@ -70,21 +71,23 @@ class StoreRows(Stage[Parsed]):
             numbers, moments, energies, *others = rows.readings(calendars)
             days, instants = (list(map(itemgetter(place), moments)) for place in (0, 1))
             columns, missing = [numbers, days, instants, energies, *others], energies.count(None)
-            replaced = len(set(rows.raw.replaced) - rows.faults.keys()) + _corrections(file, columns)
+            point_days = set(zip(numbers, days, strict=True))
+            replaced = len(set(rows.raw.replaced) - rows.faults.keys()) + _corrections(file, columns, point_days)
         else:
-            columns, missing, replaced = list(zip(*rows.events(calendars), strict=True)) or [()], 0, 0
-        zones = {number: calendars[number].point_zone for number in set(columns[0])}
-        return Parsed(zones, columns, list(rows.faults.values()), missing, replaced)
+            columns, missing, replaced = list(zip(*rows.events(calendars), strict=True)) or [(), ()], 0, 0
+            point_days = set(zip(*columns[:2], strict=True))
+        zones = {number: calendars[number].point_zone for number, _ in point_days}
+        return Parsed(zones, columns, point_days, list(rows.faults.values()), missing, replaced)
 
     def store(self, lease: Lease, result: Parsed) -> Done:
         file, size = lease.run.import_file, lease.batch.size
         if result.zones:
             ids = _locked_points(file, result.zones, lease.run.started_by)
-            numbers, days, *others = result.columns
+            numbers, *others = result.columns
             point_ids = list(map(ids.__getitem__, numbers))
             target = READING_ROWS if file.contents == READINGS else EVENT_ROWS
-            _upsert(target, list(zip(point_ids, days, *others, repeat(file.pk), strict=False)))
-            points.mark(zip(point_ids, days, strict=True))
+            _upsert(target, [point_ids, *others, [file.pk] * len(numbers)])
+            points.mark((ids[number], day) for number, day in result.days)
         staging.finish(lease.batch, size, result.faults)
         counts = {
             staging.REJECTED: len(result.faults),
@@ -114,21 +117,19 @@ def with_readings(file: ImportFile, numbers: Collection[str], *, by_interval: bo
     return set(_points(file, numbers, "id", f"AND EXISTS ({readings})"))
 
 
-def _corrections(file: ImportFile, columns: Sequence[Sequence[Any]]) -> int:
+def _corrections(file: ImportFile, columns: Sequence[Sequence[Any]], point_days: set[tuple[str, int]]) -> int:
     """How many of these readings replace an earlier file's value with another."""
-    numbers, days, instants, energies = columns[:4]
-    if not (ids := _points(file, set(numbers), "id")):
+    if not (ids := _points(file, {number for number, _ in point_days}, "id")):
         return 0
-    point_ids = list(map(ids.get, numbers, repeat(0)))
     elements = "jsonb_array_elements(%s::jsonb)" if connection.vendor == "postgresql" else "json_each(%s)"
     point, first, last = (f"CAST(span.value ->> {place} AS bigint)" for place in range(3))
     stored = bulk.select(
         f'SELECT point_id, "day", at, energy FROM {elements} span CROSS JOIN {Reading._meta.db_table}'
         f' WHERE point_id = {point} AND "day" BETWEEN {first} AND {last} AND file_id < %s AND energy IS NOT NULL',
-        bulk.as_json(points.day_spans(zip(point_ids, days, strict=True))),
+        bulk.as_json(points.day_spans((ids[number], day) for number, day in point_days if number in ids)),
         file.pk,
     )
-    rows = zip(point_ids, days, instants, energies, strict=True) if stored else ()
+    rows = zip(map(ids.get, columns[0]), *columns[1:4], strict=True) if stored else ()
     given = {row[:3]: row[3] for row in rows if row[3] is not None}
     return sum(given.get(row[:3]) not in (None, row[3]) for row in stored)
 
@@ -157,7 +158,8 @@ def _locked_points(file: ImportFile, zones: dict[str, str], actor: str) -> dict[
     return ids
 
 
-def _upsert(target: Target, rows: Sequence[bulk.Row]) -> None:
+def _upsert(target: Target, by_column: Sequence[Sequence[Any]]) -> None:
+    rows = zip(*by_column, strict=True)
     table, columns, key = target.model._meta.db_table, [*target.key, *target.values], ", ".join(target.key)
     rank = ", ".join(target.rank)
     insert = f"INSERT INTO {table} ({', '.join(columns)})"
@@ -166,11 +168,11 @@ def _upsert(target: Target, rows: Sequence[bulk.Row]) -> None:
         f" WHERE ({rank.format('excluded')}) > ({rank.format(table)})"
     )
     if connection.vendor != "postgresql":
-        one, whole = f"({', '.join(['%s'] * len(columns))})", len(rows) - len(rows) % ROWS_PER_STATEMENT
-        groups = (rows[start : start + ROWS_PER_STATEMENT] for start in range(0, whole, ROWS_PER_STATEMENT))
+        one = f"({', '.join(['%s'] * len(columns))})"
+        groups = (islice(rows, ROWS_PER_STATEMENT) for _ in range(len(by_column[0]) // ROWS_PER_STATEMENT))
         many = f"{insert} VALUES {', '.join([one] * ROWS_PER_STATEMENT)} {conflict}"
         bulk.execute_many(many, (list(chain.from_iterable(group)) for group in groups))
-        bulk.execute_many(f"{insert} VALUES {one} {conflict}", rows[whole:])
+        bulk.execute_many(f"{insert} VALUES {one} {conflict}", rows)
         return
     # PostgreSQL refuses a statement that writes a row twice, so DISTINCT ON picks the row that stands.
     values = (f"(r ->> {at})::{'text' if name == 'type' else 'bigint'} AS {name}" for at, name in enumerate(columns))
@@ -178,7 +180,7 @@ def _upsert(target: Target, rows: Sequence[bulk.Row]) -> None:
     bulk.execute(
         f"{insert} SELECT DISTINCT ON ({key}) * FROM ({given})"
         f" given ORDER BY {key}, {', '.join(f'{each} DESC' for each in target.rank).format('given')} {conflict}",
-        bulk.as_json(rows),
+        bulk.as_json(list(rows)),
     )
 
 
