@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.intake import set_up
 from benchmarks.measuring import Cost, measure, report, sluice, typical
-from benchmarks.rosters import write_csv
+from benchmarks.rosters import write_both_ways, write_csv
 
 
 def load(census: Path, members: int) -> Cost:
@@ -37,10 +37,14 @@ def measure_all(rows: int, rounds: int) -> dict[str, Cost]:
     with tempfile.TemporaryDirectory() as folder:
         census, tenfold = Path(folder, "census.csv"), Path(folder, "tenfold.csv")
         members = write_csv(census, rows)
+        long, wide = Path(folder, "long.csv"), Path(folder, "wide.csv")
+        write_both_ways(long, wide, rows)
         for _ in range(rounds):  # In turns, so that a slow minute hits all of them.
             costs["django-import-export"].append(yardstick(census, rows))
             costs["the same, with skip_diff"].append(yardstick(census, rows, "--tuned"))
             costs["Sluice"].append(load(census, members))
+            costs["as many members, long"].append(load(long, rows))
+            costs["the same, wide"].append(load(wide, rows))
         costs["ten times"].append(load(tenfold, write_csv(tenfold, rows * 10)))
     return {name: typical(found) for name, found in costs.items()}
 
@@ -51,11 +55,12 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="the median counts")
     arguments = parser.parse_args()
     costs = measure_all(arguments.rows, arguments.rounds)
-    theirs, _, ours, tenfold = costs.values()
+    theirs, _, ours, long, wide, tenfold = costs.values()
     ratios = [
         ("Rows per CPU second, over django-import-export's", theirs.cpu / ours.cpu, "at least", 4),
         ("Time of ten times the rows", tenfold.wall / ours.wall, "at most", 12),
         ("Peak memory of ten times the rows", tenfold.peak_mb / ours.peak_mb, "at most", 1.5),
+        ("CPU of a wide census, over the same members in long form", wide.cpu / long.cpu, "at most", 1.3),
     ]
     sys.exit(report(f"{arguments.rows:,} CSV rows on SQLite", costs, ratios))
 

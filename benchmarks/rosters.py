@@ -48,6 +48,19 @@ def write_csv(path: Path, count: int) -> int:
     return members
 
 
+def write_both_ways(long: Path, wide: Path, count: int) -> None:
+    """The same `count` members, with a row for each coverage, and with columns for each line."""
+    of_lines = ",".join(f"{line} {part}" for line in ("Medical", "Dental") for part in ("Plan", "Start", "Term Date"))
+    with long.open("w", encoding="utf-8") as long_out, wide.open("w", encoding="utf-8") as wide_out:
+        long_out.write(HEADINGS)
+        wide_out.write(HEADINGS.replace("Plan,Coverage Start,Coverage End", of_lines))
+        for person, home, spans in islice(_people(), count):
+            who = ",".join([*person.values(), *home.values()])
+            *dental, medical = cells = [",".join(span.values()) for span in spans]
+            long_out.writelines(f"{who},{each}\n" for each in cells)
+            wide_out.write(f"{who},{medical},{dental[0] if dental else 'Waived,,'}\n")
+
+
 def _members() -> Iterator[str]:
     for person, home, spans in _people():
         coverage = "".join(entity("Coverage", **span) for span in spans)

@@ -1,10 +1,7 @@
 """The page on which staff match the columns of an uploaded spreadsheet to a profile's fields."""
 
-from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
-from django import forms
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern, reverse
@@ -14,62 +11,18 @@ from engine.admin.access.revealing import MaskedPages
 from engine.admin.files.uploads import announce
 from engine.admin.pages import url_of
 from engine.errors import Refused
-from formats.tables.reader import folded
 from formats.text import MASK
 from formats.xml.language import DefinitionError
 from intake.admin.definitions.profile_tabs import may_edit
+from intake.admin.match_form import MatchForm
 from intake.models import IntakeFile, UnmatchedTable
-from intake.rules.readers.tables.blank_template import is_required
-from intake.rules.readers.tables.columns import heading_of
-from intake.rules.schema import Schema
 from intake.services.definitions.layouts import schema_of
 from intake.services.definitions.profiles import current_of
 from intake.services.file_type import ENROLLMENT_FILES
 from intake.services.loading import column_matching
-from intake.services.loading.column_matching import Column
 from intake.services.masking import mask_of
 
 UPLOAD = "admin:intake_intakefile_add"
-
-
-class MatchForm(forms.Form):
-    """A drop-down for each column. A user who may not change the profile can only accept the known spellings."""
-
-    def __init__(self, data: Any, columns: Sequence[Column], schema: Schema, editable: bool) -> None:
-        super().__init__(data)
-        self.columns = {f"column_{place}": column for place, column in enumerate(columns)}
-        self.schema = schema
-        self.labels = {path: heading_of(schema, field) for path, field in schema.fields.items()}
-        for name, column in self.columns.items():
-            proposed = column.known or (column.guess if editable else None)
-            self.fields[name] = forms.ChoiceField(
-                label=column.heading,
-                choices=[("", "Ignore this column"), *self.labels.items()],
-                initial=proposed.path if proposed else "",
-                required=False,
-                disabled=not editable,
-            )
-
-    def clean(self) -> None:
-        spellings = Counter(folded(column.heading) for column in self.columns.values())
-        taken: dict[str, str] = {}
-        for name, path in list(self.cleaned_data.items()):
-            heading = self.columns[name].heading
-            if path and spellings[folded(heading)] > 1:
-                self.add_error(name, "Two columns have this heading. Rename or remove one in the file.")
-            elif path and taken.setdefault(path, heading) != heading:
-                self.add_error(name, f'"{taken[path]}" is {self.labels[path]} too. A field takes one column.')
-        if not self.errors and self.schema.member_id.path not in taken:
-            member_id = self.labels[self.schema.member_id.path]
-            self.add_error(None, f"Choose the column that has {member_id}. The file cannot load without it.")
-
-    def wanted(self) -> dict[str, str]:
-        return {column.heading: self.cleaned_data[name] for name, column in self.columns.items()}
-
-    def lacking(self) -> list[str]:
-        chosen = {self[name].value() for name in self.columns}
-        required = [path for path in self.labels if is_required(self.schema, self.schema.fields[path])]
-        return [self.labels[path] for path in required if path not in chosen]
 
 
 @admin.register(UnmatchedTable)
@@ -105,21 +58,29 @@ class UnmatchedTableAdmin(MaskedPages[UnmatchedTable]):
         version = current_of(table.profile)
         schema, editable = schema_of(version), may_edit(request, table.profile)
         try:
-            sheet, columns = column_matching.columns_in(table, schema)
+            sheet = column_matching.sheet_of(table, schema)
         except Refused as refusal:
             return self.render(request, table, revealed, refusal=refusal)
         is_current = request.POST.get("version") == str(version.number)
         if "version" in request.POST and not is_current:
             messages.warning(request, f"Meanwhile {version.actor} changed the profile. Check the match again.")
-        form = MatchForm(request.POST if is_current else None, columns, schema, editable)
-        if form.is_valid() and not revealed and (response := self._queued(request, table, form, version.number)):
+        form = MatchForm(request.POST if is_current else None, sheet, schema, editable, table.profile.second_headings)
+        saves = form.is_valid() and not revealed and "check" not in request.POST
+        if saves and (response := self._queued(request, table, form, version.number)):
             return response
         mask = mask_of(table.profile.group_id, revealed)
         rows = [
-            (form[name], column, column_matching.shown_values(column, mask)) for name, column in form.columns.items()
+            form.row(name) | {"values": column_matching.shown_values(column, schema, mask)}
+            for name, column in form.columns.items()
         ]
-        context = {"form": form, "rows": rows, "sheet": sheet, "version": version, "editable": editable}
-        return self.render(request, table, revealed, has_secrets=any(MASK in values for *_, values in rows), **context)
+        context = {"form": form, "rows": rows, "sheet": sheet.name, "version": version, "editable": editable}
+        if not form.errors and schema.member_id in form.wanted().columns.values():
+            try:
+                context["trial"] = column_matching.trial(table, sheet, form.wanted(), mask, editable)
+            except (Refused, DefinitionError) as refusal:
+                context["trial_refusal"] = refusal
+        has_secrets = any(MASK[0] in value for row in rows for value in row["values"])
+        return self.render(request, table, revealed, has_secrets=has_secrets, **context)
 
     def _queued(self, request: HttpRequest, table: UnmatchedTable, form: MatchForm, seen: int) -> HttpResponse | None:
         try:

@@ -1,6 +1,6 @@
 """The columns and header parts that someone who may change a profile has declared harmless in its files."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from formats.tables.reader import folded
 from intake.models import IgnoredColumns
@@ -18,6 +18,9 @@ def change(profile_id: int, ignore: Iterable[str], heed: Iterable[str]) -> None:
 
 def unanswered(profile_id: int, unread: Mapping[str, list[str]]) -> dict[str, list[str]]:
     """The names of a file's unread parts that the profile does not ignore, by kind of hold."""
-    ignored = ignored_by(profile_id) if any(unread.values()) else set()
+    return without(ignored_by(profile_id) if any(unread.values()) else (), unread)
+
+
+def without(ignored: Collection[str], unread: Mapping[str, list[str]]) -> dict[str, list[str]]:
     left = {kind: [name for name in names if folded(name) not in ignored] for kind, names in unread.items()}
     return {kind: names for kind, names in left.items() if names}

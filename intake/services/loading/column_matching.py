@@ -19,47 +19,76 @@ from formats.quoting import printable
 from formats.tables.reader import folded
 from formats.text import MASK
 from formats.values import DataType
-from intake.models import IntakeFile, IntakeProfile, UnmatchedTable
+from intake.models import IntakeFile, IntakeProfile, ProfileVersion, UnmatchedTable
 from intake.rules.definitions import read_schema
+from intake.rules.members.ids import canonical_id
 from intake.rules.readers.registry import format_of
 from intake.rules.readers.tables.column_aliases import with_aliases
-from intake.rules.readers.tables.column_guesses import guesses
+from intake.rules.readers.tables.column_uses import NAMES, YES_OR_NO, Layout, Use, coverage_parts, may_be_headings
 from intake.rules.readers.tables.columns import FIX_HEADING, OWN_HEADINGS, Sample, columns_of, sample
+from intake.rules.readers.tables.value_guesses import Match, guessed
 from intake.rules.readers.unread import looks_like_coverage
-from intake.rules.schema import IDS, Field, Schema
+from intake.rules.schema import IDS, Field, Meaning, Schema
 from intake.services.definitions import ignoring
 from intake.services.definitions.layouts import schema_of
 from intake.services.definitions.profiles import Outdated, add_version, current_of, locked
 from intake.services.file_type import ENROLLMENT_FILES
-from intake.services.masking import Mask
+from intake.services.loading.trial import Trial, try_out
+from intake.services.masking import ID_ENDING, Mask
 
 OPTIONS = ("independent", "dry_run", "full", "as_of", "date_order")  # Of `submit`.
 KEPT_FOR = timedelta(days=7)
+VALUES_SHOWN = 5
 MOST_COLUMNS = 500  # Django refuses a form with more than 1,000 fields.
 
 
 class Column(NamedTuple):
     heading: str
     values: list[str]
-    known: Field | None
-    guess: Field | None
+    known: Match | None
+    guess: Match | None
 
     @property
     def looks_like_coverage(self) -> bool:
         return not self.known and looks_like_coverage(self.heading)
 
 
+class Sheet(NamedTuple):
+    name: str
+    columns: list[Column]
+    may_have_second_headings: bool
+    has_second_headings: bool  # As the profile says, or as it seems.
+
+
+class Wanted(NamedTuple):
+    """A match as staff chose it."""
+
+    columns: Mapping[str, Match | None]  # By heading. None is to ignore the column.
+    second_headings: bool
+
+    @property
+    def paths(self) -> dict[str, str]:
+        """For the columns that are one field or none, the field's path or ""."""
+        plain = {heading: each for heading, each in self.columns.items() if not isinstance(each, Use)}
+        return {heading: field.path if field else "" for heading, field in plain.items()}
+
+
+def layout_of(profile: IntakeProfile) -> Layout:
+    return Layout(profile.column_uses, ignoring.ignored_by(profile.pk), profile.second_headings)
+
+
 def needs_matching(stream: BinaryIO, name: str, profile: IntakeProfile, asked: bool) -> bool:
     try:
         if format_of(stream) != IntakeFile.Format.TABLE:
             return False
-        found = sample(stream, schema_of(current_of(profile)))
+        found = sample(stream, schema := schema_of(current_of(profile)))
     except FormatError as error:
         raise refusal(printable(name), error) from None
     tables = profile.files.filter(format=IntakeFile.Format.TABLE).exclude(run__status=Run.Status.REFUSED)
     is_first = FIX_HEADING not in found.headings and not tables.exists()
-    unknown = {folded(column.heading) for column in _columns(found, {}) if not column.known}
-    unseen = unknown - ignoring.ignored_by(profile.pk)
+    layout = layout_of(profile)
+    unknown = {folded(column.heading) for column in _columns(found, schema, layout) if not column.known}
+    unseen = unknown.difference(layout.ignored)
     if needed := bool(asked or is_first or unseen or not found.complete):
         _check_headings(found, printable(name))
     return needed
@@ -88,29 +117,58 @@ def discard(table: UnmatchedTable) -> None:
         table.stored.delete()
 
 
-def columns_in(table: UnmatchedTable, schema: Schema) -> tuple[str, list[Column]]:
-    """The sheet's name, and its columns. Those that staff have left with no field before get no guess."""
+def sheet_of(table: UnmatchedTable, schema: Schema) -> Sheet:
+    """The columns, with guesses. Those that staff have given a use, or left with no field, before get no guess."""
     try:
         found = sample(storage.open_stored(table.stored), schema)
     except FormatError as error:
         raise refusal(table.name, error) from None
-    ignored = ignoring.ignored_by(table.profile_id)
-    unseen = ["" if folded(heading) in ignored else heading for heading in found.headings]
-    return found.sheet, _columns(found, guesses(unseen, found.matched, schema))
+    layout = layout_of(table.profile)
+    may_skip = bool(found.rows) and may_be_headings(found.rows[0])
+    skips = may_skip and (layout.second_headings or not all(map(may_be_headings, found.rows[1:2])))
+    columns = _columns(found, schema, layout)
+    seen = {*layout.uses, *layout.ignored}
+    guesses = guessed(
+        schema,
+        [column.heading for column in columns],
+        [column.values[skips:] for column in columns],
+        [column.known for column in columns],
+        {place for place, column in enumerate(columns) if folded(column.heading) in seen},
+    )
+    columns = [column._replace(guess=guesses.get(place)) for place, column in enumerate(columns)]
+    return Sheet(found.sheet, columns, may_skip, skips)
 
 
-def _columns(found: Sample, guessed: Mapping[int, Field]) -> list[Column]:
+def _columns(found: Sample, schema: Schema, layout: Layout) -> list[Column]:
     return [
-        Column(heading, [row[place] for row in found.rows], known, guessed.get(place))
-        for place, (heading, known) in enumerate(zip(found.headings, found.matched, strict=True))
+        Column(heading, [row[place] for row in found.rows], layout.use_of(schema, heading, field) or field, None)
+        for place, (heading, field) in enumerate(zip(found.headings, found.matched, strict=True))
         if folded(heading) not in ("", *map(folded, OWN_HEADINGS))
     ]
 
 
-def shown_values(column: Column, mask: Mask) -> list[str]:
-    """A column's sample values, masked. A guessed field unmasks nothing, since the guess may be wrong."""
-    hidden = mask.hides(column.known.path) if column.known else _could_be_sensitive(column, mask)
-    return [MASK if hidden and value else value for value in column.values]
+def shown_values(column: Column, schema: Schema, mask: Mask) -> list[str]:
+    """A column's first values, masked. A guess unmasks nothing, since it may be wrong."""
+    hidden = _is_secret(column.known, schema, mask) if column.known else _could_be_sensitive(column, mask)
+    return [_shape(value) if hidden and value else value for value in column.values[:VALUES_SHOWN]]
+
+
+def _shape(text: str) -> str:
+    """A value with no letter or digit showing, but for the last four of what may be a Social Security number."""
+    if not any(map(str.isdigit, text)):
+        return MASK
+    shown = ID_ENDING if re.fullmatch(r"[0-9]{9}", canonical_id(text)) else 0
+    return re.sub(r"[^\s/.,:$()-]", MASK[0], text[: len(text) - shown]) + text[len(text) - shown :]
+
+
+def _is_secret(match: Match | None, schema: Schema, mask: Mask) -> bool:
+    if not isinstance(match, Use):
+        return bool(match and mask.hides(match.path))
+    if match.line:
+        fields = [coverage_parts(schema).get(Meaning.PLAN_CODE if match.part == YES_OR_NO else match.part)]
+    else:
+        fields = [schema.by_meaning.get(meaning) for meaning in NAMES]
+    return any(field and mask.hides(field.path) for field in fields)
 
 
 def _could_be_sensitive(column: Column, mask: Mask) -> bool:
@@ -121,11 +179,36 @@ def _could_be_sensitive(column: Column, mask: Mask) -> bool:
     return bool(secrets) and (column.guess in secrets or any(map(str.isdigit, "".join(column.values))))
 
 
+def trial(table: UnmatchedTable, sheet: Sheet, wanted: Wanted, mask: Mask, may_edit: bool) -> Trial:
+    """What the file would do with this match. Raises Refused or DefinitionError if the match cannot work."""
+    profile = table.profile
+    schema = schema_of(version := current_of(profile))
+    # Matching a sensitive column to another field must not be a way to read it.
+    hide_all = any(
+        _is_secret(column.guess or column.known, schema, mask) and chosen and not _is_secret(chosen, schema, mask)
+        for column in sheet.columns
+        for chosen in [wanted.columns[column.heading]]
+    )
+    layout = _layout_with(profile, wanted) if may_edit else layout_of(profile)
+    if may_edit and (xml := _schema_with(version, wanted.paths)):
+        schema = read_schema(xml, timezone.localdate())
+    try:
+        return try_out(table, schema, layout, mask, hide_all)
+    except FormatError as error:
+        raise refusal(table.name, error) from None
+
+
+def _layout_with(profile: IntakeProfile, wanted: Wanted) -> Layout:
+    old, chosen = layout_of(profile), {folded(heading): each for heading, each in wanted.columns.items()}
+    uses = {heading: use for heading, use in old.uses.items() if heading not in chosen}
+    uses |= {heading: list(each) for heading, each in chosen.items() if isinstance(each, Use)}
+    ignored = set(old.ignored).difference(chosen) | {heading for heading, each in chosen.items() if not each}
+    return Layout(uses, ignored, wanted.second_headings)
+
+
 @transaction.atomic
-def queue(
-    table: UnmatchedTable, wanted: Mapping[str, str], seen: int, actor: str, may_edit: bool
-) -> Submission[IntakeFile]:
-    """`wanted` has a field's path, or "", by heading. `seen` is the number of the profile's version that was shown.
+def queue(table: UnmatchedTable, wanted: Wanted, seen: int, actor: str, may_edit: bool) -> Submission[IntakeFile]:
+    """`seen` is the number of the profile's version that was shown.
 
     The match is kept for later files only if the actor may edit the profile.
     """
@@ -135,19 +218,23 @@ def queue(
     if current_of(profile).number != seen:
         raise Outdated(f"Meanwhile {current_of(profile).actor} changed the profile. Check the match again.")
     if may_edit:
-        _save_aliases(profile, wanted, actor, f"Matched the columns of {table}.")
-        ignoring.change(profile.pk, ignore=(heading for heading, path in wanted.items() if not path), heed=wanted)
+        if xml := _schema_with(current_of(profile), wanted.paths):
+            add_version(profile, xml, actor, f"Matched the columns of {table}.")
+        layout = _layout_with(profile, wanted)
+        profile.column_uses, profile.second_headings = dict(layout.uses), layout.second_headings
+        profile.save(update_fields=["column_uses", "second_headings"])
+        ignoring.change(profile.pk, ignore=layout.ignored, heed=wanted.columns)
     options = {name: getattr(table, name) for name in OPTIONS}
     companies = Company.objects.filter(pk=profile.group.company_id)
     stream = storage.open_stored(table.stored)
     return ENROLLMENT_FILES.submit(stream, table.name, actor=actor, companies=companies, profile=profile, **options)
 
 
-def _save_aliases(profile: IntakeProfile, wanted: Mapping[str, str], actor: str, comment: str) -> None:
-    version = current_of(profile)
+def _schema_with(version: ProfileVersion, wanted: Mapping[str, str]) -> str:
+    """The record schema with the aliases that give each heading its path, or "" if it has them already."""
     schema = schema_of(version)
     if not (owners := _other_owners(wanted, schema)):
-        return
+        return ""
     for heading, field in owners.items():
         if field and folded(heading) in map(folded, (field.name, field.display)):
             raise _own_name(heading, field)
@@ -155,7 +242,7 @@ def _save_aliases(profile: IntakeProfile, wanted: Mapping[str, str], actor: str,
     for heading, field in _other_owners(wanted, read_schema(xml, timezone.localdate())).items():
         if field:  # Such as "Address City", which needs no alias.
             raise _own_name(heading, field)
-    add_version(profile, xml, actor, comment)
+    return xml
 
 
 def _other_owners(wanted: Mapping[str, str], schema: Schema) -> dict[str, Field | None]:

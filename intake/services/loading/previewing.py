@@ -85,7 +85,7 @@ def _preview(previewed: PreviewResult, entries: list[Entry], origin: IntakeFile 
     from intake.rules.loading.previewing import Previewer  # Other commands need not wait for it.
 
     load, schema = previewed.load, previewed.load.schema
-    with _stored_families(load.group_id, entries) as families:
+    with stored_families(load.group_id, entries) as families:
         facts = fixes.prepare(load, origin, entries, families) if origin else load.facts
         previewer = Previewer(schema, families, load.file.independent, facts)
         previewer.preview(entries)
@@ -152,7 +152,7 @@ def _entry(incoming: str, problems: str | None, *plain: Any) -> Entry:
     )
 
 
-def _stored_families(group_id: int, entries: list[Entry]) -> Families:
+def stored_families(group_id: int, entries: list[Entry]) -> Families:
     """Every family that the records name, or that a member they name is in."""
     former = {entry.incoming["incorrect"]["id"] for entry in entries if "incorrect" in entry.incoming}
     in_list, members = bulk.one_of({entry.member_number for entry in entries} | former)

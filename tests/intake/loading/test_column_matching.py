@@ -13,7 +13,7 @@ from engine.nodes import work
 from intake.models import IntakeFile, UnmatchedTable
 from intake.services.definitions.layouts import schema_of
 from intake.services.definitions.profiles import edit_schema
-from tests.builders import EXAMPLES, members
+from tests.builders import EXAMPLES, errors, members, spans
 from tests.intake.profile_helpers import V1, current
 from tests.staff import staff
 
@@ -56,11 +56,11 @@ def text(page):
     return " ".join(html.fromstring(page.text).text_content().split())
 
 
-def save(client, page, chosen=(), view="change"):
+def save(client, page, chosen=(), view="change", **more):
     form = html.fromstring(page.text).xpath("//*[@id='content-main']//form")[0]
     names = {label.text: label.get("for").removeprefix("id_") for label in form.iter("label")}
     data = dict(form.form_values()) | {names[heading]: path for heading, path in dict(chosen).items()}
-    return client.post(form.action.replace("change", view), data, follow=True)
+    return client.post(form.action.replace("change", view), data | more, follow=True)
 
 
 def aliases(profile, name):
@@ -70,15 +70,15 @@ def aliases(profile, name):
 def test_an_unknown_table_is_shown_masked_with_its_guesses_and_is_not_queued(editor, upload):
     page = upload(editor)
     assert rows(page) == {
-        "Soc Sec #": ("TaxId", "Guess", "••••••"),
+        "Soc Sec #": ("TaxId", "Guess", "•••••0001"),
         "Rel": ("Relationship", "Guess", "EE"),
         "Frist Name": ("FirstName", "Guess", "Amara"),
         "Surname": ("LastName", "Known", "Okafor"),
-        "Birth Dt": ("BirthDate", "Guess", "••••••"),
-        "Pay, yearly": ("", "None", "••••••"),
+        "Birth Dt": ("BirthDate", "Guess", "••••-••-••"),
+        "Pay, yearly": ("", "None", "•••••"),
         "Dept": ("", "None", "Sales"),
         "Plan": ("PlanCode", "Known", "HLT"),
-        "Eff Dt": ("StartDate", "Guess", "••••••"),
+        "Eff Dt": ("StartDate", "Guess", "••••-••-••"),
     }
     assert "<b>Ops</b>" in text(page)
     assert not IntakeFile.objects.exists()
@@ -106,7 +106,7 @@ def test_later_tables_stop_only_for_a_new_column_or_on_request(editor, upload):
 
 def test_a_first_table_is_shown_even_if_all_is_known_and_makes_no_version(editor, upload, profile):
     page = upload(editor, CENSUS)
-    assert rows(page)["SSN"] == ("TaxId", "Known", "••••••")
+    assert rows(page)["SSN"] == ("TaxId", "Known", "•••••0001")
     save(editor, page)
     assert (current(profile).number, IntakeFile.objects.count()) == (1, 1)
 
@@ -193,7 +193,7 @@ def test_revealing_takes_the_right_is_logged_and_keeps_the_choices(editor, uploa
 
 def test_any_unknown_column_is_masked_where_names_are_sensitive(editor, upload, profile):
     edit_schema(profile, V1.replace("<Aliases>Surname", "<Sensitive>Yes</Sensitive><Aliases>Surname"), 1, "dee", "")
-    assert {heading for heading, row in rows(upload(editor)).items() if row[2] != "••••••"} == {"Plan"}
+    assert {heading for heading, row in rows(upload(editor)).items() if "•" not in row[2]} == {"Plan"}
 
 
 def test_a_table_with_no_headings_is_refused_without_showing_its_first_row(editor, upload):
@@ -225,6 +225,54 @@ def test_a_forgotten_table_is_deleted_after_a_week(editor, upload):
 def test_a_large_table_is_matched_from_its_temporary_file(editor, upload, settings):
     settings.FILE_UPLOAD_MAX_MEMORY_SIZE = 10
     assert "stored and queued" in save(editor, upload(editor)).text
+
+
+WIDE = (
+    b"Employee SSN,Participant SSN,Who,Name,DOB,Carrier Option,Dental,Effective Date\n"
+    b"of the family,own,,Last and first,MM/DD/YYYY,,Y/N,MM/DD/YYYY\n"
+    b'900-00-0001,900-00-0001,EE,"Ames, Al",3/14/1980,HLT,Y,1/1/2026\n'
+    b'900-00-0001,900-00-0002,CH,"Ames, Jr., Bo",2/19/2014,HLT,N,1/1/2026\n'
+)
+TO_MEDICAL = {"Carrier Option": "Medical:PlanCode"}
+
+
+def test_values_show_which_id_is_the_members_own_and_what_other_columns_are(editor, upload):
+    page = upload(editor, WIDE)
+    assert {heading: row[0] for heading, row in rows(page).items() if row[1] == "Guess"} == {
+        "Employee SSN": "SubscriberId",
+        "Participant SSN": "TaxId",
+        "Who": "Relationship",
+        "Name": ":FullName",
+        "Dental": "Dental:YesOrNo",
+    }
+    assert ("•••-••-0002" in page.text, "900-00" in page.text, "1980" in page.text) == (True, False, False)
+
+
+def test_the_page_shows_what_the_file_would_do_and_saves_nothing(editor, upload, profile):
+    page = save(editor, upload(editor, WIDE), TO_MEDICAL, check="")
+    assert "2 records tried: 2 added; 0 changed; 0 unchanged; 0 rejected." in text(page)
+    assert "Al Ames Self HLT from 2026-01-01DEN from 2026-01-01 Added" in text(page)
+    swapped = {"Employee SSN": PERSON + "TaxId", "Participant SSN": PERSON + "SubscriberId"}
+    assert "2 rejected" in text(save(editor, page, swapped, check=""))
+    profile.refresh_from_db()
+    assert (current(profile).number, profile.column_uses, IntakeFile.objects.count(), members()) == (1, {}, 0, [])
+
+
+def test_matching_a_sensitive_column_to_another_field_does_not_show_it(editor, upload):
+    page = save(editor, upload(editor), {"Birth Dt": PERSON + "FirstName", "Frist Name": ""}, check="")
+    assert ("2 records tried" in text(page), "1980" in page.text) == (True, False)
+
+
+def test_the_profile_remembers_lines_names_flags_and_a_second_row_of_headings(editor, upload):
+    save(editor, upload(editor, WIDE), TO_MEDICAL, column_6_plan="Smile")
+    work.drain()
+    names = [(each["data"]["Person"]["FirstName"], each["data"]["Person"]["LastName"]) for each in members()]
+    assert names == [("Al", "Ames"), ("Bo", "Ames Jr.")]
+    assert (spans(1), spans(2)) == ([("HLT", "2026-01-01"), ("Smile", "2026-01-01")], [("HLT", "2026-01-01")])
+    headings, _, al, bo = WIDE.replace(b"HLT,Y", b"HDP,Y").replace(b'"Ames, Jr., Bo"', b"Bo Ames").splitlines()
+    assert rows(upload(editor, b"\n".join([headings, al, bo]))) == {}
+    work.drain()
+    assert (spans(1)[0][0], [field for _, field, _ in errors(IntakeFile.objects.latest("pk"))]) == ("HDP", ["LastName"])
 
 
 @pytest.mark.browser

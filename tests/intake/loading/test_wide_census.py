@@ -2,14 +2,17 @@
 
 import io
 from datetime import date
+from pathlib import Path
 
 import pytest
-from python_calamine import CalamineWorkbook
 
 from engine.nodes import work
+from formats.tables.reader import top_rows
 from intake.models import IntakeFile
+from intake.rules import definitions
 from intake.rules.fixing.editable_values import assembled, editable_values
 from intake.services.definitions import ignoring
+from intake.services.definitions.profiles import edit_schema
 from intake.services.fixing import corrections
 from tests.builders import errors, members, outcomes, spans, status
 from tests.intake.loading.sheets import as_csv, workbook
@@ -141,11 +144,7 @@ def test_a_rejected_row_is_fixed_with_its_lines_and_waivers(send, load, profile,
     file = send(PAIRS, "Silver,2026-07-41,Declined,,2026-06-30")
     record = file.records.get()
     if way == "workbook":
-        rows = (
-            CalamineWorkbook.from_filelike(io.BytesIO(corrections.workbook_of(file)), load_merged_cells=False)
-            .get_sheet_by_index(0)
-            .to_python()
-        )
+        rows = top_rows(io.BytesIO(corrections.workbook_of(file)), 10)[0][1]
         load(as_csv([[cell.replace("07-41", "07-01") for cell in row] for row in rows]), profile=profile)
     else:
         values = editable_values(corrections.schema_for(record), record.incoming, record.line)
@@ -160,3 +159,17 @@ def test_a_later_file_settles_a_rejected_row_with_a_waiver(send):
     file = send(PAIRS, "HLT,2026-01-41,Waived,,")
     send(PAIRS, "HLT,2026-01-01,Waived,,")
     assert file.records.get().resolution == "overtaken"
+
+
+def test_the_standard_definition_keeps_each_coverages_line_and_tier(send, profile):
+    standard = (Path(definitions.__file__).parent / "standard.xml").read_text()
+    edit_schema(profile, standard, 1, "tester", "")
+    profile.refresh_from_db()
+    headings = "Medical Plan,Medical Tier,Dental Plan,Dental Tier,Effective Date"
+    assert errors(send(headings, "Gold,EE,Smile,Family,2026-01-01")) == []
+    assert [(each["Line"], each["Tier"]) for each in members()[0]["data"]["Coverage"]] == [
+        ("Medical", "Employee only"),
+        ("Dental", "Family"),
+    ]
+    send(headings, "Gold,EE,Waived,Waived,2026-07-01")
+    assert spans(1)[-1] == ("Smile", "2026-01-01", "2026-06-30")

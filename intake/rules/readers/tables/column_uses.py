@@ -11,6 +11,7 @@ from intake.rules.schema import Field, Meaning, Schema
 
 YES_OR_NO, FULL_NAME = "YesOrNo", "FullName"
 PLAN_PARTS = (Meaning.PLAN_CODE, YES_OR_NO)
+NAMES = (Meaning.LAST_NAME, Meaning.FIRST_NAME, Meaning.MIDDLE_NAME)  # What a whole name is split into.
 NO_COMMA = 'The name is not written as "Last, First". Write it so, or give each name a column.'
 
 _LINES = "|".join(sorted(BY_WORD.keys() - {"he"}, key=len, reverse=True))

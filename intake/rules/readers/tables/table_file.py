@@ -25,6 +25,7 @@ from intake.rules.readers import unread
 from intake.rules.readers.records import MAX_RANGE_BYTES, Problem
 from intake.rules.readers.tables.column_uses import (
     FULL_NAME,
+    NAMES,
     NO_COMMA,
     Layout,
     coverage_parts,
@@ -40,7 +41,6 @@ from intake.rules.readers.tables.wide import Source, Stated, Wide
 from intake.rules.schema import Field, Meaning, Schema
 
 MOST_LISTED = 50
-NAMES = (Meaning.LAST_NAME, Meaning.FIRST_NAME, Meaning.MIDDLE_NAME)
 OVERFLOW = (
     "The row has values past the last heading, or under none. Give their column a heading, or put quotation marks "
     "around a value that holds the separator."
