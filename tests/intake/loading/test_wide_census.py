@@ -5,17 +5,19 @@ from datetime import date
 from pathlib import Path
 
 import pytest
+from django.urls import reverse
+from lxml import html
 
 from engine.nodes import work
 from formats.tables.reader import top_rows
 from intake.models import IntakeFile
 from intake.rules import definitions
-from intake.rules.fixing.editable_values import assembled, editable_values
 from intake.services.definitions import ignoring
 from intake.services.definitions.profiles import edit_schema
 from intake.services.fixing import corrections
 from tests.builders import errors, members, outcomes, spans, status
 from tests.intake.loading.sheets import as_csv, workbook
+from tests.staff import staff
 
 PERSON = "SSN,Subscriber ID,Relationship,First Name,Last Name,DOB"
 AMARA, BEN = "900000001,900000001,Self,Amara,Okafor,1980-03-14", "900000002,900000001,Child,Ben,Okafor,2014-02-19"
@@ -147,8 +149,10 @@ def test_a_rejected_row_is_fixed_with_its_lines_and_waivers(send, load, profile,
         rows = top_rows(io.BytesIO(corrections.workbook_of(file)), 10)[0][1]
         load(as_csv([[cell.replace("07-41", "07-01") for cell in row] for row in rows]), profile=profile)
     else:
-        values = editable_values(corrections.schema_for(record), record.incoming, record.line)
-        corrections.correct(record, assembled((v.address, v.text.replace("07-41", "07-01")) for v in values), "tester")
+        client = staff("*", of=[profile.group.company])
+        url = reverse("admin:intake_intakerecord_correct", args=[record.pk])
+        form = html.fromstring(client.get(url).text).xpath("//form[.//*[starts-with(@name, 'values.')]]")[0]
+        client.post(url, {name: value.replace("07-41", "07-01") for name, value in form.form_values()})
         work.drain()
     assert (errors(IntakeFile.objects.latest("pk")), len(members())) == ([], 1)
     ended = [("Gold", "2026-01-01", "2026-06-30"), ("Silver", "2026-07-01"), ("Smile", "2026-03-01", "2026-06-30")]
