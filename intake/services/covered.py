@@ -11,6 +11,7 @@ from engine.runs.progress import stuck_behind
 from intake.rules.members.covered import Covered as Covered
 from intake.rules.members.covered import Meanings
 from intake.rules.members.ids import canonical_id
+from intake.services import former_ids
 from intake.services.definitions.layouts import schemas_by_group
 
 MEMBERS = """SELECT m.family_id, m.group_id, m.data, m.active, m.version, m.id,
@@ -38,7 +39,7 @@ def people(member_ids: Collection[int]) -> dict[int, Covered]:
 
 
 def families_named(company_id: int, texts: Collection[str]) -> dict[str, list[list[Covered]]]:
-    """For each text, the company's families that have it as their number, or as the id of a member."""
+    """For each text, the company's families that have it as their number, or as a member's id or former id."""
     spellings = {text: canonical_id(text.strip()) for text in texts}
     in_list, numbers = bulk.one_of(set(spellings.values()))
     named = defaultdict(set)
@@ -46,6 +47,12 @@ def families_named(company_id: int, texts: Collection[str]) -> dict[str, list[li
         for number, family_id in bulk.select(
             NAMED.format(table=table, family=family, in_list=in_list), numbers, company_id
         ):
+            named[number].add(family_id)
+    company = "(SELECT company_id FROM intake_groupcustomer WHERE id = m.group_id)"
+    for number, family_id, owner in former_ids.holders(
+        set(spellings.values()), f"c.left_number, m.family_id, {company}"
+    ):
+        if owner == company_id:
             named[number].add(family_id)
     members = defaultdict(list)
     for family_id, person in _read(

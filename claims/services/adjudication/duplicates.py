@@ -119,6 +119,12 @@ class PaidClaims:
         if self._added.pop(claim, None) is None and claim.decision.member_id:
             self._removed += _priced(claim, self._items_of(claim, claim.decision.member_id))
 
+    def move(self, claim: ClaimRecord, member_id: int) -> None:
+        """Keep a paid claim's lines under another member, who is the same person."""
+        assert claim.decision and claim.decision.member_id
+        self._removed += _priced(claim, self._items_of(claim, claim.decision.member_id))
+        self._added[claim] = _priced(claim, self._items_of(claim, member_id))
+
     def store(self, name: str) -> None:
         self._history.remove(self._removed)
         self._history.add(name, [item for items in self._added.values() for item in items])

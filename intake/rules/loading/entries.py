@@ -51,6 +51,7 @@ class Change:
     after: Data
     notes: Notes | None = None
     ends_coverage: bool = False
+    left_number: str | None = None
 
 
 def identity(schema: Schema, record: Record) -> tuple[str, str, bool]:

@@ -22,7 +22,7 @@ from intake.rules.members.coverage import check_plans, check_spans
 from intake.rules.members.data import NOTHING, as_rows, cleared, folded, line_of, updated, value_of, with_value
 from intake.rules.members.dependents import Following
 from intake.rules.members.elections import Elections
-from intake.rules.members.families import Families, Family, Person
+from intake.rules.members.families import Families, Family, FormerHolder, Person
 from intake.rules.members.lines import has_lines
 from intake.rules.members.maintenance import check_has_end, maintain
 from intake.rules.members.recognition import Recognition
@@ -70,6 +70,8 @@ class Previewer:
 
     def preview(self, entries: Iterable[Entry]) -> None:
         self.entries = entries = sorted(entries, key=attrgetter("number"))
+        for entry in entries if self.families.former else ():
+            self.recognition.use_present_id(entry)
         early = self.roles.subscriber_step(entries)
         for entry in entries if self.facts.full else ():
             self.records_of[self.recognition.whom(entry)].append(entry)
@@ -100,19 +102,20 @@ class Previewer:
                 entry.problems.append(
                     Problem(line, field.path, rejection.message, False, rejection.code, rejection.value)
                 )
-        if entry.outcome == REJECTED and self.step == SUBSCRIBERS and entry.member_number:
+        if entry.outcome == REJECTED and self.step == SUBSCRIBERS:
             self.roles.note_rejected(entry)
 
     def _try(self, entry: Entry) -> None:
-        if person := self.families.people.get(entry.member_number):
-            self.recognition.check_same_person(entry, person)
+        if self.families.former:  # An earlier record of this file may have corrected the id.
+            self.recognition.use_present_id(entry)
+        person = self.recognition.by_id(entry)
+        if entry.family_number in self.families.former and entry.family_number not in self.roles.rejected_subscribers:
+            self.recognition.use_present_family(entry, person)
         is_subscriber = self.roles.is_subscriber(entry, person.is_subscriber if person else None)
         family_number = self.roles.family_number(entry, person, is_subscriber)
         family = self.families.by_number.get(family_number)
-        if person is None and not is_subscriber:
-            person = self.recognition.dependent_by_name(entry, family)
-        if "incorrect" in entry.incoming:
-            self.recognition.check_not_renamed(entry, person, family)
+        if person is None:
+            person = self.recognition.in_family(entry, family, is_subscriber)
         if is_subscriber:
             self.roles.check_only_subscriber(entry, person, family_number, family)
         else:
@@ -247,6 +250,7 @@ class Previewer:
         self, entry: Entry, person: Person | None, family: Family, is_subscriber: bool, data: Data, notes: Notes | None
     ) -> Person:
         number = entry.member_number or (person.number if person else None)
+        left_number = person.number if person and person.number != number else None
         if person is None:
             pk, version = self.recognition.former_self(entry, family) if self.families.deactivated else (entry.id, 0)
             person = Person(
@@ -260,16 +264,19 @@ class Previewer:
             same_place = (person.number, person.written_family, person.is_subscriber) == place
             entry.outcome = UNCHANGED if same_place and data == person.data and notes == person.notes else CHANGED
             self.to_follow.pop(person, None)
+            if left_number:
+                self.families.former.setdefault(left_number, []).append(FormerHolder(person, person.data))
             if not same_place or person.family is not family:
                 self._move(entry, person, number, family, is_subscriber)
         if entry.outcome != UNCHANGED:
             person.notes = notes
-            self._write(entry, person, data)
+            self._write(entry, person, data, left_number)
         entry.member_id, entry.after = person.id, data
         return person
 
     def _move(self, entry: Entry, person: Person, number: str | None, family: Family, is_subscriber: bool) -> None:
-        if person.is_subscriber and is_subscriber:  # The family has a new number, and the dependents go along.
+        # If the family has a new number, the dependents go along.
+        if person.is_subscriber and is_subscriber and person.family is not family:
             for dependent in list(person.family.dependents.values()):
                 self._move(entry, dependent, dependent.number, family, False)
                 self.to_follow[dependent] = entry
@@ -297,7 +304,7 @@ class Previewer:
             if cause.outcome == UNCHANGED:
                 cause.outcome = CHANGED
 
-    def _write(self, entry: Entry, person: Person, data: Data) -> None:
+    def _write(self, entry: Entry, person: Person, data: Data, left_number: str | None = None) -> None:
         before, family = (None if person.data is NOTHING else person.data), person.family
         name = folded(f"{value_of(data, self.last_name)} {value_of(data, self.first_name)}")
         left = "" if person.written_family == family.number else person.written_family
@@ -320,6 +327,7 @@ class Previewer:
                 data,
                 person.notes,
                 before is not None and self._loses_coverage(before, data, person.notes),
+                left_number,
             )
         )
 

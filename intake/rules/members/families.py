@@ -12,7 +12,7 @@ class Family:
     number: str
     subscriber: "Person | None" = None
     dependents: dict[int, "Person"] = field(default_factory=dict)
-    unnumbered: int = 0  # How many of the dependents have no member id.
+    unnumbered: int = 0  # How many of its members have no member id.
 
     @property
     def people(self) -> list["Person"]:
@@ -40,10 +40,18 @@ class Deactivated(NamedTuple):
     version: int
 
 
+class FormerHolder(NamedTuple):
+    """A member whose id was corrected, and their data while they had that id."""
+
+    person: Person
+    data: Data
+
+
 class Families:
     def __init__(self) -> None:
         self.by_number: dict[str, Family] = {}
         self.people: dict[str, Person] = {}
+        self.former: dict[str, list[FormerHolder]] = {}  # By former id.
         self.deactivated: dict[str, list[Deactivated]] = {}  # By their id, or else by their family's number.
 
     def __enter__(self) -> "Families":
@@ -76,5 +84,7 @@ class Families:
             person.family.subscriber = None
         else:
             del person.family.dependents[person.id]
-        if not person.number:
+        if person.number:
+            del self.people[person.number]
+        else:
             person.family.unnumbered -= 1

@@ -31,6 +31,8 @@ class Roles:
             roles[number] = self.is_subscriber(entry, roles.get(number, stored))
             if number and roles[number]:
                 last[number] = entry.number
+            elif entry.says_self:
+                early.add(entry.number)
         return early.union([entry.number for entry in entries if entry.number <= last.get(entry.member_number, 0)])
 
     def is_subscriber(self, entry: Entry, was: bool | None) -> bool:
@@ -41,7 +43,7 @@ class Roles:
         return self.relationship.default == self.schema.self_code if was is None else was
 
     def family_number(self, entry: Entry, person: Person | None, is_subscriber: bool) -> str:
-        if is_subscriber and not entry.member_number:
+        if is_subscriber and not (entry.member_number or person or self._is_known_by_family(entry)):
             why = _PLACEHOLDER if value_of(entry.incoming["values"], self.schema.member_id) else ""
             raise Rejection(Meaning.MEMBER_ID, f"A subscriber needs a member id.{why}")
         if entry.family_number:
@@ -55,7 +57,18 @@ class Roles:
         why = _PLACEHOLDER if value_of(entry.incoming["values"], self.family_field) else ""
         raise Rejection(Meaning.SUBSCRIBER_ID, f"A dependent needs the number of their family.{why}")
 
+    def _is_known_by_family(self, entry: Entry) -> bool:
+        """Whether a subscriber may do without an id. An 834 need give only REF*0F, but a table's gap is a mistake."""
+        if not entry.family_number or value_of(entry.incoming["values"], self.schema.member_id):
+            return False
+        family = self.families.by_number.get(entry.family_number)
+        return "maintenance" in entry.incoming or bool(family and family.subscriber and not family.subscriber.number)
+
     def note_rejected(self, entry: Entry) -> None:
+        if not entry.member_number:
+            if entry.says_self and self._is_known_by_family(entry):
+                self.rejected_subscribers.setdefault(entry.family_number, entry)
+            return
         self.rejected_members.setdefault(entry.member_number, entry)
         known = self.families.people.get(entry.member_number)
         role_unread = self.relationship and any(p.field == self.relationship.path for p in entry.read_problems)
@@ -91,8 +104,8 @@ class Roles:
 
     def check_has_subscriber(self, number: str, family: Family | None) -> None:
         subscriber = family.subscriber if family else None
-        if subscriber:
-            rejected = self.rejected_members.get(subscriber.number or "")
+        if subscriber and subscriber.number:
+            rejected = self.rejected_members.get(subscriber.number)
         else:
             rejected = self.rejected_subscribers.get(number)
         if rejected:

@@ -35,11 +35,14 @@ OVERLAP = """SELECT 1 FROM (
         UNION ALL SELECT f.number FROM intake_intakerecord r
             JOIN intake_member m ON m.number = r.member_number AND m.group_id = %s
             JOIN intake_family f ON f.id = m.family_id WHERE r.file_id = %s
+        UNION ALL SELECT f.number FROM intake_intakerecord r JOIN intake_member m ON m.id = r.member_id
+            JOIN intake_family f ON f.id = m.family_id WHERE r.file_id = %s
     ) AS read_by_one
     INTERSECT SELECT name FROM (
         SELECT member_number AS name FROM intake_memberchange WHERE file_id = %s
         UNION ALL SELECT family_number FROM intake_memberchange WHERE file_id = %s
         UNION ALL SELECT left_family_number FROM intake_memberchange WHERE file_id = %s
+        UNION ALL SELECT left_number FROM intake_memberchange WHERE file_id = %s AND left_number IS NOT NULL
     ) AS written_by_other
 ) AS shared WHERE name <> '' LIMIT 1"""
 
@@ -100,7 +103,7 @@ def _overlaps(load: Load, other: IntakeFile) -> bool:
     if load.file.full:  # It rests on every member, by listing them or not.
         return other.changes.exists()
     mine = load.file.pk
-    return bool(bulk.select(OVERLAP, mine, mine, load.group_id, mine, other.pk, other.pk, other.pk))
+    return bool(bulk.select(OVERLAP, mine, mine, load.group_id, mine, mine, *[other.pk] * 4))
 
 
 def _unanswered(load: Load, tick: Tick) -> list[Hold]:

@@ -26,6 +26,9 @@ ADD_FAMILIES = f"""INSERT INTO intake_family (id, group_id, number)
 # One subscriber may leave a family and another take it over. The index that allows only one is checked row by row.
 STAND_DOWN = f"""UPDATE intake_member SET is_subscriber = FALSE
     WHERE id IN (SELECT member_id FROM intake_memberchange WHERE {OF_BATCH} AND version > 1)"""
+# In the same way, one member's id may be corrected and another member take it.
+GIVE_UP_IDS = f"""UPDATE intake_member SET number = NULL
+    WHERE id IN (SELECT member_id FROM intake_memberchange WHERE {OF_BATCH} AND left_number IS NOT NULL)"""
 WRITE_MEMBERS = f"""INSERT INTO intake_member
     (id, group_id, layout_id, added_by_id, number, family_id, is_subscriber, search_name, data, notes, version)
     SELECT member_id, %s, %s, %s, member_number, family_id, is_subscriber, search_name, "after", notes, version
@@ -55,6 +58,7 @@ class Apply(Stage[Load]):
         bulk.execute(ADD_FAMILIES, result.group_id, *of_batch)
         if self.step == SUBSCRIBERS:
             bulk.execute(STAND_DOWN, *of_batch)
+        bulk.execute(GIVE_UP_IDS, *of_batch)
         bulk.execute(WRITE_MEMBERS, result.group_id, result.file.profile_version_id, result.file.profile_id, *of_batch)
         return Done()
 

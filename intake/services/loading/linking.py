@@ -11,8 +11,10 @@ from engine.runs import guards
 from engine.runs.kinds import Done, Stage, Work, recounted
 from engine.runs.leases import Lease
 from formats.batching import packed
-from intake.models import Family, IntakeRecord, Member, MemberChange
+from intake.models import Family, IntakeFile, IntakeRecord, Member, MemberChange
 from intake.rules.loading import family_groups
+from intake.rules.members.ids import is_placeholder
+from intake.services import former_ids
 from intake.services.loading.context import BATCH_SIZE, PENDING, Load, group_guard
 
 # A record's group before any is joined: the family that it names, or else its member's family, or else its member.
@@ -31,6 +33,11 @@ MOVERS = """SELECT r.member_number, COALESCE(NULLIF(r.family_number, ''), f.numb
 REPEATED = """SELECT member_number FROM intake_intakerecord WHERE file_id = %s AND member_number <> ''
     GROUP BY member_number HAVING COUNT(*) > 1 AND (MIN(family_number) <> MAX(family_number)
         OR MAX(CASE WHEN says_self AND family_number = '' THEN 1 ELSE 0 END) = 1)"""
+# The family of each member who has a former id.
+FORMER = f"""SELECT DISTINCT c.left_number, (SELECT number FROM intake_family WHERE id = m.family_id)
+    FROM {former_ids.HOLDERS} AND m.group_id = %s"""
+STORED = """SELECT m.number, f.number FROM intake_member m JOIN intake_family f ON f.id = m.family_id
+    WHERE m.group_id = %s AND m.number {in_list}"""
 
 
 class Links(NamedTuple):
@@ -73,13 +80,29 @@ class Link(Stage[Links]):
 def _links(load: Load) -> Iterator[tuple[str, str]]:
     for member, stated, stored in bulk.select(MOVERS, load.group_id, load.file.pk):
         yield from [(member, stated), (member, stored)]
-    if repeated := [number for (number,) in bulk.select(REPEATED, load.file.pk)]:
+    former, corrected = bulk.select(FORMER, load.group_id), list(_corrections(load))
+    yield from former + corrected
+    if corrected:
+        in_list, numbers = bulk.one_of([old for old, _ in corrected])
+        yield from bulk.select(STORED.format(in_list=in_list), load.group_id, numbers)
+    repeated = [row[0] for row in bulk.select(REPEATED, load.file.pk) + former + corrected]
+    if repeated:
         in_list, numbers = bulk.one_of(repeated)
         yield from bulk.select(
             f"SELECT DISTINCT member_number, {OWN_GROUP} FROM intake_intakerecord r"
             f" WHERE file_id = %s AND member_number {in_list}",
             *(load.group_id, load.file.pk, numbers),
         )
+
+
+def _corrections(load: Load) -> Iterator[tuple[str, str]]:
+    """Each id that an NM1*70 calls incorrect, with its record's member id and family number."""
+    if load.file.format not in (IntakeFile.Format.X12, IntakeFile.Format.CORRECTION):
+        return
+    records = load.file.records.filter(incoming__has_key="incorrect")
+    for incoming, *names in records.values_list("incoming", "member_number", "family_number").iterator():
+        if (old := incoming["incorrect"]["id"]) and old != names[0] and not is_placeholder(old):
+            yield from ((old, name) for name in names if name)
 
 
 def batches_of_groups(rows: QuerySet[IntakeRecord] | QuerySet[MemberChange]) -> Iterator[Work]:

@@ -17,8 +17,9 @@ from engine.runs.leases import Lease
 from intake.models import IntakeFile, IntakeRecord, MemberChange
 from intake.rules.loading import family_groups, holds, write_backs
 from intake.rules.loading.entries import REJECTED, Change, Entry
-from intake.rules.members.families import Deactivated, Families, Person
+from intake.rules.members.families import Deactivated, Families, FormerHolder, Person
 from intake.rules.readers.records import Problem
+from intake.services import former_ids
 from intake.services.fixing import fixes
 from intake.services.loading.context import PENDING, SET_ASIDE, Load
 from intake.services.loading.linking import batches_of_groups, group_range
@@ -26,14 +27,15 @@ from intake.services.loading.linking import batches_of_groups, group_range
 HANDFUL = 200
 NUMBER, FAMILY_GROUP = 3, 5  # Places in a row of `_records`.
 OUTCOME_COLUMNS = ["outcome", "preview_problems", "member_id", "values"]
-PLAIN_COLUMNS = [each.name for each in fields(Change) if each.name not in ("before", "after", "notes", "ends_coverage")]
+RARE_COLUMNS = ["notes", "ends_coverage", "left_number"]
+PLAIN_COLUMNS = [each.name for each in fields(Change) if each.name not in ("before", "after", *RARE_COLUMNS)]
 CHANGE_COLUMNS = [*PLAIN_COLUMNS, "before", "after", "file_id", "last_of_step", "applied"]
-RARE_COLUMNS = ["notes", "ends_coverage"]
 DEACTIVATED = """SELECT former_number, id, former_number, data, version FROM intake_member
-        WHERE NOT active AND group_id = %s AND former_number {in_list}
+        WHERE NOT active AND group_id = %s AND former_number {in_list} AND merged_into_id IS NULL
     UNION ALL SELECT f.number, m.id, NULL, m.data, m.version
         FROM intake_family f JOIN intake_member m ON m.family_id = f.id
         WHERE f.group_id = %s AND f.number {in_list} AND NOT m.active AND m.former_number IS NULL
+            AND m.merged_into_id IS NULL
     ORDER BY 2 DESC"""
 
 
@@ -154,9 +156,12 @@ def _entry(incoming: str, problems: str | None, *plain: Any) -> Entry:
 
 def stored_families(group_id: int, entries: list[Entry]) -> Families:
     """Every family that the records name, or that a member they name is in."""
-    former = {entry.incoming["incorrect"]["id"] for entry in entries if "incorrect" in entry.incoming}
-    in_list, members = bulk.one_of({entry.member_number for entry in entries} | former)
-    _, named = bulk.one_of({entry.family_number or entry.member_number for entry in entries})
+    numbers = {entry.member_number for entry in entries}
+    numbers |= {entry.incoming["incorrect"]["id"] for entry in entries if "incorrect" in entry.incoming}
+    family_numbers = {entry.family_number or entry.member_number for entry in entries}
+    (in_list, members), (_, named) = bulk.one_of(numbers), bulk.one_of(family_numbers)
+    held = former_ids.holders(numbers | family_numbers, 'm.group_id, m.family_id, m.id, c.left_number, c."before"')
+    held = [row[1:] for row in held if row[0] == group_id]
     found = bulk.select(
         f"SELECT id FROM intake_family WHERE group_id = %s AND number {in_list}"
         f" UNION SELECT family_id FROM intake_member WHERE group_id = %s AND number {in_list}",
@@ -167,9 +172,9 @@ def stored_families(group_id: int, entries: list[Entry]) -> Families:
         DEACTIVATED.format(in_list=in_list), group_id, members, group_id, named
     ):
         families.deactivated.setdefault(key, []).append(Deactivated(pk, number, orjson.loads(data), version))
-    if not found:
+    if not (found or held):
         return families
-    in_list, ids = bulk.one_of([family_id for (family_id,) in found])
+    in_list, ids = bulk.one_of([row[0] for row in found + held])
     rows = bulk.select(
         "SELECT f.id, f.number, m.id, m.number, m.is_subscriber, m.data, m.version, m.search_name, m.added_by_id,"
         " m.notes FROM intake_family f LEFT JOIN intake_member m ON m.family_id = f.id AND m.active"
@@ -181,6 +186,10 @@ def stored_families(group_id: int, entries: list[Entry]) -> Families:
         if pk is not None:
             data, notes = orjson.loads(data), notes and orjson.loads(notes)
             families.add(Person(pk, number, family, is_subscriber, data, version, name, family_number, added_by, notes))
+    people = {each.id: each for family in families.by_number.values() for each in family.people} if held else {}
+    for _, pk, number, data in held:
+        if pk in people:  # Else the member changed at this moment, and admission has the file previewed again.
+            families.former.setdefault(number, []).append(FormerHolder(people[pk], orjson.loads(data)))
     return families
 
 
@@ -201,8 +210,8 @@ def change_rows(file_id: int, changes: list[Change]) -> list[bulk.Row]:
             last[change.member_id, change.step] is change,
             False,
             *(
-                (change.notes and as_json(change.notes), change.ends_coverage)
-                if change.notes or change.ends_coverage
+                (change.notes and as_json(change.notes), change.ends_coverage, change.left_number)
+                if change.notes or change.ends_coverage or change.left_number
                 else ()
             ),
         )

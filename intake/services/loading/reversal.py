@@ -30,8 +30,9 @@ RECORD_CHANGES = f"""INSERT INTO intake_memberchange (file_id, record_id, family
     LEFT JOIN intake_memberchange was
         ON was.member_id = own.member_id AND was.version = own.first - 1 AND was.applied AND was.active"""
 OF_REVERSAL = f"file_id = %s AND step = {REVERSAL}"
-STAND_DOWN = f"""UPDATE intake_member SET is_subscriber = FALSE
-    WHERE is_subscriber AND id IN (SELECT member_id FROM intake_memberchange WHERE {OF_REVERSAL})"""
+# A family's subscriber and a member's id are unique, which is checked row by row.
+STAND_DOWN = f"""UPDATE intake_member SET is_subscriber = FALSE, number = NULL
+    WHERE id IN (SELECT member_id FROM intake_memberchange WHERE {OF_REVERSAL})"""
 RESTORE = f"""UPDATE intake_member SET family_id = c.family_id, is_subscriber = c.is_subscriber, data = c."after",
         search_name = c.search_name, notes = c.notes, version = c.version, active = c.active,
         number = CASE WHEN c.active THEN c.member_number END,
@@ -68,9 +69,10 @@ def check(file: IntakeFile) -> None:
         raise Refused(f"File {file.pk} has already been reversed, by {file.reversed_by}.")
     if file.admission_sequence is None:
         raise Refused(f"File {file.pk} is {status_of(file)}, and has changed no member. There is nothing to reverse.")
-    others = IntakeFile.objects.filter(profile__group=file.profile.group_id, admission_sequence__isnull=False)
-    if applying := others.filter(finish_sequence=None).first():
-        raise Refused(f"File {applying.pk} is changing this group's members. Let it finish, or cancel its run, first.")
+    if file.changes.filter(active=False).exists():
+        raise Refused(f"File {file.pk} merged two members and their claims, which cannot be undone.")
+    check_none_applying(file.profile.group_id)
+    others = IntakeFile.objects.filter(profile__group=file.profile.group_id)
     later = others.filter(admission_sequence__gt=file.admission_sequence, reversed_at=None)
     for other in later.order_by("-admission_sequence"):
         if _rests_on(other, file):
@@ -80,6 +82,12 @@ def check(file: IntakeFile) -> None:
             )
 
 
+def check_none_applying(group_id: int) -> None:
+    files = IntakeFile.objects.filter(profile__group=group_id, admission_sequence__isnull=False, finish_sequence=None)
+    if applying := files.first():
+        raise Refused(f"File {applying.pk} is changing this group's members. Let it finish, or cancel its run, first.")
+
+
 def _rests_on(later: IntakeFile, file: IntakeFile) -> bool:
     """Whether `later` lists or changed one of the file's members, or a family whose subscriber the file changed.
 
@@ -87,6 +95,8 @@ def _rests_on(later: IntakeFile, file: IntakeFile) -> bool:
     """
     ours, theirs = (MemberChange.objects.filter(file=each, applied=True) for each in (file, later))
     if theirs.filter(member__in=ours.values("member")).exists():
+        return True
+    if theirs.filter(member_number__in=ours.filter(left_number__isnull=False).values("left_number")).exists():
         return True
     numbers = ours.filter(member_number__isnull=False).values("member_number")
     listed = later.records.exclude(outcome=IntakeRecord.Outcome.NOT_APPLIED)

@@ -214,9 +214,8 @@ def test_a_fixed_termination_ends_the_dependents_but_for_those_whom_a_later_file
 
 def test_a_correction_keeps_the_former_identity_and_so_adds_no_member_twice(load):
     load(xml_file(subscriber(1), dependent(2, 1)))
-    renamed = [*insured(9, "021", of=1), f"NM1*70*1*Rao*Kit2****34*{tax_id(2)}"]
-    fix = by_correction(load(x12_file(renamed)))
-    assert "NM1*70" in errors(fix)[0][2] and len(members()) == 2
+    rejected = load(x12_file([*insured(9, "021", of=1), f"NM1*70*1*Rao*Kit7****34*{tax_id(1)}"]))
+    assert "NM1*70" in errors(by_correction(rejected))[0][2] and len(members()) == 2
 
 
 def test_a_termination_after_a_stated_end_is_to_be_fixed_until_that_end_has_moved(load):

@@ -53,8 +53,9 @@ def test_a_full_file_with_another_person_under_an_id_is_in_doubt(group):
 
 
 def test_a_corrected_id_does_not_add_the_member_again(group):
-    assert "NM1*70" in group.load([*insured(9, "001", of=1), f"NM1*70*1*Rao*Kit2****34*{tax_id(2)}"])[0]
     assert group.load([*insured(2, "001", of=1), "NM1*70*1*Rao*Kitt"]) == ["unchanged"]
+    assert group.load([*insured(9, "001", of=1), f"NM1*70*1*Rao*Kit2****34*{tax_id(2)}"]) == ["changed"]
+    assert sorted(group.families.people) == [tax_id(each) for each in (1, 4, 9)]
 
 
 def test_a_change_adds_an_unknown_member_only_if_nothing_is_lost_or_doubled(group):

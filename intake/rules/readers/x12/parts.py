@@ -75,7 +75,7 @@ PARTS: dict[Loop, dict[str, Entry]] = {
         **_uses("DMG02 DMG03", "DMG01 DMG04 DMG05 DMG06 DMG10 DMG11"),
         **_uses(harmless="PER EC ICM AMT HLH LUI"),
     },
-    Loop.INCORRECT_NAME: {  # Used to reject a record that would add its member a second time.
+    Loop.INCORRECT_NAME: {  # Used to find the member whose id, name or birth date the record corrects.
         **_uses("NM101 NM104 NM109", "NM102 NM103 NM105 NM106 NM107 NM108"),
         **_uses("DMG02", "DMG01 DMG03 DMG04 DMG05 DMG06 DMG10 DMG11"),
     },

@@ -1,0 +1,65 @@
+"""When staff merge two members, the duplicate's claims, accumulators and duplicate keys go to the one who is kept."""
+
+from dataclasses import replace
+from typing import Any
+
+from django.db.models import Q
+from django.dispatch import receiver
+from django.template.defaultfilters import pluralize
+
+from claims.models import AccumulatorEntry, Claim, Decision
+from claims.rules.adjudication.records import ClaimRecord
+from claims.services.adjudication import reading
+from claims.services.adjudication.batch import claim_guard
+from claims.services.adjudication.duplicates import PaidClaims
+from engine.runs import guards
+from intake.services.covered import Covered
+from intake.signals import members_merging, merge_previewed
+
+
+def _paid(member: Covered) -> list[ClaimRecord]:
+    return reading.read_claims("member_id = %s AND status = 'paid'", member.id)
+
+
+@receiver(merge_previewed)
+def describe(company_id: int, kept: Covered, duplicate: Covered, **_: Any) -> list[str]:
+    count = Claim.objects.filter(member=duplicate.id).count()
+    if not count:
+        return []
+    lines = [
+        f"{count:,} claim{pluralize(count)} will move, with deductibles and out-of-pocket amounts. None is repriced."
+    ]
+    if moved := [replace(claim, member_id=kept.id) for claim in _paid(duplicate)]:
+        paid = PaidClaims(company_id, moved)
+        twice = {
+            (claim.number, other.claim)
+            for claim in moved
+            for others in paid.same_service(claim, [claim.number])
+            for other in others
+        }
+        lines += [
+            f"Claims {one} and {other} paid for the same service. Have one looked at." for one, other in sorted(twice)
+        ]
+    return lines
+
+
+@receiver(members_merging)
+def follow(company_id: int, kept: Covered, duplicate: Covered, **_: Any) -> None:
+    # A subscriber's household goes along whole. A dependent takes only their own share of it.
+    sharing = Q(household=duplicate.household)
+    if duplicate.household != duplicate.id:
+        sharing &= Q(member=duplicate.id)
+    claims = list(Claim.objects.filter(member=duplicate.id).values_list("number", "household"))
+    guards.take([claim_guard(company_id, number) for number, _household in claims])
+    households = {kept.household, duplicate.household, *(household for _, household in claims if household)}
+    guards.take([f"family {household}" for household in households])
+    if moved := _paid(duplicate):
+        paid = PaidClaims(company_id, [])
+        for claim in moved:
+            paid.move(claim, kept.id)
+        paid.store(f"Claims of member {duplicate.id}, merged")
+    Claim.objects.filter(sharing, company=company_id).update(household=kept.household)
+    AccumulatorEntry.objects.filter(sharing).update(household=kept.household)
+    AccumulatorEntry.objects.filter(member=duplicate.id).update(member=kept.id)
+    Decision.objects.filter(claim__member=duplicate.id, member=duplicate.id).update(member=kept.id)
+    Claim.objects.filter(member=duplicate.id).update(member=kept.id)
