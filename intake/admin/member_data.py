@@ -91,6 +91,8 @@ def described(change: MemberChange, mask: Mask) -> dict[str, Any]:
 def _verb(change: MemberChange) -> str:
     if change.step == REVERSAL:
         return "restored" if change.active else "deactivated"
+    if not change.active:
+        return "merged"
     if change.step == LEFT_OUT:
         return "left out"
     return "added" if change.before is None else "changed"

@@ -9,12 +9,14 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from engine.admin.access.scoping import choices_for
 from engine.admin.pages import link
 from intake.admin.coverage import CoveragePages
+from intake.admin.identity import IdentityPages
 from intake.admin.member_coverage import coverage_panel, plans_in_words, standing_today, status_badge
 from intake.admin.member_data import described, sections
 from intake.models import Family, GroupCustomer, Member, MemberChange
 from intake.rules.loading.entries import REVERSAL
 from intake.rules.members.ids import canonical_id
 from intake.rules.schema import Meaning
+from intake.services import former_ids
 from intake.services.masking import Mask, mask_of, masks_of
 from intake.services.member_search import named, named_and_born
 
@@ -38,7 +40,7 @@ class StateFilter(admin.SimpleListFilter):
 
 
 @admin.register(Member)
-class MemberAdmin(CoveragePages):
+class MemberAdmin(IdentityPages, CoveragePages):
     company_path = "group__company"
     list_display = ["name", "status", "plan", "born", "member_id", "relationship", "group_customer"]
     list_filter = [StateFilter, "group"]
@@ -126,6 +128,7 @@ class MemberAdmin(CoveragePages):
             coverage=coverage_panel(request, member, mask, changes),
             group=link(request, member.group),
             sections=[section for section in sections(member.data, mask) if section.title not in in_timeline],
+            former_ids=[mask.id(number) for number in former_ids.of_member(member.pk)],
             family_number=mask.id(member.family.number),
             family=_family(request, member, mask),
             history=_history(request, changes, mask),
@@ -133,12 +136,13 @@ class MemberAdmin(CoveragePages):
 
 
 def _by_id(request: HttpRequest, text: str) -> list[int]:
-    """The members with this id or family number. Each query uses only the columns of one index."""
+    """The members with this id, former id or family number. Each query uses only the columns of one index."""
     number, groups = canonical_id(text.strip()), set(choices_for(request, GroupCustomer).values_list("pk", flat=True))
     searches = [
         Q(number=number),
         Q(family__in=Family.objects.filter(number=number)),
         Q(active=False, group__in=groups, former_number=number),
+        Q(pk__in=former_ids.member_ids(number)),
     ]
     rows = [row for search in searches for row in Member.objects.filter(search).values_list("pk", "group")]
     return sorted({pk for pk, group in rows if group in groups})[:MOST_FOUND_BY_ID]
