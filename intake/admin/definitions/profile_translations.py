@@ -1,7 +1,8 @@
 """A profile's Translations tab: the unknown values that its files are held for, and the answers given so far."""
 
+from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
@@ -22,7 +23,8 @@ MOST_QUESTIONS = 100  # On one page. The next ones are shown once these are answ
 REJECT_CHOICE = "(reject)"
 
 
-class Row(NamedTuple):
+@dataclass(frozen=True)
+class Row:
     field: Field
     theirs: str
     shown: str = ""  # Our value as the form has it, or "" for a question.

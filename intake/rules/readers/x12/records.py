@@ -139,7 +139,7 @@ class _LoopReader:
                 return
 
     def _read_named_parts(self, loops: list[tuple[Loop, list[Segment]]]) -> None:
-        others = [(kind, loop) for kind, loop in loops if kind is not Loop.COVERAGE]
+        others: list[tuple[Loop, list[Segment]]] = [each for each in loops if each[0] is not Loop.COVERAGE]
         for field, part in self._named(others, of_coverage=False).items():
             self._put_in(field, part.text, part.line)
 
