@@ -1,6 +1,6 @@
 """A member's coverage on the pages: whether they are covered on a day, and a timeline of their spans."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from formats.values import Invalid, canonical_date
 from intake.models import IntakeFile, Member, MemberChange
 from intake.rules.loading.entries import REVERSAL
 from intake.rules.members.coverage import Coverage
+from intake.rules.members.past_tiers import past_of
 from intake.rules.members.standing import Span, Standing, Status, spans_in, standing
 from intake.rules.readers.records import Data
 from intake.rules.schema import Meaning
@@ -66,7 +67,7 @@ def coverage_panel(request: HttpRequest, member: Member, mask: Mask, changes: Se
         added, ended = sources.get((span.plan, span.start), (None, None))
         return {
             "span": masked(span, mask),
-            "details": _details(member.data, span, mask),
+            "details": [*_details(member.data, span, mask), *_past(member, span, mask)],
             "in_force": member.active and span.covers(day),
             "bar": axis.bar(span),
             "added_by": added and link(request, added),
@@ -135,6 +136,12 @@ def _sources(
                 added = found[key][0] if key in ends_before and key in found else change.file
                 found[key] = added, change.file if end else None
     return found
+
+
+def _past(member: Member, span: Span, mask: Mask) -> Iterator[tuple[str, str]]:
+    for last_day, tier, cobra in past_of(member.notes, span.plan, span.start):
+        held = [mask.copy(Meaning.TIER, tier), cobra and f"COBRA: {mask.copy(Meaning.COBRA, cobra)}"]
+        yield f"Until {mask.copy(Meaning.COVERAGE_END, last_day)}", ", ".join(filter(None, held)) or "Not given"
 
 
 def _details(data: Data, span: Span, mask: Mask) -> list[tuple[str, str]]:

@@ -23,6 +23,7 @@ class Meaning(StrEnum):
     CITY = "City"
     STATE = "State"
     POSTAL_CODE = "PostalCode"
+    EMPLOYMENT_END = "EmploymentEnd"
     PLAN_CODE = "PlanCode"
     COVERAGE_START = "CoverageStart"
     COVERAGE_END = "CoverageEnd"

@@ -25,6 +25,9 @@ FINAL_OUTCOMES = ("added", "changed", "unchanged", "rejected")
 PROBLEMS_SHOWN = 50
 _NOT_REVERSED = Q(reversed_at=None)
 _APPLIED = COMPLETED & Q(dry_run=False) & _NOT_REVERSED
+_HAS_RECORDS_TO_FIX = Q(
+    Exists(IntakeRecord.objects.filter(file=OuterRef("pk"), outcome=IntakeRecord.Outcome.REJECTED, resolution=None))
+)
 
 
 class EnrollmentFiles(FileType[IntakeFile]):
@@ -38,7 +41,8 @@ class EnrollmentFiles(FileType[IntakeFile]):
         *OPEN_STATUSES,
         Status("checked", COMPLETED & Q(dry_run=True)),
         Status("completed", _APPLIED & ~counted("rejected")),
-        Status("completed_with_errors", _APPLIED & counted("rejected")),
+        Status("completed_with_errors", _APPLIED & counted("rejected") & _HAS_RECORDS_TO_FIX),
+        Status("completed_with_errors", _APPLIED & counted("rejected") & ~_HAS_RECORDS_TO_FIX, "completed"),
         Status("refused", REFUSED & _NOT_REVERSED),
         Status("cancelled", CANCELLED & _NOT_REVERSED),
         Status("reversed", ~_NOT_REVERSED),
@@ -118,10 +122,7 @@ class EnrollmentFiles(FileType[IntakeFile]):
 
     def finished(self, before: datetime) -> Q:
         """A dry run can still be released, and whoever fixes a rejected record may want the file that it came in."""
-        to_fix = IntakeRecord.objects.filter(
-            file=OuterRef("pk"), outcome=IntakeRecord.Outcome.REJECTED, resolution=None
-        )
-        needed = COMPLETED & (Q(dry_run=True) | Q(Exists(to_fix), reversed_at=None))
+        needed = COMPLETED & (Q(dry_run=True) | (_HAS_RECORDS_TO_FIX & _NOT_REVERSED))
         return super().finished(before) & ~needed
 
     def is_trial(self, run: Run) -> bool:

@@ -15,7 +15,7 @@ from intake.rules.schema import IDS, Field, Meaning
 
 PARTS = ("Name", "Display", "DataType", "DefaultValue", "Sensitive", "Aliases", "Constraints")
 INDEXED = (*IDS, Meaning.FIRST_NAME, Meaning.MIDDLE_NAME, Meaning.LAST_NAME)
-DATES = (Meaning.BIRTH_DATE, Meaning.COVERAGE_START, Meaning.COVERAGE_END)
+DATES = (Meaning.BIRTH_DATE, Meaning.EMPLOYMENT_END, Meaning.COVERAGE_START, Meaning.COVERAGE_END)
 # Where a Relationship lists no valid values, SELF must still make a subscriber.
 ANY_RELATIONSHIP = ValidValues(warns=False, values=(), spellings={"self": "Self"}, others_allowed=True)
 

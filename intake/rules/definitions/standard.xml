@@ -125,7 +125,8 @@
       </Field>
       <Field>
         <Name>EmploymentEnd</Name><Display>Employment End</Display><DataType>Date</DataType>
-        <Aliases>Employment End Date, DTP*337</Aliases>
+        <Meaning>EmploymentEnd</Meaning>
+        <Aliases>Employment End Date, Employment Term Date, Employment Termination Date, Last Day Worked, DTP*337</Aliases>
       </Field>
       <Field>
         <Name>Department</Name><Display>Department</Display><DataType>Text</DataType>

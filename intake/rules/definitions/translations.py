@@ -12,8 +12,7 @@ from unicodedata import normalize
 from formats.quoting import quoted
 from formats.values import DataType, Invalid
 from intake.rules.definitions.constraints import Clean, Unlisted, ValidValues
-from intake.rules.members.coverage import WAIVERS
-from intake.rules.members.lines import WAIVED, NoPlan, line_named
+from intake.rules.members.lines import WAIVED, NoPlan, is_waiver_in_words, line_named
 from intake.rules.readers.problems import MAX_KEPT
 from intake.rules.schema import IDS, Entity, Field, Meaning, Schema
 
@@ -76,7 +75,7 @@ def _translating(field: Field, pairs: Mapping[str, str]) -> Clean:
             raise Invalid("is one that the profile's translations reject. Correct it, or translate it.")
         if ours and _waives(field, ours):
             raise NoPlan("is translated as no plan. Leave the plan and its dates empty, or end the old plan.")
-        if ours is None and is_closed and key_of(text) not in WAIVERS:
+        if ours is None and is_closed and not is_waiver_in_words(text):
             line, _, plan = key_of(text).partition(" ")  # Sluice itself makes such a code as DEN PPO.
             if not (len(line) <= 3 and line_named(line) and plan in own):
                 raise Unlisted(UNKNOWN_PLAN)
@@ -86,7 +85,7 @@ def _translating(field: Field, pairs: Mapping[str, str]) -> Clean:
 
 
 def _waives(field: Field, ours: str) -> bool:
-    return field.meaning is Meaning.PLAN_CODE and key_of(ours) in WAIVERS and not _is_listed(field, ours)
+    return field.meaning is Meaning.PLAN_CODE and is_waiver_in_words(ours) and not _is_listed(field, ours)
 
 
 def _is_listed(field: Field, text: str) -> bool:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from formats.quoting import shortened
 
-UNTOLD, CLEARED = "untold", "cleared"
+UNTOLD, CLEARED, LEAVERS = "untold", "cleared", "leavers"
 DATE_ORDER = "date_order"  # Nothing says whether a spreadsheet has the day or the month first.
 UNREAD_COLUMNS, UNREAD_HEADER = "unread_columns", "unread_header"
 UNKNOWN_VALUES = "unknown_values"
@@ -22,6 +22,8 @@ NAMES_SHOWN = 20
 DOUBTS = {
     UNTOLD: "It is a full file, and it cannot be told whom {records} about ({lines}), so who is left out is unsure.",
     CLEARED: "It is a full file, and {records} about to clear an end date that a sender stated ({lines}).",
+    LEAVERS: "{records} about someone whose employment ends, but whose coverage has no end ({lines}). Add the last "
+    "covered day as the coverage's end. Releasing the file leaves them covered.",
 }
 
 Doubts = Mapping[str, Mapping[str, Any]]  # By kind: a count, and the first lines.

@@ -17,7 +17,7 @@ from intake.rules.loading.entries import (
     Entry,
     has_error,
 )
-from intake.rules.members import cancellations, overlaps, plan_names
+from intake.rules.members import cancellations, employment, overlaps, past_tiers, plan_names
 from intake.rules.members.coverage import check_plans, check_spans
 from intake.rules.members.data import NOTHING, as_rows, cleared, folded, line_of, updated, value_of, with_value
 from intake.rules.members.dependents import Following
@@ -61,6 +61,7 @@ class Previewer:
         meaning = schema.by_meaning.get
         self.family_field, self.relationship = schema.subscriber_id, schema.relationship
         self.first_name, self.last_name = meaning(Meaning.FIRST_NAME), meaning(Meaning.LAST_NAME)
+        self.notes_leavers = Meaning.EMPLOYMENT_END in schema.by_meaning
         self.roles, self.recognition = Roles(schema, families), Recognition(schema, families)
         # The subscriber's record that a dependent has yet to follow, to an end of coverage or another family number.
         # The change is made with the dependent's own next record, if there is one, which thus counts as changed.
@@ -132,6 +133,17 @@ class Previewer:
             entry.problems += entry.since.conflicts(person, family, data, entry.line)
         if entry.problems and has_error(entry.problems):
             return
+        before = person.data if person else NOTHING
+        if person:
+            notes, warnings = past_tiers.noted(self.schema, before, data, notes, entry.incoming, self.facts.today)
+            entry.problems += [warning._replace(line=entry.line) for warning in warnings]
+        # An 834 says by its own codes whether coverage ends.
+        if (
+            self.notes_leavers
+            and "maintenance" not in entry.incoming
+            and employment.leaves_covered(self.schema, before, data)
+        ):
+            self.doubts[holds.LEAVERS].append(entry.line)
         if person and is_subscriber and self.schema.coverage_end:
             self._note_ending(entry, person, data)
         self._accept(entry, person, family or self.families.family(family_number, entry.id), is_subscriber, data, notes)

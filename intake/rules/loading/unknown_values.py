@@ -10,7 +10,7 @@ from formats.values import Invalid
 from intake.rules.definitions.constraints import Unlisted
 from intake.rules.definitions.translations import is_translatable, key_of
 from intake.rules.loading.holds import NAMES_SHOWN, UNKNOWN_VALUES, Hold
-from intake.rules.members.coverage import WAIVERS
+from intake.rules.members.lines import is_waiver_in_words
 from intake.rules.readers.problems import QUOTED_VALUE, quotes
 from intake.rules.readers.records import Incoming, Problem
 from intake.rules.readers.tables.values import CELL_ERROR
@@ -58,7 +58,7 @@ def _is_unknown(field: Field, text: str) -> bool:
     """Whether a translation is what the value lacks. A mark such as ? or #N/A says that the sender had no value."""
     if CELL_ERROR.fullmatch(text) or not any(map(str.isalnum, text)):
         return False
-    if field.meaning is Meaning.PLAN_CODE and key_of(text) in WAIVERS:
+    if field.meaning is Meaning.PLAN_CODE and is_waiver_in_words(text):
         return False
     try:
         field.clean(text, [])

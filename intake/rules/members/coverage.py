@@ -1,12 +1,12 @@
 """A member's coverage, as spans that each have a plan, a start and perhaps an end."""
 
 from intake.rules.members.data import as_rows
+from intake.rules.members.lines import is_waiver_in_words
 from intake.rules.readers.problems import Rejection
 from intake.rules.readers.records import LINE, Data, Problem
 from intake.rules.schema import Meaning, Schema
 
 NO_END = "9000"  # Payroll systems write 9999-12-31 for none.
-WAIVERS = {"waive", "waived", "decline", "declined", "none", "no coverage", "not enrolled", "opt out", "n/a"}
 
 
 class Coverage:
@@ -75,7 +75,7 @@ def check_plans(schema: Schema, values: Data, line: int, problems: list[Problem]
     if plan is None or plan.valid_values:
         return
     for stated in values.get(plan.entities[0], ()):
-        if stated.get(plan.name, "").casefold() in WAIVERS and not (end and stated.get(end.name)):
+        if is_waiver_in_words(stated.get(plan.name, "")) and not (end and stated.get(end.name)):
             message = "It says that the member takes no plan. Leave the plan and its dates empty, or end the old plan."
             problems.append(Problem(stated.get(LINE + plan.name, stated.get(LINE, line)), plan.path, message))
 

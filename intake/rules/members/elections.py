@@ -9,7 +9,17 @@ from intake.rules.definitions.constraints import accepted
 from intake.rules.members.coverage import NO_END
 from intake.rules.members.data import as_rows
 from intake.rules.members.families import Person
-from intake.rules.members.lines import CODES, MEDICAL_LINE, OF_LINE, WAIVED, is_tier, is_yes, line_in, line_named
+from intake.rules.members.lines import (
+    CODES,
+    MEDICAL_LINE,
+    OF_LINE,
+    WAIVED,
+    is_tier,
+    is_yes,
+    line_in,
+    line_named,
+    may_be_waiver,
+)
 from intake.rules.members.plan_names import may_be_medical
 from intake.rules.members.spans import PLAN_ENDED, REPLACED, Notes, Spans, day_before
 from intake.rules.readers.problems import Rejection, about_value
@@ -71,6 +81,8 @@ class Elections:
             if _names_no_plan(plan):
                 advice = "Give the plan or Waived, or say on the match page what the column holds."
                 problems.append(self._problem(row, f"does not name a {line} plan. {advice}"))
+            elif may_be_waiver(plan):
+                problems.append(self._problem(row, "may be a plan or a waiver. Translate it to a plan, or to Waived."))
             elif line_in(plan) != line:
                 row = row | {self._plan: self._code(plan, line, family)}
         if self._line_field:

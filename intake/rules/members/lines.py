@@ -31,8 +31,16 @@ CODES = {line: words.split()[0].upper() for line, words in WORDS.items()}
 BY_WORD = {word: line for line, words in WORDS.items() for word in words.split()}
 MEDICAL_CODES = {"HLT", "HMO", "PPO", "POS", "EPO", "MM"}
 
+_WAIVE = r"(?:waiv(?:e|ed|es|er|ing)|declin(?:e|ed|es|ing|ation)|refused|opt(?:ed)?out)"
+_FILLER = (
+    rf"(?:{'|'.join(BY_WORD)}|cov|coverage|plans?|benefits?|insurance|employee|ee|i|all|to|of|enroll(?:ment)?|\d)*"
+)
+_REASON = r"(?:(?:due|because|other|with|has|have|covered|spous|by|for).*)?"
+_COST = r"(?:deductible|ded|premium|copay|copayment|coinsurance|fee)s?"
+_WAIVED_COST = re.compile(rf"{_COST}{_WAIVE}|{_WAIVE}(?:of)?{_COST}")
+_WAIVING = re.compile(_FILLER + _WAIVE + _FILLER + _REASON)
 _WAIVER = re.compile(
-    r".*(?:waive|waiving|declin|refused|opt(?:ed)?out).*|n|no|false|na|none|wv"
+    r"n|no|false|na|none|wv"
     r"|no(?:coverage|cov|plan|election|medical|dental|vision)(?:coverage|plan|elected)?"
     r"|not(?:enrolled|elected|covered|eligible|applicable|participating)|ineligible|unenrolled"
 )
@@ -53,7 +61,20 @@ def _bare(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def is_waiver(text: str) -> bool:
-    return bool(_WAIVER.fullmatch(_bare(text)))
+    """Whether a cell says that no plan is taken, as a whole or in a clause such as that of "Gold (declined)"."""
+    clauses = [text, *re.split(r"[-–—:;,/()]", text)]  # noqa: RUF001 - People type these dashes.
+    is_about_a_cost = _WAIVED_COST.search(bare := _bare(text))
+    return bool(_WAIVER.fullmatch(bare) or (not is_about_a_cost and any(map(_WAIVING.fullmatch, map(_bare, clauses)))))
+
+
+def is_waiver_in_words(text: str) -> bool:
+    """Outside a wide census, a code such as N or WV may be a plan's."""
+    return len(text) > 2 and is_waiver(text)
+
+
+def may_be_waiver(text: str) -> bool:
+    """Whether a text speaks of waiving, and not of a cost as the plan "Deductible Waiver PPO" does."""
+    return bool(re.search(_WAIVE, _WAIVED_COST.sub("", _bare(text))))
 
 
 def is_yes(text: str) -> bool:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from formats.values import Invalid
 from intake.rules.members.data import as_rows, value_of
-from intake.rules.members.spans import day_before
+from intake.rules.members.past_tiers import past_of
+from intake.rules.members.spans import Notes, day_before
 from intake.rules.readers.records import Data
 from intake.rules.schema import Meaning, Schema
 
@@ -55,14 +56,28 @@ class Roster:
     def value(self, meaning: Meaning, data: Data) -> str:
         return next(filter(None, (value_of(data, field) for field in self.fields[meaning])), "")
 
-    def spans(self, data: Data | None) -> list[Span]:
+    def spans(self, data: Data | None, notes: Notes | None = None) -> list[Span]:
+        """With `notes`, a span is given in parts, one for each tier and COBRA status that it has had."""
         rows = ({entity: row} for entity in self._entities for row in as_rows((data or {}).get(entity)))
         spans = (Span._make(self.value(meaning, {**(data or {}), **row}) for meaning in SPAN_MEANINGS) for row in rows)
-        return [span for span in spans if span.plan]
+        return [part for span in spans if span.plan for part in _parts(span, notes)]
 
     def is_partner(self, data: Data) -> bool:
         """Whether a dependent is a spouse or a partner, and so has no age limit."""
         return self.value(Meaning.RELATIONSHIP, data).casefold() in self._adults
+
+
+def _parts(span: Span, notes: Notes | None) -> Iterator[Span]:
+    for last_day, tier, cobra in past_of(notes, span.plan, span.start):
+        yield span._replace(tier=tier, cobra=cobra, end=min(last_day, span.end or last_day))
+        if "" < span.end <= last_day:
+            return
+        span = span._replace(start=_day_after(last_day))
+    yield span
+
+
+def _day_after(day: str) -> str:
+    return (date.fromisoformat(day) + timedelta(days=1)).isoformat()
 
 
 def uncovered(spans: Iterable[Span], others: Sequence[Span], last: str = "") -> Iterator[Span]:
@@ -84,7 +99,7 @@ def _without(span: Span, other: Span) -> Iterator[Span]:
     if span.start < other.start:
         yield span._replace(end=day_before(other.start))
     if "" < other.end < last:
-        yield span._replace(start=(date.fromisoformat(other.end) + timedelta(days=1)).isoformat())
+        yield span._replace(start=_day_after(other.end))
 
 
 def birthday(born: str, age: int) -> date:

@@ -3,6 +3,7 @@
 The notes say, for a span, what the data cannot:
 - `profile` loaded it, where that is not the one that added the member;
 - `line` is its line of coverage, where an 834 named the plan in HD04, or a wide census in a column;
+- `past` has its earlier tiers and COBRA statuses, as `past_tiers` describes;
 - it got the end `end`, for the cause `why`, in place of `was`;
 - or, with `span` in place of `was`, that ending came before its start, and so cancelled it.
 """
@@ -22,10 +23,11 @@ from intake.rules.schema import Meaning, Schema
 Notes = dict[str, dict[str, Any]]
 LEFT_OUT, REPLACED = "left out", "replaced"
 MEMBER_ENDED, PLAN_ENDED, FOLLOWED = "member ended", "plan ended", "subscriber ended"
+PAST = "past"
 STATING = ("add", "change", "audit")  # The actions of an 834 that say what a span is.
 
 _INFERRED = (LEFT_OUT, REPLACED, FOLLOWED)  # No sender stated such an end.
-_LASTING = ("profile", "line")
+_LASTING = ("profile", "line", PAST)
 
 
 @dataclass(frozen=True)

@@ -62,10 +62,10 @@ def _in_force(group: GroupCustomer, first: date, last: date) -> Iterator[list[st
     roster, days = Roster(mask.schemas), (first.isoformat(), last.isoformat())
     members = group.members.filter(active=True).annotate(subscriber=_subscriber())
     ordered = members.order_by("family__number", "-is_subscriber", "pk")
-    for number, subscriber, is_subscriber, data in ordered.values_list(
-        "number", "subscriber", "is_subscriber", "data"
+    for number, subscriber, is_subscriber, data, notes in ordered.values_list(
+        "number", "subscriber", "is_subscriber", "data", "notes"
     ).iterator():
-        if spans := [span for span in roster.spans(data) if span.touches(*days)]:
+        if spans := [span for span in roster.spans(data, notes) if span.touches(*days)]:
             who = person(mask, number, subscriber, is_subscriber, data)
             yield from ([*who, *span] for span in spans)
 
@@ -81,10 +81,13 @@ def _changes(group: GroupCustomer, since: date, last: date) -> Iterator[list[Any
     mask = _unmasked(group)
     roster = Roster(mask.schemas)
     changes = _applied_since(group, since).select_related("member").annotate(subscriber=_subscriber("member__"))
+    earlier = MemberChange.objects.filter(member=OuterRef("member"), version__lt=OuterRef("version"), applied=True)
+    changes = changes.annotate(notes_before=Subquery(earlier.order_by("-version").values("notes")[:1]))
     ordered = changes.defer("after", "notes").order_by("member_id", "version")
     for member, found in groupby(ordered.iterator(), lambda change: change.member):
         history = list(found)
-        then, now = roster.spans(history[0].before), roster.spans(member.data if member.active else None)
+        then = roster.spans(history[0].before, history[0].notes_before)
+        now = roster.spans(member.data if member.active else None, member.notes)
         number = member.number or member.former_number
         who = person(mask, number, history[0].subscriber, member.is_subscriber, member.data)
         files = " ".join(dict.fromkeys(str(change.file_id) for change in history))

@@ -74,6 +74,7 @@ def try_out(table: UnmatchedTable, schema: Schema, layout: Layout, mask: Mask, h
     with stored_families(profile.group_id, entries) as families:
         previewer = Previewer(schema, families, table.independent, facts)
         previewer.preview(entries)
+    cautions += [hold.reason for hold in holds.for_doubts(holds.with_doubts({}, previewer.doubts))]
     if full:
         cautions.append("It is a full file, so members whom it leaves out lose coverage too. A dry run lists them.")
     counts = Counter(entry.outcome for entry in entries)

@@ -12,10 +12,11 @@ from formats.quoting import printable
 from formats.tables.reader import folded
 from formats.x12.reader import Segment
 from intake.rules.readers.x12.parts import PARTS, USED, Loop
-from intake.rules.schema import Field, Schema
+from intake.rules.schema import Field, Meaning, Schema
 
 LONGEST_NAME = 60  # Of N102.
 _ALWAYS_READ = {"INS", "NM1", "N3", "N4", "DMG", "HD"}
+_NAMED = (None, Meaning.EMPLOYMENT_END)  # The reader itself fills the fields of every other meaning.
 _VALUE_ELEMENTS = {"REF": 2, "DTP": 3, "AMT": 2}
 _WHOLE_LOOPS = {
     Loop.OTHER_PARTY: "other names and addresses (2100C to 2100H)",
@@ -75,7 +76,7 @@ def field_naming(schema: Schema, name: str, of_coverage: bool) -> Field | None:
         fields = list(schema.coverage.fields.values()) if schema.coverage else []
     else:
         fields = [field for field in schema.fields.values() if not schema.repeats(field)]
-    free, wanted = [field for field in fields if not field.meaning], folded(name)
+    free, wanted = [field for field in fields if field.meaning in _NAMED], folded(name)
     claims = [field for field in free if wanted in map(folded, field.aliases)]
     claims = claims or [field for field in free if wanted in (folded(field.display), folded(field.name))]
     return claims[0] if len(claims) == 1 else None
