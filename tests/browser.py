@@ -9,7 +9,9 @@ import pytest
 from django.conf import settings
 from django.db import connections
 from django.test import Client
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+expect.set_options(timeout=30_000)  # As long as Playwright waits for an action. Parallel tests can slow a page down.
 
 QUIET = [
     "--disable-background-networking",
