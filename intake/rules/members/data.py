@@ -6,6 +6,7 @@ from decimal import Decimal, InvalidOperation
 from itertools import count
 from typing import NamedTuple
 
+from intake.rules.members.lines import OF_LINE
 from intake.rules.readers.records import LINE, Data, Problem
 from intake.rules.schema import Entity, Field, Severity
 
@@ -63,7 +64,9 @@ def updated(entity: Entity, stored: Data, values: Data, line: int, problems: lis
             data[name] = value
     for field in entity.gaps:
         if field.name not in data:
-            _fill_gap(data, field, values.get(LINE + field.name) or values.get(LINE, line), problems)
+            _fill_gap(
+                data, field, values.get(LINE + field.name) or values.get(LINE, line), problems, values.get(OF_LINE, "")
+            )
     if entity.entities:
         _update_inner(entity, data, values, values.get(LINE, line), problems)
     return data
@@ -85,12 +88,12 @@ def cleared(entity: Entity, stored: Data, values: Data, kept: Collection[Field |
     return data
 
 
-def _fill_gap(data: Data, field: Field, line: int, problems: list[Problem]) -> None:
+def _fill_gap(data: Data, field: Field, line: int, problems: list[Problem], benefit_line: str) -> None:
     if field.default:
         data[field.name] = field.default
     else:
         warning = field.required is Severity.WARNING
-        needed = "expected" if warning else "required"
+        needed = ("expected" if warning else "required") + f" for {benefit_line}" * bool(benefit_line)
         problems.append(Problem(line, field.path, f"{field.display} is {needed}, and has no value.", warning))
 
 

@@ -1,5 +1,6 @@
 """An employer's own census under the standard definition: waivers, leavers, and tiers that change."""
 
+import io
 from datetime import date
 
 import pytest
@@ -11,6 +12,7 @@ from intake.services.definitions.first_profile import set_up
 from intake.services.exports import coverage
 from intake.services.file_type import ENROLLMENT_FILES
 from intake.services.fixing.resolutions import dismiss
+from intake.services.loading import column_matching
 from intake.services.reports import problems_in
 from tests.builders import errors, insured, spans, status, x12_file
 from tests.intake.previews import until
@@ -57,6 +59,21 @@ def test_a_plan_with_waiver_in_its_name_loads_and_a_doubtful_one_is_rejected(sen
     [(_, _, message)] = errors(send("Medical Plan,Effective Date", "Waive Gold,2026-03-01"))
     assert "may be a plan or a waiver" in message
     assert spans(1) == [("Deductible Waiver PPO", "2026-01-01")]
+
+
+def test_a_missing_start_names_its_line(send):
+    found = errors(send("Medical Plan,Medical Start,Dental Plan,Dental Start", "PPO,2026-01-01,DEN,"))
+    assert [message for _, _, message in found] == ["Coverage Start is required for Dental, and has no value."]
+
+
+def test_the_match_page_guesses_translates_and_warns_of_a_leaver(profile, admin_client):
+    profile.translations = {"Member/Coverage/Fields/PlanCode": {"Gold": "HLT"}}
+    profile.save()
+    text = f"{PERSON},Medical Plan,Effective Date,Separation Date\n{AMARA},Gold,2026-01-01,2026-05-15\n"
+    table = column_matching.keep(io.BytesIO(text.encode()), "staff.csv", profile, "tester")
+    page = admin_client.get(url_of(table)).text
+    assert "HLT" in page.partition("</table>")[2]
+    assert "whose employment ends" in page
 
 
 def test_a_long_table_starts_no_plan_from_a_waiver(send):

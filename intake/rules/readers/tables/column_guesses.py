@@ -25,6 +25,7 @@ PAYROLL_WORDS = {
     Meaning.CITY: "city, town",
     Meaning.STATE: "st, state, province, state code",
     Meaning.POSTAL_CODE: "zip, zip code, postcode, postal, postal code",
+    Meaning.EMPLOYMENT_END: "employment end, employment end date, separation date, last day worked",
     Meaning.PLAN_CODE: "plan, plan code, plan id, plan name, benefit, benefit plan, medical plan, product, election",
     Meaning.COVERAGE_START: "start, start date, effective, effective date, begin date, coverage begin, "
     "coverage start date, coverage effective date, benefit start",
