@@ -15,7 +15,6 @@ from engine.admin.pages import link, render_page, url_of
 from engine.errors import Refused
 from intake.admin.member_data import described, sections
 from intake.models import GroupCustomer, Member
-from intake.rules.schema import Meaning
 from intake.services import identity
 from intake.services.likely_pairs import likely_pairs
 from intake.services.masking import Mask, mask_of, masks_of
@@ -112,8 +111,9 @@ def _summary(request: HttpRequest, member: Member, mask: Mask) -> dict[str, Any]
     return {
         "pk": member.pk,
         "link": link(request, member, f"{mask.name(member.data)} ({member})".strip()),
-        "number": mask.id(member.number),
-        "born": mask.meant(Meaning.BIRTH_DATE, member.data),
+        "number": mask.id_ending(member.number),
+        "born": mask.birth_year(member.data),
+        "unmasked_birth_date": mask.meanings.read(member.data)[0],  # To compare, and never to show.
         "role": "Subscriber" if member.is_subscriber else "Dependent",
         "family": member.family_id,
         "group": member.group,

@@ -128,7 +128,7 @@ class MemberAdmin(IdentityPages, CoveragePages):
             coverage=coverage_panel(request, member, mask, changes),
             group=link(request, member.group),
             sections=[section for section in sections(member.data, mask) if section.title not in in_timeline],
-            former_ids=[mask.id(number) for number in former_ids.of_member(member.pk)],
+            former_ids=[mask.id_ending(number) for number in former_ids.of_member(member.pk)],
             family_number=mask.id(member.family.number),
             family=_family(request, member, mask),
             history=_history(request, changes, mask),

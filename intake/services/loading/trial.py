@@ -16,6 +16,7 @@ from intake.rules.loading import holds
 from intake.rules.loading.entries import ADDED, CHANGED, REJECTED, UNCHANGED, Entry, identity
 from intake.rules.loading.previewing import Previewer
 from intake.rules.members.data import as_rows, value_of
+from intake.rules.members.lines import WAIVED
 from intake.rules.members.spans import FileFacts
 from intake.rules.readers.problems import unquoted
 from intake.rules.readers.records import Record
@@ -111,7 +112,8 @@ def _tried(schema: Schema, entry: Entry, mask: Mask, hide_all: bool) -> Tried:
     values, errors = entry.incoming["values"], []
     rows = as_rows(values.get(schema.coverage.name)) if schema.coverage else []
     fields = [schema.by_meaning.get(meaning) for meaning in SPAN]
-    coverage = [[shown(field, row.get(field.name, "") if field else "") for field in fields] for row in rows]
+    spans = [[row.get(field.name, "") if field else "" for field in fields] for row in rows]
+    coverage = [list(map(shown, fields, span)) for span in spans if span[0] != WAIVED]
     for problem in entry.read_problems + entry.problems:
         if not problem.warning:
             message = (unquoted(problem) if hide_all else mask.problem(problem)).message

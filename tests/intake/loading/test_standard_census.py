@@ -76,6 +76,23 @@ def test_the_match_page_guesses_translates_and_warns_of_a_leaver(profile, admin_
     assert "whose employment ends" in page
 
 
+def test_the_match_page_shows_no_waiver_as_a_rejected_records_coverage(profile, admin_client):
+    text = f"{PERSON},Medical Plan,Dental Plan,Effective Date\n{AMARA}x,PPO,Waived,2026-01-01\n"
+    table = column_matching.keep(io.BytesIO(text.encode()), "staff.csv", profile, "tester")
+    [record] = admin_client.get(url_of(table)).context["trial"].records
+    assert (record.outcome, record.coverage) == ("rejected", [["PPO", "2026-01-01", ""]])
+
+
+def test_a_merge_tells_masked_ids_and_birth_dates_apart(load, profile, admin_client):
+    other = "900000002,900000002,Self,Amara,Okafor,1980-04-13"
+    rows = [f"{PERSON},Plan,Effective Date", f"{AMARA},PPO,2026-01-01", f"{other},DEN,2026-01-01"]
+    load("\n".join(rows).encode(), profile=profile)
+    kept, duplicate = Member.objects.order_by("number")
+    page = admin_client.get(f"{url_of(kept, 'merge')}?duplicate={duplicate.pk}").text
+    assert all(text in page for text in ("•0001", "•0002", "born 1980", "different birth dates"))
+    assert not any(text in page for text in ("900000001", "900000002", "1980-03-14", "1980-04-13"))
+
+
 def test_a_long_table_starts_no_plan_from_a_waiver(send):
     assert "takes no plan" in errors(send("Plan,Effective Date", "Waive Coverage,2026-01-01"))[0][2]
 
