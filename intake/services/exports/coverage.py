@@ -82,8 +82,8 @@ def _changes(group: GroupCustomer, since: date, last: date) -> Iterator[list[Any
     roster = Roster(mask.schemas)
     changes = _applied_since(group, since).select_related("member").annotate(subscriber=_subscriber("member__"))
     earlier = MemberChange.objects.filter(member=OuterRef("member"), version__lt=OuterRef("version"), applied=True)
-    changes = changes.annotate(notes_before=Subquery(earlier.order_by("-version").values("notes")[:1]))
-    ordered = changes.defer("after", "notes").order_by("member_id", "version")
+    noted = changes.annotate(notes_before=Subquery(earlier.order_by("-version").values("notes")[:1]))
+    ordered = noted.defer("after", "notes").order_by("member_id", "version")
     for member, found in groupby(ordered.iterator(), lambda change: change.member):
         history = list(found)
         then = roster.spans(history[0].before, history[0].notes_before)
