@@ -91,7 +91,8 @@ def propose_merge(kept: Member, duplicate: Member) -> Proposal:
 
 def consequences(kept: Member, duplicate: Member) -> list[str]:
     """What other apps would do upon a merge, in sentences."""
-    return [line for _, lines in merge_previewed.send(Member, **_pair(kept, duplicate)) for line in lines]
+    answers = merge_previewed.send(Member, **_pair(kept, duplicate))
+    return [line for _, lines in answers for line in lines or ()]
 
 
 @transaction.atomic
