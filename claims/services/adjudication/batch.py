@@ -47,6 +47,10 @@ def claim_guard(company_id: int, number: int) -> str:
     return f"claim {number} of company {company_id}"
 
 
+def family_guard(household: int) -> str:
+    return f"family {household}"
+
+
 class AdjudicationBatch:
     def __init__(
         self, company_id: int, to_decide: Sequence[ClaimRecord], guard: Callable[[Collection[str]], object]
@@ -61,7 +65,7 @@ class AdjudicationBatch:
         self.other_members = covered.other_members(company_id, self.people.values())
         households = {claim.household for claim in self.claims.values() if claim.household}
         households |= {person.household for person in self.people.values()}
-        guard([f"family {household}" for household in households])
+        guard([family_guard(household) for household in households])
         self.accumulators = read_accumulators(self.people, households)
         self.paid = PaidClaims(company_id, to_decide)
         self._reference_guard = reference_guard(company_id)

@@ -10,7 +10,7 @@ from django.template.defaultfilters import pluralize
 from claims.models import AccumulatorEntry, Claim, Decision
 from claims.rules.adjudication.records import ClaimRecord
 from claims.services.adjudication import reading
-from claims.services.adjudication.batch import claim_guard
+from claims.services.adjudication.batch import claim_guard, family_guard
 from claims.services.adjudication.duplicates import PaidClaims
 from engine.runs import guards
 from intake.services.covered import Covered
@@ -52,7 +52,7 @@ def follow(company_id: int, kept: Covered, duplicate: Covered, **_: Any) -> None
     claims = list(Claim.objects.filter(member=duplicate.id).values_list("number", "household"))
     guards.take([claim_guard(company_id, number) for number, _household in claims])
     households = {kept.household, duplicate.household, *(household for _, household in claims if household)}
-    guards.take([f"family {household}" for household in households])
+    guards.take([family_guard(household) for household in households])
     if moved := _paid(duplicate):
         paid = PaidClaims(company_id, [])
         for claim in moved:
