@@ -30,7 +30,7 @@ lint: $(READY)  ## Check style, types, imports and migrations
 
 bench: $(READY)  ## Measure speed and memory against their targets (ONLY=intake)
 	@$(COMPILE)
-	@missed=0; for name in $(or $(ONLY),intake census claims dedupe one_payment adjudication remitting enrichment revenue service_points tampering admin nodes); do $(BIN)/python -m benchmarks.$$name $(ARGS) || missed=1; done; exit $$missed
+	@missed=0; for name in $(or $(ONLY),intake census claims dedupe one_payment adjudication remitting enrichment revenue service_points tampering admin nodes everyday small_files); do $(BIN)/python -m benchmarks.$$name $(ARGS) || missed=1; done; exit $$missed
 
 drill: $(READY)  ## Kill and freeze three nodes at work on PostgreSQL, and compare their data (ARGS="--faults 100")
 	@$(COMPILE)

@@ -31,11 +31,11 @@ def _person(number: int) -> tuple[int, str, date]:
     return 900_000_000 + number - number % 3, _NAMES[number % 12], date(1950, 1, 1) + timedelta(number * 7919 % 25_000)
 
 
-def patients(count: int) -> Iterator[str]:
+def patients(count: int, first: int = 0) -> Iterator[str]:
     """The members whom the claims are for, as `rosters.write_xml` takes them."""
-    for number in range(count):
-        family, first, born = _person(number)
-        who = {"TaxId": str(900_000_000 + number), "SubscriberId": str(family), "FirstName": first, "LastName": "RAO"}
+    for number in range(first, first + count):
+        family, name, born = _person(number)
+        who = {"TaxId": str(900_000_000 + number), "SubscriberId": str(family), "FirstName": name, "LastName": "RAO"}
         person = entity("Person", **who, Relationship="Child" if number % 3 else "Self", BirthDate=str(born))
         yield person + entity("Coverage", PlanCode="HDP" if family % 4 == 0 else "HLT", StartDate="2026-01-01")
 

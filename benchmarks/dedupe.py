@@ -8,7 +8,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.measuring import Cost, measure, report, sluice, typical
+from benchmarks.measuring import Cost, measure, migrate, report, sluice, typical
 from benchmarks.payments import write_bare_history, write_message
 from benchmarks.payrolls import write_as_message, write_payroll
 
@@ -19,7 +19,7 @@ SENDINGS = (2, 11, 30)  # From the eleventh on, each hit has all of its ten matc
 def build_histories(folder: Path, items: int) -> None:
     """In ten units. `small` is a copy of `large` after the first."""
     large, tenth = folder / "large", items // 10
-    sluice(large, "migrate")
+    migrate(large)
     sluice(large, "dedupe", "define", NAMESPACE)
     for first in range(1, items, tenth):
         write_message(folder / "unit", first, tenth)
@@ -42,7 +42,7 @@ def check(history: Path, items: int, *arguments: str | Path) -> Cost:
 def compare_formats(folder: Path, entries: int, rounds: int) -> bool:
     """A NACHA file against the same items as a message, each into an empty history. Tells whether it missed."""
     home, payroll, message = folder / "ach", folder / "payroll.ach", folder / "payroll.txt"
-    sluice(home, "migrate")
+    migrate(home)
     sluice(home, "dedupe", "define", "--preset", "ach")
     write_payroll(payroll, entries)
     write_as_message(message, payroll, entries)
@@ -59,7 +59,7 @@ def standing_orders(folder: Path, orders: int, *, cleared: bool) -> bool:
     """The same items again and again, as hits or each time with a new serial number. Tells whether it missed."""
     kind = "cleared" if cleared else "repeated"
     home, message, costs = folder / kind, folder / "orders", {}
-    sluice(home, "migrate")
+    migrate(home)
     sluice(home, "dedupe", "define", NAMESPACE)
     for sending in range(1, max(SENDINGS) + 1):
         write_message(message, 1, orders, group=sending, AUX_ONUS=str(sending if cleared else 0))

@@ -6,13 +6,16 @@ import os
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import httpx
 
+from benchmarks.installations import Installation, OnSQLite
 from benchmarks.mapping import compare
-from benchmarks.measuring import Cost, report, sluice
+from benchmarks.measuring import Cost, report
 from benchmarks.queues import sqs_server
 from enrichment.stand_in import CLIENT_ID, CLIENT_SECRET, StandIn
 
@@ -31,6 +34,15 @@ def make_cases(count: int, first: int = 0) -> list[dict[str, Any]]:
     return cases
 
 
+@contextmanager
+def reltio_with(cases: list[dict[str, Any]]) -> Iterator[StandIn]:
+    os.environ |= {"RELTIO_CLIENT_ID": CLIENT_ID, "RELTIO_CLIENT_SECRET": CLIENT_SECRET}
+    with StandIn(delay=DELAY) as reltio:
+        for case in cases:
+            reltio.put(case["dcr"], case["main"], case["tasks"])
+        yield reltio
+
+
 def one_at_a_time(reltio: StandIn, cases: list[dict[str, Any]]) -> Cost:
     """Only the three requests of each event, on one open connection."""
     tenant = reltio.addresses["tenant"]
@@ -46,16 +58,15 @@ def one_at_a_time(reltio: StandIn, cases: list[dict[str, Any]]) -> Cost:
     return Cost(time.perf_counter() - started, 0, 0)
 
 
-def stream(reltio: StandIn, cases: list[dict[str, Any]]) -> Cost:
+def stream(sluice: Installation, reltio: StandIn, cases: list[dict[str, Any]]) -> Cost:
     """The whole command, from a queue to a file."""
     with tempfile.TemporaryDirectory() as name, sqs_server() as queues:
-        home, config, output = Path(name, "home"), Path(name, "config.json"), Path(name, "output.jsonl")
+        config, output = Path(name, "config.json"), Path(name, "output.jsonl")
         addresses = reltio.addresses | {"inputQueue": (source := queues.create()), "output": str(output)}
         config.write_text(json.dumps(json.loads((EXAMPLES / "config.json").read_text()) | addresses))
         queues.put(source, [case["event"] for case in cases])
-        sluice(home, "migrate")
-        sluice(home, "enrichment", "deploy", "DCR", config)
-        cost, _ = sluice(home, "enrichment", "run", "DCR", "--once")
+        sluice.sluice("enrichment", "deploy", "DCR", config)
+        cost, _ = sluice.sluice("enrichment", "run", "DCR", "--once")
         if (written := len(output.read_text().splitlines())) != len(cases):
             raise SystemExit(f"{len(cases)} events gave {written} outputs.")
     return cost
@@ -65,14 +76,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=500)
     count = parser.parse_args().events
-    os.environ |= {"RELTIO_CLIENT_ID": CLIENT_ID, "RELTIO_CLIENT_SECRET": CLIENT_SECRET}
     bare, mapped = compare()
     cases = make_cases(count)
-    with StandIn(delay=DELAY) as reltio:
-        for case in cases:
-            reltio.put(case["dcr"], case["main"], case["tasks"])
+    with reltio_with(cases) as reltio, tempfile.TemporaryDirectory() as folder:
+        (sluice := OnSQLite(Path(folder))).empty()
         few = cases[: max(1, count // 10)]
-        serial, streamed = one_at_a_time(reltio, few), stream(reltio, cases)
+        serial, streamed = one_at_a_time(reltio, few), stream(sluice, reltio, cases)
     costs = {f"{len(few):,} events, one at a time": serial, f"{count:,} events, the stream": streamed}
     faster = (count / streamed.wall) / (len(few) / serial.wall)
     ratios = [

@@ -8,22 +8,23 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.measuring import Cost, measure, report, sluice, typical
+from benchmarks.measuring import Cost, measure, migrate, report, sluice, typical
 from benchmarks.rosters import write_xml
 from engine.nodes.cores import usable_cores
 
 EXAMPLES = Path(__file__).parent.parent / "examples" / "intake"
 TEXTS = [part for name in ("schema", "file", "record") for part in (f"--{name}", f"{EXAMPLES / name}.xml")]
-SET_UP = [
-    ["migrate"],
+DEFINE_PROFILE = [
     ["intake", "define", "Members", "--company", "Prototype", "--type", "Enrollment", *TEXTS],
     ["intake", "profile", "Enrollment", "--definition", "Members", "--group", "2012"],
 ]
+SET_UP = [["migrate"], *DEFINE_PROFILE]
 
 
 def set_up(home: Path) -> None:
     """A new database with the example's profile."""
-    for command in SET_UP:
+    migrate(home)
+    for command in DEFINE_PROFILE:
         sluice(home, *command)
 
 

@@ -1,11 +1,13 @@
 """The cost of a command, with all the processes that it starts and waits for."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -38,6 +40,17 @@ def measure(command: Sequence[str | Path], environment: Mapping[str, str] = {}) 
 
 def sluice(home: Path, *arguments: str | Path) -> tuple[Cost, bytes]:
     return measure([sys.executable, "-m", "sluice", *arguments], {"SLUICE_HOME": str(home), "DATABASE_URL": ""})
+
+
+@cache
+def _migrated() -> tempfile.TemporaryDirectory[str]:
+    sluice(Path((home := tempfile.TemporaryDirectory()).name), "migrate")
+    return home
+
+
+def migrate(home: Path) -> None:
+    """Migrating is slow, so a benchmark does it once and makes copies."""
+    shutil.copytree(_migrated().name, home, dirs_exist_ok=True)
 
 
 def typical(costs: Sequence[Cost]) -> Cost:

@@ -38,6 +38,14 @@ class NodeProcess:
                 return psutil.Process(self.process.pid).children(recursive=True)
         return []
 
+    def cpu_seconds(self) -> float:
+        """Of all its processes, living and ended."""
+        total = 0.0
+        for process in [psutil.Process(self.process.pid), *self.descendants()]:
+            with suppress(psutil.NoSuchProcess):
+                total += sum(process.cpu_times()[:4])
+        return total
+
     def signal_all(self, number: int) -> None:
         self.process.send_signal(number)
         for process in self.descendants():

@@ -10,7 +10,6 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-import psutil
 import psycopg
 
 from benchmarks.intake import SET_UP
@@ -28,8 +27,7 @@ def load(server: Server, environment: dict[str, str], roster: Path, count: int) 
     nodes = [NodeProcess(f"node{number}", 1, os.environ | environment, roster.parent) for number in range(count)]
 
     def nodes_cpu() -> float:
-        processes = (each for node in nodes for each in [psutil.Process(node.process.pid), *node.descendants()])
-        return sum(sum(each.cpu_times()[:2]) for each in processes)
+        return sum(node.cpu_seconds() for node in nodes)
 
     try:
         for node in nodes:

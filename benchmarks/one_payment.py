@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.dedupe import NAMESPACE
-from benchmarks.measuring import Ratio, report, sluice
+from benchmarks.measuring import Ratio, migrate, report, sluice
 from benchmarks.payments import write_message
 
 WARM_UP = 10
@@ -32,7 +32,7 @@ assign_perm("engine.access_company", user, Company.objects.get())
 
 def set_up(home: Path, items: int) -> str:
     """Make a history of so many items, and return the token of a user who is no superuser."""
-    sluice(home, "migrate")
+    migrate(home)
     sluice(home, "dedupe", "define", NAMESPACE)
     for first in range(1, items + 1, 100_000):
         write_message(home / "unit", first, min(100_000, items + 1 - first))

@@ -13,7 +13,7 @@ from contextlib import closing
 from datetime import date, datetime, timedelta
 from pathlib import Path
 
-from benchmarks.measuring import Cost, report, sluice, typical
+from benchmarks.measuring import Cost, migrate, report, sluice, typical
 
 DAYS = 350
 NEW_DAY = date(2026, 1, 20)
@@ -54,7 +54,7 @@ def main() -> None:
         folder, file = Path(name), Path(name, "readings.csv")
         for label, days in [("a tenth of the history", DAYS // 10), ("the whole history", DAYS)]:
             write_readings(file, points, NEW_DAY - timedelta(days), days)
-            sluice(home := folder / "home", "migrate")
+            migrate(home := folder / "home")
             measured[f"import, {label}"].append(sluice(home, "revenue", "import", file)[0])
             for _ in range(arguments.rounds):
                 measured[f"GROUP BY, {label}"].append(bare(home))

@@ -48,6 +48,17 @@ def write_csv(path: Path, count: int) -> int:
     return members
 
 
+def write_roster(path: Path, members: int, moved_every: int = 0) -> int:
+    """So many members, with a row for each coverage. Gives the number who are at a new address."""
+    moved = range(0, members, moved_every) if moved_every else range(0)
+    with path.open("w", encoding="utf-8") as out:
+        out.write(HEADINGS)
+        for place, (person, home, spans) in enumerate(islice(_people(), members)):
+            address = home | {"Street": "5 Oak Ave"} if place in moved else home
+            out.writelines(",".join([*person.values(), *address.values(), *span.values()]) + "\n" for span in spans)
+    return len(moved)
+
+
 def write_both_ways(long: Path, wide: Path, count: int) -> None:
     """The same `count` members, with a row for each coverage, and with columns for each line."""
     of_lines = ",".join(f"{line} {part}" for line in ("Medical", "Dental") for part in ("Plan", "Start", "Term Date"))

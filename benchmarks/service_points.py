@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measuring import Cost, Ratio, report, sluice
+from benchmarks.measuring import Cost, Ratio, migrate, report, sluice
 
 DAYS = 400
 FIRST_DAY = date(2025, 1, 1)
@@ -42,7 +42,7 @@ def write_readings(path: Path, points: int, days: range) -> None:
 def steps(points: int) -> Iterator[tuple[str, Cost]]:
     with tempfile.TemporaryDirectory() as name:
         home, file = Path(name, "home"), Path(name, "readings.csv")
-        sluice(home, "migrate")
+        migrate(home)
         for label, days in ("first", range(DAYS)), ("night's", range(DAYS, DAYS + 1)):
             write_readings(file, points, days)
             yield f"{label} import", sluice(home, "revenue", "import", file)[0]

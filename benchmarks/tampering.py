@@ -23,7 +23,7 @@ import numpy as np
 from rich.console import Console
 from rich.table import Table
 
-from benchmarks.measuring import Ratio, report, sluice
+from benchmarks.measuring import Ratio, migrate, report, sluice
 from revenue.rules.analysis import assess, learn, peer_levels
 from revenue.rules.evidence import Day, Facts, Period
 from revenue.rules.vocabulary import DayKind
@@ -167,7 +167,7 @@ def by_commands(everyone: Homes, baseline_end: date, seed: int) -> None:
         folder, readings, scores = Path(name, "home"), Path(name, "readings.csv"), Path(name, "scores.csv")
         lines = (f"{home},{date.fromordinal(each.day)},{each.kwh}\n" for home, days in homes.items() for each in days)
         readings.write_text("service_point,timestamp,kwh\n" + "".join(lines))
-        sluice(folder, "migrate")
+        migrate(folder)
         sluice(folder, "revenue", "import", readings)
         dates = ["--baseline-end-date", str(baseline_end), "--end-date", str(date.fromordinal(end + ANALYSED_DAYS))]
         cost, _ = sluice(folder, "revenue", "run", "--full-etl", *dates, "--view", "scores", "--export", scores)
