@@ -1,4 +1,4 @@
-"""Files kept in the database, in chunks, so that the database is the only thing to share and to back up."""
+"""Files kept in the database, in compressed chunks, so that the database is the only thing to share and to back up."""
 
 import hashlib
 import io
@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
+import zstandard
 from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
@@ -22,6 +23,7 @@ from formats.blocks import MAX_FILE
 CHUNK_SIZE = 256 * 1024
 CHUNKS_PER_COMMIT = 32
 REMOVED = "The contents of this file were removed by the Retention job. Only its size and SHA-256 are kept."
+_COLUMNS = ["file_id", "number", "data"]
 _BEST_TWIN = "WHERE size = %s AND sha256 = %s ORDER BY removed_at NULLS LAST, id LIMIT 1"
 
 
@@ -69,13 +71,18 @@ def remove(files: QuerySet[StoredFile]) -> int:
     return StoredFile.objects.filter(pk__in=ids).update(removed_at=Now())
 
 
+def _packed(chunk: bytes) -> bytes:
+    """The chunk compressed, if that makes it shorter. So a stored chunk of the full length is the bytes themselves."""
+    return min(chunk, zstandard.compress(chunk, 1), key=len)
+
+
 def _write(stream: BinaryIO, file: StoredFile, size: int) -> StoredFile:
     digest, numbers = hashlib.sha256(), count()
     while chunks := [chunk for _ in range(CHUNKS_PER_COMMIT) if (chunk := stream.read(CHUNK_SIZE))]:
         for chunk in chunks:
             digest.update(chunk)
             file.size += len(chunk)
-        FileChunk.objects.bulk_create(FileChunk(file=file, number=next(numbers), data=chunk) for chunk in chunks)
+        bulk.insert(FileChunk, _COLUMNS, [(file.pk, next(numbers), _packed(chunk)) for chunk in chunks])
         test_hooks.reach("chunks stored")
     if file.size != size:
         file.delete()
@@ -91,11 +98,11 @@ def store_many(contents: Sequence[bytes]) -> list[StoredFile]:
         StoredFile(size=len(data), sha256=hashlib.sha256(data).hexdigest()) for data in contents
     )
     chunks = (
-        (file.pk, start // CHUNK_SIZE, data[start : start + CHUNK_SIZE])
+        (file.pk, start // CHUNK_SIZE, _packed(data[start : start + CHUNK_SIZE]))
         for file, data in zip(files, contents, strict=True)
         for start in range(0, len(data), CHUNK_SIZE)
     )
-    bulk.insert(FileChunk, ["file_id", "number", "data"], chunks)
+    bulk.insert(FileChunk, _COLUMNS, chunks)
     return files
 
 
@@ -141,7 +148,9 @@ class _Chunks(io.RawIOBase):
         number, start = divmod(self.position, CHUNK_SIZE)
         if number != self.number:
             sql = "SELECT data FROM engine_filechunk WHERE file_id = %s AND number = %s"
-            [(self.chunk,)], self.number = bulk.select(sql, self.file_id, number), number
+            [(data,)] = bulk.select(sql, self.file_id, number)
+            is_packed = len(data) < min(CHUNK_SIZE, self.size - number * CHUNK_SIZE)
+            self.chunk, self.number = zstandard.decompress(data) if is_packed else data, number
         part = memoryview(self.chunk)[start : start + len(buffer)]
         buffer[: len(part)] = part
         self.position += len(part)

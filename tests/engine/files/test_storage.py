@@ -26,6 +26,12 @@ def test_a_file_comes_back_whole_or_from_any_place():
     assert stream.read(9) == DATA[storage.CHUNK_SIZE - 3 :][:9]
 
 
+def test_text_is_kept_compressed_beside_bytes_that_cannot_be():
+    data = b"900000001,HLT\n" * 20_000 + DATA[: storage.CHUNK_SIZE - 20_000]
+    assert storage.open_stored(store(data)).read() == data
+    assert len(FileChunk.objects.get(number=0).data) < 1000
+
+
 def test_the_same_bytes_are_kept_once():
     assert store() == store() != store(DATA[::-1])
 
