@@ -20,8 +20,6 @@ LIBRARY_APP_NAMES = {"auth": "Users and groups", "axes": "Sign-ins"}
 
 class Site(admin.AdminSite):
     site_header = site_title = "Sluice"
-    index_title = "Dashboard"
-    index_template = "admin/dashboard/index.html"
     site_url = None
 
     def __init__(self, name: str = "admin") -> None:
@@ -30,20 +28,9 @@ class Site(admin.AdminSite):
             apps.get_app_config(label).verbose_name = verbose_name
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
-        from engine.admin.dashboard import MENU, WorkList, place_in_menu  # The admins need the site to exist.
+        from sluice.dashboard.menu import apps_of  # The admins need the site to exist.
 
-        app_list = super().get_app_list(request, app_label)
-        for app in app_list:
-            app["models"] += [
-                {"model": page, "name": page.title, "object_name": page.name, "view_only": True}
-                | {"admin_url": f"{item['admin_url']}{page.name}/"}
-                for item in app["models"]
-                for page in MENU
-                if isinstance(page, WorkList) and page.model is item["model"]
-                if not page.permission or request.user.has_perm(page.permission)
-            ]
-            app["models"].sort(key=lambda item: place_in_menu(item["model"]))
-        return sorted(app_list, key=lambda app: list(apps.app_configs).index(app["app_label"]))
+        return [app for app in apps_of(request) if app_label in (None, app["app_label"])]
 
     def has_permission(self, request: HttpRequest) -> bool:
         return super().has_permission(request) and factor.has_passed(request)
@@ -88,7 +75,8 @@ class Site(admin.AdminSite):
     def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> TemplateResponse:
         from sluice.dashboard.pages import dashboard_context
 
-        return super().index(request, dashboard_context(request))
+        context = self.each_context(request) | dashboard_context(request)
+        return TemplateResponse(request, "admin/dashboard/index.html", context | {"title": "Dashboard"})
 
     def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         if request.method == "GET" and super().has_permission(request):

@@ -49,7 +49,7 @@ def explanation_page(request: HttpRequest, claim: Claim) -> HttpResponse:
         "back": url_of(claim),
         "each": explanation,
         "is_masked": MASK in "".join([explanation.patient.name, *explanation.patient.address]),
-        "may_reveal": request.user.has_perm(rights.REVEAL, claim.company),
+        "may_reveal": rights.holds(request.user, rights.REVEAL, claim.company),
     }
     return render(request, f"{TEMPLATES}/page.html", _letterhead(request, claim.company) | context)
 

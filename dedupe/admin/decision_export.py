@@ -55,7 +55,7 @@ def export_page(request: HttpRequest, namespaces: QuerySet[Namespace]) -> HttpRe
 
 def _download(request: HttpRequest, form: ExportForm) -> HttpResponseBase:
     namespace, first, last = (form.cleaned_data[name] for name in ("namespace", "first", "last"))
-    revealed = request.user.has_perm(rights.REVEAL, namespace.company)
+    revealed = rights.holds(request.user, rights.REVEAL, namespace.company)
     items = ItemTable(namespace, [], revealed)
     fields = [Column(name, 2 if name in items.amounts else None) for name, _ in items.columns]
     hits = form.hits().select_related("item", "unit").order_by("unit", "number")

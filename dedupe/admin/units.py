@@ -59,14 +59,9 @@ class UnitAdmin(MaskedPages[Unit]):
     def held(self, request: HttpRequest) -> QuerySet[Unit]:
         return Unit.objects.filter(namespace__in=review.namespaces_of(request.user))
 
-    def has_view_permission(self, request: HttpRequest, obj: Unit | None = None) -> bool:
+    def is_opened_by_a_right(self, request: HttpRequest) -> bool:
         """A reviewer sees the queue even before the first unit comes."""
-        return super().has_view_permission(request, obj) or (
-            obj is None and review.namespaces_of(request.user).exists()
-        )
-
-    def has_module_permission(self, request: HttpRequest) -> bool:
-        return self.has_view_permission(request)
+        return review.namespaces_of(request.user).exists()
 
     def get_urls(self) -> list[URLPattern]:
         return [

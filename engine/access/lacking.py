@@ -4,11 +4,10 @@ from collections.abc import Iterable
 
 from django.apps import apps
 from django.contrib.auth.models import AnonymousUser, Permission, User
-from django.db.models import Model
 from django.utils.text import get_text_list
 
 from engine.access import rights
-from engine.access.roles import ROLES
+from engine.access.roles import groups_by_permission
 from engine.models import Company
 
 # Two needs that are no permission, but may be named wherever a permission is.
@@ -16,14 +15,14 @@ SUPERUSER = "superuser"
 EVERY_COMPANY = "every company"
 
 
-def missing(user: User | AnonymousUser, needs: Iterable[str], on: Model | None = None) -> list[str]:
+def missing(user: User | AnonymousUser, needs: Iterable[str], on: Company | None = None) -> list[str]:
     """The needs that the user does not meet. Rights on a company are looked for on the company `on`."""
 
     def meets(need: str) -> bool:
         if need == EVERY_COMPANY:
-            return not Company.objects.exclude(pk__in=rights.companies_of(user)).exists()
+            return rights.has_every_company(user)
         if need in rights.COMPANY_RIGHTS:
-            return on is not None and user.has_perm(need, on)
+            return on is not None and rights.holds(user, need, on)
         return user.has_perm(need)
 
     return [] if user.is_superuser else [need for need in dict.fromkeys(needs) if not meets(need)]
@@ -48,8 +47,7 @@ def _named(need: str) -> str | None:
     if need in rights.COMPANY_RIGHTS:
         return f"the right “{permission.name}”, from the company's Rights page"
     section = apps.get_app_config(app).verbose_name
-    # Only ready-made groups are named, since the name of any other may tell of another company.
-    groups = sorted(permission.group_set.filter(name__in=ROLES).values_list("name", flat=True))
+    groups = groups_by_permission().get(need, [])
     held = (
         f"the group{'s' * (len(groups) > 1)} {get_text_list(list(groups), 'and')}" if groups else "no ready-made group"
     )

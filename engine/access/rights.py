@@ -7,7 +7,7 @@ from django.contrib.auth.models import AnonymousUser, Group, User
 from django.db import transaction
 from django.db.models import Model, QuerySet
 from django.db.models.expressions import RawSQL
-from guardian.shortcuts import assign_perm, get_group_perms, get_objects_for_user, get_user_perms, remove_perm
+from guardian.shortcuts import assign_perm, get_group_perms, get_user_perms, remove_perm
 
 from engine.access import log
 from engine.models import AccessEvent, Company
@@ -16,13 +16,14 @@ ACCESS = "engine.access_company"
 REVEAL = "engine.reveal_sensitive"
 MERGE = "engine.merge_profiles"
 COMPANY_RIGHTS = (ACCESS, REVEAL, MERGE)
-_ACCESSIBLE = """SELECT CAST(held.object_pk AS bigint) FROM (
+# Every page asks several times, and guardian takes 5 ms to build its own query.
+_HELD = """SELECT CAST(held.object_pk AS bigint) FROM (
         SELECT object_pk, permission_id FROM guardian_userobjectpermission WHERE user_id = %s
         UNION ALL SELECT object_pk, permission_id FROM guardian_groupobjectpermission
         WHERE group_id IN (SELECT group_id FROM auth_user_groups WHERE user_id = %s)
     ) AS held
     JOIN auth_permission p ON p.id = held.permission_id JOIN django_content_type t ON t.id = p.content_type_id
-    WHERE p.codename = %s AND t.app_label = 'engine' AND t.model = 'company'"""
+    WHERE t.app_label = %s AND t.model = %s AND p.codename IN ({})"""
 
 M = TypeVar("M", bound=Model)
 
@@ -31,17 +32,25 @@ def held_by(user: User | AnonymousUser, permissions: Iterable[str], objects: Que
     """The objects on which the user has one of the rights. A model permission of the same name does not count."""
     if not user.is_active:
         return objects.none()
-    held: QuerySet[M] = get_objects_for_user(user, list(permissions), objects, any_perm=True, accept_global_perms=False)
-    return held
+    if user.is_superuser:
+        return objects
+    meta, names = objects.model._meta, [codename(permission) for permission in permissions]
+    held = _HELD.format(", ".join(["%s"] * len(names)))
+    return objects.filter(pk__in=RawSQL(held, [user.pk, user.pk, meta.app_label, meta.model_name, *names]))
+
+
+def holds(user: User | AnonymousUser, right: str, company: Company) -> bool:
+    return user.is_active and (
+        user.is_superuser or held_by(user, [right], Company.objects.filter(pk=company.pk)).exists()
+    )
 
 
 def companies_of(user: User | AnonymousUser) -> QuerySet[Company]:
-    """The companies on which the user holds ACCESS. Every request asks, and guardian takes 5 ms to build its query."""
-    if not user.is_active:
-        return Company.objects.none()
-    if user.is_superuser:
-        return Company.objects.all()
-    return Company.objects.filter(pk__in=RawSQL(_ACCESSIBLE, [user.pk, user.pk, codename(ACCESS)]))
+    return held_by(user, [ACCESS], Company.objects.all())
+
+
+def has_every_company(user: User | AnonymousUser) -> bool:
+    return user.is_superuser or not Company.objects.exclude(pk__in=companies_of(user)).exists()
 
 
 @transaction.atomic

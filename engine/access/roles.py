@@ -1,6 +1,9 @@
 """The ready-made groups as people know them. Their permissions are given by a migration of `sluice`."""
 
+from collections import defaultdict
 from typing import NamedTuple
+
+from django.contrib.auth.models import Permission
 
 from engine.access.rights import MERGE, REVEAL
 
@@ -41,3 +44,12 @@ ROLES = {
     "Analyst": Role("Imports meter readings, schedules their analysis, and decides findings."),
     "Auditor": Role("Sees all work and set-up, who has access, and the access log. Changes nothing."),
 }
+
+
+def groups_by_permission() -> dict[str, list[str]]:
+    """The ready-made groups that have each permission. The name of any other group may tell of another company."""
+    held = Permission.objects.filter(group__name__in=ROLES).order_by("group__name")
+    groups = defaultdict(list)
+    for app, codename, group in held.values_list("content_type__app_label", "codename", "group__name"):
+        groups[f"{app}.{codename}"].append(group)
+    return dict(groups)

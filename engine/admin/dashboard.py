@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from enum import Enum
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from django.db.models import Model, Q, QuerySet
@@ -13,7 +14,13 @@ TONES = ("bad", "caution", "busy")  # What has broken comes before the day's wor
 
 def address_in(model: type[Model], address: str) -> str:
     """The URL of a model's list, followed by an address such as "?status=held" or "pended/"."""
-    return reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist") + address
+    return _list_of(model._meta.app_label, model._meta.model_name) + address
+
+
+@cache
+def _list_of(app: str, model: str) -> str:
+    """Every page's menu asks for all of them."""
+    return reverse(f"admin:{app}_{model}_changelist")
 
 
 class Need(NamedTuple):
@@ -113,10 +120,6 @@ FIGURES: list[Callable[[HttpRequest], Figure | None]] = []
 def add_to_menu(*entries: type[Model] | WorkList, part: Part = Part.DAILY) -> None:
     """Put pages in a part of the menu, in order, under their app's heading. A model that is not named is set-up."""
     MENU.update(dict.fromkeys(entries, part))
-
-
-def place_in_menu(entry: type[Model] | WorkList) -> int:
-    return list(MENU).index(entry) if entry in MENU else len(MENU)
 
 
 def list_under(model: type[Model], other: type[Model]) -> None:

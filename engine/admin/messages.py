@@ -44,7 +44,9 @@ class MessageAdmin(LedgerWithPages[Message]):
         return [self.object_url("download", self.download_view), *super().get_urls()]
 
     def may_download(self, request: HttpRequest, message: Message) -> bool:
-        return request.user.has_perm(rights.REVEAL, message.company) if message.company else request.user.is_superuser
+        return (
+            rights.holds(request.user, rights.REVEAL, message.company) if message.company else request.user.is_superuser
+        )
 
     def download_view(self, request: HttpRequest, message: Message) -> StreamingHttpResponse:
         require(request, rights.REVEAL if message.company else SUPERUSER, on=message.company)

@@ -84,7 +84,7 @@ class CoveragePages(MaskedPages[Member]):
         form = CoverageForm(request)
         if form.is_valid():
             try:
-                if not request.user.has_perm(rights.REVEAL, form.cleaned_data["group"].company):
+                if not rights.holds(request.user, rights.REVEAL, form.cleaned_data["group"].company):
                     raise Refused(f"An export is unmasked, so it takes {lacking.in_words([rights.REVEAL])}")
                 return download(request, *form.export(), form.cleaned_data["type"])
             except Refused as refusal:

@@ -5,9 +5,13 @@ from typing import NamedTuple
 from django.apps import apps
 from django.http import HttpRequest
 
-from engine.admin.dashboard import WORK, Work, address_in
-from engine.admin.work_in_use import ADD_COMPANY, in_use, is_done
+from engine.admin.access.scoping import choices_for, company_ids
+from engine.admin.dashboard import WORK, Step, Work, address_in
+from engine.admin.work_in_use import in_use
+from engine.models import Company
 from sluice.dashboard.tiles import who_has
+
+ADD_COMPANY = Step("Add your company, or get access to it", Company, "engine.add_company")
 
 
 class ShownStep(NamedTuple):
@@ -40,6 +44,12 @@ def unfinished(request: HttpRequest) -> list[Checklist]:
     if used:
         theirs = [work for work in theirs if any(request.user.has_perm(step.permission) for step in work.own_steps)]
     return [checklist(request, work) for work in begun or theirs if not is_done(request, work.steps[-1])]
+
+
+def is_done(request: HttpRequest, step: Step) -> bool:
+    if step is ADD_COMPANY:
+        return bool(company_ids(request))
+    return choices_for(request, step.model).filter(step.condition).exists()
 
 
 def checklist(request: HttpRequest, work: Work) -> Checklist:

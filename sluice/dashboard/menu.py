@@ -1,20 +1,25 @@
 """The menu of the side bar and the dashboard, and the page that leads to the work which the menu leaves out."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from django.apps import apps
 from django.contrib import admin
+from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.urls import reverse
+from django.utils.text import capfirst
 
-from engine.admin.dashboard import LISTED_UNDER, MENU, WORK, Part, address_in, place_in_menu
+from engine.admin.dashboard import LISTED_UNDER, MENU, WORK, Part, WorkList, address_in
 from engine.admin.work_in_use import in_use
 from sluice.dashboard import first_steps
 
 OTHER_WORK = "Start other work"
 SHARED = "All work"  # The heading of the pages that belong to no one kind of work.
 FOLDED = (Part.SYSTEM, Part.ACCESS)
-App = dict[str, Any]  # As `Site.get_app_list` gives it.
+App = dict[str, Any]  # As Django's page of an app takes it.
 Page = dict[str, Any]  # One of an app's "models".
 
 
@@ -34,6 +39,48 @@ class Menu(NamedTuple):
     top: list[Entry]
     sections: list[Section]
     current: str  # The URL of the one entry that is highlighted.
+
+
+def apps_of(request: HttpRequest) -> list[App]:
+    """The apps in which the user may open a page, each with those pages, in the menu's order."""
+    pages = defaultdict[str, list[Page]](list)
+    for page in sorted(_pages_of(request), key=lambda page: (page["place"], page["name"])):
+        pages[page["app_label"]].append(page)
+    return [
+        {"name": app.verbose_name, "app_label": label, "app_url": f"/admin/{label}/", "models": pages[label]}
+        for label, app in apps.app_configs.items()
+        if label in pages
+    ]
+
+
+def _pages_of(request: HttpRequest) -> Iterator[Page]:
+    places, viewed = {entry: place for place, entry in enumerate(MENU)}, set()
+
+    def page(entry: type[Model] | WorkList, model: type[Model], name: str, **links: object) -> Page:
+        where = {"place": places.get(entry, len(places)), "part": MENU.get(entry, Part.SET_UP)}
+        return {"app_label": model._meta.app_label, "name": name, **where, **links}
+
+    for model, model_admin in admin.site._registry.items():
+        may = model_admin.get_model_perms(request) if model_admin.has_module_permission(request) else {}
+        if may.get("view") or may.get("change"):
+            viewed.add(model)
+        elif not may.get("add"):
+            continue
+        yield page(
+            model,
+            model,
+            capfirst(str(model._meta.verbose_name_plural)),
+            object_name=model._meta.object_name,
+            admin_url=address_in(model, "") if model in viewed else None,
+            add_url=address_in(model, "add/") if may.get("add") else None,
+            view_only=not may.get("change"),
+        )
+    for each in MENU:
+        if not isinstance(each, WorkList) or each.model not in viewed:
+            continue
+        if not each.permission or request.user.has_perm(each.permission):
+            url = address_in(each.model, f"{each.name}/")
+            yield page(each, each.model, each.title, object_name=each.name, admin_url=url, view_only=True)
 
 
 def menu(request: HttpRequest, app_list: list[App]) -> Menu:
@@ -73,15 +120,12 @@ def _section(part: Part, app_list: list[App], current: str) -> Section:
     kinds, pages = {work.app for work in WORK}, dict[str, list[Page]]()
     for app in app_list:
         heading = "" if part in FOLDED else app["name"] if app["app_label"] in kinds else SHARED
-        pages.setdefault(heading, []).extend(app["models"])
-    groups = {heading: entries for heading in pages if (entries := _entries(pages[heading], part))}
+        pages.setdefault(heading, []).extend(page for page in app["models"] if page["part"] is part)
+    groups = {heading: _entries(each) for heading, each in pages.items() if each}
     has_current = any(entry.url == current for entries in groups.values() for entry in entries)
     return Section(part.value, groups, part in FOLDED, has_current)
 
 
-def _entries(pages: list[Page], part: Part | None = None) -> list[Entry]:
-    return [
-        Entry(item["name"], url)
-        for item in sorted(pages, key=lambda item: place_in_menu(item["model"]))
-        if part in (None, MENU.get(item["model"], Part.SET_UP)) and (url := item["admin_url"] or item["add_url"])
-    ]
+def _entries(pages: list[Page]) -> list[Entry]:
+    in_order = sorted(pages, key=lambda page: page["place"])
+    return [Entry(page["name"], page["admin_url"] or page["add_url"]) for page in in_order]

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from django.contrib import admin
-from django.contrib.auth.models import Permission
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils.text import get_text_list
 
-from engine.access.roles import ROLES
-from engine.admin.access.scoping import CompanyScoped, company_ids, has_every_company
+from engine.access.per_request import once_per_request
+from engine.access.roles import groups_by_permission
+from engine.admin.access.scoping import CompanyScoped, company_ids, has_every_company, has_right_on_some
 from engine.admin.dashboard import NEEDS, Need, address_in
 from engine.admin.ledgers import at_most, capped
 
@@ -25,15 +25,15 @@ class Tile(NamedTuple):
 
 def tiles(request: HttpRequest) -> Iterator[Tile]:
     """A tile for each list that the user may see."""
-    sees = {model: admin.site.get_model_admin(model).has_view_permission(request) for model in {n.model for n in NEEDS}}
+    admins = {need.model: admin.site.get_model_admin(need.model) for need in NEEDS}
+    lists = {model: each.get_queryset(request) for model, each in admins.items() if each.has_view_permission(request)}
     for need in NEEDS:
-        if sees[need.model]:
-            yield from _tiles_of(request, need)
+        if need.model in lists:
+            yield from _tiles_of(request, need, lists[need.model])
 
 
-def _tiles_of(request: HttpRequest, need: Need) -> Iterator[Tile]:
-    condition = need.condition if isinstance(need.condition, Q) else need.condition(company_ids(request))
-    rows = admin.site.get_model_admin(need.model).get_queryset(request).filter(condition)
+def _tiles_of(request: HttpRequest, need: Need, listed: QuerySet[Any]) -> Iterator[Tile]:
+    rows = listed.filter(need.condition if isinstance(need.condition, Q) else need.condition(company_ids(request)))
     if need.own and (own := need.own(request)):
         url, others = address_in(need.model, f"{need.address}?own"), who_has(request, need.permission)
         label = f"Your {need.label.lower()}"
@@ -55,14 +55,15 @@ def _left_to(request: HttpRequest, need: Need) -> str:
     pages = admin.site.get_model_admin(need.model)
     may = not need.permission or request.user.has_perm(need.permission)
     if isinstance(pages, CompanyScoped):
-        return "" if may or pages.held(request).exists() else who_has(request, need.permission)
+        return "" if may or has_right_on_some(request, pages) else who_has(request, need.permission)
     return "" if may and has_every_company(request) else f"{who_has(request, need.permission)}, for every company"
 
 
 def who_has(request: HttpRequest, permission: str) -> str:
-    """The ready-made groups that have a permission, in words. All groups' permissions are read once per request."""
-    if "holders" not in vars(request):
-        held = Permission.objects.filter(group__name__in=ROLES).order_by("group__name")
-        vars(request)["holders"] = list(held.values_list("content_type__app_label", "codename", "group__name"))
-    groups = [group for app, codename, group in vars(request)["holders"] if f"{app}.{codename}" == permission]
-    return str(get_text_list(groups)) or "Superuser"
+    """The ready-made groups that have a permission, in words."""
+    return str(get_text_list(list(_groups(request).get(permission, [])))) or "Superuser"
+
+
+@once_per_request
+def _groups(request: HttpRequest) -> dict[str, list[str]]:
+    return groups_by_permission()

@@ -3,6 +3,7 @@
 from django.conf import settings
 from django.http import HttpRequest
 
+from engine.access.per_request import forget_answers, once_per_request
 from sluice.sign_in import devices
 
 PROOF = "second_factor"  # In the session: the id of the app that the user had on giving a code, or PROVIDER.
@@ -21,17 +22,16 @@ def is_withdrawn(request: HttpRequest) -> bool:
     return proof not in (None, PROVIDER) and proof != app_of(request)
 
 
+@once_per_request
 def app_of(request: HttpRequest) -> int | None:
-    """The id of the user's authenticator app, read once per request."""
-    if "app_of" not in vars(request):
-        vars(request)["app_of"] = devices.app_of(request.user.pk)
-    app: int | None = vars(request)["app_of"]
-    return app
+    """The id of the user's authenticator app."""
+    return devices.app_of(request.user.pk)
 
 
 def passed_with(request: HttpRequest, app: int) -> None:
     request.session.cycle_key()
-    request.session[PROOF] = vars(request)["app_of"] = app
+    request.session[PROOF] = app
+    forget_answers(request)
 
 
 def passed_at_provider(request: HttpRequest) -> None:
@@ -42,4 +42,4 @@ def passed_at_provider(request: HttpRequest) -> None:
 def forget(request: HttpRequest) -> None:
     """Each sign-in needs a proof of its own, but Django keeps the session of a user who signs in twice."""
     request.session.pop(PROOF, None)
-    vars(request).pop("app_of", None)
+    forget_answers(request)

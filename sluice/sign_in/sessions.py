@@ -11,6 +11,7 @@ from django.urls import reverse
 from django.utils.crypto import salted_hmac
 from django.utils.http import url_has_allowed_host_and_scheme
 
+from engine.access.per_request import once_per_request
 from engine.system_settings import IDLE_MINUTES
 from sluice.sign_in import factor
 
@@ -43,9 +44,12 @@ def _end_or_renew(request: HttpRequest) -> None:
 
 def _seconds_left(request: HttpRequest) -> float:
     """A session with no time of its last activity has none left."""
-    if "idle_seconds" not in vars(request):
-        vars(request)["idle_seconds"] = IDLE_MINUTES.get() * 60
-    return float(request.session.get(ACTIVE_AT, 0) + vars(request)["idle_seconds"] - time.time())
+    return float(request.session.get(ACTIVE_AT, 0) + _idle_seconds(request) - time.time())
+
+
+@once_per_request
+def _idle_seconds(request: HttpRequest) -> int:
+    return IDLE_MINUTES.get() * 60
 
 
 def time_left(request: HttpRequest) -> HttpResponse:

@@ -54,6 +54,6 @@ def export_view(request: HttpRequest) -> HttpResponseBase:
 
 
 def _download(request: HttpRequest, wanted: Wanted, file_type: str) -> StreamingHttpResponse:
-    table = claim_lines(wanted, revealed=request.user.has_perm(rights.REVEAL, wanted.company))
+    table = claim_lines(wanted, revealed=rights.holds(request.user, rights.REVEAL, wanted.company))
     name = "-".join(str(part) for part in ("claim-lines", wanted.first, wanted.last) if part)
     return send_table(request, table, name, file_type)

@@ -7,6 +7,7 @@ from django.http import HttpRequest
 from django.urls import URLPattern, path
 
 from engine.access import rights
+from engine.access.per_request import forget_answers
 from engine.admin.access.scoping import CompanyScoped
 from engine.admin.access.who_has_access import who_has_access
 from engine.models import Company, SystemSetting
@@ -40,4 +41,4 @@ class CompanyAdmin(CompanyScoped[Company]):
         super().save_model(request, obj, form, change)
         if not change and isinstance(request.user, User) and not request.user.is_superuser:
             rights.grant(rights.ACCESS, request.user, obj, obj, request.user.get_username())
-            vars(request).pop("company_ids", None)
+            forget_answers(request)

@@ -12,6 +12,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from engine.access import lacking
+from engine.access.per_request import forget_answers
+from engine.models import Company
 
 
 class Lacks(PermissionDenied):
@@ -26,7 +28,7 @@ class Lacks(PermissionDenied):
         )
 
 
-def require(request: HttpRequest, *needs: str, on: Model | None = None) -> None:
+def require(request: HttpRequest, *needs: str, on: Company | None = None) -> None:
     """Refuse a user who lacks one of these permissions, or one of these rights on the company `on`."""
     if missing := lacking.missing(request.user, needs, on):
         raise Lacks(*missing)
@@ -69,6 +71,7 @@ def _lets(model_admin: Any, request: HttpRequest, action: str, obj: Model | None
 def _refusal(model_admin: Any, request: HttpRequest, action: str, obj: Model | None) -> Lacks:
     as_superuser = copy(request)
     as_superuser.user = User(is_superuser=True)
+    forget_answers(as_superuser)
     if not _lets(model_admin, as_superuser, action, obj):
         return Lacks()
     needs = model_admin.needs(request, action, obj) if hasattr(model_admin, "needs") else []

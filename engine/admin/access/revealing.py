@@ -28,7 +28,7 @@ class MaskedPages(LedgerWithPages[M]):
         return [f"admin/{self.opts.app_label}/{self.opts.model_name}/page.html"]
 
     def may_reveal(self, request: HttpRequest, obj: M) -> bool:
-        return request.user.has_perm(rights.REVEAL, self.company_of(obj))
+        return rights.holds(request.user, rights.REVEAL, self.company_of(obj))
 
     def admit(self, request: HttpRequest, obj: M, action: AccessEvent.Action, part: str = "") -> None:
         """Check the user's right to see the object's sensitive values, and log the access.

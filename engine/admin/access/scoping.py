@@ -14,8 +14,9 @@ from django.urls import URLPattern, path
 from django.utils.text import capfirst
 from django.views.decorators.http import require_POST
 
+from engine.access import rights
 from engine.access.lacking import EVERY_COMPANY
-from engine.access.rights import ACCESS, companies_of, held_by
+from engine.access.per_request import once_per_request
 from engine.admin.access import recording
 from engine.admin.access.refusals import require, require_to
 from engine.admin.access.rights import rights_page
@@ -28,16 +29,21 @@ M = TypeVar("M", bound=Model)
 View = Callable[..., HttpResponseBase]
 
 
+@once_per_request
 def company_ids(request: HttpRequest) -> list[int]:
-    """The user's companies, read once per request."""
-    if "company_ids" not in vars(request):
-        vars(request)["company_ids"] = list(companies_of(request.user).values_list("pk", flat=True))
-    ids: list[int] = vars(request)["company_ids"]
-    return ids
+    """The user's companies."""
+    return list(rights.companies_of(request.user).values_list("pk", flat=True))
 
 
+@once_per_request
 def has_every_company(request: HttpRequest) -> bool:
-    return request.user.is_superuser or not Company.objects.exclude(pk__in=company_ids(request)).exists()
+    return rights.has_every_company(request.user)
+
+
+@once_per_request
+def has_right_on_some(request: HttpRequest, pages: "CompanyScoped[Any]") -> bool:
+    """Whether a right on one object opens these pages to the user."""
+    return pages.is_opened_by_a_right(request)
 
 
 def choices_for(request: HttpRequest, model: type[M]) -> QuerySet[M]:
@@ -176,18 +182,24 @@ class CompanyScoped(ObjectPages[M]):
     def held(self, request: HttpRequest) -> QuerySet[M]:
         """The objects that the user may view through a right on the object alone."""
         objects = self.model._default_manager.all()
-        return held_by(request.user, self.object_permissions, objects) if self.object_permissions else objects.none()
+        if not self.object_permissions:
+            return objects.none()
+        return rights.held_by(request.user, self.object_permissions, objects)
+
+    def is_opened_by_a_right(self, request: HttpRequest) -> bool:
+        """Ask through `has_right_on_some`, which keeps the answer."""
+        return bool(self.object_permissions) and self.held(request).exists()
 
     def needs(self, request: HttpRequest, action: str, obj: M | None) -> list[str]:
-        elsewhere = [] if obj is None or self.reaches(request, obj) else [ACCESS]
+        elsewhere = [] if obj is None or self.reaches(request, obj) else [rights.ACCESS]
         return [*super().needs(request, action, obj), *elsewhere]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[M]:
         objects = super().get_queryset(request)
         if request.user.is_superuser:
             return objects
-        held = Q(pk__in=self.held(request))
-        return objects.filter(self.in_reach(request) | held if super().has_view_permission(request) else held)
+        own = self.in_reach(request) if super().has_view_permission(request) else Q(pk__in=[])
+        return objects.filter(own | Q(pk__in=self.held(request)) if has_right_on_some(request, self) else own)
 
     def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> M | None:
         """Refuse, by name, a user who lacks the permission to view a row of their own company. Others do not exist."""
@@ -199,12 +211,12 @@ class CompanyScoped(ObjectPages[M]):
         return found
 
     def has_module_permission(self, request: HttpRequest) -> bool:
-        return super().has_module_permission(request) or self.held(request).exists()
+        return super().has_module_permission(request) or has_right_on_some(request, self)
 
     def has_view_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
         if super().has_view_permission(request) and self.reaches(request, obj):
             return True
-        return self.held(request).filter(Q(pk=obj.pk) if obj else Q()).exists()
+        return has_right_on_some(request, self) and (obj is None or self.held(request).filter(pk=obj.pk).exists())
 
     def has_change_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
         return super().has_change_permission(request) and self.reaches(request, obj)
@@ -231,8 +243,8 @@ class CompanyScoped(ObjectPages[M]):
         return ([], {}, set(), sorted(in_the_way)) if in_the_way else super().get_deleted_objects(objs, request)
 
     def get_urls(self) -> list[URLPattern]:
-        rights = [self.object_url("rights", self.rights_view)] if self.object_permissions else []
-        return rights + super().get_urls()
+        own = [self.object_url("rights", self.rights_view)] if self.object_permissions else []
+        return own + super().get_urls()
 
     def rights_view(self, request: HttpRequest, obj: M) -> HttpResponse:
         return rights_page(request, obj, self.company_of(obj), self.object_permissions)

@@ -11,6 +11,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 
 from engine.access.lacking import EVERY_COMPANY
+from engine.access.per_request import once_per_request
 from engine.admin.access.scoping import choices_for, company_ids, has_every_company
 from engine.admin.confirming import Question
 from engine.admin.dashboard import WORK
@@ -54,12 +55,18 @@ def jobs_page(request: HttpRequest, chosen: QuerySet[Schedule] | None = None, **
     )
 
 
+@once_per_request
+def rights_to_start(request: HttpRequest, job: str) -> list[str]:
+    """The permissions that it takes to start the job for the user's companies, besides that of the page."""
+    return sorted(job_types.declared()[job].rights_for(company_ids(request)))
+
+
 def offered(request: HttpRequest) -> dict[str, JobType]:
     """The jobs that the user may schedule. Only a superuser may schedule a job for all companies."""
     return {
         name: job
         for name, job in job_types.declared().items()
-        if request.user.has_perms(["engine.add_schedule", *job.rights_for(company_ids(request))])
+        if request.user.has_perms(["engine.add_schedule", *rights_to_start(request, name)])
         and (request.user.is_superuser or isinstance(job.parameter, job_types.Choice))
     }
 
@@ -122,8 +129,8 @@ def _described(request: HttpRequest, job: Job, schedules: Sequence[Schedule]) ->
         "job": job,
         "type": declared,
         "backlog": (backlog := declared.backlog(choices_for(request, Company))),
-        "rights": sorted(declared.rights_for(company_ids(request))),
-        "may_start": request.user.has_perms(declared.rights_for(company_ids(request))),
+        "rights": rights_to_start(request, job.name),
+        "may_start": request.user.has_perms(rights_to_start(request, job.name)),
         "runs_alone": not (declared.needs_schedule or has_run_button),
         "may_add": job.name in offered(request),
         "schedules": rows,

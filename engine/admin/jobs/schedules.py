@@ -92,13 +92,11 @@ class ScheduleAdmin(CompanyScoped[Schedule]):
         return not lookup.startswith("message") and super().lookup_allowed(lookup, value, request)
 
     def has_change_permission(self, request: HttpRequest, obj: Schedule | None = None) -> bool:
-        rights = vars(request).setdefault("job_rights", {})  # The page of jobs asks for each schedule.
-        if obj and obj.job_id not in rights:
-            rights[obj.job_id] = job_types.declared()[obj.job_id].rights_for(company_ids(request))
-        return super().has_change_permission(request, obj) and request.user.has_perms(rights[obj.job_id] if obj else ())
+        rights = overview.rights_to_start(request, obj.job_id) if obj else ()
+        return super().has_change_permission(request, obj) and request.user.has_perms(rights)
 
     def needs(self, request: HttpRequest, action: str, obj: Schedule | None) -> list[str]:
-        rights = job_types.declared()[obj.job_id].rights_for(company_ids(request)) if obj and action == "change" else ()
+        rights = overview.rights_to_start(request, obj.job_id) if obj and action == "change" else ()
         return [*super().needs(request, action, obj), *rights]
 
     def in_words(self, schedule: Schedule) -> str:

@@ -8,9 +8,9 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern, reverse
 
 from engine.admin.access.refusals import require_to
-from engine.admin.access.scoping import SharedByAll, company_ids
+from engine.admin.access.scoping import SharedByAll
 from engine.admin.confirming import Question
-from engine.admin.jobs.overview import jobs_page, question_before
+from engine.admin.jobs.overview import jobs_page, question_before, rights_to_start
 from engine.errors import Refused
 from engine.jobs import job_types
 from engine.jobs.job_types import switch
@@ -27,7 +27,7 @@ class JobAdmin(SharedByAll[Job]):
             return self.needs(request, "change", job)
 
         def to_start(request: HttpRequest, job: Job) -> list[str]:
-            return [*to_stop(request, job), *job_types.declared()[job.name].rights_for(company_ids(request))]
+            return [*to_stop(request, job), *rights_to_start(request, job.name)]
 
         return [
             self.button_url(

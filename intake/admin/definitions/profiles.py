@@ -10,7 +10,7 @@ from django.urls import URLPattern, path
 from django.utils.html import format_html, format_html_join
 from django.utils.http import content_disposition_header
 
-from engine.admin.access.scoping import CompanyScoped
+from engine.admin.access.scoping import CompanyScoped, has_right_on_some
 from engine.admin.pages import badge, list_url, url_of
 from formats.quoting import printable
 from formats.tables.writer import XLSX_MEDIA_TYPE
@@ -125,7 +125,7 @@ class ProfileAdmin(CompanyScoped[IntakeProfile]):
         return merges.mergeable_by(request.user)
 
     def has_merge_permission(self, request: HttpRequest) -> bool:
-        return self.held(request).exists()
+        return has_right_on_some(request, self)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[IntakeProfile]:
         mergeable = Exists(self.held(request).filter(pk=OuterRef("pk")))
