@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from dedupe.rules.key_types import FOLDERS, PARSERS, KeyType, folded
 from dedupe.rules.marks import Marking
-from dedupe.rules.spelling import letters, lookalikes
 from dedupe.rules.values import Prepared, Values
 from formats.errors import FormatError
+from formats.spelling import letters, lookalikes
 from formats.values import Invalid
 from formats.xml.language import quoted
 

@@ -9,12 +9,12 @@ from typing import BinaryIO
 
 from dedupe.rules.key_types import MOST_DIGITS, PARSERS, KeyType
 from dedupe.rules.keys import Field, Rules
-from dedupe.rules.spelling import lookalikes
 from formats.blocks import Tick
 from formats.date_order import ORDER_NAMES
 from formats.errors import FormatError
 from formats.payments.items import Payment, disagreement
 from formats.quoting import quoted
+from formats.spelling import lookalikes
 from formats.tables.conventions import DateDetector, decimal_marks, unambiguous_date, unambiguous_number
 from formats.tables.reader import Columns, MissingColumns, OpenTable, open_table
 from formats.tables.workbooks import ErrorCell, NumberCell

@@ -7,10 +7,10 @@ from itertools import islice
 from typing import Any, BinaryIO
 
 from dedupe.rules.messages.framing import HEADERS, TEXT, Frame, frame_of, salvage_frame
-from dedupe.rules.spelling import lookalikes
 from dedupe.rules.values import CHECK, DELETE_UNIT, REMOVE, REQUIRED, USR, Envelope
 from formats.errors import FormatError
 from formats.rfh2 import Property, read_folder
+from formats.spelling import lookalikes
 from formats.values import CONTROL, Invalid, canonical_date
 from formats.xml.language import either, quoted
 

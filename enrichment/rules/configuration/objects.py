@@ -2,16 +2,15 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from difflib import get_close_matches
 from typing import Any
 
 from enrichment.rules.documents import dump_json
 from enrichment.rules.paths import Path, PathError, parse
 from formats.quoting import abridged
+from formats.spelling import lookalikes
 
 LONGEST_TEXT = 2000
 MOST_MISTAKES = 100
-NEARLY = 0.8  # How alike a key and a known one must be, from 0 to 1, to count as a misspelling.
 JOINER = "\u200d"  # Emoji and some scripts are written with it.
 
 
@@ -36,9 +35,8 @@ def quoted(text: str) -> str:
 
 
 def advice(word: str, choices: Sequence[str]) -> str:
-    lowered = {choice.lower(): choice for choice in choices}
-    nearest = get_close_matches(word[:100].lower(), lowered, n=1)
-    return f'Did you mean "{lowered[nearest[0]]}"?' if nearest else f"Use one of: {', '.join(choices)}."
+    nearest = lookalikes(word[:100], tuple(choices), alike=0.6)
+    return f'Did you mean "{nearest[0]}"?' if nearest else f"Use one of: {', '.join(choices)}."
 
 
 def kind(value: Any) -> str:
@@ -68,8 +66,7 @@ class Attributes:
 
     def tolerate_others(self, known: Sequence[str]) -> list[str]:
         """Refuse misspelled keys, and return a notice for each other unknown key, which may be another program's."""
-        lowered = [key.lower() for key in known]
-        others = [key for key in self.values if not get_close_matches(key[:100].lower(), lowered, cutoff=NEARLY)]
+        others = [key for key in self.values if not lookalikes(key[:100], tuple(known))]
         self.allow_only(known, others)
         return [f"{quoted(key)} is not a key of Sluice's. It is kept, and has no effect." for key in others]
 

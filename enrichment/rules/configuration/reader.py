@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import lru_cache
 
 from enrichment.rules.configuration.address_reader import KEYS, Addresses, read_addresses
@@ -15,6 +14,7 @@ from enrichment.rules.events import DCR_TYPES, OTHER_SUBJECTS
 from enrichment.rules.paths import Path
 from enrichment.rules.payloads import Payload
 from formats.errors import FormatError
+from formats.spelling import lookalikes
 
 __all__ = ["Configuration", "ConfigurationError", "Payload", "if_valid", "read_configuration", "with_addresses_of"]
 
@@ -119,5 +119,5 @@ def _payloads(top: Attributes) -> dict[str, Payload]:
 
 def _mistyped(event_type: str) -> str:
     """The DCR event type that `event_type` nearly matches, if any. With a misspelled type, events would be skipped."""
-    nearest = get_close_matches(event_type.upper(), DCR_TYPES, n=1, cutoff=0.9)
+    nearest = lookalikes(event_type, DCR_TYPES, alike=0.9)
     return nearest[0] if nearest and nearest[0] != event_type else ""

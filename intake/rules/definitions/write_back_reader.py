@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from difflib import get_close_matches
 
+from formats.spelling import lookalikes
 from formats.values import DataType
 from formats.xml.language import DefinitionReader, Element, either, quoted
 from intake.rules.definitions.constraint_reader import NUMERIC
@@ -60,7 +60,7 @@ def _check_source(
 ) -> None:
     function, path = write_back.function, write_back.argument
     if path not in sources:
-        nearest = get_close_matches(path, sources, n=1, cutoff=0)[0]
+        nearest = lookalikes(path, tuple(sources), alike=0)[0]
         reading.note(element, f"The record schema has no field {quoted(path)}. Expected a path such as {nearest}.")
         return
     source = sources[path].type

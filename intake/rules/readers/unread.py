@@ -6,8 +6,8 @@ XML has a fixed layout, so there a part is harmless only if it is listed here.
 
 import re
 from collections.abc import Iterable
-from difflib import get_close_matches
 
+from formats.spelling import lookalikes
 from formats.tables.reader import folded
 from intake.rules.readers.tables.column_guesses import NEAR, words_of
 
@@ -41,7 +41,7 @@ ENDING_VALUES = _set(
 STATUS_WORDS = _set("status action active eligible enrolled employee employment member is code flag")
 ENDING_CODES = _set("t d i n no false remove removed end ended left separated resigned ineligible 024")
 PERSONAL_WORDS = _set("race ethnicity ethnic gender veteran disability smoker tobacco")  # People decline to say these.
-LONG_WORDS = sorted(word for word in PLAN_WORDS | END_WORDS if len(word) > 6)  # Only these can be told when misspelt.
+LONG_WORDS = tuple(word for word in PLAN_WORDS | END_WORDS if len(word) > 6)  # Only these can be told when misspelt.
 
 # In an XML header, a name is harmless if all its words are of these. They describe the file, and ask for nothing.
 HEADER_WORDS = _set(
@@ -60,7 +60,7 @@ def looks_like_coverage(heading: str, has_start: bool = True) -> bool:
         return True
     if words & ABOUT_A_PLAN:
         return False
-    misspelt = any(get_close_matches(word, LONG_WORDS, 1, NEAR) for word in words - {"medicare", "medicaid"})
+    misspelt = any(lookalikes(word, LONG_WORDS, NEAR) for word in words - {"medicare", "medicaid"})
     return bool(words & PLAN_WORDS or misspelt or (words & START_WORDS and not has_start))
 
 
