@@ -227,7 +227,9 @@ def queue(table: UnmatchedTable, wanted: Wanted, seen: int, actor: str, may_edit
     options = {name: getattr(table, name) for name in OPTIONS}
     companies = Company.objects.filter(pk=profile.group.company_id)
     stream = storage.open_stored(table.stored)
-    return ENROLLMENT_FILES.submit(stream, table.name, actor=actor, companies=companies, profile=profile, **options)
+    return ENROLLMENT_FILES.submit_from_page(
+        stream, table.name, actor=actor, companies=companies, profile=profile, **options
+    )
 
 
 def _schema_with(version: ProfileVersion, wanted: Mapping[str, str]) -> str:

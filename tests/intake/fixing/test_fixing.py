@@ -207,13 +207,18 @@ def test_correcting_a_subscriber_retries_the_dependents_and_keeps_masked_values(
     assert [row["First Name"] for row in rows_of(workbook_of(families))] == ["Sam"]
 
 
-@pytest.mark.parametrize("by_workbook", [False, True])
-def test_a_fix_that_ends_coverage_waits_until_its_size_is_confirmed(load, profile, trusted, by_workbook):
+@pytest.mark.parametrize("way", ["page", "workbook", "workbook whose columns are matched"])
+def test_a_fix_that_ends_coverage_waits_until_its_size_is_confirmed(load, profile, trusted, way):
     load(xml_file(subscriber(1, [("HLT", "2026-01-01")])))
     file = load(xml_file(subscriber(1, [("HLT", "2026-01-01", "2026-05-31")], Gender="Q")))
-    if by_workbook:
-        upload = SimpleUploadedFile("fixed.xlsx", saved([rows_of(workbook_of(file))[0] | {"Gender": "M"}]))
-        trusted.post("/admin/intake/intakefile/add/", {"file": upload, "profile": profile.pk})
+    if way != "page":
+        more = {} if way == "workbook" else {"Remark": "Asked HR"}
+        upload = SimpleUploadedFile("fixed.xlsx", saved([rows_of(workbook_of(file))[0] | {"Gender": "M"} | more]))
+        page = trusted.post("/admin/intake/intakefile/add/", {"file": upload, "profile": profile.pk}, follow=True)
+        if more:
+            form = page.context["form"]
+            chosen = {field.name: field.value() for field in form if field.value()}
+            trusted.post(page.wsgi_request.path, chosen | {"version": page.context["version"].number})
         work.drain()
         fix = IntakeFile.objects.latest("pk")
     else:
