@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from functools import partial, wraps
-from typing import Any
+from typing import Any, cast
 
 from django.apps import apps
 from django.conf import settings
 from django.contrib import admin
+from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, URLResolver, path
 from django.utils.cache import add_never_cache_headers
 
+from engine.access import changes
 from sluice.sign_in import factor, sessions
 
 LIBRARY_APP_NAMES = {"auth": "Users and groups", "axes": "Sign-ins"}
@@ -77,6 +79,12 @@ class Site(admin.AdminSite):
 
         context = self.each_context(request) | dashboard_context(request)
         return TemplateResponse(request, "admin/dashboard/index.html", context | {"title": "Dashboard"})
+
+    def password_change(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
+        response = super().password_change(request, extra_context)
+        if isinstance(response, HttpResponseRedirect):  # A form with a mistake is shown again instead.
+            changes.log_password(cast(User, request.user), request.user.get_username())
+        return response
 
     def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         if request.method == "GET" and super().has_permission(request):

@@ -47,6 +47,12 @@ def log_since(before: Standing, holder: User | Group, actor: str) -> None:
             log.record(AccessEvent.Action.REVOKE, f"{what} from {whom}", company, actor)
 
 
+def log_password(user: User, actor: str) -> None:
+    """Log that the user has just been given a new password, or has lost it. Like a sign-in, it is of no company."""
+    action = AccessEvent.Action.GRANT if user.has_usable_password() else AccessEvent.Action.REVOKE
+    log.record(action, f"Password of {rights.label(user)}", None, actor)
+
+
 @contextmanager
 def logged(users: Iterable[User], actor: str) -> Iterator[None]:
     """Log what the block gives to these users, or takes from them."""

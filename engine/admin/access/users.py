@@ -11,7 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html_join
 from django.utils.text import get_text_list
 
-from engine.access import rights
+from engine.access import changes, rights
 from engine.access.holders import IN_BRIEF, by_company, rights_of
 from engine.access.roles import ROLES
 from engine.admin.access.accounts import Holders
@@ -88,6 +88,13 @@ class UserPages(Holders, UserAdmin):  # type: ignore[type-arg]
         super().save_related(request, form, formsets, change)
         for gap in _gaps(form.instance):
             messages.warning(request, gap)
+
+    def user_change_password(self, request: HttpRequest, id: str, form_url: str = "") -> HttpResponse:
+        before = self.get_object(request, id)
+        response = super().user_change_password(request, id, form_url)
+        if before and (after := User.objects.get(pk=before.pk)).password != before.password:
+            changes.log_password(after, request.user.get_username())
+        return response
 
     def response_add(self, request: HttpRequest, obj: User, post_url_continue: str | None = None) -> HttpResponse:
         """Go to the list. Django would open a second page, for what this one has already asked."""

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from engine.access import rights
 from engine.admin.pages import url_of
 from engine.models import AccessEvent, Company
+from engine.terminal import actor
 from tests.groups import ready_made
 from tests.staff import in_group, said, signed_in
 
@@ -140,3 +141,24 @@ def test_a_superuser_adds_a_user_with_the_rights_that_the_page_proposes(page, si
     shot("who-has-access")
     page.get_by_role("row", name="ann Active").get_by_role("link", name="What this user saw").click()
     expect(page.locator("[name=user]")).to_have_value("ann")
+
+
+def test_each_way_to_change_a_password_is_logged_and_a_failed_try_is_not(admin_client, sluice, monkeypatch):
+    ann = User.objects.create_user("ann", is_staff=True)
+    reset = f"{USERS}{ann.pk}/password/"
+    admin_client.post(reset, {"usable_password": "true", "password1": PASSWORD, "password2": "another"})
+    admin_client.post(reset, {"usable_password": "true", "password1": PASSWORD, "password2": PASSWORD})
+    ann.refresh_from_db()
+    own, new = signed_in(ann), dict.fromkeys(["new_password1", "new_password2"], "pear tree at dusk")
+    own.post("/admin/password_change/", {"old_password": "forgotten", **new})
+    own.post("/admin/password_change/", {"old_password": PASSWORD, **new})
+    monkeypatch.setattr("getpass.getpass", lambda prompt: PASSWORD)
+    assert sluice("changepassword", "ann").status == 0
+    admin_client.post(reset, {"usable_password": "false", "unset-password": ""})
+    entries = AccessEvent.objects.filter(subject="Password of user “ann”").order_by("pk")
+    assert [(each.action, each.actor) for each in entries] == [
+        ("grant", "admin"),
+        ("grant", "ann"),
+        ("grant", actor()),
+        ("revoke", "admin"),
+    ]
