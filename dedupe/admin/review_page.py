@@ -64,8 +64,10 @@ class ReviewPage:
                 if asking := self._ask_to_finish(seen):
                     return asking
                 review.finish(self.unit, seen, self.user)
+            elif target == "rest" and (asking := self._ask_to_decide_rest(_decision(verb))):
+                return asking
             else:
-                decided = self._decide(verb, target)
+                decided = self._decide(_decision(verb), target)
         except Refused as error:
             refusal = str(error)
         self.unit = Unit.objects.filter(pk=self.unit.pk).first() or self.unit
@@ -94,16 +96,30 @@ class ReviewPage:
         )
         return ask_first(self.request, self.unit, question, back=self.request.get_full_path())
 
-    def _decide(self, verb: str, target: str) -> int:
-        if verb not in Hit.Decision.values:
-            raise BadRequest("Unknown action.")
+    def _ask_to_decide_rest(self, decision: Hit.Decision) -> HttpResponse | None:
+        left = review.tally(self.unit).left
+        if not left or self.unit.status != Unit.Status.IN_REVIEW:
+            return None  # Deciding is refused, with the reason.
+        final = "Each decision is sent at once. This cannot be undone."
+        question = Question(
+            f"Decide every undecided hit of {self.unit.name}?",
+            "Decisions can be changed until Finish." if self.unit.waits_for_finish else final,
+            {"Undecided hits, on all pages": left, "Decision": decision.label},
+            "Decide them all",
+        )
+        return ask_first(self.request, self.unit, question, back=self.request.get_full_path())
+
+    def _decide(self, decision: Hit.Decision, target: str) -> int:
         form = self.request.POST
         note = form.get("note", "")
         if target == "rest":
-            return review.decide_rest(self.unit, Hit.Decision(verb), self.user, note)
+            decided = review.decide_rest(self.unit, decision, self.user, note)
+            while review.left_to_decide([self.unit]):  # Where each has its own reply, a transaction takes only some.
+                decided += review.decide_rest(self.unit, decision, self.user, note)
+            return decided
         numbers = form.getlist("ticked") if target == "ticked" else [target]
         versions = {_number(number): _number(form.get(f"version-{number}", "")) for number in numbers}
-        return review.decide(self.unit, versions, Hit.Decision(verb), self.user, note)
+        return review.decide(self.unit, versions, decision, self.user, note)
 
     def _news(self, target: str) -> dict[str, Any]:
         hit = self.unit.hits.filter(number=_number(target)).first() if target.isdecimal() else None
@@ -115,6 +131,12 @@ class ReviewPage:
             "hindrance": review.hindrance(self.unit, tally.left, self.user),
             "heading": hit and render_to_string(f"{TEMPLATES}/decision.html", context),
         }
+
+
+def _decision(verb: str) -> Hit.Decision:
+    if verb not in Hit.Decision.values:
+        raise BadRequest("Unknown action.")
+    return Hit.Decision(verb)
 
 
 def _number(text: str) -> int:

@@ -1,6 +1,6 @@
 """The page that asks first, for whatever ends coverage, moves money or cannot be undone."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from django.db.models import Model
@@ -24,11 +24,12 @@ class Question:
 
 
 def ask_first(
-    request: HttpRequest, about: Model | type[Model], question: Question, back: str = ""
+    request: HttpRequest, about: Model | type[Model], question: Question, back: str = "", without: Collection[str] = ()
 ) -> HttpResponse | None:
     """The page that asks the question, or None once the user has said yes to the question as it now stands.
 
     The page posts the request's own fields again, so it serves a button, a form and a list's action alike.
+    `without` names fields that the answer does not need, such as an editor's long text.
     """
     fingerprint = salted_hmac(__name__, repr((request.path, question)), algorithm="sha256").hexdigest()
     if request.POST.get(ANSWER) == fingerprint:
@@ -49,7 +50,7 @@ def ask_first(
                 (name, value)
                 for name, values in request.POST.lists()
                 for value in values
-                if name not in (ANSWER, "csrfmiddlewaretoken")
+                if name not in (ANSWER, "csrfmiddlewaretoken", *without)
             ),
             (ANSWER, fingerprint),
         ],

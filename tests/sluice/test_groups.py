@@ -20,7 +20,7 @@ from intake.models import GroupCustomer, IntakeFile, Member, UnmatchedTable
 from revenue.models import Finding, TaskTemplate
 from tests.builders import EXAMPLES
 from tests.groups import JOBS, ready_made
-from tests.staff import in_group
+from tests.staff import in_group, say_yes
 
 
 def as_proposed(name, company):
@@ -65,7 +65,8 @@ def approve_payments(client, theirs):
 
 def decide_duplicates(client, theirs):
     unit = theirs[Unit].namespace.units.filter(status=Unit.Status.IN_REVIEW).earliest("pk")
-    client.post(url_of(unit, "review"), {"action": "dup rest"})
+    if (asking := client.post(url_of(unit, "review"), {"action": "dup rest"})).status_code == 200:
+        say_yes(client, asking)
     return unit.hits.exclude(decision="").exists()
 
 

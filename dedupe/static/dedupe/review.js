@@ -59,11 +59,11 @@
     return text;
   }
 
-  async function post(action, why, headers = {}) {
+  async function post(action, why) {
     const body = new FormData(form);
     body.set("action", action);
     body.set("note", why);
-    const news = await fetch(address, { method: "POST", body, headers: { Accept: "application/json", ...headers } })
+    const news = await fetch(address, { method: "POST", body, headers: { Accept: "application/json" } })
       .then((response) => response.json())
       .catch(() => null);
     if (!news || news.refusal) note.value ||= why;
@@ -105,17 +105,6 @@
     if (!current) turnPage(1);
   }
 
-  // The server takes a limited number at a time where each has its own reply.
-  async function decideRest(action, question) {
-    const left = document.querySelector("[data-count=left]").textContent;
-    if (!confirm(`${question}\n\nUndecided hits: ${left}. ${form.dataset.effect}`)) return;
-    const why = takeNote();
-    let news = await post(action, why);
-    while (news.tally.left && !news.refusal) news = await post(action, why, { "Sluice-Unattended": "1" });
-    if (news.refusal) throw new Error(news.refusal);
-    await leave();
-  }
-
   // It waits for the decisions that were typed before it, so the page that asks first counts them all.
   function finish() {
     if (!finishButton.disabled) return submit("finish");
@@ -129,11 +118,10 @@
 
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    const { value: action, dataset } = event.submitter;
-    const [decision, target] = action.split(" ");
+    const action = event.submitter.value;
+    const [decision] = action.split(" ");
     const hit = event.submitter.closest(".hit");
     if (hit) decide(hit, decision);
-    else if (target === "rest") enqueue(() => decideRest(action, dataset.confirm));
     else enqueue(action === "finish" ? finish : () => submit(action));
   });
 

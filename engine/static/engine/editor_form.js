@@ -18,9 +18,5 @@ window.addEventListener("load", () => {
   form.addEventListener("input", () => (unsaved = true));
   form.querySelector(".closelink")?.addEventListener("click", () => (unsaved = false));
   window.addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
-  form.addEventListener("submit", (event) => {
-    const question = event.submitter?.dataset.confirm;
-    if (question && !confirm(question)) event.preventDefault();
-    else unsaved = false;
-  });
+  form.addEventListener("submit", () => (unsaved = false));
 });

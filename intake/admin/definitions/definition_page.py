@@ -1,6 +1,7 @@
 """A definition's page: three editors, and the buttons of a check-out."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from difflib import SequenceMatcher
 from typing import cast
 
@@ -83,7 +84,8 @@ class DefinitionPage:
         action = self.request.POST.get("action", "")
         if action not in actions:
             raise BadRequest("Unknown action.")
-        if action == "break" and (asking := self._ask_to_break()):
+        questions = {"undo": self._ask_to_undo, "break": self._ask_to_break}
+        if action in questions and (asking := questions[action]()):
             return asking
         try:
             messages.success(self.request, actions[action]())
@@ -122,20 +124,32 @@ class DefinitionPage:
         versions.undo_check_out(self.definition, self.user)
         return "Undid the check-out, and discarded the draft."
 
+    def _ask_to_undo(self) -> HttpResponse | None:
+        if not self.editing:
+            return None  # Undoing is refused, with the reason.
+        if "schema" in self.request.POST:
+            with suppress(Refused):
+                self._save_draft()  # So that what was typed is still there for someone who answers no.
+            self.definition.refresh_from_db()
+        return self._ask_to_discard("Undo", "Your draft")
+
     def _ask_to_break(self) -> HttpResponse | None:
-        definition, holder = self.definition, self.definition.checked_out_by
+        holder = self.definition.checked_out_by
         if not (self.user.is_superuser and holder and holder.get_username() == self.request.POST.get("holder")):
             return None  # Breaking is refused, with the reason.
-        draft = versions.draft_of(definition)
-        changed = sum(map(_lines_changed, versions.texts_of(definition.current), draft))
+        return self._ask_to_discard("Break", f"The draft of {holder}")
+
+    def _ask_to_discard(self, verb: str, whose_draft: str) -> HttpResponse | None:
+        definition, draft = self.definition, versions.draft_of(self.definition)
+        before = versions.texts_of(definition.current)
         question = Question(
-            f"Break the check-out of {definition}?",
-            f"The draft of {holder} is discarded. This cannot be undone.",
-            {"Lines that the draft changes": changed},
-            "Break check-out",
+            f"{verb} the check-out of {definition}?",
+            f"{whose_draft} is discarded. This cannot be undone.",
+            {"Lines that the draft changes": sum(map(_lines_changed, before, draft))},
+            f"{verb} check-out",
             state=draft,
         )
-        return ask_first(self.request, definition, question)
+        return ask_first(self.request, definition, question, without=TABS)
 
     def _break(self) -> str:
         holder = self.request.POST.get("holder", "")

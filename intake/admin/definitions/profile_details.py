@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.text import slugify
 
 from engine.admin.access.refusals import require_to
+from engine.admin.confirming import Question, ask_first
 from engine.admin.editors import XmlField
 from engine.admin.pages import url_of
 from engine.errors import Refused
@@ -118,6 +119,8 @@ def field_view(request: HttpRequest, profile: IntakeProfile, path: str) -> HttpR
     element = outline(parse(version.schema_xml))[path]
     form = FieldForm(posted(request, profile), field, details_of(element), version)
     edited = _version(profile, request.POST.get("over", "")) or version
+    if form.is_valid() and "remove" in request.POST and (asking := _ask_to_remove(request, profile, field)):
+        return asking
     if form.is_valid() and _save(request, profile, form, edited.schema_xml, path):
         return HttpResponseRedirect(url_of(profile, "details"))
     locked = not may_edit(request, profile)
@@ -125,6 +128,12 @@ def field_view(request: HttpRequest, profile: IntakeProfile, path: str) -> HttpR
         each.disabled = locked
     others = [describe(each) for each in constraints_of(element) if _beyond_the_form(each)]
     return render_tab(request, profile, "details", "field", title=field.name, field=field, form=form, others=others)
+
+
+def _ask_to_remove(request: HttpRequest, profile: IntakeProfile, field: Field) -> HttpResponse | None:
+    effect = "A record that carries the field will be rejected, and Merge will not bring the field back."
+    question = Question(f"Remove {field.name} from {profile}?", effect, {}, "Remove field")
+    return ask_first(request, profile, question, back=request.path)
 
 
 def _save(request: HttpRequest, profile: IntakeProfile, form: FieldForm, xml: str, path: str) -> bool:

@@ -24,9 +24,5 @@ window.addEventListener("load", () => {
   let unsaved = "unsaved" in form.dataset;
   for (const tab of tabs) editorOf(tab.dataset.tab).on("change", () => (unsaved = true));
   window.addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
-  form.addEventListener("submit", (event) => {
-    const question = event.submitter?.dataset.confirm;
-    if (question && !confirm(question)) event.preventDefault();
-    else unsaved = false;
-  });
+  form.addEventListener("submit", () => (unsaved = false));
 });

@@ -25,7 +25,6 @@ USR = {
 @pytest.fixture(autouse=True)
 def window(page):
     page.set_viewport_size({"width": 1280, "height": 800})
-    page.on("dialog", lambda dialog: dialog.accept())
 
 
 @pytest.fixture
@@ -147,6 +146,7 @@ def test_keys_turn_the_page_and_bulk_decisions_reach_every_hit(page, send, opera
     page.get_by_role("group", name="Selected").get_by_role("button", name="Duplicate", exact=True).click()
     expect(page.get_by_text("Decided 2 hits.")).to_be_visible()
     page.get_by_role("group", name="All undecided").get_by_role("button", name="Not a duplicate").click()
+    page.get_by_role("button", name="Decide them all").click()
     expect(page.get_by_text(f"Finished by {operator}")).to_be_visible()
     assert decisions(unit) == ["nodup"] * 2 + ["dup"] * 2 + ["nodup"] * 3
     assert len(reviewed(unit)) == 7

@@ -56,11 +56,20 @@ def test_the_group_decides_and_finishes_in_its_own_companies_only(send, ann):
     unit, stranger = unit_with_hits(send, 1), member(Company.objects.create(name="Elsewhere"))
     assert act(stranger, unit, "nodup rest").status_code == 404
     assert url_of(unit, "review") in ann.get(QUEUE).text
-    act(ann, unit, "dup rest")
+    say_yes(ann, act(ann, unit, "dup rest"))
     asking = act(ann, unit, "finish")
     assert asking.context["sizes"] == {"Duplicates": "1", "Not duplicates": "0"} and reviewed(unit) == []
     assert said(say_yes(ann, asking, follow=True)) == ["Finished the review of UG1."]
     assert reviewed(unit) == [{"G1-2": "dup"}]
+
+
+def test_deciding_all_undecided_asks_first_and_then_decides_every_one(send, ann, monkeypatch):
+    monkeypatch.setattr(review, "MOST_REPLIES", 2)
+    unit = unit_with_hits(send, 5, BatchMode="false")
+    asking = act(ann, unit, "nodup rest", note="Rent")
+    assert asking.context["sizes"]["Undecided hits, on all pages"] == "5" and decisions(unit) == [""] * 5
+    say_yes(ann, asking)
+    assert list(unit.hits.values_list("decision", "note")) == [("nodup", "Rent")] * 5
 
 
 def test_a_note_stays_with_its_decision_as_text_and_in_the_history(send, ann):
@@ -89,7 +98,7 @@ def test_without_batch_mode_replies_wait_for_the_second_person_even_if_the_rule_
 ):
     unit = unit_with_hits(send, 2, BatchMode="false")
     define(company, NAMESPACE, "tester")
-    act(ann, unit, "dup rest")
+    say_yes(ann, act(ann, unit, "dup rest"))
     act(ann, unit, "nodup 3")
     act(ann, unit, "finish")
     assert reviewed(unit) == []
@@ -142,7 +151,7 @@ def test_an_account_written_another_way_does_not_differ_and_what_one_side_lacks_
 
 def test_an_id_that_has_become_sensitive_is_neither_found_nor_exported(send, namespace, company, ann):
     unit = unit_with_hits(send)
-    act(ann, unit, "dup rest")
+    say_yes(ann, act(ann, unit, "dup rest"))
     xml = NAMESPACE.replace('itemId="PAYMENT_ID"', 'itemId="SOURCE"')
     define(company, xml.replace('key="removal"', 'key="removal" sensitive="Yes"'), "tester")
     assert found(ann, "G1-2") == list(ann.get(url_of(unit), {"item": "G1-2"}).context["items"]) == []

@@ -133,9 +133,15 @@ def test_a_draft_is_seen_only_by_its_holder_and_undo_discards_it(definition, ann
     ann.press("save_draft")
     ann.press("check_out")
     assert ("HireDate" in ann.sees(), "HireDate" in bob.sees()) == (True, False)
-    ann.press("undo")
+    say_yes(ann.client, ann.press("undo"))
     assert "HireDate" not in ann.press("check_out").text
     assert state(definition) == (1, "ann")
+
+
+def test_undoing_a_check_out_asks_first_and_a_no_keeps_what_was_typed(definition, ann):
+    ann.press("check_out")
+    assert ann.press("undo").context["sizes"]["Lines that the draft changes"] != "0"
+    assert state(definition) == (1, "ann") and "HireDate" in ann.sees()
 
 
 @pytest.mark.parametrize("action", ["check_out", "save_draft", "check_in", "resume", "undo", "break"])

@@ -14,6 +14,7 @@ from intake.rules.definitions.editing import remove_field
 from intake.services.definitions.merges import merge_profile
 from intake.services.definitions.profiles import create_profile, edit_schema
 from tests.intake.profile_helpers import ADDED, V1, V2, check_in, current, merger, staff, submit, text, values
+from tests.staff import say_yes
 
 pytestmark = pytest.mark.django_db
 LIST = "/admin/intake/intakeprofile/"
@@ -91,8 +92,15 @@ def test_a_mistake_in_a_field_is_explained_and_the_typed_text_kept(editor, profi
     assert 'value="Family name"' in page.text
 
 
+def test_removing_a_field_asks_first(editor, profile):
+    asking = submit(editor, editor.get(field_url(profile, "Member/Person/Fields/Salary")), remove="")
+    assert "Salary" in current(profile).schema_xml
+    say_yes(editor, asking)
+    assert "Salary" not in current(profile).schema_xml
+
+
 def test_the_member_id_cannot_be_removed(editor, profile):
-    page = submit(editor, editor.get(field_url(profile, "Member/Person/Fields/TaxId")), remove="")
+    page = say_yes(editor, submit(editor, editor.get(field_url(profile, "Member/Person/Fields/TaxId")), remove=""))
     assert "The field cannot be removed. No field says who the member is." in text(page)
 
 

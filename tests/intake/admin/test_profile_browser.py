@@ -82,7 +82,8 @@ def test_record_details_change_and_remove_a_field(page, sign_in, shot, profile, 
     shot("profile-details")
 
     page.get_by_role("link", name="Salary").click()
-    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Remove field").click()
+    expect(page.get_by_text("Merge will not bring the field back")).to_be_visible()
     page.get_by_role("button", name="Remove field").click()
     expect(page.get_by_text("Saved version 3")).to_be_visible()
     assert "Salary" not in current(profile).schema_xml
