@@ -15,12 +15,11 @@ class EngineConfig(AppConfig):
         from engine.jobs import job_types, routing
         from engine.monitoring import alerts, engine_troubles, troubles
         from engine.nodes import listeners, sweeps
-        from engine.runs import eligibility, run_log
+        from engine.runs import eligibility
 
         connection_created.connect(postgres.set_up_session)
         job_types.declare(alerts.JOB)
         troubles.declare(*engine_troubles.TROUBLES)
-        post_save.connect(run_log.saved, sender="engine.Run")
         post_migrate.connect(system_settings.add_missing_rows, sender=self)
         post_save.connect(system_settings.add_rows_of_company, sender=self.get_model("Company"))
         post_migrate.connect(job_types.add_missing_rows, sender=self)

@@ -27,18 +27,18 @@ def end(rows: QuerySet[Row], *, retry_in: float = 0, **values: Any) -> bool:
 
 
 class RowLease(Generic[Row]):
-    """One holder's lease on some of `rows`.
+    """One holder's lease on some of `rows`, or of those among them that meet the `conditions`.
 
     The holder writes only through `held`, which is empty once the lease is lost, so a late holder changes nothing.
     """
 
-    def __init__(self, rows: QuerySet[Row], seconds: float) -> None:
+    def __init__(self, rows: QuerySet[Row], seconds: float, **conditions: Any) -> None:
         self.seconds, self.renewed, self.token = seconds, time.monotonic(), uuid.uuid4().hex
-        self._rows = rows
+        self._rows, self._conditions = rows, conditions
 
     @property
     def held(self) -> QuerySet[Row]:
-        return self._rows.filter(token=self.token)
+        return self._rows.filter(token=self.token, **self._conditions)
 
     def take(self, available: QuerySet[Row], **values: Any) -> bool:
         """Lease the `available` rows, if there are any. It is one conditional UPDATE, so only one rival gets a row."""

@@ -81,7 +81,7 @@ def in_brief(value: object) -> str:
 
 def of_company(company_id: int) -> dict[str, str]:
     """The company's own settings, by name. A setting with no value is empty or missing."""
-    return dict(SystemSetting.objects.filter(company=company_id).values_list("name", "value"))
+    return dict(bulk.select("SELECT name, value FROM engine_systemsetting WHERE company_id = %s", company_id))
 
 
 CPU_SHARE = Setting(

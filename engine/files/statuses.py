@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from django.db.models import Case, Q, QuerySet, When
 
 from engine.models import Run
-from engine.runs.progress import waits
+from engine.runs.waiting_rule import waits
 
 
 class Status(NamedTuple):

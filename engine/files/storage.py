@@ -14,7 +14,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from engine import bulk, test_hooks
+from engine import bulk, rows, test_hooks
 from engine.errors import Refused
 from engine.files import disk
 from engine.models import FileChunk, StoredFile
@@ -43,7 +43,7 @@ def store(stream: BinaryIO, limit: int = MAX_FILE) -> StoredFile:
             return twin
     stream.seek(0)
     with transaction.atomic() if size < CHUNK_SIZE else nullcontext():  # A large file must not hold up other writers.
-        file = _write(stream, StoredFile.objects.create(), size)
+        file = _write(stream, size)
     return _restore(twin, file) if twin and twin.sha256 == file.sha256 else file
 
 
@@ -76,7 +76,8 @@ def _packed(chunk: bytes) -> bytes:
     return min(chunk, zstandard.compress(chunk, 1), key=len)
 
 
-def _write(stream: BinaryIO, file: StoredFile, size: int) -> StoredFile:
+def _write(stream: BinaryIO, size: int) -> StoredFile:
+    rows.add(file := StoredFile())
     digest, numbers = hashlib.sha256(), count()
     while chunks := [chunk for _ in range(CHUNKS_PER_COMMIT) if (chunk := stream.read(CHUNK_SIZE))]:
         for chunk in chunks:
@@ -88,7 +89,7 @@ def _write(stream: BinaryIO, file: StoredFile, size: int) -> StoredFile:
         file.delete()
         raise Refused("The file changed while it was being read. Load it once it is complete.")
     file.sha256 = digest.hexdigest()
-    file.save(update_fields=["size", "sha256"])
+    rows.save(file, ["size", "sha256"])
     return file
 
 

@@ -11,7 +11,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 from django_q.models import Schedule as Waker
 
-from engine import cron
+from engine import bulk, cron
 from engine.errors import Refused
 from engine.models import Company, DecisionTable, Job, Schedule
 from engine.models.jobs import TITLES
@@ -125,7 +125,8 @@ def routed(name: str) -> RoutedJobType:
 
 def begin(name: str) -> bool:
     """Record that the job runs now, if it is switched on. Returns whether it is."""
-    return bool(Job.objects.filter(name=name, enabled=True).update(last_run_at=Now()))
+    sql = f"UPDATE engine_job SET last_run_at = {bulk.now()} WHERE name = %s AND enabled RETURNING name"
+    return bool(bulk.select(sql, name))
 
 
 def fire(name: str) -> None:

@@ -6,22 +6,27 @@ A batch keeps the facts that it is routed by, so it can be reassigned when the d
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import datetime, timedelta
+from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
 
+import orjson
 from django.db.models import QuerySet
-from django.db.models.functions import Now
+from django.db.models.functions import Coalesce, Now
 
+from engine import bulk, rows
 from engine.errors import Refused
 from engine.jobs import job_types
 from engine.models import Batch, DecisionRow, Run
 from engine.nodes import heartbeats
+from engine.runs import agent_queues
 from engine.runs.eligibility import stored_names
 from engine.runs.kinds import Work
 from engine.system_settings import FAILOVER
 
 MOST_AGENTS = 64
+SWEPT_ONE_BY_ONE = 200  # If more batches wait, a sweep checks the first of each agent's queue.
+_ROWS_OF_JOB = "WHERE table_id = (SELECT id FROM engine_decisiontable WHERE job_id = %s) ORDER BY position, id"
 
 Facts = Mapping[str, Sequence[str]]  # For each condition, the values that meet it.
 
@@ -36,7 +41,14 @@ class Router:
 
     def __init__(self, job: str) -> None:
         self.cap = job_types.routed(job).agents.get()
-        self.rows = list(DecisionRow.objects.filter(table__job=job))
+        self.rows = bulk.objects(DecisionRow, _ROWS_OF_JOB, job)
+
+    @cached_property
+    def _alive(self) -> set[str]:
+        return {name.casefold() for name in heartbeats.alive().values_list("name", flat=True)}
+
+    def are_down(self, nodes: Sequence[str]) -> bool:
+        return bool(nodes) and self._alive.isdisjoint(map(str.casefold, nodes))
 
     def agents_for(self, facts: Facts) -> list[Agent]:
         """The agents of the first row that the facts match or, if no row does, all agents on any node."""
@@ -87,37 +99,41 @@ def waiting(job: str) -> QuerySet[Batch]:
     return Batch.objects.filter(job=job, status=Batch.Status.PENDING, run__status=Run.Status.RUNNING)
 
 
-def reassign(job: str, only: int | None = None) -> bool:
+def reassign(job: str, only: Sequence[int] | None = None) -> bool:
     """Reassign waiting batches by today's decision table, cap and living nodes. Returns whether any batch moved."""
-    batches = waiting(job) if only is None else waiting(job).filter(pk=only)
-    rows = list(batches.values_list("pk", "facts", "turn", Now(), "agent", "nodes", "stranded_at"))
-    if not rows:
-        return False
-    router, patience = Router(job), timedelta(seconds=FAILOVER.get())
-    alive = {name.casefold() for name in heartbeats.alive().values_list("name", flat=True)}
-    moves: dict[tuple[int, str, datetime | None], list[int]] = defaultdict(list)
-    for pk, facts, turn, now, *place in rows:
-        agent, names = router.agent_for(facts, turn or 0)
-        since = (place[-1] or now) if names and alive.isdisjoint(map(str.casefold, names)) else None
-        new_place = (agent, "" if since and now - since >= patience else stored_names(names), since)
+    in_list, ids = bulk.one_of(only or [])
+    which, parameter = ("job_id = %s", job) if only is None else (f"id {in_list}", ids)
+    batches = bulk.select(
+        f"""SELECT id, facts, turn, stranded_at <= {rows.from_now(-FAILOVER.get())}, agent, nodes,
+        stranded_at IS NOT NULL FROM engine_batch batch WHERE {agent_queues.WAITING} AND {which}""",
+        parameter,
+    )
+    router = Router(job)
+    moves: dict[tuple[int, str, bool], list[int]] = defaultdict(list)
+    for pk, facts, turn, is_overdue, *place in batches:
+        agent, names = router.agent_for(orjson.loads(facts), turn or 0)
+        is_stranded = router.are_down(names)
+        new_place = (agent, "" if is_stranded and is_overdue else stored_names(names), is_stranded)
         if new_place != tuple(place):
             moves[new_place].append(pk)
-    for (agent, stored, since), moved in moves.items():
-        Batch.objects.filter(pk__in=moved, status=Batch.Status.PENDING).update(
-            agent=agent, nodes=stored, stranded_at=since
-        )
+    for (agent, stored, is_stranded), moved in moves.items():
+        since = Coalesce("stranded_at", Now()) if is_stranded else None
+        pending = Batch.objects.filter(pk__in=moved, status=Batch.Status.PENDING)
+        pending.update(agent=agent, nodes=stored, stranded_at=since)
     return bool(moves)
 
 
 def reassign_all(**signal: object) -> None:
-    routed = Batch.objects.filter(status=Batch.Status.PENDING, job__in=list(job_types.declared()))
-    for job in list(routed.values_list("job", flat=True).distinct()):
-        reassign(job)
+    by_job = defaultdict(list)
+    for job, batch_id in agent_queues.fronts("job_id, id", few=SWEPT_ONE_BY_ONE):
+        by_job[job].append(batch_id)
+    for job in by_job.keys() & job_types.declared():
+        reassign_if_outdated(job, by_job[job])
 
 
-def reassign_if_outdated(job: str, batch_id: int, **signal: object) -> bool:
-    """Check a batch that a worker is about to take, as the routing may have changed since the last sweep."""
-    if outdated := reassign(job, only=batch_id):
+def reassign_if_outdated(job: str, batch_ids: Sequence[int], **signal: object) -> bool:
+    """Check some batches, such as the one that a worker is about to take. If any has moved, check all of the job's."""
+    if outdated := reassign(job, only=batch_ids):
         reassign(job)
     return outdated
 

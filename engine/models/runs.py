@@ -3,6 +3,7 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
 
+from engine import bulk
 from engine.models.companies import Company
 from engine.models.internal import InternalModel
 from engine.models.jobs import Job
@@ -61,8 +62,10 @@ class Run(models.Model):
     @property
     def subject(self) -> models.Model:
         """What the run works on, such as a file, a stream or a company."""
-        subject: models.Model = apps.get_model(self.subject_model)._default_manager.get(pk=self.subject_id)
-        return subject
+        model: type[models.Model] = apps.get_model(self.subject_model)
+        for subject in bulk.objects(model, f'WHERE "{model._meta.pk.column}" = %s', self.subject_id):
+            return subject
+        raise model.DoesNotExist
 
     @property
     def has_errors(self) -> bool:
@@ -117,7 +120,11 @@ class Batch(InternalModel):
         indexes = [
             models.Index(fields=["run", "status", "id"], name="batches_by_status"),
             models.Index(fields=["status"], condition=Q(status="leased"), name="leased_batches"),
-            models.Index(fields=["status", "id"], condition=Q(job__isnull=False), name="routed_batches"),
+            models.Index(
+                fields=["job", "agent", "nodes", "id"],
+                condition=Q(job__isnull=False, status="pending"),
+                name="batches_by_queue",
+            ),
             models.Index(fields=["job", "ended_at"], condition=Q(job__isnull=False), name="batches_by_job"),
         ]
         constraints = [

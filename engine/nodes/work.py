@@ -18,6 +18,7 @@ from engine.runs.leases import Lease, LeaseLost, Stale
 TASK_SECONDS = 60  # Far below django-q's time-out, since the task's last batch must also finish before that.
 FULL_DISK_SECONDS = 2
 LINGER_SECONDS = 2  # How long an idle task stays, to catch the next stage's batches sooner than a new task could.
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.01, 0.1  # Seconds.
 logger = logging.getLogger(__name__)
 
 
@@ -28,8 +29,8 @@ def task() -> None:
     while not cluster.over.is_set() and cluster.beat() < min(started + TASK_SECONDS, worked + LINGER_SECONDS):
         if unless_outage(lambda: work_one(cluster.node)):
             worked = time.monotonic()
-        else:
-            time.sleep(0.01)
+        else:  # The longer a worker has been idle, the less often it looks.
+            time.sleep(min(SHORTEST_PAUSE + (time.monotonic() - worked) / 8, LONGEST_PAUSE))
 
 
 def drain() -> None:

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection
 
+from django.db import connection
+
 from engine import bulk
 
 CONTROL_NUMBERS = "x12 control numbers"  # One series for all the X12 that Sluice sends, of all companies.
 
-_ADVANCE = """INSERT INTO engine_guard ("key", version) VALUES (%s, %s)
-    ON CONFLICT ("key") DO UPDATE SET version = engine_guard.version + excluded.version"""
+_ADVANCE = """INSERT INTO engine_guard ("key", version) {}
+    ON CONFLICT ("key") DO UPDATE SET version = engine_guard.version + excluded.version RETURNING "key", version"""
 
 
 def version(key: str) -> int:
@@ -28,11 +30,12 @@ def take(keys: Collection[str]) -> dict[str, int]:
     """
     if not keys:
         return {}
-    bulk.execute_many(_ADVANCE, [(key, 1) for key in sorted(keys)])
-    return versions(keys)
+    each = "json_array_elements_text" if connection.vendor == "postgresql" else "json_each"
+    rows = f"SELECT value, 1 FROM {each}(%s) WHERE TRUE"  # Without a WHERE, SQLite would take ON for a join's.
+    return dict(bulk.select(_ADVANCE.format(rows), bulk.as_json(sorted(set(keys)))))
 
 
 def reserve(key: str, count: int) -> int:
     """Use a guard as a counter: reserve `count` numbers, in commit order, and return the first."""
-    [(last,)] = bulk.select(f"{_ADVANCE} RETURNING version", key, count)
+    [(_, last)] = bulk.select(_ADVANCE.format("VALUES (%s, %s)"), key, count)
     return int(last) - count + 1

@@ -9,9 +9,8 @@ from typing import Any
 
 from django.db import IntegrityError, transaction
 from django.db.models import F, QuerySet
-from django.db.models.functions import Now
 
-from engine import bulk, leasing, postgres, test_hooks
+from engine import bulk, leasing, postgres, rows, test_hooks
 from engine.models import Batch, Node, Run
 from engine.runs import eligibility, guards, stages
 from engine.runs.kinds import Done, Stage, kind_of
@@ -21,6 +20,8 @@ from engine.system_settings import LEASE_SECONDS
 FAILURES_TO_HALVE, FAILURES_TO_SET_ASIDE = 2, 3
 CRASHES_TO_HALVE, CRASHES_TO_SET_ASIDE = 3, 10
 
+_TAKE = """SET status = 'leased', token = %s, node_id = %s, worker = %s, started_at = {now}, lease_until = {until}
+    WHERE id = %s AND status = 'pending'"""
 _HELD = "WHERE id = %s AND token = %s AND status = 'leased'"  # `Lease.held`, for the statements of every batch.
 _MARK_DONE = f"UPDATE engine_batch SET status = 'done', ended_at = {{now}} {_HELD} RETURNING id, {{no_limit}}"
 
@@ -101,15 +102,14 @@ def claim_of(run_id: int) -> Lease | None:
 
 
 def _take(batch_id: int, node: Node | None) -> Lease | None:
-    row = leasing.RowLease(Batch.objects.filter(pk=batch_id, status=Batch.Status.LEASED), LEASE_SECONDS.get())
+    row = leasing.RowLease(Batch.objects.all(), LEASE_SECONDS.get(), pk=batch_id, status=Batch.Status.LEASED)
+    take = _TAKE.format(now=bulk.now(), until=rows.from_now(row.seconds))
+    limit = postgres.statement_limit(row.seconds)  # Once the batch is won, no statement may take longer than the lease.
     # Two workers may have picked two batches of one agent. The index `one_batch_per_agent` lets only one of them win.
-    with suppress(IntegrityError), transaction.atomic():
-        pending = Batch.objects.filter(pk=batch_id, status=Batch.Status.PENDING)
-        row.take(pending, status=Batch.Status.LEASED, started_at=Now(), node=node, worker=os.getpid())
-    # No statement may now take longer than the lease. ORDER BY sets that limit only if the batch was won.
-    for batch in bulk.objects(Batch, f"{_HELD} ORDER BY {postgres.statement_limit(row.seconds)}", batch_id, row.token):
-        batch.run = stages.current(batch.run_id)
-        return Lease(batch, row)
+    with suppress(IntegrityError):
+        for batch in rows.updated(Batch, take, row.token, node and node.pk, os.getpid(), batch_id, also=limit):
+            batch.run = stages.current(batch.run_id)
+            return Lease(batch, row)
     return None
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Model
 
+from engine import rows
 from engine.errors import Refused
 from engine.models import Batch, Company, Run
 from engine.runs import guards, stages
@@ -35,14 +36,12 @@ def starting(
     A new `subject` that refers to its run, as a file does, is saved inside the block. `key` only orders runs.
     """
     with transaction.atomic():
-        run = Run.objects.create(
-            kind=kind.name, company=company, title=title[:300], started_by=actor, key=key, receipt=next_receipt()
-        )
-        run.parameters, run.parent = dict(parameters or {}), parent
+        run = Run(kind=kind.name, company=company, title=title[:300], started_by=actor, key=key, parent=parent)
+        run.parameters, run.receipt = dict(parameters or {}), next_receipt()
+        rows.add(run)
         yield run
         run.subject_model, run.subject_id = subject._meta.label_lower, subject.pk
         stages.move_on(run, Done(back_to=kind.stages[0].name))
-    run.refresh_from_db()
 
 
 @contextmanager
@@ -83,7 +82,7 @@ def discard_held(run: Run, actor: str) -> None:
 def abandon(run: Run, status: Run.Status, message: str) -> None:
     run.counts = dict(kind_of(run).abandon(run))
     stages.end(run, status, message)
-    run.save()
+    stages.save(run)
 
 
 def retry(run: Run, actor: str) -> None:

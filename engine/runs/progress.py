@@ -1,13 +1,14 @@
 """Where a run stands, and what it waits for."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, Sum, Value, When
+from django.db.models import Case, Q, QuerySet, Sum, When
 
 from engine.models import Batch, Run
 from engine.models.jobs import job_in_words
 from engine.runs.kinds import kind_of
+from engine.runs.waiting_rule import runs_ahead, waits
 from engine.system_settings import FAILOVER
 
 
@@ -58,17 +59,6 @@ def chain(run: Run) -> Iterator[Run]:
         yield from chain(child)
 
 
-def waits(path: str = "") -> Q:
-    """The condition that a run must wait for another. `path` leads to the run from the rows being filtered: "run__".
-
-    Waiting is worked out and never stored, so nothing has to remember to wake a run. `turns` has this rule in SQL.
-    """
-    earlier = Run.objects.filter(
-        status__in=Run.OPEN, key=OuterRef(f"{path}key"), receipt__lt=OuterRef(f"{path}receipt")
-    )
-    return Q(Exists(earlier), **{f"{path}in_line": True}) | Q(**{f"{path}after__status__in": Run.UNDER_WAY})
-
-
 def with_waiting(runs: QuerySet[Run]) -> QuerySet[Run]:
     return runs.annotate(waiting=Case(When(waits(), status=Run.Status.RUNNING, then=True), default=False))
 
@@ -77,16 +67,7 @@ def blocker(run: Run) -> Run | None:
     """The run that this one waits for. Of several, a held or stalled run comes first, then the earliest."""
     if run.status != Run.Status.RUNNING or not (run.in_line or run.after_id):
         return None
-    # Only the first of each status is read, however long the line. `turns` says why the key is not asked for exactly.
-    from_its_key = Run.objects.filter(key__gte=run.key).order_by("key", "receipt").values("pk")
-    firsts: list[Any] = [Subquery(from_its_key.filter(status=status)[:1]) for status in Run.OPEN]
-    firsts.append(Value(run.after_id or 0))
-    ahead = [
-        other
-        for other in Run.objects.filter(pk__in=firsts)
-        if (other.pk == run.after_id and other.status in Run.UNDER_WAY)
-        or (run.in_line and other.status in Run.OPEN and other.key == run.key and other.receipt < run.receipt)
-    ]
+    ahead = runs_ahead(run)
     return min(ahead, key=lambda other: (other.status == Run.Status.RUNNING, other.receipt), default=None)
 
 

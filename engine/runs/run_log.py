@@ -2,7 +2,6 @@
 
 import logging
 from functools import partial
-from typing import Any
 
 from django.db import transaction
 
@@ -19,9 +18,9 @@ def taken(batch: Batch) -> None:
             logger.info("The run has started: %s.", batch.run.kind)
 
 
-def saved(instance: Run, **signal: Any) -> None:
-    if instance.status != Run.Status.RUNNING and logger.isEnabledFor(logging.INFO):
-        transaction.on_commit(partial(_tell_end, instance.pk, instance.status, dict(instance.counts)))
+def saved(run: Run) -> None:
+    if run.status != Run.Status.RUNNING and logger.isEnabledFor(logging.INFO):
+        transaction.on_commit(partial(_tell_end, run.pk, run.status, dict(run.counts)))
 
 
 def _tell_end(run_id: int, status: str, counts: dict[str, int]) -> None:

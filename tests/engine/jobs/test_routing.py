@@ -1,6 +1,8 @@
+import random
 from datetime import timedelta
 
 import pytest
+from django.db import transaction
 from django.db.models.functions import Now
 
 from engine import system_settings
@@ -8,7 +10,7 @@ from engine.jobs import agents, job_types, routing
 from engine.jobs.job_types import Condition, RoutedJobType
 from engine.models import Batch, DecisionRow, DecisionTable, Job, Node
 from engine.nodes import heartbeats, sweeps, work
-from engine.runs import kinds, leases, lifecycle
+from engine.runs import eligibility, kinds, leases, lifecycle
 from engine.runs.progress import stranded
 from engine.system_settings import Setting
 from tests.engine.numbers import Note, Numbers, noted
@@ -97,7 +99,9 @@ def test_an_agent_works_one_batch_at_a_time_in_the_order_received(start):
     first, second = start(), start()
     one, two = leases.claim(None), leases.claim(None)
     assert leases.claim(None) is None
-    assert leases._take(second.batches.first().pk, None) is None
+    with transaction.atomic():
+        assert leases._take(second.batches.first().pk, None) is None
+        transaction.set_rollback(True)  # A worker is in no transaction that its lost race could break.
     two.finish([])
     assert [(lease.run, lease.batch.payload["items"]) for lease in (one, two, leases.claim(None))] == [
         (first, [1, 3]),
@@ -175,3 +179,30 @@ def test_a_job_that_is_off_neither_fires_nor_works(start, fired):
     assert (fired, work.work_one(), stranded(run)) == ([], False, "The job “Counter” is switched off.")
     job_types.switch(job, on=True)
     assert (fired, work.work_one()) == ([1], True)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_next_routed_batch_is_the_one_that_testing_every_batch_would_give(start, seed):
+    rng, runs = random.Random(seed), [start() for _ in range(4)]
+    jobs = [Job.objects.create(name=name, enabled=name != "off") for name in ("B", "a", "off")]
+    for batch in Batch.objects.all():
+        batch.job, batch.agent = rng.choice(jobs), rng.randint(1, 3)
+        batch.nodes = rng.choice(["", ",east,", ",eastern,", ",west,east,"])
+        batch.save()
+    busy = rng.choice(Batch.objects.all())
+    Batch.objects.filter(pk=busy.pk).update(status="leased")
+    lifecycle.cancel(stopped := rng.choice([run for run in runs if run != busy.run]), "tester")
+    others = Batch.objects.exclude(job=busy.job, agent=busy.agent).exclude(job="off").exclude(run=stopped)
+    for expected in others.exclude(nodes=",eastern,").order_by("pk"):
+        assert eligibility.next_batch("East").batch_id == expected.pk
+        expected.delete()
+    assert eligibility.next_batch("East") is None
+
+
+def test_a_sweep_finds_the_stranded_work_in_a_long_backlog(start, monkeypatch):
+    monkeypatch.setattr(routing, "SWEPT_ONE_BY_ONE", 2)
+    join("east")
+    route(({}, "1: east; 2: north"))
+    start(), start()
+    sweeps.sweep()
+    assert set(Batch.objects.filter(stranded_at=None).values_list("agent", flat=True)) == {1}

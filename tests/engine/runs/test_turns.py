@@ -30,12 +30,19 @@ def tangled_queue(company, rng):
     )
 
 
+def goes_before(other, run):
+    is_earlier = other.key == run.key and other.receipt < run.receipt and other.status in Run.OPEN
+    return (run.in_line and is_earlier) or (other.pk == run.after_id and other.status in Run.UNDER_WAY)
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_the_next_batch_is_the_one_that_testing_every_run_would_give(company, monkeypatch, seed):
     monkeypatch.setattr(turns, "FIRST_REACH", 1 + seed % 3)
     tangled_queue(company, random.Random(seed))
     runs = with_waiting(Run.objects.filter(status="running"))
-    assert [blocker(run) is not None for run in runs] == [run.waiting for run in runs]
+    everyone = list(Run.objects.all())
+    expected = [any(goes_before(other, run) for other in everyone) for run in runs]
+    assert [blocker(run) is not None for run in runs] == [run.waiting for run in runs] == expected
     pending = Batch.objects.filter(status="pending", stage="one").order_by("run__served_at")
     free = pending.filter(run__in=runs.filter(waiting=False).values("pk"))
     assert {run.pk for run in Run.objects.all() if eligibility.next_batch_of(run.pk)} == {each.run_id for each in free}
