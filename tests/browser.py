@@ -7,9 +7,13 @@ from pathlib import Path
 
 import pytest
 from django.conf import settings
+from django.core.servers.basehttp import ServerHandler
 from django.db import connections
 from django.test import Client
 from playwright.sync_api import expect, sync_playwright
+
+from tests.processes import eventually
+from tests.stack import with_room
 
 expect.set_options(timeout=30_000)  # As long as Playwright waits for an action. Parallel tests can slow a page down.
 
@@ -40,7 +44,24 @@ def chromium():
 
 
 @pytest.fixture
-def page(chromium, live_server, transactional_db, monkeypatch):
+def answered(transactional_db, monkeypatch):
+    """Ends a test only when the live server has answered every request, so that none writes into the next test."""
+    answering, run = set(), ServerHandler.run
+
+    def answer(handler, application):
+        answering.add(handler)
+        try:
+            with_room(run, handler, application)
+        finally:
+            answering.remove(handler)
+
+    monkeypatch.setattr(ServerHandler, "run", answer)
+    yield
+    eventually(lambda: not answering)
+
+
+@pytest.fixture
+def page(chromium, live_server, answered, monkeypatch):
     """A page whose base URL is the live server. A script error or a breach of the CSP fails the test."""
     browser, loop = chromium
     # Django takes a thread with a running event loop for async code, and gives it connections of its own. So

@@ -1,19 +1,22 @@
 import gc
 import json
+import os
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 
 import pytest
+from _pytest import runner
 from django.core.management import get_commands, load_command_class
 
 from engine import test_hooks
 from engine.models import Company, Run
 from engine.nodes import work
+from tests.stack import with_room
 
 import_module("sluice.urls")  # Registers the admin's pages, as the first request would.
 
-pytest_plugins = ["tests.browser", "tests.processes", "tests.databases"]
+pytest_plugins = ["tests.processes", "tests.databases", "tests.browser"]
 
 DATABASE_FIXTURES = {"db", "transactional_db", "new_database"}
 
@@ -32,6 +35,15 @@ def pytest_collection_finish():
     """As in the `sluice` command and its workers, spare the garbage collector the objects that never die."""
     gc.freeze()
     gc.set_threshold(50_000)
+
+
+def pytest_runtest_protocol(item, nextitem):
+    return with_room(runner.pytest_runtest_protocol, item, nextitem)
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since a test of real processes spends much of its time waiting."""
+    return (os.cpu_count() or 1) + 1
 
 
 @pytest.fixture(autouse=True)

@@ -10,9 +10,10 @@ from urllib.parse import urlsplit
 import psycopg
 import pytest
 from django.conf import settings
-from django.db.backends.sqlite3.base import DatabaseOperations as SQLiteOperations
+from django.test import TestCase, TransactionTestCase
 
 from tests.processes import SERVER, Commands
+from tests.snapshots import snapshots
 
 IN_PARALLEL = "PYTEST_XDIST_WORKER" in os.environ
 
@@ -100,16 +101,19 @@ def new_database(request):
     return new_database
 
 
-@pytest.fixture(scope="session", autouse=True)
-def flush_past_the_access_logs_triggers():
-    """Django empties SQLite's tables between tests by DELETE, which the access log refuses."""
-    flush = SQLiteOperations.execute_sql_flush
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    """Every test begins with the same rows and ids. Django would leave the database empty after a test that commits."""
+    with django_db_blocker.unblock():
+        database = snapshots()
+    roll_back = TestCase._fixture_teardown
 
-    def without_triggers(operations, statements):
-        with operations.connection.cursor() as cursor:
-            triggers = cursor.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'").fetchall()
-        drops = [f"DROP TRIGGER {name}" for name, _ in triggers]
-        flush(operations, [*drops, *statements, *(sql for _, sql in triggers)])
+    def roll_back_with_ids(case):
+        roll_back(case)
+        database.restart_ids()
 
-    with mock.patch.object(SQLiteOperations, "execute_sql_flush", without_triggers):
+    with (
+        mock.patch.object(TestCase, "_fixture_teardown", roll_back_with_ids),
+        mock.patch.object(TransactionTestCase, "_fixture_teardown", lambda case: database.restore()),
+    ):
         yield

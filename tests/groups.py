@@ -16,7 +16,4 @@ def migrate(step):
 
 
 def ready_made(name):
-    if not Group.objects.filter(name=name).exists():  # Tests that commit leave the database empty.
-        migrate(FIRST.make_groups)
-        migrate(JOBS.give_jobs)
     return Group.objects.get(name=name)

@@ -31,7 +31,8 @@ def eventually(condition):
 class Commands:
     def __init__(self, **environment):
         self.mark = uuid.uuid4().hex
-        inherited = {name: value for name, value in os.environ.items() if name != "DJANGO_SETTINGS_MODULE"}
+        pytests_own = ("DJANGO_SETTINGS_MODULE", "PYTEST_XDIST_WORKER")
+        inherited = {name: value for name, value in os.environ.items() if name not in pytests_own}
         self.environment = inherited | environment | {"SLUICE_TEST_MARK": self.mark}
 
     def start(self, *arguments, module="sluice", cwd=ROOT):

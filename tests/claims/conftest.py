@@ -7,7 +7,6 @@ import pytest
 from claims.models import Claim, ClaimFile
 from claims.services.file_type import CLAIM_FILES
 from claims.services.reference.tables import load_reference
-from engine.jobs import job_types
 from engine.nodes import work
 from tests.builders import EXAMPLES
 from tests.claims.billing import RECEIVED, bill
@@ -23,7 +22,6 @@ def world(company, load):
     """The example's members and reference data."""
 
     def set_up():
-        job_types.add_missing_rows()  # Tests that commit leave the database empty.
         load(EXAMPLES / "families.xml")
         load_reference(company, EXAMPLES.parent / "claims" / "reference", "tester")
 

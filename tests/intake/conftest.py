@@ -8,7 +8,7 @@ import pytest
 from engine import system_settings
 from engine.models import Company
 from engine.nodes import work
-from intake.models import DefinitionType, GroupCustomer, IntakeFile
+from intake.models import GroupCustomer, IntakeFile
 from intake.services.definitions.profiles import create_profile
 from intake.services.definitions.versions import define
 from intake.services.file_type import ENROLLMENT_FILES
@@ -17,7 +17,6 @@ from tests.builders import EXAMPLES
 
 @pytest.fixture
 def profile(company):
-    DefinitionType.objects.get_or_create(code="Enrollment")  # Tests that commit leave the database empty.
     texts = [(EXAMPLES / name).read_text() for name in ("schema.xml", "file.xml", "record.xml")]
     definition = define(company, "Members", "Enrollment", *texts, "tester").definition
     definition.refresh_from_db()

@@ -27,8 +27,6 @@ def meters(company):
 
 @pytest.fixture
 def task(company):
-    views.add_presets()  # Tests that commit leave the database empty.
-
     def task(view="findings", **parameters):
         view = views.named(company, view) if isinstance(view, str) else view
         started = tasks.start(

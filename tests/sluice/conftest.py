@@ -29,7 +29,7 @@ from engine.models import (
 )
 from engine.nodes import heartbeats, work
 from enrichment.services import receiving, streams
-from intake.models import DefinitionType, GroupCustomer, IntakeProfileDefinition
+from intake.models import GroupCustomer, IntakeProfileDefinition
 from intake.services.definitions.profiles import create_profile
 from intake.services.definitions.versions import define
 from intake.services.loading import column_matching as matching
@@ -109,5 +109,4 @@ def shared(theirs, admin_user):
     Identity.objects.create(user=admin_user, issuer="https://login.example.com", subject=SECRET)
     AccessLog.objects.create(username=SECRET)
     heartbeats.report(heartbeats.join("east", 1, temporary=False), Node.Status.DEAD)
-    DefinitionType.objects.get_or_create(code="Enrollment")
     return {model: model.objects.latest("pk") for model in admin.site._registry if model not in theirs}

@@ -21,7 +21,7 @@ from dedupe.models import Unit
 from engine.admin.pages import url_of
 from engine.demo import EXAMPLES, Demo
 from engine.models import Company
-from intake.models import DefinitionType, GroupCustomer, IntakeFile
+from intake.models import GroupCustomer, IntakeFile
 from sluice import demo
 from tests.sluice.url_walk import walk
 
@@ -45,7 +45,6 @@ def examples(page, request, sluice, tmp_path):
     """The demo's data, and a payroll that came twice. Gives an object of each model, the demo's where it has one."""
     with ExitStack() as cleanup:
         company = Company.objects.create(name="Lakeshore Health and Energy")
-        DefinitionType.objects.get_or_create(code="Enrollment")  # Tests that commit leave the database empty.
         loading = Demo(company, print, cleanup)
         for step in ("load", "follow_up"):
             for part in demo.PARTS:
