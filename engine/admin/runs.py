@@ -112,7 +112,7 @@ def _needs_to_retry(request: HttpRequest, run: Run) -> list[str]:
 
 
 def _sizes_left(run: Run) -> dict[str, int | str]:
-    unfinished = run.batches.exclude(status__in=[Batch.Status.DONE, Batch.Status.DISCARDED])
+    unfinished = run.batches.exclude(status__in=[Batch.Status.DONE, Batch.Status.DISCARDED, Batch.Status.HALVED])
     return {"Records in the run": sum(run.counts.values()), "Left in its present stage": _size(unfinished)}
 
 

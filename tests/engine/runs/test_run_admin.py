@@ -61,6 +61,11 @@ def test_cancel_and_retry(admin_client, queue):
     assert "Cancelled the run." in admin_client.get(url_of(run, "history")).text
 
 
+def test_the_question_before_cancelling_counts_a_halved_batchs_records_once(admin_client, stalled):
+    assert stalled.batches.filter(status=Batch.Status.HALVED).exists()
+    assert admin_client.post(url_of(stalled, "cancel")).context["sizes"]["Left in its present stage"] == "1"
+
+
 def test_a_button_pressed_too_late_says_why_nothing_happened(admin_client, load):
     run = load(xml_file(subscriber(1))).run
     response = admin_client.post(url_of(run, "cancel"), follow=True)
