@@ -6,6 +6,7 @@ from django.http import HttpRequest
 from claims.models import N837, ClaimFile
 from engine.admin.access.scoping import choices_for
 from engine.admin.files.file_filters import ByFile
+from engine.admin.typed import whole_number
 
 
 class FileFilter(ByFile):
@@ -14,4 +15,4 @@ class FileFilter(ByFile):
 
 
 def numbered(term: str) -> Q:
-    return Q(number=int(term)) if term.isdecimal() and len(term) <= 18 else Q(pk__in=[])
+    return Q(pk__in=[]) if (number := whole_number(term)) is None else Q(number=number)

@@ -8,7 +8,6 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.urls import reverse
-from django.utils.http import content_disposition_header
 
 from claims.models import Claim, PaymentRun
 from claims.rules.adjudication.records import VOID
@@ -20,6 +19,7 @@ from claims.services.remittance.payment_runs import APPROVE_RIGHT
 from claims.services.remittance.register import is_final
 from engine.access import log, people, rights
 from engine.admin.access.refusals import require
+from engine.admin.files.downloads import saved_as
 from engine.admin.pages import url_of
 from engine.errors import Refused
 from engine.models import AccessEvent, Company, SystemSetting
@@ -62,8 +62,8 @@ def run_download(request: HttpRequest, run: PaymentRun) -> StreamingHttpResponse
     title = f"Explanations of benefits of {str(run).lower()}"
     _admit(request, run, AccessEvent.Action.DOWNLOAD, title)
     shared = _letterhead(request, run.company) | {"title": title, "setting_url": ""}
-    disposition = content_disposition_header(True, f"explanations-run-{run.pk}.html")
-    return StreamingHttpResponse(_document(run, shared), headers={"Content-Disposition": disposition})
+    headers = saved_as(f"explanations-run-{run.pk}.html", "text/html; charset=utf-8")
+    return StreamingHttpResponse(_document(run, shared), headers=headers)
 
 
 def _document(run: PaymentRun, shared: dict[str, Any]) -> Iterator[str]:

@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
+from claims.admin.tracing.search import group_field
 from claims.admin.wording import PAST_PEND_REASONS, signed
 from claims.models import Claim
 from claims.rules.adjudication.decisions import LABELS
@@ -23,8 +24,6 @@ from engine.admin.pages import list_url, render_page
 from engine.admin.plots import bar_plot
 from engine.models import Company
 from formats.money import amount
-from intake.admin.coverage import GroupChoice
-from intake.models import GroupCustomer
 
 Address = Callable[..., str]  # Takes parameters of the list of claims, and gives the list's address.
 
@@ -46,13 +45,10 @@ class MonthForm(forms.Form):
 
     def __init__(self, request: HttpRequest) -> None:
         super().__init__(request.GET.dict())
-        companies, groups = choices_for(request, Company), choices_for(request, GroupCustomer).select_related("company")
-        choice = partial(forms.ModelChoiceField, required=False, empty_label="All")
-        if only_company(request):
-            self.fields["group"] = choice(groups, label="Group customer")
-        else:
-            self.fields["company"] = choice(companies)
-            self.fields["group"] = GroupChoice(groups, label="Group customer", required=False, empty_label="All")
+        if not only_company(request):
+            companies = choices_for(request, Company)
+            self.fields["company"] = forms.ModelChoiceField(companies, required=False, empty_label="All")
+        self.fields["group"] = group_field(request)
 
     def clean(self) -> None:
         company, group = self.cleaned_data.get("company"), self.cleaned_data.get("group")

@@ -9,7 +9,7 @@ from django.contrib import admin
 from django.db import transaction
 from django.db.models import Max, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.urls import URLPattern, path
+from django.urls import URLPattern
 
 from claims.admin.fields import Cell, Dollars
 from claims.admin.reference_files import tables_view
@@ -257,7 +257,6 @@ class ReferenceAdmin(CompanyScoped[Any]):
         return {"company": only_company(request)} | {**super().get_changeform_initial_data(request)}
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        extra_context = {"title": str(self.opts.verbose_name_plural).capitalize(), **(extra_context or {})}
         if request.method != "POST":
             return super().changelist_view(request, extra_context)
         with transaction.atomic():
@@ -302,10 +301,7 @@ class PlanAdmin(ReferenceAdmin):
     search_fields = ["code", "name", "group"]
 
     def get_urls(self) -> list[URLPattern]:
-        return [
-            path("tables/", self.admin_site.admin_view(tables_view), name="claims_plan_tables"),
-            *super().get_urls(),
-        ]
+        return [self.page_url("tables", tables_view), *super().get_urls()]
 
 
 @admin.register(Benefit)

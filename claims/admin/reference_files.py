@@ -10,7 +10,6 @@ from django.core import signing
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
-from django.utils.http import content_disposition_header
 
 from claims.models import Plan
 from claims.rules.reference.changes import KINDS, Change, Comparison
@@ -24,7 +23,9 @@ from engine.access import log, rights
 from engine.access.lacking import missing
 from engine.admin.access.refusals import Lacks, require
 from engine.admin.access.scoping import choices_for
+from engine.admin.files.downloads import saved_as
 from engine.admin.pages import render_page
+from engine.admin.typed import whole_number
 from engine.errors import Refused
 from engine.files import storage
 from engine.models import AccessEvent, Company, StoredFile
@@ -46,8 +47,8 @@ def tables_view(request: HttpRequest) -> HttpResponse:
             raise Lacks(rights.ACCESS)
         messages.info(request, "Plans, fees and providers belong to a company. Add yours first.")
         return redirect("admin:engine_company_add")
-    chosen = request.GET.get("company", "")
-    company = get_object_or_404(companies, pk=int(chosen)) if chosen.isdecimal() and len(chosen) < 19 else companies[0]
+    chosen = whole_number(request.GET.get("company"))
+    company = companies[0] if chosen is None else get_object_or_404(companies, pk=chosen)
     if "download" in request.GET:
         return _download(request, company, request.GET["download"], request.GET.get("as", ""))
     form, mistakes = TablesForm(request), []
@@ -95,11 +96,7 @@ def _download(request: HttpRequest, company: Company, table: str, file_type: str
         raise Lacks
     require(request, *_to_download(table), on=company)
     log.record(AccessEvent.Action.DOWNLOAD, f"The table of {table}", company, request.user.get_username())
-    headers = {
-        "Content-Type": "application/octet-stream",
-        "Content-Disposition": content_disposition_header(True, f"{table}.{file_type}"),
-    }
-    return HttpResponse(table_file(table, company.pk, file_type), headers=headers)
+    return HttpResponse(table_file(table, company.pk, file_type), headers=saved_as(f"{table}.{file_type}"))
 
 
 class TablesForm(forms.Form):

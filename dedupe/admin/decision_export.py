@@ -12,10 +12,10 @@ from dedupe.admin.items import ItemTable
 from dedupe.models import Hit, Namespace, Unit
 from engine.access import rights
 from engine.admin.days import DayField
-from engine.admin.files.downloads import send_table
+from engine.admin.files.downloads import file_type_field, send_table
 from engine.admin.pages import render_page
 from engine.errors import Refused
-from engine.files.exports import FILE_TYPES, Table
+from engine.files.exports import Table
 from formats.tables.writer import Cell, Column
 
 BEFORE_FIELDS = ("unit", "group_id", "business_day", "item_number", "item_id")
@@ -27,7 +27,7 @@ AFTER_FIELDS = (
 class ExportForm(forms.Form):
     first = DayField(label="Decided from", required=False)
     last = DayField(label="To", required=False)
-    type = forms.ChoiceField(label="Type of file", choices=[(each, each.upper()) for each in FILE_TYPES])
+    type = file_type_field()
 
     def __init__(self, request: HttpRequest, namespaces: QuerySet[Namespace]) -> None:
         super().__init__(request.POST or None)

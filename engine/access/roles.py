@@ -33,7 +33,7 @@ ROLES = {
     "Finance": Role(
         "Approves payment runs, and sends their 835s.",
         REVEAL,
-        "download registers, 835s and explanations of benefits",
+        "download 835s and explanations of benefits",
     ),
     "Member service": Role(
         "Finds a member, and sees coverage, claims and accumulators. Changes nothing.",

@@ -14,13 +14,13 @@ TONES = ("bad", "caution", "busy")  # What has broken comes before the day's wor
 
 def address_in(model: type[Model], address: str) -> str:
     """The URL of a model's list, followed by an address such as "?status=held" or "pended/"."""
-    return _list_of(model._meta.app_label, model._meta.model_name) + address
+    return _reversed(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist") + address
 
 
 @cache
-def _list_of(app: str, model: str) -> str:
-    """Every page's menu asks for all of them."""
-    return reverse(f"admin:{app}_{model}_changelist")
+def _reversed(name: str) -> str:
+    """Every page's menu asks for the URL of every list."""
+    return reverse(name)
 
 
 class Need(NamedTuple):

@@ -50,6 +50,7 @@ def _stopped_jobs(companies: list[int]) -> Q:
 
 
 def _need(trouble: troubles.Trouble) -> Need:
+    """A trouble's condition is for all companies. The tile counts only those of its rows that the user's list has."""
     return Need(
         trouble.label, trouble.tone, trouble.model, lambda _: trouble.condition(), trouble.address, trouble.permission
     )

@@ -41,6 +41,12 @@ class CappedPaginator(Paginator[Any]):
 
 
 class LedgerList(ChangeList):
+    def get_filters_params(self, params: Any = None) -> dict[str, Any]:
+        """Leave the search form's parameters to the form. Django would take them for the names of columns."""
+        assert isinstance(self.model_admin, Ledger)
+        found = super().get_filters_params(params)
+        return {name: value for name, value in found.items() if name not in self.model_admin.form_parameters}
+
     def get_ordering(self, request: HttpRequest, queryset: Any) -> list[Any]:
         """Keep the list's fixed order. Django's `?o=` could ask for a sort that has no index."""
         return list(self.model_admin.get_ordering(request))
@@ -64,6 +70,7 @@ class Ledger(NoAddOrDelete[M], CompanyScoped[M]):
     show_full_result_count = False
     sortable_by = ()
     lookups: tuple[str, ...] = ()  # What a list's URL may filter by, besides `list_filter`.
+    form_parameters: tuple[str, ...] = ()  # Those of a search form that the admin itself applies.
 
     def prepare_rows(self, request: HttpRequest, rows: list[M]) -> None:
         """Fetch what the columns need, for the whole page at once."""

@@ -7,16 +7,18 @@ from django import forms
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
-from django.urls import URLPattern, path
+from django.urls import URLPattern
 from django.utils.formats import date_format
 
 from engine.access import lacking, rights
 from engine.admin.access.refusals import require, require_to
 from engine.admin.access.revealing import MaskedPages
 from engine.admin.access.scoping import choices_for, company_ids
+from engine.admin.days import DayField
+from engine.admin.files.downloads import file_type_field
 from engine.admin.pages import link, render_page
 from engine.errors import Refused
-from engine.files.exports import FILE_TYPES, Table
+from engine.files.exports import Table
 from intake.admin.exports import download
 from intake.models import GroupCustomer, Member
 from intake.rules.schema import Meaning
@@ -33,17 +35,16 @@ class GroupChoice(forms.ModelChoiceField[GroupCustomer]):
 
 
 class CoverageForm(forms.Form):
-    on = forms.DateField(label="On the day", required=False, widget=forms.DateInput({"type": "date"}))
+    on = DayField(label="On the day", required=False)
     month = forms.CharField(
         label="Or in the month", required=False, widget=forms.TextInput({"type": "month", "placeholder": "2026-05"})
     )
-    since = forms.DateField(
+    since = DayField(
         label="Last bill",
         required=False,
-        widget=forms.DateInput({"type": "date"}),
         help_text="Retroactive changes are those made since this day. If empty, since the first of the month before.",
     )
-    type = forms.ChoiceField(label="Type of file", choices=[(each, each.upper()) for each in FILE_TYPES])
+    type = file_type_field()
 
     def __init__(self, request: HttpRequest) -> None:
         super().__init__(request.POST or None)
@@ -73,8 +74,8 @@ class CoverageForm(forms.Form):
 class CoveragePages(MaskedPages[Member]):
     def get_urls(self) -> list[URLPattern]:
         return [
-            path("coverage/", self.admin_site.admin_view(self.coverage_view), name="intake_member_coverage"),
-            path("age-limit/", self.admin_site.admin_view(self.age_limit_view), name="intake_member_age_limit"),
+            self.page_url("coverage", self.coverage_view),
+            self.page_url("age-limit", self.age_limit_view),
             *super().get_urls(),
         ]
 

@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from engine.admin.pages import link
+from engine.admin.typed import whole_number
 from intake.admin.member_coverage import span_in_words, spans_of
 from intake.admin.member_data import described
 from intake.models import IntakeFile, IntakeRecord, Member, MemberChange
@@ -48,7 +49,7 @@ def change_list(request: HttpRequest, file: IntakeFile, mask: Mask, *, previewed
     offered = {name: each for name, each in NARROWINGS.items() if name != "reversal" or file.reversed_at}
     shown = request.GET["show"] if request.GET.get("show") in offered else "all"
     way = "before" if "before" in request.GET else "after"
-    edge = _change(file, request.GET.get(way, ""))
+    edge = file.changes.filter(pk=pk).first() if (pk := whole_number(request.GET.get(way))) else None
     backwards = edge is not None and way == "before"
     changes = file.changes.all() if previewed else file.changes.filter(applied=True)
     found = _beyond(changes, offered[shown], edge, backwards)
@@ -68,10 +69,6 @@ def change_list(request: HttpRequest, file: IntakeFile, mask: Mask, *, previewed
         "previous": page and has_previous and query(before=page[0].pk),
         "next": page and has_next and query(after=page[-1].pk),
     }
-
-
-def _change(file: IntakeFile, text: str) -> MemberChange | None:
-    return file.changes.filter(pk=int(text[:18])).first() if text.isdecimal() else None
 
 
 def _beyond(

@@ -9,11 +9,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, QueryDict
 from django.urls import URLPattern, path
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
 from engine.admin.access.refusals import require, require_to
 from engine.admin.access.revealing import MaskedPages
+from engine.admin.files.downloads import saved_as
 from engine.admin.ledgers import rare_rows
 from engine.admin.pages import list_url, render_page, url_of
 from engine.errors import Refused
@@ -146,8 +146,7 @@ class FixingPages(MaskedPages[IntakeRecord]):
             workbook = corrections.workbook_of(file)
         except FormatError as error:
             raise Refused(str(error)) from None
-        disposition = content_disposition_header(True, f"rejected-{file.pk}.xlsx")
-        return HttpResponse(workbook, XLSX_MEDIA_TYPE, headers={"Content-Disposition": disposition})
+        return HttpResponse(workbook, headers=saved_as(f"rejected-{file.pk}.xlsx", XLSX_MEDIA_TYPE))
 
     def correct_view(self, request: HttpRequest, record: IntakeRecord) -> HttpResponse:
         require(request, ADD_FILES)

@@ -6,12 +6,13 @@ from typing import Any
 from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.urls import URLPattern, path
+from django.urls import URLPattern
 
 from engine.admin.access.refusals import require, require_to
 from engine.admin.access.revealing import MaskedPages
 from engine.admin.access.scoping import choices_for
 from engine.admin.pages import link, render_page, url_of
+from engine.admin.typed import search_text, whole_number
 from engine.errors import Refused
 from intake.admin.member_data import described, sections
 from intake.models import GroupCustomer, Member
@@ -26,7 +27,7 @@ MOST_LISTED = 200
 class IdentityPages(MaskedPages[Member]):
     def get_urls(self) -> list[URLPattern]:
         return [
-            path("pairs/", self.admin_site.admin_view(self.pairs_view), name="intake_member_pairs"),
+            self.page_url("pairs", self.pairs_view),
             self.object_url("correct_id", self.correct_id_view),
             self.object_url("merge", self.merge_view),
             *super().get_urls(),
@@ -34,8 +35,8 @@ class IdentityPages(MaskedPages[Member]):
 
     def correct_id_view(self, request: HttpRequest, member: Member) -> HttpResponse:
         """Ask for the id, then preview, then correct. The id is posted, so that it stays out of the address."""
-        _check_right(request)
-        text, mask = _typed(request), mask_of(member.group_id)
+        require(request, CORRECT)
+        text, mask = search_text(request.POST.get("number")), mask_of(member.group_id)
         context: dict[str, Any] = {"member": _summary(request, member, mask), "number": text}
         try:
             if text and "seen" in request.POST:
@@ -49,13 +50,13 @@ class IdentityPages(MaskedPages[Member]):
 
     def merge_view(self, request: HttpRequest, kept: Member) -> HttpResponse:
         """Pick the duplicate, then preview, then merge."""
-        _check_right(request)
+        require(request, CORRECT)
         mask, chosen = mask_of(kept.group_id), request.GET.get("duplicate", "")
         others = Member.objects.filter(group=kept.group_id, active=True).exclude(pk=kept.pk)
-        duplicate = others.filter(pk=int(chosen[:18])).first() if chosen.isdecimal() else None
+        duplicate = others.filter(pk=pk).first() if (pk := whole_number(chosen)) else None
         context: dict[str, Any] = {"kept": _summary(request, kept, mask)}
         if duplicate is None:
-            if text := _typed(request):
+            if text := search_text(request.POST.get("number")):
                 others = others.filter(pk__in=[each.pk for each in identity.having_id(kept.group_id, text)])
             else:
                 others = others.filter(Q(family=kept.family_id) | Q(search_name=kept.search_name, search_name__gt=""))
@@ -95,14 +96,6 @@ class IdentityPages(MaskedPages[Member]):
         self.log_change(request, member, summary)
         messages.success(request, summary)
         return HttpResponseRedirect(url_of(member))
-
-
-def _check_right(request: HttpRequest) -> None:
-    require(request, CORRECT)
-
-
-def _typed(request: HttpRequest) -> str:
-    return request.POST.get("number", "").replace("\0", "").strip()[:200]
 
 
 def _summary(request: HttpRequest, member: Member, mask: Mask) -> dict[str, Any]:

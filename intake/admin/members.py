@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from engine.admin.access.refusals import require_to
 from engine.admin.access.scoping import choices_for
 from engine.admin.pages import badge, link, list_url
+from engine.admin.typed import search_text
 from engine.models import AccessEvent
 from intake.admin.coverage import CoveragePages
 from intake.admin.identity import IdentityPages
@@ -106,7 +107,7 @@ class MemberAdmin(IdentityPages, CoveragePages):
 
     def _search(self, request: HttpRequest) -> dict[str, str]:
         """The list's parameters for what was typed, with no id or birth date among them."""
-        text = request.POST.get("q", "").replace("\0", "").strip()
+        text = search_text(request.POST.get("q"))
         if found := _by_id(request, text) or named_and_born(self.get_queryset(request), text):
             if "state" not in request.GET and not Member.objects.filter(pk__in=found, active=True).exists():
                 messages.warning(request, "Only deactivated members match. Filter by state to see them.")
@@ -114,7 +115,7 @@ class MemberAdmin(IdentityPages, CoveragePages):
         if any(map(str.isdigit, text)):
             messages.warning(request, "No member has that member id or family number, or that name and birth date.")
             return {"id__in": "0"}
-        return {"q": text[:200]}
+        return {"q": text}
 
     def page(self, request: HttpRequest, member: Member, /, revealed: bool = False) -> HttpResponse:
         mask = mask_of(member.group_id, revealed)

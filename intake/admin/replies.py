@@ -10,6 +10,7 @@ from engine.admin.access.refusals import Lacks
 from engine.admin.files.downloads import attachment
 from engine.admin.files.file_pages import FilePages
 from engine.admin.pages import in_words, render_page
+from engine.admin.typed import whole_number
 from engine.errors import Refused
 from engine.files.exports import FILE_TYPES
 from engine.models import AccessEvent
@@ -32,8 +33,8 @@ class ReplyPages(FilePages[IntakeFile]):
         ]
 
     def acknowledgment_view(self, request: HttpRequest, file: IntakeFile) -> StreamingHttpResponse:
-        control = request.GET.get("control", "")[:18]
-        reply = file.replies.filter(control=int(control)).first() if control.isdecimal() else None
+        control = whole_number(request.GET.get("control"))
+        reply = None if control is None else file.replies.filter(control=control).first()
         if reply is None:
             raise Refused(f"File {file.pk} has no such acknowledgment.")
         self.admit(request, file, AccessEvent.Action.DOWNLOAD, f"acknowledgment {reply}")

@@ -54,7 +54,7 @@ def apps_of(request: HttpRequest) -> list[App]:
 
 
 def _pages_of(request: HttpRequest) -> Iterator[Page]:
-    places, viewed = {entry: place for place, entry in enumerate(MENU)}, set()
+    places, viewed = {entry: place for place, entry in enumerate(MENU)}, set[type[Model]]()
 
     def page(entry: type[Model] | WorkList, model: type[Model], name: str, **links: object) -> Page:
         where = {"place": places.get(entry, len(places)), "part": MENU.get(entry, Part.SET_UP)}

@@ -15,6 +15,7 @@ from engine.admin.access.scoping import company_ids
 from engine.admin.dashboard import FIGURES, NOTICES, SEARCHES, Search
 from engine.admin.ledgers import at_most, capped
 from engine.admin.pages import url_of
+from engine.admin.typed import search_text
 from engine.models import Run
 from engine.nodes import heartbeats
 from sluice.dashboard import first_steps, running
@@ -22,7 +23,6 @@ from sluice.dashboard.throughput import throughput
 from sluice.dashboard.tiles import tiles
 
 MATCHES_SHOWN = 20
-LONGEST_SEARCH = 200
 
 
 class Matches(NamedTuple):
@@ -79,7 +79,7 @@ def _searchable(request: HttpRequest) -> list[str]:
 
 
 def _find(request: HttpRequest, typed: str) -> Iterator[Matches]:
-    if not (text := typed.replace("\0", "").strip()[:LONGEST_SEARCH]):
+    if not (text := search_text(typed)):
         return
     for title, model, narrow, cells in _searches(request):
         pages: Any = admin.site.get_model_admin(model)

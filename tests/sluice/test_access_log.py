@@ -32,7 +32,17 @@ LOG = "/admin/engine/accessevent/"
 PERSONAL = re.compile(rf"Pat1\b|{tax_id(1)}|{SECRET}\d|Quillon")
 # A new command goes here only if it neither prints nor writes personal data. Any other goes in the test of commands.
 IMPERSONAL = {
-    *("alerts", "audit", "demo", "serve", "setting", "worker", "reset-second-factor", "createsuperuser"),
+    *(
+        "alerts",
+        "audit",
+        "demo",
+        "serve",
+        "setting",
+        "worker",
+        "reset-second-factor",
+        "createsuperuser",
+        "changepassword",
+    ),
     *("token create", "token list", "token revoke"),
     *("claims balances", "claims discard", "claims reference", "dedupe define", "dedupe listen", "enrichment deploy"),
     *("intake define", "intake discard", "intake merge", "intake profile", "intake reverse", "intake schema"),

@@ -20,6 +20,7 @@ from engine.admin.access.refusals import require
 from engine.admin.access.scoping import View
 from engine.admin.confirming import Question, ask_first
 from engine.admin.pages import url_of
+from engine.admin.typed import whole_number
 from engine.errors import Refused
 from formats.money import amount
 from intake.models import Member
@@ -70,10 +71,11 @@ def may_examine(request: HttpRequest) -> bool:
     return request.user.has_perm("claims.change_claim")
 
 
-def whole_number(text: str) -> int:
-    if not text.isdecimal() or len(text) > 18:
+def form_number(text: str) -> int:
+    """A number that the page itself put in the form, such as a claim's id."""
+    if (number := whole_number(text)) is None:
         raise Refused("The form was incomplete. Load the page again.")
-    return int(text)
+    return number
 
 
 def note_of(request: HttpRequest, doing: str) -> str:
@@ -101,7 +103,7 @@ def button(act: Act) -> View:
         if (question := _before(act, request, claim)) and (asking := ask_first(request, claim, question)):
             return asking
         try:
-            done = perform(act, request, claim, whole_number(request.POST.get("seen", "")))
+            done = perform(act, request, claim, form_number(request.POST.get("seen", "")))
         except Refused:
             request.session[REFUSED] = [claim.pk, act.__name__, request.POST.urlencode()]
             raise
@@ -136,7 +138,7 @@ def again(request: HttpRequest, claim: Claim, seen: int) -> str:
 
 def pick(request: HttpRequest, claim: Claim, seen: int) -> str:
     members = Member.objects.filter(group__company=claim.company_id)
-    if (member := members.filter(pk=whole_number(request.POST.get("member", ""))).first()) is None:
+    if (member := members.filter(pk=form_number(request.POST.get("member", ""))).first()) is None:
         raise Refused("The claim's company has no such member.")
     if not member.active:
         raise Refused(f"{member} has been deactivated. Pick another.")

@@ -94,7 +94,7 @@ def _adjudicate(request: HttpRequest) -> None:
     note, count = actions.note_of(request, "Adjudicating again"), 0
     for family in request.POST.getlist("confirmed")[: work_lists.MOST_AT_ONCE]:
         pk, _, digest = family.partition(" ")
-        if claim := work_lists.visible(request).filter(pk=actions.whole_number(pk)).first():
+        if claim := work_lists.visible(request).filter(pk=actions.form_number(pk)).first():
             try:
                 count += _adjudicate_family(request, claim, digest, note)
             except Refused as refusal:

@@ -9,6 +9,7 @@ from claims.admin.wording import coverage_in_words
 from claims.models import Claim
 from engine.admin.access.refusals import require
 from engine.admin.pages import link, render_page
+from engine.admin.typed import search_text
 from intake.models import GroupCustomer, Member
 from intake.rules.members.ids import canonical_id
 from intake.rules.schema import Meaning
@@ -21,7 +22,7 @@ MOST_FOUND = 25
 
 def members_page(request: HttpRequest, claim: Claim) -> HttpResponse:
     require(request, "claims.change_claim")
-    text = request.POST.get("q", "").replace("\0", "").strip()[:200]
+    text = search_text(request.POST.get("q"))
     ids = _by_id(claim, text or claim.insured) or _by_name(claim, text)
     parties = contents(claim.row, revealed=False)["parties"]
     return render_page(

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.defaultfilters import pluralize
 
-from claims.admin.examining.actions import whole_number
+from claims.admin.examining.actions import form_number
 from claims.admin.wording import coverage_in_words
 from claims.models import Claim
 from claims.services.adjudication import payment_orders
@@ -80,7 +80,7 @@ def _described(request: HttpRequest, member_id: int) -> dict[str, Any]:
 @transaction.atomic
 def _record(request: HttpRequest, claim: Claim, own: int) -> HttpResponse:
     require(request, "claims.change_claim")
-    other, seen = (whole_number(request.POST.get(name, "")) for name in ("other", "seen"))
+    other, seen = (form_number(request.POST.get(name, "")) for name in ("other", "seen"))
     form = OrderForm(request.POST)
     if not form.is_valid() or form.cleaned_data["first"] not in (own, other):
         raise Refused("Choose the member who pays first, and write a note. A date has a form such as 2026-07-01.")

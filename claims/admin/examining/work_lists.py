@@ -111,7 +111,7 @@ def _before_adjudicating(chosen: list[tuple[Claim, int]]) -> Question:
 
 
 def _next_of(claims: QuerySet[Claim], after: str) -> list[Claim]:
-    if after and (last := Claim.objects.filter(pk=actions.whole_number(after)).first()):
+    if after and (last := Claim.objects.filter(pk=actions.form_number(after)).first()):
         claims = claims.filter(Q(number__gt=last.number) | Q(number=last.number, pk__gt=last.pk))
     return list(claims.order_by("number", "pk")[: MOST_AT_ONCE + 1])
 
@@ -121,7 +121,7 @@ def ticked(request: HttpRequest) -> list[tuple[Claim, int]]:
     ticks = [tick.partition(":") for tick in request.POST.getlist("claim")]
     if not 0 < len(ticks) <= MOST_AT_ONCE:
         raise Refused(f"Select from 1 to {MOST_AT_ONCE} claims first.")
-    seen = {actions.whole_number(pk): actions.whole_number(sequence) for pk, _, sequence in ticks}
+    seen = {actions.form_number(pk): actions.form_number(sequence) for pk, _, sequence in ticks}
     return [(claim, seen[claim.pk]) for claim in visible(request).filter(pk__in=seen).order_by("number", "pk")]
 
 

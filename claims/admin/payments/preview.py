@@ -10,6 +10,7 @@ from claims.admin.payments.wording import PER_PAGE, payee_of, whose_money
 from claims.models import Claim, Decision, PaymentRun, PlannedPayment
 from engine.admin.ledgers import rare_rows
 from engine.admin.pages import link
+from engine.admin.typed import search_text, whole_number
 from formats.money import amount
 from intake.models import GroupCustomer
 
@@ -73,11 +74,11 @@ def _key(group_id: int | None, pooled: bool) -> str:
 def payments_page(request: HttpRequest, payment_run: PaymentRun) -> dict[str, Any]:
     """The payments that the address asks for, by group customer and payee."""
     payments = payment_run.payments.select_related("group").defer("decision_ids", "owed", "settles")
-    chosen, sought = request.GET.get("group", ""), request.GET.get("q", "").replace("\0", "").strip()
+    chosen, sought = request.GET.get("group", ""), search_text(request.GET.get("q"))
     if chosen in ("pooled", "none"):
         payments = payments.filter(group=None, pooled=chosen == "pooled")
-    elif chosen.isdecimal() and len(chosen) <= 18:
-        payments = payments.filter(group=int(chosen))
+    elif (group := whole_number(chosen)) is not None:
+        payments = payments.filter(group=group)
     if sought:
         payments = payments.filter(Q(payee_name__icontains=sought) | Q(npi=sought))
     in_order = payments.order_by("pooled", "group__number", "payee_name", "pk")

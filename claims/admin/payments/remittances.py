@@ -6,7 +6,7 @@ from django.contrib import admin
 from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet, Sum
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
-from django.urls import URLPattern, path
+from django.urls import URLPattern
 from django.utils import timezone
 
 from claims.admin.by_file import numbered
@@ -69,8 +69,7 @@ class RemittanceAdmin(PagesWith835s[Remittance]):
         return amount(remittance.carried_forward) if remittance.carried_forward else ""
 
     def get_urls(self) -> list[URLPattern]:
-        owing = path("owing/", self.admin_site.admin_view(self.owing_view), name="claims_remittance_owing")
-        return [owing, *super().get_urls()]
+        return [self.page_url("owing", self.owing_view), *super().get_urls()]
 
     def remittances_of(self, remittance: Remittance) -> QuerySet[Remittance]:
         return Remittance.objects.filter(pk=remittance.pk)

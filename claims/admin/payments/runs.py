@@ -8,7 +8,6 @@ from django.db.models import Count, Q, QuerySet, Sum
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import URLPattern, path, reverse
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
 from claims.admin import explanations
@@ -24,6 +23,7 @@ from engine.access import log
 from engine.admin.access.refusals import require, require_to
 from engine.admin.access.scoping import choices_for
 from engine.admin.confirming import Question, ask_first
+from engine.admin.files.downloads import saved_as
 from engine.admin.files.file_filters import status_filter
 from engine.admin.pages import badge, link, list_url, render_page, url_of
 from engine.admin.runs import run_context
@@ -90,10 +90,10 @@ class PaymentRunAdmin(PagesWith835s[PaymentRun]):
             vars(row)["cents"] = sums.get(row.pk, 0)
 
     def get_urls(self) -> list[URLPattern]:
-        view = self.admin_site.admin_view
+        prepare = self.admin_site.admin_view(require_POST(self.prepare_view))
         return [
-            path("prepare/<int:company_id>/", view(require_POST(self.prepare_view)), name="claims_paymentrun_prepare"),
-            path("set_up/", view(set_up_view), name="claims_paymentrun_set_up"),
+            path("prepare/<int:company_id>/", prepare, name="claims_paymentrun_prepare"),
+            self.page_url("set_up", set_up_view),
             self.object_url("claims", self.claims_view),
             self.object_url("approve", self.approve_view),
             self.object_url("register", self.register_view),
@@ -216,7 +216,7 @@ class PaymentRunAdmin(PagesWith835s[PaymentRun]):
     def register_view(self, request: HttpRequest, payment_run: PaymentRun) -> HttpResponse:
         data, actor = register.register_of(payment_run), request.user.get_username()
         log.record(AccessEvent.Action.DOWNLOAD, f"Register of {payment_run}", payment_run.company, actor)
-        return HttpResponse(data, headers=_attached("text/csv; charset=utf-8", f"register-{payment_run.pk}.csv"))
+        return HttpResponse(data, headers=saved_as(f"register-{payment_run.pk}.csv", "text/csv; charset=utf-8"))
 
     def remittances_of(self, payment_run: PaymentRun) -> QuerySet[Remittance]:
         return payment_run.remittances.all()
@@ -226,7 +226,7 @@ class PaymentRunAdmin(PagesWith835s[PaymentRun]):
             raise Refused("The 835s are ready once the run is approved and its payments are made.")
 
     def file_of(self, payment_run: PaymentRun) -> StreamingHttpResponse:
-        headers = _attached("application/zip", f"835s-{payment_run.pk}.zip")
+        headers = saved_as(f"835s-{payment_run.pk}.zip", "application/zip")
         return StreamingHttpResponse(by_hand.archive(self.remittances_of(payment_run)), headers=headers)
 
 
@@ -234,10 +234,6 @@ def _retry(payment_run: PaymentRun, actor: str) -> None:
     if payment_run.run is None:
         raise Refused(f"{payment_run} has not been approved.")
     lifecycle.retry(payment_run.run, actor)
-
-
-def _attached(media_type: str, name: str) -> dict[str, Any]:
-    return {"Content-Type": media_type, "Content-Disposition": content_disposition_header(True, name)}
 
 
 def _unmade(payment_run: PaymentRun) -> dict[str, int | str]:

@@ -40,7 +40,7 @@ def provider_page(request: HttpRequest, claim: Claim) -> HttpResponse:
         request, claim.company, (same[0] if same else billed) | {"effective": "", "in_network": ""}
     )
     del form.fields["tax_id"]
-    last = actions.whole_number(request.POST.get("last", "")) if form.is_bound else 0
+    last = actions.form_number(request.POST.get("last", "")) if form.is_bound else 0
     if provider := form.save():
         messages.success(request, f"Added {provider}.")
         decide(request, waiting, last)

@@ -132,7 +132,7 @@ class ProviderAdmin(MaskedPages[Provider]):
 
     def decide_view(self, request: HttpRequest, provider: Provider) -> HttpResponse:
         _require(request, "change_claim")
-        from_claim.decide(request, _waiting(provider), actions.whole_number(request.POST.get("last", "")))
+        from_claim.decide(request, _waiting(provider), actions.form_number(request.POST.get("last", "")))
         return HttpResponseRedirect(url_of(provider))
 
 

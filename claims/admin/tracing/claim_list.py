@@ -4,7 +4,6 @@ from collections import defaultdict
 from typing import Any
 
 from django.contrib import admin
-from django.contrib.admin.views.main import ChangeList
 from django.db.models import Max, Min, OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.html import format_html, format_html_join
@@ -17,7 +16,7 @@ from claims.services.reference.providers import billed_tax_id
 from claims.services.tracing.finding import Sought, conditions, with_patient_control
 from engine.admin.access.refusals import require_to
 from engine.admin.access.scoping import company_ids, only_company
-from engine.admin.ledgers import LedgerList, LedgerWithPages
+from engine.admin.ledgers import LedgerWithPages
 from engine.admin.pages import in_words, link, list_url
 from formats.money import amount
 from intake.admin.members import LINKS
@@ -29,24 +28,16 @@ class RowsFileFilter(FileFilter):
     path = "row__file"
 
 
-class SearchedList(LedgerList):
-    def get_filters_params(self, params: Any = None) -> Any:
-        """Leave the search's parameters to the search. Django would take them for the names of columns."""
-        return {name: v for name, v in super().get_filters_params(params).items() if name not in Sought._fields}
-
-
 class ClaimList(LedgerWithPages[Claim]):
     change_list_template = "admin/claims/claim/list.html"
     company_path = "company"
+    form_parameters = Sought._fields
     list_display = ["claim", "state", "patient", "provider", "control", "service", charge, "payment", "payments"]
     list_display_links = None
     list_filter = ["status", UNPAYABLE_FILTER, "company", RowsFileFilter]
     list_select_related = ["company"]
     search_parameters = (*TYPED, "who")
     ordering = ["-company_id", "-number"]
-
-    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
-        return SearchedList
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         require_to(request, "view", self.model)

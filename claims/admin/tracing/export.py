@@ -11,10 +11,9 @@ from engine.access import rights
 from engine.admin.access.refusals import require, require_to
 from engine.admin.access.scoping import choices_for, only_company
 from engine.admin.days import DayField
-from engine.admin.files.downloads import send_table
+from engine.admin.files.downloads import file_type_field, send_table
 from engine.admin.pages import render_page
 from engine.errors import Refused
-from engine.files.exports import FILE_TYPES
 from engine.models import Company
 
 EXPORT = "claims.export_claim"
@@ -26,7 +25,7 @@ class ExportForm(forms.Form):
     by = forms.ChoiceField(
         label="Date to go by", choices=By.choices, help_text="To get whole payments, go by the day of the payment."
     )
-    type = forms.ChoiceField(label="Type of file", choices=[(each, each.upper()) for each in FILE_TYPES])
+    type = file_type_field()
 
     def __init__(self, request: HttpRequest) -> None:
         super().__init__(request.POST or None)

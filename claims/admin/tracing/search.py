@@ -24,6 +24,7 @@ from claims.services.tracing.finding import Sought
 from engine.admin.access.scoping import choices_for, company_ids, only_company
 from engine.admin.days import DayField
 from engine.admin.pages import link
+from engine.admin.typed import search_text
 from intake.admin.coverage import GroupChoice
 from intake.models import GroupCustomer, Member
 from intake.services.member_search import named, named_and_born, with_id
@@ -109,7 +110,7 @@ class SearchForm(forms.Form):
 
 def posted_query(request: HttpRequest) -> str:
     """The list's query for a posted search. Members go by their keys, so that no id or birth date is in a URL."""
-    changes = {name: request.POST.get(name, "").replace("\0", "").strip()[:200] for name in (*TYPED, "who")}
+    changes = {name: search_text(request.POST.get(name)) for name in (*TYPED, "who")}
     if who := changes.pop("who"):
         keys = _members(request, who)
         if len(keys) > MOST_MEMBERS:

@@ -4,7 +4,7 @@ from django import forms
 from django.contrib import admin
 from django.contrib.auth.models import User
 from django.http import HttpRequest
-from django.urls import URLPattern, path
+from django.urls import URLPattern
 
 from engine.access import rights
 from engine.access.per_request import forget_answers
@@ -29,8 +29,7 @@ class CompanyAdmin(CompanyScoped[Company]):
     search_fields = ["name"]
 
     def get_urls(self) -> list[URLPattern]:
-        page = path("who-has-access/", self.admin_site.admin_view(who_has_access), name="engine_company_who_has_access")
-        return [page, *super().get_urls()]
+        return [self.page_url("who-has-access", who_has_access), *super().get_urls()]
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[Any, Any, Any, Any]:
         """Let a company's own settings be deleted with the company, although nobody may delete a setting."""

@@ -9,7 +9,7 @@ from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseRedirect
 from django.http.response import HttpResponseBase
-from django.urls import URLPattern, path, reverse
+from django.urls import URLPattern, reverse
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 
@@ -22,6 +22,7 @@ from engine.admin.access.scoping import company_ids, has_every_company
 from engine.admin.files.downloads import send_table
 from engine.admin.ledgers import Ledger, LedgerList
 from engine.admin.pages import url_of
+from engine.admin.typed import search_text, whole_number
 from engine.errors import Refused
 from engine.files.exports import FILE_TYPES, Table
 from engine.models import AccessEvent
@@ -47,10 +48,6 @@ class QuestionForm(forms.Form):
 
 
 class AnswerList(LedgerList):
-    def get_filters_params(self, params: dict[str, Any] | None = None) -> dict[str, Any]:
-        found = super().get_filters_params(params)
-        return {name: value for name, value in found.items() if name not in QuestionForm.base_fields}
-
     def get_queryset(self, request: HttpRequest, exclude_parameters: Any = None) -> QuerySet[AccessEvent]:
         events, form = super().get_queryset(request, exclude_parameters), QuestionForm(request.GET)
         return (
@@ -63,6 +60,7 @@ class AccessEventAdmin(Ledger[AccessEvent]):
     company_path = "company"
     change_list_template = "admin/engine/accessevent/list.html"
     fields = ("at", "actor", "action", "subject", "company", "showed")
+    form_parameters = tuple(QuestionForm.base_fields)
     list_display = ("at", "actor", "action", "subject", "showed", "company")
     list_display_links = None
     list_filter = ["company"]
@@ -87,8 +85,7 @@ class AccessEventAdmin(Ledger[AccessEvent]):
         return AnswerList
 
     def get_urls(self) -> list[URLPattern]:
-        export = self.admin_site.admin_view(self.export_view)
-        return [path("export/", export, name="engine_accessevent_export"), *super().get_urls()]
+        return [self.page_url("export", self.export_view), *super().get_urls()]
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
         require_to(request, "view", self.model)
@@ -102,14 +99,14 @@ class AccessEventAdmin(Ledger[AccessEvent]):
 
     def export_view(self, request: HttpRequest) -> HttpResponseBase:
         require_to(request, "view", self.model)
-        form, company = QuestionForm(request.GET), request.GET.get(ONE_COMPANY, "")
+        form, company = QuestionForm(request.GET), whole_number(request.GET.get(ONE_COMPANY))
         try:
             if not (form.is_valid() and request.GET.get("type") in FILE_TYPES):
                 raise Refused("Ask a question here, and then download its answer.")
             companies = companies_of(request.user)
             events = questions.answer(form.question(), self.get_queryset(request), companies)
-            if company.isdecimal():
-                events, companies = events.filter(company=int(company[:18])), companies.filter(pk=int(company[:18]))
+            if company is not None:
+                events, companies = events.filter(company=company), companies.filter(pk=company)
             elif NO_COMPANY in request.GET:
                 events = events.filter(company=None)
             only = companies[0] if len(companies) == 1 else None
@@ -134,7 +131,7 @@ class AccessEventAdmin(Ledger[AccessEvent]):
 def _posted_query(request: HttpRequest) -> dict[str, str]:
     query = {name: request.POST.get(name, "").strip()[:10_000] for name in QuestionForm.base_fields}
     query |= {name: request.GET.get(name, "") for name in (ONE_COMPANY, NO_COMPANY)}
-    if typed := request.POST.get("member_id", "").replace("\0", "").strip()[:200]:
+    if typed := search_text(request.POST.get("member_id")):
         keys = people.register().members.with_id(typed, companies_of(request.user), None)
         if not keys:
             messages.warning(request, "No member has, or once had, that member id.")

@@ -1,5 +1,6 @@
 """The one place that keeps each company's data from other companies' staff."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import reduce
 from typing import Any, TypeVar
@@ -101,6 +102,11 @@ class ObjectPages(PlainlyTitled[M]):
                 return HttpResponseRedirect(self.home_url(obj))
 
         return self.admin_site.admin_view(wrapper)
+
+    def page_url(self, address: str, view: View) -> URLPattern:
+        """The URL "<address>/" of a page about no one object. "age-limit" is named "admin:<app>_<model>_age_limit"."""
+        name = f"{self.opts.app_label}_{self.opts.model_name}_{re.sub('[-/]', '_', address)}"
+        return path(f"{address}/", self.admin_site.admin_view(view), name=name)
 
     def object_url(self, name: str, view: View) -> URLPattern:
         """The URL "<id>/<name>/", named "admin:<app>_<model>_<name>"."""

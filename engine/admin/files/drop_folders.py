@@ -161,7 +161,7 @@ class DropFolderAdmin(CompanyScoped[DropFolder], OwnKinds):
                 )
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
-        return super().changelist_view(request, {"title": "Drop folders", "no_root": _no_root()})
+        return super().changelist_view(request, {"no_root": _no_root()})
 
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         context["no_root"] = _no_root()

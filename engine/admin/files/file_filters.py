@@ -9,6 +9,7 @@ from django.http import HttpRequest
 
 from engine.admin.ledgers import rare_rows
 from engine.admin.pages import in_words
+from engine.admin.typed import whole_number
 
 FILES_OFFERED = 15
 RARE = ("held", "stalled", "failed", "failing", "unsent")  # Statuses that few rows have.
@@ -25,8 +26,8 @@ class ByFile(admin.SimpleListFilter):
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         files = self.files(request).order_by("-id")
         offered = list(files[:FILES_OFFERED])
-        if (chosen := self.value() or "").isdecimal():
-            offered += [file for file in files.filter(pk=int(chosen[:18])) if file not in offered]
+        if chosen := whole_number(self.value()):
+            offered += [file for file in files.filter(pk=chosen) if file not in offered]
         return [(str(file.pk), f"{file.pk}: {file.name}") for file in offered]
 
     def has_output(self) -> bool:

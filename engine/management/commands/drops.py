@@ -24,7 +24,7 @@ class Command(SluiceCommand):
             raise Refused(NO_ROOT)
         visits = poll()
         if not visits:
-            self.say("No drop folder is on. Add one in the admin, under Engine.")
+            self.say("No drop folder is on. Add one in the admin, under Set-up.")
         problems = [f"{visit.folder}: {problem}" for visit in visits for problem in _problems(visit)]
         skipped = [f"{path} is not on this machine, so it is skipped." for visit in visits for path in visit.skipped]
         for line in problems + skipped:

@@ -8,11 +8,10 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
 from django.utils.html import format_html, format_html_join
-from django.utils.http import content_disposition_header
 
 from engine.admin.access.scoping import CompanyScoped, has_right_on_some
+from engine.admin.files.downloads import saved_as
 from engine.admin.pages import badge, list_url, url_of
-from formats.quoting import printable
 from formats.tables.writer import XLSX_MEDIA_TYPE
 from formats.values import Invalid
 from intake.admin.definitions import first_profile, profile_details, profile_merges, profile_translations
@@ -146,15 +145,14 @@ class ProfileAdmin(CompanyScoped[IntakeProfile]):
         return PlanLists(required=False, help_text=f"A line for each list, such as: HMO, PPO. {effect}")
 
     def template_view(self, request: HttpRequest, profile: IntakeProfile) -> HttpResponse:
-        name = printable(f"{profile.group.number} {profile.name} template.xlsx")
-        headers = {"Content-Type": XLSX_MEDIA_TYPE, "Content-Disposition": content_disposition_header(True, name)}
+        headers = saved_as(f"{profile.group.number} {profile.name} template.xlsx", XLSX_MEDIA_TYPE)
         return HttpResponse(blank_template(schema_of(current_of(profile))), headers=headers)
 
     def get_urls(self) -> list[URLPattern]:
         field_view = self.object_view(profile_details.field_view)
         merge_view = self.admin_site.admin_view(profile_merges.merge_view)
         return [
-            path("set_up/", self.admin_site.admin_view(first_profile.set_up_view), name="intake_intakeprofile_set_up"),
+            self.page_url("set_up", first_profile.set_up_view),
             self.object_url("details", profile_details.details_view),
             self.object_url("translations", profile_translations.translations_view),
             self.object_url("new_field", profile_details.new_field_view),

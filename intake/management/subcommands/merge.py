@@ -5,23 +5,21 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from engine.commands import SluiceCommand, companies_named
+from engine.commands import SluiceCommand
 from engine.errors import Refused
 from engine.terminal import add_json
+from intake.management.profile_arguments import add_profile, named_profile
 from intake.services.definitions.merges import merge_profile
-from intake.services.definitions.profiles import find_group, find_profile
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("profile", metavar="PROFILE", help="the profile's name")
-    parser.add_argument("--group", required=True, metavar="NUMBER", help="its group customer")
+    add_profile(parser)
     parser.add_argument("--user", required=True, metavar="USERNAME", help="a user who may merge the profile")
-    parser.add_argument("--company", help="needed if several companies have that group customer")
     add_json(parser)
 
 
 def run(command: SluiceCommand, options: dict[str, Any]) -> None:
-    profile = find_profile(options["profile"], find_group(options["group"], companies_named(options["company"])))
+    profile = named_profile(options)
     user = User.objects.filter(username=options["user"]).first()
     if user is None:
         raise Refused(f'There is no user "{options["user"]}". Name one who has the permission to merge {profile}.')

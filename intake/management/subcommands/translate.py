@@ -4,17 +4,17 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
-from engine.commands import SluiceCommand, companies_named
+from engine.commands import SluiceCommand
 from engine.errors import Refused
 from engine.models import Run
 from engine.nodes import waiting
 from engine.terminal import NEEDS_ATTENTION, actor, add_json, add_no_wait
 from formats.quoting import printable, quoted
+from intake.management.profile_arguments import add_profile, named_profile
 from intake.models import IntakeFile, IntakeProfile
 from intake.rules.definitions.translations import REJECT, Answer
 from intake.rules.schema import Field
 from intake.services import translations
-from intake.services.definitions.profiles import find_group, find_profile
 from intake.services.file_type import ENROLLMENT_FILES
 
 OPTIONS = {
@@ -25,9 +25,7 @@ OPTIONS = {
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("profile", metavar="PROFILE", help="the profile's name")
-    parser.add_argument("--group", required=True, metavar="NUMBER", help="its group customer")
-    parser.add_argument("--company", help="needed if several companies have that group customer")
+    add_profile(parser)
     for option, (names, text) in OPTIONS.items():
         parser.add_argument(option, action="append", default=[], nargs=len(names), metavar=names, help=text)
     add_no_wait(parser)
@@ -35,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(command: SluiceCommand, options: dict[str, Any]) -> None:
-    profile = find_profile(options["profile"], find_group(options["group"], companies_named(options["company"])))
+    profile = named_profile(options)
     answers = _answers(profile, options)
     going = translations.save(profile, answers, actor()) if answers else []
     files = _finished(going) if going and not options["no_wait"] else going

@@ -140,6 +140,13 @@ def test_an_examiners_own_claim_is_counted_as_waiting_for_another(high, ada, ben
     assert url_of(high) not in page and "1 claim that you accepted or priced" in page
 
 
+def test_the_next_page_of_an_examiners_own_claims_is_still_of_those(high, send, ada, monkeypatch):
+    monkeypatch.setattr("claims.admin.examining.work_lists.ROWS_PER_PAGE", 1)
+    [second] = send(claim("B", LATER_VISIT))
+    assert "waits for a second person" in press(ada, second, "accept", pend="high_amount")
+    assert 'href="?own=&amp;page=2"' in ada.get(f"{CLAIMS}to_approve/?own").text
+
+
 def test_no_other_action_gets_round_the_second_person(high, ada, ben, remit):
     for button in ("hold", "let_go"):
         press(ada, high, button)

@@ -46,7 +46,7 @@ def test_the_same_page_takes_rights_away_and_says_what_the_user_then_cannot_do(a
     assert not ann.has_usable_password()
     assert admin_client.get(url_of(ann)).context["adminform"].form["reveal"].value() == [company.pk]
     saved = save(admin_client, url_of(ann), "Finance", companies=company.pk)
-    assert f"Without the right to reveal in {company}, ann cannot download registers" in said(saved)[0]
+    assert f"Without the right to reveal in {company}, ann cannot download 835s" in said(saved)[0]
     assert logged()[4:] == [("revoke", f"reveal_sensitive on company “{company}” from user “ann”")]
     assert "ann has no company" in said(save(admin_client, url_of(ann), "Finance"))[0]
 
