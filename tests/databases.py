@@ -4,6 +4,7 @@ import fcntl
 import os
 import shutil
 import uuid
+from pathlib import Path
 from unittest import mock
 from urllib.parse import urlsplit
 
@@ -16,6 +17,7 @@ from tests.processes import SERVER, Commands
 from tests.snapshots import snapshots
 
 IN_PARALLEL = "PYTEST_XDIST_WORKER" in os.environ
+SHARED_FOLDER = os.environ.get("SLUICE_TEST_FOLDER", "")  # An empty folder, for one run on each database.
 
 
 def url_of(name):
@@ -40,14 +42,15 @@ def create(name, like="template1"):
 @pytest.fixture(scope="session")
 def once(tmp_path_factory):
     """`once(name, fill)` gives a folder that `fill(folder)` has filled, in whichever pytest worker asked first."""
-    shared = tmp_path_factory.getbasetemp().parent if IN_PARALLEL else tmp_path_factory.getbasetemp()
+    own = tmp_path_factory.getbasetemp()
+    shared = Path(SHARED_FOLDER or (own.parent if IN_PARALLEL else own))
 
     def once(name, fill):
         with (shared / f"{name}.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not (shared / name).exists():
                 fill(folder := tmp_path_factory.mktemp(name))
-                folder.rename(shared / name)
+                shutil.move(folder, shared / name)
         return shared / name
 
     return once

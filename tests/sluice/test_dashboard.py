@@ -118,6 +118,7 @@ def listed(client, url):
     return context["cl"].result_count if "cl" in context else context["page"].paginator.count
 
 
+@pytest.mark.database
 def test_each_tile_leads_to_a_list_of_as_many(troubles, admin_client):
     for client in (admin_client, staff("*", of=[troubles[Company]])):
         shown = tiles(client)
@@ -128,6 +129,7 @@ def test_each_tile_leads_to_a_list_of_as_many(troubles, admin_client):
         }
 
 
+@pytest.mark.database
 def test_tiles_count_only_what_the_user_may_see(troubles):
     elsewhere = staff("*", of=[Company.objects.create(name="Quiet")])
     assert list(tiles(elsewhere)) == ["Dead nodes"]
@@ -135,6 +137,7 @@ def test_tiles_count_only_what_the_user_may_see(troubles):
     assert "You have no rights yet" in staff().get("/admin/").text
 
 
+@pytest.mark.database
 def test_a_reviewer_of_one_namespace_has_its_units_counted(troubles):
     client = staff()
     rights.grant("dedupe.review_namespace", client.user, troubles[Unit].namespace, troubles[Company], "tester")
@@ -145,6 +148,7 @@ def test_a_reviewer_of_one_namespace_has_its_units_counted(troubles):
     ]
 
 
+@pytest.mark.database
 def test_a_count_stops_at_a_thousand(company, admin_client):
     def stall(receipts):
         Run.objects.bulk_create(Run(company=company, receipt=each, status="stalled") for each in receipts)
@@ -182,6 +186,7 @@ def test_it_says_why_alerts_are_off_until_they_are_on(admin_client, company, set
     assert "switched off" in said()
 
 
+@pytest.mark.database
 def test_a_job_counts_only_while_it_is_off_and_the_users_work_waits(theirs):
     label, client = "Jobs that are off while work waits", staff("view_job", of=[theirs[Company]])
     assert label not in tiles(client)  # Scheduled payment runs are off, as they start.
@@ -232,6 +237,7 @@ def test_running_work_shows_its_stage_and_what_it_waits_for(queue, admin_client)
     assert "<progress" in admin_client.get("/admin/").text
 
 
+@pytest.mark.database
 def test_throughput_is_of_the_users_runs_that_completed_in_the_last_day(load, company):
     old, _ = load(xml_file(subscriber(1))), load(xml_file(subscriber(2), subscriber(3)))
     change(old.run, ended_at=timezone.now() - timedelta(hours=25))
@@ -242,6 +248,7 @@ def test_throughput_is_of_the_users_runs_that_completed_in_the_last_day(load, co
     assert "Throughput" not in staff("view_member", of=[company]).get("/admin/").text
 
 
+@pytest.mark.database
 def test_throughput_counts_a_claim_once_and_a_dry_run_not_at_all(theirs, admin_client):
     def records():
         return admin_client.get("/admin/").context["throughput"].records
@@ -270,6 +277,7 @@ def found(client, text):
     return {each.title: len(each.rows) for each in client.post("/admin/search/", {"q": text}).context["results"]}
 
 
+@pytest.mark.database
 def test_the_box_finds_members_claims_files_and_units_within_the_users_rights(theirs, company):
     claim, mine = theirs[Claim], staff("*", of=[theirs[Company]])
     expected = {
@@ -290,6 +298,7 @@ def test_the_box_finds_members_claims_files_and_units_within_the_users_rights(th
 
 
 @pytest.mark.parametrize("text", ["", " , ", "%", "\0", "9" * 5000, "²", "<script>"], ids=lambda text: repr(text[:9]))
+@pytest.mark.database
 def test_odd_text_finds_nothing(load, admin_client, text):
     load(EXAMPLES / "families.xml")
     assert found(admin_client, text) == {}

@@ -217,6 +217,7 @@ def test_a_group_that_changes_nothing_can_only_view(db, name):
     assert {each.codename.split("_")[0] for each in ready_made(name).permissions.all()} - {"export"} == {"view"}
 
 
+@pytest.mark.database
 def test_migrating_again_undoes_nothing_that_staff_did(db):
     ready_made("Analyst").permissions.clear()
     Group.objects.filter(name="Auditor").delete()

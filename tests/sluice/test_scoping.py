@@ -140,6 +140,7 @@ def test_no_url_opens_before_the_second_factor(theirs, shared, settings, who, re
     assert everything() == before
 
 
+@pytest.mark.database
 def test_the_same_walk_shows_everything_to_a_user_of_that_company(theirs, shared):
     client = staff("*", of=[theirs[Company]], rights=rights.COMPANY_RIGHTS)
     for model, obj in theirs.items():
@@ -174,6 +175,7 @@ def test_no_endpoint_shows_or_changes_what_is_not_the_tokens(theirs, company, ad
     assert everything(but=Token) == before
 
 
+@pytest.mark.database
 def test_the_same_endpoints_show_each_file_to_a_token_of_that_company(theirs):
     client = program("*", of=[theirs[Company]], rights=rights.COMPANY_RIGHTS)
     found = {name: client.get(url).status_code for name, url in endpoints(theirs)}
@@ -181,6 +183,7 @@ def test_the_same_endpoints_show_each_file_to_a_token_of_that_company(theirs):
     assert {found[name] for name in [*shown, "claims_reply"]} == {200}
 
 
+@pytest.mark.database
 def test_searches_filters_and_autocompletes_offer_nothing_of_another_company(theirs, company):
     client = staff("*", of=[company])
     urls = [

@@ -102,6 +102,7 @@ def test_someone_with_no_code_can_sign_out(enrolled):
     assert client.get(CODE).url.startswith("/admin/login/")
 
 
+@pytest.mark.database
 def test_no_code_works_twice_and_recovery_codes_are_not_stored(enrolled):
     assert "used already" in after_password().post(CODE, {"code": enrolled.phone.code()}).text
     for code in (enrolled.phone.code(1), enrolled.codes[0].upper()):

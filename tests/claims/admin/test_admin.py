@@ -77,6 +77,7 @@ def test_an_upload_is_for_one_of_the_users_companies(company):
     assert ClaimFile.objects.get().company == second
 
 
+@pytest.mark.database
 def test_each_file_is_found_by_the_status_that_it_shows(admin_client, load_claims, queue_claims):
     files = {
         "success": [load_claims(visits())],
@@ -186,6 +187,7 @@ def test_an_error_of_the_envelope_is_listed_on_each_row(admin_client, load_claim
     assert (fault["place"], fault["is_marked"]) == ("Set", False)
 
 
+@pytest.mark.database
 def test_control_characters_as_delimiters_are_shown_as_the_usual_ones(admin_client, load_claims):
     file = load_claims(visits(("*", "\x1d"), (":", "\x1f"), ("~", "\x1c")))
     text = admin_client.get(url_of(row_of(file, "A1"))).text
@@ -199,6 +201,7 @@ def test_what_is_never_paid_is_marked(admin_client, load_claims, change, mark):
     assert all(f'is-unpayable">{mark}' in admin_client.get(url).text for url in (ROWS, CLAIMS))
 
 
+@pytest.mark.database
 def test_rows_and_claims_are_found_by_number_or_patient_control(admin_client, load_claims):
     first, latest = load_claims(visits()), load_claims(visits(control=2))
     assert listed(admin_client, f"{ROWS}?q=a7") == [row_of(latest, "A7")]
@@ -256,6 +259,7 @@ def test_a_list_takes_the_same_number_of_queries_however_long_it_is(load_claims,
     assert queries() == for_one < queries("/admin/search/") + 15  # That page has only the sign-in and the menu.
 
 
+@pytest.mark.database
 def test_markup_stays_text(admin_client, company):
     markup = "<img src=xyz>"
     Company.objects.update(name=markup)

@@ -55,6 +55,7 @@ def test_a_claim_says_afresh_that_its_member_was_deactivated(send, load):
         assert "birth date has been deactivated" in pended.pend_detail
 
 
+@pytest.mark.database
 def test_a_claims_page_leads_with_totals_and_ends_with_its_origin(viewer, send):
     [paid] = send(claim("A", VISIT, SCAN, ("00000", "40", "20260310"), patient="ZOE"))
     response = viewer.get(url_of(paid))
@@ -71,6 +72,7 @@ def test_a_claim_with_no_standing_decision_shows_only_its_charge(viewer, send):
         assert list(viewer.get(url_of(each)).context["totals"].values()) == ["150.00", "", "", ""]
 
 
+@pytest.mark.database
 def test_codes_come_with_their_meaning_and_the_providers_words_stay_text(viewer, send, load_claims):
     [visit] = send(claim("A", ("99213:25::::<B>CHECK-UP", *VISIT[1:])))
     text = viewer.get(url_of(visit)).text

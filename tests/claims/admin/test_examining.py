@@ -61,6 +61,7 @@ def add_fee(company):
     Fee.objects.create(company=company, code="70553", effective=date(2026, 1, 1), amount=40000)
 
 
+@pytest.mark.database
 def test_the_queue_is_on_the_index_and_has_the_oldest_first_with_counts_by_reason(examiner, billed):
     billed(claim("NEW", UNPRICED), claim("FINE", VISIT), claim("WHO", VISIT, patient="NOBODY"))
     billed(claim("OLD", UNPRICED), control=2, received=date(2026, 8, 1))
@@ -72,6 +73,7 @@ def test_the_queue_is_on_the_index_and_has_the_oldest_first_with_counts_by_reaso
     assert ">fees</a>, then adjudicate again" in response.text
 
 
+@pytest.mark.database
 def test_ticked_claims_are_adjudicated_in_order_of_number_and_a_stale_one_is_left(examiner, billed, world):
     first, second, stale = billed(*(claim(name, (*UNPRICED[:2], f"2026031{name}")) for name in "123"))
     form = ticks(stale, second, first)
@@ -105,6 +107,7 @@ def test_a_list_refuses_a_form_that_it_cannot_use(examiner, form):
 
 
 @pytest.mark.parametrize("typed", ["okafor, zoe", "900-11-0003"])
+@pytest.mark.database
 def test_a_member_is_found_by_name_or_id_and_shown_masked(examiner, billed, typed):
     [pended] = billed(claim("WHO", VISIT, patient="NOBODY"))
     text = examiner.post(url_of(pended, "members"), {"q": typed}).text
@@ -117,6 +120,7 @@ def test_a_member_is_found_by_name_or_id_and_shown_masked(examiner, billed, type
     assert history(pended) == [f"Picked member {zoe.pk} and adjudicated again (Checked). It is paid 75.00."]
 
 
+@pytest.mark.database
 def test_another_companys_member_is_neither_found_nor_picked(examiner, billed):
     [pended] = billed(claim("WHO", VISIT, patient="NOBODY"))
     GroupCustomer.objects.update(company=Company.objects.create(name="Other"))
@@ -126,6 +130,7 @@ def test_another_companys_member_is_neither_found_nor_picked(examiner, billed):
     assert (said(response), pended.status) == (["The claim's company has no such member."], "pended")
 
 
+@pytest.mark.database
 def test_a_deactivated_member_opens_from_their_claim_but_is_neither_found_nor_picked(examiner, billed, load):
     file = load(xml_file(dependent(7, of=110001, FirstName="Ngozi")))
     [pended], ngozi = billed(claim("WHO", VISIT, patient="NOBODY")), Member.objects.get(number=tax_id(7))
@@ -138,6 +143,7 @@ def test_a_deactivated_member_opens_from_their_claim_but_is_neither_found_nor_pi
     assert said(press(examiner, pended, "pick", member=ngozi.pk)) == [f"{ngozi} has been deactivated. Pick another."]
 
 
+@pytest.mark.database
 def test_a_denial_needs_a_code_that_denies_and_a_reason_which_stays_text(examiner, billed):
     [pended] = billed(claim("WHO", VISIT, patient="NOBODY"))
     for code, reason in [("PR-31", " "), ("PR-1", "Why not"), ("", "Why not")]:
@@ -190,6 +196,7 @@ def test_a_secondary_claims_page_says_what_the_plan_would_pay_alone(examiner, bi
     assert "Of what is still owed: copay." in text
 
 
+@pytest.mark.database
 def test_a_decided_claim_is_reversed_once_however_often_its_page_is_sent(examiner, billed, world):
     [paid] = billed(claim("A", VISIT))
     remitting.start(world, "tester")
@@ -212,6 +219,7 @@ def test_a_void_and_a_replacement_link_to_their_originals_and_back(examiner, bil
         assert url_of(other) in examiner.get(url_of(page)).context["facts"][label]
 
 
+@pytest.mark.database
 def test_the_accumulators_page_adds_up_the_ledger(examiner, world, load_claims):
     load_claims(VISITS, received=RECEIVED)
     first = Claim.objects.get(patient_control="A1")

@@ -146,6 +146,7 @@ def test_calling_off_a_run_shows_its_size_and_leaves_its_claims_for_the_next(sen
     assert (register(finance, payment_run), [row["amount"] for row in register(finance, pay())]) == ([], ["75.00"])
 
 
+@pytest.mark.database
 def test_the_register_has_each_check_to_print_and_its_text_stays_text(world, send, finance, prepare):
     denied = send(visit("A"), visit("B", 11, npi=OTHER_NPI))[1]
     examining.deny(denied, "PR-31", "Not ours.", "tester", seen=denied.sequence)
@@ -200,6 +201,7 @@ def test_835s_are_neither_taken_nor_downloaded_without_the_right_to_reveal(world
     assert Remittance.objects.get().written_at is None
 
 
+@pytest.mark.database
 def test_a_provider_that_owes_is_named_until_it_has_repaid(send, finance, pay):
     [paid] = send(visit("A"))
     pay()
@@ -217,6 +219,7 @@ def test_a_provider_that_owes_is_named_until_it_has_repaid(send, finance, pay):
     assert "No provider owes" in finance.get("/admin/claims/remittance/owing/").text
 
 
+@pytest.mark.database
 def test_the_series_never_goes_back_and_the_page_says_who_set_it(world, send, finance, pay):
     send(visit("A"))
     page = finance.post(SET_UP, {"company": world.pk, "number": " 0700 "}, follow=True)
@@ -247,6 +250,7 @@ def test_finance_writes_the_text_on_appeals_and_an_examiner_cannot(world, send, 
     assert "<p>Write to us &lt;soon&gt;.</p>" in finance.get(url_of(paid, "explanation")).text
 
 
+@pytest.mark.database
 def test_money_that_waits_for_an_unlisted_provider_is_on_the_dashboard(send, finance, prepare):
     send(visit("A"))
     Provider.objects.all().delete()
@@ -285,6 +289,7 @@ def test_a_day_of_finance_in_the_browser(page, sign_in, shot, send, finance, pay
     shot("payment-set-up")
 
 
+@pytest.mark.database
 def test_retrying_stalled_payments_asks_first_with_their_number_and_total(send, finance, prepare):
     send(visit("A"))
     finance.post(url_of(payment_run := prepare(), "approve"))
@@ -298,6 +303,7 @@ def test_retrying_stalled_payments_asks_first_with_their_number_and_total(send, 
     assert Remittance.objects.count() == 1
 
 
+@pytest.mark.database
 def test_the_list_of_runs_is_filtered_in_the_words_of_its_badges(send, finance, prepare):
     def found_under():
         offered = finance.get(RUNS).context["cl"].filter_specs[0].lookup_choices

@@ -54,6 +54,7 @@ def by_hand():
     return list(ProviderChange.objects.filter(source="hand").order_by("pk"))
 
 
+@pytest.mark.database
 def test_an_added_provider_is_paid_found_and_in_the_history(send, clerk):
     page = submit(clerk, f"{LIST}add/", npi=NEW_NPI, tax_id="99-0000001", percent_of_charges="60%", **ROW).text
     assert "5 Quay St, Salem, MA 01970" in page and clerk.user.username in page and "By hand" in page
@@ -140,6 +141,7 @@ def test_a_reader_changes_nothing(send, world, hillside):
     assert {stranger.post(url).status_code for url in (*urls, url_of(pended, "provider"))} == {404}
 
 
+@pytest.mark.database
 def test_one_page_adds_a_claims_provider_and_decides_its_claims_in_order(send, examiner):
     first, second, _ = send(
         *(claim(name, line, npi=NEW_NPI) for name, line in zip("ABC", (VISIT, SCAN, VISIT), strict=True))
@@ -165,6 +167,7 @@ def test_a_misspelled_contract_adds_no_provider_and_pays_no_waiting_claim(send, 
     assert outcomes() == [5500]
 
 
+@pytest.mark.database
 def test_claims_that_the_page_did_not_count_are_decided_from_the_providers_page(send, examiner, monkeypatch):
     monkeypatch.setattr(from_claim, "MOST_AT_ONCE", 1)
     first, second = send(claim("A", VISIT, npi=NEW_NPI), claim("B", VISIT, npi=NEW_NPI, patient="CHIDI"))

@@ -42,6 +42,7 @@ def shown(preview):
 
 
 @pytest.mark.parametrize("file_type", ["csv", "xlsx"])
+@pytest.mark.database
 def test_a_download_loads_back_unchanged(company, client, file_type):
     Provider.objects.filter(npi="1234567893").update(npi="", name="=Harbor, “Nº 1”", percent_of_charges="0.5")
     Modifier.objects.filter(modifier="80").update(percent="1.5")
@@ -168,6 +169,7 @@ def test_each_list_leads_to_the_page(client, model):
 
 
 @pytest.mark.parametrize("file_type", ["csv", "xlsx"])
+@pytest.mark.database
 def test_the_downloads_of_empty_tables_load_back(company, file_type):
     client = staff("*", of=[company], rights=rights.COMPANY_RIGHTS)
     files = {table: client.get(PAGE, {"download": table, "as": file_type}).content for table in COLUMNS}

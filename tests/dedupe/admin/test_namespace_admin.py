@@ -1,3 +1,5 @@
+import pytest
+
 from dedupe.models import Namespace
 from engine.admin.pages import url_of
 from engine.models import Company
@@ -30,6 +32,7 @@ def test_a_mistake_is_shown_with_its_line_and_the_text_is_kept(namespace, admin_
     assert namespace.versions.count() == 1
 
 
+@pytest.mark.database
 def test_a_second_editor_sees_the_firsts_change_before_replacing_it(namespace, company):
     ann, bob = (staff("change_namespace", of=[company]) for _ in range(2))
     assert said(save(ann, namespace, NAMESPACE.replace("90", "30"))) == ["Saved version 2."]

@@ -118,6 +118,7 @@ def test_two_members_of_the_group_note_decide_finish_and_go_on_by_keyboard(page,
     expect(page.get_by_role("heading", name=f"Review of {following.name}")).to_be_visible()
 
 
+@pytest.mark.database
 def test_a_clash_is_shown_and_finish_notices_the_other_operator(page, send, namespace, operator, look):
     unit, other = unit_with_hits(send, hits=2), reviewer(namespace).user
     page.goto(url_of(unit, "review"))

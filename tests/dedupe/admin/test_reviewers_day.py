@@ -72,6 +72,7 @@ def test_deciding_all_undecided_asks_first_and_then_decides_every_one(send, ann,
     assert list(unit.hits.values_list("decision", "note")) == [("nodup", "Rent")] * 5
 
 
+@pytest.mark.database
 def test_a_note_stays_with_its_decision_as_text_and_in_the_history(send, ann):
     unit = unit_with_hits(send, 2)
     assert "&lt;b&gt; Rent</q>" in act(ann, unit, "nodup 2", note=" <b>\nRent ").text
@@ -116,6 +117,7 @@ def test_a_rerun_keeps_notes_and_is_no_way_round_the_second_person(send, two_peo
     assert reviewed(rerun) == []
 
 
+@pytest.mark.database
 def test_an_item_is_found_by_its_id_and_leads_to_its_hit(send, ann, monkeypatch):
     monkeypatch.setattr("dedupe.admin.review_page.HITS_PER_PAGE", 1)
     unit, _ = unit_with_hits(send), unit_with_hits(send, group="G2")
@@ -128,6 +130,7 @@ def test_an_item_is_found_by_its_id_and_leads_to_its_hit(send, ann, monkeypatch)
     assert [hit.number for hit in ann.get(url_of(unit, "review"), {"at": 4}).context["page"]] == [4]
 
 
+@pytest.mark.database
 def test_an_entry_is_found_by_its_trace_number_and_its_hit_names_what_differs(sluice, ann, tmp_path):
     sluice("dedupe", "define", "--preset", "ach")
     for name, trace, day in [("first.ach", 1, "260903"), ("again.ach", 50, "260904")]:
@@ -149,6 +152,7 @@ def test_an_account_written_another_way_does_not_differ_and_what_one_side_lacks_
     assert "Missing on one side: PRESENTMENT, MODE, BUSINESS_DATE." in page
 
 
+@pytest.mark.database
 def test_an_id_that_has_become_sensitive_is_neither_found_nor_exported(send, namespace, company, ann):
     unit = unit_with_hits(send)
     say_yes(ann, act(ann, unit, "dup rest"))
@@ -159,6 +163,7 @@ def test_an_id_that_has_become_sensitive_is_neither_found_nor_exported(send, nam
     assert len(rows) == 3 and "G1-" not in str(rows)
 
 
+@pytest.mark.database
 def test_the_next_unit_follows_the_queue_and_comes_round(send, ann):
     days = {"A": "2026-12-02", "B": "2026-12-01", "C": "2026-12-02"}
     a, b, c = (unit_with_hits(send, 1, group, BusinessDay=day) for group, day in days.items())
@@ -183,6 +188,7 @@ def test_an_amount_looks_like_money_and_is_never_rounded(text, in_cents, shown):
     assert as_money(text, in_cents) == shown
 
 
+@pytest.mark.database
 def test_pages_show_amounts_as_money_and_guess_at_no_total(send, company, ann):
     unit = send(message([payment(id, amount=145709) for id in (1, 2)], DebitAmount="291418")).unit
     assert all("<td>1,457.09</td>" in ann.get(url_of(unit, page)).text for page in ("change", "review"))
@@ -213,6 +219,7 @@ def test_only_a_namespace_whose_units_one_sees_is_exported(namespace, company):
     assert staff(of=[company]).post(EXPORT, form).status_code == 403
 
 
+@pytest.mark.database
 def test_the_list_opens_on_a_few_columns_and_filters(send, ann):
     unit_with_hits(send, PartnerId="BANK-9")
     text = ann.get(UNITS).text

@@ -36,6 +36,7 @@ def marked(response):
     return re.findall(r"<mark>([^<]*)<span", response.text)
 
 
+@pytest.mark.database
 def test_units_show_and_are_filtered_by_all_thirteen_elements_and_by_status(send, namespace, company, admin_client):
     other = define(company, NAMESPACE.replace("DUP_PAYMENT", "OTHER"), "tester").namespace
     usr = {**OPTIONAL, "Namespace": "OTHER", "ClientId": "Teller", "UowName": "Wanted", "GroupId": "G-22"}
@@ -63,12 +64,14 @@ def test_a_units_page_shows_its_parts_replies_and_what_it_replaces(send, namespa
     assert url_of(unit) in admin_client.get(url_of(earlier)).text
 
 
+@pytest.mark.database
 def test_with_review_off_hits_count_as_duplicates(send, company, admin_client):
     define(company, NAMESPACE.replace('review="Yes"', 'review="No"'), "tester")
     page = admin_client.get(url_of(unit_with_hits(send)))
     assert (page.context["tally"].dup, page.text.count("Duplicate, without review")) == (3, 3)
 
 
+@pytest.mark.database
 def test_the_queue_goes_by_business_day_and_says_what_is_left(send, namespace):
     client = reviewer(namespace)
     assert QUEUE in client.get(UNITS).text
@@ -81,6 +84,7 @@ def test_the_queue_goes_by_business_day_and_says_what_is_left(send, namespace):
     assert client.get(QUEUE, {"BusinessDay": "2026-12-02"}).context["rows"] == [{"unit": late, "left": 1}]
 
 
+@pytest.mark.database
 def test_the_queues_next_page_keeps_the_filter(send, namespace, monkeypatch):
     monkeypatch.setattr("dedupe.admin.units.ROWS_PER_PAGE", 1)
     for group in "AB":
@@ -133,6 +137,7 @@ def test_an_id_that_has_become_sensitive_is_in_no_heading_or_refusal(send, names
     assert "G1-2" not in heading + page.text
 
 
+@pytest.mark.database
 def test_the_loser_of_a_clash_is_told_on_the_review_page(send, namespace):
     unit, ann, bob = unit_with_hits(send), reviewer(namespace), reviewer(namespace)
     ann.post(url_of(unit, "review"), {"action": "dup 2", "version-2": 0})

@@ -46,6 +46,7 @@ def stored(table):
     return [(row.conditions, row.agents) for row in table.rows.all()]
 
 
+@pytest.mark.database
 def test_rows_are_saved_in_order_and_logged_with_what_they_were(admin_client, table):
     save(admin_client, table, (" HB01 ", "dental", "1: east; 2: west, east"), ("", "", ""), ("", "", "3"))
     assert stored(table) == [
@@ -74,6 +75,7 @@ def test_one_bad_row_saves_none_and_keeps_what_was_typed(admin_client, table, ro
     assert (error in text, 'value="FIRST"' in text, stored(table)) == (True, True, [])
 
 
+@pytest.mark.database
 def test_a_change_made_meanwhile_is_not_replaced_unawares(admin_client, table):
     seen = admin_client.get(url_of(table)).context["seen"]
     save(admin_client, table, ("", "", "1"))
@@ -109,6 +111,7 @@ def test_an_agent_that_can_get_no_work_is_shown_as_such(admin_client, table, sub
 
 
 @pytest.mark.parametrize(("seconds", "rate"), [(4, 3), (0.01, 12)])
+@pytest.mark.database
 def test_the_rate_is_over_the_time_that_the_work_took(admin_client, converting, seconds, rate):
     work.drain()
     assert not Batch.objects.filter(job=JOB, started_at=None).exists()
@@ -117,6 +120,7 @@ def test_the_rate_is_over_the_time_that_the_work_took(admin_client, converting, 
     assert shown(admin_client.get(JOBS))["per_second"] == rate
 
 
+@pytest.mark.database
 def test_the_backlog_leaves_out_a_file_that_is_not_loaded_yet(admin_client, converting):
     Run.objects.filter(pk=converting.run_id).update(status=Run.Status.STALLED)
     assert shown(admin_client.get(JOBS))["backlog"] == 0
@@ -132,6 +136,7 @@ def test_work_whose_nodes_are_down_is_shown_as_such_until_it_moves(admin_client,
     assert "The agent's work has moved" in admin_client.get(JOBS).text
 
 
+@pytest.mark.database
 def test_the_backlog_is_that_of_the_users_companies(converting, company):
     other = Company.objects.create(name="Other")
     pages = [staff("view_job", of=[each]).get(JOBS) for each in (company, other)]

@@ -80,6 +80,7 @@ def test_buttons_need_a_post_and_the_change_permission(stalled, company, button)
     assert (viewer.post(url).status_code, changer.get(url).status_code, status(stalled)) == (403, 405, "stalled")
 
 
+@pytest.mark.database
 def test_the_batch_that_was_set_aside_comes_first_with_its_error(admin_client, stalled):
     response = admin_client.get(url_of(stalled))
     assert response.context["batches"][0].status == Batch.Status.SET_ASIDE
@@ -99,6 +100,7 @@ def test_a_stalled_run_goes_on_with_or_without_its_record(admin_client, stalled,
     assert page["received"] == sum(row["count"] for row in page["counts"]) == 3
 
 
+@pytest.mark.database
 def test_batches_are_paged(admin_client, load):
     change("IntakeBatchSize", "1", "tester")
     run = load(xml_file(*roster(5))).run

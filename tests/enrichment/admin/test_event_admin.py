@@ -44,6 +44,7 @@ def dismiss(client, url, **choice):
     return client.post(url, {**dict(asked.context["fields"]), **choice, "reason": "Deleted in Reltio"}, follow=True)
 
 
+@pytest.mark.database
 def test_a_dismissed_event_leaves_the_failed_counts_until_that_is_undone(clerk, failed):
     def counted():
         pages = (clerk.get(url).text for url in ("/admin/", "/admin/enrichment/stream/", url_of(failed.stream)))
@@ -88,6 +89,7 @@ def test_a_new_copy_of_a_dismissed_event_is_tried_in_its_place(clerk, failed, se
     assert (Event.objects.get(pk=failed.pk).status, copy.status) == ("repeated", "published")
 
 
+@pytest.mark.database
 def test_events_are_filtered_and_searched(clerk, stream, send):
     hcp, hco, other = send(HCP["event"], HCO["event"], HCP["event"] | {"type": "ENTITY_CREATED"})
     assert set(listed(clerk, stream__id__exact=stream.pk)) == {hcp, hco, other}
@@ -130,6 +132,7 @@ def test_the_page_says_whether_the_output_was_sent(clerk, send):
         assert words in clerk.get(url_of(event)).text
 
 
+@pytest.mark.database
 def test_a_malformed_event_is_shown_as_text_with_its_cause(clerk, send):
     [event] = send("<b>not JSON</b>")
     response = clerk.get(url_of(event))

@@ -51,6 +51,7 @@ def output_of(response):
     return json.loads(response.context["outcome"]["output"])
 
 
+@pytest.mark.database
 def test_the_list_shows_troubles_unsent_outputs_and_counts_that_lead_to_the_events(clerk, stream, send):
     send(HCP["event"], case("hco-created")["event"], "not JSON")
     OutboxMessage.objects.update(due=True)
@@ -104,6 +105,7 @@ def test_broken_json_is_marked_on_its_line(clerk, stream):
     assert 'data-mistakes="[[3, ' in press_deploy(clerk, stream, "{\n\n  oops\n}").text
 
 
+@pytest.mark.database
 def test_a_deployment_made_meanwhile_is_shown_before_it_can_be_replaced(clerk, stream):
     mine = edited(stream)
     deploy(stream.company, stream.name, renamed(stream), "ines")

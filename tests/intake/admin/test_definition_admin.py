@@ -93,6 +93,7 @@ def at_once(*jobs):
         return list(pool.map(attempt, jobs))
 
 
+@pytest.mark.database
 def test_the_migration_gives_three_type_codes_and_staff_add_more(root):
     DefinitionType.objects.exclude(code="Enrollment").delete()
     import_module("intake.migrations.0002_definition_types").add_codes(apps, None)
@@ -166,6 +167,7 @@ def test_mistakes_name_their_tab_and_line_and_the_text_is_kept(definition, ann):
 
 
 @pytest.mark.parametrize("record", ["\x00", "x" * 1_000_001], ids=["null", "long"])
+@pytest.mark.database
 def test_text_that_cannot_be_stored_is_refused_and_kept_on_the_page(definition, ann, record):
     ann.press("check_out")
     page = ann.press("check_in", EDITED._replace(record=record)).text
@@ -194,6 +196,7 @@ def test_a_break_spares_whoever_checked_out_since_the_page_was_shown(definition,
     assert state(definition) == (1, "bob")
 
 
+@pytest.mark.database
 def test_a_stale_page_warns_before_it_replaces_a_newer_version(definition, ann, bob):
     bob.press("check_out")
     bob.press("check_in")
@@ -255,6 +258,7 @@ def test_a_diff_numbers_and_escapes_the_changed_lines():
 
 
 @pytest.mark.django_db(transaction=True)
+@pytest.mark.database
 def test_of_two_users_at_once_one_gets_the_check_out(definition, ann, bob):
     for _ in range(5):
         won = at_once(*(lambda user=desk.user: versions.check_out(definition, user) for desk in (ann, bob)))
@@ -264,6 +268,7 @@ def test_of_two_users_at_once_one_gets_the_check_out(definition, ann, bob):
 
 
 @pytest.mark.django_db(transaction=True)
+@pytest.mark.database
 def test_of_a_check_in_and_a_break_at_once_one_wins(definition, ann, root):
     versions.check_out(definition, ann.user)
     version, broken = at_once(
@@ -275,6 +280,7 @@ def test_of_a_check_in_and_a_break_at_once_one_wins(definition, ann, root):
 
 
 @pytest.mark.django_db(transaction=True)
+@pytest.mark.database
 def test_two_defines_of_one_new_name_at_once_make_two_versions_of_one_definition(definition):
     first, second = at_once(
         lambda: versions.define(definition.company, "Dental", "Enrollment", EXAMPLE.schema, None, None, "one"),

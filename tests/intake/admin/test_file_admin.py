@@ -182,6 +182,7 @@ def test_a_held_file_is_released_or_discarded_with_the_permission(held, company,
     assert Member.objects.get().data["Person"]["LastName"] == name
 
 
+@pytest.mark.database
 def test_the_status_filter_agrees_with_the_status_shown(admin_client, load, queue):
     files = [load(xml_file(subscriber(6)))]
     reversal.reverse(files[0], "tester")
@@ -216,6 +217,7 @@ def test_staff_edit_a_files_field_but_not_a_write_back(admin_client, load):
     assert LogEntry.objects.get().change_message == "Changed ExpectedRecordCount."
 
 
+@pytest.mark.database
 def test_an_edit_keeps_what_processing_wrote_meanwhile(queue):
     stale = queue(FAMILIES)
     work.drain()
@@ -232,6 +234,7 @@ def test_a_wrong_edit_is_explained_and_kept_in_the_form(admin_client, load, cler
     assert IntakeFile.objects.get().values["ExpectedRecordCount"] == "9"
 
 
+@pytest.mark.database
 def test_a_note_on_a_record_outlasts_the_release_of_its_dry_run(admin_client, load):
     file = load(FAMILIES, dry_run=True)
     text = admin_client.post(url_of(file.records.get(number=2)), {"field-ReviewerNote": "Rang HR"}, follow=True).text
@@ -261,6 +264,7 @@ def test_a_records_page_says_what_it_changed(admin_client, load):
     assert [(row["label"], row["old"], row["new"]) for row in changed["differences"]] == [("Last Name", "Rao", "Lee")]
 
 
+@pytest.mark.database
 def test_a_long_list_stops_counting_and_says_so(admin_client, load, monkeypatch):
     monkeypatch.setattr(CappedPaginator, "cap", 60)
     load(xml_file(*roster(25)))
@@ -284,6 +288,7 @@ def test_a_list_takes_as_many_queries_for_many_rows_as_for_one(load, company, pa
     assert queries() == for_one
 
 
+@pytest.mark.database
 def test_markup_in_names_stays_text(admin_client, profile, company):
     markup = "<img src=x onerror=go()>"
     Company.objects.update(name=markup)

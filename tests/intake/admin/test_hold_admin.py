@@ -49,6 +49,7 @@ def listed(client, url, **parameters):
     return client.get(url, parameters).context["cl"].result_list
 
 
+@pytest.mark.database
 def test_a_held_files_page_gives_the_reason_the_counts_and_each_difference(admin_client, held):
     response = admin_client.get(url_of(held))
     counts = {row["label"]: row["count"] for row in response.context["counts"] if row["count"]}
@@ -69,12 +70,14 @@ def test_a_change_is_worded_as_done_only_once_the_file_is_applied(admin_client, 
     assert "Added by" in page and "Would be" not in page
 
 
+@pytest.mark.database
 def test_the_list_of_files_counts_those_left_out_until_the_file_is_discarded(admin_client, held):
     assert "1 unchanged, 6 left out<" in admin_client.get(FILES).text
     confirmed(admin_client, url_of(held, "discard"))
     assert "left out" not in admin_client.get(FILES).text
 
 
+@pytest.mark.database
 def test_a_changes_file_counts_those_whose_coverage_it_ends(admin_client, load, profile):
     load(xml_file(subscriber(1), subscriber(2)))
     ending = load(b"TaxId,PlanCode,EndDate\n900000001,HLT,2026-06-30\n", profile=profile)
@@ -115,6 +118,7 @@ def test_a_yes_is_refused_if_the_members_have_changed_since_the_question(admin_c
         ("changed", [2]),
     ],
 )
+@pytest.mark.database
 def test_the_changes_are_narrowed_alike_before_and_after_the_release(admin_client, held, show, numbers):
     expected = [f"Pat{number}" for number in numbers]
     assert sorted(names(admin_client.get(url_of(held), {"show": show}))) == expected
@@ -124,6 +128,7 @@ def test_the_changes_are_narrowed_alike_before_and_after_the_release(admin_clien
     assert (sorted(names(response)), "What it did" in response.text) == (expected, True)
 
 
+@pytest.mark.database
 def test_paging_either_way_shows_each_change_once_with_no_id_in_an_address(admin_client, load, monkeypatch):
     monkeypatch.setattr(file_changes, "PER_PAGE", 3)
     load(xml_file(subscriber(50), subscriber(51)))
@@ -256,6 +261,7 @@ def deactivated(second):
 
 
 @pytest.mark.parametrize("query", ["", "kit", tax_id(3), tax_id(1)])
+@pytest.mark.database
 def test_the_list_and_the_search_give_a_deactivated_member_only_when_asked(admin_client, deactivated, query):
     def found(parameters):
         return admin_client.post(MEMBERS + parameters, {"q": query}, follow=True).context["cl"].result_list
@@ -265,6 +271,7 @@ def test_the_list_and_the_search_give_a_deactivated_member_only_when_asked(admin
     assert deactivated in found("?state=any")
 
 
+@pytest.mark.database
 def test_a_search_says_when_only_a_deactivated_member_has_the_id(admin_client, deactivated):
     assert "Only deactivated" in said(admin_client.post(MEMBERS, {"q": tax_id(3)}, follow=True))[0]
 

@@ -68,6 +68,7 @@ def every_page(client):
         ("%", []),
     ],
 )
+@pytest.mark.database
 def test_members_are_found_by_a_whole_id_or_by_name_and_no_id_reaches_the_address(admin_client, load, query, names):
     load(FAMILIES)
     posted = admin_client.post(MEMBERS, {"q": query}, follow=True)
@@ -78,6 +79,7 @@ def test_members_are_found_by_a_whole_id_or_by_name_and_no_id_reaches_the_addres
 
 
 @pytest.mark.parametrize("query", ["soren dangelo", "Søren D'Ángelo"])
+@pytest.mark.database
 def test_a_search_ignores_the_marks_in_a_stored_name(admin_client, load, query):
     load(xml_file(subscriber(1, FirstName="Søren", LastName="D\u2019Angelo"), subscriber(2)))
     assert [member.number for member in admin_client.get(MEMBERS, {"q": query}).context["cl"].result_list] == [
@@ -129,6 +131,7 @@ def test_a_typed_date_does_not_give_masked_dates_away(admin_client, load, second
     assert ("Covered today." in response.text, "<rect x=" in response.text) == (True, False)
 
 
+@pytest.mark.database
 def test_a_search_for_an_unknown_id_says_so(admin_client, profile):
     response = admin_client.post(MEMBERS, {"q": "900999999"}, follow=True)
     assert said(response) == ["No member has that member id or family number, or that name and birth date."]
@@ -143,6 +146,7 @@ def test_a_search_for_an_unknown_id_says_so(admin_client, profile):
         "/admin/intake/intakefile/?values__Payroll__gt=1",
     ],
 )
+@pytest.mark.database
 def test_a_list_cannot_be_filtered_by_a_masked_value(admin_client, url):
     assert admin_client.get(url).status_code == 400
 
@@ -181,6 +185,7 @@ def test_sensitive_values_are_masked_on_every_page_even_for_a_superuser(admin_cl
     assert MASK in text
 
 
+@pytest.mark.database
 def test_what_another_profile_marks_is_masked_in_copies_sums_keys_and_messages(admin_client, load, second_profile):
     load(FAMILIES)
     load(xml_file(subscriber(2, Salary="lots")))

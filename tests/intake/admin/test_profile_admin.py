@@ -60,6 +60,7 @@ def test_a_group_keeps_its_company_and_a_number_of_its_own(editor, company):
     assert GroupCustomer.objects.get(number="EF").company == company
 
 
+@pytest.mark.database
 def test_two_staff_on_the_general_tab_do_not_undo_each_other(editor, profile):
     page = editor.get(url_of(profile))
     submit(editor, page, effective_from="2026-01-01")
@@ -104,6 +105,7 @@ def test_the_member_id_cannot_be_removed(editor, profile):
     assert "The field cannot be removed. No field says who the member is." in text(page)
 
 
+@pytest.mark.database
 def test_a_field_edited_by_two_at_once_ends_with_both_changes(editor, profile):
     page = editor.get(field_url(profile))
     edit_schema(profile, V1.replace("Surname", "Family name"), 1, "bob", "")
@@ -114,6 +116,7 @@ def test_a_field_edited_by_two_at_once_ends_with_both_changes(editor, profile):
     assert current(profile).schema_xml == V1.replace("Surname", "Family name").replace('MAX="60"', 'MAX="50"')
 
 
+@pytest.mark.database
 def test_a_field_that_was_removed_meanwhile_stays_removed(editor, profile):
     page = editor.get(field_url(profile))
     edit_schema(profile, remove_field(V1, LAST_NAME), 1, "bob", "")

@@ -150,6 +150,7 @@ def test_a_match_with_no_member_id_is_not_saved(editor, upload, profile):
     assert (current(profile).number, IntakeFile.objects.count()) == (1, 0)
 
 
+@pytest.mark.database
 def test_a_change_of_the_profile_meanwhile_shows_the_match_again(editor, upload, profile):
     page = upload(editor)
     edit_schema(profile, V1.replace("Sex", "Dept"), 1, "dee", "")

@@ -221,6 +221,7 @@ def test_the_profile_remembers_the_first_real_load_that_shows_the_order(send):
     assert (people("BirthDate"), remembered()) == (["1980-03-04"], "mdy")
 
 
+@pytest.mark.database
 def test_an_open_order_waits_for_an_earlier_file_that_may_settle_it(queue, profile, at):
     first = queue(table(row(born="14/03/1980")), profile=profile)
     second = queue(table(row("900110002", born="03/04/1980")), profile=profile)

@@ -87,6 +87,7 @@ def test_a_finding_confirmed_without_a_visit_is_no_hit_but_can_be_dispatched(rai
     assert (finding.status, finding.outcome) == ("confirmed", "")
 
 
+@pytest.mark.database
 def test_money_that_comes_in_later_is_added_to_the_closed_case(raised, analyst):
     finding = closed(raised("A"), "theft", 1000)
     response = press(analyst, finding, "save", amount_seen="10.00", recovered="1,250.50")
@@ -129,6 +130,7 @@ def test_a_refusal_does_not_offer_an_old_amount_in_place_of_a_colleagues(raised,
     assert (finding.outcome, response.context["typed"]["recovered"]) == ("theft", "9.00")
 
 
+@pytest.mark.database
 def test_a_stored_decision_starts_the_history_and_gets_no_outcome(raised):
     finding = raised("A", status="confirmed", decided_by="ann", decided_at=datetime.now(UTC), note="Seal cut")
     raised("B")
@@ -171,6 +173,7 @@ def test_a_view_can_show_outcomes(raised, task, company):
     assert list(views.rows_of(task(subtask="etl"), view)) == [["A", "theft", 12.5], ["B", "vacant", None]]
 
 
+@pytest.mark.database
 def test_the_list_has_addresses_and_sorts_by_money_and_next_follows_it(raised, analyst, company):
     small, large, middle = (
         raised(f"P{kwh}", score=score, lost_kwh=kwh) for score, kwh in [(90, 1), (80, 900), (70, 50)]
@@ -185,6 +188,7 @@ def test_the_list_has_addresses_and_sorts_by_money_and_next_follows_it(raised, a
     assert said(press(analyst, small, "next")) == ["No new finding comes after that one."]
 
 
+@pytest.mark.database
 def test_the_hit_rate_goes_by_what_was_known_at_dispatch_and_leads_to_its_findings(raised, analyst, company):
     closed(raised("A", score=90), "theft", 10000)
     closed(raised("B", score=95), "vacant")
@@ -229,6 +233,7 @@ def test_later_runs_neither_reopen_nor_repeat_a_case(meters, task):
     ]
 
 
+@pytest.mark.database
 def test_a_closed_cases_bill_outlasts_later_analyses_and_prices(meters, task, analyst, company):
     meters(samples.readings_csv())
     task(end_date=samples.LAST_DAY - timedelta(15))
@@ -248,6 +253,7 @@ def test_a_closed_cases_bill_outlasts_later_analyses_and_prices(meters, task, an
     assert (case.lost_kwh > lost, case.closing_price) == (True, None)
 
 
+@pytest.mark.database
 def test_the_days_of_every_type_of_finding_add_up_to_its_loss(meters, task, analyst, company):
     lines = samples.readings_csv().decode().splitlines()
     lines = [line for line in lines if not line.startswith(("SP-0010,2026-11", "SP-0010,2026-10-2"))]
@@ -268,6 +274,7 @@ def test_the_days_of_every_type_of_finding_add_up_to_its_loss(meters, task, anal
     assert AccessEvent.objects.filter(action=AccessEvent.Action.DOWNLOAD).count() == Finding.objects.count()
 
 
+@pytest.mark.database
 def test_a_finding_stored_without_its_days_exports_its_plot_and_the_rest(raised, analyst):
     rows = days_of(analyst, raised("A", lost_kwh=25))
     assert [(row["date"][-2:], float(row["lost_kwh"]), bool(row["remark"])) for row in rows] == [

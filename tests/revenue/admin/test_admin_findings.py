@@ -26,6 +26,7 @@ def act(client, action, findings, **more):
     )
 
 
+@pytest.mark.database
 def test_the_list_has_the_highest_score_first_and_can_be_narrowed(raised, clerk):
     low, high = raised("A-1", score=60, status="dismissed"), raised("B-2", score=99, tamper_type="zero-use")
     middle = raised("A-3", score=70)
@@ -77,6 +78,7 @@ def test_a_decision_is_shown_and_can_be_taken_back(raised, clerk, status):
     assert "Seal &lt;cut&gt;" in clerk.get(url_of(finding, "history")).text
 
 
+@pytest.mark.database
 def test_a_stale_page_does_not_write_over_a_colleagues_decision(raised, clerk):
     finding = raised("A", status="confirmed", note="Bypass found")
     assert "already decided" in said(decide(clerk, finding, "dismissed"))[0]

@@ -94,6 +94,7 @@ def test_a_partial_day_is_a_gap_and_an_outage_is_drawn_apart(clerk, point):
     assert "Estimated, or with an outage" in plot
 
 
+@pytest.mark.database
 def test_the_page_has_the_score_and_events_in_local_time(clerk, point, meters):
     assert "Not analysed yet" in clerk.get(url_of(point)).text
     file = meters("service_point,timestamp,kwh\nSP-1,2026-07-01,5\n")

@@ -136,6 +136,7 @@ def test_an_unknown_code_holds_its_file_and_is_asked_once(analyst, meters, saved
     assert (qualities(), saved.code_tables()) == ([0, 1, 1], {"quality_codes": {"e52": "estimated"}})
 
 
+@pytest.mark.database
 def test_an_ignored_event_is_counted_and_not_stored(analyst, meters):
     file = meters(EVENTS)
     post(analyst, file, "release", **answer("Meter Removed", "tamper"), **answer("Low battery", "ignore"))

@@ -209,6 +209,7 @@ def test_what_is_ambiguous_or_not_read_is_refused_in_the_words_of_the_pages(mete
     assert (run.status, cause in run.message, "--" in run.message) == ("refused", True, False), run.message
 
 
+@pytest.mark.database
 def test_large_values_pass_once_their_unit_is_stated_or_the_stored_readings_are_as_large(meters):
     text = FORMS["Wh by option"][0]
     assert meters(text, unit="kWh").run.counts == {"imported": 48}

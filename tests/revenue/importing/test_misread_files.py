@@ -101,6 +101,7 @@ def test_a_value_like_an_error_code_is_true_at_a_meter_of_that_size(meters, valu
 
 
 @pytest.mark.parametrize("size", [1, 100])
+@pytest.mark.database
 def test_a_row_that_changes_an_earlier_files_value_is_counted_as_replaced(meters, size):
     batch_size(size)
     meters(daily(values=[1, 2, 3, "", 5]))
@@ -119,6 +120,7 @@ def test_register_totals_scattered_among_the_use_are_rejected(meters):
     assert file.run.counts == {"imported": 35, "rejected": 5}
 
 
+@pytest.mark.database
 def test_a_few_corrections_and_any_number_of_exact_repeats_are_counted_as_replaced(meters):
     batch_size(30)
     counts = meters(daily("A,{day},{kwh}\nA,{day},{kwh}") + f"A,{DAYS[0]},9\nA,{DAYS[1]},\n").run.counts
