@@ -2,27 +2,20 @@
 
 from django.db.models import F, Max, Q, QuerySet
 
-from dedupe.models import Item, Request, Unit
+from dedupe.models import Request, Unit
 from dedupe.rules.values import CHECK, DELETE_UNIT, USR, Envelope
 from dedupe.services import history
 from dedupe.services.checking.context import own_items, request_of
 from dedupe.services.checking.overlaps import drop_items_sent_again
-from engine import bulk
 from engine.errors import Refused
 from engine.runs.kinds import Done, Stage, recounted
 from engine.runs.leases import Lease
-
-LARGE = 10_000
 
 
 class Admit(Stage[None]):
     """The stage's work is a few statements over many rows, so all of it is in `store`."""
 
     name, label = "admit", "Adding to the history"
-
-    def compute(self, lease: Lease) -> None:
-        if sum(lease.run.counts.values()) > LARGE:
-            bulk.refresh_statistics(Item)
 
     def store(self, lease: Lease, result: None) -> Done:
         request = request_of(lease.run)
