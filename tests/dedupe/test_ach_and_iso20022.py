@@ -1,10 +1,14 @@
 """What the presets `ach` and `iso20022` catch, and what they pass."""
 
+from datetime import date
+
 import pytest
 
+from dedupe.models import PaymentFile
 from dedupe.presets import PRESETS
 from dedupe.rules.matching import Matcher
 from dedupe.rules.namespaces import read_namespace
+from dedupe.services.namespaces import define
 from formats.payments.iso20022 import ISO_20022
 from formats.payments.nacha import NACHA
 from tests.dedupe.messages import EXAMPLES
@@ -85,3 +89,32 @@ def test_a_payroll_sent_again_is_caught_and_the_next_payday_passes(sluice, tmp_p
         done = sluice("dedupe", "check", tmp_path / "payroll.ach", "--namespace", "DUP_ACH", "--json")
         found.append([hit["item"] for hit in done.json["hits"]])
     assert found == [[], [f"line {n + 2}, trace 01100001090000{n}" for n in (1, 2, 3)], []]
+
+
+@pytest.mark.parametrize(
+    ("preset", "first", "anew", "another_day"),
+    [
+        (
+            "ach",
+            ach(batch(entry(), entry(cents=5))),
+            ach(batch(entry(cents=5), entry()), modifier="B", trace=9, created="261002"),
+            ach(batch(entry(), entry(cents=5), day="260907")),
+        ),
+        ("iso20022", iso("5", "6"), iso("6", "5", name="RUN-2", ids="F"), iso("5", "6", day="2026-09-07")),
+    ],
+    ids=["ach", "iso20022"],
+)
+def test_a_file_written_anew_is_caught_after_the_business_days_unless_its_dates_are_new(
+    sluice, company, tmp_path, monkeypatch, preset, first, anew, another_day
+):
+    limited = PRESETS[preset].read_text().replace("<Namespace ", '<Namespace businessDays="1" ')
+    namespace = define(company, limited, "tester").namespace
+    monkeypatch.setattr(PaymentFile, "day", property(lambda file: date(2026, int(file.name), 2)))
+
+    def check(month, text):
+        (path := tmp_path / str(month)).write_text(text)
+        done = sluice("dedupe", "check", path, "--namespace", namespace.name, "--json").json
+        return len(done["hits"]), done["came_before"]
+
+    assert [check(9, first), check(10, another_day)] == [(0, None), (0, None)]
+    assert check(11, anew) == (2, PaymentFile.objects.earliest("pk").pk)

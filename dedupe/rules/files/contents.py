@@ -1,8 +1,10 @@
 """A received file's items, by the names of a namespace's fields."""
 
 from collections.abc import Callable, Iterator
-from typing import BinaryIO, NamedTuple
+from dataclasses import dataclass
+from typing import BinaryIO
 
+from dedupe.rules.digests import digest_of
 from dedupe.rules.files.tables import AMOUNT, read_items
 from dedupe.rules.key_types import KeyType
 from dedupe.rules.keys import Rules
@@ -11,11 +13,16 @@ from formats.errors import FormatError
 from formats.payments.detection import format_of
 from formats.payments.items import Payment, PaymentFormat
 
+NEW_AT_EACH_SENDING = ("MESSAGE_ID", "END_TO_END_ID")
 
-class Contents(NamedTuple):
+
+@dataclass
+class Contents:
     format: str
     items: Iterator[Payment]  # Read lazily, so iterating can raise FormatError.
     ignored: list[str]  # The headings of a table's columns that are no field.
+    # Of the payments read so far, with their dates, in any order. A table need state no date, so its digest is 0.
+    digest: int = 0
 
 
 def read_contents(open_file: Callable[[], BinaryIO], rules: Rules, date_order: str, tick: Tick) -> Contents:
@@ -24,7 +31,15 @@ def read_contents(open_file: Callable[[], BinaryIO], rules: Rules, date_order: s
         return Contents("Table", *read_items(open_file, rules, date_order, tick))
     names = _field_names(found, rules)
     stream.seek(0)
-    return Contents(found.name, _renamed(found.read(stream, tick), names, rules), [])
+    lasting = [name for name in found.fields if name not in NEW_AT_EACH_SENDING]
+
+    def payments() -> Iterator[Payment]:
+        for payment in found.read(stream, tick):
+            contents.digest += digest_of(list(map(payment.fields.get, lasting)))
+            yield payment
+
+    contents = Contents(found.name, _renamed(payments(), names, rules), [])
+    return contents
 
 
 def _field_names(found: PaymentFormat, rules: Rules) -> dict[str, str]:

@@ -7,9 +7,10 @@ from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, NamedTuple, cast
 
-from django.db.models import Model, QuerySet
+from django.db.models import Model, Q, QuerySet
 
 from dedupe.models import Item, PaymentFile, Request, Unit
+from dedupe.rules.digests import DIGEST_LIMIT
 from dedupe.rules.keys import Rules
 from dedupe.rules.messages.framing import TEXT
 from dedupe.rules.values import CHECK, Envelope, Prepared
@@ -39,6 +40,7 @@ class Reading(NamedTuple):
     file: PaymentFile  # With what the reading found, unsaved.
     spool: IO[bytes]  # Pickled lists of rows of `history.ITEM_COLUMNS`.
     size: int
+    digest: int
 
 
 class ReadFile(Stage[Reading]):
@@ -64,16 +66,16 @@ class ReadFile(Stage[Reading]):
             spool.close()
             raise refusal(file.name, error) from None
         file.format, file.ignored, file.not_compared = contents.format, contents.ignored, list(reasons.values())
-        return Reading(file, spool, size)
+        return Reading(file, spool, size, contents.digest % DIGEST_LIMIT)
 
     def store(self, lease: Lease, result: Reading) -> Done:
-        file, spool, size = result
-        file.came_before = _twins_in_history(file).first()
+        file, spool, size, digest = result
+        file.came_before = _twins_in_history(file, digest).first()
         file.save()
         envelope = _envelope(file)
         columns = {"type": CHECK, "group_id": envelope.usr["GroupId"], "envelope": envelope, "total": size}
         request, _ = Request.objects.update_or_create(
-            run=lease.run, defaults=columns | {"namespace": file.namespace, "size": size}
+            run=lease.run, defaults=columns | {"namespace": file.namespace, "size": size, "digest": digest}
         )
         with spool:
             end = spool.tell()
@@ -105,8 +107,10 @@ def _rows(
         yield name, bulk.as_json(item.values), item.key, item.removal_key, item.mark, number
 
 
-def _twins_in_history(file: PaymentFile) -> QuerySet[PaymentFile]:
-    twins = PaymentFile.objects.filter(namespace=file.namespace_id, stored__sha256=file.stored.sha256)
+def _twins_in_history(file: PaymentFile, digest: int) -> QuerySet[PaymentFile]:
+    """The files with the same bytes or, as when a sender writes a file anew, with the same payments and dates."""
+    same = Q(stored__sha256=file.stored.sha256) | (Q(run__dedupe_request__digest=digest) if digest else Q())
+    twins = PaymentFile.objects.filter(same, namespace=file.namespace_id)
     return twins.filter(run__dedupe_request__unit__status__in=Unit.IN_HISTORY).order_by("pk")
 
 

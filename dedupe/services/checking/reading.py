@@ -1,12 +1,11 @@
 """Read a message's items into rows, which belong to no unit yet. One bad item refuses the message."""
 
-from hashlib import blake2b
 from typing import BinaryIO, NamedTuple
 
-import orjson
 from django.db.models import F
 
 from dedupe.models import Item, Request
+from dedupe.rules.digests import DIGEST_LIMIT, digest_of
 from dedupe.rules.messages import bodies
 from dedupe.rules.values import DELETE_UNIT, REMOVE, Envelope, Outline
 from dedupe.services import history
@@ -18,10 +17,9 @@ from engine.runs.kinds import Done, Stage, Work, recounted
 from engine.runs.leases import Lease
 from formats.errors import FormatError
 
-DIGEST_LIMIT = 1 << 61  # A digest is a sum below this, so batches can add to it in any order.
-
 
 def _open(request: Request) -> BinaryIO:
+    bulk.follow(request, "message", "stored")
     assert request.message
     return open_stored(request.message.stored)
 
@@ -55,10 +53,6 @@ class Rows(NamedTuple):
     values_digest: int
 
 
-def _hash(value: object) -> int:
-    return int.from_bytes(blake2b(orjson.dumps(value, option=orjson.OPT_SORT_KEYS), digest_size=8).digest())
-
-
 class Parse(Stage[Rows]):
     name, label = "parse", "Reading items"
     ordered = True  # A re-keying that came first must have ended.
@@ -75,8 +69,8 @@ class Parse(Stage[Rows]):
             for number, (line, raw) in enumerate(items, batch.payload["first"] + batch.skip):  # noqa: B007
                 name, values, key, removal_key, mark = rules.prepare(raw, generation, removal_only=removal_only)
                 rows.append((name, bulk.as_json(values), key, removal_key, mark, number, request_id, False))
-                digest += _hash((number, raw))
-                values_digest += _hash(values)
+                digest += digest_of((number, raw))
+                values_digest += digest_of(values)
         except FormatError as error:
             raise refusal(request.source, FormatError(error.message, error.line or line)) from None
         if len(rows) != batch.size:
