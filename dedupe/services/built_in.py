@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import count
 
-import orjson
 from django.db.models import QuerySet
 
 from dedupe.models import Item, Namespace
@@ -52,21 +51,14 @@ class BuiltIn:
     def prepare(self, record: dict[str, str]) -> Prepared:
         return self._rules.prepare_text(record, self._generation)
 
-    def _stored(self, items: Sequence[Prepared]) -> list[bulk.Row]:
-        """The key, name and id of each stored item that has the primary keys of one of `items`, earliest first."""
-        wanted = {item.key: item.values for item in items if item.key is not None}
-        in_list, keys = bulk.one_of(wanted)
-        rows = bulk.select(
-            'SELECT k.hash, i.name, i.id, i."values" FROM dedupe_itemkey k JOIN dedupe_item i ON i.id = k.item_id'
-            f" WHERE k.hash {in_list} ORDER BY i.place",
-            keys,
-        )
-        primary = self._rules.primary_values
-        return [row[:3] for row in rows if primary(orjson.loads(row[3])) == primary(wanted[row[0]])]
+    def _stored(self, items: Sequence[Prepared]) -> list[history.Found]:
+        """The stored items that have the primary keys of one of `items`."""
+        wanted, primary = {item.key: item.values for item in items if item.key is not None}, self._rules.primary_values
+        return [each for each in history.items_with(wanted) if primary(each.values) == primary(wanted[each.hash])]
 
     def names_like(self, items: Sequence[Prepared]) -> set[str]:
         """The names of the stored items that have the primary keys of one of `items`."""
-        return {name for _, name, _ in self._stored(items)}
+        return {each.name for each in self._stored(items)}
 
     def add(self, unit_name: str, items: Sequence[Prepared]) -> None:
         if items:
@@ -76,5 +68,5 @@ class BuiltIn:
 
     def remove(self, items: Sequence[Prepared]) -> None:
         named = {(item.key, item.name) for item in items}
-        if ids := [pk for key, name, pk in self._stored(items) if (key, name) in named]:
+        if ids := [each.id for each in self._stored(items) if (each.hash, each.name) in named]:
             units.remove_items(Item.objects.filter(pk__in=ids))

@@ -24,7 +24,7 @@ def check(namespace: Namespace, name: str, records: Sequence[Mapping[str, str]])
     rules, generation = history.in_force(namespace.pk)
     prepared = [rules.prepare({field: text.strip() for field, text in each.items()}, generation) for each in records]
     unit = add_unit(namespace, name, prepared, first_place)
-    history.add_keys([unit.pk], generation)
+    history.add_keys([unit], generation)
     matches: dict[int, list[dict[str, Any]]] = {}
     if keys := history.shared_keys(unit):
         bulk.insert(Hit, history.HIT_COLUMNS, list(history.hits_among(unit, keys)))

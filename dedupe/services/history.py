@@ -5,8 +5,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
+from typing import NamedTuple
 
-from django.db.models import QuerySet
+import orjson
+from django.db import connection
+from django.db.models import F, QuerySet
+from django.db.models.lookups import Exact
 
 from dedupe.models import Item, ItemKey, Unit
 from dedupe.rules.keys import Rules
@@ -32,6 +36,24 @@ _ADD_KEYS = """INSERT INTO dedupe_itemkey (hash, place, mark, day, generation, i
 _SHARED_KEYS = """SELECT hash
     FROM (SELECT DISTINCT "key" AS hash FROM dedupe_item WHERE unit_id = %s ORDER BY 1) AS ours
     WHERE EXISTS (SELECT 1 FROM dedupe_itemkey k WHERE k.hash = ours.hash ORDER BY k.place LIMIT 1 OFFSET 1)"""
+# Each form makes its database seek every hash, whatever its statistics say.
+_WITH_HASHES = {
+    "sqlite": """json_each(%s) w CROSS JOIN dedupe_itemkey k ON k.hash = w.value
+        CROSS JOIN dedupe_item i ON i.id = k.item_id""",
+    "postgresql": """jsonb_array_elements_text(%s::jsonb) w,
+        LATERAL (SELECT * FROM dedupe_itemkey WHERE hash = w.value::bigint OFFSET 0) k,
+        LATERAL (SELECT * FROM dedupe_item WHERE id = k.item_id LIMIT 1) i""",
+}
+
+
+class Found(NamedTuple):
+    """An item of the history, and the primary or removal hash by which it was found."""
+
+    hash: int
+    id: int
+    unit_id: int
+    name: str
+    values: Values
 
 
 def namespace_key(namespace_id: int) -> str:
@@ -50,11 +72,18 @@ def in_force(namespace_id: int) -> tuple[Rules, int]:
     return read_namespace(xml), generation
 
 
-def add_keys(unit_ids: Collection[int], generation: int) -> None:
+def units_in(namespace_id: int, **key: str) -> QuerySet[Unit]:
+    """The namespace's units that have a `name` or a `group_id`.
+
+    Adding 0 makes the database go by that key's index, and not through all of the namespace's units.
+    """
+    return Unit.objects.filter(Exact(F("namespace") + 0, namespace_id), **key)
+
+
+def add_keys(units: Iterable[Unit], generation: int) -> None:
     by_day = defaultdict(list)
-    for some in batched(unit_ids, IDS_PER_STATEMENT):
-        for unit in Unit.objects.filter(pk__in=some).only("business_day", "received_at"):
-            by_day[unit.day.toordinal()].append(unit.pk)
+    for unit in units:
+        by_day[unit.day.toordinal()].append(unit.pk)
     for day, of_the_day in by_day.items():
         in_list, ids = bulk.one_of(of_the_day)
         bulk.execute(_ADD_KEYS.format(which=f"unit_id {in_list} AND NOT removed"), *[day, generation, ids] * 2)
@@ -82,6 +111,13 @@ def _kept_places(rerun: Unit) -> Iterator[tuple[int, int]]:
         for _, unit_id, place_or_id, values in alike:
             (by_id if unit_id == rerun.pk else by_place)[place_or_id] = values
         yield from kept_places(rules, by_place, by_id)
+
+
+def items_with(hashes: Iterable[int]) -> Iterator[Found]:
+    """The history's items that have one of these hashes. Different keys can have the same hash."""
+    sql = f'SELECT k.hash, i.id, i.unit_id, i.name, i."values" FROM {_WITH_HASHES[connection.vendor]}'
+    for *row, values in bulk.select(sql, bulk.as_json(set(hashes))):
+        yield Found._make([*row, orjson.loads(values)])
 
 
 def drop_keys(items: QuerySet[Item]) -> None:

@@ -73,7 +73,7 @@ class Switch(Stage[None]):
         bulk.update(Item, ["key", "removal_key"], late)
         ItemKey.objects.filter(generation=history.in_force(version.namespace_id)[1]).delete()
         units = version.namespace.units.filter(status__in=Unit.IN_HISTORY)
-        history.add_keys(list(units.values_list("pk", flat=True)), version.generation)
+        history.add_keys(units.only("business_day", "received_at").iterator(), version.generation)
         Namespace.objects.filter(pk=version.namespace_id).update(current=version)
         return Done(recounted(lease.run, {"rekeyed": lease.run.counts.get("rekeyed", 0) + len(late)}))
 

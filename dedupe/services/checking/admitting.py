@@ -28,7 +28,7 @@ class Admit(Stage[None]):
             request.unit = request.repeats.unit
         elif request.type == CHECK:
             request.unit = _add_part(request)
-        request.save()
+        request.save(update_fields=["repeats", "taken", "unit"])
         if request.unit and request.unit.status == Unit.Status.RECEIVING:
             stored = own_items(request).count()
             return Done(recounted(lease.run, {"stored": stored, "repeated": request.size - stored}), complete=True)
@@ -50,19 +50,19 @@ def _first_delivery(request: Request) -> Request | None:
 
 
 def units_of_group(request: Request) -> QuerySet[Unit]:
-    units = Unit.objects.filter(group_id=request.group_id, namespace=request.namespace_id)
+    units = history.units_in(request.namespace_id, group_id=request.group_id)
     return units.exclude(status=Unit.Status.DELETED).order_by("pk")
 
 
 def _add_part(request: Request) -> Unit:
     unit = units_of_group(request).last()
     if unit is None or (request.rerun and unit.status != Unit.Status.RECEIVING):
-        unit = _new_unit(request)
-    parts = unit.parts.filter(taken=True)
-    ours = own_items(request)
-    before = unit.items.aggregate(last=Max("number", default=0))["last"]
-    _check_fit(request, unit, before)
-    count = before + request.size
+        unit, before, is_rerun = _new_unit(request), 0, request.rerun
+    else:
+        before = unit.items.aggregate(last=Max("number", default=0))["last"]
+        _check_fit(request, unit, before)
+        is_rerun = request.rerun or unit.parts.filter(taken=True, rerun=True).exists()
+    ours, count = own_items(request), before + request.size
     if before or count < unit.total:
         ours.update(unit=unit, number=F("number") + before)
         if count >= unit.total:  # Only now can an overlap matter, so a unit of many parts is searched once.
@@ -74,13 +74,13 @@ def _add_part(request: Request) -> Unit:
 
     place = history.reserve_places(unit.namespace_id, unit.total) - 1
     (unit.items if before else ours).update(unit=unit, place=F("number") + place)
-    if request.rerun or parts.filter(rerun=True).exists():
+    if is_rerun:
         unit.replaces = _replaced_unit(request, unit)
     if unit.replaces:
         history.keep_places(unit)
-    history.add_keys([unit.pk], history.in_force(unit.namespace_id)[1])
+    history.add_keys([unit], history.in_force(unit.namespace_id)[1])
     unit.status = Unit.Status.CHECKING
-    unit.save()
+    unit.save(update_fields=["replaces", "status"])
     return unit
 
 
@@ -115,7 +115,7 @@ def _check_fit(request: Request, unit: Unit, before: int) -> None:
 
 
 def _replaced_unit(request: Request, unit: Unit) -> Unit | None:
-    namesakes = list(Unit.objects.filter(name=unit.name, namespace=unit.namespace_id, status__in=Unit.IN_HISTORY)[:5])
+    namesakes = list(history.units_in(unit.namespace_id, name=unit.name).filter(status__in=Unit.IN_HISTORY)[:5])
     if len(namesakes) > 1:
         groups = ", ".join(sorted(found.group_id for found in namesakes))
         raise Refused(

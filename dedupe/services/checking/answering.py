@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from django.db import connection
+
 from dedupe.models import Hit, Item, Request, Unit
 from dedupe.rules.messages.replies import write_reply
 from dedupe.rules.values import CHECK, DELETE_UNIT, REMOVE, RESPONSE, Envelope
@@ -9,6 +11,7 @@ from dedupe.services import history, units
 from dedupe.services.checking.admitting import units_of_group
 from dedupe.services.checking.context import own_items, request_of
 from dedupe.services.checking.removing import count_items_to_delete, items_to_remove
+from engine import bulk
 from engine.messages import outbox
 from engine.runs.kinds import Counts, Done, Stage, recounted
 from engine.runs.leases import Lease
@@ -44,8 +47,9 @@ class Answer(Stage[Reply]):
 
     def store(self, lease: Lease, result: Reply) -> Done:
         request = result.request
+        bulk.follow(request, "message")
         request.reply = units.post_answer(request.message, lease.run.company_id, result.draft)
-        request.save()
+        request.save(update_fields=["reply", "removed"])
         if request.unit:
             request.unit.replies.add(request.reply)
         counts: Counts = {"repeated" if request.repeats else "applied": request.size}
@@ -97,10 +101,9 @@ def _keep_decisions(unit: Unit, earlier: Unit) -> None:
     """Copy decisions to a rerun's hits. The sender waits for them again, so final decisions are sent again."""
     kept = ("decision", "decided_by", "decided_at", "note")
     decided = earlier.hits.exclude(decision="").values_list("item__place", *kept)
-    by_place = {place: decision for place, *decision in decided}
-    for pk, place in list(unit.hits.order_by("number").values_list("pk", "item__place")):
-        if place in by_place:
-            hit = Hit.objects.filter(pk=pk)
-            hit.update(**dict(zip(kept, by_place[place], strict=True)))
-            if not unit.waits_for_finish:
-                units.send_decisions(unit, hit)
+    as_stored = connection.ops.adapt_datetimefield_value
+    by_place = {place: (decision, by, as_stored(at), note) for place, decision, by, at, note in decided}
+    places = unit.hits.values_list("pk", "item__place")
+    bulk.update(Hit, kept, [(*by_place[place], pk) for pk, place in places if place in by_place])
+    if not unit.waits_for_finish:
+        units.send_decisions(unit, unit.hits.exclude(decision=""))

@@ -14,7 +14,6 @@ BATCH_SIZE = Setting(
 
 def request_of(run: Run) -> Request:
     [request] = bulk.objects(Request, "WHERE run_id = %s", run.pk)
-    bulk.follow(request, "message", "stored")
     bulk.follow(request, "unit")
     return request
 

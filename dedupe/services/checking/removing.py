@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 
-import orjson
 from django.db.models import QuerySet
 
 from dedupe.models import Item, Request, Unit
@@ -10,13 +9,7 @@ from dedupe.rules.values import Envelope
 from dedupe.services import history
 from dedupe.services.checking.admitting import units_of_group
 from dedupe.services.checking.context import own_items
-from engine import bulk
 from engine.errors import Refused
-
-NAMED_FOR_REMOVAL = """SELECT named.number, named."values", i.id, i.unit_id, i."values" FROM (
-        SELECT MIN(number) AS number, removal_key, "values" FROM dedupe_item WHERE request_id = %s
-        GROUP BY removal_key, "values"
-    ) AS named JOIN dedupe_itemkey k ON k.hash = named.removal_key JOIN dedupe_item i ON i.id = k.item_id"""
 
 
 def items_to_remove(request: Request) -> list[int]:
@@ -25,14 +18,16 @@ def items_to_remove(request: Request) -> list[int]:
     meant = _units_meant(request)
     _refuse_while_receiving(request, meant)
     within = set(meant.values_list("pk", flat=True))
+    numbers: dict[tuple[int, tuple[str, ...]], int] = {}  # Of the message's items, by removal key: hash and values.
+    named = own_items(request).exclude(removal_key=None).order_by("number")
+    for number, key, values in named.values_list("number", "removal_key", "values").iterator():
+        numbers.setdefault((key, rules.removal_values(values)), number)
     found, units_by_number = [], defaultdict(set)
-    for number, named, pk, unit_id, stored in bulk.select(NAMED_FOR_REMOVAL, request.pk):
-        if within and unit_id not in within:
-            continue
-        # Different keys can have the same hash.
-        if rules.removal_values(orjson.loads(stored)) == rules.removal_values(orjson.loads(named)):
-            found.append(pk)
-            units_by_number[number].add(unit_id)
+    for item in history.items_with(key for key, _ in numbers):
+        is_meant = not within or item.unit_id in within
+        if is_meant and (number := numbers.get((item.hash, rules.removal_values(item.values)), 0)):
+            found.append(item.id)
+            units_by_number[number].add(item.unit_id)
     for number, unit_ids in sorted(units_by_number.items()):
         if len(unit_ids) > 1:
             raise Refused(
@@ -57,7 +52,7 @@ def count_items_to_delete(request: Request) -> int:
 
 
 def _namesakes(request: Request) -> QuerySet[Unit]:
-    return Unit.objects.filter(name=Envelope(*request.envelope).usr["UowName"], namespace=request.namespace_id)
+    return history.units_in(request.namespace_id, name=Envelope(*request.envelope).usr["UowName"])
 
 
 def _units_meant(request: Request) -> QuerySet[Unit]:
