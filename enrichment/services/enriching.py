@@ -10,7 +10,6 @@ from contextvars import copy_context
 
 from django.db.models import QuerySet
 
-from engine import bulk
 from engine.errors import Refused
 from engine.models import Batch, Run
 from engine.runs import guards
@@ -80,20 +79,18 @@ class Enrich(Stage[list[Event]]):
     def store(self, lease: Lease, result: list[Event]) -> Done:
         guards.take([lease.run.key])
         counts = Counter("enriched" if event.status == Event.Status.READY else str(event.status) for event in result)
-        rows, read_again = [], {}
+        enriched, without_output = {}, []
         for event in result:
-            stored = Event.objects.filter(pk=event.pk)
-            if event.status == Event.Status.RETRYING:
-                stored.update(status=event.status, cause=event.cause, retry_at=event.retry_at)
-            elif not event.reply_id:
-                rows.append([*(getattr(event, name) for name in Event.RESULT), event.pk])
-            elif event.status == Event.Status.READY:
-                stored.update(status=event.status, cause=event.cause)
-                read_again[event.pk] = event
+            if event.status == Event.Status.READY:
+                enriched[event.pk] = event
+            elif event.status == Event.Status.RETRYING:
+                event.save(update_fields=["status", "cause", "retry_at"])
+            elif event.reply_id:
+                _keep_published(Event.objects.filter(pk=event.pk), event.cause)
             else:
-                _keep_published(stored, event.cause)
-        bulk.update(Event, Event.RESULT, rows)
-        publishing.publish(_stream_of(lease.run), {event.dcr for event in result}, read_again)
+                without_output.append(event)
+        publishing.save(without_output, Event.RESULT)
+        publishing.publish(_stream_of(lease.run), {event.dcr for event in result}, enriched)
         return Done({**counts, "pending": -len(result)})
 
     def discard(self, batch: Batch) -> Counts:

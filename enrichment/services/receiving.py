@@ -6,11 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from datetime import timedelta
+from operator import attrgetter
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
+from engine import bulk
 from engine.errors import Refused
 from engine.files.storage import open_stored
 from engine.messages import inbox
@@ -25,6 +27,7 @@ from formats.quoting import printable
 CHANNEL = "enrichment"
 LONGEST_LAG = timedelta(hours=1)
 UNSENT = (Event.Status.FAILED, Event.Status.SKIPPED)
+_ON_ARRIVAL = ("stream_id", "message_id", "body", "digest", "type", "dcr", "event_time", "run_id", *Event.RESULT)
 
 
 def receive(stream: Stream, messages: Sequence[tuple[str, str]], actor: str) -> InboxMessage:
@@ -41,7 +44,7 @@ def accept(message: InboxMessage, actor: str) -> Run:
         _mark_repeats(stream, events)
         for event in events:
             event.run = run
-        Event.objects.bulk_create(events)
+        bulk.insert(Event, _ON_ARRIVAL, map(attrgetter(*_ON_ARRIVAL), events))
         run.counts = dict(Counter(str(event.status) for event in events))
     return run
 

@@ -1,7 +1,8 @@
 """Posting outputs to the outbox: each DCR's in order of receipt, and never an older state after a newer one."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
+from operator import attrgetter
 
 from django.db.models import Exists, F, OuterRef, Q
 from django.db.models.lookups import Exact
@@ -16,39 +17,43 @@ SUPERSEDED = "A newer state of its DCR had already been published."
 UNCHANGED = "The event has no time, and its DCR as fetched gave the same output as an event of its type before."
 
 
-def publish(stream: Stream, dcrs: Collection[str], read_again: Mapping[int, Event]) -> None:
-    """Publish the enriched events of these DCRs that no earlier event holds up.
+def publish(stream: Stream, dcrs: Collection[str], enriched: Mapping[int, Event]) -> None:
+    """Store the `enriched` events, and publish the ready events of these DCRs that no earlier event holds up.
 
-    Call it whenever events stop being pending, in a transaction that has the stream's guard. `read_again` has the new
-    results of events that were published before. Such a result is stored only if it is published too.
+    Call it whenever events stop being pending, in a transaction that has the stream's guard. An event that was
+    published before has had its DCR read again, and its new result is stored only if that is published too.
     """
     known = ChangeRequest.objects.filter(stream=stream, uri__in=dcrs)
     newest = {uri: State(*state) for uri, *state in known.values_list("uri", *State._fields)}
-    behind, superseded, repeated, as_sent = set(), [], [], []
+    behind: set[str] = set()
     published: list[Event] = []
+    changed: list[Event] = []
     # Adding 0 makes the database go by the DCRs, and not through all of the stream's open events.
     events = Event.objects.filter(Exact(F("stream") + 0, stream.pk), dcr__in=dcrs, status__in=Event.OPEN)
     for stored in events.defer("body", "inputs").order_by("pk"):
-        event = read_again.get(stored.pk, stored)
+        event = enriched.get(stored.pk, stored)
         state, last = State(event.event_time, event.state_time, event.type != CREATED), newest.get(event.dcr, State())
         if event.status != Event.Status.READY:
             behind.add(event.dcr)  # Or which events are superseded would depend on which batch ends first.
-        elif event.reply_id and (event.dcr in behind or state.is_behind(last) or state.state_time == last.state_time):
-            as_sent.append(event.pk)  # The DCR was read again, and has no newer state yet.
-        elif event.dcr in behind:
             continue
+        if event.reply_id and (event.dcr in behind or state.is_behind(last) or state.state_time == last.state_time):
+            # The DCR was read again, and has no newer state yet.
+            Event.objects.filter(pk=event.pk).update(status=Event.Status.PUBLISHED, cause=event.cause)
+            continue
+        if event.dcr in behind:
+            pass  # It stays ready.
         elif state.is_behind(last):
-            superseded.append(event.pk)
+            event.status, event.cause, event.output = Event.Status.SUPERSEDED, SUPERSEDED, ""
         elif event.event_time is None and _tells_nothing_new(stream, event, published):
-            repeated.append(event.pk)
+            event.status, event.cause, event.output = Event.Status.REPEATED, UNCHANGED, ""
         else:
             newest[event.dcr] = state.after(last)
             published.append(event)
-    Event.objects.filter(pk__in=superseded).update(status=Event.Status.SUPERSEDED, cause=SUPERSEDED, output="")
-    Event.objects.filter(pk__in=repeated).update(status=Event.Status.REPEATED, cause=UNCHANGED, output="")
-    Event.objects.filter(pk__in=as_sent).update(status=Event.Status.PUBLISHED)
-    Event.objects.bulk_update([event for event in published if event.pk in read_again], Event.RESULT)
+        changed.append(event)
     _post(stream, published)
+    save([event for event in changed if event.pk in enriched], [*Event.RESULT, "reply_id"])
+    waited = (event for event in changed if event.pk not in enriched and event.status != Event.Status.READY)
+    save(waited, ["status", "cause", "output", "reply_id"])
     ChangeRequest.objects.bulk_create(
         [ChangeRequest(stream=stream, uri=uri, **newest[uri]._asdict()) for uri in {each.dcr for each in published}],
         update_conflicts=True,
@@ -72,8 +77,12 @@ def _post(stream: Stream, events: list[Event]) -> None:
         for event, file in zip(events, files, strict=True)
     ]
     replies = outbox.post(stream.channel, stream.company_id, *drafts)
-    rows = [(Event.Status.PUBLISHED.value, reply.pk, event.pk) for event, reply in zip(events, replies, strict=True)]
-    bulk.update(Event, ["status", "reply_id"], rows)
+    for event, reply in zip(events, replies, strict=True):
+        event.status, event.reply_id = Event.Status.PUBLISHED, reply.pk
+
+
+def save(events: Iterable[Event], columns: Sequence[str]) -> None:
+    bulk.update(Event, columns, list(map(attrgetter(*columns, "pk"), events)))
 
 
 def removable(before: datetime) -> Q:
