@@ -30,18 +30,20 @@ def _add(points: list[ServicePoint], actor: str) -> None:
     )
 
 
+def by_number(company_id: int, numbers: Collection[str], column: str, condition: str = "") -> dict[str, Any]:
+    """One column of the points that have these numbers. In the SQL of `condition`, the point is `p`."""
+    in_list, parameter = bulk.one_of(numbers)
+    # The + makes the database go by the numbers, and not through all of the company's points.
+    sql = f"SELECT number, {column} FROM revenue_servicepoint p WHERE +company_id = %s AND number {in_list}"
+    return dict(bulk.select(f"{sql} {condition}", company_id, parameter))
+
+
 def _missing(company_id: int, numbers: Collection[str]) -> list[str]:
     """The numbers that have no service point yet. Nobody else can add those points until the transaction ends."""
-    in_list, names = bulk.one_of(numbers)
-
-    def look() -> list[str]:
-        sql = f"SELECT number FROM revenue_servicepoint WHERE company_id = %s AND number {in_list}"
-        return sorted(set(numbers).difference(number for (number,) in bulk.select(sql, company_id, names)))
-
-    if not look():
+    if not (missing := set(numbers).difference(by_number(company_id, numbers, "id"))):
         return []
     guards.take([f"service points {company_id}"])
-    return look()
+    return sorted(missing.difference(by_number(company_id, missing, "id")))
 
 
 @transaction.atomic

@@ -23,7 +23,6 @@ from revenue.models import (
     ReceivedRead,
     ReceivedReading,
     RegisterRead,
-    ServicePoint,
 )
 from revenue.rules.vocabulary import WHOLE_DAY
 from revenue.services import multipliers, points
@@ -124,8 +123,8 @@ class StoreRows(Stage[Parsed]):
         ids = _locked_points(file, result.zones, actor)
         for target, (numbers, *others) in _by_target(file, result.columns, result.received):
             point_ids = list(map(ids.__getitem__, numbers))
-            _upsert(target, [point_ids, *others, [file.pk] * len(numbers)])
             spans = points.day_spans(zip(point_ids, others[0], strict=True))
+            _upsert(target, [point_ids, *others, [file.pk] * len(numbers)], spans)
             points.mark(spans)
             if target in (READING_ROWS, REGISTER_ROWS):
                 _note_removed_days(file, spans)
@@ -154,35 +153,26 @@ def _note_removed_days(file: ImportFile, spans: list[list[int]]) -> None:
         ImportFile.objects.filter(pk=file.pk).update(notices=notices)
 
 
-def _points(file: ImportFile, numbers: Collection[str], column: str, condition: str = "") -> dict[str, Any]:
-    in_list, parameter = bulk.one_of(numbers)
-    # The + keeps SQLite from going through all of the company's points.
-    sql = f"SELECT number, {column} FROM {ServicePoint._meta.db_table} p WHERE +company_id = %s AND number {in_list}"
-    return dict(bulk.select(f"{sql} {condition}", file.company_id, parameter))
-
-
 def with_readings(file: ImportFile, numbers: Collection[str], *, by_interval: bool) -> set[str]:
     """The points among `numbers` that have stored readings: of intervals if `by_interval`, or else of any kind."""
     kind = f"AND at <> {WHOLE_DAY}" if by_interval else ""
     readings = f"SELECT 1 FROM {_target(file).model._meta.db_table} WHERE point_id = p.id {kind}"
-    return set(_points(file, numbers, "id", f"AND EXISTS ({readings})"))
+    return set(points.by_number(file.company_id, numbers, "id", f"AND EXISTS ({readings})"))
 
 
 def _in_spans(spans: list[list[int]], model: type[Model], columns: str, condition: str, *parameters: Any) -> list[Any]:
     """A model's rows on the days of `spans`, each of which is a point, a first day and a last."""
-    elements = "jsonb_array_elements(%s::jsonb)" if connection.vendor == "postgresql" else "json_each(%s)"
     point, first, last = (f"CAST(span.value ->> {place} AS bigint)" for place in range(3))
-    return bulk.select(
-        f'SELECT {columns} FROM {elements} span CROSS JOIN "{model._meta.db_table}"'
-        f' WHERE point_id = {point} AND "day" BETWEEN {first} AND {last} AND {condition}',
-        bulk.as_json(spans),
-        *parameters,
-    )
+    rows = f'"{model._meta.db_table}" WHERE point_id = {point} AND "day" BETWEEN {first} AND {last} AND {condition}'
+    source = f"json_each(%s) span CROSS JOIN {rows}"
+    if connection.vendor == "postgresql":  # Each form makes its database seek every span, whatever its statistics say.
+        source = f"jsonb_array_elements(%s::jsonb) span, LATERAL (SELECT * FROM {rows} OFFSET 0) found"
+    return bulk.select(f"SELECT {columns} FROM {source}", bulk.as_json(spans), *parameters)
 
 
 def _corrections(file: ImportFile, target: Target, columns: Columns) -> int:
     """How many of these readings replace an earlier file's value with another."""
-    if not (ids := _points(file, set(columns[0]), "id")):
+    if not (ids := points.by_number(file.company_id, set(columns[0]), "id")):
         return 0
     model, key, (value, *_), _ = target
     names, size = ", ".join(f'"{name}"' for name in (*key, value)), len(key)
@@ -195,7 +185,9 @@ def _corrections(file: ImportFile, target: Target, columns: Columns) -> int:
 
 def calendars_of(file: ImportFile, detected: "DetectedFormat", numbers: Collection[str]) -> dict[str, "Calendar"]:
     stated = file.options.get("timezone", "")
-    zones = dict.fromkeys(numbers, stated or settings.TIME_ZONE) | _points(file, numbers, "timezone")
+    zones = dict.fromkeys(numbers, stated or settings.TIME_ZONE) | points.by_number(
+        file.company_id, numbers, "timezone"
+    )
     in_doubt = detected.all_midnight and file.contents == READINGS
     by_interval = with_readings(file, numbers, by_interval=True) if in_doubt else set()
     calendar = cache(lambda zone, daily: detected.calendar(stated or zone, zone, daily))
@@ -205,18 +197,18 @@ def calendars_of(file: ImportFile, detected: "DetectedFormat", numbers: Collecti
 
 
 def _locked_points(file: ImportFile, zones: dict[str, str], actor: str) -> dict[str, int]:
-    ids = _points(file, zones, "id")
+    ids = points.by_number(file.company_id, zones, "id")
     if new := sorted(zones.keys() - ids.keys()):
         points.ensure(file.company_id, new, zones[new[0]], actor)
-        ids |= _points(file, new, "id")
+        ids |= points.by_number(file.company_id, new, "id")
     locked = points.lock(list(ids.values()))
     if any(locked[ids[number]] != zone for number, zone in zones.items()):
         raise Stale
     return ids
 
 
-def _upsert(target: Target, by_column: Sequence[Sequence[Any]]) -> None:
-    rows = zip(*by_column, strict=True)
+def _upsert(target: Target, by_column: Columns, spans: list[list[int]]) -> None:
+    """Write rows whose points are locked. `spans` are their days."""
     table, columns, key = target.model._meta.db_table, [*target.key, *target.values], ", ".join(target.key)
     rank = ", ".join(target.rank)
     insert = f"INSERT INTO {table} ({', '.join(columns)})"
@@ -225,20 +217,27 @@ def _upsert(target: Target, by_column: Sequence[Sequence[Any]]) -> None:
         f" WHERE ({rank.format('excluded')}) > ({rank.format(table)})"
     )
     if connection.vendor != "postgresql":
-        one = f"({', '.join(['%s'] * len(columns))})"
+        rows, one = zip(*by_column, strict=True), f"({', '.join(['%s'] * len(columns))})"
         groups = (islice(rows, ROWS_PER_STATEMENT) for _ in range(len(by_column[0]) // ROWS_PER_STATEMENT))
         many = f"{insert} VALUES {', '.join([one] * ROWS_PER_STATEMENT)} {conflict}"
         bulk.execute_many(many, (list(chain.from_iterable(group)) for group in groups))
         bulk.execute_many(f"{insert} VALUES {one} {conflict}", rows)
         return
+    if not _in_spans(spans, target.model, "1", "TRUE LIMIT 1"):
+        conflict = ""  # Watching for a conflict doubles the cost of a row.
     # PostgreSQL refuses a statement that writes a row twice, so DISTINCT ON picks the row that stands.
-    values = (f"(r ->> {at})::{'text' if name in TEXTS else 'bigint'} AS {name}" for at, name in enumerate(columns))
-    given = f"SELECT {', '.join(values)} FROM jsonb_array_elements(%s::jsonb) r"
+    unnested = (f"unnest(%s::{'text' if name in TEXTS else 'bigint'}[]) AS {name}" for name in columns)
+    best_first = ", ".join(f"{each} DESC" for each in target.rank).format("given")
     bulk.execute(
-        f"{insert} SELECT DISTINCT ON ({key}) * FROM ({given})"
-        f" given ORDER BY {key}, {', '.join(f'{each} DESC' for each in target.rank).format('given')} {conflict}",
-        bulk.as_json(list(rows)),
+        f"{insert} SELECT DISTINCT ON ({key}) * FROM (SELECT {', '.join(unnested)}) given"
+        f" ORDER BY {key}, {best_first} {conflict}",
+        *(list(values) if name in TEXTS else _array(values) for name, values in zip(columns, by_column, strict=True)),
     )
+
+
+def _array(numbers: Sequence[int | None]) -> str:
+    """Numbers as a PostgreSQL array, which is their JSON in braces. psycopg takes far longer to write a list."""
+    return f"{{{bulk.as_json(numbers)[1:-1]}}}"
 
 
 class StorePoints(Stage[Listed]):
