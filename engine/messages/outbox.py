@@ -5,12 +5,14 @@ in one of two orders: a channel's messages one by one (`claim_next`), or many at
 """
 
 import tempfile
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Generator, Iterable, Mapping
+from contextlib import closing
 from datetime import timedelta
+from itertools import islice
 from typing import Any, BinaryIO, NamedTuple, cast
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
 from engine import leasing
@@ -113,13 +115,23 @@ def claim_next(channel: str, seconds: float) -> Claim | None:
 
 def claim_by_key(channel: str, seconds: float, most: int) -> Claim | None:
     """Lease up to `most` messages. Only the earliest of each key is ever on its way, so none can overtake."""
-    earlier = due(channel).filter(key=OuterRef("key"), pk__lt=OuterRef("pk"))
-    ready = leasing.free(due(channel)).filter(~Exists(earlier)).order_by("pk")
-    if not ready.exists():  # Senders ask often, and mostly need no lock.
+    if not leasing.free(due(channel)).exists():  # Senders ask often, and mostly need no lock.
         return None
     with transaction.atomic():
         guards.take([f"outbox:{channel}"])
-        return _claim(channel, list(ready.values_list("pk", flat=True)[:most]), seconds)
+        with closing(_ready(channel)) as ready:
+            ids = list(islice(ready, most))
+        return _claim(channel, ids, seconds)
+
+
+def _ready(channel: str) -> Generator[int, None, None]:
+    """Each key's earliest due message, unless it is leased. As a subquery, this is quadratic on stale statistics."""
+    seen = set()
+    rows = due(channel).annotate(leased=Q(lease_until__gt=Now())).order_by("pk").values_list("pk", "key", "leased")
+    for pk, key, is_leased in rows.iterator(chunk_size=200):
+        if key not in seen and not is_leased:
+            yield pk
+        seen.add(key)
 
 
 def _claim(channel: str, ids: list[int], seconds: float) -> Claim | None:
