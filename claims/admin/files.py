@@ -16,6 +16,7 @@ from claims.services.adjudication.job import JOB as ADJUDICATION_JOB
 from claims.services.loading.admitting import clashing_files
 from claims.services.loading.context import claims_in
 from claims.services.loading.conversion import JOB as CONVERSION_JOB
+from claims.services.loading.conversion import waiting_rows
 from claims.services.loading.reports import faults_in
 from engine.admin.files.downloads import attachment
 from engine.admin.files.file_pages import FilePages
@@ -100,7 +101,7 @@ class ClaimFileAdmin(FilePages[ClaimFile]):
     def sizes(self, file: ClaimFile) -> dict[str, int | str]:
         """A file is held before its claims are read, so their charges are not known yet."""
         sets = TransactionSet.objects.filter(group__interchange__file=file).only("claim_ranges")
-        return {"Claims": sum(map(claims_in, sets.iterator()))}
+        return {"Claims": sum(claims_in(found.claim_ranges) for found in sets.iterator())}
 
     def facts(self, request: HttpRequest, file: ClaimFile) -> dict[str, object]:
         return {
@@ -150,7 +151,7 @@ def _first_faults(request: HttpRequest, file: ClaimFile, *, warnings: bool) -> d
 def _conversion(request: HttpRequest, file: ClaimFile) -> dict[str, Any] | None:
     if not file.run.counts.get("accepted"):
         return None
-    waiting = file.rows.filter(status=N837.Status.WAITING).count()
+    waiting = waiting_rows(file)
     step = _step(request, file, file.conversion, CONVERSION_JOB.name, waiting, is_due=True)
     return step | {"claims_url": list_url(request, Claim, file=file.pk)}
 

@@ -1,24 +1,25 @@
 """The list of a file's N837 rows, and each row's page."""
 
 from django.contrib import admin
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from claims.admin.by_file import FileFilter, numbered
 from claims.admin.row_contents import contents
-from claims.admin.wording import UNPAYABLE_FILTER, charge, state, unpaid
+from claims.admin.wording import UNPAYABLE_FILTER, charge, unpaid
 from claims.models import N837, Claim
 from engine.admin.access.revealing import MaskedPages
 from engine.admin.files.file_filters import ByOneFile, status_filter
-from engine.admin.pages import link
+from engine.admin.pages import badge, link
 
 _FLAWED = Q(faults__isnull=False)  # Adding this condition lets a query use the index `rows_with_faults`.
+_HAS_CLAIM = Exists(Claim.objects.filter(row=OuterRef("pk")))
 STATUSES = {
-    "accepted": ~Q(status=N837.Status.REJECTED),
-    "waiting": Q(status=N837.Status.WAITING),
-    "converted": Q(status=N837.Status.CONVERTED),
+    "accepted": Q(status=N837.Status.ACCEPTED),
+    "waiting": Q(~_HAS_CLAIM, status=N837.Status.ACCEPTED),
+    "converted": Q(_HAS_CLAIM),
     "rejected": _FLAWED & Q(status=N837.Status.REJECTED),
-    "with_warnings": _FLAWED & ~Q(status=N837.Status.REJECTED),
+    "with_warnings": _FLAWED & Q(status=N837.Status.ACCEPTED),
 }
 
 
@@ -30,7 +31,7 @@ class OneFileFilter(FileFilter, ByOneFile):
 class RowAdmin(MaskedPages[N837]):
     company_path = "file__company"
     change_list_template = "admin/claims/n837/list.html"
-    list_display = ["row", "patient_control", state, charge, unpaid, "problem"]
+    list_display = ["row", "patient_control", "state", charge, unpaid, "problem"]
     list_filter = [status_filter(STATUSES), UNPAYABLE_FILTER, OneFileFilter]
     ordering = ["file_id", "number"]
     search_fields = ["patient_control"]
@@ -46,6 +47,13 @@ class RowAdmin(MaskedPages[N837]):
     def prepare_rows(self, request: HttpRequest, rows: list[N837]) -> None:
         if rows:
             vars(rows[0])["file_link"] = link(request, rows[0].file)
+        converted = set(Claim.objects.filter(row__in=[row.pk for row in rows]).values_list("row", flat=True))
+        for row in rows:
+            vars(row)["has_claim"] = row.pk in converted
+
+    @admin.display(description="status")
+    def state(self, row: N837) -> str:
+        return _badge(row, has_claim=vars(row)["has_claim"])
 
     def row(self, row: N837) -> str:
         return f"Row {row.number}"
@@ -64,11 +72,15 @@ class RowAdmin(MaskedPages[N837]):
             row,
             revealed,
             has_secrets=True,
-            badge=state(row),
+            badge=_badge(row, has_claim=bool(claim)),
             claim=claim and link(request, claim),
             facts=_facts(request, row),
             **contents(row, revealed),
         )
+
+
+def _badge(row: N837, *, has_claim: bool) -> str:
+    return badge("converted" if has_claim else "waiting" if row.status == N837.Status.ACCEPTED else row.status)
 
 
 def _facts(request: HttpRequest, row: N837) -> dict[str, object]:

@@ -45,11 +45,6 @@ def claim_badge(claim: Claim) -> str:
     return badge(claim.status)
 
 
-@admin.display(description="status")
-def state(row: N837) -> str:
-    return badge(row.status)
-
-
 @admin.display(description="charged")
 def charge(claim: Claim | N837) -> str:
     return amount(claim.charged)

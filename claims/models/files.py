@@ -18,6 +18,7 @@ class ClaimFile(ReceivedFile):
     charged = models.BigIntegerField(default=0, help_text="In cents, rejected claims too.")
     service_lines = models.BigIntegerField(default=0)
     has_errors = models.BooleanField(default=False, help_text="Those that stand over no claim too.")
+    to_adjudicate = models.BooleanField(default=False, help_text="It has claims, and no adjudication has started.")
     conversion = models.OneToOneField(Run, models.PROTECT, null=True, related_name="converted_file")
     adjudication = models.OneToOneField(Run, models.PROTECT, null=True, related_name="adjudicated_file")
 
@@ -25,6 +26,7 @@ class ClaimFile(ReceivedFile):
         verbose_name = "claim file"
         default_permissions = ("view", "add")
         permissions = [("release_claimfile", "Can release or discard a held claim file")]
+        indexes = [models.Index(fields=["company"], condition=Q(to_adjudicate=True), name="files_to_adjudicate")]
 
 
 class Interchange(InternalModel):
@@ -68,8 +70,7 @@ class N837(models.Model):
     """One claim as it was received, with the provider, subscriber and patient loops above it."""
 
     class Status(models.TextChoices):
-        WAITING = "waiting"
-        CONVERTED = "converted"
+        ACCEPTED = "accepted"  # The row waits for conversion until it has a claim.
         REJECTED = "rejected"
 
     class Unpayable(models.TextChoices):
@@ -100,7 +101,6 @@ class N837(models.Model):
         constraints = [models.UniqueConstraint(fields=["file", "number"], name="one_row_per_claim")]
         indexes = [
             models.Index(fields=["set", "number"], name="rows_by_set"),
-            models.Index(fields=["file", "number"], condition=Q(status="waiting"), name="waiting_rows"),
             models.Index(fields=["file", "number"], condition=Q(faults__isnull=False), name="rows_with_faults"),
         ]
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date, datetime
 from functools import partial
 from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from django import forms
@@ -21,6 +22,7 @@ from claims.services.loading.context import ACCEPTED, NOT_LOADED, PENDING, REJEC
 from claims.services.loading.conversion import CONVERSION
 from claims.services.loading.conversion import JOB as CONVERSION_JOB
 from claims.services.loading.kind import LOAD
+from engine import bulk
 from engine.errors import Refused
 from engine.files.drops.folders import Outgoing
 from engine.files.file_types import FileType, Print, Submission
@@ -78,9 +80,11 @@ class ClaimFiles(FileType[ClaimFile]):
 
     def find_repeat(self, file: ClaimFile, company: Company, actor: str) -> Submission[ClaimFile] | None:
         """Resume an unfinished file with these contents. The run finds repeats of finished ones, by interchange."""
-        undecided = Q(run__counts__has_key=ACCEPTED) & ~Q(adjudication__status=Run.Status.COMPLETED)
-        unfinished = self.files().filter(Q(run__status__in=Run.OPEN) | undecided)
-        earlier = unfinished.filter(company=company, stored__sha256=file.stored.sha256).first()
+        same = "stored_id IN (SELECT id FROM engine_storedfile WHERE size = %s AND sha256 = %s)"
+        copies = bulk.objects(
+            ClaimFile, f"WHERE {same} AND company_id + 0 = %s", file.stored.size, file.stored.sha256, company.pk
+        )
+        earlier = next(filter(_is_unfinished, sorted(copies, key=attrgetter("pk"))), None)
         if earlier is None:
             return None
         for run in super().runs(earlier):
@@ -164,6 +168,12 @@ class ClaimFiles(FileType[ClaimFile]):
         return rows.exists() and not rows.exclude(unpayable=N837.Unpayable.TEST).exists()
 
 
+def _is_unfinished(file: ClaimFile) -> bool:
+    if file.adjudication:
+        return file.adjudication.status != Run.Status.COMPLETED
+    return file.to_adjudicate or file.run.status in Run.OPEN
+
+
 def _sends_remittances(folder: DropFolder) -> bool:
     return bool(folder.options.get(SEND_REMITTANCES.name, SEND_REMITTANCES.default))
 
@@ -174,8 +184,10 @@ def _waiting_for(job: str, file: ClaimFile) -> str:
 
 def _unadjudicated_up_to(file: ClaimFile) -> list[ClaimFile]:
     """The files that this one's adjudication waits on: it starts once this file and those before it are converted."""
-    files = adjudication.unadjudicated(file.company_id)
-    return list(files.filter(run__receipt__lte=file.run.receipt)) if files.filter(pk=file.pk).exists() else []
+    files = ClaimFile.objects.filter(company=file.company_id, to_adjudicate=True)
+    if not files.filter(pk=file.pk).exists():
+        return []
+    return list(files.filter(run__receipt__lte=file.run.receipt).order_by("run__receipt"))
 
 
 def _faults(file: ClaimFile, *, warnings: bool) -> Faults:

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from django.db.models import Exists, OuterRef, Q
 
-from claims.models import N837, Claim, ClaimFile
+from claims.models import Claim, ClaimFile
 from engine import retention
 
 
@@ -14,9 +14,8 @@ def finished(before: datetime) -> Q:
 
 
 def _has_open_claims() -> Q:
-    waiting = N837.objects.filter(file=OuterRef("pk"), status=N837.Status.WAITING)
     undecided = Claim.objects.filter(row__file=OuterRef("pk"), status__in=[Claim.Status.NEW, Claim.Status.PENDED])
-    return Q(Exists(waiting)) | Q(Exists(undecided))
+    return Q(to_adjudicate=True) | Q(Exists(undecided))
 
 
 def register() -> None:

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from itertools import count
 
-from django.db.models import QuerySet
-
 from dedupe.models import Item, Namespace
 from dedupe.rules.namespaces import read_namespace
 from dedupe.rules.values import Prepared
@@ -18,23 +16,24 @@ _ADD_KEYS = """INSERT INTO dedupe_itemkey (hash, generation, item_id)
     SELECT "key", %s, id FROM dedupe_item WHERE unit_id = %s AND "key" IS NOT NULL ORDER BY 1"""
 
 
-def _namespaces(company_id: int, xml: str) -> QuerySet[Namespace]:
-    return Namespace.objects.filter(company=company_id, built_in=True, name__startswith=read_namespace(xml).name)
+def _find(company_id: int, xml: str) -> Namespace | None:
+    namespaces = bulk.objects(Namespace, "WHERE company_id = %s AND built_in", company_id)
+    return next((each for each in namespaces if each.name.startswith(read_namespace(xml).name)), None)
 
 
-def ensure(company: Company, xml: str) -> None:
+def ensure(company_id: int, xml: str) -> None:
     """Create a company's built-in namespace if it is missing. Call it in a transaction.
 
     Namespace names are unique, so every company but the first gets a number after the name.
     """
-    if _namespaces(company.pk, xml).exists():
+    if _find(company_id, xml):
         return
     guards.take(["built-in namespaces"])
-    if not _namespaces(company.pk, xml).exists():
+    if not _find(company_id, xml):
         name = read_namespace(xml).name
         names = (f"{name}_{number}" if number > 1 else name for number in count(1))
         free = next(each for each in names if not Namespace.objects.filter(name__iexact=each).exists())
-        version = define(company, xml.replace(name, free, 1), "Sluice")
+        version = define(Company.objects.get(pk=company_id), xml.replace(name, free, 1), "Sluice")
         Namespace.objects.filter(pk=version.namespace_id).update(built_in=True)
 
 
@@ -45,7 +44,9 @@ class BuiltIn:
     """
 
     def __init__(self, company_id: int, xml: str) -> None:
-        self._namespace = _namespaces(company_id, xml).get()
+        namespace = _find(company_id, xml)
+        assert namespace, "`ensure` comes first."
+        self._namespace = namespace
         self._rules, self._generation = history.in_force(self._namespace.pk)
 
     def prepare(self, record: dict[str, str]) -> Prepared:

@@ -148,6 +148,18 @@ def changed_since(read: Collection[Covered]) -> bool:
     return any(versions[person.id] != person.version for person in read)
 
 
+def has_open_load(company_id: int, before: int) -> bool:
+    """Whether an enrollment file before that receipt has yet to end. The + 0 makes the search go by the open runs."""
+    statuses = ", ".join(f"'{status}'" for status in Run.OPEN)
+    return bool(
+        bulk.select(
+            f"SELECT 1 FROM engine_run WHERE status IN ({statuses}) AND receipt + 0 < %s AND company_id + 0 = %s"
+            " AND subject_model = 'intake.intakefile' LIMIT 1",
+            *(before, company_id),
+        )
+    )
+
+
 def unfinished_load(company_id: int, before: int) -> Run | None:
     """The first enrollment file before that receipt that is on its way to changing members, with nobody's help."""
     runs = Run.objects.filter(status__in=Run.UNDER_WAY, company=company_id, receipt__lt=before)

@@ -84,7 +84,7 @@ def test_skipping_loses_no_match_while_the_secondary_keys_and_dates_change(compa
 
 
 def test_a_built_in_history_stores_and_asks_only_what_it_needs(company, django_assert_num_queries):
-    built_in.ensure(company, NAMESPACE)
+    built_in.ensure(company.pk, NAMESPACE)
     history = built_in.BuiltIn(company.pk, NAMESPACE)
     items = [history.prepare(payment(1))]
     with django_assert_num_queries(5, exact=False) as queries:

@@ -20,7 +20,6 @@ from claims.services.adjudication import reading
 from dedupe.rules.values import Prepared
 from dedupe.services import built_in
 from engine import bulk
-from engine.models import Company
 
 # A provider with no NPI goes by its tax id, which may be an SSN.
 NAMESPACE = """<Namespace name="DUP_CLAIM" itemId="CLAIM" review="No">
@@ -38,8 +37,8 @@ NAMESPACE = """<Namespace name="DUP_CLAIM" itemId="CLAIM" review="No">
 """
 
 
-def ensure_namespace(company: Company) -> None:
-    built_in.ensure(company, NAMESPACE)
+def ensure_namespace(company_id: int) -> None:
+    built_in.ensure(company_id, NAMESPACE)
 
 
 class PaidClaims:

@@ -253,7 +253,7 @@ def _update(claim: Claim, **fields: object) -> None:
 
 def _lock(beside: Claim, claims: Collection[Claim]) -> None:
     """Take the guards of some claims of one company, then of their payees. Their families' come after that."""
-    ensure_namespace(beside.company)
+    ensure_namespace(beside.company_id)
     numbers = {number for claim in claims for number in (claim.number, claim.names_claim) if number}
     guards.take({claim_guard(beside.company_id, number) for number in numbers})
     guards.take({payee_guard(beside.company_id, claim.payee) for claim in claims})

@@ -4,21 +4,21 @@ from collections import Counter
 from collections.abc import Iterator
 
 from django.db import transaction
-from django.db.models import Count, Exists, Max, Min, OuterRef, QuerySet
+from django.db.models import Min, QuerySet
 from django.db.models.functions import Now
 
-from claims.models import N837, Claim, ClaimFile
+from claims.models import Claim, ClaimFile
 from claims.rules.adjudication.pends import Pend
 from claims.rules.adjudication.records import REPLACEMENT, VOID
 from claims.services.adjudication import differences, matching, reading
 from claims.services.adjudication.batch import AdjudicationBatch, keep_pend_reasons
 from claims.services.adjudication.duplicates import ensure_namespace
 from claims.services.adjudication.other_members import linked_households
-from claims.services.loading.context import ACCEPTED, BATCH_SIZE, CONDITIONS, PENDING, assign_to_agents
-from engine import bulk
+from claims.services.loading.context import ACCEPTED, BATCH_SIZE, CONDITIONS, PENDING, assign_to_agents, file_of
+from engine import bulk, rows
 from engine.jobs import routing
 from engine.jobs.job_types import RoutedJobType
-from engine.models import Batch, Company, Run
+from engine.models import Batch, Run
 from engine.runs import guards, lifecycle
 from engine.runs.kinds import Counts, Done, Kind, Stage, Work
 from engine.runs.leases import Lease, Stale
@@ -28,8 +28,13 @@ from intake.services import covered
 
 NEW = Claim.Status.NEW.value
 CLAIMS_PER_MATCH = 4  # Times the batch size: finding a member costs far less than the rest.
-# `lane` is the column of `ordering_key`. Adding 0 makes the database go by the keys, and not through the whole file.
+# A file's new claims are sought either by their numbers or by their ordering keys, whose column is `lane`. The other
+# condition is disguised, so that no statistics can lead the database to the wrong index.
+_NEW_IN_RANGE = f"company_id = %s AND number BETWEEN %s AND %s AND status || '' = '{NEW}'"
 _NEW_WITH_KEYS = f"company_id = %s AND status = '{NEW}' AND number + 0 BETWEEN %s AND %s AND lane"
+_TO_ADJUDICATE = """SELECT id FROM claims_claimfile WHERE company_id = %s AND to_adjudicate
+    ORDER BY (SELECT receipt FROM engine_run WHERE id = run_id)"""
+_END_OF_FILE = '(SELECT number FROM "N837" WHERE file_id = %s ORDER BY number {} LIMIT 1)'
 
 
 def _key(company_id: int) -> str:
@@ -38,8 +43,9 @@ def _key(company_id: int) -> str:
 
 def _numbers(run: Run) -> tuple[int, int]:
     """The first and last claim number of the run's file. A file's claims are numbered without a gap."""
-    rows = N837.objects.filter(file=run.subject_id)
-    return rows.aggregate(first=Min("number"))["first"], rows.aggregate(last=Max("number"))["last"]
+    sql = f"SELECT {_END_OF_FILE.format('ASC')}, {_END_OF_FILE.format('DESC')}"
+    [(first, last)] = bulk.select(sql, run.subject_id, run.subject_id)
+    return first, last
 
 
 def _new_claims(run: Run) -> QuerySet[Claim]:
@@ -50,15 +56,20 @@ class Wait(Stage[Run | None]):
     name, label = "wait", "Waiting for earlier files"
     ordered = True
 
+    def batches(self, run: Run) -> list[Work]:
+        """The engine itself waits for earlier claim files, so only an enrollment file calls for a batch."""
+        return [Work()] if covered.has_open_load(run.company_id, before=_receipt_of_file(run)) else []
+
     def compute(self, lease: Lease) -> Run | None:
-        receipt = Run.objects.get(claim_file=lease.run.subject_id).receipt
-        return covered.unfinished_load(lease.run.company_id, before=receipt)
+        return covered.unfinished_load(lease.run.company_id, before=_receipt_of_file(lease.run))
 
     def store(self, lease: Lease, result: Run | None) -> Done:
-        if result:
-            return Done(back_to=self.name, after=result)
-        ensure_namespace(lease.run.company)
-        return Done()
+        return Done(back_to=self.name, after=result) if result else Done()
+
+
+def _receipt_of_file(run: Run) -> int:
+    bulk.follow(file := file_of(run), "run")
+    return file.run.receipt
 
 
 class FindMembers(Stage[list[bulk.Row]]):
@@ -70,16 +81,16 @@ class FindMembers(Stage[list[bulk.Row]]):
 
     def compute(self, lease: Lease) -> list[bulk.Row]:
         first, company_id = lease.batch.payload["first"] + lease.batch.skip, lease.run.company_id
-        rows = bulk.select(
-            f"SELECT {', '.join(matching.Patient._fields)} FROM claims_claim"
-            " WHERE company_id = %s AND number BETWEEN %s AND %s AND status = %s",
-            *(company_id, first, first + lease.batch.size - 1, NEW),
+        found = bulk.select(
+            f"SELECT {', '.join(matching.Patient._fields)} FROM claims_claim WHERE {_NEW_IN_RANGE}",
+            *(company_id, first, first + lease.batch.size - 1),
         )
-        patients = list(map(matching.Patient._make, rows))
+        patients = list(map(matching.Patient._make, found))
         matches = zip(patients, matching.find_members(company_id, patients), strict=True)
         return [(*match, match.household or -patient.row_id, patient.row_id) for patient, match in matches]
 
     def store(self, lease: Lease, result: list[bulk.Row]) -> Done:
+        ensure_namespace(lease.run.company_id)
         bulk.update(Claim, [*matching.Match._fields, "ordering_key"], result)
         return Done()
 
@@ -95,13 +106,14 @@ class Adjudicate(Stage[AdjudicationBatch]):
     def batches(self, run: Run) -> Iterator[Work]:
         if sum(run.counts.values()) > BATCH_SIZE.get():
             bulk.refresh_statistics(Claim)
-        _link_families(run)
-        claims = _new_claims(run)
-        counted = claims.aggregate(claims=Count("*"), families=Count("ordering_key", distinct=True))
-        families_in_a_batch = max(1, BATCH_SIZE.get() * counted["families"] // max(1, counted["claims"]))
-        firsts = claims.values("ordering_key").annotate(first=Min("number")).order_by("first")
-        file, numbers = ClaimFile.objects.get(pk=run.subject_id), firsts.values_list("first", flat=True)
-        return assign_to_agents(JOB.name, file, numbers.iterator(), families_in_a_batch)
+        first, last = _numbers(run)
+        _link_families(run.company_id, first, last)
+        counting = f"SELECT COUNT(*), COUNT(DISTINCT lane) FROM claims_claim WHERE {_NEW_IN_RANGE}"
+        [(claims, families)] = bulk.select(counting, run.company_id, first, last)
+        families_in_a_batch = max(1, BATCH_SIZE.get() * families // max(1, claims))
+        firsts = _new_claims(run).values("ordering_key").annotate(first=Min("number")).order_by("first")
+        numbers = firsts.values_list("first", flat=True).iterator()
+        return assign_to_agents(JOB.name, run.subject_id, numbers, families_in_a_batch)
 
     def compute(self, lease: Lease) -> AdjudicationBatch:
         company_id, numbers = lease.run.company_id, _numbers(lease.run)
@@ -130,22 +142,23 @@ class Adjudicate(Stage[AdjudicationBatch]):
         return _pend(claims.filter(ordering_key__in=keys))
 
 
-def _link_families(run: Run) -> None:
+def _link_families(company_id: int, first: int, last: int) -> None:
     """Give two families one ordering key if a claim of one voids, replaces or is paid after one of the other."""
-    taking_back = _new_claims(run).filter(frequency__in=[VOID, REPLACEMENT], names_claim__isnull=False)
-    named = list(taking_back.values_list("ordering_key", "names_claim"))
-    in_list, numbers = bulk.one_of({number or 0 for _, number in named})
+    new = f"FROM claims_claim WHERE {_NEW_IN_RANGE}"
+    taking_back = f"frequency IN ('{VOID}', '{REPLACEMENT}') AND names_claim IS NOT NULL"
+    named = bulk.select(f"SELECT lane, names_claim {new} AND {taking_back}", company_id, first, last)
+    in_list, numbers = bulk.one_of({number for _, number in named})
     originals = dict(
         bulk.select(
             f"SELECT number, COALESCE(household, -row_id) FROM claims_claim WHERE company_id = %s AND number {in_list}",
-            *(run.company_id, numbers),
+            *(company_id, numbers),
         )
     )
     links = [(key or 0, originals[number]) for key, number in named if number in originals]
-    if roots := joined([*links, *linked_households(run.company_id, _new_claims(run))]):
+    if roots := joined([*links, *linked_households(company_id, first, last)]):
         moving = bulk.select(
             f"SELECT lane, row_id FROM claims_claim WHERE {_NEW_WITH_KEYS} {in_list}",
-            *(run.company_id, *_numbers(run), bulk.one_of(roots)[1]),
+            *(company_id, first, last, bulk.one_of(roots)[1]),
         )
         bulk.update(Claim, ["ordering_key"], [(roots[key], pk) for key, pk in moving])
 
@@ -171,31 +184,29 @@ class AdjudicationKind(Kind):
         return Done(back_to=Wait.name)
 
 
-def unadjudicated(company_id: int) -> QuerySet[ClaimFile]:
-    """The loaded files that have claims and no run to adjudicate them, in order of receipt."""
-    files = ClaimFile.objects.filter(company=company_id, adjudication=None, run__status=Run.Status.COMPLETED)
-    return files.filter(run__counts__has_key=ACCEPTED).select_related("run").order_by("run__receipt")
+@transaction.atomic(savepoint=False)
+def start_for(company_id: int, just_converted: int | None = None) -> None:
+    """Start adjudicating a company's converted files in order of receipt, up to the first that is unconverted.
 
-
-@transaction.atomic
-def start_for(company_id: int) -> None:
-    """Start adjudicating a company's converted files in order of receipt, up to the first that is unconverted."""
+    `just_converted` is the id of a file whose conversion completes in this transaction.
+    """
     key = _key(company_id)
     guards.take([key])
-    unconverted = Exists(N837.objects.filter(file=OuterRef("pk"), status=N837.Status.WAITING))
-    for file in unadjudicated(company_id).annotate(unconverted=unconverted):
-        if file.unconverted:
+    for (file_id,) in bulk.select(_TO_ADJUDICATE, company_id):
+        [file] = bulk.objects(ClaimFile, "WHERE id = %s", file_id)
+        bulk.follow(file, "run")
+        bulk.follow(file, "conversion", "company")
+        conversion, title = file.conversion, f"Adjudication of {file.name}"
+        if not conversion or (conversion.status != Run.Status.COMPLETED and file.pk != just_converted):
             break
-        title = f"Adjudication of {file.name}"
-        with lifecycle.starting(ADJUDICATION, file.company, file, title, JOB.name, key, parent=file.conversion) as run:
-            run.counts, file.adjudication = {PENDING: file.run.counts[ACCEPTED]}, run
-            file.save(update_fields=["adjudication"])
+        with lifecycle.starting(ADJUDICATION, conversion.company, file, title, JOB.name, key, parent=conversion) as run:
+            run.counts, file.adjudication, file.to_adjudicate = {PENDING: file.run.counts[ACCEPTED]}, run, False
+            rows.save(file, ["adjudication", "to_adjudicate"])
 
 
 def _start_for_all() -> None:
-    for company_id in Company.objects.values_list("pk", flat=True):
-        if unadjudicated(company_id).exists():
-            start_for(company_id)
+    for company_id in sorted(set(ClaimFile.objects.filter(to_adjudicate=True).values_list("company", flat=True))):
+        start_for(company_id)
 
 
 ADJUDICATION = AdjudicationKind()

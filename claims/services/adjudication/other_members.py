@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from claims.models import Claim, PaymentOrder
 from claims.rules.adjudication.other_coverage import Order, OtherMember, is_outdated, services_of
 from claims.rules.adjudication.pends import Pend
 from claims.rules.adjudication.records import ClaimRecord
 from claims.services.adjudication import reading
+from engine import bulk
 from intake.services import covered
 from intake.services.covered import Covered
 
@@ -78,11 +79,11 @@ class OtherMembers:
         ]
 
 
-def linked_households(company_id: int, claims: QuerySet[Claim]) -> Iterator[tuple[int, int]]:
-    """The pairs of families whose claims must go in one order, since one pays after the other for a patient."""
-    orders = PaymentOrder.objects.filter(company=company_id)
-    if orders.exists():
-        patients = claims.values("member")
+def linked_households(company_id: int, first: int, last: int) -> Iterator[tuple[int, int]]:
+    """The pairs of families whose new claims, among these numbers, must go in one order: one pays after the other."""
+    if bulk.select("SELECT 1 FROM claims_paymentorder WHERE company_id = %s LIMIT 1", company_id):
+        claims = Claim.objects.filter(company=company_id, number__range=(first, last), status=Claim.Status.NEW)
+        orders, patients = PaymentOrder.objects.filter(company=company_id), claims.values("member")
         pairs = set(orders.filter(Q(first__in=patients) | Q(second__in=patients)).values_list("first", "second"))
         households = covered.households_of_relatives({member for pair in pairs for member in pair})
         yield from ((households[one], households[other]) for one, other in pairs if {one, other} <= households.keys())

@@ -56,7 +56,7 @@ def record(
     person = OtherMembers(company.pk, covered.people([first]).values())
     if second not in [other.id for other in person.others.get(first, ())]:
         raise Refused("These two members are not the same person.")
-    ensure_namespace(company)
+    ensure_namespace(company.pk)
     guards.take([claim_guard(company.pk, number) for number in person.numbers])
     guards.take([family_guard(household) for household in person.households])
     if history(first, second).count() != seen:

@@ -36,7 +36,7 @@ def try_claim(
     company: Company, member: Covered, npi: str, tax_id: str, received: date, lines: Sequence[TypedLine]
 ) -> ClaimRecord:
     """The claim as it would be decided or pended, if it were the next to be received."""
-    ensure_namespace(company)
+    ensure_namespace(company.pk)
     claim = ClaimRecord(
         row_id=0,
         number=Claim.objects.filter(company=company).aggregate(last=Max("number", default=0))["last"] + 1,

@@ -1,83 +1,90 @@
-"""A load's last stages: they write the acknowledgments from the stored N837 rows, and start the conversion."""
+"""The Acknowledge stage, a load's last: writes the acknowledgments from the N837 rows, and starts the conversion."""
 
-import tempfile
-from collections.abc import Iterator
-from typing import Any, BinaryIO, cast
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from tempfile import SpooledTemporaryFile
+from typing import Any, BinaryIO, NamedTuple, cast
 
-from django.db.models import QuerySet
+import orjson
 from django.utils import timezone
 
-from claims.models import N837, Acknowledgment, ClaimFile, TransactionSet
+from claims.models import Acknowledgment, ClaimFile
 from claims.rules.acknowledgments import replies
 from claims.rules.acknowledgments.echoes import AckClaim, AckSet
-from claims.services.loading import conversion
-from claims.services.loading.context import claims_in, file_of
-from claims.services.loading.reports import faults_in
+from claims.rules.x12.values import Fault, is_rejected
+from claims.services.loading import conversion, reports
+from claims.services.loading.context import ACCEPTED, REJECTED, TakenSet, file_of, taken_sets
+from claims.services.loading.reports import LooseFaults
+from engine import bulk, rows
 from engine.files import storage
 from engine.jobs import job_types
-from engine.models import Run, StoredFile
-from engine.runs.kinds import Done, Stage, Work
+from engine.runs.kinds import Done, Stage
 from engine.runs.leases import Lease
 from formats.x12.ack_999 import write_999
 from formats.x12.replies import Stamp
 
+ROWS_PER_READ = 500
 
-class Acknowledge(Stage[StoredFile]):
+
+class Acknowledged(NamedTuple):
+    file: ClaimFile
+    written: list[tuple[int, int]]  # The ids of each stored file and of its acknowledgment.
+
+
+class Acknowledge(Stage[Acknowledged]):
     name, label = "acknowledge", "Writing acknowledgments"
 
-    def batches(self, run: Run) -> list[Work]:
-        return [Work(1, {"id": pk}) for pk in file_of(run).acknowledgments.values_list("pk", flat=True)]
+    def compute(self, lease: Lease) -> Acknowledged:
+        file, written = file_of(lease.run), []
+        sets, loose = taken_sets(file.pk), reports.loose_faults(file.pk)
+        by_group = defaultdict[int | None, list[TakenSet]](list)
+        for found in sets:
+            by_group[found.group_id].append(found)
+        for planned in bulk.objects(Acknowledgment, "WHERE file_id = %s", file.pk):
+            with SpooledTemporaryFile(storage.CHUNK_SIZE) as spool:
+                for text in _text_of(planned, file, by_group[planned.group_id], loose, lease):
+                    spool.write(text.encode())
+                    lease.renew()
+                written.append((storage.store(cast(BinaryIO, spool)).pk, planned.pk))
+        file.has_errors = REJECTED in lease.run.counts or is_rejected(reports.of_no_claim(file.pk, sets, loose))
+        file.to_adjudicate = ACCEPTED in lease.run.counts
+        return Acknowledged(file, written)
 
-    def compute(self, lease: Lease) -> StoredFile:
-        planned = Acknowledgment.objects.select_related("file", "interchange", "group")
-        with tempfile.TemporaryFile() as spool:
-            for text in _text_of(planned.get(pk=lease.batch.payload["id"]), lease):
-                spool.write(text.encode())
-                lease.renew()
-            return storage.store(cast(BinaryIO, spool))
-
-    def store(self, lease: Lease, result: StoredFile) -> Done:
-        Acknowledgment.objects.filter(pk=lease.batch.payload["id"]).update(stored=result)
+    def store(self, lease: Lease, result: Acknowledged) -> Done:
+        bulk.update(Acknowledgment, ["stored_id"], result.written)
+        rows.save(result.file, ["has_errors", "to_adjudicate"])
+        if job_types.begin(conversion.JOB.name):
+            conversion.start_for(result.file.pk)
         return Done()
 
 
-def _text_of(planned: Acknowledgment, lease: Lease) -> Iterator[str]:
-    stamp = Stamp(planned.control, timezone.localtime(planned.made_at), planned.file.received)
+def _text_of(
+    planned: Acknowledgment, file: ClaimFile, sets: Sequence[TakenSet], loose: LooseFaults, lease: Lease
+) -> Iterator[str]:
+    bulk.follow(planned, "interchange")
+    bulk.follow(planned, "group")
+    stamp = Stamp(planned.control, timezone.localtime(planned.made_at), file.received)
     interchange, group = planned.interchange.envelope, planned.group
     if group is None:
         return replies.write_ta1(stamp, interchange)
-    sets = group.sets.order_by("pk").prefetch_related("loose_faults").iterator(chunk_size=200)
     if planned.type == Acknowledgment.Type.IMPLEMENTATION:
-        return write_999(stamp, interchange, group.envelope, (_as_set(found, lease) for found in sets))
-    with_claims = (_as_set(found, lease) for found in sets if claims_in(found))
+        return write_999(stamp, interchange, group.envelope, (_as_set(found, loose, lease) for found in sets))
+    with_claims = (_as_set(found, loose, lease) for found in sets if found.numbers)
     return replies.write_277(stamp, interchange, group.envelope, with_claims)
 
 
-def _as_set(found: TransactionSet, lease: Lease) -> AckSet:
-    rows, columns = found.rows.order_by("number"), ("number", "patient_control", "charged", "fields", "faults")
-
-    def streamed(rows: QuerySet[N837, Any]) -> Iterator[Any]:
-        for row in rows.iterator(chunk_size=200):
+def _as_set(found: TakenSet, loose: LooseFaults, lease: Lease) -> AckSet:
+    def read(columns: str, condition: str = "TRUE") -> Iterator[Any]:
+        sql = f'SELECT number, {columns} FROM "N837" WHERE set_id = %s AND number BETWEEN %s AND %s AND {condition}'
+        for first in found.numbers[::ROWS_PER_READ]:
             lease.renew()  # A reply's totals come first, so nothing is written until every row has been read.
-            yield row
+            yield from sorted(bulk.select(sql, found.id, first, first + ROWS_PER_READ - 1))
 
     def claims() -> Iterator[AckClaim]:
-        for number, control, charged, fields, faults in streamed(rows.values_list(*columns)):
-            yield AckClaim(number, control, charged, fields, faults or [])
+        for number, control, charged, fields, faults in read("patient_control, charged, fields, faults"):
+            yield AckClaim(number, control, charged, orjson.loads(fields), orjson.loads(faults) if faults else [])
 
-    loose = sorted((row.fault for row in found.loose_faults.all()), key=lambda fault: fault["position"])
-    flawed = rows.filter(faults__isnull=False).values_list("faults", flat=True)
-    return AckSet(found.envelope, loose, lambda: streamed(flawed), claims)
+    def flawed() -> Iterator[list[Fault]]:
+        return (orjson.loads(faults) for _, faults in read("faults", "faults IS NOT NULL"))
 
-
-class Finish(Stage[bool]):
-    name, label = "finish", "Finishing"
-
-    def compute(self, lease: Lease) -> bool:
-        return next(faults_in(file_of(lease.run)), None) is not None
-
-    def store(self, lease: Lease, result: bool) -> Done:
-        ClaimFile.objects.filter(run=lease.run).update(has_errors=result)
-        if job_types.begin(conversion.JOB.name):
-            conversion.start_for(lease.run.subject_id)
-        return Done()
+    return AckSet(found.envelope, loose.get(found.id, []), flawed, claims)

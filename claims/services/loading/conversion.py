@@ -1,27 +1,28 @@
 """X12BatchEDIProcessor: the job that turns waiting N837 rows into claims."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
+from django.dispatch import receiver
 
 from claims.models import N837, Claim, ClaimFile, ServiceLine
 from claims.rules.adjudication.comparing import billing_provider
 from claims.rules.x12.values import ClaimFields
 from claims.services.adjudication import job as adjudication
-from claims.services.loading.context import BATCH_SIZE, CONDITIONS, assign_to_agents
+from claims.services.loading.context import ACCEPTED, BATCH_SIZE, CONDITIONS, assign_to_agents, file_of
 from claims.services.loading.editions import with_fields
-from engine import bulk
+from engine import bulk, rows
 from engine.jobs import job_types, routing
 from engine.jobs.job_types import RoutedJobType
 from engine.models import Company, Run
-from engine.runs import lifecycle
+from engine.runs import lifecycle, stages
 from engine.runs.kinds import Done, Kind, Stage, Work
 from engine.runs.leases import Lease
 from engine.system_settings import Setting
 
-WAITING, CONVERTED = N837.Status.WAITING.value, N837.Status.CONVERTED.value
+WAITING, CONVERTED = "waiting", "converted"  # A run's counts, of rows.
 UNDECIDED = {"status": Claim.Status.NEW.value, "sequence": 0, "paid": 0, "pend_reason": "", "pend_detail": ""}
 
 
@@ -36,12 +37,12 @@ class Convert(Stage[Converted]):
     name, label = "convert", "Converting rows to claims"
 
     def batches(self, run: Run) -> Iterator[Work]:
-        file = ClaimFile.objects.get(pk=run.subject_id)
-        numbers = file.rows.filter(status=WAITING).order_by("number").values_list("number", flat=True)
-        return assign_to_agents(JOB.name, file, numbers.iterator(), BATCH_SIZE.get())
+        accepted = N837.objects.filter(file=run.subject_id, status=N837.Status.ACCEPTED)
+        numbers = accepted.order_by("number").values_list("number", flat=True)
+        return assign_to_agents(JOB.name, run.subject_id, numbers.iterator(), BATCH_SIZE.get())
 
     def compute(self, lease: Lease) -> Converted:
-        file, batch = ClaimFile.objects.get(pk=lease.run.subject_id), lease.batch
+        file, batch = file_of(lease.run), lease.batch
         assert batch.facts
         [claim_type] = batch.facts["claim_type"]
         shared = {
@@ -52,12 +53,12 @@ class Convert(Stage[Converted]):
         }
         in_list, numbers = bulk.one_of(batch.payload["items"][batch.part])
         converted = Converted([], [])
-        rows = bulk.select_named(
+        found = bulk.select_named(
             'SELECT id AS row_id, number, patient_control, charged, unpayable, fields FROM "N837"'
             f" WHERE file_id = %s AND number {in_list}",
             *(file.pk, numbers),
         )
-        for row, fields in with_fields(rows):
+        for row, fields in with_fields(found):
             converted.claims.append({**row, **shared, **UNDECIDED, **_claim(fields)})
             converted.lines.extend(_lines(row["row_id"], fields))
         return converted
@@ -65,7 +66,6 @@ class Convert(Stage[Converted]):
     def store(self, lease: Lease, result: Converted) -> Done:
         bulk.insert_named(Claim, result.claims)
         bulk.insert_named(ServiceLine, result.lines)
-        bulk.update(N837, ["status"], [(CONVERTED, claim["row_id"]) for claim in result.claims])
         return Done({WAITING: -len(result.claims), CONVERTED: len(result.claims)})
 
 
@@ -102,43 +102,44 @@ def _lines(claim_id: int, fields: ClaimFields) -> Iterator[bulk.NamedRow]:
         }
 
 
-class StartAdjudication(Stage[None]):
-    name, label = "hand on", "Starting adjudication"
-
-    def store(self, lease: Lease, result: None) -> Done:
-        if job_types.begin(adjudication.JOB.name):
-            adjudication.start_for(lease.run.company_id)
-        return Done()
-
-
 class ConversionKind(Kind):
     """Converts one file's rows. If the run is cancelled, unconverted rows stay waiting until the run is retried."""
 
     name, label = "conversion", "Conversion of a claim file"
-    stages = (Convert(), StartAdjudication())
+    stages = (Convert(),)
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def start_for(file_id: int) -> None:
-    file = ClaimFile.objects.select_for_update(no_key=True).get(pk=file_id)
-    if file.conversion_id is None and (waiting := file.rows.filter(status=WAITING).count()):
-        with lifecycle.starting(
-            CONVERSION, file.company, file, f"Claims of {file.name}", JOB.name, parent=file.run
-        ) as run:
-            run.counts, file.conversion = {WAITING: waiting}, run
-            file.save(update_fields=["conversion"])
+    [file] = bulk.objects(ClaimFile, f"WHERE id = %s{bulk.locking()}", file_id)
+    if file.to_adjudicate and file.conversion_id is None:
+        bulk.follow(file, "run", "company")
+        load, title = file.run, f"Claims of {file.name}"
+        with lifecycle.starting(CONVERSION, load.company, file, title, JOB.name, parent=load) as run:
+            run.counts, file.conversion = {WAITING: load.counts[ACCEPTED]}, run
+            rows.save(file, ["conversion"])
+
+
+@receiver(stages.ended)
+def _start_adjudication(run: Run, **_: Any) -> None:
+    if run.kind == CONVERSION.name and run.status == Run.Status.COMPLETED and job_types.begin(adjudication.JOB.name):
+        adjudication.start_for(run.company_id, just_converted=run.subject_id)
+
+
+def waiting_rows(file: ClaimFile) -> int:
+    """How many of a loaded file's accepted rows are not claims yet."""
+    return int(file.conversion.counts.get(WAITING, 0) if file.conversion else file.run.counts.get(ACCEPTED, 0))
 
 
 def _start_for_waiting_files() -> None:
-    has_rows = Exists(N837.objects.filter(file=OuterRef("pk"), status=WAITING))
-    files = ClaimFile.objects.filter(has_rows, conversion=None, run__status=Run.Status.COMPLETED)
+    files = ClaimFile.objects.filter(to_adjudicate=True, conversion=None)
     for file_id in list(files.order_by("run__receipt").values_list("pk", flat=True)):
         start_for(file_id)
 
 
 def _backlog(companies: QuerySet[Company]) -> int:
-    loaded = N837.objects.filter(file__run__status=Run.Status.COMPLETED)
-    return loaded.filter(status=WAITING, file__company__in=companies).count()
+    files = ClaimFile.objects.filter(to_adjudicate=True, company__in=companies)
+    return sum(map(waiting_rows, files.select_related("run", "conversion").iterator()))
 
 
 CONVERSION = ConversionKind()

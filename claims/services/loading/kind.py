@@ -1,10 +1,10 @@
 """A claim file's load as a kind of run. It is all or nothing: a file's rows count only once the run completes."""
 
 from claims.models import ClaimFile, LooseFault
-from claims.services.loading.acknowledging import Acknowledge, Finish
+from claims.services.loading.acknowledging import Acknowledge
 from claims.services.loading.admitting import Admit
 from claims.services.loading.context import NOT_LOADED, company_key, file_of
-from claims.services.loading.debatching import Debatch, Split
+from claims.services.loading.debatching import Debatch
 from engine import bulk
 from engine.models import Run
 from engine.runs import lifecycle
@@ -13,7 +13,7 @@ from engine.runs.kinds import Counts, Done, Kind
 
 class LoadKind(Kind):
     name, label = "claims", "Claim file"
-    stages = (Split(), Admit(), Debatch(), Acknowledge(), Finish())
+    stages = (Admit(), Debatch(), Acknowledge())
 
     def guards(self, run: Run) -> list[str]:
         return [company_key(run.company_id)]
@@ -30,7 +30,7 @@ class LoadKind(Kind):
     def resume(self, run: Run) -> Done:
         """Queue the file again behind all others, since later files may have been numbered meanwhile."""
         run.key, run.receipt = company_key(run.company_id), lifecycle.next_receipt()
-        return Done(back_to=Split.name)
+        return Done(back_to=Admit.name)
 
 
 LOAD = LoadKind()

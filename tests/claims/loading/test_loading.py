@@ -53,7 +53,7 @@ def test_each_claim_becomes_a_row_with_what_it_inherits_and_then_a_claim(load_cl
     assert controls() == [f"A{number}" for number in range(1, 13)]
     row = file.rows.get(patient_control="A4")
     parties = row.fields["provider"]["id"], row.fields["subscriber"]["first"], row.fields["patient"]["first"]
-    assert (row.status, parties) == ("converted", ("1234567893", "AMARA", "ZOE"))
+    assert (row.status, parties) == ("accepted", ("1234567893", "AMARA", "ZOE"))
     assert [level for level, _, _ in row.blocks] == ["provider", "subscriber", "patient", "claim"]
     claim = Claim.objects.get(number=2)
     assert (claim.status, claim.charged, claim.received, claim.unpayable) == ("new", 290000, date(2026, 9, 1), "")
@@ -155,7 +155,7 @@ def test_files_that_arrive_together_are_numbered_in_order_and_control_numbers_ne
     assert len(set(trailers)) == 6
 
 
-@pytest.mark.parametrize("stage", ["admit", "debatch", "acknowledge", "finish"])
+@pytest.mark.parametrize("stage", ["admit", "debatch", "acknowledge"])
 @pytest.mark.parametrize("then", ["retry", "send again"])
 def test_a_cancelled_load_leaves_nothing_and_can_be_done_again(queue_claims, work_until, stage, then):
     change("ClaimBatchSize", 5)

@@ -57,7 +57,7 @@ def test_work_for_a_node_that_is_down_is_announced_and_then_moves(commands, writ
     assert "Its nodes are down (east)" in done.stderr
 
 
-@pytest.mark.parametrize("stage", ["admit", "debatch", "convert", "hand on"])
+@pytest.mark.parametrize("stage", ["admit", "debatch", "acknowledge", "convert"])
 def test_a_killed_load_finishes_when_run_again_with_each_claim_once(commands, write, stage):
     path = write(1)
     crash = (path.with_name("killed"), "command", "before commit", stage)

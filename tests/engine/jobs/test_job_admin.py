@@ -169,12 +169,12 @@ def test_a_job_is_switched_and_run_and_that_is_logged(table, company, load_claim
     file = load_claims(VISITS)
     named = f"“Make claims from 837 files ({JOB})”"
     assert said(client.post(url_of(job, "run"), follow=True))[-1] == f"{named} is off. Switch it on first."
-    assert not file.rows.filter(status="converted").exists()
+    assert not file.rows.filter(claim__isnull=False).exists()
     client.post(url_of(job, "on"))
     Job.objects.update(last_run_at=None)
     client.post(url_of(job, "run"))
     work.drain()
-    assert file.rows.filter(status="converted").count() == 12
+    assert file.rows.filter(claim__isnull=False).count() == 12
     assert Job.objects.get(pk=JOB).last_run_at
     history = client.get(url_of(job, "history")).text
     assert all(text in history for text in (f"Switched {named} off", f"Switched {named} on", f"Ran {named}"))
