@@ -14,7 +14,7 @@ from benchmarks.drill.workload.waves import Workload
 class Feeder:
     def __init__(self, workload: Workload, folder: Path) -> None:
         self.workload, self.folder = workload, folder
-        self.waves = self.races = 0
+        self.waves = 0
         self._queues: deque[deque[Step]] = deque()  # One for each app.
 
     @property
@@ -32,7 +32,6 @@ class Feeder:
     def _race(self, race: Race) -> list[Step]:
         """The trap holds every worker that computes the batch, so no fault can let the batch go before the change."""
         trap = Trap(self.folder, Aim(COMPUTED, kind=race.kind, guarded_file=race.file))
-        self.races += 1
         return [Step(race.send), Step(race.change, lambda: bool(trap.catch())), Step(trap.open, race.has_changed)]
 
     def feed(self) -> bool:

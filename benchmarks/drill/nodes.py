@@ -50,7 +50,7 @@ class Node:
             self._start()
 
     def has(self, worker: psutil.Process) -> bool:
-        return not has_ended(worker) and self._process.pid in (each.pid for each in worker.parents())
+        return not has_ended(worker) and any(each.pid == self._process.pid for each in worker.parents())
 
     def signal_all(self, number: signal.Signals) -> None:
         if self._process.is_alive():

@@ -22,6 +22,7 @@ from benchmarks.postgres import Server
 from engine.models import Batch, Run
 from enrichment.stand_in import StandIn
 
+MOST_IDLE_WAVES = 4  # With no fault inflicted.
 BUSY = 6  # Runs under way, below which the next wave comes.
 # With no progress. The longer one lets a scheduled job come by, and the shorter is for a run that needs a person.
 PATIENCE_SECONDS, STUCK_SECONDS = 150, 5
@@ -43,7 +44,7 @@ def drill(server: Server, reltio: StandIn, folder: Path, seed: int, faults: int,
         feeder, saboteur = Feeder(workload, folder), Saboteur(server, nodes, folder, random.Random(seed), faults)
         _disturb(feeder, saboteur)
         done = ", ".join(f"{count} {name}" for name, count in sorted(saboteur.done.items())) or "none"
-        print(f"Faults: {done}. Stages hit: {len(saboteur.stages)}. Waves: {feeder.waves}. Races: {feeder.races}.")
+        print(f"Faults: {done}. Stages hit: {len(saboteur.stages)}. Waves: {feeder.waves}.")
     del os.environ["PGOPTIONS"]
     with _timed("Working undisturbed"):
         connection.close()
@@ -79,13 +80,16 @@ def _three_nodes(folder: Path, without: str | None) -> Iterator[list[Node]]:
 
 def _disturb(feeder: Feeder, saboteur: Saboteur) -> None:
     """Feed waves for as long as faults are left, and let the nodes finish."""
-    seen, seen_at = None, time.monotonic()
+    seen, seen_at, left_by_wave = None, time.monotonic(), list[int]()
     while True:
         saboteur.tend()
         saboteur.strike()
         statuses = list(Run.objects.filter(status__in=Run.OPEN).values_list("status", flat=True))
         if not feeder.is_amid_a_wave:
             if len(statuses) < BUSY and (saboteur.left or not feeder.waves):
+                if left_by_wave.count(saboteur.left) == MOST_IDLE_WAVES:
+                    raise SystemExit("The faults hit nothing. Do the workers still reach the points in traps.py?")
+                left_by_wave.append(saboteur.left)
                 feeder.begin_wave()
             elif not (statuses or saboteur.frozen):
                 return
@@ -93,7 +97,7 @@ def _disturb(feeder: Feeder, saboteur: Saboteur) -> None:
             seen, seen_at = progress, time.monotonic()
         is_stuck = Run.Status.STALLED in statuses or Run.Status.HELD in statuses
         if time.monotonic() - seen_at > (STUCK_SECONDS if is_stuck else PATIENCE_SECONDS):
-            print(f"The work stands still: {_describe_unfinished()}")
+            print("The work stands still:", _describe_unfinished() or "no batch came to a race's trap.")
             return
         with suppress(OperationalError):
             if not feeder.feed():

@@ -8,6 +8,7 @@ from typing import Any
 from engine.runs import leases
 
 # What is struck out of the source of `Lease.finish`. Locks are still taken, and guards' versions still advance.
+# The token and the batch's status are one test: either half alone keeps a batch from being stored twice.
 CHECKS = {
     "token": r"(mark_done\b.*:\n +)raise LeaseLost",
     "guards": r"(guards\.take\(.*:\n +)raise Stale",

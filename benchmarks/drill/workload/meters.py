@@ -6,7 +6,7 @@ from datetime import timedelta
 from benchmarks.drill.workload.steps import ACTOR, Outcomes, Race, Step, lines, sending
 from engine.files.storage import open_stored
 from engine.models import Company
-from formats.tables.writer import Column, table_chunks
+from formats.tables.writer import Cell, Column, table_chunks
 from revenue import samples
 from revenue.models import DailyReadingSummary, Finding, LikeDayAlgorithm, Score, TaskRun
 from revenue.services import tasks
@@ -36,7 +36,7 @@ def wave(number: int) -> list[Step | Race]:
 
 def _wide_workbook(point: str) -> bytes:
     headings = ["service_point", "date", *(f"{hour:02}:00" for hour in range(24))]
-    rows = ([point, str(day), *((day.day + hour * 7) % 9 / 10 + 0.1 for hour in range(24))] for day in WEEK)
+    rows: list[list[Cell]] = [[point, str(day), *((day.day + hour) % 9 + 0.5 for hour in range(24))] for day in WEEK]
     return b"".join(table_chunks("xlsx", [Column(heading) for heading in headings], rows))
 
 
