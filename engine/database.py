@@ -1,14 +1,17 @@
 """The state of the database itself."""
 
 import logging
+import pkgutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TypeVar
 
+from django.apps import apps
 from django.db import DatabaseError, Error, InterfaceError, OperationalError, connection
-from django.db.migrations.executor import MigrationExecutor
 
+from engine import bulk
 from engine.errors import full_disk_message
 
 SQLITE_OUTAGES = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")
@@ -33,11 +36,17 @@ def is_outage(error: BaseException) -> bool:
 def why_not_ready() -> str | None:
     """Why commands cannot use the database, or None if they can."""
     try:
-        executor = MigrationExecutor(connection)
-        behind = executor.migration_plan(executor.loader.graph.leaf_nodes())
+        is_created = "django_migrations" in connection.introspection.table_names()
+        applied = set(bulk.select("SELECT app, name FROM django_migrations")) if is_created else set()
     except DatabaseError as error:
         return f"The database cannot be opened: {full_disk_message(error) or str(error).strip()}"
-    return "The database needs creating or upgrading. Run `sluice migrate`." if behind else None
+    return None if applied >= _migrations() else "The database needs creating or upgrading. Run `sluice migrate`."
+
+
+def _migrations() -> set[tuple[str, str]]:
+    """Each migration's app and name. They are not imported, which would be a tenth of a small command's time."""
+    folders = {app.label: str(Path(app.path, "migrations")) for app in apps.get_app_configs()}
+    return {(app, found.name) for app, folder in folders.items() for found in pkgutil.iter_modules([folder])}
 
 
 @contextmanager

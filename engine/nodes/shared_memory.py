@@ -2,6 +2,7 @@
 
 import time
 from ctypes import c_bool, c_double
+from multiprocessing import Pipe
 from multiprocessing.sharedctypes import RawValue
 from typing import ClassVar
 
@@ -13,28 +14,36 @@ class Flag:
 
     def __init__(self) -> None:
         self._shared = RawValue(c_bool)
+        self._bell, self._rope = Pipe(duplex=False)  # It has something to read while the flag is set.
 
     def set(self) -> None:
-        self._shared.value = True
+        if not self.is_set():
+            self._shared.value = True
+            self._rope.send_bytes(b"")
+
+    def clear(self) -> None:
+        """Only for a flag that no other process or thread sets."""
+        if self.is_set():
+            self._shared.value = False
+            self._bell.recv_bytes()
 
     def is_set(self) -> bool:
         return bool(self._shared.value)
 
     def wait(self, seconds: float) -> bool:
-        deadline = time.monotonic() + seconds
-        while not self.is_set() and time.monotonic() < deadline:
-            time.sleep(0.02)
+        self._bell.poll(seconds)
         return self.is_set()
 
 
 class ClusterState:
-    """What a supervisor and its cluster's workers tell each other: started, stop, disk full, and still working."""
+    """What a supervisor and its cluster's workers tell each other: started, work waits, stop, disk full, and still working."""
 
     _current: ClassVar["ClusterState"]
 
     def __init__(self, node: Node) -> None:
         self.node = node
         self.begun, self.over = Flag(), Flag()
+        self.wanted = Flag()  # The supervisor's last look found work, so idle processes need not look for themselves.
         self.disk_is_full = Flag()
         self._heartbeat = RawValue(c_double, time.monotonic())
 

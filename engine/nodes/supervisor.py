@@ -13,7 +13,7 @@ from engine.errors import Refused
 from engine.models import Batch, Node
 from engine.nodes import heartbeats, listeners, sweeps
 from engine.nodes.clusters import Cluster
-from engine.runs import eligibility, leases
+from engine.runs import eligibility, leases, turns
 
 TICK_SECONDS = 0.1
 HEARTBEAT_SECONDS = 2
@@ -101,8 +101,8 @@ class Supervisor:
             if not self.stops.count:  # A service manager sends SIGTERM to all the processes at once.
                 logger.warning("A worker process died. Starting the workers again.")
             self._end_cluster(0)
-        elif eligibility.next_batch(self.node.name) is None:
-            cluster.state.beat()  # With nothing to do, silence is no sign of a hang.
+        elif not (turns.any_is_running() and eligibility.next_batch(self.node.name)):
+            cluster.rest()
         elif cluster.state.silence() > HUNG_SECONDS and not self._batches().exists():
             logger.warning("The workers have stopped taking batches. Starting them again.")
             self._end_cluster(0)
@@ -112,7 +112,7 @@ class Supervisor:
     def _end_cluster(self, grace: float) -> None:
         """Stop the workers. They get `grace` seconds to finish their batches, unless Ctrl-C is pressed again."""
         if cluster := self.cluster:
-            cluster.state.over.set()
+            cluster.ask_to_stop()
             deadline = time.monotonic() + grace
             while cluster.sentinel.is_alive() and time.monotonic() < deadline and self.stops.count < 2:
                 cluster.sentinel.wait(TICK_SECONDS)

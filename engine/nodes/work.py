@@ -29,8 +29,17 @@ def task() -> None:
     while not cluster.over.is_set() and cluster.beat() < min(started + TASK_SECONDS, worked + LINGER_SECONDS):
         if unless_outage(lambda: work_one(cluster.node)):
             worked = time.monotonic()
-        else:  # The longer a worker has been idle, the less often it looks.
-            time.sleep(min(SHORTEST_PAUSE + (time.monotonic() - worked) / 8, LONGEST_PAUSE))
+        else:
+            _pause(cluster, idle=time.monotonic() - worked)
+
+
+def _pause(cluster: ClusterState, idle: float) -> None:
+    """The longer a worker has been idle, the less often it looks. Soon it leaves the looking to its supervisor."""
+    if (pause := SHORTEST_PAUSE + idle / 2) < LONGEST_PAUSE:
+        time.sleep(pause)
+    else:
+        time.sleep(SHORTEST_PAUSE)  # The flag may still be set for work that another worker has taken.
+        cluster.wanted.wait(max(LINGER_SECONDS - idle, 0))
 
 
 def drain() -> None:

@@ -39,6 +39,11 @@ def _ready(rows: list[Any]) -> list[Turn]:
     return [(served_at, batch_id) for served_at, batch_id, _ in rows if batch_id is not None]
 
 
+def any_is_running() -> bool:
+    """A far cheaper question than whose turn it is, for a node that mostly has nothing to do."""
+    return bool(bulk.select(_FIRST_RUNNING.format("TRUE")))
+
+
 def of_run(run_id: int) -> list[Turn]:
     """The run's turn, if it is free to go and has a batch to take."""
     return _ready(bulk.select(_OF_ONE_RUN, run_id))

@@ -33,7 +33,8 @@ def locked_for_one_write():
 
 
 def test_the_task_queue_outwaits_a_long_write_and_so_gives_no_cause_to_kill_the_writer(transactional_db):
-    broker = PatientBroker()
+    (wanted := Flag()).set()
+    broker = PatientBroker(wanted)
     task_id = broker.enqueue("task")
     with locked_for_one_write():
         assert broker.dequeue() is None
