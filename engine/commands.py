@@ -88,11 +88,18 @@ class AppCommand(SluiceCommand):
     """An app's command. Each module of `subcommands` has its help as its docstring, `add_arguments` and `run`."""
 
     subcommands: ModuleType | None = None
+    _only = ""  # The subcommand that was typed. The others are not imported, so that the command starts sooner.
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        self._only = "".join(argv[2:3])
+        if self._only not in self.offered():
+            self._only = ""
+        super().run_from_argv(argv)
 
     def offered(self) -> dict[str, Subcommand]:
         if (package := self.subcommands) is None:
             return {}
-        names = [found.name for found in pkgutil.iter_modules(package.__path__)]
+        names = [found.name for found in pkgutil.iter_modules(package.__path__) if self._only in ("", found.name)]
         return {name: self._from_module(import_module(f"{package.__name__}.{name}")) for name in names}
 
     def _from_module(self, module: ModuleType) -> Subcommand:

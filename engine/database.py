@@ -1,7 +1,6 @@
 """The state of the database itself."""
 
 import logging
-import pkgutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -45,8 +44,8 @@ def why_not_ready() -> str | None:
 
 def _migrations() -> set[tuple[str, str]]:
     """Each migration's app and name. They are not imported, which would be a tenth of a small command's time."""
-    folders = {app.label: str(Path(app.path, "migrations")) for app in apps.get_app_configs()}
-    return {(app, found.name) for app, folder in folders.items() for found in pkgutil.iter_modules([folder])}
+    installed = apps.get_app_configs()
+    return {(app.label, file.stem) for app in installed for file in Path(app.path, "migrations").glob("[!_]*.py")}
 
 
 @contextmanager

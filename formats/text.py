@@ -5,8 +5,6 @@ from json import detect_encoding
 from math import inf
 from typing import BinaryIO
 
-from charset_normalizer import from_bytes
-
 from formats.errors import FormatError
 
 MASK = "••••••"  # In place of a sensitive value.
@@ -18,6 +16,8 @@ SAMPLE = 1 << 17
 
 
 def _codec(data: bytes) -> str:
+    from charset_normalizer import from_bytes  # Most commands need not wait for it.
+
     matches = from_bytes(data, cp_isolation=list(ENCODINGS), threshold=inf)
     fitting = {name for match in matches for name in match.could_be_from_charset}
     return next((codec for name, codec in ENCODINGS.items() if name in fitting), "ascii")

@@ -1,5 +1,6 @@
 """Django's `manage.py`, with Sluice's exit statuses."""
 
+import gc
 import os
 import sys
 
@@ -14,6 +15,7 @@ from engine.errors import full_disk_message
 
 class Utility(ManagementUtility):
     def fetch_command(self, subcommand: str) -> BaseCommand:
+        gc.freeze()  # Django has started. What it made lasts until the end, so the garbage collector can skip it.
         try:
             return super().fetch_command(subcommand)
         except SystemExit:

@@ -36,7 +36,7 @@ class Flag:
 
 
 class ClusterState:
-    """What a supervisor and its cluster's workers tell each other: started, work waits, stop, disk full, and still working."""
+    """What a supervisor and its workers tell each other: started, work waits, stop, disk full, and still working."""
 
     _current: ClassVar["ClusterState"]
 

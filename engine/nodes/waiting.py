@@ -1,12 +1,12 @@
 """A command's wait for its run, with a progress bar, and with workers of its own if no node is alive."""
 
+import sys
 import time
 from collections.abc import Iterable
 from contextlib import ExitStack
+from datetime import timedelta
 from itertools import count
-
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from typing import Self
 
 from engine import bulk
 from engine.database import riding_out_outages
@@ -19,34 +19,64 @@ from engine.runs.progress import blocker, progress, stranded, stuck_behind, swit
 TICKS_PER_LOOK = 10  # A look at the progress takes several queries, and the bar counts whole seconds.
 
 
-class Bar:
-    """A run's progress bar. On a terminal it moves, and in a log it is one line, written at the end."""
+class ProgressLine:
+    """A run's progress for a log: one line, written at the end."""
 
-    def __init__(self) -> None:
+    def __enter__(self) -> Self:
+        self.started, self.line = time.monotonic(), "Queued"
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.say(f"{self.line} {timedelta(seconds=int(time.monotonic() - self.started))}")
+
+    def show(self, label: str, done: int, total: int) -> None:
+        self.line = f"{label} {done}/{total}"
+
+    def say(self, message: str) -> None:
+        print(message, file=sys.stderr, flush=True)
+
+
+class ProgressBar:
+    """A run's progress for a terminal."""
+
+    def __enter__(self) -> Self:
+        from rich.console import Console  # A command that writes to a log need not wait for it.
+        from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
         columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
         # The bar gets no refreshing thread, since this process forks.
         self.display = Progress(
             *columns, console=Console(stderr=True), auto_refresh=False, redirect_stdout=False, redirect_stderr=False
         )
         self.task = self.display.add_task("Queued", total=None)
-        self.trouble = ""
+        self.display.start()
+        return self
 
-    def show(self, run: Run) -> None:
-        stages = progress(run)
-        place = [stage.name for stage in stages].index(run.stage)
-        label, done, total = f"{place + 1}/{len(stages)} {stages[place].label}", stages[place].done, stages[place].total
-        if ahead := blocker(run):
-            label = f"Waiting for {ahead.title}"
-        elif run.status != Run.Status.RUNNING:
-            label = run.get_status_display()
-            if run.status == Run.Status.COMPLETED:
-                done = total = sum(run.counts.values())
-        if (trouble := stranded(run)) and trouble != self.trouble:
-            self.display.console.print(trouble, markup=False, highlight=False, soft_wrap=True)
-            self.trouble = trouble
+    def __exit__(self, *error: object) -> None:
+        self.display.stop()
+
+    def show(self, label: str, done: int, total: int) -> None:
         self.display.update(self.task, description=label, completed=done, total=total)
         self.display.tasks[0].finished_time = None  # Or the bar's clock would stop at the end of the first stage.
         self.display.refresh()
+
+    def say(self, message: str) -> None:
+        self.display.console.print(message, markup=False, highlight=False, soft_wrap=True)
+
+
+def _standing(run: Run) -> tuple[str, int, int]:
+    """What the run is doing, how many items it has done, and of how many."""
+    if run.status == Run.Status.COMPLETED:
+        records = sum(run.counts.values())
+        return run.get_status_display(), records, records
+    stages = progress(run)
+    place = [stage.name for stage in stages].index(run.stage)
+    label = f"{place + 1}/{len(stages)} {stages[place].label}"
+    if ahead := blocker(run):
+        label = f"Waiting for {ahead.title}"
+    elif run.status != Run.Status.RUNNING:
+        label = run.get_status_display()
+    return label, stages[place].done, stages[place].total
 
 
 def _is_running(run: Run) -> bool:
@@ -55,9 +85,9 @@ def _is_running(run: Run) -> bool:
 
 def wait_for(runs: Iterable[Run]) -> None:
     """Wait for each run in turn, until it has ended, needs a person, or waits for a run that needs one."""
-    bar = Bar()
-    with StopRequests() as stops, bar.display, ExitStack() as own_node:
-        supervisor = None
+    display = ProgressBar() if sys.stderr.isatty() else ProgressLine()
+    with StopRequests() as stops, display, ExitStack() as own_node:
+        supervisor, told = None, ""
         for run in runs:
             for tick in count():
                 if stops.count:
@@ -65,7 +95,9 @@ def wait_for(runs: Iterable[Run]) -> None:
                 with riding_out_outages():
                     if tick % TICKS_PER_LOOK == 0 or not _is_running(run):
                         run.refresh_from_db()
-                        bar.show(run)
+                        display.show(*_standing(run))
+                        if (trouble := stranded(run)) and trouble != told:
+                            display.say(told := trouble)
                         if run.status != Run.Status.RUNNING or stuck_behind(run) or switched_off(run):
                             break
                         if supervisor is None and not heartbeats.alive().exists():
