@@ -10,7 +10,7 @@ class ClaimsConfig(AppConfig):
         from claims.services.explanations import payers_words  # noqa: F401 - For its settings.
         from claims.services.loading import conversion
         from claims.services.loading.kind import LOAD
-        from claims.services.remittance import issuing, remitting
+        from claims.services.remittance import issuing, older_runs, remitting
         from engine.files import registry
         from engine.jobs import job_types
         from engine.runs import kinds
@@ -19,7 +19,7 @@ class ClaimsConfig(AppConfig):
         kinds.register(conversion.CONVERSION)
         kinds.register(job.ADJUDICATION)
         kinds.register(issuing.REMITTANCE)
-        kinds.register(remitting.OLDER_REMITTANCE)
+        kinds.register(older_runs.OLDER_REMITTANCE)
         job_types.declare(conversion.JOB)
         job_types.declare(job.JOB)
         job_types.declare(remitting.JOB)

@@ -91,6 +91,13 @@ def one_of(values: Collection[str] | Collection[int]) -> tuple[str, object]:
     return "IN (SELECT value FROM json_each(%s))", as_json(list(values))
 
 
+def each_of(ids: Collection[int]) -> tuple[str, object]:
+    """As `one_of`, for a table that may have no statistics. Told the list's length, PostgreSQL would read every row."""
+    if connection.vendor == "postgresql":
+        return "= ANY(ARRAY(SELECT unnest(%s::bigint[])))", list(ids)
+    return one_of(ids)
+
+
 def locking() -> str:
     """The clause that locks a SELECT's rows. SQLite needs none, since a transaction there shuts out other writers."""
     return " FOR NO KEY UPDATE" if connection.vendor == "postgresql" else ""

@@ -14,8 +14,12 @@ SETTINGS = {
     # At the default, which suits a spinning disk, PostgreSQL reads a whole table to find one batch's members.
     "random_page_cost": "1.1",
 }
-# Ends a query whose process has died. A server whose system cannot tell, such as Windows, refuses the setting.
-WHERE_POSSIBLE = {"client_connection_check_interval": "2s"}
+WHERE_POSSIBLE = {
+    # Ends a query whose process has died. A server whose system cannot tell, such as Windows, refuses the setting.
+    "client_connection_check_interval": "2s",
+    # The default method takes longer to compress a claim's row than to store it. A server may be built without LZ4.
+    "default_toast_compression": "lz4",
+}
 SHARED_SESSION = (
     "The connection pooler shares sessions between clients, which would lose Sluice's time-outs."
     " In PgBouncer, set pool_mode=session for this database."
@@ -39,8 +43,9 @@ def set_up_session(connection: BaseDatabaseWrapper, **signal: Any) -> None:
         if _shares_its_session(connection):
             raise OperationalError(SHARED_SESSION)
         connection.connection.execute(_SET, [list(SETTINGS), list(SETTINGS.values())])
-        with suppress(InvalidParameterValue):
-            connection.connection.execute(_SET, [list(WHERE_POSSIBLE), list(WHERE_POSSIBLE.values())])
+        for name, value in WHERE_POSSIBLE.items():
+            with suppress(InvalidParameterValue):
+                connection.connection.execute(_SET, [[name], [value]])
     except BaseException:
         connection.close()
         raise

@@ -18,8 +18,9 @@ MEMBERS = """SELECT m.family_id, m.group_id, m.data, m.active, m.version, m.id,
     COALESCE(m.number, m.former_number, ''), g.number, COALESCE(
         (SELECT s.id FROM intake_member s WHERE s.family_id = m.family_id AND s.is_subscriber), m.family_id)
     FROM intake_member m JOIN intake_groupcustomer g ON g.id = m.group_id WHERE {column} {in_list}"""
+# Adding 0 to a group's id makes PostgreSQL go by the numbers, and not through the group's whole roster.
 NAMED = """SELECT x.number, x.{family} FROM {table} x CROSS JOIN intake_groupcustomer g
-    WHERE x.number {in_list} AND g.id = x.group_id AND g.company_id = %s"""
+    WHERE x.number {in_list} AND g.id = x.group_id + 0 AND g.company_id = %s"""
 DEACTIVATED = """SELECT m.former_number, m.family_id FROM intake_groupcustomer g CROSS JOIN intake_member m
     WHERE m.former_number {in_list} AND NOT m.active AND m.group_id = g.id AND g.company_id = %s"""
 ALIKE = """SELECT m.id, m.number, m.search_name FROM intake_member m CROSS JOIN intake_groupcustomer g
@@ -33,7 +34,7 @@ def _read(column: str, ids: Collection[int]) -> Iterator[tuple[int, Covered]]:
     meanings = {group: Meanings(found) for group, found in schemas.items()}
     for family, group, data, active, version, *who in rows:
         born, first, last, coverage = meanings[group].read(orjson.loads(data))
-        yield family, Covered._make([*who, born, first, last, coverage if active else [], version, bool(active)])
+        yield family, Covered._make([*who, born, first, last, coverage if active else [], version, bool(active), group])
 
 
 def people(member_ids: Collection[int]) -> dict[int, Covered]:
@@ -91,12 +92,6 @@ def households_of_relatives(member_ids: Collection[int]) -> dict[int, int]:
     )
     subscribers = {family: pk for pk, family, is_subscriber in rows if is_subscriber}
     return {pk: subscribers.get(family, family) for pk, family, _ in rows}
-
-
-def group_ids(member_ids: Collection[int]) -> dict[int, int]:
-    """The id of each member's group customer."""
-    in_list, ids = bulk.one_of(member_ids)
-    return dict(bulk.select(f"SELECT id, group_id FROM intake_member WHERE id {in_list}", ids))
 
 
 def subscribers_among(member_ids: Collection[int]) -> set[int]:

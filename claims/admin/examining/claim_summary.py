@@ -43,7 +43,7 @@ def _totals(claim: Claim, decided: list[LineDecision], adjustments: Counter[str]
     outcome = {
         "Allowed": sum(line["pricing"]["allowed"] for line in decided if "pricing" in line),
         "Paid": claim.paid,
-        "Owed by the member": sum(cents for code, cents in adjustments.items() if code.startswith("PR")),
+        "Owed by the patient": sum(cents for code, cents in adjustments.items() if code.startswith("PR")),
     }
     return {"Charged": amount(claim.charged)} | {name: amount(n) if decided else "" for name, n in outcome.items()}
 

@@ -215,7 +215,7 @@ PARTS = {
     **{f"HI*BE={code}": "an accident's hour or insurer" for code in ("14", "15", "41", "45", "47")},
 }
 # Who bears an adjustment, by the letters that its code starts with.
-ADJUSTMENT_GROUPS = {"CO": "The provider writes it off", "PR": "The member owes it", "OA": "Nobody owes it here"}
+ADJUSTMENT_GROUPS = {"CO": "The provider writes it off", "PR": "The patient owes it", "OA": "Nobody owes it here"}
 
 
 def with_meaning(code: str, meanings: Mapping[str, str], digits: int | None = None) -> str:

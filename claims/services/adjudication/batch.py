@@ -57,11 +57,6 @@ def keep_pend_reasons(pends: Iterable[tuple[int, str]]) -> None:
     PendReason.objects.bulk_create([PendReason(claim_id=pk, code=code) for pk, code in pends], ignore_conflicts=True)
 
 
-def _overridden(claims: Iterable[ClaimRecord]) -> set[ClaimRecord]:
-    """The claims on which an examiner overrode a duplicate. Ask before reversing them, which drops their decisions."""
-    return {claim for claim in claims if claim.decision and claim.decision.overrides_a_duplicate}
-
-
 class AdjudicationBatch:
     def __init__(
         self, company_id: int, to_decide: Sequence[ClaimRecord], guard: Callable[[Collection[str]], object]
@@ -113,14 +108,20 @@ class AdjudicationBatch:
             claim.status, claim.pend_reason, claim.pend_detail = PENDED, pended.reason.value, pended.detail
         self.outcomes.append(claim.status)
 
-    def decide_in_order(self, claims: Sequence[ClaimRecord], again: Collection[ClaimRecord], note: str) -> None:
-        """Decide some of these decided claims `again`, each as if the claims after it had not come yet."""
-        overridden = _overridden(again)
+    def decide_in_order(
+        self,
+        claims: Sequence[ClaimRecord],
+        again: Collection[ClaimRecord],
+        note: str,
+        why_reversed: str = "To be adjudicated again, in order of receipt.",
+    ) -> None:
+        """Decide some of these claims `again`, each as if the claims after it had not come yet. The others stand."""
+        overridden = {claim for claim in again if claim.decision and claim.decision.overrides_a_duplicate}
         for claim in claims:
-            if claim in again:
-                self.reverse(claim, "To be adjudicated again, in order of receipt.")
-            else:
+            if claim not in again:
                 self._set_aside(claim)
+            elif claim.decision:
+                self.reverse(claim, why_reversed)
         for claim in claims:
             if claim in again:
                 self.decide(claim, note, claim in overridden)
@@ -245,6 +246,7 @@ class AdjudicationBatch:
                 "paid": paid,
                 "lines": bulk.as_json(decision.lines),
                 "member_id": decision.member_id,
+                "group_id": decision.member_id and self.people[decision.member_id].group_id,
                 "coverage": bulk.as_json(decision.coverage),
                 "note": note,
                 "to_remit": claim.unpayable not in NEVER_REMITTED,
@@ -255,15 +257,13 @@ class AdjudicationBatch:
 
     def store(self, actor: str) -> None:
         now = str(connection.ops.adapt_datetimefield_value(timezone.now()))
-        groups = covered.group_ids(self.people)
         for row in self._decisions:
-            row.update(actor=actor, at=now, group_id=groups.get(row["member_id"]))
+            row["actor"], row["at"] = actor, now
         bulk.insert_named(Decision, self._decisions)
         bulk.insert(AccumulatorEntry, ["claim_id", "sequence", *Entry._fields], self._entries)
         if self._denials:
             bulk.insert(DenialReason, ["claim_id", "sequence", "code"], self._denials)
-        for row_id, sequence in self._withdrawn:
-            withdraw(row_id, sequence)
+        withdraw(self._withdrawn)
         changed = sorted(self._changed, key=attrgetter("row_id"))
         rows = [(*_outcome(claim), now if claim.status == PENDED else None, claim.row_id) for claim in changed]
         bulk.update(Claim, [*OUTCOME, "pended_at"], rows)
@@ -295,11 +295,6 @@ def decide_again(company_id: int, numbers: Collection[int], actor: str, why: str
     guards.take([claim_guard(company_id, number) for number in numbers])
     claims = reading.numbered(company_id, numbers)
     batch = AdjudicationBatch(company_id, claims, guards.take)
-    overridden = _overridden(claims)
-    for claim in claims:
-        if claim.decision:
-            batch.reverse(claim, why)
-    for claim in claims:
-        batch.decide(claim, why, claim in overridden)
+    batch.decide_in_order(claims, set(claims), why, why_reversed=why)
     batch.store(actor)
     return batch

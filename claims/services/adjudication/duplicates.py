@@ -58,11 +58,13 @@ class PaidClaims:
             self.remember(claim)
 
     def _items_of(self, claim: ClaimRecord, member_id: int) -> list[Prepared]:
-        shared = {"MEMBER": str(member_id), "PROVIDER": billing_provider(claim.bill), "CLAIM": str(claim.number)}
+        member, provider, number = str(member_id), billing_provider(claim.bill), str(claim.number)
         return [
             self._history.prepare(
                 {
-                    **shared,
+                    "MEMBER": member,
+                    "PROVIDER": provider,
+                    "CLAIM": number,
                     "DATE": line["first_day"],
                     "CODE": line["service"],
                     "MODIFIERS": modifiers_of(line),

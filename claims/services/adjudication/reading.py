@@ -1,7 +1,7 @@
 """Reads the claims and the accumulators that adjudication needs, in bulk and without the ORM."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import orjson
@@ -10,19 +10,15 @@ from claims import models
 from claims.rules.adjudication.accumulators import Accumulators, Entry
 from claims.rules.adjudication.pends import no_ruling
 from claims.rules.adjudication.records import ClaimRecord, CurrentDecision
-from claims.services.loading.editions import with_fields
+from claims.services.loading.editions import ARRIVED_AND_FIELDS, with_fields
 from engine import bulk
 from intake.services import covered
 
 DECIDED = (models.Claim.Status.PAID.value, models.Claim.Status.DENIED.value)
 
-
-# CROSS JOIN keeps SQLite from starting with the files, whatever its statistics say.
-_CLAIMS = """SELECT c.row_id, c.number, c.payee, c.names_claim, c.unpayable, c.status, c.received, c.member_id,
-        c.household, c.original_id, c.sequence, c.paid, c.pend_reason, c.pend_detail,
-        c.awaits_approval, c.hold IS NOT NULL AS held, f.received AS arrived, c.ruling, r.fields
-    FROM (SELECT * FROM claims_claim WHERE {condition}) AS c
-    CROSS JOIN "N837" r CROSS JOIN claims_claimfile f WHERE r.id = c.row_id AND f.id = r.file_id"""
+_CLAIMS = f"""SELECT row_id, number, payee, names_claim, unpayable, status, received, member_id, household, original_id,
+    sequence, paid, pend_reason, pend_detail, awaits_approval, hold IS NOT NULL AS held, ruling, {ARRIVED_AND_FIELDS}
+    FROM claims_claim"""
 # The columns are the first fields of an `Entry`.
 _OPENING_BALANCES = """SELECT member_id, household, plan, year, deductible, out_of_pocket, network, paid,
     CAST(date AS TEXT) FROM claims_openingbalance WHERE NOT replaced"""
@@ -31,7 +27,7 @@ _OPENING_BALANCES = """SELECT member_id, household, plan, year, deductible, out_
 def read_claims(condition: str, *parameters: Any) -> list[ClaimRecord]:
     """The claims whose rows meet an SQL condition, in order of receipt."""
     claims = {}
-    for row, bill in with_fields(bulk.select_named(_CLAIMS.format(condition=condition), *parameters)):
+    for row, bill in with_fields(bulk.select_named(f"{_CLAIMS} WHERE {condition}", *parameters)):
         row["ruling"] = orjson.loads(row["ruling"]) if row["ruling"] else no_ruling()
         claims[row["row_id"]] = ClaimRecord(**row, bill=bill)
     _add_current_decisions({pk: claim for pk, claim in claims.items() if claim.status in DECIDED})
@@ -46,23 +42,24 @@ def numbered(company_id: int, numbers: Collection[int]) -> list[ClaimRecord]:
 def _add_current_decisions(claims: dict[int, ClaimRecord]) -> None:
     if not claims:
         return
-    in_list, ids = bulk.one_of(claims)
-    latest = f"JOIN claims_claim c ON c.row_id = x.claim_id AND c.sequence = x.sequence WHERE x.claim_id {in_list}"
+    in_list, ids = bulk.each_of(claims)
+
+    def latest(table: str, columns: Iterable[str]) -> Iterator[tuple[int, list[Any]]]:
+        rows = bulk.select(
+            f"SELECT claim_id, sequence, {', '.join(columns)} FROM {table} WHERE claim_id {in_list}", ids
+        )
+        return ((pk, values) for pk, sequence, *values in rows if sequence == claims[pk].sequence)
+
     entries = defaultdict(list)
-    for row in bulk.select_named(
-        f"SELECT x.claim_id, x.{', x.'.join(Entry._fields)} FROM claims_balanceentry x {latest}",
-        ids,
-    ):
-        entries[row.pop("claim_id")].append(Entry(**row))
-    for pk, lines, member_id, coverage in bulk.select(
-        f"SELECT x.claim_id, x.lines, x.member_id, x.coverage FROM claims_decision x {latest}", ids
-    ):
+    for pk, values in latest("claims_balanceentry", Entry._fields):
+        entries[pk].append(Entry(*values))
+    for pk, (lines, member_id, coverage) in latest("claims_decision", ["lines", "member_id", "coverage"]):
         claims[pk].decision = CurrentDecision(orjson.loads(lines), member_id, orjson.loads(coverage), entries[pk])
 
 
 def read_accumulators(members: Collection[int], households: Collection[int]) -> Accumulators:
     relatives = covered.households_of_relatives(members)
-    (in_list, member_ids), (_, household_ids) = bulk.one_of(relatives), bulk.one_of(households)
+    (in_list, member_ids), (_, household_ids) = bulk.each_of(relatives), bulk.each_of(households)
     theirs = f"(household {in_list} OR member_id {in_list})"
     rows = bulk.select(
         f"SELECT {', '.join(Entry._fields)} FROM claims_balanceentry WHERE {theirs}", household_ids, member_ids

@@ -20,6 +20,7 @@ from engine.files import storage
 from engine.jobs import job_types
 from engine.runs.kinds import Done, Stage
 from engine.runs.leases import Lease
+from formats.batching import batched
 from formats.x12.ack_999 import write_999
 from formats.x12.replies import Stamp
 
@@ -75,10 +76,10 @@ def _text_of(
 
 def _as_set(found: TakenSet, loose: LooseFaults, lease: Lease) -> AckSet:
     def read(columns: str, condition: str = "TRUE") -> Iterator[Any]:
-        sql = f'SELECT number, {columns} FROM "N837" WHERE set_id = %s AND number BETWEEN %s AND %s AND {condition}'
-        for first in found.numbers[::ROWS_PER_READ]:
+        sql = f'SELECT number, {columns} FROM "N837" WHERE file_id = %s AND number BETWEEN %s AND %s AND {condition}'
+        for numbers in batched(found.numbers, ROWS_PER_READ):
             lease.renew()  # A reply's totals come first, so nothing is written until every row has been read.
-            yield from sorted(bulk.select(sql, found.id, first, first + ROWS_PER_READ - 1))
+            yield from sorted(bulk.select(sql, lease.run.subject_id, numbers[0], numbers[-1]))
 
     def claims() -> Iterator[AckClaim]:
         for number, control, charged, fields, faults in read("patient_control, charged, fields, faults"):

@@ -51,12 +51,14 @@ class Convert(Stage[Converted]):
             "received": str(file.received),
             "batch_id": batch.pk,
         }
-        in_list, numbers = bulk.one_of(batch.payload["items"][batch.part])
+        numbers = batch.payload["items"][batch.part]
+        in_list, listed = bulk.one_of(numbers)
         converted = Converted([], [])
+        # Without BETWEEN, PostgreSQL reads the whole file for each batch if its statistics do not know the file.
         found = bulk.select_named(
             'SELECT id AS row_id, number, patient_control, charged, unpayable, fields FROM "N837"'
-            f" WHERE file_id = %s AND number {in_list}",
-            *(file.pk, numbers),
+            f" WHERE file_id = %s AND number BETWEEN %s AND %s AND number {in_list}",
+            *(file.pk, min(numbers, default=0), max(numbers, default=0), listed),
         )
         for row, fields in with_fields(found):
             converted.claims.append({**row, **shared, **UNDECIDED, **_claim(fields)})

@@ -11,6 +11,10 @@ from claims.rules.x12.values import ClaimFields
 from formats.batching import batched
 
 ROWS_AT_ONCE = 50  # Few enough that the parsed fields are still in the processor's cache when they are used.
+# What is read with a row of claims_claim. Unlike joins, subqueries go by the keys whatever the statistics say.
+ARRIVED_AND_FIELDS = """
+    (SELECT received FROM claims_claimfile WHERE id = (SELECT file_id FROM "N837" WHERE id = row_id)) AS arrived,
+    (SELECT fields FROM "N837" WHERE id = row_id) AS fields"""
 
 
 def with_fields(rows: Iterable[dict[str, Any]]) -> Iterator[tuple[dict[str, Any], ClaimFields]]:

@@ -155,6 +155,8 @@ def _store(name: str, company: Company, rows: list[Values], comparison: Comparis
         fields.append("position")
         added = [row | {"position": places[key_of(name, row)]} for row in added]
     bulk.insert(model, ["company_id", *fields], [(company.pk, *row.values()) for row in added])
+    if added:
+        bulk.refresh_statistics(model)
 
 
 def lock_reference(company_ids: Collection[int]) -> None:

@@ -1,25 +1,31 @@
 """Where an 835 goes: to the submitter of its claims, with the name and address of a row of the providers."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import date
 
-from django.db.models import F, QuerySet
-
-from claims.models import Decision, FunctionalGroup, Provider
+from claims.models import FunctionalGroup, Provider
 from claims.rules.remittance.payments import Address
+from engine import bulk
 
 
 class AddressBook:
     """The providers and submitters of some of a company's decisions."""
 
-    def __init__(self, company_id: int, decisions: QuerySet[Decision]) -> None:
+    def __init__(self, company_id: int) -> None:
+        self._company_id = company_id
+        self._npis: set[str] = set()
         self._rows = defaultdict[tuple[str, str], list[tuple[date, Address]]](list)
-        rows = Provider.objects.filter(company=company_id, npi__in=decisions.values("claim__billing_npi"))
-        earliest_first = rows.order_by(F("effective").asc(nulls_first=True))
-        columns = ("npi", "tax_id", "effective", "name", "street", "city", "state", "postal_code")
-        for npi, tax_id, effective, *address in earliest_first.values_list(*columns):
-            self._rows[npi, tax_id].append((effective or date.min, Address(*address)))
         self._submitters: dict[int, str] = {}
+
+    def read(self, npis: Iterable[str]) -> None:
+        """Read these providers' rows, for `address` to choose among."""
+        in_list, unread = bulk.one_of(new := set(npis) - self._npis)
+        self._npis |= new
+        clauses = f"WHERE company_id = %s AND npi {in_list} ORDER BY effective NULLS FIRST"
+        for row in bulk.objects(Provider, clauses, self._company_id, unread):
+            address = Address(row.name, row.street, row.city, row.state, row.postal_code)
+            self._rows[row.npi, row.tax_id].append((row.effective or date.min, address))
 
     def address(self, npi: str, tax_id: str, last_service: date | None) -> Address | None:
         """That of the row effective on the claim's last service date, or else of the earliest. None if unlisted."""

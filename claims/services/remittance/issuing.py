@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, groupby, islice
 from operator import itemgetter
 from tempfile import SpooledTemporaryFile
@@ -33,6 +33,9 @@ BYTES_IN_MEMORY = 1 << 16
 DECISIONS_PER_BATCH = 500  # A payee's stay together, however many they are.
 IDS_PER_UPDATE = 900
 FACTS = [field.attname for field in PaymentFacts._meta.fields]
+# Within CASE, the conditions cannot lead the database to read every waiting decision.
+_WITHDRAW = """UPDATE claims_decision SET to_remit = FALSE
+    WHERE id {in_list} AND CASE WHEN to_remit THEN NOT payment_approved END RETURNING claim_id, sequence"""
 
 Balances = dict[tuple[str, str], dict[int, Overpayment]]  # By payee and tax id, and then by group customer.
 
@@ -172,16 +175,22 @@ def _call_off(payments: QuerySet[PlannedPayment]) -> int:
         decisions.update(payment_approved=False)
         reversal = Decision.objects.filter(claim=OuterRef("claim"), sequence=OuterRef("sequence") + 1)
         reversed_since = decisions.filter(Exists(reversal.filter(outcome=Decision.Outcome.REVERSED)))
-        for claim_id, sequence in list(reversed_since.values_list("claim", "sequence")):
-            withdraw(claim_id, sequence)
+        withdraw(set(reversed_since.values_list("claim", "sequence")))
     return len(ids)
 
 
-def withdraw(claim_id: int, sequence: int) -> None:
-    """Keep a reversed decision and its reversal out of every 835, unless the decision's payment is approved."""
-    waiting = Decision.objects.filter(claim=claim_id, to_remit=True, payment_approved=False)
-    if waiting.filter(sequence=sequence).update(to_remit=False):
-        waiting.filter(sequence=sequence + 1).update(to_remit=False)
+def withdraw(reversed_decisions: Collection[tuple[int, int]]) -> None:
+    """Keep reversed decisions and their reversals out of every 835, but for decisions whose payment is approved.
+
+    Each decision is given by its claim's id and its sequence.
+    """
+    if not reversed_decisions:
+        return
+    in_list, claims = bulk.one_of({claim for claim, _ in reversed_decisions})
+    found = bulk.select(f"SELECT claim_id, sequence, id FROM claims_decision WHERE claim_id {in_list}", claims)
+    ids, sql = {(claim, sequence): pk for claim, sequence, pk in found}, _WITHDRAW.format(in_list=in_list)
+    withdrawn = bulk.select(sql, bulk.one_of([ids[each] for each in reversed_decisions])[1])
+    bulk.select(sql, bulk.one_of([ids[claim, sequence + 1] for claim, sequence in withdrawn])[1])
 
 
 class RemittanceKind(Kind):

@@ -36,6 +36,10 @@ FIRST_NUMBER = CompanySetting(
 Status = PaymentRun.Status
 _PLAIN, _LISTS = (*FACTS, "reply_to_id"), ("decision_ids", "owed", "settles")  # A planned payment's terms.
 _plain, _lists, _terms = attrgetter(*_PLAIN), attrgetter(*_LISTS), attrgetter(*_PLAIN, *_LISTS)
+# The conditions of `planning.unremitted`. Within CASE, they cannot lead the database to read every waiting decision.
+_APPROVE = """UPDATE claims_decision SET payment_approved = TRUE WHERE id {in_list} AND CASE
+    WHEN to_remit AND NOT payment_approved
+    THEN (SELECT hold IS NULL AND NOT awaits_approval FROM claims_claim WHERE row_id = claim_id) END RETURNING id"""
 
 
 class Busy(Refused):
@@ -199,9 +203,8 @@ def _commit(payment_run: PaymentRun, actor: str) -> Run:
     payments = list(payment_run.payments.order_by("pk").values_list("pk", "payee", "decision_ids"))
     guards.take({payee_guard(company.pk, payee) for _, payee, _ in payments})  # Examiners take these too.
     for ids in batched(sorted(chain.from_iterable(ids for _, _, ids in payments)), IDS_PER_UPDATE):
-        # The outer conditions are those that PostgreSQL checks again after waiting for a row.
-        free = Decision.objects.filter(pk__in=unremitted(company.pk).filter(pk__in=ids).values("pk"), to_remit=True)
-        if free.update(payment_approved=True) != len(ids):
+        in_list, parameter = bulk.one_of(ids)
+        if len(bulk.select(_APPROVE.format(in_list=in_list), parameter)) != len(ids):
             raise Refused("Nothing was paid. One of the claims was changed at that very moment. Try again.")
     numbered = enumerate(payments, next_number(company.pk))
     bulk.update(PlannedPayment, ["number"], [(number, pk) for number, (pk, _, _) in numbered])

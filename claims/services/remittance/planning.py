@@ -12,7 +12,9 @@ from claims.models import Decision, ForwardBalance, PlannedPayment, PooledGroup,
 from claims.rules.remittance.forward_balances import settle
 from claims.rules.remittance.payments import UNLISTED, Address
 from claims.services.remittance.addressing import AddressBook
+from formats.batching import batched
 
+DECISIONS_AT_ONCE = 2000
 NO_GROUP = 0  # For a patient who is not a member, and so is paid nothing.
 
 
@@ -102,7 +104,7 @@ def _bundles(
     company_id: int, decisions: QuerySet[Decision], pool: set[int], only: Container[int] | None
 ) -> Iterator[tuple[str, _Addressee, _Bundle]]:
     """Each payee's 835s, the smallest first, so that what one leaves owing is taken back by the next."""
-    book = AddressBook(company_id, decisions)
+    book = AddressBook(company_id)
     dated = ServiceLine.objects.filter(claim=OuterRef("claim"), date__isnull=False)
     rows = decisions.order_by("pk").values_list(
         *("pk", "claim", "paid", "group", "payee", "claim__billing_npi", "claim__row__set__group"),
@@ -110,8 +112,10 @@ def _bundles(
         Subquery(dated.order_by("-date").values("date")[:1]),
     )
     by_payee = defaultdict[str, dict[_Addressee, _Bundle]](dict)
-    for pk, claim, paid, group, payee, npi, reply_to, tax_id, last_service in rows.iterator():
-        if only is None or pk in only:
+    wanted = (row for row in rows.iterator() if only is None or row[0] in only)
+    for some in batched(wanted, DECISIONS_AT_ONCE):
+        book.read(npi for _, _, _, _, _, npi, *_ in some)
+        for pk, claim, paid, group, payee, npi, reply_to, tax_id, last_service in some:
             address, pooled = book.address(npi, tax_id, last_service), group in pool
             to = _Addressee(npi, tax_id, book.submitter(reply_to), address, None if pooled else group, pooled)
             bundle = by_payee[payee].get(to) or by_payee[payee].setdefault(to, _Bundle(claim, reply_to))

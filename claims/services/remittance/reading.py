@@ -2,37 +2,47 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from django.db.models import Exists, F, OuterRef, Q, TextField
-from django.db.models.functions import Cast
+import orjson
+from django.db.models import Exists, OuterRef, Q
 
 from claims.models import Claim, Decision
 from claims.rules.remittance.claim_payments import ClaimToRemit
-from claims.services.loading.editions import with_fields
+from claims.services.loading.editions import ARRIVED_AND_FIELDS, with_fields
+from engine import bulk
 from formats.batching import batched
 from intake.services import covered
 
 DECISIONS_PER_READ = 500
 
+_DECISIONS = """SELECT id, claim_id, outcome, paid, lines, coverage, member_id,
+    (SELECT number FROM intake_groupcustomer WHERE id = group_id) FROM claims_decision WHERE id"""
+_CLAIMS = f"""SELECT row_id, number, patient_control, unpayable, original_id, {ARRIVED_AND_FIELDS}
+    FROM claims_claim WHERE row_id"""
+
 
 def claims_to_remit(decision_ids: Iterable[int]) -> Iterator[ClaimToRemit]:
     """The decisions in the order given. One read may serve many payees."""
-    rows = Decision.objects.values(
-        *("pk", "outcome", "paid", "lines", "coverage", "member_id"),
-        **{name: F(f"claim__{name}") for name in ("number", "patient_control", "unpayable", "original_id")},
-        group_number=F("group__number"),
-        arrived=F("claim__row__file__received"),
-        row_id=F("claim"),
-        fields=Cast("claim__row__fields", TextField()),
-    )
-    for ids in batched(decision_ids, DECISIONS_PER_READ):
-        page = {row.pop("pk"): row for row in map(dict, rows.filter(pk__in=ids))}
-        members = covered.people({row["member_id"] for row in page.values()} - {None})
-        corrected = _remitted_as({row["original_id"] for row in page.values()} - {None})
-        for row, fields in with_fields(page[pk] for pk in ids):
-            del row["row_id"]
-            member, corrects = members.get(row.pop("member_id")), corrected.get(row.pop("original_id"))
-            name = (member.last_name, member.first_name) if member else ("", "")
-            yield ClaimToRemit(**row, enrolled_name=name, corrects=corrects, fields=fields)
+    for some in batched(decision_ids, DECISIONS_PER_READ):
+        in_list, ids = bulk.each_of(some)
+        decisions = {pk: rest for pk, *rest in bulk.select(f"{_DECISIONS} {in_list}", ids)}
+        _, claim_ids = bulk.each_of({claim_id for claim_id, *_ in decisions.values()})
+        found = with_fields(bulk.select_named(f"{_CLAIMS} {in_list}", claim_ids))
+        claims = {claim["row_id"]: (claim, fields) for claim, fields in found}
+        members = covered.people({member_id for *_, member_id, _ in decisions.values() if member_id})
+        corrected = _remitted_as({claim["original_id"] for claim, _ in claims.values()} - {None})
+        for claim_id, outcome, paid, lines, coverage, member_id, group_number in map(decisions.__getitem__, some):
+            (claim, fields), member = claims[claim_id], members.get(member_id)
+            yield ClaimToRemit(
+                outcome=outcome,
+                paid=paid,
+                lines=orjson.loads(lines),
+                coverage=orjson.loads(coverage),
+                group_number=group_number,
+                enrolled_name=(member.last_name, member.first_name) if member else ("", ""),
+                corrects=corrected.get(claim["original_id"]),
+                fields=fields,
+                **{name: claim[name] for name in ("number", "patient_control", "unpayable", "arrived")},
+            )
 
 
 def _remitted_as(replaced_ids: Collection[int]) -> dict[int, int]:

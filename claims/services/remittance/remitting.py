@@ -12,7 +12,6 @@ from django.utils import timezone
 
 from claims.models import Claim, PaymentRun, Provider, Remittance
 from claims.services.reference.providers import billed_tax_id
-from claims.services.reference.reading import complete_payer
 from claims.services.remittance import payment_runs
 from claims.services.remittance.issuing import RIGHT
 from claims.services.remittance.planning import unremitted
@@ -22,8 +21,6 @@ from engine.errors import Refused
 from engine.files import storage
 from engine.jobs import job_types
 from engine.models import AccessEvent, Company, Run, SystemSetting
-from engine.runs.kinds import Done, Kind, Stage
-from engine.runs.leases import Lease
 from engine.system_settings import CompanySetting
 from formats.money import amount
 from intake.models import GroupCustomer
@@ -117,29 +114,6 @@ def _export(remittance: Remittance, path: Path) -> None:
     storage.export(remittance.stored, path)
 
 
-class HandOver(Stage[None]):
-    name, label = "remit", "Starting a payment run for the rest"
-    ordered = True
-
-    def compute(self, lease: Lease) -> None:
-        complete_payer(lease.run.company)
-
-    def store(self, lease: Lease, result: None) -> Done:
-        with suppress(payment_runs.Busy):
-            decision_ids = range(lease.batch.payload["last"] + 1)
-            payment_runs.prepare_and_approve(lease.run.company, lease.run.started_by, only=decision_ids)
-        return Done()
-
-
-class OlderRemittanceKind(Kind):
-    """A run that a version without payment runs left unfinished. Whoever started it has approved its decisions."""
-
-    name, label = "older remittance", "Remittance of a company's claims"
-    stages = (HandOver(),)
-    rights = (RIGHT,)
-
-
-OLDER_REMITTANCE = OlderRemittanceKind()
 JOB = job_types.JobType(
     name="RemitClaims",
     title="Prepare payment runs",

@@ -19,6 +19,7 @@ class Covered(NamedTuple):
     coverage: list[list[str]]  # Sorted [plan, start, end]. An open end is "".
     version: int
     active: bool
+    group_id: int
 
 
 class Meanings:

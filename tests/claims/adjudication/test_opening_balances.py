@@ -69,7 +69,7 @@ def test_a_bad_row_refuses_the_file_with_its_cause(world, row, cause):
 
 
 def test_an_id_of_two_group_customers_needs_the_group():
-    twice = [Covered(pk, "7", group, pk, "", "Ann", "Lee", [], 1, True) for pk, group in enumerate("AB")]
+    twice = [Covered(pk, "7", group, pk, "", "Ann", "Lee", [], 1, True, pk) for pk, group in enumerate("AB")]
     with pytest.raises(Mistake, match="in the groups A, B"):
         whose(Named(twice, twice))
     assert whose(Named(twice, twice), "b") == twice[1]

@@ -59,9 +59,9 @@ def test_a_claim_says_afresh_that_its_member_was_deactivated(send, load):
 def test_a_claims_page_leads_with_totals_and_ends_with_its_origin(viewer, send):
     [paid] = send(claim("A", VISIT, SCAN, ("00000", "40", "20260310"), patient="ZOE"))
     response = viewer.get(url_of(paid))
-    totals = {"Charged": "1,090.00", "Allowed": "520.00", "Paid": "75.00", "Owed by the member": "485.00"}
+    totals = {"Charged": "1,090.00", "Allowed": "520.00", "Paid": "75.00", "Owed by the patient": "485.00"}
     assert response.context["totals"] == totals
-    order = ["Owed by the member", "ZOE OKAFOR", "HARBOR CLINIC", "2026-03-10 to 2026-04-02", "R69"]
+    order = ["Owed by the patient", "ZOE OKAFOR", "HARBOR CLINIC", "2026-03-10 to 2026-04-02", "R69"]
     places = [response.text.index(each) for each in [*order, "How the amounts came about", "Decisions", "Agent"]]
     assert places == sorted(places)
 
@@ -76,7 +76,7 @@ def test_a_claim_with_no_standing_decision_shows_only_its_charge(viewer, send):
 def test_codes_come_with_their_meaning_and_the_providers_words_stay_text(viewer, send, load_claims):
     [visit] = send(claim("A", ("99213:25::::<B>CHECK-UP", *VISIT[1:])))
     text = viewer.get(url_of(visit)).text
-    for shown in ("11: Office", "1: New claim", "25: Separate visit", "99213: &lt;B&gt;CHECK-UP", "The member owes it"):
+    for shown in ("11: Office", "1: New claim", "25: Separate visit", "99213: &lt;B&gt;CHECK-UP", "The patient owes it"):
         assert shown in text
     load_claims(CLAIMS / "institutional.837", received=RECEIVED)
     text = viewer.get(url_of(Claim.objects.get(patient_control="H2"))).text

@@ -7,7 +7,7 @@ BORN, DAY = "2015-06-30", "2026-03-10"
 
 
 def person(first="Zoë", born=BORN, group="2012", household=1, start="2026-01-01"):
-    return Covered(0, "", group, household, born, first, "Okafor", [["HLT", start, ""]], 1, True)
+    return Covered(0, "", group, household, born, first, "Okafor", [["HLT", start, ""]], 1, True, 1)
 
 
 def found(*families, first="ZOE", group=""):
