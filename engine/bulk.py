@@ -37,7 +37,7 @@ def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Row]) -> N
     quote, columns = connection.ops.quote_name, _columns(model, columns)
     target = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
     if connection.vendor != "postgresql":
-        _write_to_sqlite(f"INSERT OR FAIL INTO {target} VALUES {{rows}}", len(columns), list(rows))
+        write_to_sqlite(f"INSERT OR FAIL INTO {target} VALUES {{rows}}", len(columns), list(rows))
         return
     with connection.cursor() as cursor, connection.wrap_database_errors:  # noqa: SIM117
         with cursor.copy(f"COPY {target} FROM STDIN") as copy:
@@ -45,7 +45,7 @@ def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Row]) -> N
                 copy.write_row(row)
 
 
-def _write_to_sqlite(sql: str, width: int, rows: Sequence[Row]) -> None:
+def write_to_sqlite(sql: str, width: int, rows: Sequence[Row]) -> None:
     """Run `sql` with many rows at a time in place of {rows}, since starting a statement costs more than a row.
 
     OR FAIL spares SQLite a journal for each statement. After an error, the transaction's rollback undoes the rows.
@@ -73,7 +73,7 @@ def update(model: type[Model], columns: Sequence[str], rows: Sequence[Row]) -> N
         width = len(columns) + 1
         changes = ", ".join(f"{name} = new.column{n}" for n, name in enumerate(names, 1))
         sql = f"UPDATE OR FAIL {table} SET {changes} FROM (VALUES {{rows}}) AS new WHERE {pk} = new.column{width}"
-        _write_to_sqlite(sql, width, rows)
+        write_to_sqlite(sql, width, rows)
     elif rows:  # One statement, since a round trip costs more than a row.
         types = {field.column: field.db_type(connection) for field in model._meta.concrete_fields}
         values = (f"{names[n]} = (new ->> {n})::{types[column]}" for n, column in enumerate(columns))

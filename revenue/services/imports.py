@@ -8,7 +8,8 @@ from engine.models import Run
 from engine.runs.kinds import Counts, Done, Kind, Stage
 from revenue.services.importing.reading import Read
 from revenue.services.importing.staging import NOT_IMPORTED, PENDING
-from revenue.services.importing.storing import StorePoints, StoreRows
+from revenue.services.importing.storing import StoreRows
+from revenue.services.importing.storing_points import StorePoints
 
 
 class MeterImport(Kind):

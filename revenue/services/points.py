@@ -1,6 +1,6 @@
 """Service points. Every change to one writes a ConfigChange, and every change to its data marks the days."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date
 from typing import Any
 
@@ -52,37 +52,56 @@ def ensure(company_id: int, numbers: Collection[str], zone: str, actor: str) -> 
     _add([ServicePoint(company_id=company_id, number=number, timezone=zone) for number in missing], actor)
 
 
+def change(company_id: int, number: str, values: Mapping[str, Any], actor: str) -> tuple[ServicePoint, str]:
+    """Add or change a point, and say which."""
+    return change_all(company_id, [(number, values)], actor, zone=settings.TIME_ZONE)[0]
+
+
 @transaction.atomic
-def change(
-    company_id: int, number: str, values: Mapping[str, Any], actor: str, *, zone: str = ""
-) -> tuple[ServicePoint, str]:
-    """Add or change a point, and say which. `zone` is the time zone of a new point whose values have none."""
-    if new := bool(_missing(company_id, [number])):
-        point = ServicePoint(company_id=company_id, number=number, timezone=zone or settings.TIME_ZONE)
-    else:
-        point = ServicePoint.objects.select_for_update(no_key=True).get(company=company_id, number=number)
-    before = _values(point)
+def change_all(
+    company_id: int, listed: Sequence[tuple[str, Mapping[str, Any]]], actor: str, *, zone: str
+) -> list[tuple[ServicePoint, str]]:
+    """`change` for each number and its values, in order. `zone` is that of a new point whose values have none."""
+    numbers = dict.fromkeys(number for number, _ in listed)
+    missing = set(_missing(company_id, numbers))
+    stored = ServicePoint.objects.filter(pk__in=by_number(company_id, numbers, "id").values()).order_by("pk")
+    known = {point.number: point for point in stored.select_for_update(no_key=True)}
+    added: dict[str, int] = {}  # For each new point, the place of its first row.
+    for place, (number, values) in enumerate(listed):
+        if number in missing and number not in added:
+            added[number], known[number] = place, ServicePoint(company_id=company_id, number=number, timezone=zone)
+            _set(known[number], values)
+    _add([known[number] for number in added], actor)
+    return [
+        (known[number], "added" if added.get(number) == place else _update(known[number], values, actor))
+        for place, (number, values) in enumerate(listed)
+    ]
+
+
+def _set(point: ServicePoint, values: Mapping[str, Any]) -> None:
     for name in values.keys() & FIELDS:
         setattr(point, name, values[name])
     if point.active:
         point.inactive_since = None
-    old_details, point.details = point.details, _with_details(point.details, values)
+    point.details = _with_details(point.details, values)
     point.details_text = "\n".join(point.details.values())
-    if new:
-        _add([point], actor)
-        return point, "added"
+
+
+def _update(point: ServicePoint, values: Mapping[str, Any], actor: str) -> str:
+    before, old_details = _values(point), point.details
+    _set(point, values)
     changed = {name: [before[name], value] for name, value in _values(point).items() if value != before[name]}
     affects_days = bool(changed)
     for key in sorted(old_details.keys() | point.details.keys()):
         if (old := old_details.get(key, "")) != (text := point.details.get(key, "")):
             changed[details.PREFIX + key] = [old, text]
     if not changed:
-        return point, "unchanged"
+        return "unchanged"
     point.save()
     point.changes.create(actor=actor, values=changed, pending=affects_days)
     if "timezone" in changed:
         _move_to_local_days(point, before["timezone"])
-    return point, "changed"
+    return "changed"
 
 
 def _with_details(old: Mapping[str, str], values: Mapping[str, Any]) -> dict[str, str]:

@@ -12,7 +12,8 @@ from revenue.models import ImportFile
 from revenue.rules.multipliers import in_words
 from revenue.services.importing import staging
 from revenue.services.importing.reading import Read
-from revenue.services.importing.storing import Listed, Parsed, StorePoints, StoreRows
+from revenue.services.importing.storing import Parsed, StoreRows
+from revenue.services.importing.storing_points import Listed, StorePoints
 from revenue.services.imports import MeterImport
 
 MOST_ROWS = 300  # A day of five-minute readings, when the clocks go back.

@@ -8,14 +8,14 @@ from engine.runs.leases import Lease
 from formats.errors import FormatError
 from formats.quoting import quoted
 from revenue.models import ImportFile, Reading
-from revenue.rules.importing import channels, pairing, times, wide
+from revenue.rules.importing import channels, interval_lengths, times, wide
 from revenue.rules.importing.detection import Detector
 from revenue.rules.importing.raw import DetectedFormat
 from revenue.rules.importing.sequences import FEWEST
 from revenue.rules.vocabulary import WHOLE_DAY
 from revenue.services.importing import staging
+from revenue.services.importing.calendars import calendars_of
 from revenue.services.importing.reviewing import readings_of
-from revenue.services.importing.storing import calendars_of
 
 READINGS_COMPARED = 200  # A point's latest stored readings, whose spacing stands in for that of a few corrections.
 
@@ -56,7 +56,7 @@ def _add_steps(file: ImportFile, lease: Lease) -> None:
             numbers, moments, _, qualities, lines = readings_of(file, raw)
             yield [numbers, moments, [0] * len(lines), qualities, lines]  # A missing value shows the spacing too.
 
-    spacings = dict(pairing.spacings(ends()))
+    spacings = dict(interval_lengths.spacings(ends()))
 
     @cache
     def step_of(number: str) -> str:
@@ -77,4 +77,4 @@ def _add_steps(file: ImportFile, lease: Lease) -> None:
 
 def _stored_step(file: ImportFile, number: str) -> int:
     timed = Reading.objects.filter(point__company=file.company_id, point__number=number).exclude(at=WHOLE_DAY)
-    return pairing.spacing(sorted(timed.order_by("-day").values_list("at", flat=True)[:READINGS_COMPARED]))[0]
+    return interval_lengths.spacing(sorted(timed.order_by("-day").values_list("at", flat=True)[:READINGS_COMPARED]))[0]

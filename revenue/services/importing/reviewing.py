@@ -14,8 +14,8 @@ from revenue.rules.importing.registers import RegisterReview
 from revenue.rules.importing.sequences import SPARSE, Review, sizes_like
 from revenue.services.channels import DELIVERED, RECEIVED
 from revenue.services.importing import registers, staging
+from revenue.services.importing.calendars import calendars_of, with_readings
 from revenue.services.importing.registers import Columns
-from revenue.services.importing.storing import calendars_of, with_readings
 
 DAYS_COMPARED = 60  # Before a value that looks like an error code, in which stored readings can show it to be true.
 

@@ -13,7 +13,7 @@ def raised(company, task):
     run = task(subtask="etl").run
 
     def raised(number, **values):
-        point, _ = points.change(company.pk, number, {}, "tester", zone="UTC")
+        point, _ = points.change(company.pk, number, {"timezone": "UTC"}, "tester")
         usual = {"tamper_type": "sustained-drop", "score": 80, "lost_kwh": 1234.56, "reason": "Use <b>fell</b>."}
         days = {"start_date": date(2026, 11, 3), "last_date": date(2026, 11, 7), "ongoing": True, "plot": PLOT}
         return Finding.objects.create(company=point.company, point=point, run=run, **usual | days | values)

@@ -19,7 +19,7 @@ def clerk(company):
 
 @pytest.fixture
 def point(company):
-    return points.change(company.pk, "SP-1", {}, "tester", zone="Europe/London")[0]
+    return points.change(company.pk, "SP-1", {"timezone": "Europe/London"}, "tester")[0]
 
 
 def test_adding_a_point_writes_its_first_change(clerk, company):

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 import xlwt
-from django.db import transaction
+from django.db import connection, transaction
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from engine.nodes import work
@@ -321,3 +322,13 @@ def test_the_london_half_hourly_files_load_as_they_are(meters, home, rows):
     file = meters(data, point_column="LCLid", time_column="tstp", kwh_column="energy(kWh/hh)")
     assert file.run.counts == {"imported": rows}
     assert Reading.objects.values("day").distinct().count() == 365
+
+
+def test_a_file_of_points_takes_few_queries_and_a_later_line_changes_an_earlier_one(meters, company):
+    listed = "service_point,peer_group\n" + "".join(f"P{number},North\n" for number in range(200))
+    with CaptureQueriesContext(connection) as queries:
+        assert meters(listed + "P0,South\nP1,North\n").run.counts == {"added": 200, "changed": 1, "unchanged": 1}
+    assert len(queries) < 200
+    first, second = ServicePoint.objects.get(number="P0").changes.order_by("pk")
+    assert (first.values["peer_group"], second.values) == ([None, "North"], {"peer_group": ["North", "South"]})
+    assert meters(listed).run.counts == {"changed": 1, "unchanged": 199}
