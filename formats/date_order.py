@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date
 from typing import Generic, TypeVar
 
-from formats.values import LONGEST_INDEXED_TEXT, TIME_OF_DAY, YEAR_LAST, canonical_date
+from formats.values import LONGEST_INDEXED_TEXT, YEAR_LAST, canonical_date, without_time
 
 DAY_FIRST, MONTH_FIRST, EITHER = "dmy", "mdy", "either"
 ORDER_NAMES = {DAY_FIRST: "day first", MONTH_FIRST: "month first"}
@@ -31,10 +31,6 @@ def dates_by_order(first: str, second: str, year: str) -> dict[str, date]:
 def with_year_last(text: str) -> re.Match[str] | None:
     """Match a date that ends in its year. Groups 1, 3 and 4 are the arguments of `dates_by_order`."""
     return YEAR_LAST.fullmatch(text) or YEAR_LAST.fullmatch(without_time(text[:LONGEST_INDEXED_TEXT]))
-
-
-def without_time(text: str) -> str:
-    return TIME_OF_DAY.sub("", " ".join(text.split())).lower()
 
 
 def order_shown(text: str) -> str:

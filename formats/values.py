@@ -93,7 +93,7 @@ def refuse_foreign_digits(text: str) -> None:
 
 def canonical_date(text: str) -> str:
     text = intact_digits(canonical_text(text, LONGEST_INDEXED_TEXT))
-    year, month, day = date_parts(TIME_OF_DAY.sub("", " ".join(text.split())).lower())
+    year, month, day = date_parts(without_time(text))
     if len(year) == 2:
         raise Invalid(f"has a two-digit year, which leaves the century open. {DATE_FORM}")
     if year < "1000":
@@ -102,6 +102,10 @@ def canonical_date(text: str) -> str:
         return date(int(year), month, day).isoformat()
     except ValueError:
         raise Invalid(f"is not a date that exists. Check its day and month. {DATE_FORM}") from None
+
+
+def without_time(text: str) -> str:
+    return TIME_OF_DAY.sub("", " ".join(text.split())).lower()
 
 
 def date_parts(text: str) -> tuple[str, int, int]:

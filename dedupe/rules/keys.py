@@ -29,6 +29,11 @@ class Field(NamedTuple):
     cents: bool = False  # Whether it counts cents, and so is shown as money.
     unless_numbered: str = ""  # A primary key. If that has a number in it, this date is not compared.
 
+    @property
+    def decides(self) -> bool:
+        """Whether its value can change what an item repeats, or which item is removed."""
+        return self.primary or self.secondary or self.removal or bool(self.excluded)
+
 
 class _Key:
     """The primary key or the removal key. Its hash does not depend on the order or letter case of the fields."""
@@ -104,9 +109,7 @@ class Rules:
         markings = (Marking(each.name, each.type, each.within_days or 0) for each in clearing)
         self.marking = next(markings, Marking("", KeyType.TEXT, 0))  # With no such field, no item has a mark.
         self._spellings = {field.name.casefold(): field.name for field in every}
-        self._deciding = tuple(
-            field.name for field in every if field.primary or field.secondary or field.removal or field.excluded
-        )
+        self._deciding = tuple(field.name for field in every if field.decides)
         self._check_steps = [
             (field.name, PARSERS[field.type], field.primary or field.removal or field.name == item_id)
             for field in every

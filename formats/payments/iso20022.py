@@ -246,7 +246,6 @@ ISO_20022 = PaymentFormat(
         *("DEBTOR", "DEBTOR_ACCOUNT", "DEBTOR_BANK", "REMITTANCE", "REFERENCE", "MANDATE", "END_TO_END_ID"),
         "MESSAGE_ID",
     ),
-    sensitive=frozenset({"CREDITOR_ACCOUNT", "DEBTOR_ACCOUNT"}),
     begins=_begins,
     read=read,
 )

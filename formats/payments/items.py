@@ -28,7 +28,6 @@ class PaymentFormat(NamedTuple):
     name: str  # As people write it, such as "NACHA".
     preset: str  # The preset that has its fields, such as "ach".
     fields: tuple[str, ...]
-    sensitive: frozenset[str]  # The fields that hold account numbers.
     begins: Callable[[bytes], bool]  # Whether a file with these first bytes is in this format.
     read: Callable[[BinaryIO, Tick], Iterator[Payment]]
 

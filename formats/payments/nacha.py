@@ -251,7 +251,6 @@ NACHA = PaymentFormat(
         *("KIND", "AMOUNT", "EFFECTIVE_DATE", "DEBIT_DATE", "NAME", "ROUTING_TRANSIT", "ACCOUNT", "IDENTIFICATION"),
         *("REMITTANCE", "COMPANY_NAME", "COMPANY_ID", "DESCRIPTION", "SEC"),
     ),
-    sensitive=frozenset({"ACCOUNT", "IDENTIFICATION", "REMITTANCE"}),  # The last two may hold a Social Security number.
     begins=_begins,
     read=read,
 )

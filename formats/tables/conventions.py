@@ -13,9 +13,8 @@ from formats.date_order import (
     day_and_month,
     order_shown,
     with_year_last,
-    without_time,
 )
-from formats.values import GROUPED, LONGEST_INDEXED_TEXT, Invalid, date_parts
+from formats.values import GROUPED, LONGEST_INDEXED_TEXT, Invalid, date_parts, without_time
 
 SERIAL, SERIAL_OR_DIGITS, DIGITS, PLAIN = "serial", "serial or digits", "digits", "plain"
 

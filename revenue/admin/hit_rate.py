@@ -15,6 +15,7 @@ from engine.models import Company
 from formats.money import amount
 from revenue.models import Finding
 from revenue.rules.cases import SCORE_BANDS
+from revenue.rules.vocabulary import TamperType
 from revenue.services.cases import results
 
 Row = dict[str, Any]
@@ -35,7 +36,7 @@ def _figures(request: HttpRequest, company: Company | None) -> dict[str, Any]:
     found = results.of([company.pk] if company else company_ids(request))
     address = partial(list_url, request, Finding, **({"company__id__exact": company.pk} if company else {}))
     by_type = [
-        _row(kind.replace("-", " ").capitalize(), tally, partial(address, dispatch_type=kind))
+        _row(TamperType(kind).label, tally, partial(address, dispatch_type=kind))
         for kind, tally in found.by_type.items()
         if tally.closed
     ]

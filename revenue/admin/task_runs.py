@@ -1,3 +1,5 @@
+"""The list of the task's runs, and each run's page with its report."""
+
 from typing import Any
 
 from django.contrib import admin

@@ -1,3 +1,5 @@
+"""The pages on which staff keep a task's parameters, schedule it and start it."""
+
 from typing import Any
 
 from django import forms

@@ -96,9 +96,7 @@ class MeterEvent(InternalModel):
     """An event that a meter reported. A writer locks the point, and adds `ChangedDays` in the same transaction."""
 
     point = models.ForeignKey(ServicePoint, models.PROTECT, related_name="events", db_index=False)
-    type = models.CharField(
-        max_length=20, choices=[(each.value, each.replace("-", " ").capitalize()) for each in EventType]
-    )
+    type = models.CharField(max_length=20, choices=[(each.value, each.label) for each in EventType])
     at = models.BigIntegerField(help_text="As a reading's.")
     day = models.IntegerField(help_text="As a reading's. An outage has a row for each of its days.")
     file = models.ForeignKey(ImportFile, models.PROTECT, related_name="+", db_index=False)

@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 from revenue.rules import multipliers
 from revenue.rules.days import local_day, midnight_of
 from revenue.rules.summaries import Stored
-from revenue.rules.vocabulary import MICRO, WHOLE_DAY
+from revenue.rules.vocabulary import HOME_KW, MICRO, WHOLE_DAY
 
 HOUR = 3600
 NEAR_DAYS = 5  # On each side of a step, the days that show what is usual.
@@ -22,7 +22,7 @@ REACH_DAYS = 2 * NEAR_DAYS + 3  # How far from itself a read or an exchange can 
 LATE = 5 * 60  # A read closer than this to midnight is midnight's.
 UNUSUAL = 3  # Times the usual rate. A step past the dials' end that is larger is no rollover.
 CAUGHT_UP = 1.5  # Times the usual rate. A larger step near a fall may only make up for wrong reads.
-JUMP, HOME_KW = 20, 25  # A step of so many times the usual rate, and more than a home's supply carries, is no use.
+JUMP = 20  # A step of so many times the usual rate, and more than HOME_KW, is a fault and not use.
 FEWEST_DIALS = 3
 
 

@@ -4,6 +4,7 @@ from enum import IntEnum, StrEnum
 
 MICRO = 1_000_000  # Energy is stored in millionths of a kWh, so that a sum is the same in any order.
 WHOLE_DAY = -1  # In place of a reading's time.
+HOME_KW = 25  # About what a 100 A supply can carry. Less is possible at any point.
 
 
 class Quality(IntEnum):
@@ -20,6 +21,10 @@ class EventType(StrEnum):
     MOVE_OUT = "move-out"
     MOVE_IN = "move-in"
     METER_EXCHANGE = "meter-exchange"
+
+    @property
+    def label(self) -> str:
+        return self.replace("-", " ").capitalize()
 
 
 class DayKind(IntEnum):

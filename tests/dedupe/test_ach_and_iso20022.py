@@ -72,11 +72,15 @@ def test_the_iso20022_preset_catches_repeats_and_passes_the_rest(case):
     assert hits("iso20022", *files) == expected
 
 
-@pytest.mark.parametrize("payment_format", [NACHA, ISO_20022], ids=lambda each: each.name)
-def test_a_preset_keeps_every_field_of_its_format_and_masks_the_sensitive(payment_format):
+@pytest.mark.parametrize(
+    ("payment_format", "sensitive"),
+    [(NACHA, {"ACCOUNT", "IDENTIFICATION", "REMITTANCE"}), (ISO_20022, {"CREDITOR_ACCOUNT", "DEBTOR_ACCOUNT"})],
+    ids=["NACHA", "ISO 20022"],
+)
+def test_a_preset_keeps_every_field_of_its_format_and_masks_the_sensitive(payment_format, sensitive):
     fields = read_namespace(PRESETS[payment_format.preset].read_text()).fields
     assert fields.keys() == {"ITEM_ID", *payment_format.fields}
-    assert {name for name, field in fields.items() if field.sensitive} == payment_format.sensitive
+    assert {name for name, field in fields.items() if field.sensitive} == sensitive
 
 
 def test_a_payroll_sent_again_is_caught_and_the_next_payday_passes(sluice, tmp_path):

@@ -47,17 +47,13 @@ def read_items(
 
 
 def _refuse_misspelled_keys(table: OpenTable, rules: Rules) -> None:
-    absent = tuple(name for name, field in rules.fields.items() if _decides(field) and name not in table.headings)
+    absent = tuple(name for name, field in rules.fields.items() if field.decides and name not in table.headings)
     for heading in table.ignored:
         for key in lookalikes(heading, absent):
             raise FormatError(
                 f"The heading {quoted(heading)} nearly matches the key {key}, and would not be compared."
                 f" Correct it or, if it is another field, list it in {rules.name}."
             )
-
-
-def _decides(field: Field) -> bool:
-    return field.primary or field.secondary or field.removal or bool(field.excluded)
 
 
 def _readers(table: OpenTable, rules: Rules, date_order: str) -> dict[str, Reader]:
@@ -87,7 +83,7 @@ def _readers(table: OpenTable, rules: Rules, date_order: str) -> dict[str, Reade
             return partial(_number, key_type=field.type, mark=mark)
         if field.type == KeyType.IDENTIFIER:
             return _identifier
-        return _key_text if _decides(field) and field.name != rules.item_id else canonical_text
+        return _key_text if field.decides and field.name != rules.item_id else canonical_text
 
     return {field.name: reader(field) for field in fields}
 

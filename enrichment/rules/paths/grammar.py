@@ -215,7 +215,6 @@ def read(text: str, parameters: Collection[str]) -> Path:
     starred = isinstance(first, Everything) and not lexer.text.startswith(".*", 1)
     return Path(
         text,
-        frozenset(lexer.used),
         reads_a_list=isinstance(first, ArrayStep | Filter | Function) or starred,
         steps=steps,
     )

@@ -46,7 +46,7 @@ class Token:
 
 
 class Lexer(JsonPathLexer):
-    """Reads one path, and notes the parameters that it uses."""
+    """Reads one path, which may use the `declared` parameters."""
 
     tokens = ["AND", "CONSTANT", "DOUBLEDOT", "FUNCTION", "ID", "LACKS", "NAME", "NUMBER", "NUMERAL", "OPERATOR"]
     tokens += ["OR", "PARAMETER", "PATTERN"]
@@ -54,7 +54,6 @@ class Lexer(JsonPathLexer):
     def __init__(self, declared: Collection[str]) -> None:
         super().__init__()
         self.declared = declared
-        self.used: set[str] = set()
 
     def tokenize(self, string: str) -> Iterator[Any]:
         self.text = string.strip()
@@ -156,7 +155,6 @@ class Lexer(JsonPathLexer):
     def _parameter(self, name: str) -> Parameter:
         if name not in self.declared:
             raise PathError(f"%{name}% is not a declared parameter", self.position)
-        self.used.add(name)
         return Parameter(name)
 
     def _text(self, source: str, pattern: re.Pattern[str]) -> Literal | Template:

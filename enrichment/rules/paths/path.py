@@ -1,3 +1,5 @@
+"""A parsed path, and what can go wrong in reading or following one."""
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from types import MappingProxyType
@@ -31,7 +33,6 @@ class Scope:
 @dataclass(frozen=True, slots=True)
 class Path:
     text: str
-    parameters: frozenset[str]
     reads_a_list: bool
     steps: tuple["Step", ...] = field(repr=False, compare=False)
 

@@ -141,4 +141,4 @@ def _shown(text: str) -> str:
     return text if text.isprintable() else "".join(each if each.isprintable() else "*" for each in text)
 
 
-X9 = PaymentFormat("X9", "check", FIELDS, frozenset({"ACCOUNT"}), lambda head: framing_of(head) is not None, read)
+X9 = PaymentFormat("X9", "check", FIELDS, lambda head: framing_of(head) is not None, read)

@@ -10,7 +10,7 @@ LONGEST_CODE, MOST_CODES = 100, 300
 
 MEANINGS = {  # By the column that has the codes, each meaning and its label.
     "quality": {each.name.lower(): each.name.capitalize() for each in Quality},
-    "event": {each.value: each.replace("-", " ").capitalize() for each in EventType} | {IGNORE: "Ignore"},
+    "event": {each.value: each.label for each in EventType} | {IGNORE: "Ignore"},
 }
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from revenue.rules.importing.options import option
 from revenue.rules.importing.times import DAY, EPOCH_DAY, HOUR
-from revenue.rules.vocabulary import MICRO, WHOLE_DAY
+from revenue.rules.vocabulary import HOME_KW, MICRO, WHOLE_DAY
 
 Array = NDArray[Any]
 
@@ -28,7 +28,6 @@ SMALL_RISES = 6  # With no fall. Use seldom creeps up so for a week.
 SPIKE = 20  # Times the next highest of its point's values.
 SPIKE_VALUES = 3  # More different values than this may be a real load's, such as a pump that seldom runs.
 PUMP_KW = 500  # Scattered values above this are no such load, however many they are.
-HOME_KW = 25  # About what a 100 A supply can carry. Less is possible at any point.
 
 # What meters write for a fault, wherever the decimal mark falls: all nines, or the most that 16, 24 or 32 bits hold.
 ERROR_CODE = re.compile(r"(9{3,}|32767|32768|65535|16777215|2147483647|2147483648|4294967295)0*")

@@ -90,7 +90,7 @@ def test_the_queues_next_page_keeps_the_filter(send, namespace, monkeypatch):
     for group in "AB":
         unit_with_hits(send, 1, group, BusinessDay="2026-12-01")
     page = reviewer(namespace).get(QUEUE, {"BusinessDay": "2026*", "page": 1})
-    assert 'href="?page=2&amp;BusinessDay=2026%2A"' in page.text
+    assert 'href="?BusinessDay=2026%2A&amp;page=2"' in page.text
 
 
 def test_differences_are_marked_and_a_match_that_is_gone_keeps_its_names(send, namespace):

@@ -36,7 +36,7 @@ def from_x9(*body, **options):
 def test_the_check_preset_keeps_every_field_of_an_x9_file_and_masks_the_account():
     fields = rules_of("check").fields
     assert fields.keys() == {"ITEM_ID", *X9.fields} == {"ITEM_ID", *from_x9(check())}
-    assert {name for name, field in fields.items() if field.sensitive} == X9.sensitive
+    assert {name for name, field in fields.items() if field.sensitive} == {"ACCOUNT"}
 
 
 @pytest.mark.parametrize("line", [{}, {"on_us": "04400-998877/", "auxiliary": "005012"}, {"on_us": "5012 4400998877/"}])

@@ -55,8 +55,9 @@ def test_a_parameter_is_a_value_and_never_path_text(path, value, matches):
     assert json.dumps(parse(path, ["A", "B"]).find(ITEMS, {"A": value, "B": "1"})) == json.dumps(matches)
 
 
-def test_a_path_knows_the_parameters_that_it_uses():
-    assert parse("$[?(@.a == '%A%' && @.b == '5% or 6%')]", ["A", "B"]).parameters == {"A"}
+def test_percent_signs_in_text_are_no_parameter():
+    item = {"a": "x", "b": "5% or 6%"}
+    assert parse("$[?(@.a == '%A%' && @.b == '5% or 6%')]", ["A", "B"]).find([item], {"A": "x"}) == [item]
 
 
 @pytest.mark.parametrize(

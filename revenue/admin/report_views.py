@@ -1,3 +1,5 @@
+"""The pages on which staff choose a report's columns."""
+
 from collections.abc import Iterable
 from typing import Any
 
