@@ -4,7 +4,7 @@ from contextlib import closing, suppress
 from select import select
 from typing import Any
 
-from django.db import Error, OperationalError, connection
+from django.db import OperationalError
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 SETTINGS = {
@@ -71,25 +71,3 @@ def _shares_its_session(connection: BaseDatabaseWrapper) -> bool:
             if str(session).encode() in theirs or ours.execute(_WHICH_SESSION).fetchone() != (session,):
                 return True
     return False
-
-
-def statement_limit(seconds: float | None) -> str:
-    """An SQL expression that limits the time of the session's later statements or, given None, lifts that limit.
-
-    It goes inside a statement that is sent anyway, to spare a round trip. A rollback undoes it.
-    """
-    if connection.vendor != "postgresql":
-        return "NULL"
-    value = "NULL" if seconds is None else f"'{seconds}s'"
-    return f"set_config('statement_timeout', {value}, false)"
-
-
-def lift_statement_limit() -> None:
-    if connection.vendor == "postgresql":
-        with suppress(Error), connection.cursor() as cursor:  # A broken connection takes its limit with it.
-            cursor.execute("RESET statement_timeout")
-
-
-def was_cancelled(error: BaseException) -> bool:
-    """Whether the statement ran out of time, or an administrator cancelled it."""
-    return getattr(error.__cause__, "sqlstate", None) == "57014"

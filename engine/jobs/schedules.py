@@ -11,7 +11,7 @@ from django.db import Error, connection, transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from engine import cron, leasing, test_hooks
+from engine import cron, leasing, statement_limits, system_settings, test_hooks
 from engine.database import is_outage
 from engine.errors import Refused
 from engine.failures import describe
@@ -105,16 +105,17 @@ def _attempt(schedule: Schedule) -> tuple[Schedule.Outcome, str]:
     job = job_types.declared()[schedule.job_id]
     start = transaction.atomic(job.start) if job.quick else job.start
     try:
-        if job.parameter and schedule.argument is not None:
-            start(job.parameter.value(schedule.argument))
-        else:
-            start()
+        with statement_limits.limited(system_settings.LEASE_SECONDS.get() * statement_limits.LEASES_FOR_LONG_WORK):
+            if job.parameter and schedule.argument is not None:
+                start(job.parameter.value(schedule.argument))
+            else:
+                start()
     except job_types.Skipped as cause:
         return Schedule.Outcome.SKIPPED, str(cause)
     except Refused as refusal:
         return Schedule.Outcome.FAILED, str(refusal)
     except Exception as error:
-        if is_outage(error):
+        if is_outage(error) and not statement_limits.was_cancelled(error):
             raise
         logger.exception("Schedule %s, of %s, failed.", schedule.pk, job.name)
         return Schedule.Outcome.FAILED, describe(error)

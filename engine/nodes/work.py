@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from django.db import DatabaseError
 
-from engine import postgres, test_hooks
+from engine import statement_limits, test_hooks
 from engine.database import despite_outage, is_outage, unless_outage
 from engine.errors import Refused, full_disk_message
 from engine.failures import describe, logging_as
@@ -63,7 +63,7 @@ def work(lease: Lease, node: Node | None = None) -> None:
             run_log.taken(lease.batch)
             _attempt(lease)
         except Exception as error:
-            if is_outage(error) and not postgres.was_cancelled(error):
+            if is_outage(error) and not statement_limits.was_cancelled(error):
                 if full := full_disk_message(error):
                     _report_full_disk(lease, node, full)
                 _wait_to_give_back(lease)
@@ -98,16 +98,18 @@ def _until_stored(lease: Lease) -> None:
         while not _compute_and_store(lease):
             lease.renew()
     except Exception:
-        postgres.lift_statement_limit()  # As storing would have. What follows may have a whole file to clear away.
+        statement_limits.lift()  # As storing would have. What follows may have a whole file to clear away.
         raise
 
 
 def _compute_and_store(lease: Lease) -> bool:
     lease.seen.clear()
-    result = lease.stage.compute(lease)
-    test_hooks.reach("computed", lease=lease)
+    with statement_limits.watching(lease.row.seconds):
+        result = lease.stage.compute(lease)
+        test_hooks.reach("computed", lease=lease)
     try:
-        lease.finish(result)
+        with statement_limits.watching(lease.seconds_to_store):
+            lease.finish(result)
     except Stale:
         return False
     return True

@@ -10,7 +10,7 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.db.models import F, QuerySet
 
-from engine import bulk, leasing, postgres, rows, test_hooks
+from engine import bulk, leasing, rows, statement_limits, test_hooks
 from engine.models import Batch, Node, Run
 from engine.runs import eligibility, guards, stages
 from engine.runs.kinds import Done, Stage, kind_of
@@ -23,7 +23,7 @@ CRASHES_TO_HALVE, CRASHES_TO_SET_ASIDE = 3, 10
 _TAKE = """SET status = 'leased', token = %s, node_id = %s, worker = %s, started_at = {now}, lease_until = {until}
     WHERE id = %s AND status = 'pending'"""
 _HELD = "WHERE id = %s AND token = %s AND status = 'leased'"  # `Lease.held`, for the statements of every batch.
-_MARK_DONE = f"UPDATE engine_batch SET status = 'done', ended_at = {{now}} {_HELD} RETURNING id, {{no_limit}}"
+_MARK_DONE = f"UPDATE engine_batch SET status = 'done', ended_at = {{now}} {_HELD} RETURNING id, {{limit}}"
 
 
 class LeaseLost(Exception):
@@ -55,6 +55,11 @@ class Lease:
         """The batch's row, for as long as this worker has the lease."""
         return self.row.held
 
+    @property
+    def seconds_to_store(self) -> float:
+        """The time that each of the statements which store the batch may take."""
+        return self.row.seconds * statement_limits.LEASES_FOR_LONG_WORK
+
     def guard(self, key: str) -> int:
         """Note a guard's version, before reading the data that it guards. `finish` checks it and adds one."""
         self.seen[key] = guards.version(key)
@@ -71,8 +76,8 @@ class Lease:
     @transaction.atomic
     def finish(self, result: object) -> None:
         """Store the batch's result exactly once: all of it rolls back if the lease was lost or a guard has changed."""
-        # Nobody can take the batch while its row is locked, so storing may take as long as a whole file needs.
-        mark_done = _MARK_DONE.format(now=bulk.now(), no_limit=postgres.statement_limit(None))
+        # Nobody can take the batch while its row is locked, so storing may take longer than the lease.
+        mark_done = _MARK_DONE.format(now=bulk.now(), limit=statement_limits.until_commit(self.seconds_to_store))
         if not bulk.select(mark_done, self.batch.pk, self.row.token):
             raise LeaseLost
         if any(version != self.seen[key] + 1 for key, version in guards.take(self.seen).items()):
@@ -104,7 +109,7 @@ def claim_of(run_id: int) -> Lease | None:
 def _take(batch_id: int, node: Node | None) -> Lease | None:
     row = leasing.RowLease(Batch.objects.all(), LEASE_SECONDS.get(), pk=batch_id, status=Batch.Status.LEASED)
     take = _TAKE.format(now=bulk.now(), until=rows.from_now(row.seconds))
-    limit = postgres.statement_limit(row.seconds)  # Once the batch is won, no statement may take longer than the lease.
+    limit = statement_limits.for_session(row.seconds)  # It is set only if the batch is won.
     # Two workers may have picked two batches of one agent. The index `one_batch_per_agent` lets only one of them win.
     with suppress(IntegrityError):
         for batch in rows.updated(Batch, take, row.token, node and node.pk, os.getpid(), batch_id, also=limit):

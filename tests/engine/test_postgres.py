@@ -119,7 +119,7 @@ def test_a_query_ends_when_its_client_is_gone(pooled, through_pgbouncer):
     eventually(lambda: not bulk.select(sleeping))
 
 
-def test_statements_are_limited_while_a_batch_is_computed_even_again_but_not_while_it_is_stored(start, at):
+def test_statements_are_limited_while_a_batch_is_computed_even_again_and_less_while_it_is_stored(start, at):
     seen = []
 
     def look(lease):
@@ -130,7 +130,7 @@ def test_statements_are_limited_while_a_batch_is_computed_even_again_but_not_whi
     start()
     with at("computed", look), at("before commit", look), at("committed", look):
         work.work_one()
-    assert seen == ["1min", "1min", "0", "0"]
+    assert seen == ["1min", "1min", "10min", "0"]
 
 
 def test_a_batch_whose_query_outlasts_its_lease_is_halved_and_set_aside(start, at, monkeypatch):

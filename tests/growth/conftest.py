@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import pytest
 from django.db import connection
 
@@ -43,3 +45,9 @@ def small_batches(db, monkeypatch):
     monkeypatch.setattr("claims.services.adjudication.job.CLAIMS_PER_MATCH", 1)
     monkeypatch.setattr("claims.services.remittance.issuing.DECISIONS_PER_BATCH", 20)
     monkeypatch.setattr("claims.services.remittance.reading.DECISIONS_PER_READ", 20)
+
+
+@pytest.fixture(autouse=True)
+def unwatched(monkeypatch):
+    """SQLite has one progress handler, which here counts steps instead of timing a batch's statements."""
+    monkeypatch.setattr("engine.statement_limits.watching", nullcontext)
