@@ -26,12 +26,14 @@ from sluice import demo
 from tests.sluice.url_walk import walk
 
 CHOSEN = os.environ.get("SLUICE_PAGES", "")
-PARTS = 1 if CHOSEN else 8  # So that no test nears its time-out.
+PARTS = 1 if CHOSEN else 4  # So that no test nears its time-out.
 FAULTS = Path(__file__).with_name("page_faults.js").read_text()
-AXE = """async ([exclude, only]) => {
+CONTRAST = Path(__file__).with_name("page_contrast.js").read_text()
+AXE = """async (exclude) => {
   document.getAnimations().forEach((animation) => animation.finish());
-  const rules = { region: { enabled: false } };  // It is slow, and what it finds is never serious.
-  const options = { resultTypes: ["violations"], preload: false, rules, ...(only && { runOnly: [only] }) };
+  // The first is slow, and what it finds is never serious. The second runs on its own, in light and in dark.
+  const rules = { region: { enabled: false }, "color-contrast": { enabled: false } };
+  const options = { resultTypes: ["violations"], preload: false, rules };
   const { violations } = await axe.run({ exclude }, options);
   return violations.flatMap(({ id, nodes }) => nodes
     .filter(({ impact }) => ["serious", "critical"].includes(impact))
@@ -62,6 +64,12 @@ def examples(page, request, sluice, tmp_path):
         yield {model: objects[model] or other for model, other in others.items()}
 
 
+@pytest.fixture(scope="module")
+def legible():
+    """What has passed the check of contrast so far, in light and in dark."""
+    return defaultdict(set)
+
+
 def addresses(objects):
     """The walk's addresses, and the page of an object in each status, since a status decides what a page shows."""
     found = [stop.url for stop in walk(objects)]
@@ -73,29 +81,33 @@ def addresses(objects):
     return [url for url in dict.fromkeys(found) if url.startswith("/admin/") and re.search(CHOSEN, url)]
 
 
-def faults_of(page, *, with_menu):
+def faults_of(page, legible, *, with_menu):
     exclude = ["#result_list > tbody > tr:nth-child(n + 9)", *([] if with_menu else ["#nav-sidebar"])]
-    faults = page.evaluate(FAULTS, "explanation" in page.url)
-    page.evaluate(AXE_SCRIPT)
-    faults += page.evaluate(AXE, [exclude, None])
-    page.emulate_media(color_scheme="dark")
-    faults += [f"in dark, {fault}" for fault in page.evaluate(AXE, [exclude, "color-contrast"])]
-    page.emulate_media(color_scheme="light")
+    faults = page.evaluate(FAULTS, "explanation" in page.url) + page.evaluate(AXE, exclude)
+    for scheme in ("dark", "light"):
+        page.emulate_media(color_scheme=scheme)
+        faint, passed = page.evaluate(CONTRAST, [exclude, "\n".join(legible[scheme])])
+        faults += [f"in {scheme}, {fault}" for fault in faint]
+        legible[scheme].update(passed)
     return faults
 
 
 @pytest.mark.browser
 @pytest.mark.any_database
 @pytest.mark.parametrize("part", range(PARTS), ids="part{}".format)
-def test_every_page_fits_and_can_be_read_by_everyone(page, examples, sign_in, shot, admin_user, admin_client, part):
+def test_every_page_fits_and_can_be_read_by_everyone(
+    page, examples, legible, sign_in, shot, admin_user, admin_client, part
+):
     page.set_viewport_size({"width": 1280, "height": 800})
     admin_client.raise_request_exception = False
+    page.add_init_script(AXE_SCRIPT)
     pages_with, opened, menu_checked = defaultdict(list), [], False
 
     def check(url):
         nonlocal menu_checked
         page.goto(url)
-        for fault in set(faults_of(page, with_menu=not menu_checked)):  # The menu is large, and alike on all pages.
+        # The menu is large, and alike on all pages.
+        for fault in set(faults_of(page, legible, with_menu=not menu_checked)):
             pages_with[fault].append(url)
             print(url, fault)  # Kept even if the test is stopped.
         menu_checked = menu_checked or page.locator("#nav-sidebar [aria-current]").count() > 0
@@ -118,6 +130,17 @@ def test_every_page_fits_and_can_be_read_by_everyone(page, examples, sign_in, sh
     assert len(opened) > (1 if CHOSEN else 15)
     if report:
         pytest.fail("\n".join([f"Of {len(opened)} pages:", *report]), pytrace=False)
+
+
+@pytest.mark.browser
+@pytest.mark.any_database
+def test_faint_text_is_found_though_pages_like_its_own_have_passed(page):
+    page.add_init_script(AXE_SCRIPT)
+    page.goto("/admin/login/")
+    legible = defaultdict(set)
+    assert faults_of(page, legible, with_menu=False) == []
+    page.evaluate("document.querySelector('label').style.color = '#333'")
+    assert [fault[:23] for fault in faults_of(page, legible, with_menu=False)] == ["in dark, color-contrast"]
 
 
 def test_no_refusal_or_template_that_a_page_can_show_names_a_commands_option():
