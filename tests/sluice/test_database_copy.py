@@ -167,12 +167,14 @@ def test_everything_survives_the_move_and_then_a_dump_and_restore(demo, source, 
 @on_postgres
 def test_a_move_that_is_refused_or_fails_changes_nothing_and_tells_no_secret(source, machine, new_database):
     url = new_database()
-    target, password = machine(url), urlsplit(url).password
+    password = urlsplit(url).password
     wrong = source.run("copy-database", url.replace(password, "open-sesame"))
     assert_refused(wrong, "the user or the password is wrong")
     assert "sesame" not in wrong.stderr
     assert_refused(source.run("copy-database", url), "Run `sluice migrate`")
-    target.output("migrate")
+    with psycopg.connect(url) as database:
+        assert database.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'").fetchall() == []
+    target = machine(url := new_database(migrated=True))
     before = digests(target)
 
     node = source.start("worker", "--node", "east", "--workers", "1")
