@@ -2,7 +2,7 @@
 
 import sqlite3
 import sys
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain
 from operator import itemgetter
@@ -149,6 +149,14 @@ def select(sql: str, *parameters: Any) -> list[Any]:
     with connection.cursor() as cursor:
         cursor.execute(sql, parameters)
         return list(cursor.fetchall())
+
+
+def stream(sql: str, *parameters: Any) -> Iterator[Any]:
+    """As `select`, for more rows than memory should hold at once."""
+    with connection.chunked_cursor() if connection.in_atomic_block else connection.cursor() as cursor:
+        cursor.execute(sql, parameters)
+        while rows := cursor.fetchmany(2000):
+            yield from rows
 
 
 def select_named(sql: str, *parameters: Any) -> list[dict[str, Any]]:

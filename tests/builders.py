@@ -8,6 +8,8 @@ from xml.sax.saxutils import escape
 from django.core.management import call_command
 
 from engine.files.registry import status_of
+from intake.models import IntakeFile
+from intake.services import records
 from intake.services.reports import problems_in
 
 EXAMPLES = Path(__file__).parent.parent / "examples" / "intake"
@@ -110,7 +112,12 @@ def spans(number):
 
 
 def outcomes(file):
-    return list(file.records.order_by("number").values_list("outcome", flat=True))
+    return [record.outcome for record in records_in(file)]
+
+
+def records_in(file):
+    file = IntakeFile.objects.get(pk=file.pk)
+    return records.numbered(file, records.numbers_of(file, None, 10_000))
 
 
 def errors(file):

@@ -1,9 +1,9 @@
 """Whom rows are about. Each app tells the access log so from its `services/access_log.py`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import datetime
-from functools import cache
+from functools import cache, reduce
 from typing import Any, NamedTuple
 
 from django.contrib.admin.utils import get_fields_from_path
@@ -15,6 +15,7 @@ from engine.models import Company
 from formats.batching import batched
 
 IDS_AT_ONCE = 500
+Find = Callable[[Collection[int]], Mapping[int, Model]]
 
 
 class Personal(NamedTuple):
@@ -23,6 +24,7 @@ class Personal(NamedTuple):
     model: type[Model]
     company_path: str
     about: tuple[str, ...]  # What the log mentions for a row: "pk" for the row itself, or the path to another row.
+    find: Find | None = None  # For a model of which some objects have no row: its objects by their ids.
 
 
 class Trace(NamedTuple):
@@ -46,8 +48,8 @@ class Register:
         self.tracers: list[Callable[[Collection[int]], Iterable[Trace]]] = []
         self.members = Members(lambda *_: [], lambda *_: set())
 
-    def declare(self, model: type[Model], company_path: str, *about: str) -> None:
-        self.personal[model] = Personal(model, company_path, about)
+    def declare(self, model: type[Model], company_path: str, *about: str, find: Find | None = None) -> None:
+        self.personal[model] = Personal(model, company_path, about, find)
 
 
 REGISTER = Register()
@@ -63,12 +65,27 @@ def register() -> Register:
 def mentions_by_company(rows: dict[type[Model], set[int]]) -> dict[int | None, list[Mention]]:
     """What the log mentions for these rows, which are given by model and id. Rows about nobody are left out."""
     found: dict[int | None, list[Mention]] = defaultdict(list)
-    for model, company_path, about in filter(None, map(register().personal.get, rows)):
+    for model, company_path, about, _ in filter(None, map(register().personal.get, rows)):
         kinds = [_model_at(model, path)._meta.label_lower for path in about]
         for ids in batched(sorted(rows[model]), IDS_AT_ONCE):
-            for company, *keys in model._default_manager.filter(pk__in=ids).values_list(company_path, *about):
+            stored = list(model._default_manager.filter(pk__in=ids).values_list("pk", company_path, *about))
+            others = without_rows(model, set(ids).difference(row[0] for row in stored))
+            stored += [(each.pk, *(_key_at(each, path) for path in (company_path, *about))) for each in others]
+            for _, company, *keys in stored:
                 found[company] += [Mention(kind, key) for kind, key in zip(kinds, keys, strict=True) if key]
     return found
+
+
+def without_rows(model: type[Model], ids: Collection[int]) -> list[Model]:
+    """The objects with these ids that have no row in the model's table."""
+    personal = register().personal.get(model)
+    found = personal.find(ids).values() if ids and personal and personal.find else ()
+    return [each for each in found if each._state.adding]
+
+
+def _key_at(row: Model, path: str) -> Any:
+    *way, name = path.split("__")
+    return reduce(getattr, way, row).serializable_value(name)
 
 
 def mentions_of(row: Model) -> list[Mention]:

@@ -11,9 +11,10 @@ from engine.admin.pages import link
 from engine.admin.typed import whole_number
 from intake.admin.member_coverage import span_in_words, spans_of
 from intake.admin.member_data import described
-from intake.models import IntakeFile, IntakeRecord, Member, MemberChange
+from intake.models import IntakeFile, Member, MemberChange
 from intake.rules.loading.entries import DEPENDENTS, LEFT_OUT, REVERSAL, SUBSCRIBERS
 from intake.rules.schema import Meaning
+from intake.services import records
 from intake.services.masking import Mask
 
 PER_PAGE = 25
@@ -89,11 +90,11 @@ def _beyond(
 
 
 def _rows(request: HttpRequest, page: list[MemberChange], mask: Mask) -> list[dict[str, Any]]:
-    records = IntakeRecord.objects.only("number").in_bulk({change.record_id for change in page} - {None})
+    causes = records.with_ids({change.record_id for change in page if change.record_id})
     members = Member.objects.only("pk").in_bulk({change.member_id for change in page})  # Previews add no member.
 
     def row(change: MemberChange) -> dict[str, Any]:
-        member, record = members.get(change.member_id), records.get(change.record_id)
+        member, record = members.get(change.member_id), causes.get(change.record_id or 0)
         name = mask.name(change.after) or f"Member {change.member_id}"
         told = described(change, mask)
         return told | {

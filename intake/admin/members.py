@@ -18,7 +18,7 @@ from intake.admin.member_data import described, sections
 from intake.models import GroupCustomer, Member, MemberChange
 from intake.rules.loading.entries import REVERSAL
 from intake.rules.schema import Meaning
-from intake.services import former_ids
+from intake.services import former_ids, records
 from intake.services.masking import Mask, mask_of, masks_of
 from intake.services.member_search import named, named_and_born, with_id
 
@@ -120,7 +120,7 @@ class MemberAdmin(IdentityPages, CoveragePages):
     def page(self, request: HttpRequest, member: Member, /, revealed: bool = False) -> HttpResponse:
         mask = mask_of(member.group_id, revealed)
         applied = member.changes.filter(applied=True)
-        changes = list(applied.select_related("record", "file__run").order_by("-version"))
+        changes = list(applied.select_related("file__run").order_by("-version"))
         in_timeline = {schema.coverage.name for schema in mask.schemas if schema.coverage}
         return self.render(
             request,
@@ -164,10 +164,12 @@ def _family(request: HttpRequest, member: Member, mask: Mask) -> list[dict[str, 
 
 
 def _history(request: HttpRequest, changes: list[MemberChange], mask: Mask) -> list[dict[str, Any]]:
+    causes = records.with_ids({change.record_id for change in changes if change.record_id})
     return [
         described(change, mask)
         | {
-            "record": change.record and link(request, change.record, f"record {change.record.number}"),
+            "record": (record := causes.get(change.record_id or 0))
+            and link(request, record, f"record {record.number}"),
             "reversal": change.step == REVERSAL and {"by": change.file.reversed_by, "at": change.file.reversed_at},
             "file": link(request, change.file),
             "received": change.file.run.started_at,

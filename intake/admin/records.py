@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.admin.views.main import ChangeList
 from django.db.models import QuerySet, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse
 
@@ -12,9 +13,10 @@ from intake.admin.dynamic_fields import DynamicFieldsForm
 from intake.admin.fixing import FixingPages, ToFixFilter, to_fix_url
 from intake.admin.member_data import described, maintenance_sections, sections
 from intake.admin.problem_labels import labelled, line_label
+from intake.admin.record_list import RecordList
 from intake.models import IntakeFile, IntakeRecord, Member, MemberChange
 from intake.rules.loading.entries import DEPENDENTS, SUBSCRIBERS
-from intake.services import dynamic_fields
+from intake.services import dynamic_fields, records
 from intake.services.fixing import corrections
 from intake.services.masking import Mask, mask_of, masks_of
 from intake.services.reports import problems_of
@@ -50,6 +52,15 @@ class RecordAdmin(FixingPages):
     list_display = ["record", "place", "result", "name", "member_id", "problem", "dealt_with"]
     list_filter = ["outcome", ToFixFilter, FileFilter]
     ordering = ["file_id", "number"]
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
+        return RecordList
+
+    def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> IntakeRecord | None:
+        if not (object_id.isascii() and object_id.isdecimal() and len(object_id) < 19):
+            return None
+        record = records.with_ids([int(object_id)]).get(int(object_id))
+        return record if self.reaches(request, record) else None
 
     def prepare_rows(self, request: HttpRequest, rows: list[IntakeRecord]) -> None:
         prefetch_related_objects(rows, "file__profile")

@@ -1,5 +1,5 @@
 from intake.models.definitions import DefinitionType, DefinitionVersion, IntakeProfileDefinition
-from intake.models.files import IntakeFile, IntakeRecord, RecordEdit, Reply, StagedRows
+from intake.models.files import IntakeFile, IntakeRecord, PlainRecords, RecordBlock, RecordEdit, Reply, StagedRows
 from intake.models.members import Family, Member, MemberChange
 from intake.models.profiles import DateOrder, GroupCustomer, IntakeProfile, ProfileMerge, ProfileVersion
 from intake.models.uploads import IgnoredColumns, UnmatchedTable
@@ -17,8 +17,10 @@ __all__ = [
     "IntakeRecord",
     "Member",
     "MemberChange",
+    "PlainRecords",
     "ProfileMerge",
     "ProfileVersion",
+    "RecordBlock",
     "RecordEdit",
     "Reply",
     "StagedRows",

@@ -79,6 +79,8 @@ class Reply(models.Model):
 
 
 class IntakeRecord(models.Model):
+    """A record with its outcome. Most have no row, and `intake.services.records` makes them from `PlainRecords`."""
+
     class Outcome(models.TextChoices):
         PENDING = "pending"
         ADDED = "added"
@@ -123,7 +125,6 @@ class IntakeRecord(models.Model):
         default_permissions = ("view", "change")
         constraints = [models.UniqueConstraint(fields=["file", "number"], name="one_record_per_number")]
         indexes = [
-            models.Index(fields=["file", "family_group"], name="records_by_family_group"),
             models.Index(fields=["file", "number"], condition=Q(outcome="rejected"), name="rejected_records"),
             models.Index(fields=["id"], condition=Q(outcome="rejected", resolution=None), name="unresolved_records"),
         ]
@@ -144,6 +145,42 @@ class IntakeRecord(models.Model):
     def origins(self) -> list[list[int]]:
         """The file and number of each record that a fix of this one stands for: itself, unless it is a failed fix."""
         return list(self.incoming.get("fixes") or [[self.file_id, self.number]])
+
+
+class RecordBlock(models.Model):
+    """Some consecutive records of a file as they were read, in the form of `intake.rules.loading.blocks`."""
+
+    id = models.BigIntegerField(primary_key=True, help_text="That of its first record. A file's ids are consecutive.")
+    file = models.ForeignKey(IntakeFile, models.PROTECT, related_name="blocks", db_index=False)
+    first = models.IntegerField(help_text="The number of its first record.")
+    size = models.IntegerField()
+    data = models.BinaryField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["file", "first"], name="one_block_per_record")]
+
+    def __str__(self) -> str:
+        return f"Records from {self.first}"
+
+
+class PlainRecords(models.Model):
+    """Some records that added a member, or that changed nothing, with no warning. They need no rows of their own."""
+
+    file = models.ForeignKey(IntakeFile, models.PROTECT, related_name="plain_records", db_index=False)
+    outcome = models.CharField(max_length=12, choices=IntakeRecord.Outcome)
+    first = models.IntegerField(help_text="The least of their numbers.")
+    last = models.IntegerField()
+    size = models.IntegerField()
+    data = models.BinaryField(help_text="Their numbers, members and family groups, as three compressed JSON lists.")
+
+    class Meta:
+        verbose_name_plural = "plain records"
+        default_permissions = ()
+        indexes = [models.Index(fields=["file", "first"], name="plain_records_by_number")]
+
+    def __str__(self) -> str:
+        return f"Records from {self.first}"
 
 
 class RecordEdit(models.Model):

@@ -2,6 +2,10 @@
 
 A family or member takes the id of the record that adds it. A preview can thus name rows that do not exist yet, and is
 applied by `INSERT … SELECT` alone.
+
+The keys that every such row has are not constraints in the database, since PostgreSQL would check each one row by row.
+A family is written with its members, and is never deleted. The constraints on a file's blocks or records, and on the
+file itself, keep the file, its profile and version, and the group customer from being deleted.
 """
 
 from django.db import models
@@ -14,7 +18,7 @@ from intake.models.profiles import GroupCustomer, IntakeProfile, ProfileVersion
 
 class Family(models.Model):
     id = models.BigIntegerField(primary_key=True)
-    group = models.ForeignKey(GroupCustomer, models.PROTECT, related_name="+", db_index=False)
+    group = models.ForeignKey(GroupCustomer, models.PROTECT, related_name="+", db_index=False, db_constraint=False)
     number = models.TextField()
 
     class Meta:
@@ -29,10 +33,15 @@ class Family(models.Model):
 class Member(models.Model):
     id = models.BigIntegerField(primary_key=True)
     group = models.ForeignKey(
-        GroupCustomer, models.PROTECT, related_name="members", verbose_name="group customer", db_index=False
+        GroupCustomer,
+        models.PROTECT,
+        related_name="members",
+        verbose_name="group customer",
+        db_index=False,
+        db_constraint=False,
     )
     number = models.TextField("member id", null=True)  # noqa: DJ001 - Many dependents have none, and NULLs may repeat.
-    family = models.ForeignKey(Family, models.PROTECT, related_name="members")
+    family = models.ForeignKey(Family, models.PROTECT, related_name="members", db_constraint=False)
     is_subscriber = models.BooleanField()
     search_name = models.TextField(blank=True, help_text="Last and first name, without case or accents.")
     data = BulkJSONField()
@@ -42,6 +51,7 @@ class Member(models.Model):
         models.PROTECT,
         related_name="+",
         db_index=False,
+        db_constraint=False,
         help_text="The record schema of the last file that changed the member.",
     )
     added_by = models.ForeignKey(
@@ -50,6 +60,7 @@ class Member(models.Model):
         null=True,
         related_name="+",
         db_index=False,
+        db_constraint=False,
         help_text="The profile that loaded all of the member's coverage, except where the notes name another.",
     )
     notes = BulkJSONField(null=True, help_text="On coverage, as `rules.members.spans` describes.")
@@ -86,7 +97,7 @@ class Member(models.Model):
 class MemberChange(models.Model):
     """One member as one record leaves them: a line of the file's preview and, once applied, of the member's history."""
 
-    file = models.ForeignKey(IntakeFile, models.PROTECT, related_name="changes", db_index=False)
+    file = models.ForeignKey(IntakeFile, models.PROTECT, related_name="changes", db_index=False, db_constraint=False)
     record = models.ForeignKey(
         IntakeRecord,
         models.DO_NOTHING,

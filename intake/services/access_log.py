@@ -7,7 +7,7 @@ from django.db.models import Min, Q, QuerySet
 from engine.access.people import REGISTER, Members, Trace
 from engine.models import AccessMention, Company
 from intake.models import GroupCustomer, IntakeFile, IntakeRecord, Member, MemberChange
-from intake.services import member_search
+from intake.services import member_search, record_blocks, records
 from intake.services.definitions.profiles import find_group
 
 
@@ -42,10 +42,11 @@ def _traces(keys: Collection[int]) -> Iterator[Trace]:
     files = IntakeFile.objects.filter(profile__group__in=groups).values("pk")
     # An entry mentions a record's member. These are the records that had none when they were seen.
     rejected = IntakeRecord.objects.filter(file__in=files, outcome="rejected", member_number__in=numbers)
-    records = {*keys, *rejected.values_list("pk", flat=True), *filter(None, changes.values_list("record", flat=True))}
-    since = IntakeRecord.objects.filter(pk__in=records).aggregate(first=Min("file__run__started_at"))["first"]
+    seen = {*keys, *rejected.values_list("pk", flat=True), *filter(None, changes.values_list("record", flat=True))}
+    firsts = (rows.aggregate(first=Min("file__run__started_at"))["first"] for rows in (rejected, changes))
+    since = min(filter(None, firsts), default=None)
     yield Trace("intake.member", keys)
-    yield Trace("intake.intakerecord", records)
+    yield Trace("intake.intakerecord", seen)
     yield Trace("intake.groupcustomer", groups, since)
     yield Trace("engine.company", set(members.values_list("group__company", flat=True)), since)
     # Records have no index by member, so only the files that were exported are looked into.
@@ -56,12 +57,16 @@ def _traces(keys: Collection[int]) -> Iterator[Trace]:
 
 def _holds(file: int, keys: Collection[int], numbers: Collection[str]) -> bool:
     """Whether the file has a record of the member, or would end the member's coverage by leaving the member out."""
-    records = IntakeRecord.objects.filter(Q(member__in=keys) | Q(member_number__in=numbers), file=file)
-    return records.exists() or MemberChange.objects.filter(file=file, member__in=keys).exists()
+    return (
+        IntakeRecord.objects.filter(Q(member__in=keys) | Q(member_number__in=numbers), file=file).exists()
+        or MemberChange.objects.filter(file=file, member__in=keys).exists()
+        or any(not set(numbers).isdisjoint(names.members) for _, names in record_blocks.names_of(file))
+        or not set(keys).isdisjoint(records.members_of(IntakeFile(pk=file)))
+    )
 
 
 REGISTER.declare(Member, "group__company", "pk")
 REGISTER.declare(MemberChange, "file__run__company", "member")
-REGISTER.declare(IntakeRecord, "file__run__company", "pk", "member")
+REGISTER.declare(IntakeRecord, "file__run__company", "pk", "member", find=records.with_ids)
 REGISTER.members = Members(_with_id, _same_people)
 REGISTER.tracers.append(_traces)

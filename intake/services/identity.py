@@ -22,7 +22,7 @@ from intake.rules.members import merging
 from intake.rules.members.data import value_of, with_value
 from intake.rules.members.ids import canonical_id, is_placeholder
 from intake.rules.readers.records import Data
-from intake.services import covered, former_ids
+from intake.services import covered, former_ids, records
 from intake.services.definitions.layouts import schema_of, schemas_by_group
 from intake.services.loading.applying import Finish
 from intake.services.loading.context import group_guard
@@ -169,12 +169,14 @@ def _apply(proposal: Proposal, moment: int, actor: str, seen: str) -> IntakeFile
     own, duplicate = proposal.changes[0], proposal.duplicate
     member, family = own.member, own.family
     pair = _pair(member, duplicate) if duplicate else {}
+    record_id = records.reserve_ids(1)
     if duplicate:
         members_merging.send(Member, **pair)
         Member.objects.filter(merged_into=duplicate).update(merged_into=member)
         Member.objects.filter(pk=duplicate.pk).update(merged_into=member, former_number=duplicate.number)
     file = _file(proposal, moment, actor)
     record = file.records.create(
+        id=record_id,
         number=1,
         line=1,
         member=member,

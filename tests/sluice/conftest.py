@@ -64,7 +64,15 @@ def theirs(profile, load, load_claims, admin_user):
         define(company, SECRET, "Enrollment", *texts, SECRET)
         group = GroupCustomer.objects.create(company=company, number=SECRET, name=SECRET)
         create_profile(group, SECRET, IntakeProfileDefinition.objects.get(name=SECRET), SECRET)
-        load(xml_file(subscriber(1, LastName=SECRET), profile=SECRET, group=SECRET), actor=SECRET)
+        load(
+            xml_file(
+                subscriber(1, LastName=SECRET),
+                subscriber(1, LastName=SECRET, City=SECRET),
+                profile=SECRET,
+                group=SECRET,
+            ),
+            actor=SECRET,
+        )
         matching.keep(io.BytesIO(f"SSN,Surname\n1,{SECRET}\n".encode()), f"{SECRET}.csv", group.profiles.get(), SECRET)
         load(EXAMPLES / "families.xml")
         visits = (EXAMPLES.parent / "claims" / "visits.837").read_bytes()

@@ -17,11 +17,11 @@ from engine.commands import AppCommand
 from engine.files.storage import chunks_of
 from engine.models import AccessEvent, AccessMention, Company, Run
 from engine.nodes import work
-from intake.models import IntakeFile, IntakeRecord, Member
+from intake.models import IntakeFile, Member
 from intake.services import identity
 from revenue.models import ServicePoint
 from sluice import django_cli
-from tests.builders import EXAMPLES, dependent, subscriber, tax_id, xml_file
+from tests.builders import EXAMPLES, dependent, records_in, subscriber, tax_id, xml_file
 from tests.dedupe.messages import message, payment
 from tests.sluice.secret_company import SECRET
 from tests.sluice.url_walk import endpoints, walk
@@ -171,7 +171,7 @@ def test_the_log_tells_who_has_seen_a_member_and_nobody_else(people, company, sl
     first, second, _ = people
     client = trusted(company)
     name, (its_file, other_file) = client.user.username, IntakeFile.objects.order_by("pk")
-    record = IntakeRecord.objects.get(member=first)
+    [record] = [each for each in records_in(its_file) if each.member_id == first.pk]
     for url in (url_of(second), url_of(other_file, "download"), url_of(first), url_of(record)):
         client.get(url)
     client.get(url_of(its_file, "download"))

@@ -13,6 +13,7 @@ from intake.rules.loading.entries import REJECTED, Entry
 from intake.rules.members.families import Families
 from intake.rules.members.spans import FileFacts
 from intake.rules.readers.records import Problem
+from intake.services import records
 from intake.services.loading.context import Load
 
 NO_ORIGIN = "It names a rejected record that this group customer does not have. Download the workbook again."
@@ -27,8 +28,8 @@ def by_origin(load: Load, entries: list[Entry]) -> Iterator[tuple[IntakeFile | N
         return
     files = IntakeFile.objects.filter(profile__group=load.group_id).exclude(pk=load.file.pk).in_bulk(named)
     groups: dict[IntakeFile | None, list[Entry]] = defaultdict(list)
-    for _, records in groupby(entries, attrgetter("family_group")):
-        family_group = [(entry, {file for file, _ in entry.incoming.get("fixes", ())}) for entry in records]
+    for _, together in groupby(entries, attrgetter("family_group")):
+        family_group = [(entry, {file for file, _ in entry.incoming.get("fixes", ())}) for entry in together]
         origin = files.get(min((file for _, own in family_group for file in own if file in files), default=0))
         for entry, own in family_group:
             if own - files.keys():
@@ -61,8 +62,10 @@ def prepare(load: Load, origin: IntakeFile, entries: list[Entry], families: Fami
     for entry in fixes:
         own = [rejected[number] for _, number in entry.incoming["fixes"] if number in rejected]
         entry.incoming["values"] = as_carried(load.schema, entry.incoming, own)
-    for other in origin.records.filter(member__in=members).exclude(number__in=numbers):
+    for other in records.about(members, [origin]):
         assert other.member_id
+        if other.number in numbers:
+            continue
         if other.outcome != REJECTED:
             since.listings[other.member_id].append(other.incoming)
         elif other.resolved_by_id is None:
@@ -75,9 +78,9 @@ def _since(load: Load, origin: IntakeFile, members: list[int]) -> LaterChanges:
     later = IntakeFile.objects.filter(profile__group=load.group_id, admission_sequence__gt=moment, reversed_at=None)
     roster = later.filter(profile=origin.profile_id, full=True).order_by("admission_sequence").last()
     since, of_members = LaterChanges(load.schema, roster.pk if roster else None), Q(file__in=later, member__in=members)
-    accepted = IntakeRecord.objects.filter(of_members, outcome__in=IntakeRecord.ACCEPTED).order_by("pk")
-    for record in accepted.values_list("member", "file", "incoming"):
-        since.add_record(*record)
+    for record in records.about(members, later):
+        if record.member_id and record.outcome in IntakeRecord.ACCEPTED:
+            since.add_record(record.member_id, record.file_id, record.incoming)
     changes = MemberChange.objects.filter(of_members, applied=True).order_by("version")
     for change in changes.values_list("member", "file", "before", "after"):
         since.add_change(*change)

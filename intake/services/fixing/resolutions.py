@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.dispatch import receiver
 
+from engine import bulk
 from engine.errors import Refused
 from formats.batching import batched
 from intake.models import IntakeFile, IntakeRecord, Member
@@ -16,6 +17,7 @@ from intake.rules.loading.entries import REJECTED
 from intake.rules.members.data import folded, value_of
 from intake.rules.readers.records import Incoming
 from intake.rules.schema import Meaning
+from intake.services import records
 from intake.services.definitions.layouts import schema_of
 from intake.services.reports import problems_of
 from intake.signals import file_finished
@@ -28,6 +30,7 @@ DISMISSED = Q(outcome=REJECTED, resolution=Resolution.DISMISSED)
 
 IS_FIX = Q(incoming__has_key="fixes")
 AT_ONCE = 500
+MEMBERS_AT_ONCE = 4000
 
 
 def has_fixes(file: IntakeFile) -> bool:
@@ -100,30 +103,34 @@ def _origins(fixes: QuerySet[IntakeRecord]) -> set[tuple[int, ...]]:
 
 def _overtaken(file: IntakeFile, waiting: QuerySet[IntakeRecord], accepted: QuerySet[IntakeRecord]) -> Iterator[int]:
     """The records that asked for what the file has now done."""
-    mentioned = waiting.filter(Q(member_number="") | Q(member_number__in=accepted.values("member_number")))
-    for some in batched(list(mentioned.values_list("pk", flat=True)), AT_ONCE):
-        records = IntakeRecord.objects.filter(pk__in=some).prefetch_related("file__profile_version")
-        pairs = list(_with_members(list(records), Member.objects.filter(pk__in=accepted.values("member"))))
-        later: dict[int, list[Incoming]] = defaultdict(list)
-        for pk, incoming in accepted.filter(member__in=[each.pk for _, each in pairs]).values_list(
-            "member", "incoming"
-        ):
-            later[pk].append(incoming)
-        for record, member in pairs:
+    for pairs in batched(_with_members(waiting, records.members_of(file, accepted=True)), AT_ONCE):
+        asking = IntakeRecord.objects.prefetch_related("file__profile_version").in_bulk({pk for pk, _ in pairs})
+        members = Member.objects.in_bulk({member for _, member in pairs})
+        applied = set(accepted.filter(member__in=members).values_list("pk", flat=True))
+        later: dict[int | None, list[Incoming]] = defaultdict(list)
+        for each in records.about(members, [file]):
+            if each.pk in applied or records.is_plain(each):
+                later[each.member_id].append(each.incoming)
+        for pk, member in pairs:
+            record, said = asking[pk], later[member]
             schema = schema_of(record.file.profile_version)
-            if has_happened(schema, record.incoming, problems_of(record), later[member.pk], member.data):
-                yield record.pk
+            if said and has_happened(schema, record.incoming, problems_of(record), said, members[member].data):
+                yield pk
 
 
-def _with_members(records: list[IntakeRecord], members: QuerySet[Member]) -> Iterator[tuple[IntakeRecord, Member]]:
-    """Whom each record may be about: by its id or, with no usable id, by its names."""
+def _with_members(waiting: QuerySet[IntakeRecord], members: Iterator[int]) -> Iterator[tuple[int, int]]:
+    """Each record with each of the members whom it may be about: by its id or, with no usable id, by its names."""
     by_id, by_name = defaultdict(list), defaultdict(list)
-    for record in records:
-        if record.member_number:
-            by_id[record.member_number].append(record)
-            continue
+    for pk, number in waiting.exclude(member_number="").values_list("pk", "member_number"):
+        by_id[number].append(pk)
+    for record in waiting.filter(member_number="").prefetch_related("file__profile_version").iterator(AT_ONCE):
         fields = map(schema_of(record.file.profile_version).by_meaning.get, (Meaning.LAST_NAME, Meaning.FIRST_NAME))
         if name := folded(" ".join(value_of(record.incoming["values"], field) for field in fields)):
-            by_name[name].append(record)
-    for member in members.filter(Q(number__in=list(by_id)) | Q(search_name__in=list(by_name))):
-        yield from ((record, member) for record in by_id[member.number or ""] + by_name[member.search_name])
+            by_name[name].append(record.pk)
+    for some in batched(members, MEMBERS_AT_ONCE):
+        in_list, ids = bulk.one_of(some)
+        for member, number, name in bulk.select(
+            f"SELECT id, number, search_name FROM intake_member WHERE id {in_list}", ids
+        ):
+            if number in by_id or name in by_name:
+                yield from ((pk, member) for pk in by_id.get(number, []) + by_name.get(name, []))

@@ -7,6 +7,7 @@ So an admitted file's changes are applied exactly as previewed, and files have t
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from django.db.models import QuerySet
@@ -15,37 +16,23 @@ from engine import bulk
 from engine.models import Run
 from engine.runs.kinds import Done, Stage
 from engine.runs.leases import Lease
+from formats.batching import batched
 from formats.blocks import Tick
 from intake.models import IntakeFile, Member
 from intake.rules.loading import envelopes, holds
 from intake.rules.loading.entries import ADDED, REJECTED
 from intake.rules.loading.holds import Hold
+from intake.rules.loading.scratch import ScratchSet
 from intake.rules.members.spans import Spans
+from intake.services import record_blocks, records
 from intake.services.fixing.resolutions import has_fixes
 from intake.services.loading.applying import write_back
-from intake.services.loading.context import Load, group_guard
-from intake.services.loading.linking import Link
+from intake.services.loading.context import BATCH_SIZE, Load, group_guard
+from intake.services.loading.linking import Link, families_of
 from intake.services.loading.reading import Split
 from intake.services.reports import losing_coverage
 
-# The member ids and family numbers that one file's records rest on, and those that another's changes touch.
-OVERLAP = """SELECT 1 FROM (
-    SELECT name FROM (
-        SELECT member_number AS name FROM intake_intakerecord WHERE file_id = %s
-        UNION ALL SELECT family_number FROM intake_intakerecord WHERE file_id = %s
-        UNION ALL SELECT f.number FROM intake_intakerecord r
-            JOIN intake_member m ON m.number = r.member_number AND m.group_id = %s
-            JOIN intake_family f ON f.id = m.family_id WHERE r.file_id = %s
-        UNION ALL SELECT f.number FROM intake_intakerecord r JOIN intake_member m ON m.id = r.member_id
-            JOIN intake_family f ON f.id = m.family_id WHERE r.file_id = %s
-    ) AS read_by_one
-    INTERSECT SELECT name FROM (
-        SELECT member_number AS name FROM intake_memberchange WHERE file_id = %s
-        UNION ALL SELECT family_number FROM intake_memberchange WHERE file_id = %s
-        UNION ALL SELECT left_family_number FROM intake_memberchange WHERE file_id = %s
-        UNION ALL SELECT left_number FROM intake_memberchange WHERE file_id = %s AND left_number IS NOT NULL
-    ) AS written_by_other
-) AS shared WHERE name <> '' LIMIT 1"""
+FAMILIES_OF = "SELECT f.number FROM intake_member m JOIN intake_family f ON f.id = m.family_id WHERE m.id {in_list}"
 
 
 class Verdict(NamedTuple):
@@ -103,8 +90,18 @@ def other_files(load: Load) -> QuerySet[IntakeFile]:
 def _overlaps(load: Load, other: IntakeFile) -> bool:
     if load.file.full:  # It rests on every member, by listing them or not.
         return other.changes.exists()
-    mine = load.file.pk
-    return bool(bulk.select(OVERLAP, mine, mine, load.group_id, mine, mine, *[other.pk] * 4))
+    rows = other.changes.values_list("member_number", "family_number", "left_family_number", "left_number")
+    return ScratchSet(filter(None, chain.from_iterable(rows.iterator()))).has_any(_rests_on(load))
+
+
+def _rests_on(load: Load) -> Iterator[str]:
+    """The member ids and family numbers that a file's records state, and the numbers of their members' families."""
+    for _, names in record_blocks.names_of(load.file.pk):
+        yield from names.members + names.families
+        yield from (family for family, _ in families_of(load.group_id, names.members).values())
+    for members in batched(records.members_of(load.file), BATCH_SIZE.get()):
+        in_list, ids = bulk.one_of(members)
+        yield from (family for (family,) in bulk.select(FAMILIES_OF.format(in_list=in_list), ids))
 
 
 def _unanswered(load: Load, tick: Tick) -> list[Hold]:

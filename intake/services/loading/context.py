@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import BinaryIO
 
+from django.db.models import Model
 from django.utils import timezone
 
+from engine import bulk
 from engine.files.storage import open_stored
 from engine.models import Run
 from engine.system_settings import Setting
-from intake.models import IntakeFile, IntakeRecord
+from intake.models import IntakeFile, IntakeRecord, MemberChange, PlainRecords
 from intake.rules.definitions.translations import translated
 from intake.rules.loading.holds import ProfileSettings
 from intake.rules.members.spans import FileFacts
@@ -19,6 +21,7 @@ from intake.services.definitions import layouts
 
 BATCH_SIZE = Setting("IntakeBatchSize", 4000, 1, 10_000, "Enrollment records in one batch.", "Enrollment batch size")
 PENDING = IntakeRecord.Outcome.PENDING.value
+PREVIEW = (MemberChange, IntakeRecord, PlainRecords)  # What previewing a file writes.
 SET_ASIDE = "Processing the record kept failing, and staff discarded it. The run's page has the error."
 
 
@@ -34,8 +37,9 @@ class Load:
 
     @classmethod
     def of(cls, run: Run) -> "Load":
-        related = IntakeFile.objects.select_related("profile", "profile_version", "definition_version", "stored")
-        return cls(run, related.get(run=run))
+        [file] = bulk.objects(IntakeFile, "WHERE run_id = %s", run.pk)
+        bulk.follow(file, "profile")
+        return cls(run, file)
 
     @property
     def group_id(self) -> int:
@@ -43,16 +47,17 @@ class Load:
 
     @cached_property
     def file_fields(self) -> dict[str, Field]:
-        return layouts.file_fields(self.file.definition_version)
+        return layouts.file_fields(self._with("definition_version").definition_version)
 
     @cached_property
     def record_fields(self) -> dict[str, Field]:
-        return layouts.record_fields(self.file.definition_version)
+        return layouts.record_fields(self._with("definition_version").definition_version)
 
     @cached_property
     def schema(self) -> Schema:
         """The file's record schema. In its date limits, "today" is the day of receipt, however long the load takes."""
-        schema = layouts.schema_of(self.file.profile_version, timezone.localdate(self.run.started_at))
+        version = self._with("profile_version").profile_version
+        schema = layouts.schema_of(version, timezone.localdate(self.run.started_at))
         return translated(schema, self.profile_settings.translations)
 
     @cached_property
@@ -70,10 +75,21 @@ class Load:
         return READERS[self.file.format]
 
     def open(self) -> BinaryIO:
-        return open_stored(self.file.stored)
+        return open_stored(self._with("stored").stored)
+
+    def _with(self, name: str) -> IntakeFile:
+        """The file, with what one of its keys refers to. Every batch asks, and the ORM's own way is far slower."""
+        if name not in self.file._state.fields_cache:
+            bulk.follow(self.file, name)
+        return self.file
 
     def locked_file(self) -> IntakeFile:
-        return IntakeFile.objects.select_for_update(no_key=True).get(pk=self.file.pk)
+        return bulk.objects(IntakeFile, f"WHERE id = %s{bulk.locking()}", self.file.pk)[0]
 
     def note(self, **values: object) -> None:
         IntakeFile.objects.filter(pk=self.file.pk).update(**values)
+
+    def delete(self, *models: type[Model]) -> None:
+        """Delete the file's rows of these models."""
+        for model in models:
+            bulk.execute(f"DELETE FROM {model._meta.db_table} WHERE file_id = %s", self.file.pk)

@@ -2,14 +2,15 @@
 
 from collections import Counter
 
-from django.db.models import Count, Q
+from django.db.models import Count, Q, Sum
 
 from engine.errors import Refused
 from engine.models import Run
 from engine.runs import guards
 from engine.runs.kinds import Counts, Done, Kind, recounted
-from intake.models import IntakeFile, IntakeRecord
+from intake.models import IntakeFile, IntakeRecord, StagedRows
 from intake.rules.loading.entries import DEPENDENTS, LEFT_OUT, SUBSCRIBERS
+from intake.services import records
 from intake.services.loading.admission import Admission, other_files
 from intake.services.loading.applying import Apply, Finish
 from intake.services.loading.context import Load, group_guard
@@ -46,17 +47,19 @@ class LoadKind(Kind):
     def abandon(self, run: Run) -> Counts:
         """What has been applied stays, and the counts say how much that is."""
         load = Load.of(run)
-        load.file.staged_rows.all().delete()
-        records = load.file.records.exclude(outcome=Outcome.REJECTED)
+        load.delete(StagedRows)
+        accepted = load.file.records.exclude(outcome=Outcome.REJECTED)
         if load.file.admission_sequence is None:
             load.note(turn=None)
+            load.file.plain_records.update(outcome=Outcome.NOT_APPLIED)
         else:
             load.note(finish_sequence=guards.version(group_guard(load.group_id)))
+            records.give_rows_to_added(load.file)
             file_finished.send(IntakeFile, file=load.file)
-            records = records.filter(pk__in=load.file.changes.filter(applied=False).values("record"))
-        records.update(outcome=Outcome.NOT_APPLIED)
+            accepted = accepted.filter(pk__in=load.file.changes.filter(applied=False).values("record"))
+        accepted.update(outcome=Outcome.NOT_APPLIED)
         counts = _recount(load)
-        counts[Outcome.NOT_APPLIED] += sum(run.counts.values()) - counts.total()  # Those that were never read.
+        counts[Outcome.NOT_APPLIED] += sum(run.counts.values()) - counts.total()  # Those that were never previewed.
         return +counts
 
     def resume(self, run: Run) -> Done:
@@ -80,7 +83,8 @@ class LoadKind(Kind):
 
 
 def _recount(load: Load) -> Counter[str]:
-    return Counter(dict(load.file.records.values_list("outcome").annotate(Count("pk"))))
+    with_rows = Counter(dict(load.file.records.values_list("outcome").annotate(Count("pk"))))
+    return with_rows + Counter(dict(load.file.plain_records.values_list("outcome").annotate(Sum("size"))))
 
 
 LOAD = LoadKind()

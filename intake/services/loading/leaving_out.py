@@ -8,25 +8,28 @@ from engine.runs.kinds import Done, Stage, Work, in_batches
 from engine.runs.leases import Lease
 from intake.models import Member, MemberChange
 from intake.rules.loading.entries import DEPENDENTS, LEFT_OUT, Change
+from intake.rules.loading.scratch import ScratchSet
 from intake.rules.members.spans import Spans
+from intake.services import records
+from intake.services.loading.changes import change_rows, insert_changes
 from intake.services.loading.context import BATCH_SIZE, Load
-from intake.services.loading.previewing import change_rows, insert_changes
 
+ACTIVE = "SELECT id FROM intake_member WHERE group_id = %s AND active"
 # A record that staff discarded has no member, but may have its id.
-ABSENT = """SELECT id FROM intake_member WHERE group_id = %s AND active
-    EXCEPT SELECT member_id FROM intake_intakerecord WHERE file_id = %s
-    EXCEPT SELECT m.id FROM intake_intakerecord r JOIN intake_member m ON m.number = r.member_number AND m.group_id = %s
-        WHERE r.file_id = %s AND r.outcome = 'rejected'
-    ORDER BY 1"""
+NAMED_BY_REJECTED = """SELECT m.id FROM intake_intakerecord r
+    JOIN intake_member m ON m.number = r.member_number AND m.group_id = %s
+    WHERE r.file_id = %s AND r.outcome = 'rejected' AND COALESCE(r.member_id, 0) <> m.id"""
 
 
 class LeaveOut(Stage[list[bulk.Row]]):
     name, label = "leave out", "Finding who is left out"
 
     def batches(self, run: Run) -> Iterator[Work]:
-        if run.intake_file.full and (load := Load.of(run)).schema.coverage_end:
-            ids = [pk for (pk,) in bulk.select(ABSENT, *(load.group_id, load.file.pk) * 2)]
-            yield from in_batches("members", ids, BATCH_SIZE.get())
+        if (load := Load.of(run)).file.full and load.schema.coverage_end:
+            absent = ScratchSet(pk for (pk,) in bulk.stream(ACTIVE, load.group_id))
+            absent.remove(records.members_of(load.file))
+            absent.remove(pk for (pk,) in bulk.select(NAMED_BY_REJECTED, load.group_id, load.file.pk))
+            yield from in_batches("members", absent, BATCH_SIZE.get())
 
     def compute(self, lease: Lease) -> list[bulk.Row]:
         load, ids = Load.of(lease.run), lease.batch.payload["members"][lease.batch.part]

@@ -1,4 +1,4 @@
-"""Split and parse: check the whole file, cut it into ranges of records, and store a row for each record."""
+"""Split and parse: check the whole file, cut it into ranges of records, and keep each record as it is read."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,33 +10,23 @@ from engine.models import Batch, Run
 from engine.runs.kinds import Counts, Done, Stage, Work, recounted
 from engine.runs.leases import Lease
 from formats.errors import FormatError
-from intake.models import IntakeFile, IntakeRecord, Reply
-from intake.rules.loading import envelopes
-from intake.rules.loading.entries import identity
+from intake.models import IntakeFile, RecordBlock, Reply, StagedRows
+from intake.rules.loading import blocks, envelopes
 from intake.rules.loading.holds import UNREAD_HEADER, UNTAKEN
 from intake.rules.readers import headers
 from intake.rules.readers.records import Envelope, Header, Problem, Record, RecordRange
 from intake.rules.readers.registry import TABLE
+from intake.services import records
 from intake.services.definitions import ignoring
 from intake.services.loading import acknowledging
-from intake.services.loading.context import BATCH_SIZE, PENDING, SET_ASIDE, Load
+from intake.services.loading.context import BATCH_SIZE, PENDING, PREVIEW, SET_ASIDE, Load
 
 if TYPE_CHECKING:  # Imported only when a spreadsheet is loaded, to spare other commands the time.
     from intake.services.loading.tables import SplitTable, UnknownDateOrder
 
 MOST_UNTAKEN = 100  # That a file's notice lists.
-COLUMNS = [
-    "file_id",
-    "number",
-    "line",
-    "member_number",
-    "family_number",
-    "says_self",
-    "family_group",
-    "incoming",
-    "read_problems",
-    "outcome",
-]
+BLOCK_COLUMNS = ["id", "file_id", "first", "size", "data"]
+LONG_XML = 1 << 20  # In bytes. A longer file is checked by one worker while another splits it.
 
 
 class Outline(NamedTuple):
@@ -53,21 +43,21 @@ class Split(Stage[Outline | None]):
     name, label = "split", "Checking the file"
 
     def batches(self, run: Run) -> list[Work]:
-        if IntakeFile.objects.filter(run=run, format=TABLE).exists():
-            return [Work(1, {"job": "table"})]
-        return [Work(1, {"job": "check"}), Work(1, {"job": "split"})]
+        file = Load.of(run).file
+        if file.format == IntakeFile.Format.XML and file.stored.size > LONG_XML:
+            return [Work(1, {"jobs": ["check"]}), Work(1, {"jobs": ["split"]})]
+        return [Work(1, {"jobs": ["check", "split"]})]
 
     def compute(self, lease: Lease) -> Outline | None:
-        load = Load.of(lease.run)
+        load, jobs = Load.of(lease.run), lease.batch.payload["jobs"]
         try:
-            if lease.batch.payload["job"] == "table":
+            if load.file.format == TABLE:
                 return self._table(load, lease)
-            if lease.batch.payload["job"] == "split":
-                return self._acknowledged_outline(load, lease)
-            load.reader.check(load.open(), lease.renew)
+            if "check" in jobs:
+                load.reader.check(load.open(), lease.renew)
+            return self._acknowledged_outline(load, lease) if "split" in jobs else None
         except FormatError as error:
             raise refusal(load.file.name, error) from None
-        return None
 
     def _table(self, load: Load, lease: Lease) -> Outline:
         from intake.services.loading import tables
@@ -99,10 +89,10 @@ class Split(Stage[Outline | None]):
         if result is None:
             return Done()
         load = Load.of(lease.run)
+        first_id = records.reserve_ids(sum(record_range.records for record_range in result.ranges))
         file = load.locked_file()
         acknowledging.keep(load, result.replies)
-        file.changes.all().delete()  # A released file is read afresh.
-        file.records.all().delete()
+        load.delete(*PREVIEW, RecordBlock, StagedRows)  # A released file is read afresh.
         file.values, file.notices = result.values | file.values, result.notices
         file.envelope = result.envelope
         file.dry_run |= file.is_test
@@ -112,15 +102,15 @@ class Split(Stage[Outline | None]):
         file.save(update_fields=["values", "notices", "unread", "envelope", "dry_run"])
         if result.table and (stop := result.table.store(load, self.name)):
             return replace(stop, counts=recounted(lease.run, {}))
-        work, records = [], 0
-        for record_range in result.ranges:
-            work.append(Work(record_range.records, {"first": records + 1, "place": record_range.place}))
-            records += record_range.records
-        return Done(recounted(lease.run, {PENDING: records}), next_batches=work)
+        work, count = [], 0
+        for size, place in result.ranges:
+            work.append(Work(size, {"first": count + 1, "id": first_id + count, "place": place}))
+            count += size
+        return Done(recounted(lease.run, {PENDING: count}), next_batches=work)
 
 
 class Parsed(NamedTuple):
-    rows: list[bulk.Row]
+    blocks: list[bulk.Row]
     untaken: set[str]  # The parts that no field takes, and that the file did not list yet.
 
 
@@ -131,13 +121,13 @@ class Parse(Stage[Parsed]):
     def compute(self, lease: Lease) -> Parsed:
         load = Load.of(lease.run)
         try:
-            records = self._records(load, lease.batch)
+            read = self._records(load, lease.batch)
         except FormatError as error:
             raise refusal(load.file.name, error) from None
-        if len(records) != lease.batch.size:
+        if len(read) != lease.batch.size:
             raise AssertionError("The range has other records than the split counted.")
-        untaken = {name for record in records for name in record.untaken}
-        return Parsed(_rows(load, lease.batch, records), untaken.difference(load.file.unread.get(UNTAKEN, ())))
+        untaken = {name for record in read for name in record.untaken}
+        return Parsed(_blocks(load, lease.batch, read), untaken.difference(load.file.unread.get(UNTAKEN, ())))
 
     def _records(self, load: Load, batch: Batch) -> list[Record]:
         if load.file.format != TABLE:
@@ -147,7 +137,7 @@ class Parse(Stage[Parsed]):
         return tables.read(load, batch)
 
     def store(self, lease: Lease, result: Parsed) -> Done:
-        bulk.insert(IntakeRecord, COLUMNS, result.rows)
+        bulk.insert(RecordBlock, BLOCK_COLUMNS, result.blocks)
         if result.untaken:
             file = Load.of(lease.run).locked_file()
             file.unread[UNTAKEN] = sorted(result.untaken.union(file.unread.get(UNTAKEN, ())))[:MOST_UNTAKEN]
@@ -157,19 +147,15 @@ class Parse(Stage[Parsed]):
     def discard(self, batch: Batch) -> Counts:
         line = batch.payload["place"].get("line", 0)
         problem = Problem(line, "", f"The record, at or after this line, was never read. {SET_ASIDE}")
-        bulk.insert(IntakeRecord, COLUMNS, _rows(Load.of(batch.run), batch, [Record(line, {"values": {}}, [problem])]))
+        unread = Record(line, {"values": {}}, [problem])
+        bulk.insert(RecordBlock, BLOCK_COLUMNS, _blocks(Load.of(batch.run), batch, [unread]))
         return {}
 
 
-def _rows(load: Load, batch: Batch, records: list[Record]) -> list[bulk.Row]:
-    schema, file_id = load.schema, load.file.pk
-    rows: list[bulk.Row] = []
-    for number, record in enumerate(records, batch.payload["first"] + batch.skip):
-        member, family, says_self = identity(schema, record)
-        family_group = family or member or f"record {number}"
-        problems = bulk.as_json(record.problems) if record.problems else None
-        incoming = bulk.as_json(record.incoming)
-        rows.append(
-            (file_id, number, record.line, member, family, says_self, family_group, incoming, problems, PENDING)
-        )
-    return rows
+def _blocks(load: Load, batch: Batch, read: list[Record]) -> list[bulk.Row]:
+    first_id, first = batch.payload["id"] + batch.skip, batch.payload["first"] + batch.skip
+    return [
+        (first_id + at, load.file.pk, first + at, len(some), blocks.written(load.schema, some))
+        for at in range(0, len(read), blocks.MOST_RECORDS)
+        for some in [read[at : at + blocks.MOST_RECORDS]]
+    ]

@@ -12,6 +12,8 @@ from engine.files.registry import status_of
 from engine.runs import guards
 from intake.models import IntakeFile, IntakeRecord, MemberChange
 from intake.rules.loading.entries import REVERSAL
+from intake.rules.loading.scratch import ScratchSet
+from intake.services import records
 from intake.services.loading.context import group_guard
 from intake.signals import file_finished
 
@@ -115,6 +117,8 @@ def _rests_on(later: IntakeFile, file: IntakeFile) -> bool:
     numbers = ours.filter(member_number__isnull=False).values("member_number")
     listed = later.records.exclude(outcome=IntakeRecord.Outcome.NOT_APPLIED)
     if listed.filter(Q(member__in=ours.values("member")) | Q(member_number__in=numbers)).exists():
+        return True
+    if ScratchSet(ours.values_list("member", flat=True).iterator()).has_any(records.members_of(later, accepted=True)):
         return True
     if later.full and later.profile_id == file.profile_id and ours.filter(ends_coverage=True).exists():
         return True

@@ -6,6 +6,7 @@ from typing import IO, NamedTuple
 
 from django.utils import timezone
 
+from engine import bulk
 from engine.models import Batch, Run
 from engine.runs.kinds import Done
 from engine.runs.leases import Lease
@@ -31,13 +32,13 @@ class SplitTable(NamedTuple):
     def store(self, load: Load, stage: str) -> None:
         file, first = load.file, 1
         load.note(headings=self.headings)
-        file.staged_rows.all().delete()
         with self.spool:
             self.spool.seek(0)
             for record_range in self.ranges:
-                StagedRows.objects.create(file=file, first=first, data=self.spool.read(record_range.place["bytes"]))
+                row = file.pk, first, self.spool.read(record_range.place["bytes"])
+                bulk.insert(StagedRows, ["file_id", "first", "data"], [row])
                 first += record_range.records
-        if self.order and not file.dry_run:
+        if self.order and not (file.dry_run or file.profile.date_order):
             IntakeProfile.objects.filter(pk=file.profile_id, date_order="").update(date_order=self.order)
 
 
@@ -88,5 +89,6 @@ def split(load: Load, lease: Lease) -> SplitTable | UnknownDateOrder:
 
 
 def read(load: Load, batch: Batch) -> list[Record]:
-    record_range = load.file.staged_rows.get(first=batch.payload["first"])
-    return table_records.read(bytes(record_range.data), batch.part, load.schema)
+    sql = "SELECT data FROM intake_tablepiece WHERE file_id = %s AND first = %s"
+    [(record_range,)] = bulk.select(sql, load.file.pk, batch.payload["first"])
+    return table_records.read(record_range, batch.part, load.schema)

@@ -25,7 +25,7 @@ from intake.rules.readers.tables.column_uses import Layout
 from intake.rules.readers.tables.table_file import Census
 from intake.rules.schema import Field, Meaning, Schema
 from intake.services.definitions import ignoring
-from intake.services.loading.previewing import stored_families
+from intake.services.loading.stored_families import StoredFamilies
 from intake.services.masking import Mask
 
 MOST_RECORDS = 200
@@ -72,7 +72,8 @@ def try_out(table: UnmatchedTable, schema: Schema, layout: Layout, mask: Mask, h
     full = profile.full_by_default if table.full is None else table.full
     as_of = table.as_of.isoformat() if table.as_of else ""
     facts = FileFacts(profile.pk, today.isoformat(), as_of, full, profile.replacing_plans, by_columns=True)
-    with stored_families(profile.group_id, entries) as families:
+    named = {each.member_number for each in entries}, {each.family_number or each.member_number for each in entries}
+    with StoredFamilies(profile.group_id, *named).of(entries) as families:
         previewer = Previewer(schema, families, table.independent, facts)
         previewer.preview(entries)
     cautions += [hold.reason for hold in holds.for_doubts(holds.with_doubts({}, previewer.doubts))]

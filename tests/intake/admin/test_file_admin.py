@@ -15,7 +15,7 @@ from intake.models import GroupCustomer, IntakeFile, Member
 from intake.services import dynamic_fields
 from intake.services.file_type import ENROLLMENT_FILES
 from intake.services.loading import reversal
-from tests.builders import EXAMPLES, change, insured, roster, subscriber, tax_id, x12_file, xml_file
+from tests.builders import EXAMPLES, change, insured, records_in, roster, subscriber, tax_id, x12_file, xml_file
 from tests.staff import confirmed, in_group, said, staff
 
 FAMILIES = EXAMPLES / "families.xml"
@@ -148,7 +148,7 @@ def test_an_834_loads_with_the_chosen_profile_and_options(admin_client, profile)
     work.drain()
     file = IntakeFile.objects.get()
     assert (file.independent, status_of(file)) == (True, "checked")
-    assert "<td>HLT</td><td>add</td><td>2026-01-01</td>" in admin_client.get(url_of(file.records.get())).text
+    assert "<td>HLT</td><td>add</td><td>2026-01-01</td>" in admin_client.get(url_of(records_in(file)[0])).text
 
 
 def test_an_upload_cannot_reach_another_companys_profile(profile):
@@ -237,13 +237,13 @@ def test_a_wrong_edit_is_explained_and_kept_in_the_form(admin_client, load, cler
 @pytest.mark.database
 def test_a_note_on_a_record_outlasts_the_release_of_its_dry_run(admin_client, load):
     file = load(FAMILIES, dry_run=True)
-    text = admin_client.post(url_of(file.records.get(number=2)), {"field-ReviewerNote": "Rang HR"}, follow=True).text
+    text = admin_client.post(url_of(records_in(file)[1]), {"field-ReviewerNote": "Rang HR"}, follow=True).text
     assert "The file is a dry run, so an outcome is only a preview." in text
     assert "added (only a preview)" in text
-    assert "/admin/intake/member/" + str(file.records.get(number=2).member_id) not in text
+    assert "/admin/intake/member/" + str(records_in(file)[1].member_id) not in text
     confirmed(admin_client, url_of(file, "release"))
     work.drain()
-    text = admin_client.get(url_of(file.records.get(number=2))).text
+    text = admin_client.get(url_of(records_in(file)[1])).text
     assert 'value="Rang HR"' in text
     assert "only a preview" not in text
     assert url_of(Member.objects.get(number="900110001")) in text
@@ -253,7 +253,7 @@ def test_records_are_listed_by_file_and_outcome(admin_client, load):
     file, latest = load(FAMILIES), load(xml_file(subscriber(1)))
     rejected = listed(admin_client, RECORDS, file=file.pk, outcome__exact="rejected")
     assert [record.number for record in rejected] == [4, 5, 7]
-    assert listed(admin_client, RECORDS) == list(latest.records.all())
+    assert listed(admin_client, RECORDS) == records_in(latest) != []
     assert listed(admin_client, RECORDS, file="9" * 30) == listed(admin_client, RECORDS, file="x") == []
 
 
@@ -296,7 +296,7 @@ def test_markup_in_names_stays_text(admin_client, profile, company):
     upload(admin_client, xml_file(subscriber(1, LastName=markup), subscriber(2, Gender=markup)), name=f"{markup}.xml")
     work.drain()
     file = IntakeFile.objects.get()
-    objects = [file, file.run, Member.objects.get(), *file.records.all()]
+    objects = [file, file.run, Member.objects.get(), *records_in(file)]
     lists = [url_of(obj).rsplit("/", 3)[0] + "/" for obj in objects]
     for url in [*map(url_of, objects), *lists, UPLOAD, url_of(company, "rights")]:
         text = admin_client.get(url).text

@@ -14,7 +14,7 @@ from intake.services.definitions.profiles import create_profile
 from intake.services.definitions.versions import define
 from intake.services.loading import reversal
 from intake.services.masking import Mask
-from tests.builders import EXAMPLES, change, insured, subscriber, tax_id, x12_file, xml_file
+from tests.builders import EXAMPLES, change, insured, records_in, subscriber, tax_id, x12_file, xml_file
 from tests.staff import said, staff
 
 FAMILIES = EXAMPLES / "families.xml"
@@ -42,7 +42,7 @@ def second_profile(profile, company):
 def every_page(client):
     pages = [client.get(MEMBERS), *(client.get(url_of(member)) for member in Member.objects.all())]
     for file in IntakeFile.objects.all():
-        pages += [client.get(url_of(obj)) for obj in (file, file.run, *file.records.all())]
+        pages += [client.get(url_of(obj)) for obj in (file, file.run, *records_in(file))]
         pages.append(client.get("/admin/intake/intakerecord/", {"file": file.pk}))
     assert {page.status_code for page in pages} == {200}
     return "".join(page.text for page in pages)
@@ -162,7 +162,7 @@ def test_a_members_page_has_family_coverage_and_which_file_changed_what(admin_cl
         ("Coverage End", "Coverage HLT 2026-01-01", "", "2026-09-30"),
     ]
     assert url_of(second) in newest["file"]
-    assert url_of(first.records.get(number=2)) in oldest["record"]
+    assert url_of(records_in(first)[1]) in oldest["record"]
     [row] = response.context["coverage"]["rows"]
     assert row["span"] == ("HLT", "2026-01-01", "2026-09-30")
     assert (url_of(first) in row["added_by"], url_of(second) in row["ended_by"]) == (True, True)
@@ -205,7 +205,7 @@ def test_a_family_number_is_masked_when_only_the_member_id_is_marked():
 
 
 def test_reveal_shows_one_page_once_and_is_logged(load, company):
-    record = load(FAMILIES).records.get(number=2)
+    record = records_in(load(FAMILIES))[1]
     client = staff("view_member", "view_intakerecord", of=[company], rights=[rights.ACCESS, rights.REVEAL])
     member = Member.objects.get(number="900110001")
     for obj in (member, record):
@@ -231,7 +231,7 @@ def test_reveal_needs_the_right_on_that_company(load, company):
 def test_a_sensitive_note_is_masked_kept_while_masked_and_never_logged(admin_client, load, second_profile):
     fields = f"<Field><Name>Note</Name><DataType>Text</DataType>{SENSITIVE}</Field>"
     second_profile(SCHEMA, f"<RecordDefinition><Fields>{fields}</Fields></RecordDefinition>")
-    record = load(xml_file(subscriber(1), profile="Second")).records.get()
+    [record] = records_in(load(xml_file(subscriber(1), profile="Second")))
     assert "On leave" not in admin_client.post(url_of(record), {"field-Note": "On leave"}, follow=True).text
     admin_client.post(url_of(record), {"field-Note": "", "initial-field-Note": ""})
     assert 'value="On leave"' in admin_client.post(url_of(record, "reveal")).text

@@ -13,6 +13,7 @@ from tests.builders import (
     member,
     members,
     outcomes,
+    records_in,
     spans,
     status,
     subscriber,
@@ -52,7 +53,7 @@ def test_subscribers_are_applied_before_any_dependent(load, at, batch_size):
 def test_records_write_back_to_their_own_fields(load):
     load(xml_file(subscriber(1)))
     file = load(xml_file(change(1, LastName="Ito", Salary="2000000"), subscriber(2, Gender="Q")))
-    assert [record.values for record in file.records.order_by("number")] == [
+    assert [record.values for record in records_in(file)] == [
         {
             "Surname": "Ito",
             "Warnings": "1",

@@ -12,7 +12,7 @@ from intake.rules.readers.tables.columns import FIX_HEADING, heading_of, sample
 from intake.services import loads
 from intake.services.definitions.layouts import schema_of
 from intake.services.reports import problems_in
-from tests.builders import EXAMPLES, members, status
+from tests.builders import EXAMPLES, members, records_in, status
 from tests.intake.loading.sheets import as_csv, workbook
 from tests.intake.loading.steps import edit
 
@@ -252,7 +252,7 @@ def test_a_members_rows_are_one_record_wherever_they_stand(send, batch_size, siz
             row("900110002", plan="DEN", start=""),
         )
     )
-    assert list(file.records.order_by("number").values_list("line", "outcome")) == [
+    assert [(record.line, record.outcome) for record in records_in(file)] == [
         (2, "added"),
         (3, "added"),
         (4, "rejected"),

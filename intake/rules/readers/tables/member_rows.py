@@ -1,6 +1,5 @@
 """Brings each member's rows together, wherever they stand. The rows wait in a scratch database, not in memory."""
 
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -9,6 +8,7 @@ import orjson
 from formats.blocks import Tick
 from formats.errors import FormatError
 from intake.rules.loading.family_groups import MOST_RECORDS
+from intake.rules.loading.scratch import scratch_database
 from intake.rules.readers.records import Problem
 from intake.rules.schema import Field
 
@@ -27,8 +27,7 @@ class Trait(NamedTuple):
 class MemberRows:
     def __init__(self, tick: Tick) -> None:
         self._tick = tick
-        self._db = sqlite3.connect("")
-        self._db.execute("PRAGMA journal_mode = OFF")
+        self._db = scratch_database()
         self._db.execute("CREATE TABLE rows (line INTEGER PRIMARY KEY, member, family, person, row)")
 
     def close(self) -> None:

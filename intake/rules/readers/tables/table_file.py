@@ -1,6 +1,5 @@
 """Reads a spreadsheet once, to detect how it writes dates and numbers and to cut its rows into ranges of members."""
 
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -8,6 +7,7 @@ from itertools import islice, repeat
 from typing import BinaryIO
 
 import orjson
+import zstandard
 
 from formats.blocks import Tick
 from formats.date_order import DAY_FIRST, EITHER, MONTH_FIRST
@@ -270,7 +270,7 @@ class Census:
         while some := list(islice(_within(members, MAX_RANGE_BYTES), size)):
             self._tick()
             body = "],[".join([rows for _, rows in some])
-            yield some[0][0], len(some), zlib.compress(f"[{head},[[{body}]]]".encode(), 1)
+            yield some[0][0], len(some), zstandard.compress(f"[{head},[[{body}]]]".encode(), 1)
 
     def _place(self, field: Field) -> int:
         return 2 + self.fields.index(field)

@@ -1,12 +1,12 @@
 """The records of one range of a spreadsheet. All the rows of a member make one record."""
 
-import zlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain, repeat
 from typing import Any
 
 import orjson
+import zstandard
 
 from formats.quoting import shortened
 from formats.values import Invalid
@@ -28,7 +28,7 @@ _Problems = dict[int, list[Problem]]  # By line.
 
 
 def read(record_range: bytes, part: slice, schema: Schema) -> list[Record]:
-    (paths, style, *wide), members = orjson.loads(zlib.decompress(record_range))
+    (paths, style, *wide), members = orjson.loads(zstandard.decompress(record_range))
     if wide or any(path.endswith(OF_LINE) for path in paths):
         schema = with_lines(schema)
     members = [rows if len(rows) == 1 else sorted(rows) for rows in members[part]]
