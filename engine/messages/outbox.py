@@ -126,7 +126,7 @@ def claim_by_key(channel: str, seconds: float, most: int) -> Claim | None:
 
 def _ready(channel: str) -> Generator[int, None, None]:
     """Each key's earliest due message, unless it is leased. As a subquery, this is quadratic on stale statistics."""
-    seen = set()
+    seen: set[str] = set()
     rows = due(channel).annotate(leased=Q(lease_until__gt=Now())).order_by("pk").values_list("pk", "key", "leased")
     for pk, key, is_leased in rows.iterator(chunk_size=200):
         if key not in seen and not is_leased:

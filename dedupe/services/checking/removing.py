@@ -19,9 +19,10 @@ def items_to_remove(request: Request) -> list[int]:
     _refuse_while_receiving(request, meant)
     within = set(meant.values_list("pk", flat=True))
     numbers: dict[tuple[int, tuple[str, ...]], int] = {}  # Of the message's items, by removal key: hash and values.
-    named = own_items(request).exclude(removal_key=None).order_by("number")
+    named = own_items(request).order_by("number")
     for number, key, values in named.values_list("number", "removal_key", "values").iterator():
-        numbers.setdefault((key, rules.removal_values(values)), number)
+        if key is not None:
+            numbers.setdefault((key, rules.removal_values(values)), number)
     found, units_by_number = [], defaultdict(set)
     for item in history.items_with(key for key, _ in numbers):
         is_meant = not within or item.unit_id in within

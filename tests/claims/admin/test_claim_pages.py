@@ -76,7 +76,13 @@ def test_a_claim_with_no_standing_decision_shows_only_its_charge(viewer, send):
 def test_codes_come_with_their_meaning_and_the_providers_words_stay_text(viewer, send, load_claims):
     [visit] = send(claim("A", ("99213:25::::<B>CHECK-UP", *VISIT[1:])))
     text = viewer.get(url_of(visit)).text
-    for shown in ("11: Office", "1: New claim", "25: Separate visit", "99213: &lt;B&gt;CHECK-UP", "The patient owes it"):
+    for shown in (
+        "11: Office",
+        "1: New claim",
+        "25: Separate visit",
+        "99213: &lt;B&gt;CHECK-UP",
+        "The patient owes it",
+    ):
         assert shown in text
     load_claims(CLAIMS / "institutional.837", received=RECEIVED)
     text = viewer.get(url_of(Claim.objects.get(patient_control="H2"))).text
