@@ -11,7 +11,7 @@ from typing import NamedTuple
 import orjson
 import zstandard
 
-from intake.rules.loading.entries import Entry, identity
+from intake.rules.loading.entries import Entry, identities
 from intake.rules.readers.records import Problem, Record
 from intake.rules.schema import Schema
 
@@ -32,7 +32,7 @@ class Names(NamedTuple):
 
 def written(schema: Schema, records: Sequence[Record]) -> bytes:
     incorrect = [each.incoming["incorrect"]["id"] if "incorrect" in each.incoming else "" for each in records]
-    names = [*zip(*[identity(schema, record) for record in records], strict=True), incorrect]
+    names = [*identities(schema, records), incorrect]
     lines = [orjson.dumps(record[:3], default=list) for record in records]
     return zstandard.compress(b"\n".join([orjson.dumps(names), *lines]), 1)
 

@@ -1,10 +1,11 @@
 """What a preview is made of: an entry for each record, and a change for each member whom a record alters."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from intake.rules.fixing.fixes import LaterChanges
-from intake.rules.members.data import value_of
-from intake.rules.members.ids import is_placeholder
+from intake.rules.members.data import column_of
+from intake.rules.members.ids import without_placeholders
 from intake.rules.members.spans import Notes
 from intake.rules.readers.records import Data, Incoming, Problem, Record
 from intake.rules.schema import Schema
@@ -54,16 +55,23 @@ class Change:
     left_number: str | None = None
 
 
-def identity(schema: Schema, record: Record) -> tuple[str, str, bool]:
-    """A record's member id, its family number, and whether it says Self. A refused id or a placeholder is none."""
-    values, member_id = record.incoming["values"], schema.member_id
-    refused = record.problems and any(p.field == member_id.path and not p.warning for p in record.problems)
-    number, family = value_of(values, member_id), value_of(values, schema.subscriber_id)
-    return (
-        "" if refused or is_placeholder(number) else number,
-        "" if is_placeholder(family) else family,
-        schema.relationship is None or value_of(values, schema.relationship) == schema.self_code,
+def identities(schema: Schema, records: Sequence[Record]) -> tuple[list[str], list[str], list[bool]]:
+    """Records' member ids, family numbers, and whether each says Self. A refused id or a placeholder is none."""
+    values, path = [record.incoming["values"] for record in records], schema.member_id.path
+    members, families = (
+        without_placeholders(column_of(values, each)) for each in (schema.member_id, schema.subscriber_id)
     )
+    for place, record in enumerate(records):
+        if record.problems and any(each.field == path and not each.warning for each in record.problems):
+            members[place] = ""
+    if schema.relationship is None:
+        return members, families, [True] * len(records)
+    return members, families, list(map(schema.self_code.__eq__, column_of(values, schema.relationship)))
+
+
+def identity(schema: Schema, record: Record) -> tuple[str, str, bool]:
+    [member], [family], [says_self] = identities(schema, [record])
+    return member, family, says_self
 
 
 def has_error(problems: list[Problem]) -> bool:

@@ -26,6 +26,7 @@ from intake.rules.members.families import Families, Family, FormerHolder, Person
 from intake.rules.members.lines import has_lines
 from intake.rules.members.maintenance import check_has_end, maintain
 from intake.rules.members.recognition import Recognition
+from intake.rules.members.restating import only_restates
 from intake.rules.members.roles import Roles
 from intake.rules.members.spans import FileFacts, Notes, Spans
 from intake.rules.readers.problems import Rejection
@@ -106,7 +107,24 @@ class Previewer:
         if entry.outcome == REJECTED and self.step == SUBSCRIBERS:
             self.roles.note_rejected(entry)
 
+    def _restates(self, entry: Entry, person: Person) -> bool:
+        """Whether a record says no more than values, and only those that its member has, in the same place."""
+        values, family = entry.incoming["values"], person.family
+        if len(entry.incoming) > 1 or entry.problems or self.families.former or person in self.to_follow:
+            return False
+        if entry.says_self != person.is_subscriber or entry.family_number not in ("", family.number):
+            return False
+        if self.family_field and not entry.family_number:
+            values = with_value(values, self.family_field, family.number)
+        return only_restates(self.schema, self.facts, person, values)
+
     def _try(self, entry: Entry) -> None:
+        if (person := self.families.people.get(entry.member_number)) and self._restates(entry, person):
+            if not (person.is_subscriber or self.independent):
+                self.roles.check_has_subscriber(person.family.number, person.family)
+            entry.outcome, entry.member_id = UNCHANGED, person.id
+            entry.before = entry.after = person.data
+            return
         if self.families.former:  # An earlier record of this file may have corrected the id.
             self.recognition.use_present_id(entry)
         person = self.recognition.by_id(entry)

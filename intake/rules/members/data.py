@@ -40,6 +40,16 @@ def value_of(data: Data, field: Field | None) -> str:
     return value if type(value) is str else ""
 
 
+def column_of(records: list[Data], field: Field | None) -> list[str]:
+    """`value_of` for the values of many records, which have the schema's own shape."""
+    if field is None:
+        return [""] * len(records)
+    for name in field.entities:
+        records = [each.get(name, NOTHING) for each in records]
+    name = field.name
+    return [each.get(name, "") for each in records]
+
+
 def with_value(data: Data, field: Field, value: str, depth: int = 0) -> Data:
     if depth == len(field.entities):
         return data | {field.name: value}
@@ -79,8 +89,8 @@ def cleared(entity: Entity, stored: Data, values: Data, kept: Collection[Field |
     for name, inner in entity.entities.items():
         part, stated = data.get(name), values.get(name)
         if inner.key and stated and type(part) is list:
-            by_key = {_key(inner, row): row for row in stated}
-            data[name] = [cleared(inner, row, by_key.get(_key(inner, row), NOTHING), kept) for row in part]
+            by_key = {key_of(inner, row): row for row in stated}
+            data[name] = [cleared(inner, row, by_key.get(key_of(inner, row), NOTHING), kept) for row in part]
         elif not inner.key and stated and type(part) is dict:
             data[name] = cleared(inner, part, stated, kept)
             if not data[name]:
@@ -123,15 +133,14 @@ def as_rows(part: object) -> list[Data]:
 def _updated_rows(
     entity: Entity, stored: list[Data], incoming: list[Data], line: int, problems: list[Problem]
 ) -> list[Data]:
-    incoming = [values for values in incoming if values.get(entity.key[0]) or _has_value(values)]
-    if not stored and len(incoming) == 1:  # By far the most common.
+    if not stored and len(incoming) == 1 and incoming[0].get(entity.key[0]):  # By far the most common.
         return [updated(entity, NOTHING, incoming[0], line, problems)]
     rows = list(stored)
-    keys = [_key(entity, row) for row in rows]
+    keys = [key_of(entity, row) for row in rows]
     places = dict(zip(keys, count()))
     checked: dict[int, list[Problem]] = {}  # Of several instances with one key, what the last one leaves counts.
-    for values in incoming:
-        place = places.setdefault(key := _key(entity, values), len(rows))
+    for values in stated_rows(entity, incoming):
+        place = places.setdefault(key := key_of(entity, values), len(rows))
         if place == len(rows):
             rows.append(NOTHING)
             keys.append(key)
@@ -146,11 +155,16 @@ def _updated_rows(
     return [rows[place] for place in sorted(range(len(rows)), key=order.__getitem__)]
 
 
+def stated_rows(entity: Entity, rows: list[Data]) -> list[Data]:
+    """A record's instances of an entity, without those that are wholly empty."""
+    return [values for values in rows if values.get(entity.key[0]) or _has_value(values)]
+
+
 def _has_value(values: Data) -> bool:
     return any(value if type(value) is str else any(map(_has_value, as_rows(value))) for value in values.values())
 
 
-def _key(entity: Entity, row: Data) -> tuple[str, ...]:
+def key_of(entity: Entity, row: Data) -> tuple[str, ...]:
     return tuple([row.get(name) or entity.fields[name].default for name in entity.key])
 
 
@@ -174,7 +188,7 @@ def flatten(entity: Entity, data: Data, key_label: str = "") -> Iterator[tuple[F
             yield field, key_label, value
     for name, inner in entity.entities.items():
         for row in as_rows(data.get(name)):
-            yield from flatten(inner, row, " ".join(filter(None, [key_label, *_key(inner, row)])))
+            yield from flatten(inner, row, " ".join(filter(None, [key_label, *key_of(inner, row)])))
 
 
 def differences(entity: Entity, before: Data | None, after: Data) -> list[Difference]:

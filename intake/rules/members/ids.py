@@ -14,6 +14,7 @@ _RUNS = {
 }
 # Two numbers that were printed as samples, and that thousands took for their own, and words for none.
 _STAND_INS = {"078051120", "219099999", "n/a", "na", "none", "null", "unknown", "pending", "tbd"} | _RUNS
+_ONE_CHARACTER = re.compile(r"\n(.)\1*+\n")
 
 
 def is_placeholder(number: str) -> bool:
@@ -21,6 +22,13 @@ def is_placeholder(number: str) -> bool:
     if number.strip(number[:1]):  # It is not one character over and over.
         return number.lower() in _STAND_INS
     return len(number) >= LEAST_PLACEHOLDER or number.startswith("0")
+
+
+def without_placeholders(numbers: list[str]) -> list[str]:
+    """The ids, with "" for each placeholder. Few lists have any, which is quicker to tell than to ask of each id."""
+    if _STAND_INS.isdisjoint(map(str.lower, numbers)) and not _ONE_CHARACTER.search("\n".join(["", *numbers, ""])):
+        return numbers
+    return ["" if is_placeholder(number) else number for number in numbers]
 
 
 def canonical_id(text: str) -> str:

@@ -19,7 +19,7 @@ from formats.values import DataType
 from intake.rules.definitions.constraints import accepted
 from intake.rules.loading.holds import NOBODY, UNREAD_COLUMNS
 from intake.rules.members.data import folded
-from intake.rules.members.ids import canonical_id, is_placeholder
+from intake.rules.members.ids import canonical_id, is_placeholder, without_placeholders
 from intake.rules.members.lines import LINE_HEADING, OF_LINE, with_lines
 from intake.rules.readers import unread
 from intake.rules.readers.records import MAX_RANGE_BYTES, Problem
@@ -210,8 +210,8 @@ class Census:
         extra: list[Sequence[object]] = [block.cells[key] for key in self._extra]
         extra += [coverages] if coverages else []
         whole = zip(numbers, map(problems.get, numbers, repeat(())), *cells.values(), *extra, strict=True)
-        members = [None if not member or is_placeholder(member) else member for member in ids]
-        families = ["" if is_placeholder(number) else number for number in self._accepted(cells, family)]
+        members = [member or None for member in without_placeholders(ids)]
+        families = without_placeholders(self._accepted(cells, family))
         self._member_rows.add(zip(numbers, members, families, map(hash, people), map(orjson.dumps, whole), strict=True))
 
     def _first_coverage(self, coverages: list[list[Stated]]) -> dict[str, list[str]]:

@@ -1,0 +1,71 @@
+"""Whether a record only says again what its member has, as nearly every record of a weekly roster does.
+
+The record is compared with the member as they now stand. Where this cannot tell, the answer is no, and the coverage
+rules decide.
+"""
+
+from intake.rules.members.coverage import NO_END, check_plans, check_spans
+from intake.rules.members.data import NOTHING, key_of, stated_rows
+from intake.rules.members.families import Person
+from intake.rules.members.spans import FileFacts
+from intake.rules.readers.records import Data, Problem
+from intake.rules.schema import Entity, Meaning, Schema
+
+
+def only_restates(schema: Schema, facts: FileFacts, person: Person, values: Data) -> bool:
+    """Whether a record's values would leave the member's data and notes as they are, with no problem."""
+    if person.notes or not _has(schema.root, person.data, values, facts.full):
+        return False
+    if schema.coverage is None or not (spans := person.data.get(schema.coverage.name)):
+        return True
+    rows = values.get(schema.coverage.name, [])
+    lists_only_span = len(spans) == 1 and rows and rows[0].get(schema.coverage.key[0])
+    if not lists_only_span and _may_end(schema, facts, spans, rows):
+        return False
+    problems: list[Problem] = []
+    check_plans(schema, values, 0, problems)
+    check_spans(schema, person.data, values, 0, problems)
+    return not problems
+
+
+def _may_end(schema: Schema, facts: FileFacts, spans: list[Data], rows: list[Data]) -> bool:
+    """Whether one span may replace another, or a full file's record leaves out one that is open."""
+    plan = schema.by_meaning[Meaning.PLAN_CODE].name
+    if len({facts.plan_list(span.get(plan, "")) for span in spans}) < len(spans):
+        return True
+    listed, end = {row.get(plan) for row in rows}, schema.coverage_end.name if schema.coverage_end else ""
+    return facts.full and any(
+        span.get(plan, "?") not in listed and span.get(end, NO_END) >= facts.today for span in spans
+    )
+
+
+def _has(entity: Entity, stored: Data, values: Data, empty_clears: bool) -> bool:
+    """Whether stored data has all of the values, and every field that it must have."""
+    for name, value in values.items() if entity.fields else ():
+        if value != stored.get(name) and type(value) is str and (value or (empty_clears and name in stored)):
+            return False
+    for field in entity.gaps:
+        if field.name not in stored:
+            return False
+    for name, inner in entity.entities.items():
+        if inner.key:
+            kept, rows = stored.get(name, []), values.get(name, [])
+            if type(kept) is not list or not _has_rows(inner, kept, rows, empty_clears):
+                return False
+        elif type(kept := stored.get(name, NOTHING)) is not dict or not _has(
+            inner, kept, values.get(name, NOTHING), empty_clears
+        ):
+            return False
+    return True
+
+
+def _has_rows(entity: Entity, kept: list[Data], rows: list[Data], empty_clears: bool) -> bool:
+    if len(kept) == len(rows) == 1 and all(map(rows[0].get, entity.key)):
+        return _has(entity, kept[0], rows[0], empty_clears)
+    by_key = {key_of(entity, row): row for row in rows}
+    if len(by_key) < len(rows):
+        return False
+    for each in kept:
+        if not _has(entity, each, by_key.pop(key_of(entity, each), NOTHING), empty_clears):
+            return False
+    return not (by_key and stated_rows(entity, list(by_key.values())))
