@@ -177,7 +177,10 @@ def execute_many(sql: str, rows: Iterable[Row]) -> None:
         cursor.executemany(sql, list(rows))
 
 
-def refresh_statistics(*models: type[Model]) -> None:
-    """Run ANALYZE after a large insert. With stale statistics, PostgreSQL may scan a whole table for every batch."""
+def refresh_statistics(model: type[Model], *columns: str) -> None:
+    """Run ANALYZE after a large insert. With stale statistics, PostgreSQL may scan a whole table for every batch.
+
+    It takes time for each column, so name those that the coming queries test.
+    """
     if connection.vendor == "postgresql":
-        execute(f"ANALYZE (SKIP_LOCKED) {', '.join(connection.ops.quote_name(each._meta.db_table) for each in models)}")
+        execute(f'ANALYZE (SKIP_LOCKED) "{model._meta.db_table}"' + f" ({', '.join(columns)})" * bool(columns))

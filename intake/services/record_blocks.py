@@ -1,14 +1,14 @@
 """Reading a file's records back from their blocks."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from itertools import count
 
 from engine import bulk
 from intake.rules.loading import blocks
 from intake.rules.loading.blocks import Kept, Names
 from intake.rules.loading.family_groups import stretches
 
-BLOCKS_AT_ONCE = 16
+BLOCKS_AT_ONCE = 40
 FROM = "SELECT first, size, data FROM intake_recordblock WHERE file_id = %s AND first >= %s ORDER BY first LIMIT %s"
 AROUND = """SELECT id, first, data FROM intake_recordblock WHERE file_id = %s AND first <= %s
     AND first >= COALESCE((SELECT MAX(first) FROM intake_recordblock WHERE file_id = %s AND first <= %s), 0)"""
@@ -26,10 +26,10 @@ def names_of(file_id: int) -> Iterator[tuple[int, Names]]:
 
 def read(file_id: int, numbers: Iterable[int]) -> dict[int, Kept]:
     """By number, those of the records that have been read from the file."""
-    wanted, kept = set(numbers), {}
-    for start, end in stretches(sorted(wanted), blocks.MOST_RECORDS):
+    wanted, kept = sorted(numbers), dict[int, Kept]()
+    for start, end in stretches(wanted, blocks.MOST_RECORDS):
         for pk, first, data in bulk.select(AROUND, file_id, end, file_id, start):
-            kept |= {
-                number: each for number, each in zip(count(first), blocks.records_in(data, pk)) if number in wanted
-            }
+            found = blocks.records_in(data, pk)
+            for number in wanted[bisect_left(wanted, first) : bisect_left(wanted, first + len(found))]:
+                kept[number] = found[number - first]
     return kept

@@ -36,7 +36,7 @@ def read_file(data, size=1000, schema=SCHEMA, block=blocks.BLOCK):
         reader.check(stream, blocks.no_tick)
         header, pieces = reader.split(stream, size, blocks.no_tick)
         for piece in pieces:
-            part = reader.read(stream, json.loads(json.dumps(piece.place)), schema)
+            part = list(reader.read(stream, json.loads(json.dumps(piece.place)), schema))
             assert len(part) == piece.records <= size
             records += part
     return header, records

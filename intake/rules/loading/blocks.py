@@ -4,7 +4,7 @@ The first line says whom the records are about, which is all that finding their 
 record, so a record can be had without parsing its neighbors.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from intake.rules.loading.entries import Entry, identities
 from intake.rules.readers.records import Problem, Record
 from intake.rules.schema import Schema
 
-MOST_RECORDS = 250  # Fewer would compress less well, and more would slow a file whose families are scattered.
+MOST_RECORDS = 100  # Fewer would compress less well, and more would slow a file whose families are scattered.
 
 # A record in a block: its id, one item of each of `Names`, and its line of the block.
 Kept = tuple[int, str, str, bool, str, bytes]
@@ -46,9 +46,9 @@ def names_in(blocks: Sequence[bytes]) -> Names:
     return names
 
 
-def records_in(block: bytes, first_id: int) -> Iterator[Kept]:
+def records_in(block: bytes, first_id: int) -> list[Kept]:
     names, *lines = zstandard.decompress(block).split(b"\n")
-    return zip(count(first_id), *orjson.loads(names), lines)
+    return list(zip(count(first_id), *orjson.loads(names), lines))
 
 
 def entry_of(kept: Kept, number: int, family_group: str) -> Entry:

@@ -8,13 +8,14 @@ import orjson
 from formats.batching import batched
 
 AT_ONCE = 10_000
+CACHE_KB = 8000
 _LISTED = "SELECT value FROM json_each(?)"
 
 
 def scratch_database() -> sqlite3.Connection:
     """A private database, which spills into a temporary file and is gone once it is closed or let go of."""
     database = sqlite3.connect("")
-    database.execute("PRAGMA journal_mode = OFF")
+    database.executescript(f"PRAGMA page_size = 16384; PRAGMA cache_size = -{CACHE_KB}; PRAGMA journal_mode = OFF")
     return database
 
 

@@ -1,6 +1,7 @@
 """The formats of enrollment files. Each reader raises FormatError to refuse a whole file."""
 
 import re
+from collections.abc import Iterable
 from typing import Any, BinaryIO, Protocol
 
 from formats.blocks import Tick, Window, read_at
@@ -23,7 +24,7 @@ class Reader(Protocol):
     def split(self, stream: BinaryIO, size: int, tick: Tick) -> tuple[Header, list[RecordRange]]:
         """The whole header, and ranges of `size` records. The last has fewer, and so may one that is very long."""
 
-    def read(self, stream: BinaryIO, place: dict[str, Any], schema: Schema) -> list[Record]:
+    def read(self, stream: BinaryIO, place: dict[str, Any], schema: Schema) -> Iterable[Record]:
         """The records of one range. Call it only once `check` has passed the whole file."""
 
 

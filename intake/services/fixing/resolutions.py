@@ -29,6 +29,9 @@ TO_FIX = UNRESOLVED & Q(file__finish_sequence__isnull=False, file__reversed_at=N
 DISMISSED = Q(outcome=REJECTED, resolution=Resolution.DISMISSED)
 
 IS_FIX = Q(incoming__has_key="fixes")
+ANY_UNRESOLVED = """SELECT 1 FROM intake_intakerecord r WHERE outcome = 'rejected' AND resolution IS NULL AND (
+    SELECT p.group_id FROM intake_intakefile f JOIN "ASINTAKEPROFILE" p ON p.id = f.profile_id
+    WHERE f.id = r.file_id AND f.finish_sequence IS NOT NULL AND f.reversed_at IS NULL) = %s LIMIT 1"""
 AT_ONCE = 500
 MEMBERS_AT_ONCE = 4000
 
@@ -74,10 +77,10 @@ def _resolve_by_files_after(file: IntakeFile) -> None:
 
 
 def _resolve(file: IntakeFile) -> None:
+    if not bulk.select(ANY_UNRESOLVED, file.profile.group_id):
+        return
     earlier = Q(file__profile__group=file.profile.group_id, file__admission_sequence__lt=file.admission_sequence)
     waiting = IntakeRecord.objects.filter(TO_FIX, earlier)
-    if not waiting.exists():
-        return
     # A cancelled load finishes before its records are marked as not applied.
     unapplied = file.changes.filter(applied=False, record__isnull=False).values("record")
     accepted = file.records.filter(outcome__in=IntakeRecord.ACCEPTED).exclude(pk__in=unapplied)
@@ -127,7 +130,7 @@ def _with_members(waiting: QuerySet[IntakeRecord], members: Iterator[int]) -> It
         fields = map(schema_of(record.file.profile_version).by_meaning.get, (Meaning.LAST_NAME, Meaning.FIRST_NAME))
         if name := folded(" ".join(value_of(record.incoming["values"], field) for field in fields)):
             by_name[name].append(record.pk)
-    for some in batched(members, MEMBERS_AT_ONCE):
+    for some in batched(members if by_id or by_name else (), MEMBERS_AT_ONCE):
         in_list, ids = bulk.one_of(some)
         for member, number, name in bulk.select(
             f"SELECT id, number, search_name FROM intake_member WHERE id {in_list}", ids

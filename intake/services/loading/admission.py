@@ -10,8 +10,6 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-from django.db.models import QuerySet
-
 from engine import bulk
 from engine.models import Run
 from engine.runs.kinds import Done, Stage
@@ -32,6 +30,9 @@ from intake.services.loading.linking import Link, families_of
 from intake.services.loading.reading import Split
 from intake.services.reports import losing_coverage
 
+OTHERS_OF_GROUP = 'WHERE profile_id IN (SELECT id FROM "ASINTAKEPROFILE" WHERE group_id = %s) AND id <> %s'
+UNDER_WAY = f"""finish_sequence IS NULL
+    AND (SELECT status FROM engine_run WHERE id = run_id) IN ({", ".join(f"'{each}'" for each in Run.UNDER_WAY)})"""
 FAMILIES_OF = "SELECT f.number FROM intake_member m JOIN intake_family f ON f.id = m.family_id WHERE m.id {in_list}"
 
 
@@ -62,11 +63,10 @@ class Admission(Stage[Verdict]):
             return Verdict(load, Done(hold=reasons), holds={hold.kind: hold.size for hold in unanswered})
         # A file that has to wait or be previewed again keeps its turn, so later files cannot keep overtaking it.
         turn = load.file.turn or now
-        others = other_files(load).select_related("run")
-        for other in others.filter(turn__lt=turn, run__status__in=Run.UNDER_WAY).order_by("-turn"):
+        for other in _other_files(load, f"turn < %s AND {UNDER_WAY} ORDER BY turn DESC", turn):
             if other.admission_sequence is None or _overlaps(load, other):
                 return Verdict(load, Done(back_to=self.name, after=other.run), turn)
-        for other in others.filter(finish_sequence__gt=load.file.preview_sequence):
+        for other in _other_files(load, "finish_sequence > %s", load.file.preview_sequence):
             lease.renew()
             if _overlaps(load, other):
                 return Verdict(load, Done(back_to=Link.name), turn)
@@ -83,8 +83,8 @@ class Admission(Stage[Verdict]):
         return result.done
 
 
-def other_files(load: Load) -> QuerySet[IntakeFile]:
-    return IntakeFile.objects.filter(profile__group=load.group_id).exclude(pk=load.file.pk)
+def _other_files(load: Load, condition: str, value: int) -> list[IntakeFile]:
+    return bulk.objects(IntakeFile, f"{OTHERS_OF_GROUP} AND {condition}", load.group_id, load.file.pk, value)
 
 
 def _overlaps(load: Load, other: IntakeFile) -> bool:

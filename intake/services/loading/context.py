@@ -7,7 +7,7 @@ from typing import BinaryIO
 from django.db.models import Model
 from django.utils import timezone
 
-from engine import bulk
+from engine import bulk, rows
 from engine.files.storage import open_stored
 from engine.models import Run
 from engine.system_settings import Setting
@@ -38,12 +38,12 @@ class Load:
     @classmethod
     def of(cls, run: Run) -> "Load":
         [file] = bulk.objects(IntakeFile, "WHERE run_id = %s", run.pk)
-        bulk.follow(file, "profile")
+        file._state.fields_cache["run"] = run
         return cls(run, file)
 
     @property
     def group_id(self) -> int:
-        return self.file.profile.group_id
+        return self._with("profile").profile.group_id
 
     @cached_property
     def file_fields(self) -> dict[str, Field]:
@@ -87,7 +87,8 @@ class Load:
         return bulk.objects(IntakeFile, f"WHERE id = %s{bulk.locking()}", self.file.pk)[0]
 
     def note(self, **values: object) -> None:
-        IntakeFile.objects.filter(pk=self.file.pk).update(**values)
+        vars(self.file).update(values)
+        rows.save(self.file, values)
 
     def delete(self, *models: type[Model]) -> None:
         """Delete the file's rows of these models."""

@@ -11,7 +11,7 @@ from engine.runs.kinds import Counts, Done, Kind, recounted
 from intake.models import IntakeFile, IntakeRecord, StagedRows
 from intake.rules.loading.entries import DEPENDENTS, LEFT_OUT, SUBSCRIBERS
 from intake.services import records
-from intake.services.loading.admission import Admission, other_files
+from intake.services.loading.admission import Admission
 from intake.services.loading.applying import Apply, Finish
 from intake.services.loading.context import Load, group_guard
 from intake.services.loading.leaving_out import LeaveOut
@@ -71,7 +71,8 @@ class LoadKind(Kind):
             since |= Q(admission_sequence__gt=load.file.finish_sequence) | Q(
                 finish_sequence__gt=load.file.finish_sequence, reversed_at__isnull=False
             )
-        if later := other_files(load).filter(since).first():
+        others = IntakeFile.objects.filter(profile__group=load.group_id).exclude(pk=load.file.pk)
+        if later := others.filter(since).first():
             raise Refused(f"File {later.pk} has been loaded since, and this one could undo it. Load it as a new file.")
         if load.file.admission_sequence is None:
             return Done(recounted(run, {}), back_to=Split.name)

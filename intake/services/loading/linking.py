@@ -33,7 +33,8 @@ class Link(Stage[Links]):
         load, grouping = Load.of(lease.run), Grouping()
         version = guards.version(group_guard(load.group_id))  # Before any member is read.
         if sum(lease.run.counts.values()) > MOST_RECORDS:
-            bulk.refresh_statistics(Member, Family)
+            bulk.refresh_statistics(Member, "group_id", "number", "family_id", "active")
+            bulk.refresh_statistics(Family, "group_id", "number")
         for first, names in record_blocks.names_of(load.file.pk):
             lease.renew()
             grouping.add(first, names, families_of(load.group_id, names.members))

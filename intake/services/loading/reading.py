@@ -1,14 +1,16 @@
 """Split and parse: check the whole file, cut it into ranges of records, and keep each record as it is read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from engine import bulk
+from engine import bulk, rows
 from engine.errors import refusal
 from engine.models import Batch, Run
 from engine.runs.kinds import Counts, Done, Stage, Work, recounted
 from engine.runs.leases import Lease
+from formats.batching import batched
 from formats.errors import FormatError
 from intake.models import IntakeFile, RecordBlock, Reply, StagedRows
 from intake.rules.loading import blocks, envelopes
@@ -99,7 +101,7 @@ class Split(Stage[Outline | None]):
         if file.dry_run and (cause := envelopes.why_dry_run(file.envelope, file.profile.verify_replaces)):
             file.notices = [cause, *file.notices]
         file.unread = ignoring.unanswered(file.profile_id, result.unread)
-        file.save(update_fields=["values", "notices", "unread", "envelope", "dry_run"])
+        rows.save(file, ["values", "notices", "unread", "envelope", "dry_run"])
         if result.table and (stop := result.table.store(load, self.name)):
             return replace(stop, counts=recounted(lease.run, {}))
         work, count = [], 0
@@ -120,18 +122,22 @@ class Parse(Stage[Parsed]):
 
     def compute(self, lease: Lease) -> Parsed:
         load = Load.of(lease.run)
+        written, untaken, count = [], set[str](), 0
         try:
-            read = self._records(load, lease.batch)
+            for some in batched(self._records(load, lease.batch), blocks.MOST_RECORDS):
+                written.append(_block(load, lease.batch, count, some))
+                untaken.update(*[record.untaken for record in some])
+                count += len(some)
         except FormatError as error:
             raise refusal(load.file.name, error) from None
-        if len(read) != lease.batch.size:
+        if count != lease.batch.size:
             raise AssertionError("The range has other records than the split counted.")
-        untaken = {name for record in read for name in record.untaken}
-        return Parsed(_blocks(load, lease.batch, read), untaken.difference(load.file.unread.get(UNTAKEN, ())))
+        return Parsed(written, untaken.difference(load.file.unread.get(UNTAKEN, ())))
 
-    def _records(self, load: Load, batch: Batch) -> list[Record]:
+    def _records(self, load: Load, batch: Batch) -> Iterable[Record]:
         if load.file.format != TABLE:
-            return load.reader.read(load.open(), batch.payload["place"], load.schema)[batch.part]
+            read = load.reader.read(load.open(), batch.payload["place"], load.schema)
+            return islice(read, batch.part.start, batch.part.stop)
         from intake.services.loading import tables
 
         return tables.read(load, batch)
@@ -148,14 +154,11 @@ class Parse(Stage[Parsed]):
         line = batch.payload["place"].get("line", 0)
         problem = Problem(line, "", f"The record, at or after this line, was never read. {SET_ASIDE}")
         unread = Record(line, {"values": {}}, [problem])
-        bulk.insert(RecordBlock, BLOCK_COLUMNS, _blocks(Load.of(batch.run), batch, [unread]))
+        bulk.insert(RecordBlock, BLOCK_COLUMNS, [_block(Load.of(batch.run), batch, 0, [unread])])
         return {}
 
 
-def _blocks(load: Load, batch: Batch, read: list[Record]) -> list[bulk.Row]:
-    first_id, first = batch.payload["id"] + batch.skip, batch.payload["first"] + batch.skip
-    return [
-        (first_id + at, load.file.pk, first + at, len(some), blocks.written(load.schema, some))
-        for at in range(0, len(read), blocks.MOST_RECORDS)
-        for some in [read[at : at + blocks.MOST_RECORDS]]
-    ]
+def _block(load: Load, batch: Batch, place: int, some: list[Record]) -> bulk.Row:
+    """The row for some records, the first of which has that place in the batch."""
+    pk, first = (batch.payload[name] + batch.skip + place for name in ("id", "first"))
+    return pk, load.file.pk, first, len(some), blocks.written(load.schema, some)

@@ -1,6 +1,7 @@
 """Splitting a spreadsheet, which must be read whole: a member's rows may be anywhere, and any date shows the order."""
 
 import tempfile
+from collections.abc import Iterator
 from contextlib import closing
 from typing import IO, NamedTuple
 
@@ -88,7 +89,7 @@ def split(load: Load, lease: Lease) -> SplitTable | UnknownDateOrder:
         return SplitTable(ranges, notices, spool, to_remember, census.unread(), census.headings)
 
 
-def read(load: Load, batch: Batch) -> list[Record]:
+def read(load: Load, batch: Batch) -> Iterator[Record]:
     sql = "SELECT data FROM intake_tablepiece WHERE file_id = %s AND first = %s"
     [(record_range,)] = bulk.select(sql, load.file.pk, batch.payload["first"])
     return table_records.read(record_range, batch.part, load.schema)

@@ -100,7 +100,7 @@ def _first_records(table: UnmatchedTable, schema: Schema, layout: Layout) -> tup
         if census.ambiguous_row and not order:
             cautions.append("Dates are shown with the month taken first. If none shows the order, the load will ask.")
         first = next(census.ranges(census.style(order or MONTH_FIRST), MOST_RECORDS), None)
-    return table_records.read(first[2], slice(None), schema) if first else [], cautions
+    return list(table_records.read(first[2], slice(None), schema)) if first else [], cautions
 
 
 def _tried(schema: Schema, entry: Entry, mask: Mask, hide_all: bool) -> Tried:

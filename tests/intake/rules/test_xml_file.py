@@ -385,7 +385,7 @@ def test_damaged_bytes_are_refused_or_give_every_record(data):
     stream = io.BytesIO(data)
     with suppress(FormatError):  # Even out of turn, `read` fails in no other way.
         for piece in xml_file.split(stream, 2, blocks.no_tick)[1]:
-            xml_file.read(stream, piece.place, SCHEMA)
+            list(xml_file.read(stream, piece.place, SCHEMA))
     try:
         records = records_of(data, size=2)
     except FormatError as refusal:

@@ -1,8 +1,9 @@
 """The records of one range of a spreadsheet. All the rows of a member make one record."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, repeat
+from operator import eq
 from typing import Any
 
 import orjson
@@ -27,7 +28,8 @@ COVERAGES = "coverages"  # Of a wide census: the column that has each row's, as 
 _Problems = dict[int, list[Problem]]  # By line.
 
 
-def read(record_range: bytes, part: slice, schema: Schema) -> list[Record]:
+def read(record_range: bytes, part: slice, schema: Schema) -> Iterator[Record]:
+    """Cells are cleaned a column at a time. Records are then made one by one, and need not all be held."""
     (paths, style, *wide), members = orjson.loads(zstandard.decompress(record_range))
     if wide or any(path.endswith(OF_LINE) for path in paths):
         schema = with_lines(schema)
@@ -44,21 +46,25 @@ def read(record_range: bytes, part: slice, schema: Schema) -> list[Record]:
         if not are_clean_ids(schema, field := schema.fields[path], texts):
             columns[path] = _cleaned(field, cleaner(schema, field, Style(*style)), texts, lines, problems)
     instances = _instances(schema.root, columns, lines)
+    assert instances, "A spreadsheet has a column of member ids."
     if wide and schema.coverage:
-        for values, own_rows in zip(
-            instances, _coverages(schema, Style(*style), wide, stated, lines, problems), strict=True
-        ):
-            values[schema.coverage.name] = own_rows + values.get(schema.coverage.name, [])
-    next_row, records = iter(instances).__next__, []
+        coverages = _coverages(schema, Style(*style), wide, stated, lines, problems)
+        instances = map(_with_coverages, instances, repeat(schema.coverage.name), coverages)
     for rows in members:
-        values, own = next_row(), problems.get(rows[0][0]) or []
-        for row in rows[1:]:
-            own += problems.get(row[0], ())
-            _merge(schema.root, values, next_row(), own)
-        records.append(Record(rows[0][0], {"values": values}, own))
+        line, values = rows[0][0], next(instances)
+        record = Record(line, {"values": values}, problems.get(line) or [])
+        if len(rows) > 1:
+            for row in rows[1:]:
+                record.problems.extend(problems.get(row[0], ()))
+                _merge(schema.root, values, next(instances), record.problems)
         if origins:
-            _add_origins(records[-1], {row[0]: origins[row[0]] for row in rows})
-    return records
+            _add_origins(record, {row[0]: origins[row[0]] for row in rows})
+        yield record
+
+
+def _with_coverages(values: Data, name: str, coverages: list[Data]) -> Data:
+    values[name] = coverages + values.get(name, [])
+    return values
 
 
 def _coverages(
@@ -92,7 +98,9 @@ def _add_origins(record: Record, cells: Mapping[int, str]) -> None:
                 known.append(origin)
 
 
-def _cleaned(field: Field, clean: Clean, texts: Sequence[str], lines: Sequence[int], problems: _Problems) -> list[str]:
+def _cleaned(
+    field: Field, clean: Clean, texts: Sequence[str], lines: Sequence[int], problems: _Problems
+) -> Sequence[str]:
     """A column's canonical values, with complaints added to `problems`. Each different text is cleaned once."""
     values, complaints = {"": ""}, dict[str, list[tuple[str, bool]]]()
     warnings: list[str] = []
@@ -108,20 +116,19 @@ def _cleaned(field: Field, clean: Clean, texts: Sequence[str], lines: Sequence[i
         for line, text in zip(lines, texts, strict=True):
             for complaint, warns in complaints.get(text, ()):
                 problems[line].append(about_value(field, text, line, complaint, warns))
-    return list(map(values.__getitem__, texts))
+    return texts if all(map(eq, values, values.values())) else list(map(values.__getitem__, texts))
 
 
-def _instances(entity: Entity, columns: Mapping[str, Sequence[str]], lines: Sequence[int]) -> list[Data]:
-    """The entity's values in each row. There are none if the spreadsheet has no column for it."""
-    parts: dict[str, Sequence[Any]] = {
+def _instances(entity: Entity, columns: Mapping[str, Sequence[str]], lines: Sequence[int]) -> Iterator[Data] | None:
+    """The entity's values in each row, or None if the spreadsheet has no column for it."""
+    parts: dict[str, Iterable[Any]] = {
         name: columns[field.path] for name, field in entity.fields.items() if field.path in columns
     }
     for name, inner in entity.entities.items():
         if found := _instances(inner, columns, lines):
-            parts[name] = [[each] for each in found] if inner.key else found
-    if not parts:
-        return []
-    return list(map(dict, map(zip, repeat((LINE, *parts)), zip(lines, *parts.values(), strict=True))))
+            parts[name] = ([each] for each in found) if inner.key else found
+    rows = zip(lines, *parts.values(), strict=True)
+    return map(dict, map(zip, repeat((LINE, *parts)), rows)) if parts else None
 
 
 def _merge(entity: Entity, kept: Data, later: Data, problems: list[Problem]) -> None:

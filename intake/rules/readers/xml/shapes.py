@@ -6,6 +6,7 @@ well-formed, because a record of a known skeleton is never parsed.
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import lru_cache
 
 from formats.errors import FormatError
@@ -28,35 +29,35 @@ _KnownField = tuple[str, int, dict[str, str], Field]
 _Entity = tuple[Data, list[tuple[str, int]], list[_KnownField], int, str, bool]
 
 
-def read_records(text: str, line: int, prefixes: str, schema: Schema) -> list[Record]:
+def read_records(text: str, line: int, prefixes: str, schema: Schema) -> Iterator[Record]:
     """Read the records in `text`, which starts with a record's start tag on that `line` of the file."""
     reader, memory = RecordReader(schema), _memory_of(schema)
     if memory.size > MAX_MEMORY:
         memory.forget()
     closing = f"</{_END_OF_NAME.split(text[1:MAX_TAG])[0]}>"
     plain = not any(sign in text and "<" + sign in text for sign in "!?")  # One character is much quicker to seek.
-    records: list[Record] = []
-    at = odd = 0
-    while plain and odd <= PATIENCE + len(records) // 12 and (end := text.find(closing, at)) >= 0:
+    at = odd = known = 0
+    while plain and odd <= PATIENCE + known // 12 and (end := text.find(closing, at)) >= 0:
         markup = text[at : end + len(closing)]
         parts = _VALUE.split(markup)
         skeleton, texts = "\0".join(parts[::2]), parts[1::2]
         shape = memory.shapes.get(skeleton)
         if shape and (record := shape.record(texts, line)):
-            records.append(record)
+            yield record
+            known += 1
             line += shape.height
         else:
             try:
                 elements = parse_elements(markup, line, prefixes)
             except FormatError:  # The end tag was that of an element within a record.
                 break
-            records += [reader.record(element, line) for element in elements]
+            yield from (reader.record(element, line) for element in elements)
             if not shape and len(elements) == 1:
                 memory.learn(skeleton, texts, elements[0])
             line += markup.count("\n")
             odd += 1
         at += len(markup)
-    return records + [reader.record(element, line) for element in parse_elements(text[at:], line, prefixes)]
+    yield from (reader.record(element, line) for element in parse_elements(text[at:], line, prefixes))
 
 
 class _Memory:

@@ -58,7 +58,7 @@ def split(stream: BinaryIO, size: int, tick: Tick) -> tuple[Header, list[RecordR
     return outline.header(), ranges
 
 
-def read(stream: BinaryIO, place: dict[str, Any], schema: Schema) -> list[Record]:
+def read(stream: BinaryIO, place: dict[str, Any], schema: Schema) -> Iterator[Record]:
     span = Span(**place)
     return read_records(text_of(stream, span), span.line, span.prefixes, schema)
 
