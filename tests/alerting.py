@@ -11,7 +11,6 @@ from engine.models import Alert, AlertRecipient, OpenTrouble
 
 def add_operator(settings):
     settings.EMAIL_URL = "memorymail://"
-    job_types.add_missing_rows()
     AlertRecipient.objects.create(address="ops@example.com", added_at=Now() - timedelta(days=1))
 
 

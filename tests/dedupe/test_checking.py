@@ -194,7 +194,6 @@ def test_a_change_that_leaves_the_keys_needs_no_run(send, namespace):
 
 
 def test_retention_deletes_old_finished_units_only(send):
-    job_types.add_missing_rows()
     send(message([payment(1)], group="old"))
     send(message([payment(2)], group="in review"))
     send(message([payment(3)], group="waiting", total=2))

@@ -31,7 +31,6 @@ class ExportOnly(kinds.Kind):
 @pytest.fixture
 def start(company, monkeypatch):
     monkeypatch.setitem(kinds._kinds, ExportOnly.name, ExportOnly())
-    views.add_presets()
 
     def start(view="findings", **parameters):
         parameters = {"subtask": "export", "end_date": END, "view": views.named(company, view), **parameters}

@@ -14,7 +14,6 @@ from revenue import samples
 from revenue.models import Baseline, Finding, Score, ServicePoint, TaskRun, TaskTemplate
 from revenue.services import points, tasks
 from revenue.services.cases import steps
-from revenue.services.reporting import views
 
 HEAD = "service_point,timestamp,kwh\n"
 TAMPERED = ["SP-0001", "SP-0002", "SP-0003", "SP-0004"]
@@ -142,14 +141,12 @@ def test_a_baseline_is_kept_until_it_is_old_or_its_end_date_is_changed(meters, t
     ],
 )
 def test_a_run_that_cannot_work_is_refused(meters, sluice, arguments, cause):
-    views.add_presets()
     meters(samples.readings_csv(points=1))
     done = sluice("revenue", "run", *arguments)
     assert done.status == 1 and cause in done.err
 
 
 def test_the_command_exports_a_score_for_every_point(meters, sluice, tmp_path):
-    views.add_presets()
     meters(samples.readings_csv(points=12) + b"NEW,2026-11-30,4\n")
     done = sluice("revenue", "run", "--full-etl", "--view", "scores", "--export", tmp_path / "s.csv", "--json")
     assert (done.status, done.json["points"], done.json["flagged"], done.json["too_little_data"]) == (0, 13, 4, 1)

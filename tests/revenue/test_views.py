@@ -9,10 +9,7 @@ from tests.staff import in_group, staff
 
 LIST = "/admin/revenue/reportview/"
 
-
-@pytest.fixture(autouse=True)
-def presets(db):
-    views.add_presets()
+pytestmark = pytest.mark.django_db
 
 
 def add(client, company, **typed):

@@ -32,7 +32,6 @@ def age():
 
 
 def begin(days=30):
-    job_types.add_missing_rows()
     schedule = Schedule(job_id="Retention", cron="@daily")
     schedules.save(schedule, days)
     schedules.run_now(schedule)
@@ -49,7 +48,6 @@ def is_kept(owner):
 
 
 def test_it_is_off_until_it_is_scheduled(company):
-    job_types.add_missing_rows()
     job_types.fire("Retention")
     assert (Schedule.objects.filter(job="Retention").count(), Run.objects.count()) == (0, 0)
 

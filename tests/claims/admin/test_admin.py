@@ -276,7 +276,6 @@ def test_markup_stays_text(admin_client, company):
 
 @pytest.mark.browser
 def test_from_upload_to_a_rejected_claims_page(page, sign_in, shot, company, load_claims):
-    job_types.add_missing_rows()
     load_claims(b"Dear payer")
     sign_in(in_group("Intake operator", "Claims examiner", of=[company]).user)
     page.goto(FILES)

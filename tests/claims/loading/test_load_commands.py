@@ -8,8 +8,6 @@ from tests.claims.visits import CLAIMS, UNBALANCED, VISITS, sent
 
 @pytest.fixture
 def claims(sluice, tmp_path):
-    job_types.add_missing_rows()
-
     def run(subcommand, data, *options):
         (tmp_path / "in.837").write_bytes(data)
         return sluice("claims", subcommand, tmp_path / "in.837", *options)

@@ -22,7 +22,6 @@ from tests.claims.visits import CLAIMS, UNBALANCED, VISITS, sent
 
 @pytest.fixture(autouse=True)
 def job(db):
-    job_types.add_missing_rows()  # Tests that commit leave the database empty.
     return Job.objects.get(name=JOB.name)
 
 

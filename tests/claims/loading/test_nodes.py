@@ -7,7 +7,7 @@ import pytest
 
 from claims.models import Claim
 from engine import system_settings
-from engine.jobs import job_types, routing
+from engine.jobs import routing
 from engine.models import DecisionRow, DecisionTable, Node
 from tests.builders import EXAMPLES
 from tests.claims.visits import CLAIMS, sent
@@ -18,7 +18,6 @@ pytestmark = pytest.mark.processes
 
 @pytest.fixture
 def write(commands, company, tmp_path):
-    job_types.add_missing_rows()
     system_settings.change("ClaimBatchSize", "2", "tester")
 
     def write(control):

@@ -5,7 +5,7 @@ from django.contrib.admin.models import LogEntry
 from django.utils import timezone
 
 from engine.admin.pages import url_of
-from engine.jobs import job_types, routing
+from engine.jobs import routing
 from engine.models import Batch, Company, DecisionTable, Job, Run, Schedule
 from engine.nodes import heartbeats, work
 from tests.builders import EXAMPLES
@@ -17,7 +17,6 @@ VISITS = EXAMPLES.parent / "claims" / "visits.837"
 
 @pytest.fixture
 def table(db):
-    job_types.add_missing_rows()  # Tests that commit leave the database empty.
     return DecisionTable.objects.get(job=JOB)
 
 

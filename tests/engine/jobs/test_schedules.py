@@ -143,7 +143,6 @@ def test_the_rows_of_an_older_database_become_schedules(company):
 
 
 def test_staff_schedule_only_their_own_companies(company):
-    job_types.add_missing_rows()
     clerk, other = staff("*", of=[company]), Company.objects.create(name="Other")
 
     def add(job, value):
@@ -162,7 +161,6 @@ def test_staff_schedule_only_their_own_companies(company):
 
 
 def test_a_viewer_sees_the_shared_schedules_but_no_other_companys_schedule_or_cause(company):
-    job_types.add_missing_rows()
     other = Company.objects.create(name="Other")
     schedules.save(Schedule(job_id="RemitClaims", cron="7 7 * * *"), other)
     Schedule.objects.filter(job="SendAlerts").update(outcome="failed", message="Other has no payer.")
@@ -181,7 +179,6 @@ def test_a_viewer_sees_the_shared_schedules_but_no_other_companys_schedule_or_ca
 
 
 def test_a_schedule_is_paused_and_resumed_without_firing_for_missed_times(admin_client, company):
-    job_types.add_missing_rows()
     shared = Schedule.objects.get(job="SendAlerts")
     assert staff("*", of=[company]).post(url_of(shared, "pause")).status_code == 403
     assert "Resume" in admin_client.post(url_of(shared, "pause"), follow=True).text
@@ -192,7 +189,6 @@ def test_a_schedule_is_paused_and_resumed_without_firing_for_missed_times(admin_
 
 
 def test_a_job_that_would_approve_payments_is_started_only_after_a_question(admin_client, company):
-    job_types.add_missing_rows()
     system_settings.change("ScheduledRunsApprove", "yes", "tester", company)
     url = url_of(Job(name="RemitClaims"), "on")
     asked = admin_client.post(url)
@@ -203,13 +199,11 @@ def test_a_job_that_would_approve_payments_is_started_only_after_a_question(admi
 
 @pytest.mark.parametrize(("days", "text"), [("", "@daily"), ("0", "@daily"), ("soon", "@daily"), ("30", "nightly")])
 def test_a_bad_parameter_or_time_is_refused(admin_client, days, text):
-    job_types.add_missing_rows()
     assert admin_client.post(f"{LIST}add/?for=Retention", {"value": days, "cron": text}).context["errors"]
     assert not Schedule.objects.filter(job="Retention").exists()
 
 
 def test_a_superuser_schedules_retention_and_runs_it(page, sign_in, shot, admin_user, company):
-    job_types.add_missing_rows()
     sign_in(admin_user, superusers_job=True)
     page.goto(f"{LIST}add/")
     shot("schedule-jobs")

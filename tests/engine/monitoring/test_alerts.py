@@ -52,7 +52,6 @@ def raising(error):
 
 def test_a_held_run_is_told_once_and_without_its_title_or_message(start, mailoutbox):
     run = hold(start())
-    job_types.add_missing_rows()
     job_types.fire("SendAlerts")
     job_types.fire("SendAlerts")
     (mail,) = mailoutbox

@@ -27,7 +27,6 @@ EDITED = EXAMPLE._replace(schema=SCHEMA_V2)
 
 @pytest.fixture
 def definition(company):
-    DefinitionType.objects.get_or_create(code="Enrollment")
     return versions.define(company, "Members", "Enrollment", *EXAMPLE, "setup").definition
 
 

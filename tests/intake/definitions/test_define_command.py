@@ -1,7 +1,7 @@
 import pytest
 
 from engine.models import Company
-from intake.models import DefinitionType, IntakeProfileDefinition
+from intake.models import IntakeProfileDefinition
 from intake.services.definitions import versions
 from tests.builders import EXAMPLES
 from tests.intake.definition_texts import EXAMPLE, SCHEMA_V2
@@ -11,8 +11,6 @@ OTHERS = ["--file", EXAMPLES / "file.xml", "--record", EXAMPLES / "record.xml"]
 
 @pytest.fixture
 def define(sluice):
-    DefinitionType.objects.get_or_create(code="Enrollment")
-
     def define(*options, name="Members", schema=EXAMPLES / "schema.xml"):
         argv = [name, "--company", "Prototype", "--type", "enrollment", "--schema", schema, *options]
         finished = sluice("intake", "define", *argv)

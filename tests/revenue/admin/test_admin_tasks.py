@@ -22,7 +22,6 @@ def clerk(company):
 
 @pytest.fixture
 def save(clerk, company):
-    views.add_presets()
     usual = {"name": "Nightly", "company": company.pk, "subtask": "run-all", "view": views.named(company, "scores").pk}
     usual |= {"chunk_size": 100, "baseline_interval": 30, "years": 1, "file_type": "csv", "max_file_kb": 100}
 
@@ -152,7 +151,6 @@ def test_the_page_of_one_subtask_shows_nothing_of_the_others(task, clerk):
 
 @pytest.mark.browser
 def test_from_a_new_template_to_a_confirmed_finding_and_the_report(page, sign_in, shot, company, meters):
-    views.add_presets()  # Tests that commit leave the database empty.
     lines = io.BytesIO(readings_csv(points=20))
     meters(b"".join(line for line in lines if not any(b"2026-10-1%d" % day in line for day in (0, 1, 2, 4))))
     sign_in(in_group("Analyst", of=[company]).user)

@@ -14,7 +14,6 @@ from dedupe.services.namespaces import define
 from engine.admin.pages import url_of
 from engine.files import storage
 from engine.files.drops import folders
-from engine.jobs import job_types
 from engine.models import AccessEvent, Company
 from engine.nodes import work
 from tests.builders import EXAMPLES
@@ -89,7 +88,6 @@ def test_files_wait_for_a_node_that_sees_the_outbound_folder(outbound, poll, com
 
 
 def test_only_the_companys_new_remittances_are_sent(make, root, poll, company, load, load_claims):
-    job_types.add_missing_rows()
     load(EXAMPLES / "families.xml")
     load_reference(company, EXAMPLES.parent / "claims" / "reference", "tester")
     make("claims", "a", outbound="theirs", company=Company.objects.create(name="Other"))
@@ -110,7 +108,6 @@ def test_only_the_companys_new_remittances_are_sent(make, root, poll, company, l
 @pytest.fixture
 def remittances(make, company, load, load_claims):
     """They are made, and have not left."""
-    job_types.add_missing_rows()
     load(EXAMPLES / "families.xml")
     load_reference(company, EXAMPLES.parent / "claims" / "reference", "tester")
     make("claims", outbound="out")

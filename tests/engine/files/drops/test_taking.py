@@ -62,7 +62,6 @@ def grow(path):
 def test_the_job_loads_an_enrollment_file_and_moves_it(make, root, profile, clock):
     make("enrollment")
     shutil.copy(EXAMPLES / "families.xml", root / "in")
-    job_types.add_missing_rows()
     job_types.fire(polling_job.JOB.name)
     work.drain()
     assert members()
@@ -315,7 +314,6 @@ def test_the_command_says_what_it_did(make, root, profile, poll, sluice, setting
 
 @pytest.mark.processes
 def test_a_node_polls_its_own_disk_when_another_has_fired_the_job(commands, make, root):
-    job_types.add_missing_rows()
     Schedule.objects.all().delete()
     folder = make("claims")
     (root / "in" / "visits.837").write_bytes((EXAMPLES.parent / "claims" / "visits.837").read_bytes())
