@@ -17,7 +17,8 @@ from tests.staff import confirmed
 LIST = "/admin/toy/wordlist/"
 
 
-def test_the_command_loads_knows_a_repeat_and_releases(sluice, tmp_path):
+def test_the_command_loads_knows_a_repeat_and_releases(sluice, tmp_path, monkeypatch):
+    monkeypatch.setattr("engine.commands.why_not_ready", lambda: None)  # The tables were made without migrations.
     (path := tmp_path / "words.txt").write_text("one two three")
     loaded = sluice("toy", "load", path, "--longest", "3", "--json")
     assert loaded.status == 3
