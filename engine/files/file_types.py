@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import Model, Q, QuerySet
 from django.utils import timezone
 
-from engine import retention
+from engine import bulk, retention
 from engine.access import log
 from engine.errors import Refused
 from engine.files import storage
@@ -95,12 +95,18 @@ class FileType(Handler, Generic[F]):
     def queue(self, file: F, company: Company, actor: str) -> Submission[F]:
         with transaction.atomic():
             guards.take([self.guard(file, company)])  # Two people may send the same file at once.
-            if repeat := self.find_repeat(file, company, actor):
+            if self._has_come_before(file) and (repeat := self.find_repeat(file, company, actor)):
                 return repeat
             key = self.ordering_key(file, company)
             with lifecycle.starting(self.kind, company, file, self.title(file), actor, key) as file.run:
                 file.save()
         return Submission(file)
+
+    def _has_come_before(self, file: F) -> bool:
+        """Whether any file of this type had the same contents. An index answers that, however many files there are."""
+        twins = "SELECT id FROM engine_storedfile WHERE size = %s AND sha256 = %s"
+        sql = f'SELECT COUNT(*) FROM "{self.model._meta.db_table}" WHERE stored_id IN ({twins})'
+        return bool(bulk.select(sql, file.stored.size, file.stored.sha256)[0][0])
 
     def prepare(self, stream: BinaryIO, name: str, companies: Companies, options: dict[str, Any]) -> tuple[Company, F]:
         """Store the contents and make the unsaved row. The run reads the file, so that even a refusal is on record."""
@@ -127,7 +133,7 @@ class FileType(Handler, Generic[F]):
         return file.name
 
     def find_repeat(self, file: F, company: Company, actor: str) -> Submission[F] | None:
-        """The earlier file that stands for this unsaved one.
+        """The earlier file that stands for this unsaved one. It is sought only if the same contents have come before.
 
         By default, that is the company's latest file, if it has the same contents and options. An older file is loaded
         again, since later files may have undone its work.

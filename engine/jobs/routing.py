@@ -102,10 +102,10 @@ def waiting(job: str) -> QuerySet[Batch]:
 def reassign(job: str, only: Sequence[int] | None = None) -> bool:
     """Reassign waiting batches by today's decision table, cap and living nodes. Returns whether any batch moved."""
     in_list, ids = bulk.one_of(only or [])
-    which, parameter = ("job_id = %s", job) if only is None else (f"id {in_list}", ids)
+    which, parameter = (f"job_id = %s AND {agent_queues.WAITING}", job) if only is None else (f"id {in_list}", ids)
     batches = bulk.select(
         f"""SELECT id, facts, turn, stranded_at <= {rows.from_now(-FAILOVER.get())}, agent, nodes,
-        stranded_at IS NOT NULL FROM engine_batch batch WHERE {agent_queues.WAITING} AND {which}""",
+        stranded_at IS NOT NULL FROM engine_batch batch WHERE {which}""",
         parameter,
     )
     router = Router(job)

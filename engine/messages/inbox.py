@@ -8,6 +8,7 @@ from typing import BinaryIO
 from django.db import transaction
 from django.db.models import Q
 
+from engine import rows
 from engine.database import is_outage
 from engine.errors import OUR_FAULT, Refused
 from engine.failures import describe
@@ -47,7 +48,7 @@ def receive(
         stream, headers, flaw, cause = _fit_to_keep(stream, headers)
     stored = storage.store(stream)
     with transaction.atomic():
-        message = InboxMessage.objects.create(
+        message = InboxMessage(
             channel=channel,
             source=printable(source),
             from_queue=headers is not None,
@@ -55,6 +56,7 @@ def receive(
             stored=stored,
             flaw=flaw,
         )
+        rows.add(message)
         if flaw:
             message.error = f"{cause} {NOT_AS_SENT}"
         else:
@@ -124,7 +126,7 @@ def _start_run(message: InboxMessage, actor: str) -> str:
 def _save(message: InboxMessage) -> None:
     if message.company is None and len(companies := Company.objects.all()[:2]) == 1:
         message.company = companies[0]
-    message.save()
+    rows.save(message)
 
 
 def _answer_error(message: InboxMessage, code: str, cause: str) -> None:

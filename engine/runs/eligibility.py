@@ -35,11 +35,11 @@ def stored_names(names: Sequence[str]) -> str:
 
 def next_batch(node: str) -> Candidate | None:
     """The next batch of the run that has waited longest, so that a small run never waits for a large one."""
-    found = [Candidate(*turn) for turn in turns.foremost()]
     fronts = agent_queues.fronts(_ROUTED, stored_names([node]), few=turns.FIRST_REACH)
-    if routed := [Candidate(*columns) for *columns, is_free in fronts if is_free]:
-        found.append(min(routed, key=lambda candidate: candidate.batch_id))
-    return min(found, default=None)
+    free = [Candidate(*columns) for *columns, is_free in fronts if is_free]
+    routed = min(free, key=lambda candidate: candidate.batch_id, default=None)
+    unrouted = [Candidate(*turn) for turn in turns.foremost(routed[:2] if routed else None)]
+    return min([*unrouted, routed] if routed else unrouted, default=None)
 
 
 def next_batch_of(run_id: int) -> Candidate | None:

@@ -57,7 +57,7 @@ class Stage(ABC, Generic[Result]):
     handed_over = False  # Its batches come from the stage before, in `Done.next_batches`, and not from `batches`.
 
     def batches(self, run: Run) -> Iterable[Work]:
-        """The stage's batches. They are made in the transaction that ends the stage before."""
+        """The stage's batches. They are made in the transaction that ends the stage before. All or none are routed."""
         return [Work()]
 
     def compute(self, lease: "Lease") -> Result:

@@ -12,17 +12,18 @@ from engine.runs.waiting_rule import MUST_WAIT
 Turn = tuple[Any, int]  # When a run was last served, and its next batch.
 FIRST_REACH = 8  # How many runs, or keys, a look reads before it reads more.
 
+# A stage's batches are all routed or all unrouted, so the first tells which.
 _TURNS = f"""SELECT run.served_at, CASE WHEN {MUST_WAIT} THEN NULL ELSE (
-        SELECT id FROM engine_batch
-        WHERE run_id = run.id AND status = 'pending' AND stage = run.stage AND job_id IS NULL ORDER BY id LIMIT 1
+        SELECT CASE WHEN job_id IS NULL THEN id END FROM engine_batch
+        WHERE run_id = run.id AND status = 'pending' AND stage = run.stage ORDER BY id LIMIT 1
     ) END, run.in_line"""
 
 _OF_ONE_RUN = f"{_TURNS} FROM engine_run run WHERE id = %s AND status = 'running'"
 
-# The subquery hides the status from PostgreSQL's planner. If its statistics knew of no running run, it would sort all.
+# The subqueries hide values from PostgreSQL's planner. If it expected fewer runs than the limit, it would sort all.
 _BY_TURN = """SELECT * FROM (
     SELECT id, "key", receipt, stage, in_line, after_id, served_at FROM engine_run
-    WHERE in_line = {} AND status = (SELECT 'running') ORDER BY served_at, receipt LIMIT %s) AS longest"""
+    WHERE in_line = (SELECT {}) AND status = (SELECT 'running') ORDER BY served_at, receipt LIMIT (SELECT %s)) AS few"""
 _LONGEST_WAITING = f"{_TURNS} FROM ({_BY_TURN.format('FALSE')} UNION ALL {_BY_TURN.format('TRUE')}) AS run"
 
 _FIRST_RUNNING = """SELECT id FROM engine_run WHERE status = 'running' AND {} ORDER BY "key", receipt LIMIT 1"""
@@ -49,8 +50,8 @@ def of_run(run_id: int) -> list[Turn]:
     return _ready(bulk.select(_OF_ONE_RUN, run_id))
 
 
-def foremost() -> list[Turn]:
-    """Some turns that may be taken now, among which is the earliest of all.
+def foremost(rival: Turn | None = None) -> list[Turn]:
+    """Some turns that may be taken now. The earliest of all is among them, unless the `rival` is earlier still.
 
     The runs that are in line, and the others, are each read longest waiting first, until one is free. Of the runs in
     line, only the first of a key can be free. So a long line is passed by reading one run of each key instead. Both
@@ -61,15 +62,16 @@ def foremost() -> list[Turn]:
     while any(reaches.values()):
         rows = bulk.select(_LONGEST_WAITING, *reaches.values())
         for in_line, reach in reaches.items():
-            answer = _answer([row for row in rows if row[2] == in_line], in_line, reach) if reach else []
+            runs = [row for row in rows if row[2] == in_line]
+            answer = _answer(runs, in_line, reach, rival) if reach else []
             found += answer or []
             reaches[in_line] = reach * 4 if answer is None else 0
     return found
 
 
-def _answer(runs: list[Any], in_line: bool, reach: int) -> list[Turn] | None:
+def _answer(runs: list[Any], in_line: bool, reach: int, rival: Turn | None) -> list[Turn] | None:
     """The turns that a look has found, or None if the look must reach further."""
-    if (ready := _ready(runs)) or len(runs) < reach:
+    if (ready := _ready(runs)) or len(runs) < reach or (rival and runs[-1][0] >= rival[0]):
         return ready
     if in_line and len(heads := bulk.select(_FIRST_OF_EACH_KEY, reach)) < reach:
         return _ready(heads)

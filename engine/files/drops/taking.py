@@ -102,8 +102,8 @@ def _submit(handle: int, file: DroppedFile, stored: StoredFile) -> str:
 
 def move_stored(folder: DropFolder, handle: int) -> None:
     """Move the files that are stored but still in the drop folder, whichever node stored them."""
-    unsettled = folder.files.filter(settled=False)
-    for pk in list(unsettled.order_by("pk").values_list("pk", flat=True)):
+    unsettled = DroppedFile.objects.filter(settled=False)  # Asked by folder, SQLite would read all that it ever took.
+    for pk in sorted(pk for pk, folder_id in unsettled.values_list("pk", "folder") if folder_id == folder.pk):
         with transaction.atomic():
             _lock(folder)
             if file := unsettled.filter(pk=pk).first():
