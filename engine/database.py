@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from django.apps import apps
+from django.conf import settings
 from django.db import DatabaseError, Error, InterfaceError, OperationalError, connection
 
 from engine import bulk
@@ -44,7 +45,7 @@ def why_not_ready() -> str | None:
 
 def _migrations() -> set[tuple[str, str]]:
     """Each migration's app and name. They are not imported, which would be a tenth of a small command's time."""
-    installed = apps.get_app_configs()
+    installed = [app for app in apps.get_app_configs() if app.label not in settings.MIGRATION_MODULES]
     return {(app.label, file.stem) for app in installed for file in Path(app.path, "migrations").glob("[!_]*.py")}
 
 

@@ -11,6 +11,7 @@ from tests.builders import subscriber, xml_file
 from tests.engine.numbers import Note, Numbers
 from tests.growth.steps import outgrowing
 
+pytestmark = pytest.mark.any_database
 JOB = "X12BatchEDIProcessor"
 
 
