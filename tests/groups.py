@@ -1,18 +1,11 @@
 """The ready-made groups, as their migrations make them."""
 
 from importlib import import_module
-from types import SimpleNamespace
 
-from django.apps import apps
 from django.contrib.auth.models import Group
-from django.db import connection
 
 FIRST = import_module("sluice.migrations.0001_ready_made_groups")
 JOBS = import_module("sluice.migrations.0003_a_group_for_each_job")
-
-
-def migrate(step):
-    step(apps, SimpleNamespace(connection=connection))
 
 
 def ready_made(name):

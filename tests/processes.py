@@ -15,6 +15,9 @@ import psutil
 import pytest
 from django.db import connection
 
+from engine.jobs.job_types import next_due
+from engine.models import Schedule
+
 ROOT = Path(__file__).parent.parent
 PATIENCE = 90
 SERVER = os.environ["DATABASE_URL"]  # Empty, unless the tests run on PostgreSQL.
@@ -63,6 +66,8 @@ class Commands:
 
 @pytest.fixture
 def commands(transactional_db):
+    for schedule in Schedule.objects.all():  # Else a node would fire all that have come due since the migration.
+        Schedule.objects.filter(pk=schedule.pk).update(due_at=next_due(schedule.job_id, schedule.cron))
     name = connection.settings_dict["NAME"]
     started = Commands(DATABASE_URL=urlsplit(SERVER)._replace(path=name).geturl() if SERVER else f"sqlite:///{name}")
     yield started

@@ -8,7 +8,6 @@ from django.contrib.auth.models import Group, Permission
 from engine.admin.pages import url_of
 from engine.models import AccessEvent, Company
 from tests.builders import subscriber, xml_file
-from tests.groups import ready_made
 from tests.staff import staff
 
 pytestmark = [pytest.mark.django_db, pytest.mark.any_database]
@@ -34,7 +33,6 @@ def refusal(response):
     ],
 )
 def test_a_refusal_names_the_permission_and_the_groups_that_have_it(company, url, said):
-    ready_made("Auditor")
     assert said in refusal(staff(of=[company]).get(f"/admin/{url}"))
 
 

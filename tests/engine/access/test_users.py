@@ -122,7 +122,6 @@ def test_an_auditor_sees_who_has_access_to_their_companies_and_nothing_of_anothe
 
 
 def test_a_superuser_adds_a_user_with_the_rights_that_the_page_proposes(page, sign_in, shot, admin_user, company):
-    ready_made("Finance")
     sign_in(admin_user, superusers_job=True)
     page.goto(f"{USERS}add/")
     page.get_by_label("Username").fill("ann")
