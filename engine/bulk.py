@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import Any, TypeVar
 
 import orjson
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Model
 
 Row = Sequence[Any]
@@ -112,13 +112,21 @@ def now() -> str:
 
 def objects(model: type[M], clauses: str, *parameters: Any) -> list[M]:
     """The model's objects that `clauses` select, such as "WHERE id = %s". Building a query costs more than its row."""
-    sql, names, converters = _reading(model)
-    found = []
-    for row in map(list, select(f"{sql} {clauses}", *parameters)):
-        for place, column, convert in converters:
-            row[place] = convert(row[place], column, connection)
-        found.append(model.from_db(connection.alias, names, row))
-    return found
+    return as_objects(model, select(f"{_selecting(model)} {clauses}", *parameters))
+
+
+def as_objects(model: type[M], rows: Iterable[Row]) -> list[M]:
+    """Objects made of rows that have all of the model's columns, in order."""
+    names = _names(model)
+    return [model.from_db(DEFAULT_DB_ALIAS, names, as_values(model, names, row)) for row in rows]
+
+
+def as_values(model: type[Model], names: tuple[str, ...], row: Row) -> list[Any]:
+    """Python's values for a row of the named fields, as the ORM would give them."""
+    database, values = connections[DEFAULT_DB_ALIAS], list(row)
+    for place, column, convert in _converters(model, names):
+        values[place] = convert(values[place], column, database)
+    return values
 
 
 def follow(instance: Model, name: str, *further: str) -> None:
@@ -132,17 +140,24 @@ def follow(instance: Model, name: str, *further: str) -> None:
 
 
 @cache
-def _reading(model: type[Model]) -> tuple[str, list[str], list[tuple[int, Any, Any]]]:
-    """The SELECT of a model's whole rows, their fields' names, and what makes Python's values of the database's."""
-    fields = model._meta.concrete_fields
-    columns: list[Any] = [field.get_col(model._meta.db_table) for field in fields]
-    converters = [
+def _selecting(model: type[Model]) -> str:
+    return model._base_manager.order_by().query.sql_with_params()[0]
+
+
+@cache
+def _names(model: type[Model]) -> tuple[str, ...]:
+    return tuple(field.attname for field in model._meta.concrete_fields)
+
+
+@cache
+def _converters(model: type[Model], names: tuple[str, ...]) -> list[tuple[int, Any, Any]]:
+    fields: list[Any] = list(map(model._meta.get_field, names))
+    columns = [field.get_col(model._meta.db_table) for field in fields]
+    return [
         (place, column, convert)
         for place, column in enumerate(columns)
         for convert in [*connection.ops.get_db_converters(column), *column.get_db_converters(connection)]
     ]
-    sql, _ = model._base_manager.order_by().query.sql_with_params()
-    return sql, [field.attname for field in fields], converters
 
 
 def select(sql: str, *parameters: Any) -> list[Any]:

@@ -4,7 +4,6 @@ These functions send no signals, and the only expression that a field may hold i
 """
 
 from collections.abc import Iterable, Sequence
-from functools import cache
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections
@@ -49,10 +48,8 @@ def updated(model: type[M], clauses: str, *parameters: Any, also: str = "NULL") 
 
     `also` is an SQL expression that is evaluated for each changed row.
     """
-    fields = model._meta.concrete_fields
-    sql = f'UPDATE "{model._meta.db_table}" {clauses} RETURNING {_columns(fields)}, {also}'
-    names = [field.attname for field in fields]
-    return [model.from_db(DEFAULT_DB_ALIAS, names, _read(fields, row)) for row in bulk.select(sql, *parameters)]
+    sql = f'UPDATE "{model._meta.db_table}" {clauses} RETURNING {_columns(model._meta.concrete_fields)}, {also}'
+    return bulk.as_objects(model, [row[:-1] for row in bulk.select(sql, *parameters)])
 
 
 def from_now(seconds: float) -> str:
@@ -80,25 +77,7 @@ def _values(instance: Model, fields: Fields, parameters: list[Any]) -> list[str]
 
 def _write(sql: str, parameters: list[Any], instances: Sequence[Model], returned: Fields) -> None:
     found = bulk.select(f"{sql} RETURNING {_columns(returned)}", *parameters)
+    names = tuple(field.attname for field in returned)
     for instance, row in zip(instances, found, strict=True):
-        for field, value in zip(returned, _read(returned, row), strict=True):
-            setattr(instance, field.attname, value)
+        vars(instance).update(zip(names, bulk.as_values(type(instance), names, row), strict=True))
         instance._state.adding, instance._state.db = False, DEFAULT_DB_ALIAS
-
-
-def _read(fields: Fields, row: bulk.Row) -> list[Any]:
-    """Python's values for the first columns of a row."""
-    database, values = connections[DEFAULT_DB_ALIAS], []
-    for field, value in zip(fields, row, strict=False):
-        for column, convert in _converters(field):
-            value = convert(value, column, database)
-        values.append(value)
-    return values
-
-
-@cache
-def _converters(field: "Field[Any, Any]") -> list[tuple[Any, Any]]:
-    column: Any = field.get_col(field.model._meta.db_table)
-    return [
-        (column, each) for each in [*connection.ops.get_db_converters(column), *column.get_db_converters(connection)]
-    ]

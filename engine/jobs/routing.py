@@ -25,7 +25,7 @@ from engine.runs.kinds import Work
 from engine.system_settings import FAILOVER
 
 MOST_AGENTS = 64
-SWEPT_ONE_BY_ONE = 200  # If more batches wait, a sweep checks the first of each agent's queue.
+SWEPT_ONE_BY_ONE = 200  # If more batches wait, a sweep checks only the first of each agent's queue.
 _ROWS_OF_JOB = "WHERE table_id = (SELECT id FROM engine_decisiontable WHERE job_id = %s) ORDER BY position, id"
 
 Facts = Mapping[str, Sequence[str]]  # For each condition, the values that meet it.
@@ -101,7 +101,7 @@ def waiting(job: str) -> QuerySet[Batch]:
 
 def reassign(job: str, only: Sequence[int] | None = None) -> bool:
     """Reassign waiting batches by today's decision table, cap and living nodes. Returns whether any batch moved."""
-    in_list, ids = bulk.one_of(only or [])
+    in_list, ids = bulk.each_of(only or [])
     which, parameter = (f"job_id = %s AND {agent_queues.WAITING}", job) if only is None else (f"id {in_list}", ids)
     batches = bulk.select(
         f"""SELECT id, facts, turn, stranded_at <= {rows.from_now(-FAILOVER.get())}, agent, nodes,

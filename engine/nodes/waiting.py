@@ -1,67 +1,20 @@
 """A command's wait for its run, with a progress bar, and with workers of its own if no node is alive."""
 
-import sys
 import time
 from collections.abc import Iterable
 from contextlib import ExitStack
-from datetime import timedelta
 from itertools import count
-from typing import Self
 
 from engine import bulk
 from engine.database import riding_out_outages
 from engine.errors import Interrupted
 from engine.models import Run
 from engine.nodes import heartbeats
+from engine.nodes.progress_displays import fitting_display
 from engine.nodes.supervisor import TICK_SECONDS, StopRequests, Supervisor
 from engine.runs.progress import blocker, progress, stranded, stuck_behind, switched_off
 
 TICKS_PER_LOOK = 10  # A look at the progress takes several queries, and the bar counts whole seconds.
-
-
-class ProgressLine:
-    """A run's progress for a log: one line, written at the end."""
-
-    def __enter__(self) -> Self:
-        self.started, self.line = time.monotonic(), "Queued"
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.say(f"{self.line} {timedelta(seconds=int(time.monotonic() - self.started))}")
-
-    def show(self, label: str, done: int, total: int) -> None:
-        self.line = f"{label} {done}/{total}"
-
-    def say(self, message: str) -> None:
-        print(message, file=sys.stderr, flush=True)
-
-
-class ProgressBar:
-    """A run's progress for a terminal."""
-
-    def __enter__(self) -> Self:
-        from rich.console import Console  # A command that writes to a log need not wait for it.
-        from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-
-        columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-        # The bar gets no refreshing thread, since this process forks.
-        self.display = Progress(
-            *columns, console=Console(stderr=True), auto_refresh=False, redirect_stdout=False, redirect_stderr=False
-        )
-        self.task = self.display.add_task("Queued", total=None)
-        self.display.start()
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.display.stop()
-
-    def show(self, label: str, done: int, total: int) -> None:
-        self.display.update(self.task, description=label, completed=done, total=total)
-        self.display.tasks[0].finished_time = None  # Or the bar's clock would stop at the end of the first stage.
-        self.display.refresh()
-
-    def say(self, message: str) -> None:
-        self.display.console.print(message, markup=False, highlight=False, soft_wrap=True)
 
 
 def _standing(run: Run) -> tuple[str, int, int]:
@@ -85,7 +38,7 @@ def _is_running(run: Run) -> bool:
 
 def wait_for(runs: Iterable[Run]) -> None:
     """Wait for each run in turn, until it has ended, needs a person, or waits for a run that needs one."""
-    display = ProgressBar() if sys.stderr.isatty() else ProgressLine()
+    display = fitting_display()
     with StopRequests() as stops, display, ExitStack() as own_node:
         supervisor, told = None, ""
         for run in runs:

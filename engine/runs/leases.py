@@ -22,8 +22,8 @@ CRASHES_TO_HALVE, CRASHES_TO_SET_ASIDE = 3, 10
 
 _TAKE = """SET status = 'leased', token = %s, node_id = %s, worker = %s, started_at = {now}, lease_until = {until}
     WHERE id = %s AND status = 'pending'"""
-_HELD = "WHERE id = %s AND token = %s AND status = 'leased'"  # `Lease.held`, for the statements of every batch.
-_MARK_DONE = f"UPDATE engine_batch SET status = 'done', ended_at = {{now}} {_HELD} RETURNING id, {{limit}}"
+_MARK_DONE = """UPDATE engine_batch SET status = 'done', ended_at = {now}
+    WHERE id = %s AND token = %s AND status = 'leased' RETURNING id, {limit}"""
 
 
 class LeaseLost(Exception):

@@ -5,6 +5,8 @@ import shutil
 import socket
 import subprocess
 from contextlib import ExitStack, closing, contextmanager
+from datetime import timedelta
+from threading import Thread
 from types import SimpleNamespace
 from urllib.parse import unquote, urlsplit
 
@@ -12,11 +14,12 @@ import environ
 import psycopg
 import pytest
 from django.db import OperationalError, connection
+from django.db.models.functions import Now
 from django.db.utils import ConnectionHandler
 
 from engine import bulk
 from engine.models import Batch
-from engine.nodes import work
+from engine.nodes import sweeps, work
 from engine.runs import guards, leases
 from tests.builders import roster, xml_file
 from tests.engine.numbers import noted
@@ -146,3 +149,23 @@ def test_a_batch_whose_query_outlasts_its_lease_is_halved_and_set_aside(start, a
     assert noted(run) == list(range(7))
     assert "57014" in run.batches.get(status=Batch.Status.SET_ASIDE).error
     assert bulk.select("SHOW statement_timeout") == [("0",)]
+
+
+def test_a_sweep_neither_waits_for_nor_takes_a_batch_that_is_stored_past_its_lease(start, at):
+    swept = []
+
+    def sweep():
+        with closing(connection):
+            swept.append(sweeps.sweep())
+
+    def sweep_elsewhere(lease):
+        (thread := Thread(target=sweep)).start()
+        thread.join()
+
+    run = start()
+    with (
+        at("computed", lambda lease: lease.held.update(lease_until=Now() - timedelta(seconds=1))),
+        at("before commit", sweep_elsewhere),
+    ):
+        work.work_one()
+    assert (len(swept), noted(run), run.batches.filter(crashes=1).count()) == (1, [0, 1, 2, 3], 0)
