@@ -3,6 +3,8 @@
 import os
 import random
 import signal
+import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,7 +18,6 @@ from benchmarks.drill.faults import Saboteur
 from benchmarks.drill.feeding import Feeder
 from benchmarks.drill.nodes import Node
 from benchmarks.drill.workload import events
-from benchmarks.drill.workload.steps import command
 from benchmarks.drill.workload.waves import Workload
 from benchmarks.postgres import Server
 from engine.models import Batch, Run
@@ -33,7 +34,8 @@ def drill(server: Server, reltio: StandIn, folder: Path, seed: int, faults: int,
     database, workload = connection.settings_dict["NAME"], Workload(reltio, folder / "output")
     with _timed("Setting up"):
         server.create(database)
-        command("migrate")
+        # In its own process, which leaves this one small enough to fork quickly.
+        subprocess.run([sys.executable, "-m", "sluice", "migrate", "--verbosity", "0"], check=True)
         workload.set_up()
         _expect_all_completed()
         connection.close()
