@@ -1,10 +1,24 @@
-"""A claim file's runs get fewer stages, and conversion no longer writes to the N837 rows."""
+"""A claim file's runs get fewer stages, conversion no longer writes to the N837 rows, and long JSON is kept as text."""
 
+from functools import partial
 from typing import Any
 
 from django.db import migrations, models
 
+from claims.models.fields import JSONTextField
+
 OPEN = ["running", "stalled"]
+LINES = "`decisions.LineDecision`s, in the order of the claim's lines."
+
+
+def keep_json_as(column_type: str, apps: Any, editor: Any) -> None:
+    """SQLite has these columns as text already, and would copy both tables to alter them."""
+    if editor.connection.vendor == "postgresql":
+        for table, columns in [("N837", ["fields", "blocks"]), ("claims_decision", ["lines"])]:
+            changes = ", ".join(
+                f"ALTER {column} TYPE {column_type} USING {column}::{column_type}" for column in columns
+            )
+            editor.execute(f'ALTER TABLE "{table}" {changes}')
 
 
 def accept_rows(apps: Any, editor: Any) -> None:
@@ -60,6 +74,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             "claimfile",
             models.Index(condition=models.Q(to_adjudicate=True), fields=["company"], name="files_to_adjudicate"),
+        ),
+        migrations.SeparateDatabaseAndState(
+            [migrations.RunPython(partial(keep_json_as, "text"), partial(keep_json_as, "jsonb"))],
+            [
+                migrations.AlterField("n837", "fields", JSONTextField()),
+                migrations.AlterField("n837", "blocks", JSONTextField()),
+                migrations.AlterField("decision", "lines", JSONTextField(help_text=LINES)),
+            ],
         ),
         *(migrations.RunPython(step, migrations.RunPython.noop) for step in (accept_rows, mark_files, join_stages)),
     ]

@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 
 from claims.models.claims import Claim
+from claims.models.fields import JSONTextField
 from claims.models.reference import Network
 from claims.models.remittances import Remittance
 from engine.models.fields import BulkJSONField
@@ -23,7 +24,7 @@ class Decision(InternalModel):
     sequence = models.IntegerField(help_text="From 1, within the claim.")
     outcome = models.CharField(max_length=10, choices=Outcome)
     paid = models.BigIntegerField(help_text="In cents.")
-    lines = BulkJSONField(help_text="`decisions.LineDecision`s, in the order of the claim's lines.")
+    lines = JSONTextField(help_text="`decisions.LineDecision`s, in the order of the claim's lines.")
     member = models.ForeignKey(
         Member, models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
     )

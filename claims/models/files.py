@@ -3,6 +3,7 @@
 from django.db import models
 from django.db.models import Q
 
+from claims.models.fields import JSONTextField
 from engine.models import Company, ReceivedFile, Run, StoredFile
 from engine.models.fields import BulkJSONField
 from engine.models.internal import InternalModel
@@ -88,8 +89,8 @@ class N837(models.Model):
     service_lines = models.IntegerField()
     unpayable = models.CharField("never paid", max_length=10, choices=Unpayable, blank=True)
     status = models.CharField(max_length=10, choices=Status)
-    fields = BulkJSONField()
-    blocks = BulkJSONField()
+    fields = JSONTextField()
+    blocks = JSONTextField()
     faults = BulkJSONField(null=True)
 
     name_in_log = "N837 row {number} of claim file {file_id}"

@@ -22,6 +22,7 @@ from claims.services.loading.context import ACCEPTED, NOT_LOADED, PENDING, REJEC
 from claims.services.loading.conversion import CONVERSION
 from claims.services.loading.conversion import JOB as CONVERSION_JOB
 from claims.services.loading.kind import LOAD
+from claims.services.remittance.by_hand import unsent
 from engine import bulk
 from engine.errors import Refused
 from engine.files.drops.folders import Outgoing
@@ -157,7 +158,7 @@ class ClaimFiles(FileType[ClaimFile]):
     def outgoing(self, folder: DropFolder) -> Iterator[Outgoing]:
         yield from super().outgoing(folder)
         if _sends_remittances(folder):
-            free = Remittance.objects.filter(company=folder.company_id, written_at=None, for_command=False)
+            free = unsent(Remittance.objects.filter(company=folder.company_id))
             for remittance in free.filter(made_at__gte=folder.outbound_since).select_related("stored").order_by("pk"):
                 take = partial(free.filter(pk=remittance.pk).update, written_at=Now())
                 content = chunks_of(remittance.stored)

@@ -9,7 +9,7 @@ from claims.admin.examining.accumulators import member_links
 from claims.admin.row_contents import bill_facts, lines_in_words, masked_bills, name_of, party_facts
 from claims.admin.wording import period
 from claims.models import Claim
-from claims.rules.adjudication.decisions import LABELS, LineDecision
+from claims.rules.adjudication.decisions import LABELS, LineDecision, owed_by_patient
 from claims.rules.x12.meanings import ADJUSTMENT_GROUPS, RELATIONSHIPS
 from claims.rules.x12.values import ClaimFields
 from formats.money import amount
@@ -22,7 +22,7 @@ def summary(request: HttpRequest, claim: Claim, decided: list[LineDecision]) -> 
     for line in decided:
         adjustments.update(line["adjustments"])
     return {
-        "totals": _totals(claim, decided, adjustments),
+        "totals": _totals(claim, decided),
         "patient": _patient(request, claim, bill),
         "provider": _provider(bill),
         "care": {"Service dates": service_dates(bill), **bill_facts(claim.type, bill)},
@@ -39,11 +39,11 @@ def service_dates(bill: ClaimFields) -> str:
     return period(min(days, default=""), max(days, default=""))
 
 
-def _totals(claim: Claim, decided: list[LineDecision], adjustments: Counter[str]) -> dict[str, str]:
+def _totals(claim: Claim, decided: list[LineDecision]) -> dict[str, str]:
     outcome = {
         "Allowed": sum(line["pricing"]["allowed"] for line in decided if "pricing" in line),
         "Paid": claim.paid,
-        "Owed by the patient": sum(cents for code, cents in adjustments.items() if code.startswith("PR")),
+        "Owed by the patient": owed_by_patient(decided),
     }
     return {"Charged": amount(claim.charged)} | {name: amount(n) if decided else "" for name, n in outcome.items()}
 

@@ -113,7 +113,7 @@ def _load(request: HttpRequest) -> HttpResponse:
     loaded = opening.load_balances(
         company, name, list(map(Balance._make, rows)), request.user.get_username(), seen=seen
     )
-    messages.success(request, f"Loaded {name}. {opening.in_words(loaded.counts)}")
+    messages.success(request, f"Loaded {name}. {loaded.summary}")
     if loaded.warning:
         messages.warning(request, loaded.warning)
         return redirect("admin:claims_claim_reached")

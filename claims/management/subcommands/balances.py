@@ -28,7 +28,7 @@ def run(command: SluiceCommand, options: dict[str, Any]) -> None:
     loaded = opening.load_balances(company, table.file, list(table.balances.values()), actor())
     for note in table.notes:
         command.say(note)
-    command.say(f"Loaded the opening balances of {company}. {opening.in_words(loaded.counts)}")
+    command.say(f"Loaded the opening balances of {company}. {loaded.summary}")
     if loaded.warning:
         command.say(loaded.warning)
     if options["json"]:

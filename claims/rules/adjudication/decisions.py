@@ -1,5 +1,6 @@
 """The adjustment codes, and a line's decision. A decision is plain JSON with amounts in cents, stored as it is."""
 
+from collections.abc import Iterable
 from decimal import ROUND_HALF_UP, Decimal
 from typing import NotRequired, TypedDict
 
@@ -109,6 +110,15 @@ class LineDecision(TypedDict):
 def denial_codes(lines: list[LineDecision]) -> set[str]:
     """The codes with which lines were denied. What prior payers paid of a denied line is no reason."""
     return {code for line in lines if "pricing" not in line for code in line["adjustments"] if code != PRIOR_PAYERS}
+
+
+def is_owed(code: str) -> bool:
+    """Whether the patient owes an adjustment."""
+    return code.startswith("PR-")
+
+
+def owed_by_patient(lines: Iterable[LineDecision]) -> int:
+    return sum([cents for line in lines for code, cents in line["adjustments"].items() if is_owed(code)])
 
 
 def to_the_cent(cents: Decimal) -> int:

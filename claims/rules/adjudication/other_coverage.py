@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from claims.rules.adjudication.comparing import ServiceKey, billing_provider, service_of
-from claims.rules.adjudication.decisions import LineDecision, PaidBefore
+from claims.rules.adjudication.decisions import LineDecision, PaidBefore, owed_by_patient
 from claims.rules.adjudication.prior_payers import PriorResult
 from claims.rules.adjudication.records import ClaimRecord
 from claims.rules.x12.values import ClaimFields, LineFields
@@ -29,7 +29,7 @@ class DecidedLine(NamedTuple):
 
     @property
     def left_to_patient(self) -> int:
-        return sum(cents for code, cents in self.decision["adjustments"].items() if code.startswith("PR-"))
+        return owed_by_patient([self.decision])
 
     @property
     def paid_after(self) -> list[int]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from claims.rules.adjudication.decisions import owed_by_patient
 from claims.rules.adjudication.pends import Difference
 from claims.rules.adjudication.records import ClaimRecord, CurrentDecision
 
@@ -15,7 +16,7 @@ def difference(before: CurrentDecision, claim: ClaimRecord) -> Difference | None
         "status": claim.status,
         "pend_reason": claim.pend_reason,
         "paid": claim.paid - sum(line["paid"] for line in before.lines),
-        "owed": (_owed(after) if after else 0) - _owed(before),
+        "owed": owed_by_patient(after.lines if after else []) - owed_by_patient(before.lines),
     }
 
 
@@ -25,7 +26,3 @@ def _result(decision: CurrentDecision) -> object:
     for entry in decision.entries:
         deductibles[entry.plan.casefold()] += entry.deductible
     return decision.member_id, [(line["paid"], line["adjustments"]) for line in decision.lines], +deductibles
-
-
-def _owed(decision: CurrentDecision) -> int:
-    return sum(cents for line in decision.lines for code, cents in line["adjustments"].items() if code[:2] == "PR")

@@ -6,7 +6,7 @@ from datetime import date
 from typing import NamedTuple
 
 from claims.rules.adjudication import decisions as codes
-from claims.rules.adjudication.decisions import LineDecision
+from claims.rules.adjudication.decisions import LineDecision, is_owed, owed_by_patient
 from claims.rules.adjudication.pricing import MEMBERS_SHARES
 from claims.rules.explanations.reasons import kind_of_care, reason
 from claims.rules.x12.values import LineFields
@@ -62,7 +62,7 @@ def total_of(lines: Sequence[LineDecision]) -> Amounts:
         sum(line["charged"] for line in lines),
         sum(line["pricing"]["allowed"] for line in lines if "pricing" in line),
         sum(line["paid"] for line in lines),
-        sum(cents for line in lines for code, cents in line["adjustments"].items() if _is_owed(code)),
+        owed_by_patient(lines),
     )
 
 
@@ -71,7 +71,7 @@ def break_down(billed: Sequence[LineFields], decided: Sequence[LineDecision]) ->
     sums = Counter[tuple[str, str]]()
     for adjustments in by_line:
         sums.update(adjustments)
-    in_order = sorted(sums, key=lambda key: (not _is_owed(key[0]), int(key[0][3:])))
+    in_order = sorted(sums, key=lambda key: (not is_owed(key[0]), int(key[0][3:])))
     reasons = {key: Reason(number, *key, sums[key]) for number, key in enumerate(in_order, 1)}
     services = [
         Service(
@@ -88,16 +88,12 @@ def break_down(billed: Sequence[LineFields], decided: Sequence[LineDecision]) ->
     return Breakdown(
         services,
         total_of(decided),
-        [each for each in reasons.values() if _is_owed(each.code)],
-        [each for each in reasons.values() if not _is_owed(each.code)],
+        [each for each in reasons.values() if is_owed(each.code)],
+        [each for each in reasons.values() if not is_owed(each.code)],
         {code: meaning for line in decided for code, meaning in line.get("remarks", {}).items()},
         sorted({line["plan"] for line in decided if "plan" in line}),
         _limits(billed, decided),
     )
-
-
-def _is_owed(code: str) -> bool:
-    return code.startswith("PR")
 
 
 def _limits(billed: Sequence[LineFields], decided: Sequence[LineDecision]) -> list[Limits]:

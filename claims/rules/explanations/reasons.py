@@ -28,7 +28,7 @@ REASONS = {
     codes.PREDETERMINATION: "The provider asked about planned care, and did not ask for payment.",
     codes.ENCOUNTER: "The provider reported this care, and did not ask for payment.",
     codes.NOT_PAYABLE: "Your plan does not cover this charge.",
-    "PR-31": "We could not find the patient among our members.",
+    codes.NOT_A_MEMBER: "We could not find the patient among our members.",
     codes.OUT_OF_NETWORK: "This provider is out of network, and your plan does not cover this service out of network.",
     "CO-16": "The claim lacks information that we need from the provider.",
     "CO-4": "The provider's billing codes for this service do not fit together.",

@@ -44,9 +44,8 @@ class ReferenceTables:
     rows: dict[str, list[Values]] = field(default_factory=dict)
     mistakes: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    _places: dict[int, Callable[[Mistake], str]] = field(
-        default_factory=dict
-    )  # By the id of a plan's or benefit's row.
+    # What words a mistake in a plan's or benefit's row, by the `id` of the row's values.
+    _places: dict[int, Callable[[Mistake], str]] = field(default_factory=dict)
 
     def add(self, name: str, file: str, table: Table) -> None:
         if _ends_in_total(name, table):

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from claims.rules.acknowledgments.echoes import nm1
-from claims.rules.adjudication.decisions import AFTER_COVERAGE, NOT_A_MEMBER, LineDecision
+from claims.rules.adjudication.decisions import AFTER_COVERAGE, NOT_A_MEMBER, LineDecision, owed_by_patient
 from claims.rules.adjudication.membership import last_covered, plain_name
 from claims.rules.reference.plan_types import FILING_CODES, USUAL
 from claims.rules.remittance.service_payments import dates, quantity, references, service_payment
@@ -44,12 +44,12 @@ def _segments(claim: ClaimToRemit) -> Iterator[str]:
     status, fields = _status(claim), claim.fields
     sign = -1 if status == _REVERSAL else 1
     _check_balance(claim, sign)
-    shares = [cents for line in claim.lines for code, cents in line["adjustments"].items() if code.startswith("PR-")]
+    owed = owed_by_patient(claim.lines)
     place = fields["lines"][0]["place"] if fields["lines"] else ""
     yield segment(
         *("CLP", identifier(claim.patient_control, 38) or "0", status),
         *(amount(sign * sum(line["charged"] for line in claim.lines)), amount(claim.paid)),
-        amount(sum(shares)) if sum(shares) and status != _REVERSAL else "",
+        amount(owed) if owed and status != _REVERSAL else "",
         *(_filing_code(claim), str(claim.number), text(place or fields["facility"], 2), text(fields["frequency"], 1)),
     )
     yield _people(fields) + _corrected_name(claim)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from claims.rules.x12.guides.maps import read_map
+from claims.rules.x12.guides.maps import code_lists
 from formats.x12.writer import USUAL, text
 
 
@@ -44,8 +44,7 @@ def _digits(name: str, counts: tuple[int, ...], help: str) -> PayerSetting:
 
 
 def state_code(typed: str) -> str:
-    states = read_map("codes.xml").iterfind("codeset[id='states']/version/code")
-    return typed.upper() if any(typed.upper() == state.text for state in states) else ""
+    return typed.upper() if typed.upper() in code_lists()["states"] else ""
 
 
 SETTINGS = {

@@ -13,7 +13,7 @@ from claims.rules.reference.benefits import plan_year
 from claims.services.adjudication import differences
 from claims.services.adjudication.batch import family_guard
 from claims.services.reference.reading import read_reference
-from claims.services.reference.tables import refuse_mistakes
+from claims.services.reference.tables import in_words, refuse_mistakes
 from engine.access import log
 from engine.errors import Refused, refusal
 from engine.models import AccessEvent, Company
@@ -45,6 +45,10 @@ class Change(NamedTuple):
 class Loaded(NamedTuple):
     counts: dict[str, int]
     claims: int  # How many decided claims would now differ.
+
+    @property
+    def summary(self) -> str:
+        return in_words(self.counts)
 
     @property
     def warning(self) -> str:
@@ -100,10 +104,6 @@ def changes_by(balances: Sequence[Balance]) -> list[Change]:
 
 def counts_of(changes: Sequence[Change]) -> dict[str, int]:
     return dict.fromkeys([ADDED, REPLACED, UNCHANGED], 0) | Counter(change.outcome for change in changes)
-
-
-def in_words(counts: dict[str, int]) -> str:
-    return " ".join(f"{outcome.capitalize()}: {count:,}." for outcome, count in counts.items())
 
 
 def latest_replaced(changes: Sequence[Change]) -> int:

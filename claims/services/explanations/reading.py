@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from django.db.models import Q, TextField
-from django.db.models.functions import Cast
+from django.db.models import Q
 
-from claims.models import N837, Claim, Decision, PaymentRun
+from claims.models import Claim, Decision, PaymentRun
 from claims.rules.explanations.amounts import Amounts, Breakdown, break_down, total_of
 from claims.services.explanations.patients import Patient, as_billed, patients
 from claims.services.loading.editions import with_fields
+from engine import bulk
 from formats.batching import batched
 
 AT_ONCE = 200
@@ -76,8 +76,8 @@ def of_run(run: PaymentRun) -> Iterator[Explanation]:
 
 def explanations(decision_ids: Sequence[int], revealed: bool) -> Iterator[Explanation]:
     decisions = list(Decision.objects.filter(pk__in=decision_ids).select_related("claim").order_by("pk"))
-    rows = N837.objects.filter(pk__in={each.claim_id for each in decisions})
-    stored = ({"row_id": pk, "fields": text} for pk, text in rows.values_list("pk", Cast("fields", TextField())))
+    in_list, row_ids = bulk.each_of({each.claim_id for each in decisions})
+    stored = bulk.select_named(f'SELECT id AS row_id, fields FROM "N837" WHERE id {in_list}', row_ids)
     bills = {row["row_id"]: bill for row, bill in with_fields(stored)}
     members = patients({each.member_id for each in decisions if each.member_id}, revealed)
     history = _history(decisions)

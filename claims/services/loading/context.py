@@ -18,6 +18,7 @@ from engine.runs.kinds import Work
 from engine.system_settings import Setting
 
 BATCH_SIZE = Setting("ClaimBatchSize", 2000, 1, 5000, "Claims in one batch. Adjudication keeps families whole.")
+# A load's counts. The two in the middle are also the statuses of N837 rows.
 PENDING, ACCEPTED, REJECTED, NOT_LOADED = "pending", "accepted", "rejected", "not_loaded"
 CONDITIONS = {
     "submitter": Condition("Submitter's id or name"),

@@ -5,12 +5,12 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Q, QuerySet, Subquery, TextField, Value
-from django.db.models.fields.json import KeyTextTransform
 from django.db.models.functions import Cast, Concat, Replace
 from django.db.models.lookups import In
 from django.utils import timezone
 
 from claims.models import Claim, Fee, Provider, ProviderChange
+from claims.models.fields import BilledTaxId
 from claims.rules.adjudication.pends import Pend
 from claims.rules.reference.providers import COLUMNS, Row, as_row, differences, payee_of, redirected
 from claims.services.reference.reading import reference_guard
@@ -93,8 +93,7 @@ def contract_prices_nothing(company_ids: list[int]) -> Q:
 
 def billed_tax_id(to_claim: str = "") -> Replace:
     """A claim's tax id as the providers have it. `to_claim` leads from the queried model to the claim: "claim__"."""
-    billed = KeyTextTransform("tax_id", f"{to_claim}row__fields__provider")
-    return Replace(billed, Value("-"), Value(""), output_field=TextField())
+    return Replace(BilledTaxId(f"{to_claim}row__fields"), Value("-"), Value(""), output_field=TextField())
 
 
 def claims_of(company_id: int, npi: str, tax_id: str) -> QuerySet[Claim]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from django.db.models import F, OuterRef, QuerySet, Subquery
-from django.db.models.fields.json import KeyTextTransform
 
 from claims.models import Decision, ForwardBalance, PlannedPayment, PooledGroup, ServiceLine
+from claims.models.fields import BilledTaxId
 from claims.rules.remittance.forward_balances import settle
 from claims.rules.remittance.payments import UNLISTED, Address
 from claims.services.remittance.addressing import AddressBook
@@ -108,7 +108,7 @@ def _bundles(
     dated = ServiceLine.objects.filter(claim=OuterRef("claim"), date__isnull=False)
     rows = decisions.order_by("pk").values_list(
         *("pk", "claim", "paid", "group", "payee", "claim__billing_npi", "claim__row__set__group"),
-        KeyTextTransform("tax_id", "claim__row__fields__provider"),
+        BilledTaxId("claim__row__fields"),
         Subquery(dated.order_by("-date").values("date")[:1]),
     )
     by_payee = defaultdict[str, dict[_Addressee, _Bundle]](dict)

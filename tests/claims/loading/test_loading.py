@@ -13,7 +13,7 @@ from engine import system_settings
 from engine.files.registry import status_of
 from engine.files.storage import open_stored
 from engine.jobs import job_types, routing
-from engine.models import Company, DecisionRow, DecisionTable, Job
+from engine.models import Batch, Company, DecisionRow, DecisionTable, Job
 from engine.nodes import work
 from engine.runs import lifecycle
 from tests.claims.judge import pyx12_errors
@@ -233,3 +233,24 @@ def test_the_result_is_the_same_at_any_width(load_claims, at, size, agents):
     change("NumberofAgentsN837", agents)
     with at("before commit", sometimes_lose_the_database):
         assert result() == usual
+
+
+def test_a_small_file_takes_one_batch_for_each_step_and_none_to_wait(load_claims):
+    change("NumberofAgentsN837", 1)
+    change("NumberofAgentsforAdjudication", 1)
+    load_claims(VISITS)
+    stages = list(Batch.objects.order_by("pk").values_list("stage", flat=True))
+    assert stages == ["admit", "debatch", "acknowledge", "convert", "members", "adjudicate"]
+
+
+def test_a_row_is_listed_as_waiting_until_it_has_a_claim(load_claims, job, admin_client):
+    def listed(status):
+        page = admin_client.get("/admin/claims/n837/", {"file": file.pk, "status": status})
+        return page.context["cl"].result_count, page.text.count(f"is-{status}")
+
+    job_types.switch(job, on=False)
+    file = load_claims(VISITS)
+    assert (listed("waiting"), listed("converted")) == ((CLAIMS, CLAIMS), (0, 0))
+    job_types.switch(job, on=True)
+    work.drain()
+    assert (listed("waiting"), listed("converted")) == ((0, 0), (CLAIMS, CLAIMS))

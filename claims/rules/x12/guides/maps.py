@@ -106,7 +106,7 @@ def _codes(listed: etree._Element | None) -> frozenset[str]:
     if listed is None:
         return frozenset()
     external = listed.get("external")
-    return frozenset(code.text or "" for code in listed) | (_code_lists()[external] if external else frozenset())
+    return frozenset(code.text or "" for code in listed) | (code_lists()[external] if external else frozenset())
 
 
 @cache
@@ -118,7 +118,7 @@ def _data_elements() -> dict[str, tuple[str, int, int]]:
 
 
 @cache
-def _code_lists() -> dict[str, frozenset[str]]:
+def code_lists() -> dict[str, frozenset[str]]:
     return {
         node.findtext("id", ""): frozenset(code.text or "" for code in node.iter("code"))
         for node in read_map("codes.xml")
