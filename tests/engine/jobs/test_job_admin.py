@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from engine.admin.pages import url_of
 from engine.jobs import routing
-from engine.models import Batch, Company, DecisionTable, Job, Run, Schedule
+from engine.models import Batch, Company, DecisionTable, Job, Schedule
 from engine.nodes import heartbeats, work
 from tests.builders import EXAMPLES
 from tests.staff import in_group, said, staff
@@ -120,8 +120,9 @@ def test_the_rate_is_over_the_time_that_the_work_took(admin_client, converting, 
 
 
 @pytest.mark.database
-def test_the_backlog_leaves_out_a_file_that_is_not_loaded_yet(admin_client, converting):
-    Run.objects.filter(pk=converting.run_id).update(status=Run.Status.STALLED)
+def test_the_backlog_leaves_out_a_file_that_is_not_loaded_yet(admin_client, table, queue_claims, work_until):
+    work_until(file := queue_claims(VISITS), "acknowledge")
+    assert file.rows.count() == 12
     assert shown(admin_client.get(JOBS))["backlog"] == 0
 
 
