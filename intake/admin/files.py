@@ -176,7 +176,7 @@ def _corrects_a_record(file: IntakeFile) -> bool:
 
 
 def _changes(request: HttpRequest, file: IntakeFile, status: str, mask: Mask) -> dict[str, Any] | None:
-    """Only a plan that is whole and at rest is shown."""
+    """Only a preview that is whole and at rest is shown."""
     if status in ("held", "checked") and not _asks_date_order(file):
         return change_list(request, file, mask, previewed=True)
     if file.admission_sequence is not None and file.run.status not in Run.OPEN:

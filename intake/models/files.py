@@ -58,6 +58,15 @@ class IntakeFile(ReceivedFile):
         ]
 
     @property
+    def from_page(self) -> bool:
+        """Whether someone sent the file from a page, and so can be asked about it."""
+        return bool(self.profile_settings.get("from_page"))
+
+    @from_page.setter
+    def from_page(self, value: bool) -> None:
+        self.profile_settings |= {"from_page": value}
+
+    @property
     def is_test(self) -> bool:
         return bool(self.envelope and self.envelope["test"])
 

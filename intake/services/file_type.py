@@ -59,7 +59,7 @@ class EnrollmentFiles(FileType[IntakeFile]):
     ) -> Submission[IntakeFile]:
         """As `submit`, but fixes that would end coverage are held until someone confirms them."""
         company, file = self.receive(stream, name, companies, options)
-        file.profile_settings |= {"from_page": True}
+        file.from_page = True
         return self.queue(file, company, actor)
 
     def guard(self, file: IntakeFile, company: Company) -> str:

@@ -117,7 +117,7 @@ def _check_in_effect(profile: IntakeProfile) -> None:
 def _pin_versions(file: IntakeFile) -> None:
     file.profile_version = current_of(file.profile)
     file.definition_version = file.profile.definition.current or file.profile.merged
-    pinned = {name: getattr(file.profile, name) for name in ProfileSettings._fields if name != "from_page"}
+    pinned = {name: getattr(file.profile, name) for name in ProfileSettings._fields}
     file.profile_settings = (file.profile_settings or {}) | pinned
 
 
@@ -141,7 +141,7 @@ def older_twin(file: IntakeFile) -> IntakeFile | None:
 
 def _is_same_load(one: IntakeFile, other: IntakeFile) -> bool:
     def facts(file: IntakeFile) -> tuple[object, ...]:
-        profile_settings = ProfileSettings(**file.profile_settings)
+        profile_settings = ProfileSettings.among(file.profile_settings)
         reading = file.profile_version_id, list(profile_settings.replacing_plans), profile_settings.subscriber_above
         columns = profile_settings.column_uses, profile_settings.second_headings
         return (

@@ -41,7 +41,10 @@ class ProfileSettings(NamedTuple):
     translations: Mapping[str, Mapping[str, str]] = {}
     column_uses: Mapping[str, Sequence[str]] = {}  # Each is a `Use`, by folded heading.
     second_headings: bool = False
-    from_page: bool = False  # The file's own, not its profile's: someone sent it from a page, and can be asked.
+
+    @classmethod
+    def among(cls, values: Mapping[str, Any]) -> "ProfileSettings":
+        return cls(**{name: values[name] for name in cls._fields if name in values})
 
 
 class Hold(NamedTuple):

@@ -15,6 +15,8 @@ from functools import cached_property
 from typing import Any
 
 from intake.rules.members.coverage import NO_END, Coverage
+from intake.rules.members.data import NOTHING
+from intake.rules.members.families import Person
 from intake.rules.members.lines import line_in, line_named
 from intake.rules.readers.problems import Rejection
 from intake.rules.readers.records import Data, Incoming
@@ -26,7 +28,7 @@ MEMBER_ENDED, PLAN_ENDED, FOLLOWED = "member ended", "plan ended", "subscriber e
 PAST = "past"
 STATING = ("add", "change", "audit")  # The actions of an 834 that say what a span is.
 
-_INFERRED = (LEFT_OUT, REPLACED, FOLLOWED)  # No sender stated such an end.
+INFERRED = (LEFT_OUT, REPLACED, FOLLOWED)  # No sender stated such an end.
 _LASTING = ("profile", "line", PAST)
 
 
@@ -111,7 +113,7 @@ class Spans(Coverage):
         return self.end in span and self._note(span).get("end") != span[self.end]
 
     def has_inferred_end(self, span: Data) -> bool:
-        return self._note(span).get("why") in _INFERRED
+        return self._note(span).get("why") in INFERRED
 
     def is_own(self, span: Data) -> bool:
         return bool(self._note(span).get("profile", self.added_by) == self.facts.profile_id)
@@ -151,7 +153,7 @@ class Spans(Coverage):
             if (key := self.key(span)) not in stated:
                 continue
             why = self._note(span).get("why")
-            if why in _INFERRED and (why == LEFT_OUT or self.facts.full or stated[key] or continues):
+            if why in INFERRED and (why == LEFT_OUT or self.facts.full or stated[key] or continues):
                 self.take_back(span)
             if self.facts.full and stated[key] == "" and "" < span.pop(self.end, "") < NO_END:
                 cleared.add(key)
@@ -243,7 +245,7 @@ class Spans(Coverage):
             ending = {} if why in (LEFT_OUT, REPLACED) else {"why": why, "span": span, "end": day}
             self.notes[self.key(span)] = _lasting(note) | ending
         elif day < (end or NO_END):
-            again = note.get("end") == end and "was" in note and {why, note["why"]} <= set(_INFERRED)
+            again = note.get("end") == end and "was" in note and {why, note["why"]} <= set(INFERRED)
             ending = {"why": why, "was": note["was"] if again else end, "end": day}
             self.set_end(span, day)
             self.notes[self.key(span)] = _lasting(note) | ending
@@ -277,3 +279,10 @@ class Spans(Coverage):
         """Whether the span covers the day after `day`."""
         starts_in_time = self.start not in span or day_before(span[self.start]) <= day
         return starts_in_time and bool(span.get(self.end, NO_END) > day)
+
+
+def spans_of(schema: Schema, facts: FileFacts, person: Person | None, data: Data | None = None) -> Spans:
+    """A member's coverage, or that in `data` with the member's notes. For a member who is yet to be added, none."""
+    if person is None:
+        return Spans(schema, facts, NOTHING, None, facts.profile_id)
+    return Spans(schema, facts, data or person.data, person.notes, person.added_by)

@@ -119,7 +119,7 @@ def _holds(load: Load, tick: Tick) -> Iterator[Hold]:
     ending = losing_coverage(file)
     if ending and not counts:
         yield Hold("empty", ending, "It is a full file with no records, so it would end everybody's coverage.")
-    if ending and load.profile_settings.from_page and has_fixes(file):
+    if ending and file.from_page and has_fixes(file):
         yield holds.for_ending_fix(ending)
     else:
         yield from holds.for_endings(load.profile_settings, ending, partial(_covered, load, tick))

@@ -62,7 +62,7 @@ class Load:
 
     @cached_property
     def profile_settings(self) -> ProfileSettings:
-        return ProfileSettings(**self.file.profile_settings)
+        return ProfileSettings.among(self.file.profile_settings)
 
     @cached_property
     def facts(self) -> FileFacts:
