@@ -15,7 +15,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
-from engine import leasing
+from engine import bulk, leasing
 from engine.errors import Refused
 from engine.files import storage
 from engine.models import InboxMessage, OutboxMessage, StoredFile
@@ -108,6 +108,8 @@ def claim_next(channel: str, seconds: float) -> Claim | None:
 
     A message that has an error has lost its place: it is tried again only when no other message is due.
     """
+    if not bulk.select("SELECT 1 FROM engine_outboxmessage WHERE channel = %s AND due ORDER BY id LIMIT 1", channel):
+        return None  # An idle listener asks ten times a second.
     waiting = due(channel).order_by("pk")
     first = waiting.filter(error="").first() or leasing.free(waiting).first()
     return _claim(channel, [first.pk], seconds) if first else None
