@@ -5,10 +5,12 @@ from collections.abc import Collection
 from engine import bulk
 
 # `c` is a change that took an id, and `m` the active member whom that id now stands for.
+# CASE hides the index of applied changes. Statistics taken before a file was applied would have PostgreSQL read it all.
 HOLDERS = """intake_memberchange c
     CROSS JOIN intake_intakefile cf CROSS JOIN intake_member was CROSS JOIN intake_member m
-    WHERE c.left_number > '' AND c.applied AND cf.id = c.file_id AND cf.reversed_at IS NULL
-        AND was.id = c.member_id AND m.id = COALESCE(was.merged_into_id, was.id) AND m.active"""
+    WHERE c.left_number > '' AND CASE WHEN c.applied THEN TRUE END AND cf.id = c.file_id
+        AND cf.reversed_at IS NULL AND was.id = c.member_id AND m.id = COALESCE(was.merged_into_id, was.id)
+        AND m.active"""
 
 
 def holders(numbers: Collection[str], columns: str) -> list[bulk.Row]:

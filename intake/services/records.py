@@ -84,9 +84,9 @@ def is_plain(record: IntakeRecord) -> bool:
 def members_of(file: IntakeFile, *, accepted: bool = False) -> Iterator[int]:
     """The member of each record that has one, or of each accepted record. A member may come more than once."""
     outcomes = IntakeRecord.ACCEPTED if accepted else Outcome.values
-    rows = file.records.filter(outcome__in=outcomes, member__isnull=False).values_list("member", flat=True)
+    rows = file.records.filter(outcome__in=outcomes).values_list("member", flat=True)
     lists = file.plain_records.filter(outcome__in=outcomes).iterator(LISTS_AT_ONCE)
-    return chain(rows.iterator(), chain.from_iterable(_columns(each)[1] for each in lists))
+    return chain(filter(None, rows.iterator()), chain.from_iterable(_columns(each)[1] for each in lists))
 
 
 def about(members: Collection[int], files: Iterable[IntakeFile]) -> list[IntakeRecord]:
@@ -102,7 +102,7 @@ def numbered(file: IntakeFile, numbers: Collection[int]) -> list[IntakeRecord]:
     """The file's records with these numbers, in order."""
     found = list(file.records.filter(number__in=numbers))
     if rest := set(numbers).difference(record.number for record in found):
-        outcomes = dict.fromkeys(rest, (_unpreviewed(file), (0, None, "")))
+        outcomes: dict[int, tuple[str, Plain]] = dict.fromkeys(rest, (_unpreviewed(file), (0, None, "")))
         lists = file.plain_records.filter(first__lte=max(rest), last__gte=min(rest))
         found += _without_rows(file, outcomes | _outcomes(lists, 0, rest))
     return sorted(found, key=attrgetter("number"))

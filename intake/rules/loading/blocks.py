@@ -6,7 +6,7 @@ record, so a record can be had without parsing its neighbors.
 
 from collections.abc import Sequence
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 import zstandard
@@ -38,12 +38,12 @@ def written(schema: Schema, records: Sequence[Record]) -> bytes:
 
 
 def names_in(blocks: Sequence[bytes]) -> Names:
-    names = Names([], [], [], [])
+    columns: list[list[Any]] = [[] for _ in Names._fields]
     for block in blocks:
         text = zstandard.decompress(block)
-        for column, more in zip(names, orjson.loads(text[: text.index(b"\n")]), strict=True):
+        for column, more in zip(columns, orjson.loads(text[: text.index(b"\n")]), strict=True):
             column.extend(more)
-    return names
+    return Names(*columns)
 
 
 def records_in(block: bytes, first_id: int) -> list[Kept]:

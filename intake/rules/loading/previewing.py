@@ -124,7 +124,7 @@ class Previewer:
             self.recognition.check_may_add(entry, family, self.facts.full)
 
         subscriber = family.subscriber if family and not is_subscriber else None
-        following = subscriber and self.followers.following(subscriber, person)
+        following = self.followers.following(subscriber, person)
         data, notes = self.updater.after(entry, person, subscriber, family_number, following)
         if entry.since and not has_error(entry.problems):
             entry.problems += entry.since.conflicts(person, family, data, entry.line)

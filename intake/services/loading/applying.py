@@ -57,7 +57,7 @@ class Apply(Stage[Applying]):
         """Batches that name their family groups in the database's order, so that each is one range of the index."""
         changing = sum(run.counts.values()) - run.counts.get(UNCHANGED, 0)
         if self.step == SUBSCRIBERS and changing > family_groups.MOST_RECORDS:
-            bulk.refresh_statistics(MemberChange, "file_id", "step", "family_group", "left_number", "applied")
+            bulk.refresh_statistics(MemberChange, "file_id", "step", "family_group", "left_number")
         names: list[str]
         for names in packed(bulk.stream(SIZES, run.subject_id, self.step), BATCH_SIZE.get()):
             yield Work(len(names), {"family_groups": names})
