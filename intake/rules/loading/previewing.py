@@ -147,7 +147,7 @@ class Previewer:
 
     def _accept(
         self, entry: Entry, person: Person | None, family: Family, is_subscriber: bool, data: Data, notes: Notes | None
-    ) -> Person:
+    ) -> None:
         number = entry.member_number or (person.number if person else None)
         left_number = person.number if person and person.number != number else None
         if person is None:
@@ -171,7 +171,6 @@ class Previewer:
             person.notes = notes
             self._write(entry, person, data, left_number)
         entry.member_id, entry.after = person.id, data
-        return person
 
     def _move(self, entry: Entry, person: Person, number: str | None, family: Family, is_subscriber: bool) -> None:
         # If the family has a new number, the dependents go along.

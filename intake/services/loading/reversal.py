@@ -90,8 +90,11 @@ def check(file: IntakeFile) -> None:
     check_none_applying(file.profile.group_id)
     others = IntakeFile.objects.filter(profile__group=file.profile.group_id)
     later = others.filter(admission_sequence__gt=file.admission_sequence, reversed_at=None)
+    if not later.exists():
+        return
+    changed = ScratchSet(file.changes.filter(applied=True).values_list("member", flat=True).iterator())
     for other in later.order_by("-admission_sequence"):
-        if _rests_on(other, file):
+        if changed.has_any(records.members_of(other, accepted=True)) or _rests_on(other, file):
             raise Refused(
                 f"File {other.pk} ({other.name}) has since listed or changed members that file {file.pk} changed."
                 f" Reverse file {other.pk} first."
@@ -105,7 +108,7 @@ def check_none_applying(group_id: int) -> None:
 
 
 def _rests_on(later: IntakeFile, file: IntakeFile) -> bool:
-    """Whether `later` lists or changed one of the file's members, or a family whose subscriber the file changed.
+    """Whether `later` changed, or has a row for, one of the file's members, or a family whose subscriber it changed.
 
     A full file also stands on the endings before it: it would have made them itself.
     """
@@ -117,8 +120,6 @@ def _rests_on(later: IntakeFile, file: IntakeFile) -> bool:
     numbers = ours.filter(member_number__isnull=False).values("member_number")
     listed = later.records.exclude(outcome=IntakeRecord.Outcome.NOT_APPLIED)
     if listed.filter(Q(member__in=ours.values("member")) | Q(member_number__in=numbers)).exists():
-        return True
-    if ScratchSet(ours.values_list("member", flat=True).iterator()).has_any(records.members_of(later, accepted=True)):
         return True
     if later.full and later.profile_id == file.profile_id and ours.filter(ends_coverage=True).exists():
         return True
