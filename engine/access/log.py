@@ -1,9 +1,9 @@
 """Writing the access log. An entry is written before the data is shown, so a failure to write it shows nothing."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import timedelta
 from string import Formatter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import connection, transaction
 from django.db.models import Model
@@ -14,6 +14,7 @@ from engine.models import AccessEvent, AccessMention, Company
 
 REPEATS_WITHIN = timedelta(minutes=15)
 LATEST_COMPARED = 50
+WithoutRows = Callable[[type[Model], Collection[int]], Iterable[Mapping[str, Any]]]
 
 
 class Mention(NamedTuple):
@@ -34,13 +35,14 @@ def name_of(row: Model) -> str:
     return form.format_map({name: getattr(row, name) for name in fields})
 
 
-def names_of(model: type[Model], ids: Collection[int]) -> dict[int, str]:
+def names_of(model: type[Model], ids: Collection[int], without_rows: WithoutRows) -> dict[int, str]:
     """The names of rows by their ids, even of rows that are gone."""
     form, fields = _form_of_name(model)
     plain = {key: f"{capfirst(str(model._meta.verbose_name))} {key}" for key in ids}
     if fields == ["pk"]:
         return plain
-    rows = model._default_manager.filter(pk__in=ids).values("pk", *fields)
+    rows: list[Mapping[str, Any]] = list(model._default_manager.filter(pk__in=ids).values("pk", *fields))
+    rows += without_rows(model, set(ids).difference(row["pk"] for row in rows))
     return plain | {row["pk"]: form.format_map(row) for row in rows}
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import datetime
-from functools import cache, reduce
+from functools import cache
 from typing import Any, NamedTuple
 
 from django.contrib.admin.utils import get_fields_from_path
@@ -15,7 +15,9 @@ from engine.models import Company
 from formats.batching import batched
 
 IDS_AT_ONCE = 500
-Find = Callable[[Collection[int]], Mapping[int, Model]]
+# For a model of which some objects have no row: given ids that no row has, those objects as `values()` would give them.
+# They are not built, since that would log them as seen.
+Find = Callable[[Collection[int]], Iterable[Mapping[str, Any]]]
 
 
 class Personal(NamedTuple):
@@ -24,7 +26,7 @@ class Personal(NamedTuple):
     model: type[Model]
     company_path: str
     about: tuple[str, ...]  # What the log mentions for a row: "pk" for the row itself, or the path to another row.
-    find: Find | None = None  # For a model of which some objects have no row: its objects by their ids.
+    find: Find | None = None
 
 
 class Trace(NamedTuple):
@@ -70,22 +72,15 @@ def mentions_by_company(rows: dict[type[Model], set[int]]) -> dict[int | None, l
         for ids in batched(sorted(rows[model]), IDS_AT_ONCE):
             stored = list(model._default_manager.filter(pk__in=ids).values_list("pk", company_path, *about))
             others = without_rows(model, set(ids).difference(row[0] for row in stored))
-            stored += [(each.pk, *(_key_at(each, path) for path in (company_path, *about))) for each in others]
+            stored += [tuple(each[path] for path in ("pk", company_path, *about)) for each in others]
             for _, company, *keys in stored:
                 found[company] += [Mention(kind, key) for kind, key in zip(kinds, keys, strict=True) if key]
     return found
 
 
-def without_rows(model: type[Model], ids: Collection[int]) -> list[Model]:
-    """The objects with these ids that have no row in the model's table."""
+def without_rows(model: type[Model], ids: Collection[int]) -> Iterable[Mapping[str, Any]]:
     personal = register().personal.get(model)
-    found = personal.find(ids).values() if ids and personal and personal.find else ()
-    return [each for each in found if each._state.adding]
-
-
-def _key_at(row: Model, path: str) -> Any:
-    *way, name = path.split("__")
-    return reduce(getattr, way, row).serializable_value(name)
+    return personal.find(ids) if ids and personal and personal.find else ()
 
 
 def mentions_of(row: Model) -> list[Mention]:

@@ -90,9 +90,7 @@ def names_of(mentions: Iterable[Mention]) -> dict[Mention, str]:
         for kind in keys
         if (model := model_of(kind))
         for some in batched(keys[kind], people.IDS_AT_ONCE)
-        for key, name in (
-            log.names_of(model, some) | {each.pk: log.name_of(each) for each in people.without_rows(model, some)}
-        ).items()
+        for key, name in log.names_of(model, some, people.without_rows).items()
     }
 
 

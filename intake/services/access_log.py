@@ -65,8 +65,19 @@ def _holds(file: int, keys: Collection[int], numbers: Collection[str]) -> bool:
     )
 
 
+def _without_rows(ids: Collection[int]) -> Iterator[dict[str, int | None]]:
+    for pk, file, number, member in records.places(ids):
+        yield {
+            "pk": pk,
+            "file_id": file.pk,
+            "number": number,
+            "member": member,
+            "file__run__company": file.run.company_id,
+        }
+
+
 REGISTER.declare(Member, "group__company", "pk")
 REGISTER.declare(MemberChange, "file__run__company", "member")
-REGISTER.declare(IntakeRecord, "file__run__company", "pk", "member", find=records.with_ids)
+REGISTER.declare(IntakeRecord, "file__run__company", "pk", "member", find=_without_rows)
 REGISTER.members = Members(_with_id, _same_people)
 REGISTER.tracers.append(_traces)

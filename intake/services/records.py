@@ -103,21 +103,31 @@ def numbered(file: IntakeFile, numbers: Collection[int]) -> list[IntakeRecord]:
     found = list(file.records.filter(number__in=numbers))
     if rest := set(numbers).difference(record.number for record in found):
         outcomes: dict[int, tuple[str, Plain]] = dict.fromkeys(rest, (_unpreviewed(file), (0, None, "")))
-        lists = file.plain_records.filter(first__lte=max(rest), last__gte=min(rest))
-        found += _without_rows(file, outcomes | _outcomes(lists, 0, rest))
+        found += _without_rows(file, outcomes | _outcomes_of(file, rest))
     return sorted(found, key=attrgetter("number"))
 
 
 def with_ids(ids: Collection[int]) -> dict[int, IntakeRecord]:
     found = IntakeRecord.objects.in_bulk(ids)
-    rest = set(ids).difference(found)
-    blocks = RecordBlock.objects.select_related("file").defer("data").order_by("-pk")
-    while rest and (block := blocks.filter(pk__lte=(last := max(rest))).first()):
-        before_file = block.pk - block.first
-        numbers = {pk - before_file for pk in rest if before_file < pk < block.pk + block.size}
-        found |= {record.pk: record for record in numbered(block.file, numbers)}
-        rest = {pk for pk in rest if pk <= before_file and pk != last}
+    for file, numbers in _by_file(set(ids).difference(found)):
+        found |= {record.pk: record for record in numbered(file, numbers)}
     return found
+
+
+def places(ids: Collection[int]) -> Iterator[tuple[int, IntakeFile, int, int | None]]:
+    """The id, file, number and member of records that have no rows, without anything that they say."""
+    for file, numbers in _by_file(set(ids)):
+        members = {number: plain[1] for number, (_, plain) in _outcomes_of(file, set(numbers)).items()}
+        yield from ((pk, file, number, members.get(number)) for number, pk in numbers.items())
+
+
+def _by_file(ids: set[int]) -> Iterator[tuple[IntakeFile, dict[int, int]]]:
+    """Each file whose blocks have some of these records, with their ids by their numbers."""
+    blocks = RecordBlock.objects.select_related("file").defer("data").order_by("-pk")
+    while ids and (block := blocks.filter(pk__lte=max(ids)).first()):
+        before_file = block.pk - block.first
+        yield block.file, {pk - before_file: pk for pk in ids if before_file < pk < block.pk + block.size}
+        ids = {pk for pk in ids if pk <= before_file}
 
 
 def numbers_of(file: IntakeFile, outcome: str | None, most: int) -> list[int]:
@@ -162,6 +172,11 @@ def _outcomes(lists: QuerySet[PlainRecords], place: int, wanted: set[int]) -> di
         for plain in _plain_in(each)
         if plain[place] in wanted
     }
+
+
+def _outcomes_of(file: IntakeFile, numbers: set[int]) -> dict[int, tuple[str, Plain]]:
+    near = file.plain_records.filter(first__lte=max(numbers, default=0), last__gte=min(numbers, default=0))
+    return _outcomes(near, 0, numbers)
 
 
 def _entries(kept: Mapping[int, Kept], outcomes: Mapping[int, tuple[str, Plain]]) -> list[Entry]:
