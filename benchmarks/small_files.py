@@ -87,25 +87,33 @@ def queued_at_once(sluice: Installation, count: int) -> tuple[Cost, Cost]:
         return queuing, Cost(time.perf_counter() - started, node.cpu_seconds() + sluice.server_cpu() - before, 0)
 
 
-def measure_on(sluice: Installation, files: int, queued: int) -> bool:
-    ratios, costs = one_at_a_time(sluice, files) if files else [], {}
-    if queued:
-        few, many = (queued_at_once(sluice, count) for count in (queued // 10, queued))
+def long_queues(installations: tuple[Installation, ...], count: int) -> bool:
+    """A queue of `count`, against a tenth of it and against the first installation. Tells whether it missed."""
+    costs, ratios = dict[str, Cost](), list[Ratio]()
+    for sluice in installations:
+        few, many = queued_at_once(sluice, count // 10), queued_at_once(sluice, count)
         for step, small, large in zip(("Queuing", "Working"), few, many, strict=True):
-            costs |= {f"{step} {queued // 10:,}": small, f"{step} {queued:,}": large}
-            ratios.append((f"{step}: CPU time of ten times as many", large.cpu / small.cpu, "at most", 12))
-    return report(f"Small files on {sluice.name}", costs, ratios)
+            costs |= {f"{step} {count // 10:,} on {sluice.name}": small, f"{step} {count:,} on {sluice.name}": large}
+            ratios.append((f"{step} ten times as many on {sluice.name}: CPU", large.cpu / small.cpu, "at most", 12))
+    first, *others = (f"Working {count:,} on {sluice.name}" for sluice in installations)
+    ratios += [
+        (f"{each}: wall time over SQLite's", costs[each].wall / costs[first].wall, "at most", 1.5) for each in others
+    ]
+    return report("Queued at once", costs, ratios)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, default=20, help="sent one at a time, of each kind")
     parser.add_argument("--queued", type=int, default=10_000, help="files and messages, queued at once")
-    arguments = parser.parse_args()
+    arguments, missed = parser.parse_args(), False
     with tempfile.TemporaryDirectory() as folder, postgres(durable=True) as server:
-        sqlite, new, _ = on_each(Path(folder), server)
-        missed = [measure_on(sluice, arguments.files, arguments.queued) for sluice in (sqlite, new)]
-    sys.exit(any(missed))
+        both = on_each(Path(folder), server)[:2]
+        for sluice in both if arguments.files else ():
+            missed |= report(f"One at a time on {sluice.name}", {}, one_at_a_time(sluice, arguments.files))
+        if arguments.queued:
+            missed |= long_queues(both, arguments.queued)
+    sys.exit(missed)
 
 
 if __name__ == "__main__":

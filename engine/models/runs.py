@@ -1,4 +1,5 @@
 from django.apps import apps
+from django.core.exceptions import ObjectDoesNotExist
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
@@ -65,7 +66,7 @@ class Run(models.Model):
         model: type[models.Model] = apps.get_model(self.subject_model)
         for subject in bulk.objects(model, f'WHERE "{model._meta.pk.column}" = %s', self.subject_id):
             return subject
-        raise model.DoesNotExist
+        raise ObjectDoesNotExist(f"What {self} worked on is gone.")
 
     @property
     def has_errors(self) -> bool:
