@@ -18,7 +18,6 @@ DEFINE_PROFILE = [
     ["intake", "define", "Members", "--company", "Prototype", "--type", "Enrollment", *TEXTS],
     ["intake", "profile", "Enrollment", "--definition", "Members", "--group", "2012"],
 ]
-SET_UP = [["migrate"], *DEFINE_PROFILE]
 
 
 def set_up(home: Path) -> None:

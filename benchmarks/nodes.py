@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psycopg
 
-from benchmarks.intake import SET_UP
+from benchmarks.intake import DEFINE_PROFILE
 from benchmarks.measuring import Cost, measure, report, typical
 from benchmarks.node_processes import NodeProcess
 from benchmarks.postgres import Server, postgres
@@ -54,7 +54,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, postgres(durable=True) as server:
         environment = {"SLUICE_HOME": folder, "SECRET_KEY": secrets.token_hex(32)}
         prepared = environment | {"DATABASE_URL": server.create("prepared")}
-        for command in SET_UP:
+        for command in [["migrate"], *DEFINE_PROFILE]:
             measure([*SLUICE, *command], prepared)
         write_xml(roster := Path(folder, "roster.xml"), arguments.records)
         for _ in range(arguments.rounds):
