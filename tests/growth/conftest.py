@@ -1,4 +1,5 @@
 from contextlib import nullcontext
+from unittest import mock
 
 import pytest
 from django.db import connection
@@ -32,11 +33,24 @@ __all__ = [
 ]
 
 
+@pytest.fixture
+def django_db_setup(django_db_setup, request):
+    """PostgreSQL plans by what earlier tests left in its tables and statistics, so each test gets a new database."""
+    if connection.vendor == "sqlite":
+        yield
+        return
+    url = request.getfixturevalue("new_database")(migrated=True)
+    connection.close()
+    with mock.patch.dict(connection.settings_dict, NAME=url.rpartition("/")[2]):
+        yield
+        connection.close()
+
+
 @pytest.fixture(autouse=True)
 def small_batches(db, monkeypatch):
     """Small inputs then have several batches, so a statement that reads everything for each batch shows."""
-    if connection.vendor != "sqlite":
-        pytest.skip("Only SQLite counts its steps.")
+    if connection.vendor == "postgresql":  # It would rightly read tables this small from end to end.
+        connection.cursor().execute("SET LOCAL enable_seqscan = off")
     sizes = {"Intake": 30, "Claim": 20, "Dedupe": 50, "MeterImport": 300, "Enrichment": 5}
     for name, size in sizes.items():
         system_settings.change(f"{name}BatchSize", str(size), "tester")

@@ -1,4 +1,7 @@
-"""Counts the steps of SQLite's virtual machine, by statement. Unlike time, the count is the same on every run."""
+"""The database's own count of its work for each statement, which unlike time is the same on every run.
+
+SQLite counts the steps of its virtual machine. On PostgreSQL, a step is a row read from a table.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -20,24 +23,44 @@ def shape(sql):
 
 
 @contextmanager
-def counting(steps):
-    """Adds to `steps`. Those of fetching rows go to the statement that was started last."""
-    current = ""
-
-    def note_statement(execute, sql, *arguments):
-        nonlocal current
-        current = shape(sql)
-        return execute(sql, *arguments)
-
-    def tick():
-        steps[current] += STEPS_PER_TICK
-
-    connection.connection.set_progress_handler(tick, STEPS_PER_TICK)
+def _sqlite_steps():
+    ticks = []
+    connection.connection.set_progress_handler(lambda: ticks.append(None), STEPS_PER_TICK)
     try:
-        with connection.execute_wrapper(note_statement):
-            yield
+        yield lambda: len(ticks) * STEPS_PER_TICK
     finally:
         connection.connection.set_progress_handler(None, 0)
+
+
+@contextmanager
+def _postgresql_steps():
+    own = "SELECT array_agg(oid)::text FROM pg_class WHERE relnamespace = 'public'::regnamespace AND relkind = %s"
+    tables, indexes = (connection.connection.execute(own, [kind]).fetchone()[0] for kind in "ri")
+    query = f"""SELECT (SELECT SUM(pg_stat_get_xact_tuples_returned(id)) FROM unnest('{tables}'::oid[]) id)
+        + (SELECT SUM(pg_stat_get_xact_tuples_fetched(id)) FROM unnest('{tables}'::oid[] || '{indexes}') id)"""
+    yield lambda: int(connection.connection.execute(query, prepare=True).fetchone()[0])
+
+
+@contextmanager
+def counting(steps):
+    """Adds to `steps`. Those of fetching rows go to the statement that was started last."""
+    with _sqlite_steps() if connection.vendor == "sqlite" else _postgresql_steps() as so_far:
+        current, counted = "", so_far()
+
+        def start(sql):
+            nonlocal current, counted
+            before, counted = counted, so_far()
+            steps[current] += counted - before
+            current = shape(sql)
+
+        def note_statement(execute, sql, *arguments):
+            if not sql.startswith("ROLLBACK"):  # After an error, PostgreSQL answers nothing else.
+                start(sql)
+            return execute(sql, *arguments)
+
+        with connection.execute_wrapper(note_statement):
+            yield
+        start("")
 
 
 def _steps_by_kind(scenario, size):
@@ -45,7 +68,7 @@ def _steps_by_kind(scenario, size):
     with transaction.atomic():
         scenario(size, lambda kind: counting(kinds[kind]))
         transaction.set_rollback(True)
-    assert kinds and all(kinds.values()), "Nothing was counted."
+    assert kinds and all(each.total() for each in kinds.values()), "Nothing was counted."
     return kinds
 
 

@@ -12,6 +12,7 @@ from benchmarks.service_points import DAYS, FIRST_DAY, write_readings
 from claims.models import Claim
 from claims.services.reference.tables import load_reference
 from engine import bulk
+from engine.models import Company
 from engine.nodes import work
 from intake.models import Member
 from intake.services.loading.reversal import reverse
@@ -19,8 +20,6 @@ from tests.builders import EXAMPLES, roster, subscriber, xml_file
 from tests.claims.billing import RECEIVED, bill, claim
 from tests.enrichment.events import lines, put
 from tests.growth.steps import outgrowing
-
-pytestmark = pytest.mark.any_database
 
 
 @pytest.fixture
@@ -33,15 +32,17 @@ def reference(company):
     load_reference(company, EXAMPLES.parent / "claims" / "reference", "tester")
 
 
-def test_the_check_names_a_quadratic_statement_and_no_other():
+def test_the_check_names_quadratic_work_and_no_other():
     def scenario(size, measured):
-        _, numbers = bulk.one_of(range(size))
-        with measured("counting"):
-            bulk.select("SELECT COUNT(*) FROM json_each(%s)", numbers)
-            bulk.select("SELECT COUNT(*) FROM json_each(%s) one, json_each(%s) other", numbers, numbers)
+        Company.objects.bulk_create(Company(name=number) for number in range(size))
+        with measured("reading once"):
+            bulk.select("SELECT MAX(name || id) FROM engine_company")
+        with measured("reading for each row"):
+            for _ in range(size):
+                bulk.select("SELECT MAX(name || id) FROM engine_company")
 
     [line] = outgrowing(scenario, 30).splitlines()
-    assert line.startswith("counting: from ") and line.endswith("one, json_each(?) other")
+    assert line.startswith("reading for each row: from ") and line.endswith("engine_company")
 
 
 def test_weekly_rosters_and_their_reversal_grow_in_step_with_the_members(load):

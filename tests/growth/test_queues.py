@@ -7,8 +7,6 @@ from engine.nodes import sweeps, work
 from engine.runs.progress import stuck_behind
 from tests.growth.steps import outgrowing
 
-pytestmark = pytest.mark.any_database
-
 
 @pytest.mark.parametrize("keys", [1, 3, 1000], ids=["one key", "three keys", "a key each"])
 def test_queued_runs_grow_in_step_with_their_number(start, keys):
