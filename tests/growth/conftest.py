@@ -50,7 +50,7 @@ def django_db_setup(django_db_setup, request):
 def small_batches(db, monkeypatch):
     """Small inputs then have several batches, so a statement that reads everything for each batch shows."""
     if connection.vendor == "postgresql":  # It would rightly read tables this small from end to end.
-        connection.cursor().execute("SET LOCAL enable_seqscan = off")
+        connection.cursor().execute("SET LOCAL enable_seqscan = off; SET LOCAL jit = off")
     sizes = {"Intake": 30, "Claim": 20, "Dedupe": 50, "MeterImport": 300, "Enrichment": 5}
     for name, size in sizes.items():
         system_settings.change(f"{name}BatchSize", str(size), "tester")
