@@ -77,8 +77,8 @@ def update(model: type[Model], columns: Sequence[str], rows: Sequence[Row]) -> N
     elif rows:  # One statement, since a round trip costs more than a row.
         types = {field.column: field.db_type(connection) for field in model._meta.concrete_fields}
         values = (f"{names[n]} = (new ->> {n})::{types[column]}" for n, column in enumerate(columns))
-        execute(
-            f"UPDATE {table} SET {', '.join(values)} FROM jsonb_array_elements(%s::jsonb) AS new"
+        execute(  # PostgreSQL expects few rows of an array that it cannot see, so it finds each by its id.
+            f"UPDATE {table} SET {', '.join(values)} FROM unnest(ARRAY(SELECT jsonb_array_elements(%s::jsonb))) AS new"
             f" WHERE {pk} = (new ->> {len(columns)})::bigint",
             as_json(rows),
         )
@@ -94,8 +94,13 @@ def one_of(values: Collection[str] | Collection[int]) -> tuple[str, object]:
 def each_of(ids: Collection[int]) -> tuple[str, object]:
     """As `one_of`, for a table that may have no statistics. Told the list's length, PostgreSQL would read every row."""
     if connection.vendor == "postgresql":
-        return "= ANY(ARRAY(SELECT unnest(%s::bigint[])))", list(ids)
+        return each_in("SELECT unnest(%s::bigint[])"), list(ids)
     return one_of(ids)
+
+
+def each_in(subquery: str) -> str:
+    """The SQL for `IN (subquery)` that looks each value up. PostgreSQL might else join them to the whole table."""
+    return f"= ANY(ARRAY({subquery}))" if connection.vendor == "postgresql" else f"IN ({subquery})"
 
 
 def locking() -> str:
@@ -163,6 +168,25 @@ def _converters(model: type[Model], names: tuple[str, ...]) -> list[tuple[int, A
 def select(sql: str, *parameters: Any) -> list[Any]:
     with connection.cursor() as cursor:
         cursor.execute(sql, parameters)
+        return list(cursor.fetchall())
+
+
+def select_in_index_order(sql: str, *parameters: Any) -> list[Any]:
+    """As `select`, where each ORDER BY is the order of the index that must be used.
+
+    Statistics seldom know today's rows. Expecting one row, PostgreSQL takes any index, reads all that it has, and
+    sorts. So it is told not to sort, in the same round trip.
+    """
+    if connection.vendor != "postgresql":
+        return select(sql, *parameters)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SET enable_sort = off; SET enable_incremental_sort = off;"
+            f" {sql}; RESET enable_sort; RESET enable_incremental_sort",
+            parameters,
+        )
+        cursor.nextset()
+        cursor.nextset()
         return list(cursor.fetchall())
 
 

@@ -14,7 +14,7 @@ from dedupe.services.refusing import draft_error
 from dedupe.services.units import CHANNEL
 from engine.errors import Refused, refusal
 from engine.files.drops.folders import Handler, Outgoing
-from engine.files.drops.sending import was_sent
+from engine.files.drops.sending import files_to_answer, search_since, was_sent
 from engine.files.storage import open_stored
 from engine.messages import inbox, outbox
 from engine.models import DropFolder, DroppedFile, InboxMessage, OutboxMessage, Run
@@ -46,7 +46,9 @@ class Messages(Handler):
         return outbox.post(CHANNEL, file.folder.company_id, draft, due=False)[0] if draft else None
 
     def outgoing(self, folder: DropFolder) -> Iterator[Outgoing]:
-        files = folder.files.filter(taken_at__gte=folder.outbound_since)
+        lately = OutboxMessage.objects.filter(made_at__gte=search_since(folder))
+        replied = Unit.replies.through.objects.filter(outboxmessage__in=lately).values("unit")
+        files = files_to_answer(folder, Request.objects.filter(unit__in=replied).values_list("run", flat=True))
         requests = Request.objects.filter(run__in=files.values("run"))
         errors = files.order_by().values("error_reply"), requests.values("message__error_reply")
         is_response = Exists(Request.objects.filter(reply=OuterRef("outboxmessage")))

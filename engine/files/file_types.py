@@ -15,7 +15,7 @@ from engine.access import log
 from engine.errors import Refused
 from engine.files import storage
 from engine.files.drops.folders import Handler, Outgoing
-from engine.files.drops.sending import was_sent
+from engine.files.drops.sending import files_to_answer, was_sent
 from engine.files.options import Companies, Option, cleaned
 from engine.files.statuses import REFUSED, USUAL_STATUSES, Status, statuses_by_id
 from engine.models import AccessEvent, Company, DropFolder, ReceivedFile, Run
@@ -293,7 +293,7 @@ class FileType(Handler, Generic[F]):
     def outgoing(self, folder: DropFolder) -> Iterator[Outgoing]:
         if self.sends_back:
             sort = self.reply_model._meta.model_name
-            runs = folder.files.filter(taken_at__gte=folder.outbound_since).values("run")
+            runs = files_to_answer(folder).values("run")
             unsent = self.reply_model.objects.filter(~was_sent(sort, folder), file__run__in=runs, stored__isnull=False)
             for reply in unsent.select_related("stored"):
                 yield Outgoing(sort, reply.pk, str(reply), storage.chunks_of(reply.stored), about=[reply.file])

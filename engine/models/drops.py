@@ -28,6 +28,7 @@ class DropFolder(models.Model):
     enabled = models.BooleanField("on", default=True)
     options = models.JSONField(default=dict, help_text="Those of its kind.")
     outbound_since = models.DateTimeField(default=timezone.now)
+    outbound_filled_at = models.DateTimeField(null=True, help_text="All replies made until then have been written.")
     expected_since = models.DateTimeField(default=timezone.now)
     # Each is also set when staff change the folder, so that the nodes have time to find it.
     seen_at = models.DateTimeField(default=timezone.now)
@@ -87,6 +88,7 @@ class DroppedFile(models.Model):
         indexes = [
             models.Index(fields=["folder", "arrived_at"], name="dropped_by_arrival"),
             models.Index(fields=["folder", "id"], name="dropped_by_folder"),
+            models.Index(fields=["taken_at"], name="dropped_by_taking"),
             models.Index(fields=["folder"], condition=~Q(cause="") & Q(dismissed_by=""), name="dropped_and_refused"),
         ]
 

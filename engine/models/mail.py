@@ -59,6 +59,7 @@ class OutboxMessage(models.Model):
         indexes = [
             models.Index(fields=["channel", "id"], condition=Q(due=True), name="replies_due"),
             models.Index(fields=["key", "channel", "id"], name="replies_by_key"),
+            models.Index(fields=["made_at"], name="replies_by_time"),
             models.Index(fields=["id"], condition=Q(error__gt=""), name="failing_replies"),
         ]
 

@@ -55,6 +55,7 @@ class Run(models.Model):
             # With the status first, a planner with old statistics could take this index for `runs_in_line`.
             models.Index(fields=["in_line", "status", "served_at", "receipt"], name="runs_by_turn"),
             models.Index(fields=["ended_at"], name="runs_by_end"),
+            models.Index(fields=["subject_model", "company", "receipt"], condition=Q(ended_at=None), name="open_runs"),
         ]
 
     def __str__(self) -> str:

@@ -28,6 +28,7 @@ _HEADS = f"""WITH RECURSIVE heads (head_id) AS (
 def fronts(columns: str, *parameters: Any, few: int) -> list[Any]:
     """The `columns` of each queue's first batch, which is called `batch`. If under `few` wait, those of them all."""
     select = f"SELECT {columns} FROM engine_batch batch"
-    if len(rows := bulk.select(f"{select} WHERE {WAITING} {_BY_QUEUE} {few}", *parameters)) < few:
+    if len(rows := bulk.select_in_index_order(f"{select} WHERE {WAITING} {_BY_QUEUE} {few}", *parameters)) < few:
         return rows
-    return bulk.select(f"{_HEADS} {select} WHERE id IN (SELECT head_id FROM heads)", *parameters)
+    is_head = f"id {bulk.each_in('SELECT head_id FROM heads')}"
+    return bulk.select_in_index_order(f"{_HEADS} {select} WHERE {is_head}", *parameters)

@@ -20,10 +20,9 @@ _TURNS = f"""SELECT run.served_at, CASE WHEN {MUST_WAIT} THEN NULL ELSE (
 
 _OF_ONE_RUN = f"{_TURNS} FROM engine_run run WHERE id = %s AND status = 'running'"
 
-# The subqueries hide values from PostgreSQL's planner. If it expected fewer runs than the limit, it would sort all.
 _BY_TURN = """SELECT * FROM (
     SELECT id, "key", receipt, stage, in_line, after_id, served_at FROM engine_run
-    WHERE in_line = (SELECT {}) AND status = (SELECT 'running') ORDER BY served_at, receipt LIMIT (SELECT %s)) AS few"""
+    WHERE in_line = {} AND status = 'running' ORDER BY served_at, receipt LIMIT %s) AS few"""
 _LONGEST_WAITING = f"{_TURNS} FROM ({_BY_TURN.format('FALSE')} UNION ALL {_BY_TURN.format('TRUE')}) AS run"
 
 _FIRST_RUNNING = """SELECT id FROM engine_run WHERE status = 'running' AND {} ORDER BY "key", receipt LIMIT 1"""
@@ -33,7 +32,7 @@ _FIRST_OF_EACH_KEY = f"""WITH RECURSIVE heads (head, place) AS (
         UNION ALL
         SELECT ({_FIRST_RUNNING.format(_NEXT_KEY)}), place + 1 FROM heads WHERE head IS NOT NULL AND place < %s
     )
-    {_TURNS} FROM engine_run run WHERE id IN (SELECT head FROM heads)"""
+    {_TURNS} FROM engine_run run WHERE id {bulk.each_in("SELECT head FROM heads")}"""
 
 
 def _ready(rows: list[Any]) -> list[Turn]:
@@ -42,12 +41,12 @@ def _ready(rows: list[Any]) -> list[Turn]:
 
 def any_is_running() -> bool:
     """A far cheaper question than whose turn it is, for a node that mostly has nothing to do."""
-    return bool(bulk.select(_FIRST_RUNNING.format("TRUE")))
+    return bool(bulk.select_in_index_order(_FIRST_RUNNING.format("TRUE")))
 
 
 def of_run(run_id: int) -> list[Turn]:
     """The run's turn, if it is free to go and has a batch to take."""
-    return _ready(bulk.select(_OF_ONE_RUN, run_id))
+    return _ready(bulk.select_in_index_order(_OF_ONE_RUN, run_id))
 
 
 def foremost(rival: Turn | None = None) -> list[Turn]:
@@ -60,7 +59,7 @@ def foremost(rival: Turn | None = None) -> list[Turn]:
     found: list[Turn] = []
     reaches = {False: FIRST_REACH, True: FIRST_REACH}  # By `in_line`. Zero once those runs have given their answer.
     while any(reaches.values()):
-        rows = bulk.select(_LONGEST_WAITING, *reaches.values())
+        rows = bulk.select_in_index_order(_LONGEST_WAITING, *reaches.values())
         for in_line, reach in reaches.items():
             runs = [row for row in rows if row[2] == in_line]
             answer = _answer(runs, in_line, reach, rival) if reach else []
@@ -73,6 +72,6 @@ def _answer(runs: list[Any], in_line: bool, reach: int, rival: Turn | None) -> l
     """The turns that a look has found, or None if the look must reach further."""
     if (ready := _ready(runs)) or len(runs) < reach or (rival and runs[-1][0] >= rival[0]):
         return ready
-    if in_line and len(heads := bulk.select(_FIRST_OF_EACH_KEY, reach)) < reach:
+    if in_line and len(heads := bulk.select_in_index_order(_FIRST_OF_EACH_KEY, reach)) < reach:
         return _ready(heads)
     return None

@@ -29,7 +29,7 @@ def waits(path: str = "") -> Q:
 
 def runs_ahead(run: Run) -> list[Run]:
     """The runs that this one waits for. Of its key's runs, only the first of each status is given."""
-    found = bulk.select(f"SELECT {_AHEAD} FROM engine_run run WHERE id = %s", run.pk)
+    found = bulk.select_in_index_order(f"SELECT {_AHEAD} FROM engine_run run WHERE id = %s", run.pk)
     if not (ids := [pk for row in found for pk in row if pk]):
         return []
     in_list, parameter = bulk.one_of(ids)

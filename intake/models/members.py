@@ -87,7 +87,7 @@ class Member(models.Model):
         ]
         indexes = [
             models.Index(fields=["group", "id"], name="members_by_group"),
-            models.Index(fields=["group", "former_number"], condition=Q(active=False), name="inactive_members"),
+            models.Index(fields=["former_number", "group"], condition=Q(active=False), name="inactive_members"),
         ]
 
     def __str__(self) -> str:

@@ -21,10 +21,13 @@ MEMBERS = """SELECT m.family_id, m.group_id, m.data, m.active, m.version, m.id,
 # Adding 0 to a group's id makes PostgreSQL go by the numbers, and not through the group's whole roster.
 NAMED = """SELECT x.number, x.{family} FROM {table} x CROSS JOIN intake_groupcustomer g
     WHERE x.number {in_list} AND g.id = x.group_id + 0 AND g.company_id = %s"""
-DEACTIVATED = """SELECT m.former_number, m.family_id FROM intake_groupcustomer g CROSS JOIN intake_member m
-    WHERE m.former_number {in_list} AND NOT m.active AND m.group_id = g.id AND g.company_id = %s"""
+DEACTIVATED = """SELECT m.former_number, m.family_id FROM intake_member m CROSS JOIN intake_groupcustomer g
+    WHERE m.former_number {in_list} AND NOT m.active AND g.id = m.group_id + 0 AND g.company_id = %s"""
 ALIKE = """SELECT m.id, m.number, m.search_name FROM intake_member m CROSS JOIN intake_groupcustomer g
-    WHERE {condition} AND m.active AND g.id = m.group_id AND g.company_id = %s"""
+    WHERE {condition} AND m.active AND g.company_id = %s"""
+# Asked for `company_id = %s`, PostgreSQL may walk all runs by receipt. Only the index `open_runs` has this order.
+OPEN_LOADS = """SELECT id, receipt FROM engine_run WHERE ended_at IS NULL AND subject_model = 'intake.intakefile'
+    AND company_id BETWEEN %s AND %s ORDER BY company_id, receipt"""
 
 
 def _read(column: str, ids: Collection[int]) -> Iterator[tuple[int, Covered]]:
@@ -109,10 +112,11 @@ def other_members(company_id: int, known: Collection[Covered]) -> dict[int, list
         pk: row
         for pk, *row in bulk.select(f"SELECT id, number, search_name FROM intake_member WHERE id {in_list}", ids)
     }
+    named = f"g.id = m.group_id AND m.search_name {in_list}"  # Names have no index, so these go by the groups.
     searches = [
-        (f"m.number {in_list}", {number for number, _ in own.values() if number}),
-        (f"m.number IS NULL AND m.search_name {in_list}", {name for number, name in own.values() if number and name}),
-        (f"m.search_name {in_list}", {name for number, name in own.values() if name and not number}),
+        (f"g.id = m.group_id + 0 AND m.number {in_list}", {number for number, _ in own.values() if number}),
+        (f"{named} AND m.number IS NULL", {name for number, name in own.values() if number and name}),
+        (named, {name for number, name in own.values() if name and not number}),
     ]
     by_number, by_name = defaultdict(set), defaultdict(set)
     for condition, values in searches:
@@ -144,21 +148,19 @@ def changed_since(read: Collection[Covered]) -> bool:
 
 
 def has_open_load(company_id: int, before: int) -> bool:
-    """Whether an enrollment file before that receipt has yet to end. The + 0 makes the search go by the open runs."""
-    statuses = ", ".join(f"'{status}'" for status in Run.OPEN)
-    return bool(
-        bulk.select(
-            f"SELECT 1 FROM engine_run WHERE status IN ({statuses}) AND receipt + 0 < %s AND company_id + 0 = %s"
-            " AND subject_model = 'intake.intakefile' LIMIT 1",
-            *(before, company_id),
-        )
-    )
+    """Whether an enrollment file before that receipt has yet to end."""
+    first = bulk.select_in_index_order(f"{OPEN_LOADS} LIMIT 1", company_id, company_id)
+    return any(receipt < before for _, receipt in first)
 
 
 def unfinished_load(company_id: int, before: int) -> Run | None:
     """The first enrollment file before that receipt that is on its way to changing members, with nobody's help."""
-    runs = Run.objects.filter(status__in=Run.UNDER_WAY, company=company_id, receipt__lt=before)
-    for run in runs.filter(intake_file__dry_run=False).select_related("intake_file").order_by("receipt"):
+    for run_id, receipt in bulk.select_in_index_order(OPEN_LOADS, company_id, company_id):
+        if receipt >= before:
+            break
+        run = Run.objects.select_related("intake_file").get(pk=run_id)
+        if run.status not in Run.UNDER_WAY or run.intake_file.dry_run:
+            continue
         if run.intake_file.admission_sequence or (run.status == Run.Status.RUNNING and not stuck_behind(run)):
             return run
     return None

@@ -49,8 +49,6 @@ def django_db_setup(django_db_setup, request):
 @pytest.fixture(autouse=True)
 def small_batches(db, monkeypatch):
     """Small inputs then have several batches, so a statement that reads everything for each batch shows."""
-    if connection.vendor == "postgresql":  # It would rightly read tables this small from end to end.
-        connection.cursor().execute("SET LOCAL enable_seqscan = off; SET LOCAL jit = off")
     sizes = {"Intake": 30, "Claim": 20, "Dedupe": 50, "MeterImport": 300, "Enrichment": 5}
     for name, size in sizes.items():
         system_settings.change(f"{name}BatchSize", str(size), "tester")
@@ -59,6 +57,16 @@ def small_batches(db, monkeypatch):
     monkeypatch.setattr("claims.services.adjudication.job.CLAIMS_PER_MATCH", 1)
     monkeypatch.setattr("claims.services.remittance.issuing.DECISIONS_PER_BATCH", 20)
     monkeypatch.setattr("claims.services.remittance.reading.DECISIONS_PER_READ", 20)
+
+
+@pytest.fixture(autouse=True)
+def by_index(db):
+    """PostgreSQL would rightly read tables this small from end to end.
+
+    It puts a huge cost on a scan that it cannot avoid, and would then spend its time compiling that query.
+    """
+    if connection.vendor == "postgresql":
+        connection.cursor().execute("SET LOCAL enable_seqscan = off; SET LOCAL jit = off")
 
 
 @pytest.fixture(autouse=True)

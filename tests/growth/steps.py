@@ -6,6 +6,7 @@ SQLite counts the steps of its virtual machine. On PostgreSQL, a step is a row r
 import re
 from collections import Counter, defaultdict
 from contextlib import contextmanager
+from functools import cache
 
 from django.db import connection, transaction
 
@@ -14,6 +15,7 @@ MOST_GROWTH = 15  # For ten times the input. Linear work takes about 10 times th
 FEW_STEPS = 300  # A smaller count is too coarse to compare with.
 
 
+@cache
 def shape(sql):
     """The statement without what varies with its rows: numbers, and the lengths of its lists."""
     sql = re.sub(r"%s|\?|\b\d+\b", "?", " ".join(sql.split()))

@@ -1,17 +1,20 @@
 """Many routed batches, files or dropped files that wait at once. Each must not cost more for the others."""
 
+from datetime import timedelta
+
 import pytest
+from django.utils import timezone
 
 from engine.files.drops import looking, polling
 from engine.jobs import job_types, routing
-from engine.models import DropFolder
+from engine.models import DropFolder, DroppedFile, Run
+from engine.monitoring import alerts
 from engine.nodes import sweeps, work
 from engine.runs import kinds, leases, lifecycle
 from tests.builders import subscriber, xml_file
 from tests.engine.numbers import Note, Numbers
 from tests.growth.steps import outgrowing
 
-pytestmark = pytest.mark.any_database
 JOB = "X12BatchEDIProcessor"
 
 
@@ -79,3 +82,25 @@ def test_taking_dropped_files_and_telling_them_from_repeats_grows_in_step_with_t
         assert len({file.run for file in visit.taken} - {None}) == size
 
     assert not (grown := outgrowing(scenario, 6)), grown
+
+
+@pytest.mark.parametrize("kind", ["claims", "duplicates"])
+def test_a_poll_and_the_alerts_cost_no_more_as_a_folders_history_grows(kind, company, tmp_path, settings):
+    settings.DROP_ROOT = str(tmp_path)
+    for name in ("in", "out"):
+        (tmp_path / name).mkdir()
+    then = timezone.now() - timedelta(days=30)
+    folder = DropFolder.objects.create(company=company, kind=kind, path="in", outbound="out", outbound_since=then)
+    ended = {"company": company, "status": "completed", "ended_at": then}
+    taken = {"folder": folder, "size": 1, "modified": 1, "arrived_at": then, "taken_at": then, "settled": True}
+
+    def scenario(size, measured):
+        runs = Run.objects.bulk_create(Run(receipt=number, **ended) for number in range(size))
+        DroppedFile.objects.bulk_create(DroppedFile(run=run, **taken) for run in runs)
+        polling.poll()
+        for _ in range(size // 20):
+            with measured("polling and alerting"):
+                assert polling.poll()[0].troubles == {"in": "", "out": ""}
+                assert not list(alerts._refused_files())
+
+    assert not (grown := outgrowing(scenario, 60)), grown

@@ -5,6 +5,8 @@ import pytest
 from engine.models import Run
 from engine.nodes import sweeps, work
 from engine.runs.progress import stuck_behind
+from intake.services import covered
+from tests.builders import subscriber, xml_file
 from tests.growth.steps import outgrowing
 
 
@@ -37,3 +39,16 @@ def test_a_line_behind_a_held_run_costs_an_idle_node_and_a_waiting_command_no_mo
                 assert stuck_behind(line[-1]) == held
 
     assert not (grown := outgrowing(scenario, 12)), grown
+
+
+def test_finding_the_enrollment_file_that_claims_wait_for_costs_no_more_as_other_runs_queue_up(company, queue):
+    def scenario(size, measured):
+        Run.objects.bulk_create(Run(company=company, receipt=-number) for number in range(1, size))
+        load = queue(xml_file(subscriber(1))).run
+        for _ in range(size // 20):
+            with measured("asking"):
+                for before, found in [(load.receipt, None), (load.receipt + 1, load)]:
+                    assert covered.unfinished_load(company.pk, before) == found
+                    assert covered.has_open_load(company.pk, before) == bool(found)
+
+    assert not (grown := outgrowing(scenario, 60)), grown

@@ -81,8 +81,8 @@ class FindMembers(Stage[list[bulk.Row]]):
 
     def compute(self, lease: Lease) -> list[bulk.Row]:
         first, company_id = lease.batch.payload["first"] + lease.batch.skip, lease.run.company_id
-        found = bulk.select(
-            f"SELECT {', '.join(matching.Patient._fields)} FROM claims_claim WHERE {_NEW_IN_RANGE}",
+        found = bulk.select_in_index_order(
+            f"SELECT {', '.join(matching.Patient._fields)} FROM claims_claim WHERE {_NEW_IN_RANGE} ORDER BY number",
             *(company_id, first, first + lease.batch.size - 1),
         )
         patients = list(map(matching.Patient._make, found))

@@ -9,22 +9,27 @@ import os
 import socket
 import time
 import uuid
+from collections.abc import Iterable
 from contextlib import suppress
+from datetime import datetime, timedelta
 
 from django.db import IntegrityError, transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import BooleanField, Exists, OuterRef, Q, QuerySet
+from django.db.models.expressions import RawSQL
+from django.db.models.functions import Now
 from django.utils.text import capfirst
 
-from engine import test_hooks
+from engine import bulk, test_hooks
 from engine.access import log
 from engine.errors import Refused
 from engine.files.drops import folders
 from engine.files.drops.folders import Outgoing
 from engine.files.drops.places import free_name, status
-from engine.models import AccessEvent, DropFolder, OutboundFile
+from engine.models import AccessEvent, DropFolder, DroppedFile, OutboundFile, Run
 
 DRAFT = ".sluice-"
 ABANDONED_SECONDS = 24 * 3600
+OVERLAP = timedelta(days=1)  # Between two searches for replies. It allows for late commits, and nodes' wrong clocks.
 
 
 def was_sent(sort: str, folder: DropFolder) -> Exists:
@@ -32,11 +37,44 @@ def was_sent(sort: str, folder: DropFolder) -> Exists:
     return Exists(folder.sent.filter(sort=sort, number=OuterRef("pk")))
 
 
+def search_since(folder: DropFolder) -> datetime:
+    """The time before which the folder has had all its replies."""
+    filled = folder.outbound_filled_at
+    return max(folder.outbound_since, filled - OVERLAP) if filled else folder.outbound_since
+
+
+def files_to_answer(folder: DropFolder, other_runs: Iterable[int] = ()) -> QuerySet[DroppedFile]:
+    """The folder's files that may have unsent replies, found without reading its history.
+
+    A reply is made when its file is taken, or before the file's run ends. A kind that also replies later names the
+    `other_runs` that have had such a reply since `search_since`.
+    """
+    since, every = search_since(folder), DroppedFile.objects.all()
+    runs = Run.objects.filter(Q(ended_at=None) | Q(ended_at__gte=since)).values_list("pk", flat=True)
+    ids = [
+        pk
+        for files in (every.filter(taken_at__gte=since), _among("run_id", [*runs, *other_runs]))
+        for pk, folder_id, taken_at in files.values_list("pk", "folder", "taken_at")
+        if folder_id == folder.pk and taken_at >= folder.outbound_since
+    ]
+    return _among("id", ids)
+
+
+def _among(column: str, ids: list[int]) -> QuerySet[DroppedFile]:
+    """Unlike `__in`, this takes any number of ids."""
+    in_list, parameter = bulk.each_of(ids)
+    condition = RawSQL(f"{column} {in_list}", [parameter], BooleanField())
+    return DroppedFile.objects.filter(condition) if ids else DroppedFile.objects.none()
+
+
 def send(folder: DropFolder, handle: int) -> list[OutboundFile]:
+    started = time.monotonic()
     sent = [file for file in folder.sent.exclude(draft="").order_by("pk") if _publish(handle, file)]
     for each in folders.handler_of(folder.kind).outgoing(folder):
         if (file := _draft(folder, handle, each)) and _publish(handle, file):
             sent.append(file)
+    taken = timedelta(seconds=time.monotonic() - started)
+    DropFolder.objects.filter(pk=folder.pk).update(outbound_filled_at=Now() - taken)
     _remove_abandoned(folder, handle)
     return sent
 

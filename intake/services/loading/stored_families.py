@@ -15,9 +15,10 @@ FAMILIES = """SELECT f.number, f.id, m.id, m.number, m.is_subscriber, m.data, m.
     FROM intake_family f LEFT JOIN intake_member m ON m.family_id = f.id
         AND (m.active OR m.former_number IS NULL AND m.merged_into_id IS NULL)
     WHERE """
+# Adding 0 to a group's id makes PostgreSQL go by the numbers, and not through the group's whole roster.
 DEACTIVATED = """SELECT id, former_number, data, version FROM intake_member
-    WHERE NOT active AND group_id = %s AND merged_into_id IS NULL AND former_number """
-FAMILY_IDS = "SELECT family_id FROM intake_member WHERE group_id = %s AND number "
+    WHERE NOT active AND group_id + 0 = %s AND merged_into_id IS NULL AND former_number """
+FAMILY_IDS = "SELECT family_id FROM intake_member WHERE group_id + 0 = %s AND number "
 
 
 class StoredFamilies:

@@ -1,9 +1,11 @@
 import os
 import stat
+from datetime import timedelta
 from importlib import import_module
 
 import pytest
 from django.apps import apps
+from django.utils import timezone
 
 from claims.models import Acknowledgment, Remittance
 from claims.services.reference.tables import load_reference
@@ -14,7 +16,7 @@ from dedupe.services.namespaces import define
 from engine.admin.pages import url_of
 from engine.files import storage
 from engine.files.drops import folders
-from engine.models import AccessEvent, Company
+from engine.models import AccessEvent, Company, DropFolder, DroppedFile, OutboxMessage, Run
 from engine.nodes import work
 from tests.builders import EXAMPLES
 from tests.claims.files import claims, file_of
@@ -33,6 +35,16 @@ def collect(folder):
     for path in found:
         path.unlink()
     return data
+
+
+def a_month_ago():
+    """Move all that has happened into the past, and return that time."""
+    then = timezone.now() - timedelta(days=30)
+    DropFolder.objects.update(outbound_since=then)
+    DroppedFile.objects.update(taken_at=then)
+    Run.objects.exclude(ended_at=None).update(ended_at=then)
+    OutboxMessage.objects.update(made_at=then)
+    return then
 
 
 @pytest.fixture
@@ -85,6 +97,28 @@ def test_files_wait_for_a_node_that_sees_the_outbound_folder(outbound, poll, com
     outbound.mkdir()
     poll()
     assert contents(outbound) == stored(Acknowledgment)
+
+
+def test_replies_that_a_folder_could_not_take_for_a_month_are_still_sent(outbound, poll):
+    DropFolder.objects.update(outbound_filled_at=a_month_ago())
+    outbound.rmdir()
+    poll()
+    outbound.mkdir()
+    poll()
+    assert contents(outbound) == stored(Acknowledgment)
+
+
+@pytest.mark.parametrize("has_ended", [False, True])
+def test_a_file_whose_run_went_on_a_month_later_gets_its_replies(make, root, poll, has_ended):
+    make("claims", outbound="out")
+    (root / "in/file").write_bytes(file_of(claims(1), acknowledge=True))
+    poll()
+    a_month_ago()
+    work.drain()
+    if not has_ended:
+        Run.objects.update(status="stalled", ended_at=None)
+    poll()
+    assert contents(root / "out") == stored(Acknowledgment) != []
 
 
 def test_only_the_companys_new_remittances_are_sent(make, root, poll, company, load, load_claims):
@@ -151,6 +185,7 @@ def test_a_duplicate_check_gets_its_reply_and_later_its_reviewers_decisions(make
     poll()
     [reply] = collect(root / "out")
     assert b"<Type>dupResponse</Type>" in reply
+    a_month_ago()
     unit = Unit.objects.get()
     review.decide_rest(unit, next(iter(Hit.Decision)), admin_user)
     review.finish(unit, review.tally(unit).decisions, admin_user)
