@@ -10,8 +10,9 @@ from benchmarks.payments import write_message
 from benchmarks.rosters import write_csv, write_xml
 from benchmarks.service_points import DAYS, FIRST_DAY, write_readings
 from claims.models import Claim
+from claims.services.adjudication import job as adjudication
 from claims.services.reference.tables import load_reference
-from engine import bulk
+from engine import bulk, system_settings
 from engine.models import Company
 from engine.nodes import work
 from intake.models import Member
@@ -28,7 +29,14 @@ def path(tmp_path):
 
 
 @pytest.fixture
-def reference(company):
+def two_agents(db, monkeypatch):
+    """A look for work reads one batch for each busy agent. So that both sizes look alike, both keep all agents busy."""
+    system_settings.change(adjudication.JOB.agents.name, "2", "tester")
+    monkeypatch.setattr("engine.runs.turns.FIRST_REACH", 1)
+
+
+@pytest.fixture
+def reference(company, two_agents):
     load_reference(company, EXAMPLES.parent / "claims" / "reference", "tester")
 
 
