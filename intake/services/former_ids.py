@@ -6,10 +6,11 @@ from engine import bulk
 
 # `c` is a change that took an id, and `m` the active member whom that id now stands for.
 # CASE hides the index of applied changes. Statistics taken before a file was applied would have PostgreSQL read it all.
+# Adding 0 keeps it from starting at the files or the members, and reading all of their changes.
 HOLDERS = """intake_memberchange c
     CROSS JOIN intake_intakefile cf CROSS JOIN intake_member was CROSS JOIN intake_member m
-    WHERE c.left_number > '' AND CASE WHEN c.applied THEN TRUE END AND cf.id = c.file_id
-        AND cf.reversed_at IS NULL AND was.id = c.member_id AND m.id = COALESCE(was.merged_into_id, was.id)
+    WHERE c.left_number > '' AND CASE WHEN c.applied THEN TRUE END AND cf.id = c.file_id + 0
+        AND cf.reversed_at IS NULL AND was.id = c.member_id + 0 AND m.id = COALESCE(was.merged_into_id, was.id)
         AND m.active"""
 
 

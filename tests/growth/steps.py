@@ -56,7 +56,7 @@ def counting(steps):
             current = shape(sql)
 
         def note_statement(execute, sql, *arguments):
-            if not sql.startswith("ROLLBACK"):  # After an error, PostgreSQL answers nothing else.
+            if "SAVEPOINT" not in sql:  # Those read no rows. After an error, PostgreSQL answers only a rollback.
                 start(sql)
             return execute(sql, *arguments)
 
