@@ -1,16 +1,18 @@
+from typing import Any
+
 import django.db.models.deletion
 from django.db import migrations, models
 
 UNADMITTED = ("split", "parse", "link", "preview", "leave out", "admission")
 
 
-def count_record_ids(apps, schema_editor):
+def count_record_ids(apps: Any, schema_editor: Any) -> None:
     models_with_ids = (apps.get_model("intake", name) for name in ("IntakeRecord", "Member", "Family"))
     if last := max(model.objects.aggregate(last=models.Max("pk"))["last"] or 0 for model in models_with_ids):
         apps.get_model("engine", "Guard").objects.create(key="intake record ids", version=last)
 
 
-def restart_unadmitted_loads(apps, schema_editor):
+def restart_unadmitted_loads(apps: Any, schema_editor: Any) -> None:
     """A load that has changed no member yet is read again. So is a held or cancelled one, when it is set going."""
     batches = apps.get_model("engine", "Batch").objects
     runs = apps.get_model("engine", "Run").objects.filter(kind="intake")
