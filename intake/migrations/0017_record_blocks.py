@@ -13,13 +13,16 @@ def count_record_ids(apps: Any, schema_editor: Any) -> None:
 
 
 def restart_unadmitted_loads(apps: Any, schema_editor: Any) -> None:
-    """A load that has changed no member yet is read again. So is a held or cancelled one, when it is set going."""
+    """A load that has changed no member yet is read again. So is a held or cancelled one, when it is set going.
+
+    A stalled one runs again, since nothing that it had set aside is left to retry or discard.
+    """
     batches = apps.get_model("engine", "Batch").objects
     runs = apps.get_model("engine", "Run").objects.filter(kind="intake")
     for run in runs.filter(status__in=("running", "stalled"), stage__in=UNADMITTED):
         batches.filter(run=run).delete()
         batches.create(run=run, stage="split", payload={"jobs": ["check", "split"]})
-        runs.filter(pk=run.pk).update(stage="split")
+        runs.filter(pk=run.pk).update(stage="split", status="running", message="")
 
 
 class Migration(migrations.Migration):

@@ -7,6 +7,7 @@ yet is only in its block. Both kinds are given as unsaved `IntakeRecord`s.
 
 import heapq
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from operator import attrgetter
 from typing import Any
@@ -52,9 +53,10 @@ def rows_of(
     file_id: int, schema: Schema, fields: Mapping[str, Field], entries: list[Entry], kept: Mapping[int, Kept]
 ) -> Iterator[bulk.Row]:
     """Rows for previewed records. What a record says is taken from its block, since a preview may respell it."""
-    written = iter(write_backs.record_values(schema, fields, [each for each in entries if each.outcome != REJECTED]))
-    for entry in entries:
-        read = entry_of(kept[entry.number], entry.number, entry.family_group)
+    pairs = [(entry, entry_of(kept[entry.number], entry.number, entry.family_group)) for entry in entries]
+    accepted = [replace(entry, incoming=read.incoming) for entry, read in pairs if entry.outcome != REJECTED]
+    written = iter(write_backs.record_values(schema, fields, accepted))
+    for entry, read in pairs:
         values = None if entry.outcome == REJECTED else as_json(next(written))
         problems = (as_json(each) if each else None for each in (read.read_problems, entry.problems))
         outcome = file_id, entry.outcome, entry.member_id

@@ -1,6 +1,7 @@
 """Works all that an upgraded database left unfinished: `sluice shell -v0 < going_on.py`."""
 
 import json
+from collections import Counter
 
 from django.conf import settings
 from django.template.loader import render_to_string
@@ -13,6 +14,8 @@ from engine.runs.progress import chain
 from enrichment import demo
 from enrichment.models import Stream
 from enrichment.services import streams
+from intake.models import IntakeFile
+from tests.builders import records_in
 from tests.claims.billing import list_provider
 
 for run in Run.objects.all():
@@ -43,3 +46,6 @@ with demo.stand_in() as reltio:
         configuration = json.loads(streams.in_force(stream).text) | addresses
         streams.deploy(stream.company, stream.name, json.dumps(configuration), "tester")
     work.drain()
+
+for file in IntakeFile.objects.all():
+    assert Counter(record.outcome for record in records_in(file)) == Counter(file.run.counts), file.pk

@@ -1,14 +1,17 @@
 """Records that have no row of their own, since they only added a member or changed nothing."""
 
 import random
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 
 from engine.admin.pages import url_of
+from engine.nodes import work
 from engine.runs import lifecycle
-from intake.models import IntakeRecord, Member
+from intake.models import DefinitionVersion, IntakeRecord, Member
 from intake.services import records
-from tests.builders import members, records_in, roster, subscriber, xml_file
+from tests.builders import members, records_in, roster, status, subscriber, xml_file
 
 RECORDS = "/admin/intake/intakerecord/"
 
@@ -72,3 +75,36 @@ def test_families_may_be_scattered_over_many_blocks(load, batch_size, monkeypatc
     before = members()
     assert load(xml_file(*roster(30)), full=True).run.counts == {"unchanged": 90}
     assert members() == before
+
+
+def test_a_copy_is_of_what_the_record_says_whether_or_not_it_has_a_row(load):
+    load(xml_file(subscriber(1), subscriber(2)))
+    version = DefinitionVersion.objects.get()
+    version.record_xml = version.record_xml.replace("Person/Fields/LastName", "Coverage/Fields/PlanCode")
+    version.save()
+    respelled = [("hlt", "2026-01-01")]
+    file = load(xml_file(subscriber(1, respelled), subscriber(2, respelled, City="Moved")))
+    copies = [(each.outcome, each.values["Surname"]) for each in records_in(file)]
+    assert copies == [("unchanged", "hlt"), ("changed", "hlt")]
+
+
+def test_a_file_of_version_1_which_has_rows_and_no_blocks_is_shown_whole(admin_client, load):
+    file = load(xml_file(subscriber(1), subscriber(2, Gender="?")))
+    records.give_rows_to_added(file)
+    file.blocks.all().delete()
+    assert listed(admin_client, file) == (2, [(1, "added"), (2, "rejected")])
+    assert listed(admin_client, file, outcome__exact="added") == (1, [(1, "added")])
+    assert url_of(Member.objects.get()) in admin_client.get(url_of(records_in(file)[0])).text
+
+
+def test_the_upgrade_leaves_no_load_stalled_with_nothing_set_aside(load, at):
+    def fail(lease):
+        if lease.batch.stage == "preview":
+            raise ValueError
+
+    with at("computed", fail):
+        file = load(xml_file(subscriber(1)))
+    assert status(file) == "stalled"
+    import_module("intake.migrations.0017_record_blocks").restart_unadmitted_loads(apps, None)
+    work.drain()
+    assert (status(file), [each.outcome for each in records_in(file)]) == ("completed", ["added"])
