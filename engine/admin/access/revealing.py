@@ -44,7 +44,7 @@ class MaskedPages(LedgerWithPages[M]):
         return [self.object_url("reveal", self.reveal_view), *super().get_urls()]
 
     def reveal_view(self, request: HttpRequest, obj: M) -> HttpResponse:
-        if request.method != "POST":
-            return HttpResponseRedirect(url_of(obj))
+        if request.method != "POST":  # Such as by a link to the next page of one of the revealed page's lists.
+            return HttpResponseRedirect(f"{url_of(obj)}?{request.GET.urlencode()}".removesuffix("?"))
         self.admit(request, obj, AccessEvent.Action.REVEAL)
         return self.page(request, obj, revealed=True)

@@ -118,6 +118,14 @@ def test_a_field_that_was_ever_sensitive_is_masked_until_a_logged_reveal(send, n
     assert list(logged) == [(trusted.user.username, f"Unit of work {unit.pk}")] * 2
 
 
+def test_the_next_page_of_a_revealed_list_is_that_page_masked(send, admin_client, monkeypatch):
+    monkeypatch.setattr("dedupe.admin.units.ROWS_PER_PAGE", 1)
+    reveal = url_of(send(message([payment(id, ACCOUNT) for id in (1, 2)])).unit, "reveal")
+    assert 'rel="next" href="?page=2"' in admin_client.post(reveal).text
+    following = admin_client.get(f"{reveal}?page=2", follow=True)
+    assert (following.context["items"].number, ACCOUNT in following.text) == (2, False)
+
+
 def test_a_field_is_masked_however_the_version_that_made_it_sensitive_spells_it(send, namespace, company):
     unit = send(message([payment(id) | {"SOURCE": f"secret-{id}"} for id in (1, 2)])).unit
     define(company, NAMESPACE.replace('name="SOURCE"', 'name="Source" sensitive="Yes"'), "tester")
