@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+from django import forms
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
 from django.utils.crypto import salted_hmac
@@ -24,15 +25,22 @@ class Question:
 
 
 def ask_first(
-    request: HttpRequest, about: Model | type[Model], question: Question, back: str = "", without: Collection[str] = ()
+    request: HttpRequest,
+    about: Model | type[Model],
+    question: Question,
+    back: str = "",
+    without: Collection[str] = (),
+    form: forms.Form | None = None,
 ) -> HttpResponse | None:
     """The page that asks the question, or None once the user has said yes to the question as it now stands.
 
     The page posts the request's own fields again, so it serves a button, a form and a list's action alike.
     `without` names fields that the answer does not need, such as an editor's long text.
+    `form` has what must be typed with the answer, such as a reason.
     """
     fingerprint = salted_hmac(__name__, repr((request.path, question)), algorithm="sha256").hexdigest()
-    if request.POST.get(ANSWER) == fingerprint:
+    said_yes = request.POST.get(ANSWER) == fingerprint
+    if said_yes and (form is None or form.is_valid()):
         return None
     return render_page(
         request,
@@ -44,13 +52,14 @@ def ask_first(
             name: f"{size:,}" if isinstance(size, int) else size
             for name, size in {**question.sizes, **question.so_far}.items()
         },
-        has_changed=ANSWER in request.POST,
+        has_changed=ANSWER in request.POST and not said_yes,
+        form=form,
         fields=[
             *(
                 (name, value)
                 for name, values in request.POST.lists()
                 for value in values
-                if name not in (ANSWER, "csrfmiddlewaretoken", *without)
+                if name not in (ANSWER, "csrfmiddlewaretoken", *without, *(form.fields if form else ()))
             ),
             (ANSWER, fingerprint),
         ],

@@ -3,16 +3,21 @@
 from django import forms
 from django.contrib import messages
 from django.db.models import Count, QuerySet, Sum
+from django.db.models.functions import Left
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.defaultfilters import pluralize
 
 from engine.admin.access.refusals import require
-from engine.admin.pages import render_page
+from engine.admin.confirming import Question, ask_first
 from enrichment.models import Event
 from enrichment.services import dismissing
 
 CAUSES_SHOWN = 10
-CHOICE = ("action", "select_across", "_selected_action")  # The fields in which a list posts its action.
+LONGEST_CAUSE = 300
+EFFECT = (
+    "These are the commonest causes, each with its number of events. A dismissed event gives no output, and no longer"
+    " counts as failed. It is kept, and you can undo this from its page or the list."
+)
 
 
 class ReasonForm(forms.Form):
@@ -31,21 +36,12 @@ def dismiss_page(request: HttpRequest, events: QuerySet[Event], back: str) -> Ht
     if not found["count"]:
         messages.error(request, "Nothing was dismissed: only failed events can be.")
         return HttpResponseRedirect(back)
-    state = f"{found['count']} {found['ids']}"
+    causes = failed.annotate(why=Left("cause", LONGEST_CAUSE)).values_list("why").annotate(count=Count("pk"))
+    commonest = dict(causes.order_by("-count", "why")[:CAUSES_SHOWN])
+    question = Question(f"Dismiss {in_number(found['count'])}?", EFFECT, commonest, "Dismiss", state=found["ids"])
     form = ReasonForm(request.POST if "reason" in request.POST else None)
-    has_changed = form.is_bound and request.POST.get("seen") != state
-    if form.is_valid() and not has_changed:
-        count = dismissing.dismiss(failed, request.user.get_username(), form.cleaned_data["reason"])
-        messages.success(request, f"Dismissed {in_number(count)}.")
-        return HttpResponseRedirect(back)
-    return render_page(
-        request,
-        "admin/enrichment/event/dismiss.html",
-        Event,
-        title=f"Dismiss {in_number(found['count'])}?",
-        form=form,
-        has_changed=has_changed,
-        causes=failed.values_list("cause").annotate(count=Count("pk")).order_by("-count", "cause")[:CAUSES_SHOWN],
-        fields=[*((name, value) for name in CHOICE for value in request.POST.getlist(name)), ("seen", state)],
-        back=back,
-    )
+    if asking := ask_first(request, Event, question, back, form=form):
+        return asking
+    count = dismissing.dismiss(failed, request.user.get_username(), form.cleaned_data["reason"])
+    messages.success(request, f"Dismissed {in_number(count)}.")
+    return HttpResponseRedirect(back)

@@ -19,11 +19,16 @@ from claims.services.reference import providers
 from engine.admin.access.refusals import require
 from engine.admin.access.revealing import MaskedPages
 from engine.admin.access.scoping import company_ids
+from engine.admin.confirming import Question, ask_first
 from engine.admin.filter_titles import titled
 from engine.admin.pages import link, list_url, render_page, url_of
 from formats.money import amount
 
 MOST_SHOWN = 20
+REMOVING = (
+    "If this is the only row for its tax id, the provider's new claims will pend, and what it is owed will wait until"
+    " it is added again. If it has only left the network, add a dated row instead."
+)
 
 
 def _row(provider: Provider) -> Row:
@@ -122,9 +127,9 @@ class ProviderAdmin(MaskedPages[Provider]):
 
     def remove_view(self, request: HttpRequest, provider: Provider) -> HttpResponse:
         _require(request, "delete_provider")
-        if request.method != "POST":
-            context = {"title": "Remove the row", "facts": facts_of(_row(provider))}
-            return render_page(request, "admin/claims/provider/remove.html", provider, **context)
+        question = Question("Remove the row?", REMOVING, facts_of(_row(provider)), "Remove the row")
+        if asking := ask_first(request, provider, question):
+            return asking
         may_redirect = request.user.has_perm(providers.PAYEE_RIGHT)
         providers.change(provider.company, _row(provider), None, request.user.get_username(), may_redirect=may_redirect)
         messages.success(request, f"Removed a row of {provider}.")

@@ -12,7 +12,7 @@ from engine.models import AccessEvent, Company
 from tests.claims.adjudication.pending import SCAN, VISIT, outcomes
 from tests.claims.billing import RECEIVED, bill, claim
 from tests.groups import ready_made
-from tests.staff import in_group, said, staff
+from tests.staff import confirmed, in_group, said, staff
 
 LIST, HISTORY, NEW_NPI = "/admin/claims/provider/", "/admin/claims/providerchange/", "1777777776"
 EDITING = ("view_provider", "add_provider", "change_provider", "delete_provider", "view_providerchange")
@@ -95,7 +95,7 @@ def test_no_other_way_redirects_a_payment_without_the_right(clerk, treasurer, hi
     if way == "a dated row":
         typed["effective"] = "2026-07-01"
     if way == "removing and adding":
-        clerk.post(url_of(hillside, "remove"))
+        confirmed(clerk, url_of(hillside, "remove"))
         assert "Removed the row" in clerk.get(HISTORY, {"q": hillside.npi}).text
     for client, added in ((clerk, False), (treasurer, True)):
         assert ("takes the right" in submit(client, f"{LIST}add/", **typed).text) is not added
@@ -105,7 +105,7 @@ def test_no_other_way_redirects_a_payment_without_the_right(clerk, treasurer, hi
 def test_removing_a_move_takes_the_right_too(clerk, treasurer, hillside):
     submit(treasurer, url_of(hillside, "dated"), effective="2026-07-01", street="9 Side St")
     moved = Provider.objects.get(street="9 Side St")
-    assert "takes the right" in said(clerk.post(url_of(moved, "remove"), follow=True))[0]
+    assert "takes the right" in said(confirmed(clerk, url_of(moved, "remove"), follow=True))[0]
     assert Provider.objects.filter(pk=moved.pk).exists()
 
 
