@@ -99,10 +99,8 @@ class DefinitionReader:
                 found.append(child)
         return found
 
-    def text(self, element: Element | None, attributes: Collection[str] = ()) -> str:
+    def text(self, element: Element, attributes: Collection[str] = ()) -> str:
         """The text of an element that holds no others."""
-        if element is None:
-            return ""
         self._check_attributes(element, attributes)
         for child in element.iterchildren(etree.Element):
             self.note(child, f"<{child.tag!s}> does not belong in <{element.tag!s}>. Expected no element here.")

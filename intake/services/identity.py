@@ -24,6 +24,7 @@ from intake.rules.members.ids import canonical_id, is_placeholder
 from intake.rules.readers.records import Data
 from intake.services import covered, former_ids, records
 from intake.services.definitions.layouts import schema_of, schemas_by_group
+from intake.services.definitions.profiles import source_of
 from intake.services.loading.applying import Finish
 from intake.services.loading.context import group_guard
 from intake.services.loading.kind import LOAD
@@ -231,7 +232,7 @@ def _file(proposal: Proposal, moment: int, actor: str) -> IntakeFile:
         format=IntakeFile.Format.CORRECTION,
         profile=profile,
         profile_version=member.layout,
-        definition_version=profile.definition.current or profile.merged,
+        definition_version=source_of(profile),
         admission_sequence=moment,
         finish_sequence=moment,
     )

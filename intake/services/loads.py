@@ -1,5 +1,7 @@
 """Taking in an enrollment file, and releasing or discarding one that has stopped at admission."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date
 from typing import BinaryIO
 
@@ -21,7 +23,7 @@ from intake.rules.readers.headers import check_paths
 from intake.rules.readers.records import Header
 from intake.rules.readers.registry import format_of, header_of
 from intake.services.definitions.layouts import schema_of
-from intake.services.definitions.profiles import current_of, find_group, find_profile
+from intake.services.definitions.profiles import current_of, find_group, find_profile, source_of
 from intake.services.loading.reading import Split
 
 # It has changed members, or may yet.
@@ -116,7 +118,7 @@ def _check_in_effect(profile: IntakeProfile) -> None:
 
 def _pin_versions(file: IntakeFile) -> None:
     file.profile_version = current_of(file.profile)
-    file.definition_version = file.profile.definition.current or file.profile.merged
+    file.definition_version = source_of(file.profile)
     pinned = {name: getattr(file.profile, name) for name in ProfileSettings._fields}
     file.profile_settings = (file.profile_settings or {}) | pinned
 
@@ -168,8 +170,7 @@ def _resumed(file: IntakeFile, actor: str) -> bool:
 def release(file: IntakeFile, actor: str, date_order: str = "") -> None:
     """Preview a held file or a dry run again, by its profile as that now stands, and apply it."""
     run = file.run
-    with lifecycle.stopped(run):
-        file.refresh_from_db(from_queryset=IntakeFile.objects.select_for_update(no_key=True))
+    with _stopped(file):
         if file.is_test:
             raise Refused(f"File {file.pk}: {envelopes.TEST}")
         if file.dry_run and run.status == Run.Status.COMPLETED:
@@ -180,32 +181,44 @@ def release(file: IntakeFile, actor: str, date_order: str = "") -> None:
             ahead = stuck_behind(run)
             state = f"waiting behind file {ahead.intake_file.pk}" if ahead else run.status
             raise Refused(f"File {file.pk} is {state}. Only a held file or a finished dry run can be released.")
-        file.profile.refresh_from_db()
-        _check_in_effect(file.profile)
-        _pin_versions(file)
+        _take_profile_as_it_stands(file)
         file.date_order = date_order or file.date_order
         if DATE_ORDER in file.holds and not (file.date_order or file.profile.date_order):
             raise Unsaid(f"Say whether file {file.pk} has the day or the month first in its dates.", "date-order")
         # It answers only the holds that staff have seen. A dry run has yet to meet any, and stays one if it is held.
         file.dry_run = file.dry_run and run.status == Run.Status.HELD
-        file.released_by, file.released_holds, file.holds = actor, file.released_holds | file.holds, {}
-        file.save()
-        lifecycle.reopen(run, Done(back_to=Split.name), f"Released by {actor}.")
+        file.released_by, file.released_holds = actor, file.released_holds | file.holds
+        _start_over(file, run, f"Released by {actor}.")
 
 
 def read_again(file: IntakeFile, actor: str) -> None:
     """Read a held file by its profile as that now stands. Unlike a release, this answers none of its holds."""
     run = file.run
-    with lifecycle.stopped(run):
-        file.refresh_from_db(from_queryset=IntakeFile.objects.select_for_update(no_key=True))
+    with _stopped(file):
         if run.status != Run.Status.HELD:
             raise Refused(f"File {file.pk} is no longer held.")
-        file.profile.refresh_from_db()
-        _check_in_effect(file.profile)
-        _pin_versions(file)
-        file.holds = {}
-        file.save()
-        lifecycle.reopen(run, Done(back_to=Split.name), f"Read again, with the translations of {actor}.")
+        _take_profile_as_it_stands(file)
+        _start_over(file, run, f"Read again, with the translations of {actor}.")
+
+
+@contextmanager
+def _stopped(file: IntakeFile) -> Iterator[None]:
+    """A transaction in which the file and its run are up to date, and nobody else can change them."""
+    with lifecycle.stopped(file.run):
+        file.refresh_from_db(from_queryset=IntakeFile.objects.select_for_update(no_key=True))
+        yield
+
+
+def _take_profile_as_it_stands(file: IntakeFile) -> None:
+    file.profile.refresh_from_db()
+    _check_in_effect(file.profile)
+    _pin_versions(file)
+
+
+def _start_over(file: IntakeFile, run: Run, message: str) -> None:
+    file.holds = {}
+    file.save()
+    lifecycle.reopen(run, Done(back_to=Split.name), message)
 
 
 def discard(file: IntakeFile, actor: str) -> None:

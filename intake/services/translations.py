@@ -10,12 +10,12 @@ from engine.errors import Refused
 from engine.models import Run
 from formats.values import Invalid
 from intake.models import IntakeFile, IntakeProfile
-from intake.rules.definitions.translations import Answer, is_translatable, key_of, with_answers
+from intake.rules.definitions.translations import Answer, is_translatable, key_of, translated, with_answers
 from intake.rules.loading.holds import UNKNOWN_VALUES
 from intake.rules.loading.unknown_values import UnknownValue
-from intake.rules.schema import Field
+from intake.rules.schema import Field, Schema
 from intake.services import loads
-from intake.services.definitions.layouts import reading_schema, schema_of
+from intake.services.definitions.layouts import schema_of
 from intake.services.definitions.profiles import current_of, locked
 from intake.services.loading.unknown_values import unknown_values
 from intake.services.masking import mask_of
@@ -43,7 +43,7 @@ def questions(profile: IntakeProfile) -> list[UnknownValue]:
     """The values in the profile's held files that it still does not know."""
     found: dict[tuple[str, str], UnknownValue] = {}
     for file in held_files(profile):
-        for value in unknown_values(file, reading_schema(profile)):
+        for value in unknown_values(file, _reading_schema(profile)):
             key = value.field.path, key_of(value.text)
             found[key] = max(value, found.get(key, value), key=lambda each: each.records)
     return sorted(found.values(), key=lambda each: -each.records)
@@ -61,8 +61,13 @@ def save(profile: IntakeProfile, answers: Iterable[Answer], actor: str) -> list[
     profile.refresh_from_db()
     going = []
     for file in held_files(profile):
-        if not any(each.holds_file for each in unknown_values(file, reading_schema(profile))):
+        if not any(each.holds_file for each in unknown_values(file, _reading_schema(profile))):
             with suppress(Refused):  # Someone has released or discarded the file meanwhile, or the profile has ended.
                 loads.read_again(file, actor)
                 going.append(file)
     return going
+
+
+def _reading_schema(profile: IntakeProfile) -> Schema:
+    """The schema by which a file that arrived now would be read: the current one, with the profile's translations."""
+    return translated(schema_of(current_of(profile)), profile.translations)

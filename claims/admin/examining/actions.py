@@ -67,10 +67,6 @@ class PriceForm(NoteForm):
         return {number: price for number, price in typed.items() if price is not None}
 
 
-def may_examine(request: HttpRequest) -> bool:
-    return request.user.has_perm("claims.change_claim")
-
-
 def form_number(text: str) -> int:
     """A number that the page itself put in the form, such as a claim's id."""
     if (number := whole_number(text)) is None:

@@ -14,7 +14,7 @@ from engine.admin.pages import render_page, url_of
 from engine.errors import Refused
 from engine.models import Company
 from engine.terminal import checked_name
-from intake.models import GroupCustomer, IntakeFile, IntakeProfile, IntakeProfileDefinition
+from intake.models import IntakeFile, IntakeProfile, IntakeProfileDefinition
 from intake.rules.definitions.starter import STANDARD_NAME
 from intake.services.definitions.first_profile import ENROLLMENT, set_up, standard_of
 
@@ -23,10 +23,6 @@ TITLE = "Set up an employer"
 
 def _may_add(request: HttpRequest, *models: Any) -> bool:
     return all(admin.site.get_model_admin(model).has_add_permission(request) for model in models)
-
-
-def may_set_up(request: HttpRequest) -> bool:
-    return _may_add(request, IntakeProfile, GroupCustomer)
 
 
 class SetUpForm(forms.Form):

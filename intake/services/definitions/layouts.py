@@ -6,20 +6,13 @@ from datetime import date
 
 from django.utils import timezone
 
-from intake.models import DefinitionVersion, IntakeProfile, ProfileVersion
+from intake.models import DefinitionVersion, ProfileVersion
 from intake.rules.definitions import read_file_definition, read_record_definition, read_schema
-from intake.rules.definitions.translations import translated
 from intake.rules.schema import Field, Schema
 
 
 def schema_of(version: ProfileVersion, today: date | None = None) -> Schema:
     return read_schema(version.schema_xml, today or timezone.localdate())
-
-
-def reading_schema(profile: IntakeProfile) -> Schema:
-    """The schema by which a file that arrived now would be read: the current one, with the profile's translations."""
-    assert profile.current is not None, "A profile is made with its first version."
-    return translated(schema_of(profile.current), profile.translations)
 
 
 def schemas_by_group(group_ids: Iterable[int]) -> dict[int, list[Schema]]:

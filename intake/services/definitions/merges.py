@@ -12,10 +12,10 @@ from django.utils import timezone
 from engine.access import rights
 from engine.errors import Refused
 from engine.models import Company
-from intake.models import DefinitionVersion, IntakeProfile
+from intake.models import IntakeProfile
 from intake.models.profiles import ProfileMerge
 from intake.rules.definitions.merge import Merge, merge
-from intake.services.definitions.profiles import Outdated, add_version, current_of, locked
+from intake.services.definitions.profiles import Outdated, add_version, current_of, locked, source_of
 
 MERGE_PROFILE = "intake.merge_intakeprofile"
 
@@ -42,10 +42,6 @@ def mergeable_by(user: User | AnonymousUser) -> QuerySet[IntakeProfile]:
 
 def may_merge(user: User | AnonymousUser, profile: IntakeProfile) -> bool:
     return mergeable_by(user).filter(pk=profile.pk).exists()
-
-
-def source_of(profile: IntakeProfile) -> DefinitionVersion:
-    return profile.definition.current or profile.merged
 
 
 def preview(profile: IntakeProfile) -> Merge:

@@ -11,7 +11,7 @@ from django.utils import timezone
 from engine.errors import Refused, Unsaid
 from engine.files.options import Companies
 from formats.values import Invalid
-from intake.models import GroupCustomer, IntakeProfile, IntakeProfileDefinition, ProfileVersion
+from intake.models import DefinitionVersion, GroupCustomer, IntakeProfile, IntakeProfileDefinition, ProfileVersion
 from intake.rules.definitions import read_schema
 from intake.rules.definitions.outline import paths_of
 from intake.rules.definitions.plan_lists import checked_lists
@@ -72,6 +72,11 @@ def create_profile(
 def current_of(profile: IntakeProfile) -> ProfileVersion:
     assert profile.current is not None, "A profile is made with its first version."
     return profile.current
+
+
+def source_of(profile: IntakeProfile) -> DefinitionVersion:
+    """The newest checked-in version of the profile's definition."""
+    return profile.definition.current or profile.merged
 
 
 @transaction.atomic

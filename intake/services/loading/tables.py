@@ -82,7 +82,7 @@ def split(load: Load, lease: Lease) -> SplitTable | UnknownDateOrder:
             if not order:
                 return UnknownDateOrder(census.ambiguous_row, notices, [], {})
             notices.append(f"Dates were read with the {ORDER_NAMES[order]}, as the profile says.")
-        ranges, spool = [], tempfile.TemporaryFile()  # noqa: SIM115 - `Parts.store` closes it.
+        ranges, spool = [], tempfile.TemporaryFile()  # noqa: SIM115 - `SplitTable.store` closes it.
         for line, records, data in census.ranges(census.style(order), BATCH_SIZE.get()):
             ranges.append(RecordRange(records, {"line": line, "bytes": spool.write(data)}))
         to_remember = "" if census.contradicts(stated) else stated

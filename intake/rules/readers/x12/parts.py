@@ -45,7 +45,7 @@ OTHER_PARTIES = _uses(harmless="31 36 M8 S3 6Y 9K E1 EI EXS GB GD J6 LR QD S1 TZ
 
 PARTS: dict[Loop, dict[str, Entry]] = {
     Loop.HEADER: {
-        # `x12_envelopes` proves the envelopes whole. Who sent the file matters less than whose members it has.
+        # `formats.x12.envelopes` proves the envelopes whole. Who sent the file matters less than whose members it has.
         **_uses("GS ST SE GE IEA ISA11 ISA13 ISA16", "TA1 ACT"),
         **_uses(harmless="ISA01 ISA02 ISA03 ISA04 ISA05 ISA06 ISA07 ISA08 ISA09 ISA10 ISA12 ISA14"),
         "ISA15": _uses("P T"),
