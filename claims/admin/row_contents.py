@@ -5,6 +5,8 @@ from collections.abc import Collection
 from itertools import groupby
 from typing import Any
 
+from msgspec.structs import asdict
+
 from claims.admin.wording import PLACES, described, period
 from claims.models import N837
 from claims.rules.x12 import meanings
@@ -59,21 +61,21 @@ def masked_bills(row_ids: Collection[int]) -> dict[int, ClaimFields]:
 def lines_in_words(fields: ClaimFields) -> list[dict[str, Any]]:
     return [
         {
-            **line,
-            "dates": period(line["first_day"], line["last_day"]),
-            "modifiers": [with_meaning(modifier, meanings.MODIFIERS) for modifier in line["modifiers"]],
-            "revenue_code": line["revenue_code"]
-            and with_meaning(line["revenue_code"].zfill(4), meanings.REVENUE_CODES, digits=3),
+            **asdict(line),
+            "dates": period(line.first_day, line.last_day),
+            "modifiers": [with_meaning(modifier, meanings.MODIFIERS) for modifier in line.modifiers],
+            "revenue_code": line.revenue_code
+            and with_meaning(line.revenue_code.zfill(4), meanings.REVENUE_CODES, digits=3),
             "units": _units(line),
-            "charged": amount(line["charged"]),
+            "charged": amount(line.charged),
         }
-        for line in fields["lines"]
+        for line in fields.lines
     ]
 
 
 def _units(line: LineFields) -> str:
-    unit = "minute" if line["in_minutes"] else "day" if line["in_days"] else "unit"
-    return line["units"] and f"{line['units']} {unit}{'' if line['units'] == '1' else 's'}"
+    unit = "minute" if line.in_minutes else "day" if line.in_days else "unit"
+    return line.units and f"{line.units} {unit}{'' if line.units == '1' else 's'}"
 
 
 def _marked(segment: Segment, faults: list[Fault], visible: dict[int, str], revealed: bool) -> dict[str, Any]:
@@ -108,47 +110,47 @@ def _claim_facts(row: N837, fields: ClaimFields) -> dict[str, object]:
         "Patient control": row.patient_control,
         "Charged": amount(row.charged),
         **bill_facts(row.set.envelope["claim_type"], fields),
-        "Original claim": fields["original_claim"],
+        "Original claim": fields.original_claim,
     }
 
 
 def bill_facts(claim_type: str, fields: ClaimFields) -> dict[str, str]:
     if claim_type == "institutional":
-        place = {"Type of bill": with_meaning(fields["facility"] + fields["frequency"], meanings.TYPES_OF_BILL, 2)}
+        place = {"Type of bill": with_meaning(fields.facility + fields.frequency, meanings.TYPES_OF_BILL, 2)}
     else:
-        place = {"Place of service": with_meaning(fields["facility"], meanings.PLACES_OF_SERVICE)}
+        place = {"Place of service": with_meaning(fields.facility, meanings.PLACES_OF_SERVICE)}
     return {
-        "Statement": period(fields["statement_from"], fields["statement_to"]),
-        "Diagnoses": ", ".join(fields["diagnoses"]),
+        "Statement": period(fields.statement_from, fields.statement_to),
+        "Diagnoses": ", ".join(fields.diagnoses),
         **place,
-        "Frequency": with_meaning(fields["frequency"], meanings.FREQUENCIES),
+        "Frequency": with_meaning(fields.frequency, meanings.FREQUENCIES),
     }
 
 
 def _parties(fields: ClaimFields) -> dict[str, dict[str, str]]:
-    responsibility = with_meaning(fields["responsibility"], meanings.RESPONSIBILITIES)
-    insurance = {"Group": fields["group"], "Responsibility": responsibility}
-    relationship = with_meaning(fields["relationship"], meanings.RELATIONSHIPS)
-    patient = party_facts(fields["patient"], "Member id") | {"Relationship": relationship}
-    is_subscriber = fields["patient"] == fields["subscriber"] and fields["relationship"] == "18"
+    responsibility = with_meaning(fields.responsibility, meanings.RESPONSIBILITIES)
+    insurance = {"Group": fields.group, "Responsibility": responsibility}
+    relationship = with_meaning(fields.relationship, meanings.RELATIONSHIPS)
+    patient = party_facts(fields.patient, "Member id") | {"Relationship": relationship}
+    is_subscriber = fields.patient == fields.subscriber and fields.relationship == "18"
     return {
-        "Billing provider": party_facts(fields["provider"], "NPI"),
-        "Subscriber": party_facts(fields["subscriber"], "Member id") | insurance,
+        "Billing provider": party_facts(fields.provider, "NPI"),
+        "Subscriber": party_facts(fields.subscriber, "Member id") | insurance,
         "Patient": {"Name": patient["Name"], "Relationship": "Self"} if is_subscriber else patient,
     }
 
 
 def name_of(party: Party) -> str:
-    return f"{party['first']} {party['last']}".strip()
+    return f"{party.first} {party.last}".strip()
 
 
 def party_facts(party: Party, id_label: str) -> dict[str, str]:
-    region = f"{party['state']} {party['postal_code']}".strip()
+    region = f"{party.state} {party.postal_code}".strip()
     return {
         "Name": name_of(party),
-        id_label: party["id"],
-        "Tax id": party["tax_id"],
-        "Birth date": party["birth_date"],
-        "Gender": party["gender"],
-        "Address": ", ".join(filter(None, [party["street"], party["city"], region])),
+        id_label: party.id,
+        "Tax id": party.tax_id,
+        "Birth date": party.birth_date,
+        "Gender": party.gender,
+        "Address": ", ".join(filter(None, [party.street, party.city, region])),
     }

@@ -111,7 +111,7 @@ def test_a_denial_after_coverage_gives_the_last_covered_day(send, remit, stored_
 @pytest.mark.parametrize(("code", "remark"), [("CO-16", "MA130"), ("CO-96", "N130")])
 def test_an_older_denial_gets_the_remark_that_its_reason_demands(send, remit, code, remark):
     [older] = send(visit("A"))
-    del older.row.fields["edition"], older.row.fields["rendering"], older.row.fields["lines"][0]["qualifier"]
+    del older.row.fields["edition"], older.row.fields["lines"][0]["qualifier"]
     older.row.save()
     lines = [{"code": "99213", "charged": 15000, "paid": 0, "adjustments": {code: 15000}}]
     Decision.objects.update(outcome="denied", paid=0, lines=lines)

@@ -35,7 +35,7 @@ def summary(request: HttpRequest, claim: Claim, decided: list[LineDecision]) -> 
 
 
 def service_dates(bill: ClaimFields) -> str:
-    days = [day for line in bill["lines"] for day in (line["first_day"], line["last_day"]) if day]
+    days = [day for line in bill.lines for day in (line.first_day, line.last_day) if day]
     return period(min(days, default=""), max(days, default=""))
 
 
@@ -49,17 +49,17 @@ def _totals(claim: Claim, decided: list[LineDecision]) -> dict[str, str]:
 
 
 def _patient(request: HttpRequest, claim: Claim, bill: ClaimFields) -> dict[str, object]:
-    is_dependent = bill["relationship"] != "18"
+    is_dependent = bill.relationship != "18"
     return {
-        "Name": name_of(bill["patient"]),
+        "Name": name_of(bill.patient),
         "Member": member_links(request, [claim.member_id])[claim.member_id] if claim.member_id else "None found",
-        "Relationship": RELATIONSHIPS.get(bill["relationship"], bill["relationship"]),
-        "Subscriber": is_dependent and name_of(bill["subscriber"]),
-        "Group": bill["group"],
+        "Relationship": RELATIONSHIPS.get(bill.relationship, bill.relationship),
+        "Subscriber": is_dependent and name_of(bill.subscriber),
+        "Group": bill.group,
         "Patient control": claim.patient_control,
     }
 
 
 def _provider(bill: ClaimFields) -> dict[str, str]:
-    rendering = sorted({line["rendering"] for line in bill["lines"]} - {""})
-    return party_facts(bill["provider"], "NPI") | {"Rendering NPI": ", ".join(rendering)}
+    rendering = sorted({line.rendering for line in bill.lines} - {""})
+    return party_facts(bill.provider, "NPI") | {"Rendering NPI": ", ".join(rendering)}

@@ -56,7 +56,7 @@ def payment_order_page(request: HttpRequest, claim: Claim) -> HttpResponse:
             for other in others
         ],
         waiting=len(waiting),
-        charged=amount(sum(line["charged"] for each in waiting for line in each.bill["lines"])),
+        charged=amount(sum(line.charged for each in waiting for line in each.bill.lines)),
         paid_claims=len(paid),
         paid=amount(sum(each.paid for each in paid)),
     )

@@ -67,9 +67,9 @@ def render_list(request: HttpRequest, name: str, claims: QuerySet[Claim], **cont
         {
             "claim": claim,
             "link": link(request, claim),
-            "patient": name_of(bills[claim.pk]["patient"]),
-            "provider": name_of(bills[claim.pk]["provider"]),
-            "npi": bills[claim.pk]["provider"]["id"],
+            "patient": name_of(bills[claim.pk].patient),
+            "provider": name_of(bills[claim.pk].provider),
+            "npi": bills[claim.pk].provider.id,
             "dates": service_dates(bills[claim.pk]),
             "status": claim_badge(claim),
             "reason": PEND_REASONS.get(claim.pend_reason),

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from typing import Any
 
+import msgspec
 from django.contrib import messages
 from django.db.models import Count, Max, QuerySet, Sum
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
@@ -28,7 +29,7 @@ MOST_AT_ONCE = 200
 
 def provider_page(request: HttpRequest, claim: Claim) -> HttpResponse:
     require(request, "claims.change_claim", "claims.add_provider")
-    billed = _as_billed(claim.row.fields["provider"])
+    billed = _as_billed(msgspec.convert(claim.row.fields["provider"], Party))
     waiting = waiting_for(claim.company_id, billed["npi"], billed["tax_id"])
     of_npi = Provider.objects.filter(company=claim.company_id, npi=billed["npi"])
     listed = sorted((as_row(row) for row in of_npi.values()), key=lambda row: row["effective"])
@@ -63,16 +64,16 @@ def provider_page(request: HttpRequest, claim: Claim) -> HttpResponse:
 
 
 def _as_billed(party: Party) -> Row:
-    if party["id"] and not is_npi(party["id"]):
+    if party.id and not is_npi(party.id):
         raise Refused("This NPI fails its check digit, so it cannot be added. Deny the claim, to have it billed again.")
-    tax_id = party["tax_id"].replace("-", "")
+    tax_id = party.tax_id.replace("-", "")
     if not re.fullmatch("[0-9]{9}", tax_id):
         raise Refused("This tax id is not nine digits. Deny the claim, to have it billed again.")
     return {
-        "npi": party["id"],
+        "npi": party.id,
         "tax_id": tax_id,
         "name": name_of(party),
-        **{part: dict(party)[part] for part in ADDRESS},
+        **{part: getattr(party, part) for part in ADDRESS},
     }
 
 

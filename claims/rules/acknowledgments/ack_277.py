@@ -59,7 +59,7 @@ class Reply:
 
     def segments(self) -> Iterator[str]:
         providers = Spool()
-        for provider, claims in groupby(self._set.claims(), key=lambda claim: claim.fields["provider"]):
+        for provider, claims in groupby(self._set.claims(), key=lambda claim: claim.fields.provider):
             providers.extend(self._provider(provider, claims))
         yield from self._payer()
         yield from self._submitter()
@@ -99,15 +99,15 @@ class Reply:
         yield from patients.drain()
 
     def _claim(self, claim: AckClaim, errors: list[Fault], parent: str) -> str:
-        patient, charged = claim.fields["patient"], amount(claim.charged)
-        member = known_id(claim.fields["subscriber"]["id"], patient["id"])
+        patient, charged = claim.fields.patient, amount(claim.charged)
+        member = known_id(claim.fields.subscriber.id, patient.id)
         if errors:
             status = "".join(self._rejection(fault, charged) for fault in errors[:MOST_REASONS])
         else:
             status = segment("STC", _ACCEPTED, self._today, "WQ", charged) + segment("REF", "1K", str(claim.number))
         return (
             segment("HL", next(self._levels), parent, "PT")
-            + nm1("QC", "1", text(patient["last"], 60), text(patient["first"], 35), "MI", member)
+            + nm1("QC", "1", text(patient.last, 60), text(patient.first, 35), "MI", member)
             + segment("TRN", "2", identifier(claim.control, 50) or UNKNOWN)
             + status
             + _service_dates(claim.fields, self._received)
@@ -120,15 +120,15 @@ class Reply:
 
 
 def _provider_name(provider: Party) -> str:
-    npi = known_id(provider["id"])
-    known_by = ("FI", known_id(provider["tax_id"])) if npi == UNKNOWN else ("XX", npi)
-    kind, first = ("1", text(provider["first"], 35)) if provider["is_person"] else ("2", "")
-    return nm1("85", kind, text(provider["last"], 60), first, *known_by)
+    npi = known_id(provider.id)
+    known_by = ("FI", known_id(provider.tax_id)) if npi == UNKNOWN else ("XX", npi)
+    kind, first = ("1", text(provider.first, 35)) if provider.is_person else ("2", "")
+    return nm1("85", kind, text(provider.last, 60), first, *known_by)
 
 
 def _service_dates(fields: ClaimFields, otherwise: str) -> str:
-    stated = {d8(fields["statement_from"]), d8(fields["statement_to"])} - {""}
-    days = stated or {d8(day) for line in fields["lines"] for day in (line["date"], line["date_to"])} - {""}
+    stated = {d8(fields.statement_from), d8(fields.statement_to)} - {""}
+    days = stated or {d8(day) for line in fields.lines for day in (line.date, line.date_to)} - {""}
     if len(days) > 1:
         return segment("DTP", "472", "RD8", f"{min(days)}-{max(days)}")
     return segment("DTP", "472", "D8", days.pop() if days else otherwise)

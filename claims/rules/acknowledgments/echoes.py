@@ -5,12 +5,14 @@ from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from claims.rules.x12.values import ClaimFields, Fault, SetEnvelope
 from formats.x12.replies import UNKNOWN
 from formats.x12.writer import segment
 
 
-class AckClaim(NamedTuple):
+class AckClaim(Struct):
     number: int
     control: str  # CLM01
     charged: int  # In cents.

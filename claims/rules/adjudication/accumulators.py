@@ -7,6 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from claims.rules.reference.benefits import IN, Plan, plan_year
 
 _Key = tuple[int, str, int, str]  # A member or household, a plan, a plan year and a network.
@@ -50,7 +52,7 @@ class Visit(NamedTuple):
     modifiers: tuple[str, ...]
 
 
-class Used(NamedTuple):
+class Used(Struct, gc=False):
     deductible: int
     family_deductible: int
     out_of_pocket: int
@@ -58,7 +60,7 @@ class Used(NamedTuple):
     paid: int  # In both networks.
 
 
-class Remaining(NamedTuple):
+class Remaining(Struct, gc=False):
     """What is left of each limit. None is no limit."""
 
     deductible: int
@@ -96,7 +98,7 @@ class Accumulators:
         self._sums: dict[int, _Sums] = {}  # By the month in which a plan year starts, once one is asked about.
 
     def add(self, entry: Entry) -> None:
-        if household := self._carried_over.get((entry.member_id, entry.household)):
+        if self._carried_over and (household := self._carried_over.get((entry.member_id, entry.household))):
             entry = entry._replace(household=household)
         self._entries[entry.member_id].append(entry)
         for sums in self._sums.values():
@@ -112,15 +114,13 @@ class Accumulators:
 
     def left(self, member: int, household: int, plan: Plan, year: int) -> Remaining:
         """What is left of each limit. It is never negative, even if a limit was lowered below the amount used."""
-        deductible, family_deductible, out_of_pocket, family_out_of_pocket, paid = self.used(
-            member, household, plan, year
-        )
+        used = self.used(member, household, plan, year)
         return Remaining(
-            max(plan.deductible - deductible, 0),
-            max(plan.family_deductible - family_deductible, 0),
-            _left(plan.out_of_pocket_max, out_of_pocket),
-            _left(plan.family_out_of_pocket_max, family_out_of_pocket),
-            _left(plan.annual_max, paid),
+            max(plan.deductible - used.deductible, 0),
+            max(plan.family_deductible - used.family_deductible, 0),
+            _left(plan.out_of_pocket_max, used.out_of_pocket),
+            _left(plan.family_out_of_pocket_max, used.family_out_of_pocket),
+            _left(plan.annual_max, used.paid),
         )
 
     def visits(self, member: int, plan: Plan, year: int, taken_back: Iterable[Entry] = ()) -> list[Visit]:

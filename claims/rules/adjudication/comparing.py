@@ -8,32 +8,32 @@ ServiceKey = tuple[str, str, str, str]
 
 
 def billing_provider(bill: ClaimFields) -> str:
-    return bill["provider"]["id"] or f"TIN {bill['provider']['tax_id']}"
+    return bill.provider.id or f"TIN {bill.provider.tax_id}"
 
 
 def same_provider(one: ClaimFields, other: ClaimFields) -> bool:
-    return billing_provider(one) == billing_provider(other) and one["provider"]["tax_id"] == other["provider"]["tax_id"]
+    return billing_provider(one) == billing_provider(other) and one.provider.tax_id == other.provider.tax_id
 
 
 def same_patient(original: ClaimFields, correction: ClaimFields, *, original_has_member: bool) -> bool:
     """Compare two claims' patients when either has no member. An unmatched original may have one fact wrong."""
-    one, other = original["patient"], correction["patient"]
+    one, other = original.patient, correction.patient
     same_birth, same_name = (
-        one["birth_date"] == other["birth_date"],
-        plain_name(one["first"]) == plain_name(other["first"]),
+        one.birth_date == other.birth_date,
+        plain_name(one.first) == plain_name(other.first),
     )
     if original_has_member:
         return same_birth and same_name
-    return sum([same_birth, same_name, original["subscriber"]["id"] == correction["subscriber"]["id"]]) >= 2
+    return sum([same_birth, same_name, original.subscriber.id == correction.subscriber.id]) >= 2
 
 
 def modifiers_of(line: LineFields) -> str:
-    return " ".join(sorted(map(str.upper, line["modifiers"]))) if line["modifiers"] else ""
+    return " ".join(sorted(map(str.upper, line.modifiers))) if line.modifiers else ""
 
 
 def service_of(line: LineFields) -> ServiceKey:
     """What two lines of one member and billing provider share if they are for the same service, whoever rendered it."""
-    return line["first_day"], line["service"], modifiers_of(line), line["tooth"]
+    return line.first_day, line.service, modifiers_of(line), line.tooth
 
 
 def may_be_one_provider(one: str, other: str) -> bool:
@@ -43,5 +43,5 @@ def may_be_one_provider(one: str, other: str) -> bool:
 
 def stays_overlap(one: ClaimFields, other: ClaimFields) -> bool:
     """Whether two inpatient stays share a day. An admission on the day of a discharge does not count."""
-    (start, end), (later_start, _) = sorted((each["statement_from"], each["statement_to"]) for each in (one, other))
+    (start, end), (later_start, _) = sorted((each.statement_from, each.statement_to) for each in (one, other))
     return later_start < end or later_start == start

@@ -33,6 +33,8 @@ def candidates(
         if len(alike) > 1:
             alike = [person for person in alike if folded(person.first_name) == folded(first_name)]
         found += alike
+    if len(found) < 2:
+        return found
     if len(_groups(found)) > 1:
         found = [person for person in found if person.group.casefold() == group.strip().casefold()] or found
     if len(_groups(found)) > 1:

@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from claims.rules.adjudication.comparing import ServiceKey, billing_provider, service_of
 from claims.rules.adjudication.decisions import LineDecision, PaidBefore, owed_by_patient
 from claims.rules.adjudication.prior_payers import PriorResult
@@ -53,23 +55,23 @@ class OtherMember(NamedTuple):
         provider, service = billing_provider(bill), service_of(line)
         for claim in self.claims:
             if claim.decision and not claim.unpayable and billing_provider(claim.bill) == provider:
-                for billed, decision in zip(claim.bill["lines"], claim.decision.lines, strict=True):
+                for billed, decision in zip(claim.bill.lines, claim.decision.lines, strict=True):
                     if service_of(billed) == service:
                         yield DecidedLine(claim.number, self.member.id, billed, decision)
 
 
 def billed_alike(one: LineFields, other: LineFields) -> bool:
-    return one["units"] == other["units"] and one["charged"] == other["charged"]
+    return one.units == other.units and one.charged == other.charged
 
 
 def priced_before(bill: ClaimFields, member_id: int, others: Sequence[OtherMember]) -> list[list[DecidedLine]]:
     """For each line, the other members' priced lines that it is paid after. With no order, the one paid earlier is."""
     found, seen = [], Counter[tuple[ServiceKey, str, int]]()
-    for line in bill["lines"]:
-        key = service_of(line), line["units"], line["charged"]
+    for line in bill.lines:
+        key = service_of(line), line.units, line.charged
         before: list[DecidedLine] = []
         for other in others:
-            if other.pays_first(line["first_day"]) is False:
+            if other.pays_first(line.first_day) is False:
                 continue
             priced = [
                 each
@@ -97,17 +99,17 @@ def coordinated(bill: ClaimFields, member_id: int, others: Sequence[OtherMember]
     """The bill, with what the person's other coverage has paid on each line and has left to the patient."""
     if not others:
         return bill
-    bill = {**bill, "lines": [line.copy() for line in bill["lines"]]}
-    for line, before in zip(bill["lines"], priced_before(bill, member_id, others), strict=True):
+    bill = replace(bill, lines=[replace(line) for line in bill.lines])
+    for line, before in zip(bill.lines, priced_before(bill, member_id, others), strict=True):
         if before:
-            line["paid_before"] = paid = _summed(before)
-            line["owed"] = min(paid["left"], line["charged"] if line["owed"] is None else line["owed"])
+            line.paid_before = paid = _summed(before)
+            line.owed = min(paid["left"], line.charged if line.owed is None else line.owed)
     is_second = any(
-        "paid_before" in line or any(other.pays_first(line["first_day"]) for other in others) for line in bill["lines"]
+        line.paid_before or any(other.pays_first(line.first_day) for other in others) for line in bill.lines
     )
     # A claim that is billed to a third payer still lacks the result of a payer from outside.
-    if is_second and bill["prior_result"] == PriorResult.MISSING and bill["responsibility"] in ("P", "S"):
-        bill["prior_result"] = PriorResult.KNOWN.value
+    if is_second and bill.prior_result == PriorResult.MISSING and bill.responsibility in ("P", "S"):
+        bill.prior_result = PriorResult.KNOWN.value
     return bill
 
 
@@ -130,4 +132,4 @@ def is_outdated(claim: ClaimRecord, others: Sequence[OtherMember]) -> bool:
 
 
 def services_of(bill: ClaimFields) -> set[tuple[str, ServiceKey]]:
-    return {(billing_provider(bill), service_of(line)) for line in bill["lines"]}
+    return {(billing_provider(bill), service_of(line)) for line in bill.lines}

@@ -31,17 +31,20 @@ def adjudicate(services: Sequence[Service], member: Covered, accumulators: Accum
             lines.append(_explained_denial(service))
             continue
         assert service.network_plan and service.network_benefit
-        plan, year, day, owed = service.network_plan, service.year, service.line["first_day"], service.line["owed"]
+        line, plan, year, day = service.line, service.network_plan, service.year, service.line.first_day
         decision = _priced(service, accumulators.left(member.id, member.household, plan, year), day not in copay_days)
         if service.network_benefit.copay:
             copay_days.add(day)
         deductible = decision["adjustments"].get(codes.DEDUCTIBLE, 0)  # Credited as if we were primary.
-        if owed is not None:
-            decision = _as_secondary(decision, owed, _over_fee(service), service.line.get("paid_before"))
-        out_of_pocket = sum([decision["adjustments"].get(code, 0) for code in MEMBERS_SHARES])
-        amounts = (deductible, out_of_pocket, plan.network, decision["paid"])
-        done = " ".join([service.line["service"], *service.modifiers])
-        entry = Entry(member.id, member.household, plan.code, year, *amounts, day, done, 1)
+        if line.owed is not None:
+            decision = _as_secondary(decision, line.owed, _over_fee(service), line.paid_before)
+        out_of_pocket, paid = 0, decision["paid"]
+        for code in MEMBERS_SHARES:
+            out_of_pocket += decision["adjustments"].get(code, 0)
+        done = " ".join([line.service, *service.modifiers])
+        entry = Entry(
+            member.id, member.household, plan.code, year, deductible, out_of_pocket, plan.network, paid, day, done, 1
+        )
         accumulators.add(entry)
         earlier = entries.get((plan.code, day))
         entries[plan.code, day] = earlier.plus(entry) if earlier else entry
@@ -51,10 +54,10 @@ def adjudicate(services: Sequence[Service], member: Covered, accumulators: Accum
 
 def denied(line: LineFields, code: str) -> LineDecision:
     """Deny a line. On a secondary claim the denial takes only what the patient owes, unless it is a duplicate."""
-    charged = line["charged"]
-    owed = charged if line["owed"] is None or code == codes.DUPLICATE else line["owed"]
+    charged = line.charged
+    owed = charged if line.owed is None or code == codes.DUPLICATE else line.owed
     adjustments = {code: owed, codes.PRIOR_PAYERS: charged - owed} if owed < charged else {code: charged}
-    return {"code": line["service"], "charged": charged, "paid": 0, "adjustments": adjustments}
+    return {"code": line.service, "charged": charged, "paid": 0, "adjustments": adjustments}
 
 
 def note_plan_type(
@@ -65,17 +68,17 @@ def note_plan_type(
         return
     at = next((at for at, line in enumerate(lines) if "plan" in line), 0)
     code = lines[at].get("plan") or _likeliest_plan(billed[at], member, reference)
-    plan = reference.plan(code, member.group, billed[at]["first_day"]) or reference.plan(code, member.group)
+    plan = reference.plan(code, member.group, billed[at].first_day) or reference.plan(code, member.group)
     if plan and plan.plan_type:
         lines[at]["plan_type"] = plan.plan_type
 
 
 def _likeliest_plan(line: LineFields, member: Covered, reference: Reference) -> str:
     """For a line that no plan took: the plan with a benefit for it, or else the one in force, or else the latest."""
-    day = line["first_day"]
+    day = line.first_day
 
     def fit(span: list[str]) -> tuple[bool, bool, str]:
-        return bool(reference.benefit(span[0], member.group, line["service"], day)), in_force(span, day), span[1]
+        return bool(reference.benefit(span[0], member.group, line.service, day)), in_force(span, day), span[1]
 
     return max(member.coverage, key=fit)[0]
 
@@ -89,7 +92,7 @@ def _explained_denial(service: Service) -> LineDecision:
             first, last = exclusion.code_from, exclusion.code_to
             decision["plan"], decision["excluded"] = exclusion.plan, first if first == last else f"{first} to {last}"
         case codes.AFTER_COVERAGE:
-            decision["coverage_ended"] = last_covered(service.covering, service.line["first_day"])
+            decision["coverage_ended"] = last_covered(service.covering, service.line.first_day)
         case codes.FILED_LATE if plan:
             decision["filing_days"] = plan.filing_days
         case codes.DUPLICATE if service.repeats:
@@ -102,7 +105,7 @@ def _explained_denial(service: Service) -> LineDecision:
 def _exclusion(service: Service) -> Benefit | None:
     member, reference, line = service.review.member, service.review.reference, service.line
     rows = (
-        reference.benefit_or_exclusion(span[0], member.group, line["service"], line["first_day"], service.modifiers)
+        reference.benefit_or_exclusion(span[0], member.group, line.service, line.first_day, service.modifiers)
         for span in member.coverage
     )
     return next(filter(None, rows), None)
@@ -115,12 +118,12 @@ def _over_fee(service: Service) -> str:
 def _priced(service: Service, left: Remaining, copay_due: bool) -> LineDecision:
     """Split the allowed amount in the order in which members are charged."""
     assert service.plan and service.network_benefit
-    benefit, allowed, charged = service.network_benefit, service.allowed, service.line["charged"]
+    benefit, allowed, charged = service.network_benefit, service.allowed, service.line.charged
     room = _within(_within(allowed, left.out_of_pocket), left.family_out_of_pocket)
-    copay = min(benefit.copay, room) if copay_due else 0
+    copay = _within(benefit.copay, room) if copay_due else 0
     deductible = min(left.deductible, left.family_deductible, room - copay) if benefit.deductible_applies else 0
     rest = allowed - copay - deductible
-    coinsurance = min(percent_of(rest, benefit.coinsurance_percent), room - copay - deductible)
+    coinsurance = _within(percent_of(rest, benefit.coinsurance_percent), room - copay - deductible)
     paid = _within(rest - coinsurance, left.annual_max)
     shares = {
         _over_fee(service): charged - allowed,
@@ -142,7 +145,7 @@ def _priced(service: Service, left: Remaining, copay_due: bool) -> LineDecision:
     _note_price(pricing, service)
     _note_terms(pricing, service, left)
     decision: LineDecision = {
-        "code": service.line["service"],
+        "code": service.line.service,
         "charged": charged,
         "paid": paid,
         "adjustments": {code: amount for code, amount in shares.items() if amount},
@@ -155,7 +158,7 @@ def _priced(service: Service, left: Remaining, copay_due: bool) -> LineDecision:
 
 
 def _within(cents: int, limit: int | None) -> int:
-    return cents if limit is None else min(cents, limit)
+    return cents if limit is None or cents < limit else limit
 
 
 def _note_price(pricing: Pricing, service: Service) -> None:

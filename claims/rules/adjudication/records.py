@@ -52,4 +52,4 @@ class ClaimRecord:
 
     @property
     def is_correction(self) -> bool:
-        return self.bill["frequency"] in (VOID, REPLACEMENT)
+        return self.bill.frequency in (VOID, REPLACEMENT)

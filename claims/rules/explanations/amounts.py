@@ -77,7 +77,7 @@ def break_down(billed: Sequence[LineFields], decided: Sequence[LineDecision]) ->
         Service(
             kind_of_care(bill),
             line["code"],
-            sorted({date.fromisoformat(day) for day in (bill["first_day"], bill["last_day"]) if day}),
+            sorted({date.fromisoformat(day) for day in (bill.first_day, bill.last_day) if day}),
             total_of([line]),
             "pricing" not in line,
             sorted(reasons[key].number for key in adjustments),
@@ -101,7 +101,7 @@ def _limits(billed: Sequence[LineFields], decided: Sequence[LineDecision]) -> li
     left: dict[tuple[str, date, bool], dict[str, int]] = {}
     for bill, line in zip(billed, decided, strict=True):
         if pricing := line.get("pricing"):
-            year_start = date.fromisoformat(pricing.get("year_start") or f"{bill['first_day'][:4]}-01-01")
+            year_start = date.fromisoformat(pricing.get("year_start") or f"{bill.first_day[:4]}-01-01")
             left[line["plan"], year_start, "out_of_network" in pricing] = _left_after(line)
     return [Limits(*key, amounts) for key, amounts in left.items()]
 

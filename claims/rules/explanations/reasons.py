@@ -61,9 +61,9 @@ def dollars(cents: int) -> str:
 
 
 def kind_of_care(line: LineFields) -> str:
-    code = line["code"].upper()
+    code = line.code.upper()
     if not code:
-        return REVENUE_CODES.get(line["revenue_code"].zfill(4)[:3], "Facility care")
+        return REVENUE_CODES.get(line.revenue_code.zfill(4)[:3], "Facility care")
     if code.startswith("D"):
         return "Dental care"
     return next(

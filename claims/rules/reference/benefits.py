@@ -6,6 +6,9 @@ from decimal import Decimal
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from claims.rules.remittance.payer import Payer
 
 IN, OUT = "in", "out"  # The networks.
@@ -21,7 +24,7 @@ NEUTRAL_MODIFIERS = {
 Modifiers = tuple[str, ...]  # A line's, in capitals.
 
 
-class Plan(NamedTuple):
+class Plan(Struct, frozen=True, gc=False):
     """A plan's terms. An `out` row has only the deductibles and out-of-pocket maximums. None is no limit."""
 
     code: str
@@ -38,7 +41,7 @@ class Plan(NamedTuple):
     plan_type: str = ""
 
 
-class Benefit(NamedTuple):
+class Benefit(Struct, frozen=True, gc=False):
     plan: str
     group: str
     effective: str
@@ -58,7 +61,7 @@ class Benefit(NamedTuple):
         return other is not None and (other.code_from, other.code_to, other.modifier) == services
 
 
-class Fee(NamedTuple):
+class Fee(Struct, frozen=True, gc=False):
     code: str
     effective: str
     amount: int
@@ -77,7 +80,7 @@ class Modifier(NamedTuple):
     percent: Decimal
 
 
-class Provider(NamedTuple):
+class Provider(Struct, frozen=True, gc=False):
     npi: str
     tax_id: str
     effective: str
@@ -112,8 +115,7 @@ class Reference:
         self._plans, self._benefits = defaultdict[str, list[Plan]](list), defaultdict[str, list[Benefit]](list)
         self._fees = defaultdict[tuple[str, str], list[Fee]](list)  # By code and contract.
         # A batch's lines ask the same few questions many times.
-        self.plan, self.provider = cache(self._plan), cache(self._provider)
-        self._ranked = cache(self._ranked_benefits)
+        self.plan, self._ranked = cache(self._plan), cache(self._ranked_benefits)
         for plan in sorted(plans, key=_precedence, reverse=True):
             self._plans[plan.code.casefold()].append(plan)
         for benefit in sorted(benefits, key=_precedence, reverse=True):
@@ -132,7 +134,8 @@ class Reference:
         if IN not in rows or network not in rows:
             return None
         both = rows[IN]
-        return rows[network]._replace(
+        return replace(
+            rows[network],
             filing_days=both.filing_days,
             annual_max=both.annual_max,
             year_start_month=both.year_start_month,
@@ -181,7 +184,7 @@ class Reference:
                     return fee
         return None
 
-    def _provider(self, npi: str, tax_id: str, day: str) -> Provider | None:
+    def provider(self, npi: str, tax_id: str, day: str) -> Provider | None:
         for provider in self._providers.get((npi, tax_id.replace("-", "")), ()):
             if provider.effective <= day:
                 return provider

@@ -21,13 +21,13 @@ _NO_DATE = "1900-01-01"  # The guide's date for a predetermination that has none
 def service_payment(fields: ClaimFields, billed: LineFields, line: LineDecision, sign: int, npi: str) -> Iterator[str]:
     """`sign` is -1 in a reversal. `npi` is the line's rendering provider's, if that is not the claim's."""
     procedure, revenue_code = _codes(billed)
-    units = quantity(billed["units"], sign)
+    units = quantity(billed.units, sign)
     paid_units, denied_units = (units, "") if "pricing" in line or units == "0" else ("0", units)
     amounts = amount(sign * line["charged"]), amount(sign * line["paid"])
     yield segment("SVC", procedure, *amounts, revenue_code, paid_units, "", denied_units)
     yield _service_dates(fields, billed)
     yield from _adjustments(line, sign, denied_units)
-    yield references(("6R", billed["control"]), ("HPI", npi))
+    yield references(("6R", billed.control), ("HPI", npi))
     if "pricing" in line and (allowed := line["pricing"]["allowed"]):
         yield segment("AMT", "B6", amount(sign * allowed))
     for remark in remarks_to_remit(line):
@@ -57,19 +57,19 @@ def quantity(units: str, sign: int) -> str:
 
 def _codes(billed: LineFields) -> tuple[str, str]:
     """SVC01 and SVC04. A revenue code goes in the second only if a procedure has taken the first."""
-    code, revenue_code = identifier(billed["code"], 48), identifier(billed["revenue_code"], 48)
+    code, revenue_code = identifier(billed.code, 48), identifier(billed.revenue_code, 48)
     if revenue_code and not code:
         return composite("NU", revenue_code), ""
-    modifiers = [modifier for each in billed["modifiers"] if len(modifier := identifier(each, 2)) == 2]
-    qualifier = billed["qualifier"] if billed["qualifier"] in _QUALIFIERS else "HC"
+    modifiers = [modifier for each in billed.modifiers if len(modifier := identifier(each, 2)) == 2]
+    qualifier = billed.qualifier if billed.qualifier in _QUALIFIERS else "HC"
     return composite(qualifier, code or UNKNOWN, *modifiers), revenue_code
 
 
 def _service_dates(fields: ClaimFields, billed: LineFields) -> str:
-    first, last = billed["first_day"], billed["last_day"]
-    if fields["is_stay"] and not billed["date"]:
+    first, last = billed.first_day, billed.last_day
+    if fields.is_stay and not billed.date:
         first = last
-    if fields["predetermination"] and not first:
+    if fields.predetermination and not first:
         first = last = _NO_DATE
     return dates(("472", first)) if last == first else dates(("150", first), ("151", last))
 

@@ -4,7 +4,8 @@ import re
 from datetime import date
 from decimal import Decimal
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from claims.rules.adjudication.prior_payers import OtherPayer, Result, owed_by_line
 from claims.rules.x12.checking.envelopes import MAX_SHOWN
@@ -52,48 +53,49 @@ def read_fields(
     # CL101, the type of admission, is 1 for an emergency.
     emergency = _find(claim, "CL1")[1] == "1" if claim_type == "institutional" else location[0] == _EMERGENCY_ROOM
     rendering = _find(claim, "NM1", "82")[9]
-    inherited = _Inherited(default_date, (statement_from, statement_to), rendering, provider["id"], emergency)
+    inherited = _Inherited(default_date, (statement_from, statement_to), rendering, provider.id, emergency)
     lines = [_line(claim_type, loop, component, inherited) for loop in line_loops]
     others = [_other_payer(loop, line_loops, len(other_payers) == 1) for loop in other_payers]
-    prior_result, owed = owed_by_line(policy[1], others, [line["charged"] for line in lines])
-    for line, amount in zip(lines, owed, strict=False):
-        line["owed"] = amount
+    prior_result, owed = owed_by_line(policy[1], others, [line.charged for line in lines])
+    for place, amount in enumerate(owed):
+        lines[place].owed = amount
     parts = dict(
         outer_parts
         + parts_that_pend("member", insured + (dependent or []), component)
         + parts_that_pend("claim", own, component)
     )
-    if any(code[0] in ("ABF", "ABN") and _OTHERS_MAY_OWE.match(code[1]) for code in codes):
-        parts["a cause of injury in HI"] = ACCIDENT
-    return {
-        "edition": EDITION,
-        "provider": provider.copy(),
-        "rendering": _party(claim, "82") if rendering else None,
-        "subscriber": subscriber,
-        "patient": subscriber if dependent is None else _party(dependent, "QC"),
-        "relationship": "18" if dependent is None else _find(dependent, "PAT")[1],
-        "group": policy[3],
-        "responsibility": policy[1],
-        "filing_code": policy[9],
-        "facility": location[0],
-        "frequency": location[2],
-        "original_claim": _find(claim, "REF", "F8")[2],
-        "statement_from": statement_from,
-        "statement_to": statement_to,
-        "diagnoses": [code[1] for code in codes if code[0] in _DIAGNOSES],
-        "prior_payers_paid": sum(cents(_find(payer, "AMT", "D")[2]) or 0 for payer in other_payers),
-        "predetermination": claim_type == "dental" and header[19:20] == ["PB"],
-        "payer_id": payer[9],
-        "payer_name": payer[3],
-        "currency": currency,
-        "assigned": header[8] == "Y",
-        "is_stay": claim_type == "institutional" and location[0] in _INPATIENT,
-        "died": _day(_find(dependent or insured, "PAT")[6]),
-        "prior_result": prior_result.value,
-        "accident_marks": [part for part in parts if parts[part] == ACCIDENT],
-        "unhandled_parts": [part for part in parts if parts[part] == PENDS],
-        "lines": lines,
-    }
+    for code in codes:
+        if code[0] in ("ABF", "ABN") and _OTHERS_MAY_OWE.match(code[1]):
+            parts["a cause of injury in HI"] = ACCIDENT
+    return ClaimFields(
+        edition=EDITION,
+        provider=provider,
+        rendering=_party(claim, "82") if rendering else None,
+        subscriber=subscriber,
+        patient=subscriber if dependent is None else _party(dependent, "QC"),
+        relationship="18" if dependent is None else _find(dependent, "PAT")[1],
+        group=policy[3],
+        responsibility=policy[1],
+        filing_code=policy[9],
+        facility=location[0],
+        frequency=location[2],
+        original_claim=_find(claim, "REF", "F8")[2],
+        statement_from=statement_from,
+        statement_to=statement_to,
+        diagnoses=[code[1] for code in codes if code[0] in _DIAGNOSES],
+        prior_payers_paid=sum(cents(_find(payer, "AMT", "D")[2]) or 0 for payer in other_payers),
+        predetermination=claim_type == "dental" and header[19:20] == ["PB"],
+        payer_id=payer[9],
+        payer_name=payer[3],
+        currency=currency,
+        assigned=header[8] == "Y",
+        is_stay=claim_type == "institutional" and location[0] in _INPATIENT,
+        died=_day(_find(dependent or insured, "PAT")[6]),
+        prior_result=prior_result.value,
+        accident_marks=[part for part in parts if parts[part] == ACCIDENT],
+        unhandled_parts=[part for part in parts if parts[part] == PENDS],
+        lines=lines,
+    )
 
 
 def _segments(text: str, separator: str) -> list[Values]:
@@ -146,22 +148,22 @@ def _party(segments: list[Values], role: str) -> Party:
     loop = _name_loop(segments, role)
     first = {values[0]: values for values in reversed(loop)}.get
     name, town, person = first("NM1", _NONE), first("N4", _NONE), first("DMG", _NONE)
-    return {
-        "id": name[9],
-        "last": name[3],
-        "first": name[4],
-        "is_person": name[2] == "1",
-        "tax_id": (_find(loop, "REF", "EI")[2] or _find(loop, "REF", "SY")[2]) if role == "85" else "",
-        "birth_date": _day(person[2]),
-        "gender": person[3],
-        "street": first("N3", _NONE)[1],
-        "city": town[1],
-        "state": town[2],
-        "postal_code": town[3],
-    }
+    return Party(
+        id=name[9],
+        last=name[3],
+        first=name[4],
+        is_person=name[2] == "1",
+        tax_id=(_find(loop, "REF", "EI")[2] or _find(loop, "REF", "SY")[2]) if role == "85" else "",
+        birth_date=_day(person[2]),
+        gender=person[3],
+        street=first("N3", _NONE)[1],
+        city=town[1],
+        state=town[2],
+        postal_code=town[3],
+    )
 
 
-class _Inherited(NamedTuple):
+class _Inherited(Struct):
     """What a line takes from its claim."""
 
     date: Values
@@ -195,32 +197,29 @@ def _line(claim_type: ClaimType, segments: list[Values], component: str, claim: 
     is_marked = claim_type == "professional" and (values[9] == "Y" or values[5] == _EMERGENCY_ROOM)
     first, last = _period(dated[3])
     first_day, last_day = (first, last) if first else claim.statement
-    return {
-        "qualifier": procedure[0],
-        "code": procedure[1],
-        "modifiers": [modifier for modifier in procedure[2:6] if modifier],
-        "description": procedure[6],
-        "revenue_code": revenue_code,
-        "units": _plain(values[service.units] or ("1" if claim_type == "dental" else "")),
-        "charged": cents(values[service.charge]) or 0,
-        "date": first,
-        "date_to": last,
-        "control": control,
-        "place": values[_PLACE[claim_type]] if claim_type in _PLACE else "",
-        "prior_payers_paid": prior_payers_paid,
-        "service": (procedure[1] or (revenue_code and revenue_code.zfill(4))).upper(),
-        "first_day": first_day,
-        "last_day": last_day or first_day,
-        "in_minutes": claim_type == "professional" and values[3] == "MJ",
-        "in_days": claim_type == "institutional" and values[4] == "DA",
-        "non_covered": claim_type == "institutional" and cents(values[7] or "0") != 0,
-        "emergency": claim.emergency
-        or is_marked
-        or not _EMERGENCY_CARE.isdisjoint((procedure[1], revenue_code.zfill(4))),
-        "rendering": "" if rendering == claim.billing else rendering,
-        "tooth": " ".join(sorted(teeth)),
-        "owed": None,
-    }
+    return LineFields(
+        qualifier=procedure[0],
+        code=procedure[1],
+        modifiers=[*filter(None, procedure[2:6])],
+        description=procedure[6],
+        revenue_code=revenue_code,
+        units=_plain(values[service.units] or ("1" if claim_type == "dental" else "")),
+        charged=cents(values[service.charge]) or 0,
+        date=first,
+        date_to=last,
+        control=control,
+        place=values[_PLACE[claim_type]] if claim_type in _PLACE else "",
+        prior_payers_paid=prior_payers_paid,
+        service=(procedure[1] or (revenue_code and revenue_code.zfill(4))).upper(),
+        first_day=first_day,
+        last_day=last_day or first_day,
+        in_minutes=claim_type == "professional" and values[3] == "MJ",
+        in_days=claim_type == "institutional" and values[4] == "DA",
+        non_covered=claim_type == "institutional" and cents(values[7] or "0") != 0,
+        emergency=claim.emergency or is_marked or not _EMERGENCY_CARE.isdisjoint((procedure[1], revenue_code.zfill(4))),
+        rendering="" if rendering == claim.billing else rendering,
+        tooth=" ".join(sorted(teeth)) if teeth else "",
+    )
 
 
 def _other_payer(segments: list[Values], lines: list[list[Values]], is_only_one: bool) -> OtherPayer:

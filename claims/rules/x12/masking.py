@@ -6,7 +6,9 @@ A damaged claim can have these anywhere, so the segments that may hold them show
 import re
 from collections.abc import Iterable, Sequence
 from itertools import count
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
+
+import msgspec
 
 from claims.rules.x12.values import TAG, Block, ClaimFields, Fault, Level
 from formats.text import MASK
@@ -70,10 +72,10 @@ def masked_fields(fields: ClaimFields, segments: Iterable[Segment]) -> ClaimFiel
             return [masked(each) for each in value]
         return MASK if isinstance(value, str) and any(secret in value for secret in telling) else value
 
-    shown = masked(fields)
+    shown = masked(msgspec.to_builtins(fields))
     for person in (shown["subscriber"], shown["patient"]):
         person |= {name: MASK for name in ("id", "tax_id", "birth_date") if person[name]}
-    return cast(ClaimFields, shown)
+    return msgspec.convert(shown, ClaimFields)
 
 
 def _secret(values: Sequence[str], damaged: bool) -> set[int]:

@@ -152,7 +152,7 @@ class AdjudicationBatch:
             return
         takes_back = claim.is_correction and claim.original_id is None
         original = screen_correction(claim, named, self.reference.payer) if takes_back else None
-        is_void = claim.bill["frequency"] == VOID
+        is_void = claim.bill.frequency == VOID
         services = [] if is_void or claim.unpayable else self._screen(claim, original, override_duplicates)
         if original:
             self._take_back(original, claim)
@@ -167,7 +167,7 @@ class AdjudicationBatch:
             self.paid.add(claim)
 
     def _take_back(self, original: ClaimRecord, claim: ClaimRecord) -> None:
-        status = Status.VOIDED if claim.bill["frequency"] == VOID else Status.REPLACED
+        status = Status.VOIDED if claim.bill.frequency == VOID else Status.REPLACED
         if original.decision:
             self.reverse(original, f"{status.label} by claim {claim.number}.")
         self._changed.add(original)
@@ -205,7 +205,7 @@ class AdjudicationBatch:
 
     def deny(self, claim: ClaimRecord, code: str, note: str, remarks: Sequence[str] = ()) -> None:
         coverage = self.people[claim.member_id].coverage if claim.member_id else []
-        lines = [denied(line, code) for line in claim.bill["lines"]]
+        lines = [denied(line, code) for line in claim.bill.lines]
         if remarks := remarks or OF_AUTOMATIC_DENIALS.get(code, ()):
             for line in lines:
                 line["remarks"] = with_meanings(remarks)
@@ -213,7 +213,7 @@ class AdjudicationBatch:
 
     def _conclude(self, claim: ClaimRecord, decision: CurrentDecision, note: str) -> None:
         if decision.member_id:
-            note_plan_type(decision.lines, claim.bill["lines"], self.people[decision.member_id], self.reference)
+            note_plan_type(decision.lines, claim.bill.lines, self.people[decision.member_id], self.reference)
         claim.decision, claim.pend_reason, claim.pend_detail = decision, "", ""
         claim.status = PAID if any("pricing" in line for line in decision.lines) else DENIED
         claim.paid = sum([line["paid"] for line in decision.lines])

@@ -65,14 +65,14 @@ class PaidClaims:
                     "MEMBER": member,
                     "PROVIDER": provider,
                     "CLAIM": number,
-                    "DATE": line["first_day"],
-                    "CODE": line["service"],
+                    "DATE": line.first_day,
+                    "CODE": line.service,
                     "MODIFIERS": modifiers_of(line),
-                    "UNITS": line["units"],
-                    "CENTS": str(line["charged"]),
+                    "UNITS": line.units,
+                    "CENTS": str(line.charged),
                 }
             )
-            for line in claim.bill["lines"]
+            for line in claim.bill.lines
         ]
 
     def remember(self, claim: ClaimRecord) -> None:
@@ -80,11 +80,11 @@ class PaidClaims:
             return
         member_id = claim.decision.member_id
         paid = self._lines[member_id, billing_provider(claim.bill)]
-        for line, decided in zip(claim.bill["lines"], claim.decision.lines, strict=True):
+        for line, decided in zip(claim.bill.lines, claim.decision.lines, strict=True):
             if "pricing" in decided:
-                priced = PricedLine(claim.number, line["units"], line["charged"], line["rendering"])
+                priced = PricedLine(claim.number, line.units, line.charged, line.rendering)
                 paid.setdefault(service_of(line), []).append((priced, decided.get("duplicate_of")))
-        if claim.bill["is_stay"]:
+        if claim.bill.is_stay:
             self._stays[member_id].append(claim)
 
     def forget(self, claim: ClaimRecord) -> None:
@@ -102,20 +102,20 @@ class PaidClaims:
         as a duplicate of one of those, that line is a further service, and does not count.
         """
         if not (paid := self._lines.get((claim.member_id, billing_provider(claim.bill)))):
-            return [[]] * len(claim.bill["lines"])
+            return [[]] * len(claim.bill.lines)
         return [
             [
                 other
                 for other, beside in paid.get(service_of(line), ())
                 if beside not in own_numbers
                 and other.claim not in own_numbers
-                and may_be_one_provider(other.rendering, line["rendering"])
+                and may_be_one_provider(other.rendering, line.rendering)
             ]
-            for line in claim.bill["lines"]
+            for line in claim.bill.lines
         ]
 
     def overlapping_stays(self, claim: ClaimRecord, own_numbers: Sequence[int]) -> list[int]:
-        if not (claim.member_id and claim.bill["is_stay"]):
+        if not (claim.member_id and claim.bill.is_stay):
             return []
         return [
             each.number
@@ -151,7 +151,7 @@ def _priced(claim: ClaimRecord, items: list[Prepared]) -> list[Prepared]:
 
 def _hospital_claims(to_decide: Sequence[ClaimRecord]) -> list[ClaimRecord]:
     """The paid institutional claims of the members whose stays are to be decided."""
-    members = {claim.member_id for claim in to_decide if claim.member_id and claim.bill["is_stay"]}
+    members = {claim.member_id for claim in to_decide if claim.member_id and claim.bill.is_stay}
     if not members:
         return []
     in_list, ids = bulk.one_of(members)

@@ -71,7 +71,7 @@ def price_by_hand(claim: Claim, prices: dict[int, int], note: str, actor: str, *
         _refuse_if_remitted(claim)
         if not prices:
             raise Refused("Give a price for at least one line.")
-    if not all(1 <= number <= len(record.bill["lines"]) and cents >= 0 for number, cents in prices.items()):
+    if not all(1 <= number <= len(record.bill.lines) and cents >= 0 for number, cents in prices.items()):
         raise Refused("A price must be for one of the claim's lines, and cannot be negative.")
     record.ruling["accepted"] = [reason for reason in record.ruling["accepted"] if reason != Pend.HIGH_AMOUNT]
     record.ruling["prices"] = {str(number): cents for number, cents in prices.items()}

@@ -40,7 +40,7 @@ def patients(member_ids: Collection[int], revealed: bool) -> dict[int, Patient]:
 
 def as_billed(patient: Party) -> Patient:
     """A patient who is not a member. Digits are left out, since a damaged claim may have an id in the name."""
-    return Patient(re.sub(r"\d", "", f"{patient['first']} {patient['last']}").strip(), [])
+    return Patient(re.sub(r"\d", "", f"{patient.first} {patient.last}").strip(), [])
 
 
 def last_line(city: str, state: str, postal_code: str) -> str:

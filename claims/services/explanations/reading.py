@@ -91,9 +91,9 @@ def explanations(decision_ids: Sequence[int], revealed: bool) -> Iterator[Explan
         ]
         yield Explanation(
             decision,
-            members[decision.member_id] if decision.member_id else as_billed(bill["patient"]),
-            f"{bill['provider']['first']} {bill['provider']['last']}".strip(),
-            break_down(bill["lines"], decision.lines),
+            members[decision.member_id] if decision.member_id else as_billed(bill.patient),
+            f"{bill.provider.first} {bill.provider.last}".strip(),
+            break_down(bill.lines, decision.lines),
             max(earlier, key=lambda other: (bool(other.remittance_id), other.pk), default=None),
         )
 

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from tempfile import SpooledTemporaryFile
-from typing import Any, BinaryIO, NamedTuple, cast
+from typing import BinaryIO, NamedTuple, cast
 
 import orjson
 from django.utils import timezone
@@ -14,6 +15,7 @@ from claims.rules.acknowledgments.echoes import AckClaim, AckSet
 from claims.rules.x12.values import Fault, is_rejected
 from claims.services.loading import conversion, reports
 from claims.services.loading.context import ACCEPTED, REJECTED, TakenSet, file_of, taken_sets
+from claims.services.loading.editions import with_fields
 from claims.services.loading.reports import LooseFaults
 from engine import bulk, rows
 from engine.files import storage
@@ -75,17 +77,19 @@ def _text_of(
 
 
 def _as_set(found: TakenSet, loose: LooseFaults, lease: Lease) -> AckSet:
-    def read(columns: str, condition: str = "TRUE") -> Iterator[Any]:
+    def read(columns: str, condition: str = "TRUE") -> Iterator[bulk.NamedRow]:
         sql = f'SELECT number, {columns} FROM "N837" WHERE file_id = %s AND number BETWEEN %s AND %s AND {condition}'
         for numbers in batched(found.numbers, ROWS_PER_READ):
             lease.renew()  # A reply's totals come first, so nothing is written until every row has been read.
-            yield from sorted(bulk.select(sql, lease.run.subject_id, numbers[0], numbers[-1]))
+            some = bulk.select_named(sql, lease.run.subject_id, numbers[0], numbers[-1])
+            yield from sorted(some, key=itemgetter("number"))
 
     def claims() -> Iterator[AckClaim]:
-        for number, control, charged, fields, faults in read("patient_control, charged, fields, faults"):
-            yield AckClaim(number, control, charged, orjson.loads(fields), orjson.loads(faults) if faults else [])
+        for row, fields in with_fields(read("id AS row_id, patient_control, charged, fields, faults")):
+            faults = orjson.loads(row["faults"]) if row["faults"] else []
+            yield AckClaim(row["number"], row["patient_control"], row["charged"], fields, faults)
 
     def flawed() -> Iterator[list[Fault]]:
-        return (orjson.loads(faults) for _, faults in read("faults", "faults IS NOT NULL"))
+        return (orjson.loads(row["faults"]) for row in read("faults", "faults IS NOT NULL"))
 
     return AckSet(found.envelope, loose.get(found.id, []), flawed, claims)

@@ -77,30 +77,30 @@ def _claim_number(text: str) -> int | None:
 
 def _claim(fields: ClaimFields) -> bulk.NamedRow:
     return {
-        "billing_npi": fields["provider"]["id"],
+        "billing_npi": fields.provider.id,
         "payee": billing_provider(fields),
-        "frequency": fields["frequency"][:1],
-        "names_claim": _claim_number(fields["original_claim"].strip()),
-        "prior_payers_paid": fields["prior_payers_paid"],
-        "insured": fields["subscriber"]["id"],
-        "group_number": fields["group"],
-        "birth_date": fields["patient"]["birth_date"],
-        "first_name": fields["patient"]["first"],
+        "frequency": fields.frequency[:1],
+        "names_claim": _claim_number(fields.original_claim.strip()),
+        "prior_payers_paid": fields.prior_payers_paid,
+        "insured": fields.subscriber.id,
+        "group_number": fields.group,
+        "birth_date": fields.patient.birth_date,
+        "first_name": fields.patient.first,
     }
 
 
 def _lines(claim_id: int, fields: ClaimFields) -> Iterator[bulk.NamedRow]:
-    for number, line in enumerate(fields["lines"], 1):
+    for number, line in enumerate(fields.lines, 1):
         yield {
             "claim_id": claim_id,
             "number": number,
-            "code": line["code"],
-            "modifiers": " ".join(line["modifiers"]),
-            "revenue_code": line["revenue_code"] and line["revenue_code"].zfill(4),
-            "units": line["units"],
-            "charged": line["charged"],
-            "date": line["date"] or fields["statement_from"] or None,
-            "prior_payers_paid": line["prior_payers_paid"],
+            "code": line.code,
+            "modifiers": " ".join(line.modifiers),
+            "revenue_code": line.revenue_code and line.revenue_code.zfill(4),
+            "units": line.units,
+            "charged": line.charged,
+            "date": line.date or fields.statement_from or None,
+            "prior_payers_paid": line.prior_payers_paid,
         }
 
 

@@ -4,13 +4,22 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from claims.models import N837, LooseFault, TransactionSet
 from claims.rules.x12.checking.checker import check
 from claims.rules.x12.fields import read_fields
-from claims.rules.x12.values import CheckedClaim, ClaimFields, Finding, InterchangeEnvelope, SetEnvelope, is_rejected
+from claims.rules.x12.values import (
+    CheckedClaim,
+    ClaimFields,
+    ClaimType,
+    Finding,
+    InterchangeEnvelope,
+    SetEnvelope,
+    is_rejected,
+)
 from claims.services.loading.context import ACCEPTED, BATCH_SIZE, PENDING, REJECTED, TakenSet, file_of, sets_by_id
+from claims.services.loading.editions import as_stored
 from engine import bulk
 from engine.files.storage import open_stored
 from engine.models import Batch
@@ -42,8 +51,8 @@ class Rows:
     def add(self, found: TakenSet, number: int, claim: CheckedClaim) -> None:
         outcome = REJECTED if is_rejected(claim.faults) else ACCEPTED
         envelope, interchange = found.envelope, found.interchange
-        delimiters = interchange["delimiters"]
-        fields = read_fields(envelope["claim_type"], claim.blocks, delimiters, envelope.get("transaction_type", ""))
+        delimiters, claim_type = interchange["delimiters"], cast(ClaimType, envelope["claim_type"])
+        fields = read_fields(claim_type, claim.blocks, delimiters, envelope.get("transaction_type", ""))
         row = {
             "file_id": self.file_id,
             "set_id": found.id,
@@ -55,7 +64,7 @@ class Rows:
             "service_lines": claim.service_lines,
             "unpayable": _unpayable(interchange, envelope, fields),
             "status": outcome,
-            "fields": bulk.as_json(fields),
+            "fields": as_stored(fields),
             "blocks": bulk.as_json(claim.blocks),
             "faults": bulk.as_json(claim.faults) if claim.faults else None,
         }
@@ -134,4 +143,4 @@ def _unpayable(interchange: InterchangeEnvelope, envelope: SetEnvelope, fields: 
         return N837.Unpayable.TEST.value
     if envelope["encounter"]:
         return N837.Unpayable.ENCOUNTER.value
-    return N837.Unpayable.PREDETERMINATION.value if fields["predetermination"] else ""
+    return N837.Unpayable.PREDETERMINATION.value if fields.predetermination else ""

@@ -1,9 +1,9 @@
-"""Gives conversion, adjudication and remittance the same fields for a claim, whenever the claim was loaded."""
+"""Stores a claim's fields, and gives every later step the same ones, whenever the claim was loaded."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import orjson
+import msgspec
 
 from claims.models import N837
 from claims.rules.x12.fields import EDITION, read_fields
@@ -16,6 +16,12 @@ ARRIVED_AND_FIELDS = """
     (SELECT received FROM claims_claimfile WHERE id = (SELECT file_id FROM "N837" WHERE id = row_id)) AS arrived,
     (SELECT fields FROM "N837" WHERE id = row_id) AS fields"""
 
+_encode, _decode = msgspec.json.Encoder().encode, msgspec.json.Decoder(ClaimFields).decode
+
+
+def as_stored(fields: ClaimFields) -> str:
+    return _encode(fields).decode()
+
 
 def with_fields(rows: Iterable[dict[str, Any]]) -> Iterator[tuple[dict[str, Any], ClaimFields]]:
     """Take the JSON out of each query row's "fields", and parse it. "row_id" must be the id of the N837 row.
@@ -23,10 +29,18 @@ def with_fields(rows: Iterable[dict[str, Any]]) -> Iterator[tuple[dict[str, Any]
     Fields that an earlier edition of the reader stored are read again from the claim's segments.
     """
     for some in batched(rows, ROWS_AT_ONCE):
-        fields = {row["row_id"]: orjson.loads(row.pop("fields")) for row in some}
-        if outdated := [pk for pk in fields if fields[pk].get("edition") != EDITION]:
-            fields.update(_read_again(outdated))
-        yield from ((row, fields[row["row_id"]]) for row in some)
+        fields = {row["row_id"]: found for row in some if (found := _if_current(row.pop("fields")))}
+        if len(fields) < len(some):
+            fields.update(_read_again([row["row_id"] for row in some if row["row_id"] not in fields]))
+        yield from [(row, fields[row["row_id"]]) for row in some]
+
+
+def _if_current(stored: str) -> ClaimFields | None:
+    try:
+        fields = _decode(stored)
+    except msgspec.ValidationError:
+        return None
+    return fields if fields.edition == EDITION else None
 
 
 def _read_again(row_ids: list[int]) -> Iterator[tuple[int, ClaimFields]]:

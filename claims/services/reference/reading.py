@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
+from itertools import starmap
 from typing import Any
 
 from claims.rules.reference.benefits import Benefit, Fee, Modifier, Plan, Provider, Reference
@@ -42,17 +43,17 @@ def read_reference(company_id: int, bills: Collection[ClaimFields]) -> Reference
 
     billed = defaultdict[str, set[str]](set)  # The codes, by NPI.
     for bill in bills:
-        billed[bill["provider"]["id"]].update([line["service"] for line in bill["lines"]])
+        billed[bill.provider.id].update([line.service for line in bill.lines])
     in_list, npis = bulk.one_of(billed)
-    benefits = rows("claims_benefit", Benefit._fields, "ORDER BY position, id")
+    benefits = rows("claims_benefit", Benefit.__struct_fields__, "ORDER BY position, id")
     for row in benefits:
         row["coinsurance_percent"] = Decimal(row["coinsurance_percent"])
-    listed = rows("claims_provider", Provider._fields, f"AND npi {in_list}", npis)
+    listed = rows("claims_provider", Provider.__struct_fields__, f"AND npi {in_list}", npis)
     for row in listed:
         row["percent_of_charges"] = Decimal(row["percent_of_charges"]) if row["percent_of_charges"] else None
     providers = [Provider(**row) for row in listed]
     return Reference(
-        [Plan(**row) for row in rows("claims_plan", Plan._fields, "ORDER BY id")],
+        [Plan(**row) for row in rows("claims_plan", Plan.__struct_fields__, "ORDER BY id")],
         [Benefit(**row) for row in benefits],
         _fees(company_id, billed, providers),
         providers,
@@ -72,11 +73,11 @@ def _fees(company_id: int, billed: dict[str, set[str]], providers: Sequence[Prov
     by_contract = defaultdict[str, set[str]](set, {"": set[str]().union(*billed.values())})
     for provider in providers:
         by_contract[provider.contract] |= billed[provider.npi]
-    select = _select("claims_fee", Fee._fields)
+    select = _select("claims_fee", Fee.__struct_fields__)
     for contract, needed in by_contract.items():
         in_list, codes = bulk.one_of(needed)
         rows = bulk.select(f"{select} AND contract = %s AND code {in_list} ORDER BY id", company_id, contract, codes)
-        yield from map(Fee._make, rows)
+        yield from starmap(Fee, rows)
 
 
 def payer_as_set(company_id: int) -> Payer:

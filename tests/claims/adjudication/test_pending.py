@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 from django.apps import apps
 from django.db import connection
+from msgspec.structs import replace
 
 from claims.models import N837, Benefit, Fee
 from claims.rules.x12.fields import read_fields
@@ -363,8 +364,7 @@ def test_claims_and_keys_that_version_1_stored_still_work(send, monkeypatch):
 
 def test_waiting_rows_of_an_earlier_edition_are_read_again_for_conversion(send, monkeypatch):
     def earlier_edition(*arguments):
-        fields = read_fields(*arguments)
-        return {name: value for name, value in fields.items() if name not in ("edition", "prior_payers_paid")}
+        return replace(read_fields(*arguments), edition=1, prior_payers_paid=0)
 
     monkeypatch.setattr(debatching, "read_fields", earlier_edition)
     [converted] = send(claim("A", VISIT, prior_payers_paid="100", owed="20"))

@@ -105,7 +105,8 @@ def test_a_contracts_fee_comes_before_a_modifiers_and_that_before_a_later_one(se
 
 def test_a_batch_reads_only_the_fees_of_its_codes_and_its_providers_contracts(world, fee):
     fee("99213", 1, contract="OTHER")
-    reference = read_reference(world.pk, [{"provider": {"id": "1234567893"}, "lines": [{"service": "99213"}]}])
+    blocks = [Block("provider", 1, "NM1*85*2******XX*1234567893"), Block("claim", 2, "CLM\nLX\nSV1*HC:99213")]
+    reference = read_reference(world.pk, [read_fields("professional", blocks, ["*", "^", ":", "~"])])
     assert reference.fee("99213", "2026-03-10", "OTHER").amount == 10000
     assert reference.fee("70551", "2026-03-10") is None
     assert reference.tax_ids("1999999984") == set()
@@ -177,7 +178,7 @@ def test_an_emergency_out_of_network_pends_and_is_then_paid_as_in_network(send, 
 )
 def test_a_hospitals_emergency_is_known_by_the_admission_or_the_codes(admission, service, is_emergency):
     block = Block("claim", 1, f"CLM*A*1***23:A:1\nCL1*{admission}\nLX*1\nSV2*{service}*1*UN*1")
-    assert read_fields("institutional", [block], ["*", "^", ":", "~"])["lines"][0]["emergency"] is is_emergency
+    assert read_fields("institutional", [block], ["*", "^", ":", "~"]).lines[0].emergency is is_emergency
 
 
 def test_the_familys_out_of_pocket_maximum_holds_for_each_member(send):

@@ -74,14 +74,14 @@ def as_a_real_bill(data):
 def family(number, bill):
     def named(party):
         return {
-            "FirstName": party["first"],
-            "LastName": party["last"],
-            "BirthDate": party["birth_date"] or "1950-01-01",
+            "FirstName": party.first,
+            "LastName": party.last,
+            "BirthDate": party.birth_date or "1950-01-01",
         }
 
-    yield subscriber(number, COVERAGE, **named(bill["subscriber"]))
-    if bill["relationship"] != "18":
-        yield dependent(number + 1, number, coverage=COVERAGE, **named(bill["patient"]))
+    yield subscriber(number, COVERAGE, **named(bill.subscriber))
+    if bill.relationship != "18":
+        yield dependent(number + 1, number, coverage=COVERAGE, **named(bill.patient))
 
 
 def result(found):
@@ -105,11 +105,11 @@ def test_every_public_claim_is_decided_or_pends_for_a_true_reason(company, load,
         for bill in bills_in(data):
             bills.append(bill)
             members += family(number := 2 * len(bills), bill)
-            data = data.replace(f"*MI*{bill['subscriber']['id']}".encode(), f"*MI*{tax_id(number)}".encode(), 1)
+            data = data.replace(f"*MI*{bill.subscriber.id}".encode(), f"*MI*{tax_id(number)}".encode(), 1)
         own_control = re.search(rb"IEA\*1\*([0-9]{9})", data)[1]
         files[f"{path.parent.name}/{path.stem}"] = data.replace(b"*" + own_control, b"*%09d" % control)
     assert load(xml_file(*members)).run.counts == {"added": len(members)}
-    codes = {line["service"]: line["in_minutes"] for bill in bills for line in bill["lines"]}
+    codes = {line.service: line.in_minutes for bill in bills for line in bill.lines}
     load_tables(
         company,
         tmp_path,
@@ -119,7 +119,7 @@ def test_every_public_claim_is_decided_or_pends_for_a_true_reason(company, load,
         + "".join(f"{code},1996-01-01,100,{'4' if minutes else ''}\n" for code, minutes in codes.items()),
     )
     Provider.objects.all().delete()
-    for npi, tin in {(bill["provider"]["id"], bill["provider"]["tax_id"].replace("-", "")) for bill in bills}:
+    for npi, tin in {(bill.provider.id, bill.provider.tax_id.replace("-", "")) for bill in bills}:
         list_provider(company, npi, tin)
     found = {}
     for name, data in files.items():

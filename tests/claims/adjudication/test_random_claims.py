@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 
 import pytest
 from django.utils import timezone
+from msgspec.structs import astuple, replace
 
 from claims.models import Claim, Decision, OpeningBalance
 from claims.rules.adjudication.accumulators import Used
@@ -65,7 +66,7 @@ def accumulators(company):
     plan = read_reference(company.pk, []).plan("HLT", "2012", "2026-01-01")
     return {
         (each.id, year, network): (
-            read.used(each.id, each.household, plan._replace(network=network), year),
+            read.used(each.id, each.household, replace(plan, network=network), year),
             read.visits(each.id, plan, year),
         )
         for each in people
@@ -102,7 +103,7 @@ def audit(company, amara):
                     visits[found.member_id, year].add(service.date)
     households = {each.id: each.household for each in covered.people([pk for pk, _, _ in own]).values()}
     for (member, year, network), (used, _) in accumulators(company).items():
-        assert all(0 <= amount <= limit for amount, limit in zip(used, LIMITS[network], strict=True))
+        assert all(0 <= amount <= limit for amount, limit in zip(astuple(used), astuple(LIMITS[network]), strict=True))
         assert (used.out_of_pocket, used.paid) == (own[member, year, network], paid[member, year])
         if member in households:
             assert used.family_out_of_pocket == family[households[member], year, network]

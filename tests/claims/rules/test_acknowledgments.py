@@ -8,7 +8,7 @@ import pytest
 
 from claims.rules.acknowledgments.echoes import AckClaim, AckSet
 from claims.rules.acknowledgments.replies import needs_ta1, write_277, write_ta1
-from claims.rules.x12.values import Party
+from claims.rules.x12.values import ClaimFields, LineFields, Party
 from formats.x12.ack_999 import write_999
 from formats.x12.reader import segments
 from formats.x12.replies import Stamp
@@ -37,17 +37,13 @@ def fault(level="claim", code="7", element="CLM05-1", **changes):
     return place | {"level": level, "code": code, "kind": "invalid", "message": "Wrong.", "warning": False} | changes
 
 
-def party(**values):
-    return dict.fromkeys(Party.__annotations__, "") | {"is_person": False} | values
-
-
-CLINIC, PATIENT = party(id="1234567893", last="CLINIC"), party(id="M1", last="OKAFOR", first="AMARA", is_person=True)
+CLINIC, PATIENT = Party(id="1234567893", last="CLINIC"), Party(id="M1", last="OKAFOR", first="AMARA", is_person=True)
 
 
 def claim(*faults, number=1, control="A1", charged=15000, days=("2026-03-10",), **changes):
-    fields = {"provider": CLINIC, "subscriber": PATIENT, "patient": PATIENT, "statement_from": "", "statement_to": ""}
-    lines = [{"date": day, "date_to": ""} for day in days]
-    return AckClaim(number, control, charged, fields | {"lines": lines} | changes, list(faults))
+    fields = {"provider": CLINIC, "subscriber": PATIENT, "patient": PATIENT, "edition": 0, "currency": "USD"}
+    lines = [LineFields(date=day) for day in days]
+    return AckClaim(number, control, charged, ClaimFields(**fields | {"lines": lines} | changes), list(faults))
 
 
 def a_set(*claims, loose=(), **changes):
@@ -173,7 +169,7 @@ def test_a_position_that_does_not_fit_is_left_out_but_still_counts():
 
 def test_a_277_answers_each_claim_under_its_provider():
     unbalanced = fault(code="", element="CLM02", kind="balance", message="Unbalanced: by 0.50.")
-    doctor = party(last="LIN", first="MEI", tax_id="990000001", is_person=True)
+    doctor = Party(last="LIN", first="MEI", tax_id="990000001", is_person=True)
     accepted = claim(fault(warning=True), number=901, days=["2026-03-12", "", "2026-03-10"])
     rejected = claim(unbalanced, control="A2", charged=2050, provider=doctor)
     assert lines(statuses(accepted, rejected))[2:-2] == [
@@ -232,7 +228,7 @@ def test_the_sets_of_a_277_take_consecutive_control_numbers():
 
 @pytest.mark.parametrize("theirs", ["|!>$", "\x1d\x1e\x1f\n"])
 def test_a_patient_control_number_that_holds_our_delimiters_comes_back_as_it_was(theirs):
-    odd = claim(control="A*1:2^3~4", patient=party(last="O*NEIL~"))
+    odd = claim(control="A*1:2^3~4", patient=Party(last="O*NEIL~"))
     data = valid(write_277(STAMP, interchange(delimiters=theirs), group(), [a_set(odd)]))
     read = {each.tag: each.elements for each in segments(io.BytesIO(data))}
     assert (read["TRN"][2], read["NM1"][3]) == ("A*1:2^3~4", "O NEIL")
@@ -242,7 +238,7 @@ def test_a_patient_control_number_that_holds_our_delimiters_comes_back_as_it_was
 def test_replies_are_valid_whatever_every_value_is(value):
     outer = interchange(isa=dict.fromkeys(range(1, 17), value))
     within = group(fault("group", value), stated=value) | {"header": ["GS", *[value] * (len(value) % 9)]}
-    anybody = dict.fromkeys(Party.__annotations__, value)
+    anybody = Party(**dict.fromkeys(Party.__annotations__, value))
     people = dict.fromkeys(["provider", "subscriber", "patient"], anybody)
     found = fault(code=value, element=value, tag=value, loop=value, message=value)
     claims = [claim(*faults, control=value, charged=-(10**18), days=[value], **people) for faults in ([], [found])]
@@ -258,7 +254,7 @@ def test_a_reply_is_never_held_in_memory(write, providers):
     def claims():
         for n in range(5000):
             faults = [fault(position=20 * n + 9 + each) for each in range(4)]
-            yield claim(*faults, provider=party(id=f"ID{n % providers}"))
+            yield claim(*faults, provider=Party(id=f"ID{n % providers}"))
 
     sets = [a_set()._replace(claims=claims, flawed=lambda: (each.faults for each in claims()))]
     tracemalloc.start()

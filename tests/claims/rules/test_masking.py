@@ -1,7 +1,7 @@
 import pytest
 
 from claims.rules.x12.masking import masked_fields, segments_of
-from claims.rules.x12.values import Block
+from claims.rules.x12.values import Block, ClaimFields, Party
 from formats.text import MASK
 
 
@@ -79,8 +79,9 @@ def test_a_segment_with_an_error_of_syntax_hides_its_long_numbers():
 
 
 def test_a_value_is_masked_in_whichever_field_it_lands():
-    person = {"id": "7", "tax_id": "", "birth_date": "1980-03-14", "gender": "19800314", "last": "OKAFOR"}
-    fields = {"provider": {"id": "1234567893", "tax_id": "900110001"}, "subscriber": person, "patient": person}
+    person = Party(id="7", tax_id="", birth_date="1980-03-14", gender="19800314", last="OKAFOR")
+    provider = Party(id="1234567893", tax_id="900110001")
+    fields = ClaimFields(edition=0, provider=provider, subscriber=person, patient=person, currency="USD")
     masked = masked_fields(fields, segments("REF*SY*900110001\nDMG*D8**19800314"))
-    assert masked["provider"] == {"id": "1234567893", "tax_id": MASK}
-    assert masked["patient"] == {"id": MASK, "tax_id": "", "birth_date": MASK, "gender": MASK, "last": "OKAFOR"}
+    assert masked.provider == Party(id="1234567893", tax_id=MASK)
+    assert masked.patient == Party(id=MASK, tax_id="", birth_date=MASK, gender=MASK, last="OKAFOR")

@@ -71,7 +71,7 @@ def test_the_table_has_every_tag_that_a_dental_claim_may_have():
 def read(text, claim_type="professional", transaction_type="CH"):
     blocks = [Block("claim", 1, text.replace("~", "\n"))]
     fields = read_fields(claim_type, blocks, ["*", "^", ":", "~"], transaction_type)
-    return fields["accident_marks"], fields["unhandled_parts"]
+    return fields.accident_marks, fields.unhandled_parts
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def test_the_public_claims_stop_only_for_true_reasons():
         claim_type = interchange.groups[0].sets[0].envelope["claim_type"]
         for claim in checked(data).claims:
             fields = read_fields(claim_type, claim.blocks, interchange.envelope["delimiters"])
-            unknown_result = [fields["prior_result"]] if fields["prior_result"] in ("missing", "unclear") else []
-            if stops := fields["accident_marks"] + fields["unhandled_parts"] + unknown_result:
+            unknown_result = [fields.prior_result] if fields.prior_result in ("missing", "unclear") else []
+            if stops := fields.accident_marks + fields.unhandled_parts + unknown_result:
                 found[f"{path.parent.name}/{path.stem}"] = stops
     assert found == STOPS

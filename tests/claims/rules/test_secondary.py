@@ -17,7 +17,7 @@ def owed(payers, *results, rank="S", charges=(100, 100, 100)):
     text = "~".join(["CLM", payers, *lines]).replace("~", "\n")
     blocks = [Block("subscriber", 1, f"SBR*{rank}"), Block("claim", 2, text)]
     fields = read_fields("professional", blocks, ["*", "^", ":", "~"])
-    return [line["owed"] for line in fields["lines"]] if fields["prior_result"] == "known" else fields["prior_result"]
+    return [line.owed for line in fields.lines] if fields.prior_result == "known" else fields.prior_result
 
 
 def test_what_is_owed_on_the_whole_claim_is_shared_by_charge_and_the_last_line_takes_the_rounding():

@@ -1,6 +1,7 @@
 import io
 import json
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -90,7 +91,7 @@ def any_chunks(request, monkeypatch):
 def test_every_way_of_saving_gives_the_same_claims_and_digest(way, any_chunks):
     assert meaning(SAVED[way]) == meaning(NAMED.encode())
     assert rejected(SAVED[way]) == ["B2"]
-    assert [each[1]["subscriber"]["last"] for each in meaning(SAVED[way])[1][2:]] == ["PEÑA-NÚÑEZ", "ISA"]
+    assert [each[1].subscriber.last for each in meaning(SAVED[way])[1][2:]] == ["PEÑA-NÚÑEZ", "ISA"]
 
 
 @pytest.mark.parametrize(
@@ -231,4 +232,6 @@ def test_any_bytes_give_a_refusal_or_a_result_that_can_be_stored(data):
         read_fields("professional", each.blocks, interchanges[0].envelope["delimiters"]) for each in result.claims
     ]
     assert result == checked(data, size=1)
-    assert b"\\u0000" not in json.dumps([interchanges, result, fields], ensure_ascii=False).encode()
+    assert (
+        b"\\u0000" not in json.dumps([interchanges, result, msgspec.to_builtins(fields)], ensure_ascii=False).encode()
+    )

@@ -22,37 +22,37 @@ def names_another_payer(review: Review) -> str:
 
 
 def other_payer(bill: ClaimFields, payer: Payer) -> str:
-    if not payer.id or bill["payer_id"].casefold() == payer.id.casefold():
+    if not payer.id or bill.payer_id.casefold() == payer.id.casefold():
         return ""
-    is_ours = payer.name and plain_name(bill["payer_name"]) == plain_name(payer.name)
-    return "" if is_ours else f"{bill['payer_name']} ({bill['payer_id']})"
+    is_ours = payer.name and plain_name(bill.payer_name) == plain_name(payer.name)
+    return "" if is_ours else f"{bill.payer_name} ({bill.payer_id})"
 
 
 def foreign_currency(review: Review) -> str:
-    return "" if review.bill["currency"] == "USD" else review.bill["currency"]
+    return "" if review.bill.currency == "USD" else review.bill.currency
 
 
 def unhandled_frequency(review: Review) -> str:
-    frequency = review.bill["frequency"]
+    frequency = review.bill.frequency
     return "" if frequency in (NEW_CLAIM, REPLACEMENT, VOID) else with_meaning(frequency, FREQUENCIES) or "empty"
 
 
 def new_but_names_an_original(review: Review) -> bool:
     """The claim may be meant as a correction, and paying it as new would pay for the visit twice."""
-    return review.bill["frequency"] == NEW_CLAIM and bool(review.bill["original_claim"].strip())
+    return review.bill.frequency == NEW_CLAIM and bool(review.bill.original_claim.strip())
 
 
 def both_names_differ(review: Review) -> bool:
-    patient, member = review.bill["patient"], review.member
+    patient, member = review.bill.patient, review.member
     return (
         bool(member.first_name or member.last_name)
-        and plain_name(patient["last"]) != plain_name(member.last_name)
-        and plain_name(patient["first"]) != plain_name(member.first_name)
+        and plain_name(patient.last) != plain_name(member.last_name)
+        and plain_name(patient.first) != plain_name(member.first_name)
     )
 
 
 def after_death(review: Review) -> bool:
-    return bool(review.bill["died"]) and any(day > review.bill["died"] for day in review.days)
+    return bool(review.bill.died) and any(day > review.bill.died for day in review.days)
 
 
 def unknown_plan(review: Review) -> str:
@@ -66,37 +66,37 @@ def unknown_plan(review: Review) -> str:
 
 def invalid_npi(review: Review) -> bool:
     """The NPI names the payee and is in the duplicate key, so a mistyped one could be paid, and paid again."""
-    npi = review.bill["provider"]["id"]
+    npi = review.bill.provider.id
     return bool(npi) and not is_npi(npi)
 
 
 def unknown_provider(review: Review) -> str:
     """A known NPI under another tax id may be an attempt to redirect a payment, so the message tells that apart."""
-    unlisted = [day for day in review.days if day and not review.provider_on(day)]
+    unlisted = [day for day, provider in review.providers.items() if day and not provider]
     if not unlisted:
         return ""
-    provider = review.bill["provider"]
-    if not (tax_ids := review.reference.tax_ids(provider["id"])):
+    provider = review.bill.provider
+    if not (tax_ids := review.reference.tax_ids(provider.id)):
         return "is not among the providers"
-    if provider["tax_id"].replace("-", "") in tax_ids:
+    if provider.tax_id.replace("-", "") in tax_ids:
         return f"is among the providers, but not yet on {min(unlisted)}"
     return "is among the providers, but under another tax id than this claim's"
 
 
 def not_assigned(review: Review) -> bool:
-    return not review.bill["assigned"]
+    return not review.bill.assigned
 
 
 def accident_marks(review: Review) -> str:
-    return parts_in_words(review.bill["accident_marks"])
+    return parts_in_words(review.bill.accident_marks)
 
 
 def no_prior_result(review: Review) -> bool:
-    return review.bill["prior_result"] == PriorResult.MISSING
+    return review.bill.prior_result == PriorResult.MISSING
 
 
 def unclear_prior_result(review: Review) -> bool:
-    return review.bill["prior_result"] == PriorResult.UNCLEAR
+    return review.bill.prior_result == PriorResult.UNCLEAR
 
 
 def overlapping_stays(review: Review) -> str:
@@ -106,22 +106,22 @@ def overlapping_stays(review: Review) -> str:
 def lines_outside_the_stay(review: Review) -> str:
     """Stays are compared by their statement periods, so a day billed outside the period could be paid twice."""
     bill = review.bill
-    if not (bill["is_stay"] and bill["statement_from"]):
+    if not (bill.is_stay and bill.statement_from):
         return ""
-    admitted, last = date.fromisoformat(bill["statement_from"]), bill["statement_to"] or bill["statement_from"]
+    admitted, last = date.fromisoformat(bill.statement_from), bill.statement_to or bill.statement_from
     return ", ".join(
         str(number)
-        for number, line in enumerate(bill["lines"], 1)
-        if line["first_day"]
+        for number, line in enumerate(bill.lines, 1)
+        if line.first_day
         and (
-            line["last_day"] > last
-            or (admitted - date.fromisoformat(line["first_day"])).days > (0 if line["in_days"] else DAYS_BEFORE_A_STAY)
+            line.last_day > last
+            or (admitted - date.fromisoformat(line.first_day)).days > (0 if line.in_days else DAYS_BEFORE_A_STAY)
         )
     )
 
 
 def unhandled_parts(review: Review) -> str:
-    return parts_in_words(review.bill["unhandled_parts"])
+    return parts_in_words(review.bill.unhandled_parts)
 
 
 CLAIM_RULES: list[Rule[Review]] = [

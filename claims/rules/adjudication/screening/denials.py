@@ -8,7 +8,7 @@ from claims.rules.adjudication.screening.review import Service
 
 
 def after_receipt(service: Service) -> bool:
-    return service.line["first_day"] > service.review.received
+    return service.line.first_day > service.review.received
 
 
 def no_benefit(service: Service) -> bool:
@@ -16,7 +16,7 @@ def no_benefit(service: Service) -> bool:
 
 
 def before_coverage(service: Service) -> bool:
-    return not service.benefit and all(service.line["first_day"] < start for _, start, _ in service.covering)
+    return not service.benefit and all(service.line.first_day < start for _, start, _ in service.covering)
 
 
 def after_coverage(service: Service) -> bool:
@@ -25,7 +25,7 @@ def after_coverage(service: Service) -> bool:
 
 def filed_late(service: Service) -> bool:
     assert service.plan
-    return (service.review.filed - date.fromisoformat(service.line["first_day"])).days > service.plan.filing_days
+    return (service.review.filed - date.fromisoformat(service.line.first_day)).days > service.plan.filing_days
 
 
 def duplicate(service: Service) -> bool:

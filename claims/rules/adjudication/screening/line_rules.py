@@ -3,6 +3,8 @@
 from datetime import date, timedelta
 from decimal import Decimal
 
+from msgspec.structs import replace
+
 from claims.rules.adjudication.pends import Pend
 from claims.rules.adjudication.prices import priced_units
 from claims.rules.adjudication.screening.review import Rule, Service
@@ -12,22 +14,22 @@ from formats.money import amount
 
 def unusable(service: Service) -> str:
     line = service.line
-    if not line["first_day"]:
+    if not line.first_day:
         return "no service date"
-    if line["first_day"] > line["last_day"]:
+    if line.first_day > line.last_day:
         return "its dates in reverse"
-    if not line["units"] or (line["units"] == "0" and line["charged"] > 0):
+    if not line.units or (line.units == "0" and line.charged > 0):
         return "no units"
-    return "a negative charge or units" if line["charged"] < 0 or line["units"][0] == "-" else ""
+    return "a negative charge or units" if line.charged < 0 or line.units[0] == "-" else ""
 
 
 def _last_day(service: Service) -> str:
     """The last day that a line covers. A hospital may date several days of room and board by the first."""
     line, bill = service.line, service.review.bill
-    if not (line["in_days"] and bill["is_stay"] and line["first_day"] == line["last_day"] < bill["statement_to"]):
-        return line["last_day"]
-    days = min(max(int(Decimal(line["units"])), 1), _days_of(line["first_day"], bill["statement_to"]))
-    return (date.fromisoformat(line["first_day"]) + timedelta(days - 1)).isoformat()
+    if not (line.in_days and bill.is_stay and line.first_day == line.last_day < bill.statement_to):
+        return line.last_day
+    days = min(max(int(Decimal(line.units)), 1), _days_of(line.first_day, bill.statement_to))
+    return (date.fromisoformat(line.first_day) + timedelta(days - 1)).isoformat()
 
 
 def _days_of(first: str, last: str) -> int:
@@ -35,7 +37,7 @@ def _days_of(first: str, last: str) -> int:
 
 
 def crossed_boundary(service: Service) -> str:
-    first, last = service.line["first_day"], _last_day(service)
+    first, last = service.line.first_day, _last_day(service)
     if first == last:
         return ""
     if any(first < start <= last or first <= end < last for _, start, end in service.covering):
@@ -50,22 +52,22 @@ def crossed_boundary(service: Service) -> str:
         return "the end of the plan year"
     if _terms(service.provider) != _terms(review.provider_on(last)):
         return "a change of the provider's network or contract"
-    if service.line["units"] != "1" and _terms(service.fee) != _terms(service.fee_on(last)):
+    if service.line.units != "1" and _terms(service.fee) != _terms(service.fee_on(last)):
         return "a change of the fee"
     return "the date of receipt" if first <= review.received < last else ""
 
 
 def _terms(row: Provider | Fee | None) -> Provider | Fee | None:
-    return row._replace(effective="") if row else None
+    return replace(row, effective="") if row else None
 
 
 def emergency_out_of_network(service: Service) -> bool:
     """Federal law gives the member in-network terms for an emergency, and the price is for the parties to settle."""
-    return service.network == OUT and service.line["emergency"]
+    return service.network == OUT and service.line.emergency
 
 
 def non_covered_charges(service: Service) -> bool:
-    return service.line["non_covered"] and service.by_hand is None
+    return service.line.non_covered and service.by_hand is None
 
 
 # For every line, before denials.
@@ -83,13 +85,13 @@ def no_terms_out_of_network(service: Service) -> str:
 
 def no_fee(service: Service) -> str:
     unpriced = service.fee is None and service.by_hand is None and service.percent_of_charges is None
-    return f"{service.line['service']} on {service.line['first_day']}" if unpriced else ""
+    return f"{service.line.service} on {service.line.first_day}" if unpriced else ""
 
 
 def minutes_and_base_units_disagree(service: Service) -> str:
-    if not (fee := service.pricing_fee) or service.line["in_minutes"] == (fee.base_units is not None):
+    if not (fee := service.pricing_fee) or service.line.in_minutes == (fee.base_units is not None):
         return ""
-    return "minutes, and its fee has no" if service.line["in_minutes"] else "units, not minutes, and its fee has"
+    return "minutes, and its fee has no" if service.line.in_minutes else "units, not minutes, and its fee has"
 
 
 def modifiers_without_percent(service: Service) -> str:
@@ -102,23 +104,23 @@ def modifiers_without_percent(service: Service) -> str:
 def too_many_units(service: Service) -> str:
     if not (fee := service.pricing_fee) or (most := fee.most_units) is None:
         return ""
-    units = priced_units(service.line["units"], fee.base_units)
+    units = priced_units(service.line.units, fee.base_units)
     return f"{units:f} units, and the limit is {most}" if units > most else ""
 
 
 def more_days_than_the_stay(service: Service) -> str:
     line, bill = service.line, service.review.bill
-    if not (line["in_days"] and bill["is_stay"] and bill["statement_from"]) or service.by_hand is not None:
+    if not (line.in_days and bill.is_stay and bill.statement_from) or service.by_hand is not None:
         return ""
-    days = _days_of(bill["statement_from"], bill["statement_to"] or bill["statement_from"])
-    return line["units"] if Decimal(line["units"]) > days else ""
+    days = _days_of(bill.statement_from, bill.statement_to or bill.statement_from)
+    return line.units if Decimal(line.units) > days else ""
 
 
 def billed_differently_before(service: Service) -> str:
     if not service.same or service.repeats:
         return ""
     other = service.same[0]
-    if other.rendering == service.line["rendering"]:
+    if other.rendering == service.line.rendering:
         return f"Claim {other.claim} has the same service priced, with other units or another charge"
     return f"Claim {other.claim} has the same service priced, and one of the two rendering NPIs fails its check digit"
 

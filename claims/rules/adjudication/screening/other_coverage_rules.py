@@ -12,9 +12,9 @@ from intake.rules.members.covered import Covered
 
 def _covers(review: Review, member: Covered, line: LineFields) -> bool:
     """Coverage counts if its plan has a benefit for the service, or is unknown."""
-    reference, day, modifiers = review.reference, line["first_day"], tuple(map(str.upper, line["modifiers"]))
+    reference, day, modifiers = review.reference, line.first_day, tuple(map(str.upper, line.modifiers))
     return any(
-        reference.benefit(span[0], member.group, line["service"], day, modifiers)
+        reference.benefit(span[0], member.group, line.service, day, modifiers)
         or not reference.plan(span[0], member.group, day)
         for span in member.coverage
         if in_force(span, day)
@@ -24,14 +24,14 @@ def _covers(review: Review, member: Covered, line: LineFields) -> bool:
 def _covered_twice(review: Review) -> Iterator[tuple[int, LineFields, OtherMember]]:
     """Each line that another member's coverage holds, with its index."""
     for other in review.other_members:
-        for index, line in enumerate(review.bill["lines"]):
+        for index, line in enumerate(review.bill.lines):
             if _covers(review, other.member, line):
                 yield index, line, other
 
 
 def no_order(review: Review) -> int | None:
     for _, line, other in _covered_twice(review):
-        if other.pays_first(line["first_day"]) is None:
+        if other.pays_first(line.first_day) is None:
             return other.member.id
     return None
 
@@ -39,7 +39,7 @@ def no_order(review: Review) -> int | None:
 def first_but_billed_as_second(review: Review) -> int | None:
     """Paying after the second coverage, which in turn pays after this one, would leave the service underpaid."""
     for _, line, other in _covered_twice(review):
-        if other.pays_first(line["first_day"]) is False and line["owed"] is not None and "paid_before" not in line:
+        if other.pays_first(line.first_day) is False and line.owed is not None and not line.paid_before:
             return other.member.id
     return None
 
@@ -47,7 +47,7 @@ def first_but_billed_as_second(review: Review) -> int | None:
 def first_has_not_decided(review: Review) -> str:
     """A denial that leaves nothing to the patient, as for missing information, does not say what is owed."""
     for index, line, other in _covered_twice(review):
-        if other.pays_first(line["first_day"]) and line["charged"] and _covers(review, review.member, line):
+        if other.pays_first(line.first_day) and line.charged and _covers(review, review.member, line):
             priced = priced_before(review.bill, review.member.id, [other])[index]
             denied = [each for each in other.decided(review.bill, line) if "pricing" not in each.decision]
             if not priced and not any(each.left_to_patient for each in denied):
@@ -59,7 +59,7 @@ def first_was_billed_otherwise(review: Review) -> int | None:
     if not review.other_members:
         return None
     befores = priced_before(review.bill, review.member.id, review.other_members)
-    for line, before in zip(review.bill["lines"], befores, strict=True):
+    for line, before in zip(review.bill.lines, befores, strict=True):
         for each in before:
             if not billed_alike(each.billed, line):
                 return each.claim

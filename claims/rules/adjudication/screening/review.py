@@ -4,7 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
+
+from msgspec import Struct
 
 from claims.rules.adjudication.accumulators import Accumulators, Entry, Visit
 from claims.rules.adjudication.membership import in_force
@@ -16,7 +18,7 @@ from claims.rules.x12.values import ClaimFields, LineFields
 from intake.rules.members.covered import Covered
 
 
-class PricedLine(NamedTuple):
+class PricedLine(Struct, gc=False):
     """A priced line of another claim, which a new line may duplicate."""
 
     claim: int
@@ -42,13 +44,15 @@ class Review:
     overlapping_stays: Sequence[int] = ()  # Claim numbers.
     override_duplicates: bool = False
     days: list[str] = field(init=False)  # The lines' first service dates, in order.
+    providers: dict[str, Provider | None] = field(init=False)  # The billing provider's row on each of those days.
 
     def __post_init__(self) -> None:
-        self.days = sorted({line["first_day"] for line in self.bill["lines"]})
+        self.days = sorted({line.first_day for line in self.bill.lines})
+        self.providers = {day: self.provider_on(day) for day in self.days}
 
     def provider_on(self, day: str) -> Provider | None:
-        billing = self.bill["provider"]
-        return self.reference.provider(billing["id"], billing["tax_id"], day)
+        billing = self.bill.provider
+        return self.reference.provider(billing.id, billing.tax_id, day)
 
 
 class Service:
@@ -59,14 +63,15 @@ class Service:
     """
 
     __slots__ = (
-        *("benefit", "by_hand", "covering", "denial", "fee", "line", "modifiers", "network", "network_benefit"),
-        *("network_plan", "number", "other_visits", "passed_before", "plan", "provider", "review", "same"),
+        *("allowed", "benefit", "by_hand", "covering", "denial", "fee", "line", "modifiers", "network"),
+        *("network_benefit", "network_plan", "number", "other_visits", "passed_before", "plan", "pricing_fee"),
+        *("provider", "review", "same"),
     )
 
     def __init__(self, review: Review, number: int, line: LineFields) -> None:
         self.review, self.number, self.line, self.same = review, number, line, review.same_service[number - 1]
-        reference, group, code, day = review.reference, review.member.group, line["service"], line["first_day"]
-        self.modifiers = modifiers = tuple(map(str.upper, line["modifiers"]))
+        reference, group, code, day = review.reference, review.member.group, line.service, line.first_day
+        self.modifiers = modifiers = tuple(map(str.upper, line.modifiers)) if line.modifiers else ()
         self.covering: list[Sequence[str]] = []  # The member's coverage under plans with a benefit for the line.
         self.plan: Plan | None = None
         self.benefit: Benefit | None = None
@@ -75,7 +80,7 @@ class Service:
                 self.covering.append(span)
                 if self.benefit is None and in_force(span, day):
                     self.plan, self.benefit = reference.plan(span[0], group, day), benefit
-        self.provider = provider = review.provider_on(day)
+        self.provider = provider = review.providers[day]
         is_out = provider and not provider.in_network and Pend.OUT_OF_NETWORK not in review.ruling["accepted"]
         self.network = OUT if is_out else IN
         self.network_plan: Plan | None = self.plan
@@ -85,18 +90,15 @@ class Service:
             self.network_benefit = reference.benefit(self.plan.code, group, code, day, modifiers, OUT)
         self.fee = self.fee_on(day)
         self.by_hand = prices.get(str(number)) if (prices := review.ruling["prices"]) else None
+        self.pricing_fee = self.fee if self.by_hand is None else None
         self.denial = ""
+        self.allowed = 0  # Screening works it out, once the line is known to have a price.
         self.passed_before: Sequence[Service] = ()  # The claim's earlier lines that no denial applies to.
         self.other_visits: Sequence[str] = ()  # Under a benefit with a limit of visits, as `count_visits` found them.
 
     def fee_on(self, day: str) -> Fee | None:
         contract = self.provider.contract if self.provider else ""
-        return self.review.reference.fee(self.line["service"], day, contract, self.modifiers)
-
-    @property
-    def pricing_fee(self) -> Fee | None:
-        """The fee, unless an examiner has priced the line."""
-        return self.fee if self.by_hand is None else None
+        return self.review.reference.fee(self.line.service, day, contract, self.modifiers)
 
     @property
     def percent_of_charges(self) -> Decimal | None:
@@ -107,9 +109,9 @@ class Service:
         known = self.review.reference.percents
         return [(each, known[each]) for each in self.modifiers if each != fee.modifier and known.get(each, 100) != 100]
 
-    @property
-    def allowed(self) -> int:
-        charged, units, fee = self.line["charged"], self.line["units"], self.fee
+    def price(self) -> int:
+        """The amount to allow: the examiner's price, the fee or the percent of charges, up to the charge."""
+        charged, units, fee = self.line.charged, self.line.units, self.fee
         if self.by_hand is not None:
             price = self.by_hand
         elif fee is None:
@@ -125,7 +127,7 @@ class Service:
     @property
     def year(self) -> int:
         assert self.plan
-        return plan_year(self.line["first_day"], self.plan.year_start_month)
+        return plan_year(self.line.first_day, self.plan.year_start_month)
 
     def count_visits(self) -> int:
         """Find the other dates in the plan year on which the member has a priced line under this line's benefit.
@@ -133,10 +135,10 @@ class Service:
         A line counts under the benefit of its own day. A new row for the same codes does not restart the count.
         """
         assert self.plan and self.benefit
-        review, plan, day = self.review, self.plan.code, self.line["first_day"]
+        review, plan, day = self.review, self.plan.code, self.line.first_day
         visits = review.accumulators.visits(review.member.id, self.plan, self.year, review.taken_back)
         visits += [
-            Visit(each.line["first_day"], each.line["service"], each.modifiers)
+            Visit(each.line.first_day, each.line.service, each.modifiers)
             for each in self.passed_before
             if each.plan and each.plan.code == plan and each.year == self.year
         ]
@@ -155,7 +157,7 @@ class Service:
         """The first other claim that has this service priced, with the same units, charge and rendering NPI."""
         line = self.line
         for other in self.same:
-            if (other.units, other.charged, other.rendering) == (line["units"], line["charged"], line["rendering"]):
+            if (other.units, other.charged, other.rendering) == (line.units, line.charged, line.rendering):
                 return other.claim
         return None
 
@@ -163,7 +165,7 @@ class Service:
 Subject = TypeVar("Subject")
 
 
-class Rule(NamedTuple, Generic[Subject]):
+class Rule(Struct, Generic[Subject]):
     """One reason to pend. `finds` gives something false if all is well, or else the value for `sentence`'s {}."""
 
     code: Pend

@@ -11,7 +11,7 @@ def screen(review: Review) -> list[Service]:
     """Raise Pended, or give the claim's lines, each with its denial or else the terms that price it."""
     accepted = review.ruling["accepted"]
     pend_by(CLAIM_RULES, review, accepted)
-    services = [Service(review, number, line) for number, line in enumerate(review.bill["lines"], 1)]
+    services = [Service(review, number, line) for number, line in enumerate(review.bill.lines, 1)]
     _pend_by_line(LINE_RULES, services, accepted)
     passed: list[Service] = []
     for service in services:
@@ -24,6 +24,8 @@ def screen(review: Review) -> list[Service]:
             passed.append(service)
     if passed:
         _pend_by_line(PRICING_RULES, passed, accepted)
+        for service in passed:
+            service.allowed = service.price()
         pend_by(TOTAL_RULES, passed, accepted)
     return services
 

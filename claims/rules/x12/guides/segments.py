@@ -117,7 +117,7 @@ class SegmentRule:
         return None
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=8192)
 def is_npi(text: str) -> bool:
     if not (len(text) == 10 and text.isascii() and text.isdigit()):
         return False
