@@ -12,7 +12,7 @@ import orjson
 
 from formats.batching import packed
 from intake.rules.loading.blocks import Names
-from intake.rules.loading.scratch import scratch_database
+from intake.rules.loading.scratch import insert, scratch_database
 from intake.rules.members.ids import is_placeholder
 
 Name = TypeVar("Name", str, int)
@@ -62,8 +62,7 @@ class Grouping:
             if old and old != member and not is_placeholder(old):
                 self.incorrect.add(old)
                 self._links += [(old, name) for name in (member, family) if name]
-        rows = zip(count(first), names.members, names.families, names.says_self, own)
-        self._db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?)", rows)
+        insert(self._db, "records", zip(count(first), names.members, names.families, map(int, names.says_self), own))
 
     def join(self, other_ids: Collection[tuple[str, str]]) -> None:
         """Join the groups that share a member. `other_ids` has each former or incorrect id with its member's family."""
@@ -75,7 +74,7 @@ class Grouping:
             self._links += self._db.execute(sql, [orjson.dumps(shared).decode()])
         if roots := joined([*self._links, *other_ids]):
             self._db.execute("CREATE TABLE roots (name PRIMARY KEY, root)")
-            self._db.executemany("INSERT INTO roots VALUES (?, ?)", roots.items())
+            insert(self._db, "roots", roots.items())
             self._db.execute("UPDATE records SET family_group = root FROM roots WHERE name = family_group")
 
     def batches(self, most_records: int) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -1,13 +1,15 @@
 """A set of ids that may be as long as a file, and so waits in a scratch database instead of in memory."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 import orjson
 
 from formats.batching import batched
 
 AT_ONCE = 10_000
+ROWS_PER_STATEMENT = 100
 CACHE_KB = 8000
 _LISTED = "SELECT value FROM json_each(?)"
 
@@ -17,6 +19,14 @@ def scratch_database() -> sqlite3.Connection:
     database = sqlite3.connect("")
     database.executescript(f"PRAGMA page_size = 16384; PRAGMA cache_size = -{CACHE_KB}; PRAGMA journal_mode = OFF")
     return database
+
+
+def insert(database: sqlite3.Connection, table: str, rows: Iterable[Sequence[object]]) -> None:
+    """Insert many rows with each statement, since starting a statement costs more than a row."""
+    for some in batched(rows, ROWS_PER_STATEMENT):
+        row = f"({', '.join('?' * len(some[0]))})"
+        values = list(chain.from_iterable(some))
+        database.execute(f"INSERT OR FAIL INTO {table} VALUES {', '.join([row] * len(some))}", values)
 
 
 class ScratchSet:

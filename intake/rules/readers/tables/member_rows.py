@@ -8,7 +8,7 @@ import orjson
 from formats.blocks import Tick
 from formats.errors import FormatError
 from intake.rules.loading.family_groups import MOST_RECORDS
-from intake.rules.loading.scratch import scratch_database
+from intake.rules.loading.scratch import insert, scratch_database
 from intake.rules.readers.records import Problem
 from intake.rules.schema import Field
 
@@ -33,9 +33,9 @@ class MemberRows:
     def close(self) -> None:
         self._db.close()
 
-    def add(self, entries: Iterable[tuple[int, str | None, str, int, bytes]]) -> None:
+    def add(self, entries: Iterable[tuple[int, str | None, str, int, str]]) -> None:
         """Store rows: each as its line, accepted id, family number, a hash of its traits as typed, and its JSON."""
-        self._db.executemany("INSERT INTO rows VALUES (?, ?, ?, ?, ?)", entries)
+        insert(self._db, "rows", entries)
 
     def drop(self, lines: Iterable[int]) -> None:
         self._db.executemany("DELETE FROM rows WHERE line = ?", zip(lines))
@@ -82,12 +82,14 @@ class MemberRows:
                     (SELECT owners.member FROM names JOIN owners USING (name) WHERE line = rows.line), line)
                     WHERE member ISNULL""")
 
-    def members(self) -> Iterator[tuple[int, str]]:
+    def members(self) -> Iterator[tuple[int, bytes]]:
         """The first line of each member and their rows, as JSON without the list's brackets, in order."""
-        return self._db.execute("SELECT MIN(line), group_concat(row) FROM rows GROUP BY member ORDER BY 1")
+        return self._db.execute(
+            "SELECT MIN(line), CAST(group_concat(row) AS BLOB) FROM rows GROUP BY member ORDER BY 1"
+        )
 
 
-def _parted(member: str, rows: list[Row], traits: list[Trait]) -> Iterator[tuple[int, str, bytes]]:
+def _parted(member: str, rows: list[Row], traits: list[Trait]) -> Iterator[tuple[int, str, str]]:
     values = [[trait.of(row) for trait in traits] for row in rows]
     lines: list[dict[str, int]] = [{} for _ in traits]  # For each trait, the first row with each value.
     for row, own in zip(rows, values, strict=True):
@@ -105,4 +107,4 @@ def _parted(member: str, rows: list[Row], traits: list[Trait]) -> Iterator[tuple
                     "Correct the id, or make the rows agree."
                 )
                 row[1].append(list(Problem(row[0], trait.field.path, message)))
-        yield row[0], "\n".join(["", member, *own]), orjson.dumps(row)
+        yield row[0], "\n".join(["", member, *own]), orjson.dumps(row).decode()

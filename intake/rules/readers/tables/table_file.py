@@ -212,7 +212,8 @@ class Census:
         whole = zip(numbers, map(problems.get, numbers, repeat(())), *cells.values(), *extra, strict=True)
         members = [member or None for member in without_placeholders(ids)]
         families = without_placeholders(self._accepted(cells, family))
-        self._member_rows.add(zip(numbers, members, families, map(hash, people), map(orjson.dumps, whole), strict=True))
+        texts = map(bytes.decode, map(orjson.dumps, whole))
+        self._member_rows.add(zip(numbers, members, families, map(hash, people), texts, strict=True))
 
     def _first_coverage(self, coverages: list[list[Stated]]) -> dict[str, list[str]]:
         """The plan and start of each wide row's first coverage, which show that the row is no note."""
@@ -266,11 +267,10 @@ class Census:
         members = self._member_rows.members()
         wide = self._wide.described()
         paths = [*(field.path for field in self.fields), *self._extra.values(), *[COVERAGES] * bool(wide)]
-        head = orjson.dumps([paths, list(style), *wide]).decode()
+        head = orjson.dumps([paths, list(style), *wide])
         while some := list(islice(_within(members, MAX_RANGE_BYTES), size)):
             self._tick()
-            body = "],[".join([rows for _, rows in some])
-            yield some[0][0], len(some), zstandard.compress(f"[{head},[[{body}]]]".encode(), 1)
+            yield some[0][0], len(some), zstandard.compress(b"\n".join([head, *(rows for _, rows in some)]), 1)
 
     def _place(self, field: Field) -> int:
         return 2 + self.fields.index(field)
@@ -280,7 +280,7 @@ class Census:
         return Trait(field, lambda row: folded(accepted(clean, row[place])))
 
 
-def _within(members: Iterator[tuple[int, str]], room: int) -> Iterator[tuple[int, str]]:
+def _within(members: Iterator[tuple[int, bytes]], room: int) -> Iterator[tuple[int, bytes]]:
     for member in members:
         yield member
         if (room := room - len(member[1])) < 0:

@@ -1,22 +1,23 @@
 """The records of one range of a spreadsheet. All the rows of a member make one record."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, repeat
-from operator import eq
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
+from itertools import chain, compress, repeat
 from typing import Any
 
 import orjson
 import zstandard
 
+from formats.batching import batched
 from formats.quoting import shortened
 from formats.values import Invalid
-from intake.rules.definitions.constraints import Clean
 from intake.rules.members.data import folded
 from intake.rules.members.lines import OF_LINE, with_lines
 from intake.rules.readers.problems import about_value, as_typed
 from intake.rules.readers.records import LINE, Data, Problem, Record
 from intake.rules.readers.tables.columns import DAMAGED, ORIGIN_HEADING, origins_in
+from intake.rules.readers.tables.member_rows import Row
 from intake.rules.readers.tables.values import Style, are_clean_ids, cleaner
 from intake.rules.schema import Entity, Field, Meaning, Schema
 
@@ -25,30 +26,71 @@ MUST_AGREE = (Meaning.SUBSCRIBER_ID, Meaning.RELATIONSHIP, Meaning.COVERAGE_STAR
 
 COVERAGES = "coverages"  # Of a wide census: the column that has each row's, as `wide.Stated`.
 
+HANDFUL = 200  # The cells of so few members stay in the processor's cache.
+
 _Problems = dict[int, list[Problem]]  # By line.
 
 
+class _Column:
+    """A field's cells in one range. Each different text is cleaned once."""
+
+    def __init__(self, schema: Schema, style: Style, path: str) -> None:
+        self.field = schema.fields[path]
+        self._schema, self._clean = schema, cleaner(schema, self.field, style)
+        self._values = {"": ""}
+        self._complaints: dict[str, list[tuple[str, bool]]] = {}  # Each with whether it only warns.
+
+    def cleaned(self, texts: Sequence[str], lines: Sequence[int], problems: _Problems) -> Sequence[str]:
+        """The canonical values of some cells. Complaints are added to `problems`."""
+        if are_clean_ids(self._schema, self.field, texts):
+            return texts
+        self._learn(set(texts).difference(self._values))
+        if self._complaints:
+            for line, text in zip(lines, texts, strict=True):
+                for complaint, warns in self._complaints.get(text, ()):
+                    problems[line].append(about_value(self.field, text, line, complaint, warns))
+        return list(map(self._values.__getitem__, texts))
+
+    def _learn(self, texts: set[str]) -> None:
+        warnings: list[str] = []
+        for text in texts:
+            try:
+                self._values[text] = self._clean(text, warnings)
+            except Invalid as invalid:
+                self._values[text], self._complaints[text] = as_typed(text), [(str(invalid), False)]
+            if warnings:
+                self._complaints.setdefault(text, [(warning, True) for warning in warnings])
+                warnings.clear()
+
+
 def read(record_range: bytes, part: slice, schema: Schema) -> Iterator[Record]:
-    """Cells are cleaned a column at a time. Records are then made one by one, and need not all be held."""
-    (paths, style, *wide), members = orjson.loads(zstandard.decompress(record_range))
+    """A range's first line describes its columns, and each other line has the rows of one member."""
+    head, *members = zstandard.decompress(record_range).split(b"\n")
+    paths, style, *wide = orjson.loads(head)
     if wide or any(path.endswith(OF_LINE) for path in paths):
         schema = with_lines(schema)
-    members = [rows if len(rows) == 1 else sorted(rows) for rows in members[part]]
+    column = cache(partial(_Column, schema, Style(*style)))
+    for some in batched(members[part], HANDFUL):
+        yield from _records(schema, column, paths, wide, orjson.loads(b"[[%b]]" % b"],[".join(some)))
+
+
+def _records(
+    schema: Schema, column: Callable[[str], _Column], paths: list[str], wide: list[Any], members: list[list[Row]]
+) -> Iterator[Record]:
+    """Cells are cleaned a column at a time, and records are then made one by one."""
+    members = [rows if len(rows) == 1 else sorted(rows) for rows in members]
     lines, noted, *cells = zip(*chain.from_iterable(members), strict=True)
     problems: _Problems = defaultdict(list)
-    for line, found in zip(lines, noted, strict=True):
-        if found:
-            problems[line] = [Problem(*each) for each in found]
+    for line, found in compress(zip(lines, noted, strict=True), noted):
+        problems[line] = [Problem(*each) for each in found]
     columns: dict[str, Sequence[str]] = dict(zip(paths, cells, strict=True))
     origins = dict(zip(lines, columns.pop(ORIGIN_HEADING, ()), strict=False))
     stated = columns.pop(COVERAGES, ())
-    for path, texts in columns.items():
-        if not are_clean_ids(schema, field := schema.fields[path], texts):
-            columns[path] = _cleaned(field, cleaner(schema, field, Style(*style)), texts, lines, problems)
+    columns = {path: column(path).cleaned(texts, lines, problems) for path, texts in columns.items()}
     instances = _instances(schema.root, columns, lines)
     assert instances, "A spreadsheet has a column of member ids."
     if wide and schema.coverage:
-        coverages = _coverages(schema, Style(*style), wide, stated, lines, problems)
+        coverages = _coverages(column, wide, stated, lines, problems)
         instances = map(_with_coverages, instances, repeat(schema.coverage.name), coverages)
     for rows in members:
         line, values = rows[0][0], next(instances)
@@ -68,17 +110,16 @@ def _with_coverages(values: Data, name: str, coverages: list[Data]) -> Data:
 
 
 def _coverages(
-    schema: Schema, style: Style, wide: list[Any], stated: Sequence[Any], lines: Sequence[int], problems: _Problems
+    column: Callable[[str], _Column], wide: list[Any], stated: Sequence[Any], lines: Sequence[int], problems: _Problems
 ) -> list[list[Data]]:
     """Each row's coverages in a wide census. A complaint names its column, since one field has several."""
     found: list[list[Data]] = [[] for _ in lines]
     for place, (benefit_line, headings) in enumerate(wide):
         own = [(at, each) for at, row in enumerate(stated) for each in row if each[0] == place]
         numbers, columns = [lines[at] for at, _ in own], dict[str, Sequence[str]]()
-        for column, (path, heading) in enumerate(headings.items(), 1):
-            field, complaints = schema.fields[path], defaultdict[int, list[Problem]](list)
-            texts = [each[column] for _, each in own]
-            columns[field.name] = _cleaned(field, cleaner(schema, field, style), texts, numbers, complaints)
+        for part, (path, heading) in enumerate(headings.items(), 1):
+            texts, complaints = [each[part] for _, each in own], defaultdict[int, list[Problem]](list)
+            columns[column(path).field.name] = column(path).cleaned(texts, numbers, complaints)
             for problem in chain.from_iterable(complaints.values()):
                 named = problem._replace(message=f'Under "{shortened(heading)}": {problem.message}')
                 if named not in problems[problem.line]:  # A shared column is read for each line.
@@ -96,27 +137,6 @@ def _add_origins(record: Record, cells: Mapping[int, str]) -> None:
         for origin in origins or ():
             if origin not in (known := record.incoming.setdefault("fixes", [])):
                 known.append(origin)
-
-
-def _cleaned(
-    field: Field, clean: Clean, texts: Sequence[str], lines: Sequence[int], problems: _Problems
-) -> Sequence[str]:
-    """A column's canonical values, with complaints added to `problems`. Each different text is cleaned once."""
-    values, complaints = {"": ""}, dict[str, list[tuple[str, bool]]]()
-    warnings: list[str] = []
-    for text in set(texts) - {""}:
-        try:
-            values[text] = clean(text, warnings)
-        except Invalid as invalid:
-            values[text], complaints[text] = as_typed(text), [(str(invalid), False)]
-        if warnings:
-            complaints.setdefault(text, [(warning, True) for warning in warnings])
-            warnings.clear()
-    if complaints:
-        for line, text in zip(lines, texts, strict=True):
-            for complaint, warns in complaints.get(text, ()):
-                problems[line].append(about_value(field, text, line, complaint, warns))
-    return texts if all(map(eq, values, values.values())) else list(map(values.__getitem__, texts))
 
 
 def _instances(entity: Entity, columns: Mapping[str, Sequence[str]], lines: Sequence[int]) -> Iterator[Data] | None:
