@@ -12,6 +12,8 @@ import orjson
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Model
 
+from engine import prepared
+
 Row = Sequence[Any]
 NamedRow = dict[str, Any]
 M = TypeVar("M", bound=Model)
@@ -120,6 +122,12 @@ def objects(model: type[M], clauses: str, *parameters: Any) -> list[M]:
     return as_objects(model, select(f"{_selecting(model)} {clauses}", *parameters))
 
 
+def by_key(model: type[M], value: object, column: str = "id", *, lock: bool = False) -> list[M]:
+    """The object, if there is one, that has this value in a unique column."""
+    sql = f'{_selecting(model)} WHERE "{column}" = %s{locking() if lock else ""}'
+    return as_objects(model, select_often(sql, value))
+
+
 def as_objects(model: type[M], rows: Iterable[Row]) -> list[M]:
     """Objects made of rows that have all of the model's columns, in order."""
     names = _names(model)
@@ -138,7 +146,7 @@ def follow(instance: Model, name: str, *further: str) -> None:
     """Fetch what a foreign key refers to, if anything, and then what that object's `further` keys lead to."""
     field: Any = instance._meta.get_field(name)
     if (pk := getattr(instance, field.attname)) is not None:
-        for related in objects(field.related_model, "WHERE id = %s", pk):
+        for related in by_key(field.related_model, pk):
             setattr(instance, name, related)
             if further:
                 follow(related, *further)
@@ -171,23 +179,21 @@ def select(sql: str, *parameters: Any) -> list[Any]:
         return list(cursor.fetchall())
 
 
+def select_often(sql: str, *parameters: Any, off: Sequence[str] = ()) -> list[Any]:
+    """As `select`, for a statement that every batch sends. `engine.prepared` says which statements qualify."""
+    database = connections[DEFAULT_DB_ALIAS]
+    if database.vendor != "postgresql":
+        return select(sql, *parameters)
+    return prepared.select(database, sql, parameters, off)
+
+
 def select_in_index_order(sql: str, *parameters: Any) -> list[Any]:
-    """As `select`, where each ORDER BY is the order of the index that must be used.
+    """As `select_often`, where each ORDER BY is the order of the index that must be used.
 
     Statistics seldom know today's rows. Expecting one row, PostgreSQL takes any index, reads all that it has, and
     sorts. So it is told not to sort, in the same round trip.
     """
-    if connection.vendor != "postgresql":
-        return select(sql, *parameters)
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SET enable_sort = off; SET enable_incremental_sort = off;"
-            f" {sql}; RESET enable_sort; RESET enable_incremental_sort",
-            parameters,
-        )
-        cursor.nextset()
-        cursor.nextset()
-        return list(cursor.fetchall())
+    return select_often(sql, *parameters, off=("enable_sort", "enable_incremental_sort"))
 
 
 def stream(sql: str, *parameters: Any) -> Iterator[Any]:

@@ -1,10 +1,10 @@
-"""The time-outs of a connection to PostgreSQL. They are set once it is open, as PgBouncer refuses them at start-up."""
+"""The settings of a connection to PostgreSQL. They are set once it is open, as PgBouncer refuses them at start-up."""
 
 from contextlib import closing, suppress
 from select import select
 from typing import Any
 
-from django.db import OperationalError
+from django.db import DEFAULT_DB_ALIAS, OperationalError, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 SETTINGS = {
@@ -13,6 +13,8 @@ SETTINGS = {
     "idle_in_transaction_session_timeout": "25s",
     # At the default, which suits a spinning disk, PostgreSQL reads a whole table to find one batch's members.
     "random_page_cost": "1.1",
+    # A statement of one batch is over sooner than the server could compile it.
+    "jit": "off",
 }
 WHERE_POSSIBLE = {
     # Ends a query whose process has died. A server whose system cannot tell, such as Windows, refuses the setting.
@@ -49,6 +51,12 @@ def set_up_session(connection: BaseDatabaseWrapper, **signal: Any) -> None:
     except BaseException:
         connection.close()
         raise
+
+
+def not_waiting_for_disk() -> str:
+    """An SQL expression that lets its transaction commit at once. A crash of the server may then undo all of it."""
+    is_postgresql = connections[DEFAULT_DB_ALIAS].vendor == "postgresql"
+    return "set_config('synchronous_commit', 'off', true)" if is_postgresql else "NULL"
 
 
 def _shares_its_session(connection: BaseDatabaseWrapper) -> bool:

@@ -26,9 +26,8 @@ def add(*new: Model) -> None:
     given = [field for field in meta.concrete_fields if not field.primary_key and field not in by_default]
     parameters: list[Any] = []
     values = ", ".join(f"({', '.join(_values(each, given, parameters))})" for each in new)
-    _write(
-        f'INSERT INTO "{meta.db_table}" ({_columns(given)}) VALUES {values}', parameters, new, [meta.pk, *by_default]
-    )
+    sql = f'INSERT INTO "{meta.db_table}" ({_columns(given)}) VALUES {values}'
+    _write(sql, parameters, new, [meta.pk, *by_default])
 
 
 def save(instance: Model, names: Iterable[str] | None = None) -> None:
@@ -44,12 +43,12 @@ def save(instance: Model, names: Iterable[str] | None = None) -> None:
 
 
 def updated(model: type[M], clauses: str, *parameters: Any, also: str = "NULL") -> list[M]:
-    """Run an UPDATE from its `clauses`, "SET … WHERE …", and return the changed objects.
+    """Run an UPDATE by a unique key from its `clauses`, "SET … WHERE …", and return the changed object, if any.
 
-    `also` is an SQL expression that is evaluated for each changed row.
+    `also` is an SQL expression that is evaluated for the changed row.
     """
     sql = f'UPDATE "{model._meta.db_table}" {clauses} RETURNING {_columns(model._meta.concrete_fields)}, {also}'
-    return bulk.as_objects(model, [row[:-1] for row in bulk.select(sql, *parameters)])
+    return bulk.as_objects(model, [row[:-1] for row in bulk.select_often(sql, *parameters)])
 
 
 def from_now(seconds: float) -> str:
@@ -76,7 +75,8 @@ def _values(instance: Model, fields: Fields, parameters: list[Any]) -> list[str]
 
 
 def _write(sql: str, parameters: list[Any], instances: Sequence[Model], returned: Fields) -> None:
-    found = bulk.select(f"{sql} RETURNING {_columns(returned)}", *parameters)
+    select = bulk.select_often if len(instances) == 1 else bulk.select  # Each number of rows is another statement.
+    found = select(f"{sql} RETURNING {_columns(returned)}", *parameters)
     names = tuple(field.attname for field in returned)
     for instance, row in zip(instances, found, strict=True):
         vars(instance).update(zip(names, bulk.as_values(type(instance), names, row), strict=True))

@@ -42,7 +42,8 @@ class Setting:
 
     def get(self) -> int:
         """The present value. It is read for every batch, so the query is not left to the ORM to build."""
-        rows = bulk.select("SELECT value FROM engine_systemsetting WHERE name = %s AND company_id IS NULL", self.name)
+        sql = "SELECT value FROM engine_systemsetting WHERE name = %s AND company_id IS NULL"
+        rows = bulk.select_often(sql, self.name)
         return int(rows[0][0] or self.default) if rows else self.default
 
 

@@ -68,7 +68,7 @@ def reserve_places(namespace_id: int, count: int) -> int:
 
 def in_force(namespace_id: int) -> tuple[Rules, int]:
     """The rules of the namespace's current version, and the generation of their hashes."""
-    [(xml, generation)] = bulk.select(_IN_FORCE, namespace_id)
+    [(xml, generation)] = bulk.select_often(_IN_FORCE, namespace_id)
     return read_namespace(xml), generation
 
 

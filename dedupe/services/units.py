@@ -9,6 +9,7 @@ from dedupe.models import Hit, Item, Unit
 from dedupe.rules.messages.replies import write_reply
 from dedupe.rules.values import REVIEWED, Envelope, ReplyRecord
 from dedupe.services import history
+from engine import rows
 from engine.messages import outbox
 from engine.models import InboxMessage, OutboxMessage
 from engine.runs import guards
@@ -26,8 +27,8 @@ def open_hits(unit: Unit) -> QuerySet[Hit]:
 
 def reply_records(hits: QuerySet[Hit], status: str) -> Iterator[ReplyRecord]:
     """The hits as a reply's records. `status` names the column that gives each record's status."""
-    rows = hits.order_by("number").values_list(status, "item__values", "matches")
-    return map(ReplyRecord._make, rows.iterator())
+    found = hits.order_by("number").values_list(status, "item__values", "matches")
+    return map(ReplyRecord._make, found.iterator())
 
 
 def send_decisions(unit: Unit, hits: QuerySet[Hit]) -> None:
@@ -57,8 +58,8 @@ def post_answer(message: InboxMessage | None, company_id: int, draft: outbox.Dra
 
 
 def finish(unit: Unit, actor: str, status: Unit.Status = Unit.Status.FINISHED) -> None:
-    Unit.objects.filter(pk=unit.pk).update(status=status, finished_at=Now(), finished_by=actor)
-    unit.refresh_from_db()
+    unit.status, unit.finished_at, unit.finished_by = status, Now(), actor
+    rows.save(unit, ["status", "finished_at", "finished_by"])
 
 
 def finish_if_nothing_is_left(unit: Unit) -> None:

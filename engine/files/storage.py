@@ -149,7 +149,7 @@ class _Chunks(io.RawIOBase):
         number, start = divmod(self.position, CHUNK_SIZE)
         if number != self.number:
             sql = "SELECT data FROM engine_filechunk WHERE file_id = %s AND number = %s"
-            [(data,)] = bulk.select(sql, self.file_id, number)
+            [(data,)] = bulk.select_often(sql, self.file_id, number)
             is_packed = len(data) < min(CHUNK_SIZE, self.size - number * CHUNK_SIZE)
             self.chunk, self.number = zstandard.decompress(data) if is_packed else data, number
         part = memoryview(self.chunk)[start : start + len(buffer)]

@@ -65,7 +65,7 @@ class Run(models.Model):
     def subject(self) -> models.Model:
         """What the run works on, such as a file, a stream or a company."""
         model: type[models.Model] = apps.get_model(self.subject_model)
-        for subject in bulk.objects(model, f'WHERE "{model._meta.pk.column}" = %s', self.subject_id):
+        for subject in bulk.by_key(model, self.subject_id, str(model._meta.pk.column)):
             return subject
         raise ObjectDoesNotExist(f"What {self} worked on is gone.")
 

@@ -32,10 +32,10 @@ def take(keys: Collection[str]) -> dict[str, int]:
         return {}
     each = "json_array_elements_text" if connection.vendor == "postgresql" else "json_each"
     rows = f"SELECT value, 1 FROM {each}(%s) WHERE TRUE"  # Without a WHERE, SQLite would take ON for a join's.
-    return dict(bulk.select(_ADVANCE.format(rows), bulk.as_json(sorted(set(keys)))))
+    return dict(bulk.select_often(_ADVANCE.format(rows), bulk.as_json(sorted(set(keys)))))
 
 
 def reserve(key: str, count: int) -> int:
     """Use a guard as a counter: reserve `count` numbers, in commit order, and return the first."""
-    [(_, last)] = bulk.select(_ADVANCE.format("VALUES (%s, %s)"), key, count)
+    [(_, last)] = bulk.select_often(_ADVANCE.format("VALUES (%s, %s)"), key, count)
     return int(last) - count + 1

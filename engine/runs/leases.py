@@ -10,7 +10,7 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.db.models import F, QuerySet
 
-from engine import bulk, leasing, rows, statement_limits, test_hooks
+from engine import bulk, leasing, postgres, rows, statement_limits, test_hooks
 from engine.models import Batch, Node, Run
 from engine.runs import eligibility, guards, stages
 from engine.runs.kinds import Done, Stage, kind_of
@@ -78,7 +78,7 @@ class Lease:
         """Store the batch's result exactly once: all of it rolls back if the lease was lost or a guard has changed."""
         # Nobody can take the batch while its row is locked, so storing may take longer than the lease.
         mark_done = _MARK_DONE.format(now=bulk.now(), limit=statement_limits.until_commit(self.seconds_to_store))
-        if not bulk.select(mark_done, self.batch.pk, self.row.token):
+        if not bulk.select_often(mark_done, self.batch.pk, self.row.token):
             raise LeaseLost
         if any(version != self.seen[key] + 1 for key, version in guards.take(self.seen).items()):
             raise Stale
@@ -110,9 +110,10 @@ def _take(batch_id: int, node: Node | None) -> Lease | None:
     row = leasing.RowLease(Batch.objects.all(), LEASE_SECONDS.get(), pk=batch_id, status=Batch.Status.LEASED)
     take = _TAKE.format(now=bulk.now(), until=rows.from_now(row.seconds))
     limit = statement_limits.for_session(row.seconds)  # It is set only if the batch is won.
+    also = f"{limit} || {postgres.not_waiting_for_disk()}"  # A lease that a crash undoes is lost like any other.
     # Two workers may have picked two batches of one agent. The index `one_batch_per_agent` lets only one of them win.
     with suppress(IntegrityError):
-        for batch in rows.updated(Batch, take, row.token, node and node.pk, os.getpid(), batch_id, also=limit):
+        for batch in rows.updated(Batch, take, row.token, node and node.pk, os.getpid(), batch_id, also=also):
             batch.run = stages.current(batch.run_id)
             return Lease(batch, row)
     return None

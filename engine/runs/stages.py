@@ -22,11 +22,11 @@ _LEFT = "SELECT {}, {}".format(_HAS_BATCH.format("'pending', 'leased'"), _HAS_BA
 
 def current(run_id: int) -> Run:
     """The run as it now stands. Reading it takes no transaction."""
-    return bulk.objects(Run, "WHERE id = %s", run_id)[0]
+    return bulk.by_key(Run, run_id)[0]
 
 
 def locked(run_id: int) -> Run:
-    return bulk.objects(Run, f"WHERE id = %s{bulk.locking()}", run_id)[0]
+    return bulk.by_key(Run, run_id, lock=True)[0]
 
 
 def save(run: Run, fields: Iterable[str] | None = None) -> None:
@@ -96,7 +96,7 @@ def _later_stages(run: Run, name: str) -> list[str]:
 
 def _pass_finished_stages(run: Run) -> None:
     while run.status == Run.Status.RUNNING:
-        [(to_do, set_aside)] = bulk.select(_LEFT, *[run.pk, run.stage] * 2)
+        [(to_do, set_aside)] = bulk.select_in_index_order(_LEFT, *[run.pk, run.stage] * 2)
         if to_do:
             return
         if set_aside:

@@ -22,7 +22,8 @@ _OF_ONE_RUN = f"{_TURNS} FROM engine_run run WHERE id = %s AND status = 'running
 
 _BY_TURN = """SELECT * FROM (
     SELECT id, "key", receipt, stage, in_line, after_id, served_at FROM engine_run
-    WHERE in_line = {} AND status = 'running' ORDER BY served_at, receipt LIMIT %s) AS few"""
+    WHERE in_line = {} AND status = 'running' ORDER BY served_at, receipt LIMIT {{}}) AS few"""
+# The limits go in its text, since PostgreSQL keeps no plan for a limit that it does not know.
 _LONGEST_WAITING = f"{_TURNS} FROM ({_BY_TURN.format('FALSE')} UNION ALL {_BY_TURN.format('TRUE')}) AS run"
 
 _FIRST_RUNNING = """SELECT id FROM engine_run WHERE status = 'running' AND {} ORDER BY "key", receipt LIMIT 1"""
@@ -59,7 +60,7 @@ def foremost(rival: Turn | None = None) -> list[Turn]:
     found: list[Turn] = []
     reaches = {False: FIRST_REACH, True: FIRST_REACH}  # By `in_line`. Zero once those runs have given their answer.
     while any(reaches.values()):
-        rows = bulk.select_in_index_order(_LONGEST_WAITING, *reaches.values())
+        rows = bulk.select_in_index_order(_LONGEST_WAITING.format(*reaches.values()))
         for in_line, reach in reaches.items():
             runs = [row for row in rows if row[2] == in_line]
             answer = _answer(runs, in_line, reach, rival) if reach else []

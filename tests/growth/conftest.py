@@ -6,6 +6,7 @@ from django.db import connection
 
 from engine import system_settings
 from tests.claims.conftest import load_claims, queue_claims
+from tests.databases import on_server
 from tests.dedupe.conftest import namespace, receive, send
 from tests.engine.conftest import start
 from tests.enrichment.conftest import arrive, deploy, output, reltio, stream
@@ -39,9 +40,10 @@ def django_db_setup(django_db_setup, request):
     if connection.vendor == "sqlite":
         yield
         return
-    url = request.getfixturevalue("new_database")(migrated=True)
+    name = request.getfixturevalue("new_database")(migrated=True).rpartition("/")[2]
+    on_server(f"ALTER DATABASE {name} SET enable_seqscan = off")  # It would rightly read tables this small whole.
     connection.close()
-    with mock.patch.dict(connection.settings_dict, NAME=url.rpartition("/")[2]):
+    with mock.patch.dict(connection.settings_dict, NAME=name):
         yield
         connection.close()
 
@@ -57,16 +59,6 @@ def small_batches(db, monkeypatch):
     monkeypatch.setattr("claims.services.adjudication.job.CLAIMS_PER_MATCH", 1)
     monkeypatch.setattr("claims.services.remittance.issuing.DECISIONS_PER_BATCH", 20)
     monkeypatch.setattr("claims.services.remittance.reading.DECISIONS_PER_READ", 20)
-
-
-@pytest.fixture(autouse=True)
-def by_index(db):
-    """PostgreSQL would rightly read tables this small from end to end.
-
-    It puts a huge cost on a scan that it cannot avoid, and would then spend its time compiling that query.
-    """
-    if connection.vendor == "postgresql":
-        connection.cursor().execute("SET LOCAL enable_seqscan = off; SET LOCAL jit = off")
 
 
 @pytest.fixture(autouse=True)

@@ -193,7 +193,7 @@ def start_for(company_id: int, just_converted: int | None = None) -> None:
     key = _key(company_id)
     guards.take([key])
     for (file_id,) in bulk.select(_TO_ADJUDICATE, company_id):
-        [file] = bulk.objects(ClaimFile, "WHERE id = %s", file_id)
+        [file] = bulk.by_key(ClaimFile, file_id)
         bulk.follow(file, "run")
         bulk.follow(file, "conversion", "company")
         conversion, title = file.conversion, f"Adjudication of {file.name}"

@@ -113,7 +113,7 @@ class ConversionKind(Kind):
 
 @transaction.atomic(savepoint=False)
 def start_for(file_id: int) -> None:
-    [file] = bulk.objects(ClaimFile, f"WHERE id = %s{bulk.locking()}", file_id)
+    [file] = bulk.by_key(ClaimFile, file_id, lock=True)
     if file.to_adjudicate and file.conversion_id is None:
         bulk.follow(file, "run", "company")
         load, title = file.run, f"Claims of {file.name}"

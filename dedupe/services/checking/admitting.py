@@ -1,15 +1,21 @@
 """Admit: recognise a redelivered message, and put a unit into the history once its last part has arrived."""
 
-from django.db.models import F, Max, Q, QuerySet
+from operator import attrgetter
+
+from django.db.models import F, Max, QuerySet
 
 from dedupe.models import Request, Unit
 from dedupe.rules.values import CHECK, DELETE_UNIT, USR, Envelope
 from dedupe.services import history
-from dedupe.services.checking.context import own_items, request_of
+from dedupe.services.checking.context import count_own_items, own_items, request_of
 from dedupe.services.checking.overlaps import drop_items_sent_again
+from engine import bulk, rows
 from engine.errors import Refused
 from engine.runs.kinds import Done, Stage, recounted
 from engine.runs.leases import Lease
+
+_SAME = ("group_id", "namespace_id", "type", "size", "total", "rerun")  # In a message and its redelivery.
+_ALIKE = f"WHERE taken AND {' = %s AND '.join(_SAME)} = %s AND (digest = %s OR values_digest = %s)"
 
 
 class Admit(Stage[None]):
@@ -28,22 +34,20 @@ class Admit(Stage[None]):
             request.unit = request.repeats.unit
         elif request.type == CHECK:
             request.unit = _add_part(request)
-        request.save(update_fields=["repeats", "taken", "unit"])
+        rows.save(request, ["repeats", "taken", "unit"])
         if request.unit and request.unit.status == Unit.Status.RECEIVING:
-            stored = own_items(request).count()
+            stored = count_own_items(request)
             return Done(recounted(lease.run, {"stored": stored, "repeated": request.size - stored}), complete=True)
         return Done()
 
 
 def _first_delivery(request: Request) -> Request | None:
-    namesakes = Request.objects.filter(group_id=request.group_id, namespace=request.namespace_id, taken=True)
     if request.type == DELETE_UNIT and units_of_group(request).exists():
         return None
-    if request.rerun:  # A rerun that equals a since replaced rerun is no redelivery.
-        namesakes = namesakes.exclude(unit__status=Unit.Status.REPLACED)
-    same = {name: getattr(request, name) for name in ("type", "size", "total", "rerun")}
-    same_items = Q(digest=request.digest) | Q(values_digest=request.values_digest, values_digest__isnull=False)
-    for earlier in namesakes.filter(same_items, **same).order_by("-pk"):
+    alike = bulk.objects(Request, _ALIKE, *attrgetter(*_SAME, "digest", "values_digest")(request))
+    for earlier in sorted(alike, key=attrgetter("pk"), reverse=True):
+        if request.rerun and earlier.unit and earlier.unit.status == Unit.Status.REPLACED:
+            continue  # A rerun that equals a since replaced rerun is no redelivery.
         if Envelope(*earlier.envelope).usr["UowName"] == Envelope(*request.envelope).usr["UowName"]:
             return earlier
     return None
@@ -80,16 +84,18 @@ def _add_part(request: Request) -> Unit:
         history.keep_places(unit)
     history.add_keys([unit], history.in_force(unit.namespace_id)[1])
     unit.status = Unit.Status.CHECKING
-    unit.save(update_fields=["replaces", "status"])
+    rows.save(unit, ["replaces", "status"])
     return unit
 
 
 def _new_unit(request: Request) -> Unit:
     envelope = Envelope(*request.envelope)
     columns: dict[str, object] = {column: envelope.usr.get(element, "") for element, column in USR.items()}
-    columns |= {"namespace": request.namespace, "batch_mode": envelope.batch_mode}
+    del columns["namespace"]  # As the sender spelled it.
+    columns |= {"namespace_id": request.namespace_id, "batch_mode": envelope.batch_mode}
     columns["business_day"] = envelope.business_day or columns["business_day"]
-    return Unit.objects.create(**columns, envelope=envelope, total=request.total, status=Unit.Status.RECEIVING)
+    rows.add(unit := Unit(**columns, envelope=envelope, total=request.total, status=Unit.Status.RECEIVING))
+    return unit
 
 
 def _whose_group(request: Request, unit: Unit) -> str:

@@ -9,9 +9,9 @@ from dedupe.rules.messages.replies import write_reply
 from dedupe.rules.values import CHECK, DELETE_UNIT, REMOVE, RESPONSE, Envelope
 from dedupe.services import history, units
 from dedupe.services.checking.admitting import units_of_group
-from dedupe.services.checking.context import own_items, request_of
+from dedupe.services.checking.context import count_own_items, own_items, request_of
 from dedupe.services.checking.removing import count_items_to_delete, items_to_remove
-from engine import bulk
+from engine import bulk, rows
 from engine.messages import outbox
 from engine.runs.kinds import Counts, Done, Stage, recounted
 from engine.runs.leases import Lease
@@ -37,10 +37,9 @@ class Answer(Stage[Reply]):
             request.removed = len(to_remove)
         elif request.type == DELETE_UNIT:
             request.removed = count_items_to_delete(request)
-        if request.unit:
-            reply = write_reply(
-                RESPONSE, envelope, request.total, units.reply_records(request.unit.hits.all(), "status")
-            )
+        if unit := request.unit:  # Most units have no hits, and counting them costs far less than a cursor.
+            records = units.reply_records(unit.hits.all(), "status") if _count_hits(unit) else iter(())
+            reply = write_reply(RESPONSE, envelope, request.total, records)
         else:
             reply = write_reply(RESPONSE, envelope, request.total, [], request.removed)
         return Reply(request, outbox.write(f"{RESPONSE} {envelope.usr['UowName']}", *reply), to_remove)
@@ -49,7 +48,7 @@ class Answer(Stage[Reply]):
         request = result.request
         bulk.follow(request, "message")
         request.reply = units.post_answer(request.message, lease.run.company_id, result.draft)
-        request.save(update_fields=["reply", "removed"])
+        rows.save(request, ["reply", "removed"])
         if request.unit:
             request.unit.replies.add(request.reply)
         counts: Counts = {"repeated" if request.repeats else "applied": request.size}
@@ -65,6 +64,10 @@ class Answer(Stage[Reply]):
         return Done(recounted(lease.run, counts))
 
 
+def _count_hits(unit: Unit) -> int:
+    return int(bulk.select("SELECT COUNT(*) FROM dedupe_hit WHERE unit_id = %s", unit.pk)[0][0])
+
+
 def _delete(unit: Unit | None) -> None:
     """Delete a unit and the units that it replaced. A part that is sent again afterwards counts as new."""
     while unit:
@@ -76,10 +79,10 @@ def _delete(unit: Unit | None) -> None:
 def _conclude_check(request: Request) -> Counts:
     unit = request.unit
     assert unit
-    unit.hit_count = unit.hits.count()
+    unit.hit_count = _count_hits(unit)
     unit.status = Unit.Status.IN_REVIEW
     unit.second_person = unit.hit_count > 0 and history.in_force(unit.namespace_id)[0].second_person
-    unit.save(update_fields=["hit_count", "status", "second_person"])
+    rows.save(unit, ["hit_count", "status", "second_person"])
     were_final = unit.replaces and (unit.replaces.status == Unit.Status.FINISHED or not unit.replaces.waits_for_finish)
     if unit.replaces:
         units.retire(unit.replaces, Unit.Status.REPLACED)
@@ -92,7 +95,7 @@ def _conclude_check(request: Request) -> Counts:
             units.finish(unit, "")
         units.finish_if_nothing_is_left(unit)
     # The last part's items are the unit's last. A join to them would be quadratic on PostgreSQL's stale statistics.
-    stored = own_items(request).count()
+    stored = count_own_items(request)
     hits = unit.hit_count and unit.hits.filter(number__gt=unit.total - stored).count()
     return {"hit": hits, "clear": stored - hits, "repeated": request.size - stored}
 

@@ -13,10 +13,14 @@ BATCH_SIZE = Setting(
 
 
 def request_of(run: Run) -> Request:
-    [request] = bulk.objects(Request, "WHERE run_id = %s", run.pk)
+    [request] = bulk.by_key(Request, run.pk, "run_id")
     bulk.follow(request, "unit")
     return request
 
 
 def own_items(request: Request) -> QuerySet[Item]:
     return Item.objects.filter(request=request)
+
+
+def count_own_items(request: Request) -> int:
+    return int(bulk.select("SELECT COUNT(*) FROM dedupe_item WHERE request_id = %s", request.pk)[0][0])

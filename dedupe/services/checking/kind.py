@@ -14,6 +14,7 @@ from dedupe.services.checking.context import own_items, request_of
 from dedupe.services.checking.matching import Match
 from dedupe.services.checking.reading import Parse, Split
 from dedupe.services.history import namespace_key
+from engine import rows
 from engine.errors import Refused, refusal
 from engine.files.storage import open_stored
 from engine.models import InboxMessage, Run
@@ -66,7 +67,7 @@ def accept(message: InboxMessage, actor: str) -> Run:
         )
     title = f"{envelope.type} {usr['UowName']} in {namespace}"
     with lifecycle.starting(CHECKING, namespace.company, message, title, actor, namespace_key(namespace.pk)) as run:
-        Request.objects.create(
+        request = Request(
             message=message,
             namespace=namespace,
             run=run,
@@ -74,4 +75,5 @@ def accept(message: InboxMessage, actor: str) -> Run:
             group_id=usr["GroupId"],
             envelope=envelope,
         )
+        rows.add(request)
     return run

@@ -2,8 +2,6 @@
 
 from typing import BinaryIO, NamedTuple
 
-from django.db.models import F
-
 from dedupe.models import Item, Request
 from dedupe.rules.digests import DIGEST_LIMIT, digest_of
 from dedupe.rules.messages import bodies
@@ -16,6 +14,12 @@ from engine.files.storage import open_stored
 from engine.runs.kinds import Done, Stage, Work, recounted
 from engine.runs.leases import Lease
 from formats.errors import FormatError
+
+_NOTE_OUTLINE = """UPDATE dedupe_request SET total = %s, rerun = %s, size = %s, digest = 0, values_digest = 0
+    WHERE run_id = %s RETURNING id"""
+_ADD_DIGESTS = f"""UPDATE dedupe_request
+    SET digest = (digest + %s) %% {DIGEST_LIMIT}, values_digest = (values_digest + %s) %% {DIGEST_LIMIT}
+    WHERE run_id = %s RETURNING id"""
 
 
 def _open(request: Request) -> BinaryIO:
@@ -41,9 +45,7 @@ class Split(Stage[Outline]):
         for items, place in result.chunks:
             work.append(Work(items, {"first": size + 1, "place": place}))
             size += items
-        Request.objects.filter(run=lease.run).update(
-            total=result.total, rerun=result.rerun, size=size, digest=0, values_digest=0
-        )
+        bulk.select_often(_NOTE_OUTLINE, result.total, result.rerun, size, lease.run.pk)
         return Done(recounted(lease.run, {"pending": size}), next_batches=work)
 
 
@@ -79,8 +81,5 @@ class Parse(Stage[Rows]):
 
     def store(self, lease: Lease, result: Rows) -> Done:
         bulk.insert(Item, [*history.ITEM_COLUMNS, "request_id", "removed"], result.rows)
-        Request.objects.filter(run=lease.run).update(
-            digest=(F("digest") + result.digest) % DIGEST_LIMIT,
-            values_digest=(F("values_digest") + result.values_digest) % DIGEST_LIMIT,
-        )
+        bulk.select_often(_ADD_DIGESTS, result.digest, result.values_digest, lease.run.pk)
         return Done()

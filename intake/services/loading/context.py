@@ -37,7 +37,7 @@ class Load:
 
     @classmethod
     def of(cls, run: Run) -> "Load":
-        [file] = bulk.objects(IntakeFile, "WHERE run_id = %s", run.pk)
+        [file] = bulk.by_key(IntakeFile, run.pk, "run_id")
         file._state.fields_cache["run"] = run
         return cls(run, file)
 
@@ -84,7 +84,7 @@ class Load:
         return self.file
 
     def locked_file(self) -> IntakeFile:
-        return bulk.objects(IntakeFile, f"WHERE id = %s{bulk.locking()}", self.file.pk)[0]
+        return bulk.by_key(IntakeFile, self.file.pk, lock=True)[0]
 
     def note(self, **values: object) -> None:
         vars(self.file).update(values)
