@@ -13,7 +13,7 @@ from typing import Any
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 # Which index is best can change as a table grows, so no plan is kept for longer than this.
-PLAN_SECONDS = 5.0
+PLAN_SECONDS = 20
 
 
 class _Statement:

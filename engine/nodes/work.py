@@ -35,10 +35,10 @@ def task() -> None:
 
 def _pause(cluster: ClusterState, idle: float) -> None:
     """The longer a worker has been idle, the less often it looks. Soon it leaves the looking to its supervisor."""
-    if (pause := SHORTEST_PAUSE + idle / 2) < LONGEST_PAUSE:
+    if (pause := SHORTEST_PAUSE + idle) < LONGEST_PAUSE:
         time.sleep(pause)
     else:
-        time.sleep(SHORTEST_PAUSE)  # The flag may still be set for work that another worker has taken.
+        time.sleep(LONGEST_PAUSE / 2)  # The flag may still be set for work that another worker has taken.
         cluster.wanted.wait(max(LINGER_SECONDS - idle, 0))
 
 
