@@ -124,13 +124,16 @@ class Schema:
         return self.by_meaning.get(Meaning.RELATIONSHIP)
 
     @cached_property
+    def plan_code(self) -> Field | None:
+        return self.by_meaning.get(Meaning.PLAN_CODE)
+
+    @cached_property
     def coverage_end(self) -> Field | None:
         return self.by_meaning.get(Meaning.COVERAGE_END)
 
     @cached_property
     def coverage(self) -> Entity | None:
-        plan = self.by_meaning.get(Meaning.PLAN_CODE)
-        return self.root.entities[plan.entities[0]] if plan else None
+        return self.root.entities[self.plan_code.entities[0]] if self.plan_code else None
 
     @cached_property
     def self_code(self) -> str:

@@ -71,7 +71,7 @@ class Coverage:
 
 def check_plans(schema: Schema, values: Data, line: int, problems: list[Problem]) -> None:
     """Reject a word for no plan, such as Waived, that would start coverage, unless the schema lists it as a plan."""
-    plan, end = schema.by_meaning.get(Meaning.PLAN_CODE), schema.coverage_end
+    plan, end = schema.plan_code, schema.coverage_end
     if plan is None or plan.valid_values:
         return
     for stated in values.get(plan.entities[0], ()):

@@ -69,7 +69,7 @@ def line_of(values: Data, field: Field, line: int) -> int:
 def updated(entity: Entity, stored: Data, values: Data, line: int, problems: list[Problem]) -> Data:
     """Stored data under a record's values. A field that is left out or empty keeps what it had."""
     data, fields = {**stored}, entity.fields
-    for name, value in values.items():
+    for name, value in values.items() if fields else ():
         if value and name in fields:
             data[name] = value
     for field in entity.gaps:

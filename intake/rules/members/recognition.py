@@ -15,7 +15,9 @@ def _relatives(family: Family | None) -> list[Person]:
 
 def incorrect_id(entry: Entry) -> str:
     """The id that the record's NM1*70 replaces with another, or ""."""
-    number = entry.incoming["incorrect"]["id"] if "incorrect" in entry.incoming else ""
+    if "incorrect" not in entry.incoming:
+        return ""
+    number = entry.incoming["incorrect"]["id"]
     return "" if number == entry.member_number or is_placeholder(number) else number
 
 
