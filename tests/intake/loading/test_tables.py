@@ -9,6 +9,7 @@ import pytest
 from engine.nodes import work
 from intake.models import IntakeFile, IntakeProfile, StagedRows
 from intake.rules.readers.tables.columns import FIX_HEADING, heading_of, sample
+from intake.rules.readers.tables.table_records import HANDFUL
 from intake.services import loads
 from intake.services.definitions.layouts import schema_of
 from intake.services.reports import problems_in
@@ -264,6 +265,16 @@ def test_a_members_rows_are_one_record_wherever_they_stand(send, batch_size, siz
     [(line, _, message, warns, *_)] = file.records.get(number=1).read_problems
     assert (line, warns) == (5, True)
     assert "row 2" in message
+
+
+def test_a_mistake_that_is_repeated_far_below_is_reported_again(send):
+    rows = [
+        row(str(900110001 + place), born="soon" if place in (0, HANDFUL) else "1980-03-14")
+        for place in range(HANDFUL + 2)
+    ]
+    file = send(table(*rows))
+    assert file.run.counts == {"added": HANDFUL, "rejected": 2}
+    assert [line for line, _, _ in problems(file)] == [2, HANDFUL + 2]
 
 
 def test_a_dependents_row_without_the_id_joins_the_one_with_it(send):
