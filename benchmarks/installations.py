@@ -81,7 +81,9 @@ class OnPostgreSQL(Installation):
         self._server.create("measured", like="migrated")
 
     def size(self) -> int:
-        with psycopg.connect(self._server.url("measured")) as connection:
+        """After a plain VACUUM, as autovacuum would soon do. That gives dead rows' space to the next work."""
+        with psycopg.connect(self._server.url("measured"), autocommit=True) as connection:
+            connection.execute("VACUUM")
             [(size,)] = connection.execute("SELECT pg_database_size(current_database())")
         return int(size)
 
