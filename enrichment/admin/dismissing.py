@@ -37,7 +37,7 @@ def dismiss_page(request: HttpRequest, events: QuerySet[Event], back: str) -> Ht
         messages.error(request, "Nothing was dismissed: only failed events can be.")
         return HttpResponseRedirect(back)
     causes = failed.annotate(why=Left("cause", LONGEST_CAUSE)).values_list("why").annotate(count=Count("pk"))
-    commonest = dict(causes.order_by("-count", "why")[:CAUSES_SHOWN])
+    commonest = {why.removesuffix("."): count for why, count in causes.order_by("-count", "why")[:CAUSES_SHOWN]}
     question = Question(f"Dismiss {in_number(found['count'])}?", EFFECT, commonest, "Dismiss", state=found["ids"])
     form = ReasonForm(request.POST if "reason" in request.POST else None)
     if asking := ask_first(request, Event, question, back, form=form):

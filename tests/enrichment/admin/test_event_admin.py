@@ -61,6 +61,11 @@ def test_a_dismissed_event_leaves_the_failed_counts_until_that_is_undone(clerk, 
     assert counted() == [True] * 3
 
 
+def test_a_cause_is_listed_without_its_full_stop_before_its_count(clerk, failed):
+    assert failed.cause.endswith(".")
+    assert clerk.post(url_of(failed, "dismiss")).context["sizes"] == {failed.cause[:-1]: "1"}
+
+
 def test_only_the_failed_events_that_were_shown_are_dismissed_in_bulk(clerk, send):
     events = send("not JSON", "nor this", HCP["event"])
     choice = {"action": "dismiss_selected", "select_across": 1, "_selected_action": events[0].pk}
