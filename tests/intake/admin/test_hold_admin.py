@@ -95,6 +95,11 @@ def test_release_says_whose_coverage_ends_and_waits_for_a_yes(admin_client, held
     assert status(held) == "held"
 
 
+def test_a_dry_run_says_that_its_release_previews_it_again(admin_client, load):
+    dry_run = load(xml_file(subscriber(1)), dry_run=True)
+    assert "Release previews the file again and applies it." in admin_client.get(url_of(dry_run)).text
+
+
 def test_a_yes_is_refused_if_the_members_have_changed_since_the_question(admin_client, load):
     dry_run = load(xml_file(subscriber(1)), dry_run=True)
     asking = admin_client.post(url_of(dry_run, "release"))
