@@ -35,9 +35,13 @@ def _read(column: str, ids: Collection[int]) -> Iterator[tuple[int, Covered]]:
     rows = bulk.select(MEMBERS.format(column=column, in_list=in_list), parameter)
     schemas = schemas_by_group({row[1] for row in rows})
     meanings = {group: Meanings(found) for group, found in schemas.items()}
-    for family, group, data, active, version, *who in rows:
+    for family, group, data, active, version, pk, number, group_number, household in rows:
         born, first, last, coverage = meanings[group].read(orjson.loads(data))
-        yield family, Covered._make([*who, born, first, last, coverage if active else [], version, bool(active), group])
+        spans = coverage if active else []
+        yield (
+            family,
+            Covered(pk, number, group_number, household, born, first, last, spans, version, bool(active), group),
+        )
 
 
 def people(member_ids: Collection[int]) -> dict[int, Covered]:

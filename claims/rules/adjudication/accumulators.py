@@ -5,6 +5,7 @@ Entries keep their service dates and codes, so they count rightly when a plan la
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from msgspec import Struct
 from claims.rules.reference.benefits import IN, Plan, plan_year
 
 _Key = tuple[int, str, int, str]  # A member or household, a plan, a plan year and a network.
+_NOTHING = (0, 0)
 
 
 class Entry(NamedTuple):
@@ -75,19 +77,20 @@ class _Sums:
 
     def __init__(self, start_month: int, entries: Iterable[Entry]) -> None:
         self.start_month = start_month
-        self.own = defaultdict[_Key, list[int]]([0, 0].copy)  # The deductible and the amount out of pocket.
-        self.family = defaultdict[_Key, list[int]]([0, 0].copy)
-        self.paid = defaultdict[tuple[int, str, int], int](int)
+        self.own: dict[_Key, tuple[int, int]] = {}  # The deductible and the amount out of pocket.
+        self.family: dict[_Key, tuple[int, int]] = {}
+        self.paid: dict[tuple[int, str, int], int] = {}
         for entry in entries:
             self.add(entry)
 
     def add(self, entry: Entry) -> None:
         member, household, plan, _, deductible, out_of_pocket, network, paid, _, _, _ = entry
         plan, year = plan.casefold(), entry.year_from(self.start_month)
-        for sums in self.own[member, plan, year, network], self.family[household, plan, year, network]:
-            sums[0] += deductible
-            sums[1] += out_of_pocket
-        self.paid[member, plan, year] += paid
+        before = self.own.get(key := (member, plan, year, network), _NOTHING)
+        self.own[key] = before[0] + deductible, before[1] + out_of_pocket
+        before = self.family.get(key := (household, plan, year, network), _NOTHING)
+        self.family[key] = before[0] + deductible, before[1] + out_of_pocket
+        self.paid[member, plan, year] = self.paid.get((member, plan, year), 0) + paid
 
 
 class Accumulators:
@@ -107,17 +110,21 @@ class Accumulators:
     def used(self, member: int, household: int, plan: Plan, year: int) -> Used:
         """What the member and the family have used in a plan year, in the network of this row of the plan."""
         month, code = plan.year_start_month, plan.code.casefold()
-        if (sums := self._sums.get(month)) is None:
-            sums = self._sums[month] = _Sums(month, (entry for own in self._entries.values() for entry in own))
-        own, family = sums.own[member, code, year, plan.network], sums.family[household, code, year, plan.network]
+        sums = self._sums.get(month) or self._start_sums(month)
+        own = sums.own.get((member, code, year, plan.network), _NOTHING)
+        family = sums.family.get((household, code, year, plan.network), _NOTHING)
         return Used(own[0], family[0], own[1], family[1], sums.paid.get((member, code, year), 0))
+
+    def _start_sums(self, month: int) -> _Sums:
+        self._sums[month] = _Sums(month, chain.from_iterable(self._entries.values()))
+        return self._sums[month]
 
     def left(self, member: int, household: int, plan: Plan, year: int) -> Remaining:
         """What is left of each limit. It is never negative, even if a limit was lowered below the amount used."""
         used = self.used(member, household, plan, year)
         return Remaining(
-            max(plan.deductible - used.deductible, 0),
-            max(plan.family_deductible - used.family_deductible, 0),
+            plan.deductible - used.deductible if used.deductible < plan.deductible else 0,
+            plan.family_deductible - used.family_deductible if used.family_deductible < plan.family_deductible else 0,
             _left(plan.out_of_pocket_max, used.out_of_pocket),
             _left(plan.family_out_of_pocket_max, used.family_out_of_pocket),
             _left(plan.annual_max, used.paid),
@@ -135,4 +142,6 @@ class Accumulators:
 
 
 def _left(limit: int | None, used: int) -> int | None:
-    return None if limit is None else max(limit - used, 0)
+    if limit is None:
+        return None
+    return limit - used if used < limit else 0

@@ -1,11 +1,13 @@
 """Which member a claim is for, or else which test failed."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 
 from intake.rules.members.covered import Covered
 from intake.rules.members.data import folded
 
 
+@lru_cache(maxsize=4096)
 def plain_name(name: str) -> str:
     """A name without its case, accents, spaces and marks, which claims and enrollment files write differently."""
     name = folded(name)

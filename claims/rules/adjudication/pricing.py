@@ -1,7 +1,6 @@
 """What a screened claim is paid, to the cent. docs/claims/adjudication.md has the rules in words."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from claims.rules.adjudication import decisions as codes
 from claims.rules.adjudication.accumulators import Accumulators, Entry, Remaining
@@ -17,13 +16,10 @@ from intake.rules.members.covered import Covered
 MEMBERS_SHARES = (codes.COPAY, codes.DEDUCTIBLE, codes.COINSURANCE)  # In the order in which members are charged.
 
 
-class Adjudicated(NamedTuple):
-    lines: list[LineDecision]
-    entries: list[Entry]  # One for each plan and service date that has a priced line.
-
-
-def adjudicate(services: Sequence[Service], member: Covered, accumulators: Accumulators) -> Adjudicated:
-    """Price the lines that screening did not deny, and move `accumulators`."""
+def adjudicate(
+    services: Sequence[Service], member: Covered, accumulators: Accumulators
+) -> tuple[list[LineDecision], list[Entry]]:
+    """Price the lines that screening did not deny, and move `accumulators`: by an entry for each plan and day."""
     lines, copay_days = [], set()
     entries: dict[tuple[str, str], Entry] = {}
     for service in services:
@@ -49,7 +45,7 @@ def adjudicate(services: Sequence[Service], member: Covered, accumulators: Accum
         earlier = entries.get((plan.code, day))
         entries[plan.code, day] = earlier.plus(entry) if earlier else entry
         lines.append(decision)
-    return Adjudicated(lines, list(entries.values()))
+    return lines, list(entries.values())
 
 
 def denied(line: LineFields, code: str) -> LineDecision:
@@ -66,7 +62,7 @@ def note_plan_type(
     """Record the type of a claim's plan, so that a reversal has the type of its payment even if the plan changes."""
     if not (lines and member.coverage):
         return
-    at = next((at for at, line in enumerate(lines) if "plan" in line), 0)
+    at = 0 if "plan" in lines[0] else next((at for at, line in enumerate(lines) if "plan" in line), 0)
     code = lines[at].get("plan") or _likeliest_plan(billed[at], member, reference)
     plan = reference.plan(code, member.group, billed[at].first_day) or reference.plan(code, member.group)
     if plan and plan.plan_type:
@@ -125,13 +121,16 @@ def _priced(service: Service, left: Remaining, copay_due: bool) -> LineDecision:
     rest = allowed - copay - deductible
     coinsurance = _within(percent_of(rest, benefit.coinsurance_percent), room - copay - deductible)
     paid = _within(rest - coinsurance, left.annual_max)
-    shares = {
-        _over_fee(service): charged - allowed,
-        codes.COPAY: copay,
-        codes.DEDUCTIBLE: deductible,
-        codes.COINSURANCE: coinsurance,
-        codes.LIMIT_REACHED: rest - coinsurance - paid,
-    }
+    adjustments = {}
+    for code, amount in (
+        (_over_fee(service), charged - allowed),
+        (codes.COPAY, copay),
+        (codes.DEDUCTIBLE, deductible),
+        (codes.COINSURANCE, coinsurance),
+        (codes.LIMIT_REACHED, rest - coinsurance - paid),
+    ):
+        if amount:
+            adjustments[code] = amount
     pricing: Pricing = {
         "fee": service.fee.amount if service.fee else 0,
         "allowed": allowed,
@@ -148,7 +147,7 @@ def _priced(service: Service, left: Remaining, copay_due: bool) -> LineDecision:
         "code": service.line.service,
         "charged": charged,
         "paid": paid,
-        "adjustments": {code: amount for code, amount in shares.items() if amount},
+        "adjustments": adjustments,
         "plan": service.plan.code,
         "pricing": pricing,
     }

@@ -1,8 +1,8 @@
 """The one record of a claim that adjudication works on."""
 
-from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from claims.rules.adjudication.accumulators import Entry
 from claims.rules.adjudication.decisions import LineDecision
@@ -12,7 +12,7 @@ from claims.rules.x12.values import ClaimFields
 NEW_CLAIM, REPLACEMENT, VOID = "1", "7", "8"  # The frequency codes of CLM05-3.
 
 
-class CurrentDecision(NamedTuple):
+class CurrentDecision(Struct, gc=False):
     """A claim's decision that has not been reversed."""
 
     lines: list[LineDecision]
@@ -25,9 +25,8 @@ class CurrentDecision(NamedTuple):
         return any("pricing" in line and "duplicate_of" in line for line in self.lines)
 
 
-@dataclass(slots=True, eq=False)
-class ClaimRecord:
-    """What was billed, and how far adjudication has come. The fields up to `ruling` are those of `models.Claim`."""
+class ClaimRecord(Struct, eq=False):
+    """What was billed, and how far adjudication has come. The fields before `held` are those of `models.Claim`."""
 
     row_id: int
     number: int
@@ -44,8 +43,8 @@ class ClaimRecord:
     pend_reason: str
     pend_detail: str
     awaits_approval: bool
-    ruling: Ruling
     held: bool
+    ruling: Ruling
     arrived: date  # The day on which the claim's own file was received.
     bill: ClaimFields
     decision: CurrentDecision | None = None

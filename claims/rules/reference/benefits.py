@@ -165,6 +165,8 @@ class Reference:
             and row.group.casefold() in ("", group.casefold())
             and row.modifier in ("", *modifiers)
         ]
+        if len(fitting) < 2:
+            return fitting
         return [row for row in fitting if not any(_gives_way(row, other) for other in fitting)]
 
     def visit_limits(self, plan: str, group: str, day: str) -> list[Benefit]:

@@ -39,8 +39,7 @@ def read_fields(
     element, _, component, _ = delimiters
     texts = {level: text for level, _, text in blocks}
     own = _segments(texts.get("claim", ""), element)
-    claim, *line_loops = _cut(own, "LX")
-    claim, *other_payers = _cut(claim, "SBR")
+    claim, other_payers, line_loops = _loops_of_claim(own)
     insured = _segments(texts.get("subscriber", ""), element)
     dependent = _segments(texts["patient"], element) if "patient" in texts else None
     subscriber, policy, payer = _party(insured, "IL"), _find(insured, "SBR"), _find(insured, "NM1", "PR")
@@ -49,14 +48,17 @@ def read_fields(
     location = header[5].split(component) + _PADDING
     statement_from, statement_to = _period(_find(claim, "DTP", "434")[3])
     default_date = _find(claim, "DTP", "472") if claim_type == "dental" else _NONE
-    codes = [each.split(component) for values in claim if values[0] == "HI" for each in values[1:] if component in each]
     # CL101, the type of admission, is 1 for an emergency.
     emergency = _find(claim, "CL1")[1] == "1" if claim_type == "institutional" else location[0] == _EMERGENCY_ROOM
     rendering = _find(claim, "NM1", "82")[9]
     inherited = _Inherited(default_date, (statement_from, statement_to), rendering, provider.id, emergency)
     lines = [_line(claim_type, loop, component, inherited) for loop in line_loops]
-    others = [_other_payer(loop, line_loops, len(other_payers) == 1) for loop in other_payers]
-    prior_result, owed = owed_by_line(policy[1], others, [line.charged for line in lines])
+    others, charges = [], [line.charged for line in lines]
+    prior_payers_paid = 0
+    for loop in other_payers:
+        others.append(_other_payer(loop, line_loops, len(other_payers) == 1))
+        prior_payers_paid += cents(_find(loop, "AMT", "D")[2]) or 0
+    prior_result, owed = owed_by_line(policy[1], others, charges)
     for place, amount in enumerate(owed):
         lines[place].owed = amount
     parts = dict(
@@ -64,7 +66,10 @@ def read_fields(
         + parts_that_pend("member", insured + (dependent or []), component)
         + parts_that_pend("claim", own, component)
     )
-    for code in codes:
+    diagnoses = []
+    for code in _health_codes(claim, component):
+        if code[0] in _DIAGNOSES:
+            diagnoses.append(code[1])
         if code[0] in ("ABF", "ABN") and _OTHERS_MAY_OWE.match(code[1]):
             parts["a cause of injury in HI"] = ACCIDENT
     return ClaimFields(
@@ -82,8 +87,8 @@ def read_fields(
         original_claim=_find(claim, "REF", "F8")[2],
         statement_from=statement_from,
         statement_to=statement_to,
-        diagnoses=[code[1] for code in codes if code[0] in _DIAGNOSES],
-        prior_payers_paid=sum(cents(_find(payer, "AMT", "D")[2]) or 0 for payer in other_payers),
+        diagnoses=diagnoses,
+        prior_payers_paid=prior_payers_paid,
         predetermination=claim_type == "dental" and header[19:20] == ["PB"],
         payer_id=payer[9],
         payer_name=payer[3],
@@ -92,8 +97,8 @@ def read_fields(
         is_stay=claim_type == "institutional" and location[0] in _INPATIENT,
         died=_day(_find(dependent or insured, "PAT")[6]),
         prior_result=prior_result.value,
-        accident_marks=[part for part in parts if parts[part] == ACCIDENT],
-        unhandled_parts=[part for part in parts if parts[part] == PENDS],
+        accident_marks=[part for part in parts if parts[part] == ACCIDENT] if parts else [],
+        unhandled_parts=[part for part in parts if parts[part] == PENDS] if parts else [],
         lines=lines,
     )
 
@@ -103,6 +108,30 @@ def _segments(text: str, separator: str) -> list[Values]:
         (line.split(separator) if len(line) <= MAX_SHOWN else [each[:MAX_SHOWN] for each in line.split(separator)])
         + _PADDING
         for line in text.split("\n")
+    ]
+
+
+def _loops_of_claim(segments: list[Values]) -> tuple[list[Values], list[list[Values]], list[list[Values]]]:
+    """The claim's own segments, the loops of its other payers, and the loops of its lines."""
+    claim: list[Values] = []
+    loop, payers, lines = claim, [], []
+    for values in segments:
+        if values[0] == "LX":
+            lines.append(loop := [values])
+        elif values[0] == "SBR" and not lines:
+            payers.append(loop := [values])
+        else:
+            loop.append(values)
+    return claim, payers, lines
+
+
+def _health_codes(segments: list[Values], component: str) -> list[Values]:
+    return [
+        each.split(component)
+        for values in segments
+        if values[0] == "HI"
+        for each in filter(None, values[1:])
+        if component in each
     ]
 
 
@@ -194,6 +223,7 @@ def _line(claim_type: ClaimType, segments: list[Values], component: str, claim: 
         teeth += [f"area {area}" for area in values[4].split(component) if area]
     procedure = values[service.procedure].split(component) + _PADDING
     revenue_code = values[1] if claim_type == "institutional" else ""
+    full_revenue_code = revenue_code and revenue_code.zfill(4)
     is_marked = claim_type == "professional" and (values[9] == "Y" or values[5] == _EMERGENCY_ROOM)
     first, last = _period(dated[3])
     first_day, last_day = (first, last) if first else claim.statement
@@ -210,13 +240,16 @@ def _line(claim_type: ClaimType, segments: list[Values], component: str, claim: 
         control=control,
         place=values[_PLACE[claim_type]] if claim_type in _PLACE else "",
         prior_payers_paid=prior_payers_paid,
-        service=(procedure[1] or (revenue_code and revenue_code.zfill(4))).upper(),
+        service=(procedure[1] or full_revenue_code).upper(),
         first_day=first_day,
         last_day=last_day or first_day,
         in_minutes=claim_type == "professional" and values[3] == "MJ",
         in_days=claim_type == "institutional" and values[4] == "DA",
         non_covered=claim_type == "institutional" and cents(values[7] or "0") != 0,
-        emergency=claim.emergency or is_marked or not _EMERGENCY_CARE.isdisjoint((procedure[1], revenue_code.zfill(4))),
+        emergency=claim.emergency
+        or is_marked
+        or procedure[1] in _EMERGENCY_CARE
+        or full_revenue_code in _EMERGENCY_CARE,
         rendering="" if rendering == claim.billing else rendering,
         tooth=" ".join(sorted(teeth)) if teeth else "",
     )

@@ -225,4 +225,4 @@ def with_meaning(code: str, meanings: Mapping[str, str], digits: int | None = No
 
 
 def parts_in_words(parts: list[str]) -> str:
-    return ", ".join([f"{PARTS[part]} ({part})" if part in PARTS else part for part in parts])
+    return ", ".join([f"{PARTS[part]} ({part})" if part in PARTS else part for part in parts]) if parts else ""

@@ -57,7 +57,7 @@ class Block(NamedTuple):
     text: str
 
 
-class CheckedClaim(NamedTuple):
+class CheckedClaim(Struct, gc=False):
     position: int  # Of its CLM.
     line: int
     control: str  # CLM01

@@ -6,6 +6,7 @@ from operator import attrgetter
 
 from django.db import connection
 from django.utils import timezone
+from msgspec.structs import replace
 
 from claims.models import N837, AccumulatorEntry, Claim, Decision, DenialReason, PendReason
 from claims.rules.adjudication import decisions as codes
@@ -41,6 +42,10 @@ NEVER_REMITTED = (TEST, ENCOUNTER)
 # The fields of a claim that adjudication changes: the first group always, and the second seldom.
 OUTCOME = ("status", "sequence", "paid", "pend_reason", "pend_detail")
 LINKS = ("member_id", "household", "original_id", "received", "awaits_approval")
+DECISION_COLUMNS = (
+    *("claim_id", "sequence", "outcome", "paid", "lines", "member_id"),
+    *("group_id", "coverage", "note", "to_remit", "payee"),
+)
 _outcome, _links = attrgetter(*OUTCOME), attrgetter(*LINKS)
 
 
@@ -87,7 +92,7 @@ class AdjudicationBatch:
         self.reversed = defaultdict[int, list[int]](list)  # The numbers of the reversed claims, by member.
         self._withdrawn: list[tuple[int, int]] = []  # Decisions, by claim and sequence.
         self._changed: set[ClaimRecord] = set()
-        self._decisions: list[bulk.NamedRow] = []
+        self._decisions: list[bulk.Row] = []
         self._entries: list[bulk.Row] = []
         self._denials: list[bulk.Row] = []
         self._covered_twice: list[tuple[int, ClaimRecord]] = []  # Decided or reversed, each with its member.
@@ -215,11 +220,15 @@ class AdjudicationBatch:
         if decision.member_id:
             note_plan_type(decision.lines, claim.bill.lines, self.people[decision.member_id], self.reference)
         claim.decision, claim.pend_reason, claim.pend_detail = decision, "", ""
-        claim.status = PAID if any("pricing" in line for line in decision.lines) else DENIED
-        claim.paid = sum([line["paid"] for line in decision.lines])
+        claim.status, claim.paid = DENIED, 0
+        for line in decision.lines:
+            if "pricing" in line:
+                claim.status = PAID
+                claim.paid += line["paid"]
         claim.awaits_approval = claim.paid > 0 and claim.paid >= self.reference.review_amount
         self._record(claim, claim.status, claim.paid, decision, note)
-        self._denials += [(claim.row_id, claim.sequence, code) for code in codes.denial_codes(decision.lines)]
+        for code in codes.denial_codes(decision.lines):
+            self._denials.append((claim.row_id, claim.sequence, code))
 
     def reverse(self, claim: ClaimRecord, note: str) -> None:
         """Take a decision back. If no approved payment run has it yet, neither it nor its reversal is ever remitted."""
@@ -230,7 +239,7 @@ class AdjudicationBatch:
         undone = [entry.undone() for entry in claim.decision.entries]
         self._set_aside(claim)
         self.paid.remove(claim)
-        self._record(claim, REVERSED, -claim.paid, claim.decision._replace(entries=undone), note)
+        self._record(claim, REVERSED, -claim.paid, replace(claim.decision, entries=undone), note)
         claim.decision, claim.paid, claim.awaits_approval = None, 0, False
 
     def _record(self, claim: ClaimRecord, outcome: str, paid: int, decision: CurrentDecision, note: str) -> None:
@@ -239,27 +248,26 @@ class AdjudicationBatch:
         if decision.member_id in self.other_members.others:
             self._covered_twice.append((decision.member_id, claim))
         self._decisions.append(
-            {
-                "claim_id": claim.row_id,
-                "sequence": claim.sequence,
-                "outcome": outcome,
-                "paid": paid,
-                "lines": bulk.as_json(decision.lines),
-                "member_id": decision.member_id,
-                "group_id": decision.member_id and self.people[decision.member_id].group_id,
-                "coverage": bulk.as_json(decision.coverage),
-                "note": note,
-                "to_remit": claim.unpayable not in NEVER_REMITTED,
-                "payee": claim.payee,
-            }
+            (
+                claim.row_id,
+                claim.sequence,
+                outcome,
+                paid,
+                bulk.as_json(decision.lines),
+                decision.member_id,
+                decision.member_id and self.people[decision.member_id].group_id,
+                bulk.as_json(decision.coverage),
+                note,
+                claim.unpayable not in NEVER_REMITTED,
+                claim.payee,
+            )
         )
-        self._entries += [(claim.row_id, claim.sequence, *entry) for entry in decision.entries]
+        for entry in decision.entries:
+            self._entries.append((claim.row_id, claim.sequence, *entry))
 
     def store(self, actor: str) -> None:
         now = str(connection.ops.adapt_datetimefield_value(timezone.now()))
-        for row in self._decisions:
-            row["actor"], row["at"] = actor, now
-        bulk.insert_named(Decision, self._decisions)
+        bulk.insert(Decision, [*DECISION_COLUMNS, "actor", "at"], [(*row, actor, now) for row in self._decisions])
         bulk.insert(AccumulatorEntry, ["claim_id", "sequence", *Entry._fields], self._entries)
         if self._denials:
             bulk.insert(DenialReason, ["claim_id", "sequence", "code"], self._denials)

@@ -36,6 +36,9 @@ NAMESPACE = """<Namespace name="DUP_CLAIM" itemId="CLAIM" review="No">
 </Namespace>
 """
 
+_Parties = tuple[int | None, str]  # A member and a billing provider.
+_Services = dict[ServiceKey, list[tuple[PricedLine, int | None]]]  # Each priced line, and the claim that it duplicates.
+
 
 def ensure_namespace(company_id: int) -> None:
     built_in.ensure(company_id, NAMESPACE)
@@ -49,8 +52,9 @@ class PaidClaims:
         self._items = {claim: self._items_of(claim, claim.member_id) for claim in to_decide if claim.member_id}
         self._added: dict[ClaimRecord, list[Prepared]] = {}
         self._removed: list[Prepared] = []
-        # By member and billing provider, then by service: each priced line, and the claim that it duplicates.
-        self._lines = defaultdict[tuple[int | None, str], dict[ServiceKey, list[tuple[PricedLine, int | None]]]](dict)
+        self._lines = defaultdict[_Parties, _Services](dict)
+        # Paid claims wait here until their member and provider are asked about, which most never are.
+        self._unsorted = defaultdict[_Parties, list[ClaimRecord]](list)
         self._stays = defaultdict[int, list[ClaimRecord]](list)
         names = self._history.names_like([item for items in self._items.values() for item in items])
         earlier = reading.numbered(company_id, set(map(int, names))) + _hospital_claims(to_decide)
@@ -79,19 +83,24 @@ class PaidClaims:
         if not (claim.decision and claim.decision.member_id and claim.status == "paid"):
             return
         member_id = claim.decision.member_id
-        paid = self._lines[member_id, billing_provider(claim.bill)]
-        for line, decided in zip(claim.bill.lines, claim.decision.lines, strict=True):
-            if "pricing" in decided:
-                priced = PricedLine(claim.number, line.units, line.charged, line.rendering)
-                paid.setdefault(service_of(line), []).append((priced, decided.get("duplicate_of")))
+        self._unsorted[member_id, billing_provider(claim.bill)].append(claim)
         if claim.bill.is_stay:
             self._stays[member_id].append(claim)
+
+    def _services(self, parties: _Parties) -> _Services:
+        for claim in self._unsorted.pop(parties, ()):
+            assert claim.decision, "A claim is forgotten before its decision is taken back."
+            for line, decided in zip(claim.bill.lines, claim.decision.lines, strict=True):
+                if "pricing" in decided:
+                    priced = PricedLine(claim.number, line.units, line.charged, line.rendering)
+                    self._lines[parties].setdefault(service_of(line), []).append((priced, decided.get("duplicate_of")))
+        return self._lines.get(parties, {})
 
     def forget(self, claim: ClaimRecord) -> None:
         """Leave a claim's decision out of what other claims are compared with. Nothing stored changes."""
         if not (claim.decision and (member_id := claim.decision.member_id)):
             return
-        for lines in self._lines[member_id, billing_provider(claim.bill)].values():
+        for lines in self._services((member_id, billing_provider(claim.bill))).values():
             lines[:] = [each for each in lines if each[0].claim != claim.number]
         self._stays[member_id] = [each for each in self._stays[member_id] if each.number != claim.number]
 
@@ -101,7 +110,7 @@ class PaidClaims:
         `own_numbers` are those of the claim and of the claim that it replaces. If an examiner overrode another line
         as a duplicate of one of those, that line is a further service, and does not count.
         """
-        if not (paid := self._lines.get((claim.member_id, billing_provider(claim.bill)))):
+        if not (paid := self._services((claim.member_id, billing_provider(claim.bill)))):
             return [[]] * len(claim.bill.lines)
         return [
             [

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import starmap
 
 from django.db import transaction
 from django.db.models import Min, QuerySet
 from django.db.models.functions import Now
+from msgspec.structs import astuple
 
 from claims.models import Claim, ClaimFile
 from claims.rules.adjudication.pends import Pend
@@ -81,17 +83,18 @@ class FindMembers(Stage[list[bulk.Row]]):
 
     def compute(self, lease: Lease) -> list[bulk.Row]:
         first, company_id = lease.batch.payload["first"] + lease.batch.skip, lease.run.company_id
+        columns = ", ".join(matching.Patient.__struct_fields__)
         found = bulk.select_in_index_order(
-            f"SELECT {', '.join(matching.Patient._fields)} FROM claims_claim WHERE {_NEW_IN_RANGE} ORDER BY number",
+            f"SELECT {columns} FROM claims_claim WHERE {_NEW_IN_RANGE} ORDER BY number",
             *(company_id, first, first + lease.batch.size - 1),
         )
-        patients = list(map(matching.Patient._make, found))
+        patients = list(starmap(matching.Patient, found))
         matches = zip(patients, matching.find_members(company_id, patients), strict=True)
-        return [(*match, match.household or -patient.row_id, patient.row_id) for patient, match in matches]
+        return [(*astuple(match), match.household or -patient.row_id, patient.row_id) for patient, match in matches]
 
     def store(self, lease: Lease, result: list[bulk.Row]) -> Done:
         ensure_namespace(lease.run.company_id)
-        bulk.update(Claim, [*matching.Match._fields, "ordering_key"], result)
+        bulk.update(Claim, [*matching.Match.__struct_fields__, "ordering_key"], result)
         return Done()
 
     def discard(self, batch: Batch) -> Counts:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from claims import models
 from claims.rules.adjudication import membership
@@ -10,7 +11,7 @@ from claims.rules.adjudication.pends import Pend
 from intake.services.covered import deactivated_named, families_named
 
 
-class Patient(NamedTuple):
+class Patient(Struct, gc=False):
     """How a claim identifies its patient. The fields are those of `models.Claim`."""
 
     row_id: int
@@ -20,7 +21,7 @@ class Patient(NamedTuple):
     group_number: str
 
 
-class Match(NamedTuple):
+class Match(Struct, gc=False):
     member_id: int | None
     household: int | None
     pend_reason: str

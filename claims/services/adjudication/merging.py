@@ -1,11 +1,11 @@
 """When staff merge two members, the duplicate's claims, accumulators and duplicate keys go to the one who is kept."""
 
-from dataclasses import replace
 from typing import Any
 
 from django.db.models import Q
 from django.dispatch import receiver
 from django.template.defaultfilters import pluralize
+from msgspec.structs import replace
 
 from claims.models import AccumulatorEntry, Claim, Decision, OpeningBalance
 from claims.rules.adjudication.records import ClaimRecord

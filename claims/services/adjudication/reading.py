@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from operator import attrgetter
 from typing import Any
 
 import orjson
@@ -16,9 +17,10 @@ from intake.services import covered
 
 DECIDED = (models.Claim.Status.PAID.value, models.Claim.Status.DENIED.value)
 
+# The columns are the first fields of a `ClaimRecord`.
 _CLAIMS = f"""SELECT row_id, number, payee, names_claim, unpayable, status, received, member_id, household, original_id,
     sequence, paid, pend_reason, pend_detail, awaits_approval, hold IS NOT NULL AS held, ruling, {ARRIVED_AND_FIELDS}
-    FROM claims_claim"""
+    FROM claims_claim WHERE row_id"""
 # The columns are the first fields of an `Entry`.
 _OPENING_BALANCES = """SELECT member_id, household, plan, year, deductible, out_of_pocket, network, paid,
     CAST(date AS TEXT) FROM claims_openingbalance WHERE NOT replaced"""
@@ -26,12 +28,14 @@ _OPENING_BALANCES = """SELECT member_id, household, plan, year, deductible, out_
 
 def read_claims(condition: str, *parameters: Any) -> list[ClaimRecord]:
     """The claims whose rows meet an SQL condition, in order of receipt."""
-    claims = {}
-    for row, bill in with_fields(bulk.select_named(f"{_CLAIMS} WHERE {condition}", *parameters)):
-        row["ruling"] = orjson.loads(row["ruling"]) if row["ruling"] else no_ruling()
-        claims[row["row_id"]] = ClaimRecord(**row, bill=bill)
-    _add_current_decisions({pk: claim for pk, claim in claims.items() if claim.status in DECIDED})
-    return sorted(claims.values(), key=lambda claim: claim.number)
+    # In the order of their ids, rows that share a page are read together.
+    in_order = bulk.each_in(f"SELECT row_id FROM claims_claim WHERE {condition}")
+    claims = []
+    for (*columns, ruling, arrived), bill in with_fields(bulk.select(f"{_CLAIMS} {in_order}", *parameters)):
+        columns += orjson.loads(ruling) if ruling else no_ruling(), arrived, bill
+        claims.append(ClaimRecord(*columns))
+    _add_current_decisions({claim.row_id: claim for claim in claims if claim.status in DECIDED})
+    return sorted(claims, key=attrgetter("number"))
 
 
 def numbered(company_id: int, numbers: Collection[int]) -> list[ClaimRecord]:

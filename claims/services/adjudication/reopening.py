@@ -22,8 +22,8 @@ def reopen(
     members = Member.objects.filter(pk__in={record.member_id or 0 for record in records}, active=True)
     active = set(members.values_list("pk", flat=True))
     if lost := {record.row_id: record for record in records if record.member_id not in active}:
-        rows = Claim.objects.filter(pk__in=lost).values_list(*matching.Patient._fields)
-        patients = list(map(matching.Patient._make, rows))
+        rows = Claim.objects.filter(pk__in=lost).values_list(*matching.Patient.__struct_fields__)
+        patients = [matching.Patient(*row) for row in rows]
         for patient, match in zip(patients, matching.find_members(company_id, patients), strict=True):
             record = lost[patient.row_id]
             give_member(record, match.member_id)

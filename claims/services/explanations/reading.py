@@ -77,8 +77,8 @@ def of_run(run: PaymentRun) -> Iterator[Explanation]:
 def explanations(decision_ids: Sequence[int], revealed: bool) -> Iterator[Explanation]:
     decisions = list(Decision.objects.filter(pk__in=decision_ids).select_related("claim").order_by("pk"))
     in_list, row_ids = bulk.each_of({each.claim_id for each in decisions})
-    stored = bulk.select_named(f'SELECT id AS row_id, fields FROM "N837" WHERE id {in_list}', row_ids)
-    bills = {row["row_id"]: bill for row, bill in with_fields(stored)}
+    stored = bulk.select(f'SELECT id, fields FROM "N837" WHERE id {in_list}', row_ids)
+    bills = {row_id: bill for (row_id,), bill in with_fields(stored)}
     members = patients({each.member_id for each in decisions if each.member_id}, revealed)
     history = _history(decisions)
     for decision in decisions:

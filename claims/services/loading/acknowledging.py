@@ -77,19 +77,21 @@ def _text_of(
 
 
 def _as_set(found: TakenSet, loose: LooseFaults, lease: Lease) -> AckSet:
-    def read(columns: str, condition: str = "TRUE") -> Iterator[bulk.NamedRow]:
-        sql = f'SELECT number, {columns} FROM "N837" WHERE file_id = %s AND number BETWEEN %s AND %s AND {condition}'
+    def read(columns: str, condition: str = "TRUE") -> Iterator[bulk.Row]:
+        sql = (
+            f'SELECT id, number, {columns} FROM "N837" WHERE file_id = %s AND number BETWEEN %s AND %s AND {condition}'
+        )
         for numbers in batched(found.numbers, ROWS_PER_READ):
             lease.renew()  # A reply's totals come first, so nothing is written until every row has been read.
-            some = bulk.select_named(sql, lease.run.subject_id, numbers[0], numbers[-1])
-            yield from sorted(some, key=itemgetter("number"))
+            some = bulk.select(sql, lease.run.subject_id, numbers[0], numbers[-1])
+            yield from sorted(some, key=itemgetter(1))
 
     def claims() -> Iterator[AckClaim]:
-        for row, fields in with_fields(read("id AS row_id, patient_control, charged, fields, faults")):
-            faults = orjson.loads(row["faults"]) if row["faults"] else []
-            yield AckClaim(row["number"], row["patient_control"], row["charged"], fields, faults)
+        stored = with_fields(read("patient_control, charged, faults, fields"))
+        for (_, number, control, charged, faults), fields in stored:
+            yield AckClaim(number, control, charged, fields, orjson.loads(faults) if faults else [])
 
     def flawed() -> Iterator[list[Fault]]:
-        return (orjson.loads(row["faults"]) for row in read("faults", "faults IS NOT NULL"))
+        return (orjson.loads(faults) for _, _, faults in read("faults", "faults IS NOT NULL"))
 
     return AckSet(found.envelope, loose.get(found.id, []), flawed, claims)

@@ -24,13 +24,24 @@ from engine.system_settings import Setting
 
 WAITING, CONVERTED = "waiting", "converted"  # A run's counts, of rows.
 UNDECIDED = {"status": Claim.Status.NEW.value, "sequence": 0, "paid": 0, "pend_reason": "", "pend_detail": ""}
+# A claim's columns: those that it copies from its row, those that a batch's claims share, and those of `_billed`.
+CLAIM_COLUMNS = (
+    *("row_id", "number", "patient_control", "charged", "unpayable"),
+    *("type", "company_id", "received", "batch_id", *UNDECIDED),
+    *("billing_npi", "payee", "frequency", "names_claim", "prior_payers_paid"),
+    *("insured", "group_number", "birth_date", "first_name"),
+)
+LINE_COLUMNS = (
+    *("claim_id", "number", "code", "modifiers", "revenue_code"),
+    *("units", "charged", "date", "prior_payers_paid"),
+)
 
 
 class Converted(NamedTuple):
     """The columns by which claims are listed, searched and matched. Rules read `ClaimFields`, not these."""
 
-    claims: list[bulk.NamedRow]
-    lines: list[bulk.NamedRow]
+    claims: list[bulk.Row]
+    lines: list[bulk.Row]
 
 
 class Convert(Stage[Converted]):
@@ -45,29 +56,24 @@ class Convert(Stage[Converted]):
         file, batch = file_of(lease.run), lease.batch
         assert batch.facts
         [claim_type] = batch.facts["claim_type"]
-        shared = {
-            "type": claim_type,
-            "company_id": file.company_id,
-            "received": str(file.received),
-            "batch_id": batch.pk,
-        }
+        shared = (claim_type, file.company_id, str(file.received), batch.pk, *UNDECIDED.values())
         numbers = batch.payload["items"][batch.part]
         in_list, listed = bulk.one_of(numbers)
         converted = Converted([], [])
         # Without BETWEEN, PostgreSQL reads the whole file for each batch if its statistics do not know the file.
-        found = bulk.select_named(
-            'SELECT id AS row_id, number, patient_control, charged, unpayable, fields FROM "N837"'
+        found = bulk.select(
+            'SELECT id, number, patient_control, charged, unpayable, fields FROM "N837"'
             f" WHERE file_id = %s AND number BETWEEN %s AND %s AND number {in_list}",
             *(file.pk, min(numbers, default=0), max(numbers, default=0), listed),
         )
         for row, fields in with_fields(found):
-            converted.claims.append({**row, **shared, **UNDECIDED, **_claim(fields)})
-            converted.lines.extend(_lines(row["row_id"], fields))
+            converted.claims.append((*row, *shared, *_billed(fields)))
+            converted.lines.extend(_lines(row[0], fields))
         return converted
 
     def store(self, lease: Lease, result: Converted) -> Done:
-        bulk.insert_named(Claim, result.claims)
-        bulk.insert_named(ServiceLine, result.lines)
+        bulk.insert(Claim, CLAIM_COLUMNS, result.claims)
+        bulk.insert(ServiceLine, LINE_COLUMNS, result.lines)
         return Done({WAITING: -len(result.claims), CONVERTED: len(result.claims)})
 
 
@@ -75,33 +81,33 @@ def _claim_number(text: str) -> int | None:
     return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else None
 
 
-def _claim(fields: ClaimFields) -> bulk.NamedRow:
-    return {
-        "billing_npi": fields.provider.id,
-        "payee": billing_provider(fields),
-        "frequency": fields.frequency[:1],
-        "names_claim": _claim_number(fields.original_claim.strip()),
-        "prior_payers_paid": fields.prior_payers_paid,
-        "insured": fields.subscriber.id,
-        "group_number": fields.group,
-        "birth_date": fields.patient.birth_date,
-        "first_name": fields.patient.first,
-    }
+def _billed(fields: ClaimFields) -> bulk.Row:
+    return (
+        fields.provider.id,
+        billing_provider(fields),
+        fields.frequency[:1],
+        _claim_number(fields.original_claim.strip()),
+        fields.prior_payers_paid,
+        fields.subscriber.id,
+        fields.group,
+        fields.patient.birth_date,
+        fields.patient.first,
+    )
 
 
-def _lines(claim_id: int, fields: ClaimFields) -> Iterator[bulk.NamedRow]:
+def _lines(claim_id: int, fields: ClaimFields) -> Iterator[bulk.Row]:
     for number, line in enumerate(fields.lines, 1):
-        yield {
-            "claim_id": claim_id,
-            "number": number,
-            "code": line.code,
-            "modifiers": " ".join(line.modifiers),
-            "revenue_code": line.revenue_code and line.revenue_code.zfill(4),
-            "units": line.units,
-            "charged": line.charged,
-            "date": line.date or fields.statement_from or None,
-            "prior_payers_paid": line.prior_payers_paid,
-        }
+        yield (
+            claim_id,
+            number,
+            line.code,
+            " ".join(line.modifiers),
+            line.revenue_code and line.revenue_code.zfill(4),
+            line.units,
+            line.charged,
+            line.date or fields.statement_from or None,
+            line.prior_payers_paid,
+        )
 
 
 class ConversionKind(Kind):

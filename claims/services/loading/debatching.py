@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple, cast
 
+from msgspec import json
+
 from claims.models import N837, LooseFault, TransactionSet
 from claims.rules.x12.checking.checker import check
 from claims.rules.x12.fields import read_fields
@@ -28,6 +30,10 @@ from engine.runs.leases import Lease
 from formats.batching import packed
 
 DISCARDED = Finding("ST", "", "", "", "invalid", "Checking a part of this set kept failing, and staff discarded it.")
+COLUMNS = (
+    *("file_id", "set_id", "number", "position", "line", "patient_control", "charged", "service_lines"),
+    *("unpayable", "status", "fields", "blocks", "faults"),
+)
 
 
 class RangeToCheck(NamedTuple):
@@ -42,7 +48,7 @@ class RangeToCheck(NamedTuple):
 @dataclass
 class Rows:
     file_id: int
-    rows: list[bulk.NamedRow] = field(default_factory=list)
+    rows: list[bulk.Row] = field(default_factory=list)
     loose: list[LooseFault] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     charged: int = 0
@@ -53,35 +59,34 @@ class Rows:
         envelope, interchange = found.envelope, found.interchange
         delimiters, claim_type = interchange["delimiters"], cast(ClaimType, envelope["claim_type"])
         fields = read_fields(claim_type, claim.blocks, delimiters, envelope.get("transaction_type", ""))
-        row = {
-            "file_id": self.file_id,
-            "set_id": found.id,
-            "number": number,
-            "position": claim.position,
-            "line": claim.line,
-            "patient_control": claim.control,
-            "charged": claim.charged,
-            "service_lines": claim.service_lines,
-            "unpayable": _unpayable(interchange, envelope, fields),
-            "status": outcome,
-            "fields": as_stored(fields),
-            "blocks": bulk.as_json(claim.blocks),
-            "faults": bulk.as_json(claim.faults) if claim.faults else None,
-        }
+        row = (
+            self.file_id,
+            found.id,
+            number,
+            claim.position,
+            claim.line,
+            claim.control,
+            claim.charged,
+            claim.service_lines,
+            _unpayable(interchange, envelope, fields),
+            outcome,
+            as_stored(fields),
+            json.encode(claim.blocks).decode(),
+            bulk.as_json(claim.faults) if claim.faults else None,
+        )
         self.rows.append(row)
         self.counts[outcome] += 1
-        self.counts[PENDING] -= 1
         self.charged += claim.charged
         self.service_lines += claim.service_lines
 
     def store(self) -> Counts:
-        bulk.insert_named(N837, self.rows)
+        bulk.insert(N837, COLUMNS, self.rows)
         LooseFault.objects.bulk_create(self.loose)
         bulk.execute(
             "UPDATE claims_claimfile SET charged = charged + %s, service_lines = service_lines + %s WHERE id = %s",
             *(self.charged, self.service_lines, self.file_id),
         )
-        return self.counts
+        return {**self.counts, PENDING: -len(self.rows)}
 
 
 class Debatch(Stage[Rows]):

@@ -1,13 +1,13 @@
 """Stores a claim's fields, and gives every later step the same ones, whenever the claim was loaded."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import msgspec
 
 from claims.models import N837
 from claims.rules.x12.fields import EDITION, read_fields
 from claims.rules.x12.values import ClaimFields
+from engine.bulk import Row
 from formats.batching import batched
 
 ROWS_AT_ONCE = 50  # Few enough that the parsed fields are still in the processor's cache when they are used.
@@ -23,16 +23,16 @@ def as_stored(fields: ClaimFields) -> str:
     return _encode(fields).decode()
 
 
-def with_fields(rows: Iterable[dict[str, Any]]) -> Iterator[tuple[dict[str, Any], ClaimFields]]:
-    """Take the JSON out of each query row's "fields", and parse it. "row_id" must be the id of the N837 row.
+def with_fields(rows: Iterable[Row]) -> Iterator[tuple[Row, ClaimFields]]:
+    """Parse the JSON in each query row's last column, and give the other columns. The first is the N837 row's id.
 
     Fields that an earlier edition of the reader stored are read again from the claim's segments.
     """
     for some in batched(rows, ROWS_AT_ONCE):
-        fields = {row["row_id"]: found for row in some if (found := _if_current(row.pop("fields")))}
-        if len(fields) < len(some):
-            fields.update(_read_again([row["row_id"] for row in some if row["row_id"] not in fields]))
-        yield from [(row, fields[row["row_id"]]) for row in some]
+        parsed = [(row[:-1], _if_current(row[-1])) for row in some]
+        outdated = [row[0] for row, fields in parsed if fields is None]
+        again = dict(_read_again(outdated)) if outdated else {}
+        yield from [(row, fields or again[row[0]]) for row, fields in parsed]
 
 
 def _if_current(stored: str) -> ClaimFields | None:

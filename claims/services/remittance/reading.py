@@ -16,7 +16,7 @@ DECISIONS_PER_READ = 500
 
 _DECISIONS = """SELECT id, claim_id, outcome, paid, lines, coverage, member_id,
     (SELECT number FROM intake_groupcustomer WHERE id = group_id) FROM claims_decision WHERE id"""
-_CLAIMS = f"""SELECT row_id, number, patient_control, unpayable, original_id, {ARRIVED_AND_FIELDS}
+_CLAIMS = f"""SELECT row_id, original_id, number, patient_control, unpayable, {ARRIVED_AND_FIELDS}
     FROM claims_claim WHERE row_id"""
 
 
@@ -26,12 +26,13 @@ def claims_to_remit(decision_ids: Iterable[int]) -> Iterator[ClaimToRemit]:
         in_list, ids = bulk.each_of(some)
         decisions = {pk: rest for pk, *rest in bulk.select(f"{_DECISIONS} {in_list}", ids)}
         _, claim_ids = bulk.each_of({claim_id for claim_id, *_ in decisions.values()})
-        found = with_fields(bulk.select_named(f"{_CLAIMS} {in_list}", claim_ids))
-        claims = {claim["row_id"]: (claim, fields) for claim, fields in found}
+        found = with_fields(bulk.select(f"{_CLAIMS} {in_list}", claim_ids))
+        claims = {pk: (*columns, fields) for (pk, *columns), fields in found}
         members = covered.people({member_id for *_, member_id, _ in decisions.values() if member_id})
-        corrected = _remitted_as({claim["original_id"] for claim, _ in claims.values()} - {None})
+        corrected = _remitted_as({original_id for original_id, *_ in claims.values()} - {None})
         for claim_id, outcome, paid, lines, coverage, member_id, group_number in map(decisions.__getitem__, some):
-            (claim, fields), member = claims[claim_id], members.get(member_id)
+            original_id, number, patient_control, unpayable, arrived, fields = claims[claim_id]
+            member = members.get(member_id)
             yield ClaimToRemit(
                 outcome=outcome,
                 paid=paid,
@@ -39,9 +40,12 @@ def claims_to_remit(decision_ids: Iterable[int]) -> Iterator[ClaimToRemit]:
                 coverage=orjson.loads(coverage),
                 group_number=group_number,
                 enrolled_name=(member.last_name, member.first_name) if member else ("", ""),
-                corrects=corrected.get(claim["original_id"]),
+                corrects=corrected.get(original_id),
                 fields=fields,
-                **{name: claim[name] for name in ("number", "patient_control", "unpayable", "arrived")},
+                number=number,
+                patient_control=patient_control,
+                unpayable=unpayable,
+                arrived=arrived,
             )
 
 

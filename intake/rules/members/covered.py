@@ -1,14 +1,15 @@
 """A member as other apps see one: by meaning, whatever the profiles call the fields."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from intake.rules.members.data import as_rows, value_of
 from intake.rules.readers.records import Data
 from intake.rules.schema import Field, Meaning, Schema
 
 
-class Covered(NamedTuple):
+class Covered(Struct, gc=False):
     id: int
     number: str
     group: str
@@ -41,14 +42,14 @@ class Meanings:
 
     def read(self, data: Data) -> tuple[str, str, str, list[list[str]]]:
         """The birth date, the first and last name, and the coverage."""
-        coverage = [
-            [span[plan], span.get(start, ""), next(filter(None, map(span.get, ends)), "")]
-            for (entity, plan, start), ends in self._spans.items()
-            for span in as_rows(data.get(entity))
-            if plan in span
-        ]
+        coverage = []
+        for (entity, plan, start), ends in self._spans.items():
+            for span in as_rows(data.get(entity)):
+                if plan in span:
+                    coverage.append([span[plan], span.get(start, ""), next(filter(None, map(span.get, ends)), "")])
+        coverage.sort()
         first_name, last_name = _first(data, self._first_names), _first(data, self._last_names)
-        return _first(data, self._birth_dates), first_name, last_name, sorted(coverage)
+        return _first(data, self._birth_dates), first_name, last_name, coverage
 
 
 def _first(data: Data, fields: list[Field]) -> str:

@@ -15,6 +15,7 @@ from claims.rules.x12.values import ClaimFields
 
 # Hospitals bill the tests of these days with the stay, as Medicare's three-day payment window has them do.
 DAYS_BEFORE_A_STAY = 3
+MISSING, UNCLEAR = PriorResult.MISSING.value, PriorResult.UNCLEAR.value
 
 
 def names_another_payer(review: Review) -> str:
@@ -52,12 +53,12 @@ def both_names_differ(review: Review) -> bool:
 
 
 def after_death(review: Review) -> bool:
-    return bool(review.bill.died) and any(day > review.bill.died for day in review.days)
+    return bool(review.bill.died) and max(review.providers, default="") > review.bill.died
 
 
 def unknown_plan(review: Review) -> str:
     member = review.member
-    for day in review.days:
+    for day in sorted(review.providers):
         for span in member.coverage:
             if review.reference.plan(span[0], member.group, day) is None and in_force(span, day):
                 return f"{span[0]} on {day}"
@@ -72,8 +73,9 @@ def invalid_npi(review: Review) -> bool:
 
 def unknown_provider(review: Review) -> str:
     """A known NPI under another tax id may be an attempt to redirect a payment, so the message tells that apart."""
-    unlisted = [day for day, provider in review.providers.items() if day and not provider]
-    if not unlisted:
+    if all(review.providers.values()):
+        return ""
+    if not (unlisted := [day for day, provider in review.providers.items() if day and not provider]):
         return ""
     provider = review.bill.provider
     if not (tax_ids := review.reference.tax_ids(provider.id)):
@@ -92,15 +94,15 @@ def accident_marks(review: Review) -> str:
 
 
 def no_prior_result(review: Review) -> bool:
-    return review.bill.prior_result == PriorResult.MISSING
+    return review.bill.prior_result == MISSING
 
 
 def unclear_prior_result(review: Review) -> bool:
-    return review.bill.prior_result == PriorResult.UNCLEAR
+    return review.bill.prior_result == UNCLEAR
 
 
 def overlapping_stays(review: Review) -> str:
-    return ", ".join(map(str, review.overlapping_stays))
+    return ", ".join(map(str, review.overlapping_stays)) if review.overlapping_stays else ""
 
 
 def lines_outside_the_stay(review: Review) -> str:

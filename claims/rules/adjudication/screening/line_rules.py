@@ -24,9 +24,9 @@ def unusable(service: Service) -> str:
 
 
 def _last_day(service: Service) -> str:
-    """The last day that a line covers. A hospital may date several days of room and board by the first."""
+    """The last day that a line of days covers. A hospital may date several days of room and board by the first."""
     line, bill = service.line, service.review.bill
-    if not (line.in_days and bill.is_stay and line.first_day == line.last_day < bill.statement_to):
+    if not (bill.is_stay and line.first_day == line.last_day < bill.statement_to):
         return line.last_day
     days = min(max(int(Decimal(line.units)), 1), _days_of(line.first_day, bill.statement_to))
     return (date.fromisoformat(line.first_day) + timedelta(days - 1)).isoformat()
@@ -37,7 +37,8 @@ def _days_of(first: str, last: str) -> int:
 
 
 def crossed_boundary(service: Service) -> str:
-    first, last = service.line.first_day, _last_day(service)
+    line = service.line
+    first, last = line.first_day, _last_day(service) if line.in_days else line.last_day
     if first == last:
         return ""
     if any(first < start <= last or first <= end < last for _, start, end in service.covering):

@@ -1,7 +1,5 @@
 """The rules that pend a claim whose patient is covered as another member too."""
 
-from collections.abc import Iterator
-
 from claims.rules.adjudication.membership import in_force
 from claims.rules.adjudication.other_coverage import OtherMember, billed_alike, priced_before
 from claims.rules.adjudication.pends import Pend
@@ -21,12 +19,14 @@ def _covers(review: Review, member: Covered, line: LineFields) -> bool:
     )
 
 
-def _covered_twice(review: Review) -> Iterator[tuple[int, LineFields, OtherMember]]:
+def _covered_twice(review: Review) -> list[tuple[int, LineFields, OtherMember]]:
     """Each line that another member's coverage holds, with its index."""
+    found = []
     for other in review.other_members:
         for index, line in enumerate(review.bill.lines):
             if _covers(review, other.member, line):
-                yield index, line, other
+                found.append((index, line, other))
+    return found
 
 
 def no_order(review: Review) -> int | None:

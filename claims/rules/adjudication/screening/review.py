@@ -1,7 +1,6 @@
 """What a screening rule is, and what it is given: a claim under review, or one of its services."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 from typing import Generic, TypeVar
@@ -27,8 +26,7 @@ class PricedLine(Struct, gc=False):
     rendering: str
 
 
-@dataclass(slots=True)
-class Review:
+class Review(Struct):
     """A claim, with the member, the reference data and the other claims against which it is screened."""
 
     bill: ClaimFields
@@ -43,12 +41,12 @@ class Review:
     other_members: Sequence[OtherMember] = ()  # Members of other families who are the same person.
     overlapping_stays: Sequence[int] = ()  # Claim numbers.
     override_duplicates: bool = False
-    days: list[str] = field(init=False)  # The lines' first service dates, in order.
-    providers: dict[str, Provider | None] = field(init=False)  # The billing provider's row on each of those days.
+    providers: dict[str, Provider | None] = {}  # The billing provider's row on each line's first day.
 
     def __post_init__(self) -> None:
-        self.days = sorted({line.first_day for line in self.bill.lines})
-        self.providers = {day: self.provider_on(day) for day in self.days}
+        for line in self.bill.lines:
+            if line.first_day not in self.providers:
+                self.providers[line.first_day] = self.provider_on(line.first_day)
 
     def provider_on(self, day: str) -> Provider | None:
         billing = self.bill.provider
@@ -122,7 +120,7 @@ class Service:
         else:
             percents = [percent for _, percent in self.percents(fee)]
             price = by_fee(fee.amount, priced_units(units, fee.base_units), percents)
-        return min(charged, price)
+        return price if price < charged else charged
 
     @property
     def year(self) -> int:

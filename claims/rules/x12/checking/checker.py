@@ -1,10 +1,11 @@
 """Checks the claims of one claim range, each with the provider, subscriber and patient loops above it."""
 
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import reduce
 from operator import getitem
 from typing import Any, BinaryIO, cast
+
+from msgspec import Struct
 
 from claims.rules.x12.checking.balancing import Lines
 from claims.rules.x12.checking.envelopes import MAX_SHOWN
@@ -31,8 +32,7 @@ def check(stream: BinaryIO, place: dict[str, Any], outer: list[Fault]) -> Checke
     return _Checker(cast(Place, place), outer).check(stream)
 
 
-@dataclass(slots=True)
-class _Scope:
+class _Scope(Struct):
     """An open loop, or the header."""
 
     level: Level
@@ -103,9 +103,9 @@ class _Checker:
         if above:
             above.filled = True
         own = _placed(found, level, chunk, index) if found else []
-        last = index + kept - 1
-        scopes.append(_Scope(level, depth, self._previous, self._count, blocks, faults + own, own, chunk, last))
-        scopes[-1].filled = kept < len(texts)
+        scope = _Scope(level, depth, self._previous, self._count, blocks, faults + own, own, chunk, index + kept - 1)
+        scope.filled = kept < len(texts)
+        scopes.append(scope)
         return len(texts)
 
     def _renumber(self, texts: list[str], above: _Scope) -> bool:
