@@ -27,7 +27,6 @@ _DIAGNOSES = {"ABK", "BK", "ABF", "BF"}  # The principal one and the others, in 
 _OTHERS_MAY_OWE = re.compile("Y990|V[2-7][0-9]")
 # The types of bill for inpatients: hospitals, swing beds, nursing and religious facilities, residential care.
 _INPATIENT = {"11", "18", "21", "28", "41", "65", "66", "86"}
-_PLACE = {"professional": 5, "dental": 3}  # Which element of a service has its place.
 _EMERGENCY_ROOM = "23"  # A place of service.
 _EMERGENCY_CARE = {*map(str, range(99281, 99286)), "0450", "0451", "0452", "0459", "0981"}  # Visits, revenue codes.
 
@@ -41,66 +40,58 @@ def read_fields(
     own = _segments(texts.get("claim", ""), element)
     claim, other_payers, line_loops = _loops_of_claim(own)
     insured = _segments(texts.get("subscriber", ""), element)
-    dependent = _segments(texts["patient"], element) if "patient" in texts else None
+    dependent = _segments(texts["patient"], element) if "patient" in texts else []
     subscriber, policy, payer = _party(insured, "IL"), _find(insured, "SBR"), _find(insured, "NM1", "PR")
     provider, currency, outer_parts = _provider(texts.get("provider", ""), element, component, transaction_type)
     header = _find(claim, "CLM")
     location = header[5].split(component) + _PADDING
-    statement_from, statement_to = _period(_find(claim, "DTP", "434")[3])
-    default_date = _find(claim, "DTP", "472") if claim_type == "dental" else _NONE
-    # CL101, the type of admission, is 1 for an emergency.
-    emergency = _find(claim, "CL1")[1] == "1" if claim_type == "institutional" else location[0] == _EMERGENCY_ROOM
-    rendering = _find(claim, "NM1", "82")[9]
-    inherited = _Inherited(default_date, (statement_from, statement_to), rendering, provider.id, emergency)
-    lines = [_line(claim_type, loop, component, inherited) for loop in line_loops]
-    others, charges = [], [line.charged for line in lines]
-    prior_payers_paid = 0
-    for loop in other_payers:
-        others.append(_other_payer(loop, line_loops, len(other_payers) == 1))
-        prior_payers_paid += cents(_find(loop, "AMT", "D")[2]) or 0
-    prior_result, owed = owed_by_line(policy[1], others, charges)
-    for place, amount in enumerate(owed):
-        lines[place].owed = amount
-    parts = dict(
-        outer_parts
-        + parts_that_pend("member", insured + (dependent or []), component)
-        + parts_that_pend("claim", own, component)
-    )
-    diagnoses = []
-    for code in _health_codes(claim, component):
-        if code[0] in _DIAGNOSES:
-            diagnoses.append(code[1])
-        if code[0] in ("ABF", "ABN") and _OTHERS_MAY_OWE.match(code[1]):
-            parts["a cause of injury in HI"] = ACCIDENT
-    return ClaimFields(
+    fields = ClaimFields(
         edition=EDITION,
         provider=provider,
-        rendering=_party(claim, "82") if rendering else None,
         subscriber=subscriber,
-        patient=subscriber if dependent is None else _party(dependent, "QC"),
-        relationship="18" if dependent is None else _find(dependent, "PAT")[1],
+        patient=_party(dependent, "QC") if dependent else subscriber,
+        relationship=_find(dependent, "PAT")[1] if dependent else "18",
         group=policy[3],
         responsibility=policy[1],
         filing_code=policy[9],
         facility=location[0],
         frequency=location[2],
         original_claim=_find(claim, "REF", "F8")[2],
-        statement_from=statement_from,
-        statement_to=statement_to,
-        diagnoses=diagnoses,
-        prior_payers_paid=prior_payers_paid,
-        predetermination=claim_type == "dental" and header[19:20] == ["PB"],
         payer_id=payer[9],
         payer_name=payer[3],
         currency=currency,
         assigned=header[8] == "Y",
-        is_stay=claim_type == "institutional" and location[0] in _INPATIENT,
-        died=_day(_find(dependent or insured, "PAT")[6]),
-        prior_result=prior_result.value,
-        accident_marks=[part for part in parts if parts[part] == ACCIDENT] if parts else [],
-        unhandled_parts=[part for part in parts if parts[part] == PENDS] if parts else [],
-        lines=lines,
     )
+    fields.statement_from, fields.statement_to = statement = _period(_find(claim, "DTP", "434")[3])
+    fields.died = _day(_find(dependent or insured, "PAT")[6])
+    if rendering := _find(claim, "NM1", "82")[9]:
+        fields.rendering = _party(claim, "82")
+    inherited = _Inherited(_NONE, statement, rendering, provider.id, location[0] == _EMERGENCY_ROOM)
+    if claim_type == "institutional":
+        fields.is_stay = location[0] in _INPATIENT
+        inherited.emergency = _find(claim, "CL1")[1] == "1"  # CL101 is the type of admission.
+    elif claim_type == "dental":
+        fields.predetermination = header[19:20] == ["PB"]
+        inherited.date = _find(claim, "DTP", "472")
+    for loop in line_loops:
+        fields.lines.append(_line(claim_type, loop, component, inherited))
+    _add_other_payers(fields, other_payers, line_loops)
+    parts = dict(
+        outer_parts
+        + parts_that_pend("member", insured + dependent, component)
+        + parts_that_pend("claim", own, component)
+    )
+    for code in _health_codes(claim, component):
+        if code[0] in _DIAGNOSES:
+            fields.diagnoses.append(code[1])
+        if code[0] in ("ABF", "ABN") and _OTHERS_MAY_OWE.match(code[1]):
+            parts["a cause of injury in HI"] = ACCIDENT
+    for part, handling in parts.items():
+        if handling == ACCIDENT:
+            fields.accident_marks.append(part)
+        elif handling == PENDS:
+            fields.unhandled_parts.append(part)
+    return fields
 
 
 def _segments(text: str, separator: str) -> list[Values]:
@@ -203,8 +194,8 @@ class _Inherited(Struct):
 
 
 def _line(claim_type: ClaimType, segments: list[Values], component: str, claim: _Inherited) -> LineFields:
-    service = SERVICES[claim_type]
-    values, dated, control, rendering, prior_payers_paid, teeth = _NONE, claim.date, "", claim.rendering, 0, []
+    service, line = SERVICES[claim_type], LineFields()
+    values, dated, rendering, teeth = _NONE, claim.date, claim.rendering, []
     for each in reversed(segments):  # So that of two alike, the first counts.
         match each[0]:
             case service.tag:
@@ -212,47 +203,53 @@ def _line(claim_type: ClaimType, segments: list[Values], component: str, claim: 
             case "DTP" if each[1] == "472":
                 dated = each
             case "REF" if each[1] == "6R":
-                control = each[2]
+                line.control = each[2]
             case "NM1" if each[1] == "82":
                 rendering = each[9]
             case "SVD":
-                prior_payers_paid += cents(each[2]) or 0
+                line.prior_payers_paid += cents(each[2]) or 0
             case "TOO":
                 teeth.append(each[2].upper().lstrip("0"))
-    if claim_type == "dental":
+    line.qualifier, line.code, modifiers, line.description = _procedure(values[service.procedure], component)
+    line.modifiers += modifiers
+    units, revenue_code, is_marked = values[service.units], "", False
+    if claim_type == "professional":
+        line.place, line.in_minutes = values[5], values[3] == "MJ"
+        is_marked = values[9] == "Y" or line.place == _EMERGENCY_ROOM
+    elif claim_type == "institutional":
+        line.revenue_code, line.in_days, line.non_covered = values[1], values[4] == "DA", cents(values[7] or "0") != 0
+        revenue_code = line.revenue_code and line.revenue_code.zfill(4)
+    else:
+        line.place, units = values[3], units or "1"
         teeth += [f"area {area}" for area in values[4].split(component) if area]
-    procedure = values[service.procedure].split(component) + _PADDING
-    revenue_code = values[1] if claim_type == "institutional" else ""
-    full_revenue_code = revenue_code and revenue_code.zfill(4)
-    is_marked = claim_type == "professional" and (values[9] == "Y" or values[5] == _EMERGENCY_ROOM)
-    first, last = _period(dated[3])
-    first_day, last_day = (first, last) if first else claim.statement
-    return LineFields(
-        qualifier=procedure[0],
-        code=procedure[1],
-        modifiers=[*filter(None, procedure[2:6])],
-        description=procedure[6],
-        revenue_code=revenue_code,
-        units=_plain(values[service.units] or ("1" if claim_type == "dental" else "")),
-        charged=cents(values[service.charge]) or 0,
-        date=first,
-        date_to=last,
-        control=control,
-        place=values[_PLACE[claim_type]] if claim_type in _PLACE else "",
-        prior_payers_paid=prior_payers_paid,
-        service=(procedure[1] or full_revenue_code).upper(),
-        first_day=first_day,
-        last_day=last_day or first_day,
-        in_minutes=claim_type == "professional" and values[3] == "MJ",
-        in_days=claim_type == "institutional" and values[4] == "DA",
-        non_covered=claim_type == "institutional" and cents(values[7] or "0") != 0,
-        emergency=claim.emergency
-        or is_marked
-        or procedure[1] in _EMERGENCY_CARE
-        or full_revenue_code in _EMERGENCY_CARE,
-        rendering="" if rendering == claim.billing else rendering,
-        tooth=" ".join(sorted(teeth)) if teeth else "",
-    )
+    line.units, line.charged = _plain(units), cents(values[service.charge]) or 0
+    line.service = (line.code or revenue_code).upper()
+    line.date, line.date_to = period = _period(dated[3])
+    line.first_day, last_day = period if line.date else claim.statement
+    line.last_day = last_day or line.first_day
+    line.emergency = claim.emergency or is_marked or line.code in _EMERGENCY_CARE or revenue_code in _EMERGENCY_CARE
+    line.rendering = "" if rendering == claim.billing else rendering
+    line.tooth = " ".join(sorted(teeth)) if teeth else ""
+    return line
+
+
+@lru_cache(maxsize=4096)
+def _procedure(composite: str, separator: str) -> tuple[str, str, tuple[str, ...], str]:
+    """A procedure's qualifier, code, modifiers and description."""
+    parts = composite.split(separator) + _PADDING
+    return parts[0], parts[1], tuple(filter(None, parts[2:6])), parts[6]
+
+
+def _add_other_payers(fields: ClaimFields, payers: list[list[Values]], lines: list[list[Values]]) -> None:
+    """Note what other payers have paid, and what they have left to the patient on each line."""
+    others = []
+    for loop in payers:
+        others.append(_other_payer(loop, lines, len(payers) == 1))
+        fields.prior_payers_paid += cents(_find(loop, "AMT", "D")[2]) or 0
+    result, owed = owed_by_line(fields.responsibility, others, [line.charged for line in fields.lines])
+    fields.prior_result = result.value
+    for place, amount in enumerate(owed):
+        fields.lines[place].owed = amount
 
 
 def _other_payer(segments: list[Values], lines: list[list[Values]], is_only_one: bool) -> OtherPayer:
