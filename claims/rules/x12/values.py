@@ -57,7 +57,7 @@ class Block(NamedTuple):
     text: str
 
 
-class CheckedClaim(Struct, gc=False):
+class CheckedClaim(NamedTuple):
     position: int  # Of its CLM.
     line: int
     control: str  # CLM01

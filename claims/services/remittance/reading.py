@@ -27,11 +27,11 @@ def claims_to_remit(decision_ids: Iterable[int]) -> Iterator[ClaimToRemit]:
         decisions = {pk: rest for pk, *rest in bulk.select(f"{_DECISIONS} {in_list}", ids)}
         _, claim_ids = bulk.each_of({claim_id for claim_id, *_ in decisions.values()})
         found = with_fields(bulk.select(f"{_CLAIMS} {in_list}", claim_ids))
-        claims = {pk: (*columns, fields) for (pk, *columns), fields in found}
+        claims = {pk: (columns, fields) for (pk, *columns), fields in found}
         members = covered.people({member_id for *_, member_id, _ in decisions.values() if member_id})
-        corrected = _remitted_as({original_id for original_id, *_ in claims.values()} - {None})
+        corrected = _remitted_as({original_id for (original_id, *_), _ in claims.values()} - {None})
         for claim_id, outcome, paid, lines, coverage, member_id, group_number in map(decisions.__getitem__, some):
-            original_id, number, patient_control, unpayable, arrived, fields = claims[claim_id]
+            (original_id, number, patient_control, unpayable, arrived), fields = claims[claim_id]
             member = members.get(member_id)
             yield ClaimToRemit(
                 outcome=outcome,
