@@ -5,6 +5,7 @@ from datetime import timedelta
 from decimal import Decimal
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from claims.models import Claim, Decision, PaymentRun, Provider, ProviderChange, Remittance
@@ -188,6 +189,9 @@ def test_the_upgrade_lists_the_providers_that_were_paid_as_their_latest_claims_n
     send(visit("B", 11), swaps=[("1 DOCK RD", "2 DOCK RD")])
     send(visit("C", 12), swaps=[("990000001", "990000003")])
     Provider.objects.all().delete()
+    if connection.vendor == "postgresql":  # The column as it was at that migration.
+        connection.check_constraints()
+        connection.cursor().execute('ALTER TABLE "N837" ALTER fields TYPE jsonb USING fields::jsonb')
     migrate("claims.migrations.0011_provider_history", "list_paid_providers")
     listed = Provider.objects.values_list("npi", "tax_id", "street", "in_network")
     assert set(listed) == {
