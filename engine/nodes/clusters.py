@@ -29,7 +29,7 @@ class PatientBroker(ORM):  # type: ignore[misc]
     """
 
     def __init__(self, wanted: Flag) -> None:
-        super().__init__()
+        despite_outage(super().__init__)  # It connects.
         self._wanted = wanted
 
     def dequeue(self) -> Any:

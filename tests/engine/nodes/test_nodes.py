@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import psutil
 import pytest
-from django.db import OperationalError, connection
+from django.db import OperationalError, connection, connections
 from django.db.models.functions import Now
 
 from engine.models import Node
@@ -42,6 +42,19 @@ def test_the_task_queue_outwaits_a_long_write_and_so_gives_no_cause_to_kill_the_
     with locked_for_one_write():
         broker.acknowledge(task_id)
     assert broker.queue_size() == broker.lock_size() == 0
+
+
+def test_workers_that_start_while_the_database_restarts_wait_for_it(transactional_db, monkeypatch):
+    errors, connect = [OperationalError("server closed the connection unexpectedly")], connection.get_new_connection
+
+    def restarting(parameters):
+        if errors:
+            raise errors.pop()
+        return connect(parameters)
+
+    connection.close()
+    monkeypatch.setattr(connections["default"], "get_new_connection", restarting)
+    assert PatientBroker(Flag()).queue_size() == 0 and not errors
 
 
 def test_a_node_that_a_long_write_held_up_gives_the_others_time_to_report(db):
