@@ -16,7 +16,7 @@ from tests.stack import with_room
 
 import_module("sluice.urls")  # Registers the admin's pages, as the first request would.
 
-pytest_plugins = ["tests.processes", "tests.databases", "tests.browser", "tests.repeats"]
+pytest_plugins = ["tests.processes", "tests.databases", "tests.browser", "tests.repeats", "tests.order"]
 
 DATABASE_FIXTURES = {"db", "transactional_db", "new_database"}
 

@@ -75,6 +75,7 @@ def test_a_node_follows_the_cpu_share_without_a_restart_and_stops_cleanly(comman
     assert (node.wait(), Node.objects.get().status, commands.living()) == (0, "stopped", [])
 
 
+@pytest.mark.long
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(newcomer, tmp_path):
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
     subprocess.run(build, check=True, capture_output=True)

@@ -74,6 +74,7 @@ def by_single_sign_on(provider, settings):
     return sign_in
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "who",
     [

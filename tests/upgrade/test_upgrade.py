@@ -13,7 +13,7 @@ from benchmarks.postgres import programs
 from tests.processes import SERVER
 
 HERE = Path(__file__).parent
-pytestmark = [pytest.mark.processes, pytest.mark.database]
+pytestmark = [pytest.mark.processes, pytest.mark.database, pytest.mark.long]
 
 
 def unpacked(path):
