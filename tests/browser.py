@@ -25,6 +25,8 @@ QUIET = [
     "--disable-quic",
     "--no-first-run",
 ]
+# No page lives long enough to repay compiling its scripts to optimized code.
+THRIFTY = ["--js-flags=--max-opt=1 --single-threaded --min-semi-space-size=16"]
 
 
 @pytest.fixture(scope="session")
@@ -35,7 +37,7 @@ def chromium():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop("Browser tests need Chromium on PATH. On Debian: apt-get install chromium-headless-shell.")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
+        browser = playwright.chromium.launch(executable_path=program, args=QUIET + THRIFTY)
         loop = asyncio.get_running_loop()
         asyncio._set_running_loop(None)
         yield browser, loop

@@ -9,12 +9,14 @@ import re
 from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from axe_playwright_python.base import AXE_SCRIPT
 from axes.models import AccessAttempt, AccessLog
 from django.conf import settings
 from django.contrib import admin
+from django.core.handlers.wsgi import WSGIHandler
 
 from claims.models import ClaimFile, PaymentRun
 from dedupe.models import Unit
@@ -26,7 +28,6 @@ from sluice import demo
 from tests.sluice.url_walk import walk
 
 CHOSEN = os.environ.get("SLUICE_PAGES", "")
-PARTS = 1 if CHOSEN else 4  # So that no test nears its time-out.
 FAULTS = Path(__file__).with_name("page_faults.js").read_text()
 CONTRAST = Path(__file__).with_name("page_contrast.js").read_text()
 AXE = """async (exclude) => {
@@ -64,10 +65,28 @@ def examples(page, request, sluice, tmp_path):
         yield {model: objects[model] or other for model, other in others.items()}
 
 
-@pytest.fixture(scope="module")
-def legible():
-    """What has passed the check of contrast so far, in light and in dark."""
-    return defaultdict(set)
+@pytest.fixture
+def fetch(admin_client, live_server, monkeypatch):
+    """Fetches an address without the browser, which is far cheaper for the many addresses that are no page.
+
+    If the browser asks for that address next, the server gives it the same answer, and does not make the page again.
+    """
+    latest, respond = {}, WSGIHandler.get_response
+    admin_client.raise_request_exception = False
+
+    def fetch(url):
+        admin_client.cookies.pop("messages", None)  # What a redirect had to say is no part of the next page.
+        answer = admin_client.get(url, headers={"Host": urlsplit(live_server.url).netloc})
+        answer.close()
+        latest.clear()
+        latest[url] = answer
+        return answer
+
+    def get_response(handler, request):
+        return latest.pop(request.get_full_path(), None) or respond(handler, request)
+
+    monkeypatch.setattr(WSGIHandler, "get_response", get_response)
+    return fetch
 
 
 def addresses(objects):
@@ -94,14 +113,13 @@ def faults_of(page, legible, *, with_menu):
 
 @pytest.mark.browser
 @pytest.mark.any_database
-@pytest.mark.parametrize("part", range(PARTS), ids="part{}".format)
-def test_every_page_fits_and_can_be_read_by_everyone(
-    page, examples, legible, sign_in, shot, admin_user, admin_client, part
-):
+@pytest.mark.long
+@pytest.mark.timeout(1200)
+def test_every_page_fits_and_can_be_read_by_everyone(page, examples, sign_in, shot, admin_user, fetch):
     page.set_viewport_size({"width": 1280, "height": 800})
-    admin_client.raise_request_exception = False
     page.add_init_script(AXE_SCRIPT)
     pages_with, opened, menu_checked = defaultdict(list), [], False
+    legible = defaultdict(set)  # What has passed the check of contrast so far, in light and in dark.
 
     def check(url):
         nonlocal menu_checked
@@ -114,20 +132,18 @@ def test_every_page_fits_and_can_be_read_by_everyone(
         shot(re.sub(r"\W+", "-", url).strip("-"))
         opened.append(url)
 
-    if part == 0:
-        check("/admin/login/")
+    check("/admin/login/")
     sign_in(admin_user, superusers_job=True)
     for model in (AccessAttempt, AccessLog):
         model.objects.update(path_info="/admin/login/")  # As a real sign-in leaves it.
-    for url in addresses(examples)[part::PARTS]:
-        answer = admin_client.get(url)  # Far cheaper than the browser, for the many addresses that are no page.
-        answer.close()
+    for url in addresses(examples):
+        answer = fetch(url)
         if answer.status_code == 500:
             pages_with["an error of the server"].append(url)
         elif answer.status_code == 200 and not answer.streaming and b'id="container"' in answer.content:
             check(url)
     report = [f"{fault}\n    {' '.join(urls)}" for fault, urls in sorted(pages_with.items())]
-    assert len(opened) > (1 if CHOSEN else 15)
+    assert len(opened) > (1 if CHOSEN else 64)
     if report:
         pytest.fail("\n".join([f"Of {len(opened)} pages:", *report]), pytrace=False)
 
