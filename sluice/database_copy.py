@@ -1,12 +1,7 @@
 """`sluice copy-database`: copies every table from SQLite to PostgreSQL, in one transaction on each side."""
 
-import os
 import re
 import select
-import sqlite3
-import subprocess
-import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
@@ -36,6 +31,20 @@ CAUSES = {
     "pg_hba.conf": "its pg_hba.conf does not admit this machine",
     "Connection refused": "no server answers there",
     "timeout": "no server answers there",
+}
+# The rows that `migrate` puts in a new database. Other tables start empty. A test compares this with a new database.
+ROWS_WHEN_NEW = {
+    "auth_group": 8,
+    "auth_group_permissions": 209,
+    "auth_permission": 218,
+    "django_content_type": 136,
+    "django_q_schedule": 1,
+    "engine_decisiontable": 2,
+    "engine_job": 10,
+    "engine_schedule": 7,
+    "engine_systemsetting": 17,
+    "intake_definitiontype": 3,
+    "revenue_reportview": 4,
 }
 quote = connection.ops.quote_name
 
@@ -107,21 +116,12 @@ def _check_migrated(target: Target) -> None:
 
 def _clear(target: Target, models: list[type[Model]]) -> None:
     """Empty the new database of the rows that `migrate` made, whose ids differ from the source's. Refuse other data."""
-    seeded = _rows_when_new(models)
     target.execute(f"LOCK TABLE {_tables(models)}")
-    for model, rows in seeded.items():
+    for model in models:
+        rows = ROWS_WHEN_NEW.get(model._meta.db_table, 0)
         if _value(target, f"SELECT EXISTS (SELECT FROM {_tables([model])} OFFSET {rows})"):
             raise Refused(f"The new database already has data, in {model._meta.db_table}. Create an empty one.")
     target.execute(f"TRUNCATE {_tables(models)} RESTART IDENTITY")
-
-
-def _rows_when_new(models: list[type[Model]]) -> dict[type[Model], int]:
-    """Count the rows that each table has in a new database, by migrating a scratch one."""
-    with tempfile.TemporaryDirectory(prefix="sluice-empty-") as folder:
-        environment = os.environ | {"SLUICE_HOME": folder, "DATABASE_URL": ""}
-        subprocess.run([sys.executable, "-m", "sluice", "migrate", "--verbosity", "0"], env=environment, check=True)
-        with closing(sqlite3.connect(f"{folder}/sluice.sqlite3")) as new:
-            return {model: new.execute(f"SELECT count(*) FROM {_tables([model])}").fetchone()[0] for model in models}
 
 
 @contextmanager

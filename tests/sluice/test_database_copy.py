@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 import psycopg
 import pytest
 
+from sluice.database_copy import ROWS_WHEN_NEW
 from tests.builders import EXAMPLES
 from tests.processes import SERVER, Commands
 
@@ -145,6 +146,15 @@ def test_a_backup_that_cannot_be_right_is_refused_and_leaves_nothing(source, mac
     assert {path.name: path.read_text() for path in folder.iterdir()} == {"monday": "earlier"}
 
 
+def test_the_move_knows_how_many_rows_each_table_of_a_new_database_has(migrated_sqlite):
+    with closing(sqlite3.connect(f"file:{migrated_sqlite}?immutable=1", uri=True)) as new:
+        tables = {name for (name,) in new.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+        tables -= {"django_migrations", "sqlite_sequence"}
+        rows = {table: new.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in tables}
+    assert {table: count for table, count in rows.items() if count} == ROWS_WHEN_NEW
+
+
+@pytest.mark.long
 @on_postgres
 def test_everything_survives_the_move_and_then_a_dump_and_restore(demo, source, machine, new_database, tmp_path):
     url, second_url = new_database(migrated=True), new_database()
@@ -164,6 +174,7 @@ def test_everything_survives_the_move_and_then_a_dump_and_restore(demo, source, 
     assert_in_working_order(restored, demo[1])
 
 
+@pytest.mark.long
 @on_postgres
 def test_a_move_that_is_refused_or_fails_changes_nothing_and_tells_no_secret(source, machine, new_database):
     url = new_database()
