@@ -100,6 +100,13 @@ def each_of(ids: Collection[int]) -> tuple[str, object]:
     return one_of(ids)
 
 
+def each_text(texts: Collection[str]) -> tuple[str, object]:
+    """As `each_of`, for texts. Shown thousands of them, PostgreSQL would take longer to plan than to look them up."""
+    if connection.vendor == "postgresql":
+        return each_in("SELECT json_array_elements_text(%s::json)"), as_json(list(texts))
+    return one_of(texts)
+
+
 def each_in(subquery: str) -> str:
     """The SQL for `IN (subquery)` that looks each value up. PostgreSQL might else join them to the whole table."""
     return f"= ANY(ARRAY({subquery}))" if connection.vendor == "postgresql" else f"IN ({subquery})"

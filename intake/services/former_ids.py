@@ -16,7 +16,7 @@ HOLDERS = """intake_memberchange c
 
 def holders(numbers: Collection[str], columns: str) -> list[bulk.Row]:
     """Columns of HOLDERS, for each member of any group customer who once had one of these ids."""
-    in_list, parameter = bulk.one_of(numbers)
+    in_list, parameter = bulk.each_text(numbers)
     return bulk.select(f"SELECT {columns} FROM {HOLDERS} AND c.left_number {in_list}", parameter)
 
 

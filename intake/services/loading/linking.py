@@ -7,16 +7,17 @@ from engine import bulk
 from engine.runs import guards
 from engine.runs.kinds import Done, Stage, Work, recounted
 from engine.runs.leases import Lease
-from intake.models import Family, Member, StagedRows
-from intake.rules.loading.family_groups import MOST_RECORDS, Grouping
+from intake.models import StagedRows
+from intake.rules.loading.family_groups import Grouping
 from intake.services import former_ids, record_blocks
 from intake.services.loading.context import BATCH_SIZE, PENDING, PREVIEW, Load, group_guard
 
 # The family of each member who has a former id.
 FORMER = f"""SELECT DISTINCT c.left_number, (SELECT number FROM intake_family WHERE id = m.family_id)
     FROM {former_ids.HOLDERS} AND m.group_id = %s"""
-STORED = """SELECT m.number, f.number, m.is_subscriber FROM intake_member m JOIN intake_family f ON f.id = m.family_id
-    WHERE m.group_id = %s AND m.number {in_list}"""
+# Adding 0 to the group's id makes PostgreSQL go by the numbers, whatever its statistics say.
+STORED = """SELECT m.number, (SELECT number FROM intake_family WHERE id = m.family_id), m.is_subscriber
+    FROM intake_member m WHERE m.group_id + 0 = %s AND m.number {in_list}"""
 
 
 class Links(NamedTuple):
@@ -32,9 +33,6 @@ class Link(Stage[Links]):
     def compute(self, lease: Lease) -> Links:
         load, grouping = Load.of(lease.run), Grouping()
         version = guards.version(group_guard(load.group_id))  # Before any member is read.
-        if sum(lease.run.counts.values()) > MOST_RECORDS:
-            bulk.refresh_statistics(Member, "group_id", "number", "family_id", "active")
-            bulk.refresh_statistics(Family, "group_id", "number")
         for first, names in record_blocks.names_of(load.file.pk):
             lease.renew()
             grouping.add(first, names, families_of(load.group_id, names.members))
@@ -51,6 +49,6 @@ class Link(Stage[Links]):
 
 def families_of(group_id: int, numbers: Collection[str]) -> dict[str, tuple[str, bool]]:
     """By member id, the number of each stored member's family, and whether the member is its subscriber."""
-    in_list, listed = bulk.one_of(numbers)
+    in_list, listed = bulk.each_text(numbers)
     rows = bulk.select(STORED.format(in_list=in_list), group_id, listed) if numbers else ()
     return {number: (family, is_subscriber) for number, family, is_subscriber in rows}

@@ -32,8 +32,8 @@ class StoredFamilies:
         self._family_of: dict[object, str] = {}  # By member id and, if any has a former id, by internal id.
         self._former: dict[str, list[tuple[int, str]]] = defaultdict(list)  # By former id.
         self._deactivated: dict[str, list[bulk.Row]] = defaultdict(list)
-        in_list, named = bulk.one_of(family_numbers)
-        self._read(f"f.group_id = %s AND f.number {in_list}", group_id, named)
+        in_list, named = bulk.each_text(family_numbers)
+        self._read(f"f.group_id + 0 = %s AND f.number {in_list}", group_id, named)
         elsewhere = {pk for (pk,) in _select(FAMILY_IDS, group_id, numbers.difference(self._family_of))}
         columns = 'm.group_id, m.family_id, m.id, c.left_number, c."before"'
         for group, family_id, pk, number, data in former_ids.holders(numbers | family_numbers, columns):
@@ -88,5 +88,5 @@ class StoredFamilies:
 
 
 def _select(sql: str, group_id: int, numbers: Collection[str]) -> list[bulk.Row]:
-    in_list, listed = bulk.one_of(numbers)
+    in_list, listed = bulk.each_text(numbers)
     return bulk.select(sql + in_list, group_id, listed) if numbers else []
