@@ -33,7 +33,7 @@ def in_batches(name: str, items: Iterable[object], size: int) -> Iterator[Work]:
 
 @dataclass(frozen=True)
 class Done:
-    """What a stored batch means for its run. Only a stage's sole batch may hold, turn back or complete the run."""
+    """What a stored batch means for its run. Only a stage's last batch may hold, turn back or complete the run."""
 
     counts: Counts = field(default_factory=dict)  # Added to the run's counts.
     next_batches: Iterable[Work] = ()  # For the next stage, which must be marked `handed_over`.
@@ -41,6 +41,7 @@ class Done:
     back_to: str = ""  # Go back to this stage.
     after: Run | None = None  # With `back_to`: wait until this other run has ended or is held.
     complete: bool = False  # Skip the remaining stages.
+    through: str = ""  # The batch has also done the work of the stages up to this one. See `Lease.may_go_on`.
 
 
 def recounted(run: Run, counts: Counts) -> Counts:

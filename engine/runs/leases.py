@@ -60,6 +60,13 @@ class Lease:
         """The time that each of the statements which store the batch may take."""
         return self.row.seconds * statement_limits.LEASES_FOR_LONG_WORK
 
+    def may_go_on(self) -> bool:
+        """Whether the batch may also do brief work of the next stages, which spares them their batches.
+
+        It must be the last of its stage, and on its first try, so that a fault counts against the stage that has it.
+        """
+        return not (self.batch.failures or self.batch.crashes or stages.has_other_work(self.batch))
+
     def guard(self, key: str) -> int:
         """Note a guard's version, before reading the data that it guards. `finish` checks it and adds one."""
         self.seen[key] = guards.version(key)

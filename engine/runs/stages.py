@@ -16,8 +16,9 @@ ended = Signal()  # Sent when a run ends, with the `run`, which is not saved yet
 PROGRESS = ("status", "stage", "in_line", "after", "counts", "message", "served_at", "ended_at")  # What `move_on` sets.
 
 # As parameters, the statuses would make SQLite plan the statement each time.
-_HAS_BATCH = "EXISTS (SELECT 1 FROM engine_batch WHERE run_id = %s AND stage = %s AND status IN ({}))"
-_LEFT = "SELECT {}, {}".format(_HAS_BATCH.format("'pending', 'leased'"), _HAS_BATCH.format("'set_aside'"))
+# Given a list of them, PostgreSQL may read all of the run's finished batches.
+_HAS_BATCH = "EXISTS (SELECT 1 FROM engine_batch WHERE run_id = %s AND stage = %s AND status = '{}' AND id <> %s)"
+_LEFT = "SELECT {} OR {}, {}".format(*map(_HAS_BATCH.format, ("pending", "leased", "set_aside")))
 
 
 def current(run_id: int) -> Run:
@@ -27,6 +28,17 @@ def current(run_id: int) -> Run:
 
 def locked(run_id: int) -> Run:
     return bulk.by_key(Run, run_id, lock=True)[0]
+
+
+def has_other_work(batch: Batch) -> bool:
+    """Whether another batch of its stage is unfinished. Asking takes no transaction, since a "no" stays true."""
+    return any(_left(batch.run_id, batch.stage, besides=batch.pk))
+
+
+def _left(run_id: int, stage: str, besides: int = 0) -> bulk.Row:
+    """Whether the stage has batches to do, and whether it has any that are set aside."""
+    [found] = bulk.select_in_index_order(_LEFT, *[run_id, stage, besides] * 3)
+    return tuple(found)
 
 
 def save(run: Run, fields: Iterable[str] | None = None) -> None:
@@ -59,7 +71,7 @@ def _go_to(run: Run, name: str) -> bool:
 def move_on(run: Run, done: Done, saving: Iterable[str] | None = None) -> None:
     """Do what `done` asks, go as far as the finished batches allow, and save the run, or its fields `saving`."""
     add_counts(run, done.counts)
-    run.after = done.after
+    run.after, run.stage = done.after, done.through or run.stage
     if done.next_batches:
         _add_batches(run, _later_stages(run, run.stage)[0], done.next_batches)
     has_work = False
@@ -96,7 +108,7 @@ def _later_stages(run: Run, name: str) -> list[str]:
 
 def _pass_finished_stages(run: Run) -> None:
     while run.status == Run.Status.RUNNING:
-        [(to_do, set_aside)] = bulk.select_in_index_order(_LEFT, *[run.pk, run.stage] * 2)
+        to_do, set_aside = _left(run.pk, run.stage)
         if to_do:
             return
         if set_aside:

@@ -154,12 +154,22 @@ def test_a_deleted_unit_can_be_sent_again(send):
 def test_a_cancelled_message_leaves_no_trace_and_is_retried_at_the_end_of_the_line(send, receive, work_until, stage):
     send(message([payment(1)], total=2))
     cancelled = receive(message([payment(2)], total=2))
+    work_until(cancelled, "parse")
+    cancelled.run.batches.update(failures=1)  # Or that batch would admit the message too.
     work_until(cancelled, stage)
     lifecycle.cancel(cancelled.run, "tester")
     assert hits(send(message([payment(3)], group="G2"))) == {}
     lifecycle.retry(cancelled.run, "tester")
     work.drain()
     assert hits(Request.objects.get(run=cancelled.run)) == {"1": ["3"], "2": ["3", "1"]}
+
+
+@pytest.mark.parametrize(("size", "reading"), [("5", 1), ("1", 2)])
+def test_the_batch_that_reads_the_last_items_admits_the_message(send, size, reading):
+    system_settings.change("DedupeBatchSize", size, "tester")
+    request = send(message([payment(1), payment(2)]))
+    stages = list(request.run.batches.order_by("pk").values_list("stage", flat=True))
+    assert (stages, hits(request)) == (["split", *["parse"] * reading, "match", "answer"], {"2": ["1"]})
 
 
 def test_new_keys_rekey_the_history_and_waiting_parts_in_their_turn(send, receive, namespace):

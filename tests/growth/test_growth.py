@@ -80,7 +80,8 @@ def test_a_census_grows_in_step_with_its_rows(load, profile, path):
         with measured("a census"):
             assert load(census, profile=profile).run.counts == {"added": members}
 
-    assert not (grown := outgrowing(scenario, 60)), grown
+    # At either size, the dependents are more than a batch.
+    assert not (grown := outgrowing(scenario, 100)), grown
 
 
 def test_adjudicating_and_remitting_grow_in_step_with_the_claims(load, load_claims, reference, sluice, path):

@@ -11,6 +11,7 @@ from dedupe.services.checking.context import count_own_items, own_items, request
 from dedupe.services.checking.overlaps import drop_items_sent_again
 from engine import bulk, rows
 from engine.errors import Refused
+from engine.models import Run
 from engine.runs.kinds import Done, Stage, recounted
 from engine.runs.leases import Lease
 
@@ -19,26 +20,33 @@ _ALIKE = f"WHERE taken AND {' = %s AND '.join(_SAME)} = %s AND (digest = %s OR v
 
 
 class Admit(Stage[None]):
-    """The stage's work is a few statements over many rows, so all of it is in `store`."""
+    """The stage's work is a few statements over many rows, so all of it is in `store`.
+
+    As a rule the batch that reads a message's last items does that work, and this stage needs no batch.
+    """
 
     name, label = "admit", "Adding to the history"
 
     def store(self, lease: Lease, result: None) -> Done:
-        request = request_of(lease.run)
-        if request.size < request.total:  # Staff may be ending the wait for this part's unit, under the same lock.
-            history.reserve_places(request.namespace_id, 0)
-        request.repeats = _first_delivery(request)
-        request.taken = request.repeats is None
-        if request.repeats:
-            own_items(request).delete()
-            request.unit = request.repeats.unit
-        elif request.type == CHECK:
-            request.unit = _add_part(request)
-        rows.save(request, ["repeats", "taken", "unit"])
-        if request.unit and request.unit.status == Unit.Status.RECEIVING:
-            stored = count_own_items(request)
-            return Done(recounted(lease.run, {"stored": stored, "repeated": request.size - stored}), complete=True)
-        return Done()
+        return admit(lease.run)
+
+
+def admit(run: Run) -> Done:
+    request = request_of(run)
+    if request.size < request.total:  # Staff may be ending the wait for this part's unit, under the same lock.
+        history.reserve_places(request.namespace_id, 0)
+    request.repeats = _first_delivery(request)
+    request.taken = request.repeats is None
+    if request.repeats:
+        own_items(request).delete()
+        request.unit = request.repeats.unit
+    elif request.type == CHECK:
+        request.unit = _add_part(request)
+    rows.save(request, ["repeats", "taken", "unit"])
+    if request.unit and request.unit.status == Unit.Status.RECEIVING:
+        stored = count_own_items(request)
+        return Done(recounted(run, {"stored": stored, "repeated": request.size - stored}), complete=True)
+    return Done()
 
 
 def _first_delivery(request: Request) -> Request | None:

@@ -1,5 +1,6 @@
 """Read a message's items into rows, which belong to no unit yet. One bad item refuses the message."""
 
+from dataclasses import replace
 from typing import BinaryIO, NamedTuple
 
 from dedupe.models import Item, Request
@@ -7,6 +8,7 @@ from dedupe.rules.digests import DIGEST_LIMIT, digest_of
 from dedupe.rules.messages import bodies
 from dedupe.rules.values import DELETE_UNIT, REMOVE, Envelope, Outline
 from dedupe.services import history
+from dedupe.services.checking.admitting import Admit, admit
 from dedupe.services.checking.context import BATCH_SIZE, request_of
 from engine import bulk
 from engine.errors import refusal
@@ -82,4 +84,4 @@ class Parse(Stage[Rows]):
     def store(self, lease: Lease, result: Rows) -> Done:
         bulk.insert(Item, [*history.ITEM_COLUMNS, "request_id", "removed"], result.rows)
         bulk.select_often(_ADD_DIGESTS, result.digest, result.values_digest, lease.run.pk)
-        return Done()
+        return replace(admit(lease.run), through=Admit.name) if lease.may_go_on() else Done()

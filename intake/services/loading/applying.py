@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from engine import bulk
@@ -18,9 +20,12 @@ from intake.services import records
 from intake.services.loading.context import BATCH_SIZE, SET_ASIDE, Load, group_guard
 from intake.signals import file_finished
 
+ENDINGS = "endings"  # The last stage that applies changes.
 OF_BATCH = "file_id = %s AND step = %s AND family_group BETWEEN %s AND %s"
 SIZES = "SELECT family_group, COUNT(*) FROM intake_memberchange WHERE file_id = %s AND step = %s GROUP BY 1 ORDER BY 1"
 NEEDS = f"SELECT MAX(version) > 1, COUNT(left_number) > 0 FROM intake_memberchange WHERE {OF_BATCH}"
+LATER = """SELECT step, family_group, version > 1, left_number IS NOT NULL FROM intake_memberchange
+    WHERE file_id = %s AND step > %s ORDER BY step, family_group LIMIT {}"""
 # A family that is new has the id of the record that brings it.
 ADD_FAMILIES = f"""INSERT INTO intake_family (id, group_id, number)
     SELECT family_id, %s, family_number FROM intake_memberchange WHERE {OF_BATCH} AND family_id = record_id
@@ -43,10 +48,20 @@ WRITE_MEMBERS = f"""{ADD_MEMBERS}
 MARK_APPLIED = f"UPDATE intake_memberchange SET applied = TRUE WHERE {OF_BATCH}"
 
 
+class Part(NamedTuple):
+    """The changes of one step to a range of family groups."""
+
+    step: int
+    first: str
+    last: str
+    alters_members: bool  # Otherwise it only adds some.
+    corrects_ids: bool
+
+
 class Applying(NamedTuple):
     load: Load
-    alters_members: bool  # Otherwise the batch only adds some.
-    corrects_ids: bool
+    parts: list[Part]
+    through: str = ""  # The later stage, if any, up to which the batch does all the work.
 
 
 class Apply(Stage[Applying]):
@@ -63,21 +78,22 @@ class Apply(Stage[Applying]):
             yield Work(len(names), {"family_groups": names})
 
     def compute(self, lease: Lease) -> Applying:
-        load = Load.of(lease.run)
-        return Applying(load, *bulk.select(NEEDS, load.file.pk, self.step, *_group_range(lease.batch))[0])
+        load, which = Load.of(lease.run), (self.step, *_group_range(lease.batch))
+        own = Part(*which, *bulk.select(NEEDS, load.file.pk, *which)[0])
+        if not lease.may_go_on() or (rest := _rest_if_small(load, self.step)) is None:
+            return Applying(load, [own])
+        # Finishing looks for claims on altered members. It waits until adjudication can see those members' new state.
+        parts = [own, *rest]
+        return Applying(load, parts, ENDINGS if any(part.alters_members for part in parts) else Finish.name)
 
     def store(self, lease: Lease, result: Applying) -> Done:
         load = result.load
-        of_batch = load.file.pk, self.step, *_group_range(lease.batch)
-        bulk.execute(ADD_FAMILIES, load.group_id, *of_batch)
-        if result.alters_members and self.step == SUBSCRIBERS:
-            bulk.execute(STAND_DOWN, *of_batch)
-        if result.corrects_ids:
-            bulk.execute(GIVE_UP_IDS, *of_batch)
-        owners = load.group_id, load.file.profile_version_id, load.file.profile_id
-        bulk.execute(WRITE_MEMBERS if result.alters_members else ADD_MEMBERS, *owners, *of_batch)
-        bulk.execute(MARK_APPLIED, *of_batch)
-        return Done()
+        sequence = _finish_sequence(load) if result.through == Finish.name else None  # Guards are locked first.
+        for part in result.parts:
+            _apply(load, part)
+        if sequence is not None:
+            _finish(load, sequence)
+        return Done(through=result.through)
 
     def discard(self, batch: Batch) -> Counts:
         """Reject the records of a batch that staff gave up on. A family group's dependents go with its subscribers."""
@@ -96,6 +112,27 @@ class Apply(Stage[Applying]):
         return counts
 
 
+def _rest_if_small(load: Load, step: int) -> list[Part] | None:
+    """The changes of the later steps, or None if they are more than a batch."""
+    most = BATCH_SIZE.get()
+    if len(later := bulk.select_in_index_order(LATER.format(most + 1), load.file.pk, step)) > most:
+        return None
+    by_step = (zip(*changes, strict=True) for _, changes in groupby(later, key=itemgetter(0)))
+    return [Part(steps[0], names[0], names[-1], any(alter), any(correct)) for steps, names, alter, correct in by_step]
+
+
+def _apply(load: Load, part: Part) -> None:
+    of_batch = load.file.pk, part.step, part.first, part.last
+    bulk.execute(ADD_FAMILIES, load.group_id, *of_batch)
+    if part.alters_members and part.step == SUBSCRIBERS:
+        bulk.execute(STAND_DOWN, *of_batch)
+    if part.corrects_ids:
+        bulk.execute(GIVE_UP_IDS, *of_batch)
+    owners = load.group_id, load.file.profile_version_id, load.file.profile_id
+    bulk.execute(WRITE_MEMBERS if part.alters_members else ADD_MEMBERS, *owners, *of_batch)
+    bulk.execute(MARK_APPLIED, *of_batch)
+
+
 def _group_range(batch: Batch) -> tuple[str, str]:
     names = batch.payload["family_groups"][batch.part]
     return names[0], names[-1]
@@ -112,16 +149,26 @@ def _take_out_of_totals(load: Load, lost: list[IntakeRecord]) -> Counter[str]:
 
 
 class Finish(Stage[Load]):
+    """It needs a batch only if the last batch to apply changes did not finish the file."""
+
     name, label = "finish", "Finishing"
 
     def compute(self, lease: Lease) -> Load:
         return Load.of(lease.run)
 
     def store(self, lease: Lease, result: Load) -> Done:
-        result.note(finish_sequence=guards.reserve(group_guard(result.group_id), 1))
-        write_back(result)
-        file_finished.send(IntakeFile, file=result.file)
+        _finish(result, _finish_sequence(result))
         return Done()
+
+
+def _finish_sequence(load: Load) -> int:
+    return guards.reserve(group_guard(load.group_id), 1)
+
+
+def _finish(load: Load, sequence: int) -> None:
+    load.note(finish_sequence=sequence)
+    write_back(load)
+    file_finished.send(IntakeFile, file=load.file)
 
 
 def write_back(load: Load) -> None:

@@ -12,7 +12,7 @@ from intake.models import IntakeFile, IntakeRecord, StagedRows
 from intake.rules.loading.entries import DEPENDENTS, LEFT_OUT, SUBSCRIBERS
 from intake.services import records
 from intake.services.loading.admission import Admission
-from intake.services.loading.applying import Apply, Finish
+from intake.services.loading.applying import ENDINGS, Apply, Finish
 from intake.services.loading.context import Load, group_guard
 from intake.services.loading.leaving_out import LeaveOut
 from intake.services.loading.linking import Link
@@ -34,7 +34,7 @@ class LoadKind(Kind):
         Admission(),
         Apply(SUBSCRIBERS, "subscribers"),
         Apply(DEPENDENTS, "dependents"),
-        Apply(LEFT_OUT, "endings"),
+        Apply(LEFT_OUT, ENDINGS),
         Finish(),
     )
 

@@ -5,7 +5,7 @@ import pytest
 from engine.errors import Refused
 from engine.models import Run
 from engine.nodes import work
-from engine.runs import lifecycle
+from engine.runs import leases, lifecycle
 from engine.runs.progress import blocker
 from intake.models import IntakeFile
 from intake.services import loads
@@ -192,7 +192,10 @@ def test_a_cancelled_load_cannot_be_retried_over_a_later_one(queue, load, work_u
 
 
 @pytest.mark.parametrize(("stage", "lost"), [("parse", 3), ("preview", 3), ("subscribers", 3), ("dependents", 2)])
-def test_a_record_that_keeps_failing_is_set_aside_and_only_its_family_is_lost(load, at, stage, lost):
+def test_a_record_that_keeps_failing_is_set_aside_and_only_its_family_is_lost(load, at, batch_size, stage, lost):
+    if stage == "dependents":
+        batch_size(5)  # Or the subscribers' batch would apply all six.
+
     def fail(lease):
         batch = lease.batch
         if batch.stage == stage and batch.skip <= (4 if stage == "parse" else 1) < batch.skip + batch.size:
@@ -207,6 +210,41 @@ def test_a_record_that_keeps_failing_is_set_aside_and_only_its_family_is_lost(lo
     assert (len(members()), status(later)) == (10 - lost, "completed")
     assert any("staff discarded it" in message for _, _, message in errors(file))
     assert fresh(file).values["Payroll"] == ("30.00" if stage == "dependents" else "20.00")
+
+
+def stages_with_batches(file):
+    return list(file.run.batches.filter(status="done").order_by("pk").values_list("stage", flat=True))
+
+
+def test_one_batch_applies_a_small_file_and_finishes_it_unless_it_alters_members(load):
+    adding, altering = load(xml_file(*roster(2, Salary="10"))), load(xml_file(*roster(2, Salary="20", City="A")))
+    assert stages_with_batches(adding)[-2:] == ["admission", "subscribers"]
+    assert stages_with_batches(altering)[-3:] == ["admission", "subscribers", "finish"]
+    for file, payroll in (fresh(adding), "20.00"), (fresh(altering), "40.00"):
+        assert (file.run.status, file.run.stage, file.values["Payroll"]) == ("completed", "finish", payroll)
+        assert file.finish_sequence > file.admission_sequence
+        assert not file.changes.filter(applied=False).exists()
+
+
+def test_a_fault_in_finishing_stalls_that_stage_and_costs_no_family(load, monkeypatch):
+    with monkeypatch.context() as broken:
+        broken.setattr("intake.services.loading.applying.write_back", lambda load: 1 / 0)
+        file = load(xml_file(*roster(2)))
+    assert (status(file), fresh(file).run.stage, len(members())) == ("stalled", "finish", 6)
+    lifecycle.retry(file.run, "tester")
+    work.drain()
+    assert (status(file), fresh(file).run.counts) == ("completed", {"added": 6})
+
+
+def test_a_file_is_not_finished_while_another_worker_has_one_of_its_batches(queue, work_until, batch_size):
+    batch_size(1)
+    file = queue(xml_file(subscriber(1), subscriber(2)))
+    work_until(file, "subscribers")
+    slow = leases.claim(None)
+    work.drain()
+    assert (fresh(file).finish_sequence, len(members())) == (None, 1)
+    work.work(slow)
+    assert (status(file), len(members())) == ("completed", 2)
 
 
 @pytest.mark.parametrize("tried_first", [True, False])

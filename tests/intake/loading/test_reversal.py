@@ -56,7 +56,8 @@ def test_it_is_refused_naming_the_file_that_rests_on_it_until_that_is_reversed(l
         reverse(first, "tester")
 
 
-def test_a_dry_run_and_a_file_under_way_cannot_be_reversed(load, queue, work_until):
+def test_a_dry_run_and_a_file_under_way_cannot_be_reversed(load, queue, work_until, batch_size):
+    batch_size(3)
     with pytest.raises(Refused, match="nothing to reverse"):
         reverse(load(xml_file(subscriber(1)), dry_run=True), "tester")
     file = queue(xml_file(*roster(2)))
