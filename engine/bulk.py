@@ -117,6 +117,11 @@ def locking() -> str:
     return " FOR NO KEY UPDATE" if connection.vendor == "postgresql" else ""
 
 
+def keeping() -> str:
+    """The clause that keeps a SELECT's rows from changing until commit, and leaves out those being changed now."""
+    return " FOR SHARE SKIP LOCKED" if connection.vendor == "postgresql" else ""
+
+
 def now() -> str:
     """The SQL of Django's `Now()`: the database's clock."""
     return (

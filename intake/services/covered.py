@@ -146,9 +146,13 @@ def other_members(company_id: int, known: Collection[Covered]) -> dict[int, list
 
 
 def changed_since(read: Collection[Covered]) -> bool:
+    """Whether any has changed, or is being changed. If not, none can be until the transaction ends.
+
+    A file that changes one later therefore finds whatever the transaction stored, such as a claim to mark.
+    """
     in_list, ids = bulk.one_of([person.id for person in read])
-    versions = dict(bulk.select(f"SELECT id, version FROM intake_member WHERE id {in_list}", ids))
-    return any(versions[person.id] != person.version for person in read)
+    versions = dict(bulk.select(f"SELECT id, version FROM intake_member WHERE id {in_list}{bulk.keeping()}", ids))
+    return any(versions.get(person.id) != person.version for person in read)
 
 
 def has_open_load(company_id: int, before: int) -> bool:

@@ -1,10 +1,11 @@
 import json
 import random
 from collections import Counter
+from contextlib import closing
 from datetime import date
 
 import pytest
-from django.db import OperationalError, transaction
+from django.db import OperationalError, connection, transaction
 from django.db.models import Sum
 
 from claims.models import AccumulatorEntry, Benefit, Claim, Decision, Fee, Plan
@@ -204,6 +205,25 @@ def test_an_enrollment_change_in_mid_batch_has_it_computed_again(send, at):
 
     with at("computed", end_coverage):
         assert send(claim("A", VISIT))[0].status == "denied"
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer at a time.")
+def test_a_member_is_not_changed_unseen_while_a_claim_is_stored(transactional_db, send, at):
+    enrollment, computed, free = connection.copy(), [], []
+    amara = "SELECT 1 FROM intake_member WHERE number = '900110001' FOR NO KEY UPDATE SKIP LOCKED"
+
+    def be_changing_the_first_time(lease):
+        if lease.batch.stage == "adjudicate":
+            enrollment.cursor().execute("ROLLBACK" if computed else f"BEGIN; {amara}")
+            computed.append(lease.batch.pk)
+
+    def try_to_change(lease):
+        if lease.batch.stage == "adjudicate":
+            free.append(enrollment.cursor().execute(amara).fetchall())
+
+    with closing(enrollment), at("computed", be_changing_the_first_time), at("before commit", try_to_change):
+        assert send(claim("A", VISIT))[0].status == "paid"
+    assert (len(computed), free) == (2, [[]])
 
 
 def test_an_examiners_action_in_mid_batch_has_it_computed_again(send, at):
