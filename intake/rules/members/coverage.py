@@ -9,6 +9,11 @@ from intake.rules.schema import Meaning, Schema
 NO_END = "9000"  # Payroll systems write 9999-12-31 for none.
 
 
+def span_key(plan: str, start: str) -> str:
+    """The name of a span in its member's notes."""
+    return f"{plan} {start}"
+
+
 class Coverage:
     """A copy of one member's spans. Dates are ISO, so they compare as text."""
 
@@ -19,6 +24,9 @@ class Coverage:
         self.start = schema.by_meaning[Meaning.COVERAGE_START].name
         self.end = schema.coverage_end.name if schema.coverage_end else ""
         self.spans = [dict(span) for span in as_rows(data.get(self.entity))]
+
+    def key(self, span: Data) -> str:
+        return span_key(span.get(self.plan, ""), span.get(self.start, ""))
 
     def set_end(self, span: Data, day: str) -> None:
         if not self.end:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from intake.rules.members.data import as_rows, value_of
 from intake.rules.readers.records import Data
-from intake.rules.schema import Field, Meaning, Schema
+from intake.rules.schema import Meaning, Schema
 
 
 class Covered(Struct, gc=False):
@@ -28,10 +28,10 @@ class Meanings:
 
     def __init__(self, schemas: Iterable[Schema]) -> None:
         schemas = list(schemas)
-        self._birth_dates, self._first_names, self._last_names = (
-            list({field.path: field for schema in schemas if (field := schema.by_meaning.get(meaning))}.values())
-            for meaning in (Meaning.BIRTH_DATE, Meaning.FIRST_NAME, Meaning.LAST_NAME)
-        )
+        self.fields = {
+            meaning: list({field.path: field for each in schemas if (field := each.by_meaning.get(meaning))}.values())
+            for meaning in Meaning
+        }
         self._spans: dict[tuple[str, str, str], list[str]] = {}
         for schema in schemas:
             if schema.coverage:
@@ -39,6 +39,12 @@ class Meanings:
                 ends = self._spans.setdefault((schema.coverage.name, plan, start), [])
                 if schema.coverage_end and schema.coverage_end.name not in ends:
                     ends.append(schema.coverage_end.name)
+
+    def value(self, meaning: Meaning, data: Data) -> str:
+        for field in self.fields[meaning]:
+            if value := value_of(data, field):
+                return value
+        return ""
 
     def read(self, data: Data) -> tuple[str, str, str, list[list[str]]]:
         """The birth date, the first and last name, and the coverage."""
@@ -48,12 +54,5 @@ class Meanings:
                 if plan in span:
                     coverage.append([span[plan], span.get(start, ""), next(filter(None, map(span.get, ends)), "")])
         coverage.sort()
-        first_name, last_name = _first(data, self._first_names), _first(data, self._last_names)
-        return _first(data, self._birth_dates), first_name, last_name, coverage
-
-
-def _first(data: Data, fields: list[Field]) -> str:
-    for field in fields:
-        if value := value_of(data, field):
-            return value
-    return ""
+        first_name, last_name = self.value(Meaning.FIRST_NAME, data), self.value(Meaning.LAST_NAME, data)
+        return self.value(Meaning.BIRTH_DATE, data), first_name, last_name, coverage

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import combinations
 
 from intake.rules.definitions.constraints import accepted
-from intake.rules.members.coverage import NO_END
+from intake.rules.members.coverage import NO_END, span_key
 from intake.rules.members.data import as_rows
 from intake.rules.members.families import Person
 from intake.rules.members.lines import (
@@ -104,7 +104,7 @@ class Elections:
         return prefixed if is_shared or (line != MEDICAL_LINE and may_be_medical(plan)) else plan
 
     def _key(self, row: Data) -> str:
-        return f"{row.get(self._plan, '')} {row.get(self._start, '')}"
+        return span_key(row.get(self._plan, ""), row.get(self._start, ""))
 
     def first_notes(self) -> Notes | None:
         """The notes of a new member: each span's line, unless the plan's code is the line's own."""

@@ -26,17 +26,13 @@ def merged(schemas: Iterable[Schema], kept: Holding, duplicate: Holding) -> tupl
             seen.add(schema.coverage.name)
             coverage = Coverage(schema, kept.data)
             for span in Coverage(schema, duplicate.data).spans:
-                note = dict((duplicate.notes or {}).get(_key(coverage, span), {}))
+                note = dict((duplicate.notes or {}).get(coverage.key(span), {}))
                 if (profile := note.pop("profile", duplicate.added_by)) != kept.added_by:
                     note["profile"] = profile
                 _add(coverage, notes, span, note)
             if coverage.spans:
-                data[coverage.entity] = sorted(coverage.spans, key=lambda span: _key(coverage, span))
+                data[coverage.entity] = sorted(coverage.spans, key=coverage.key)
     return data, notes or None
-
-
-def _key(coverage: Coverage, span: Data) -> str:
-    return f"{span.get(coverage.plan, '')} {span.get(coverage.start, '')}"
 
 
 def _add(coverage: Coverage, notes: Notes, span: Data, note: Data) -> None:
@@ -53,9 +49,9 @@ def _add(coverage: Coverage, notes: Notes, span: Data, note: Data) -> None:
     last = max([*overlapped, span], key=end)
     for each in overlapped:
         coverage.spans.remove(each)
-        own_note = notes.pop(_key(coverage, each), {})
+        own_note = notes.pop(coverage.key(each), {})
         note = own_note if each is last else note
     joined = last | {coverage.start: min(map(start, [*overlapped, span]))}
     coverage.spans.append(joined)
     if note:
-        notes[_key(coverage, joined)] = note
+        notes[coverage.key(joined)] = note

@@ -7,7 +7,7 @@ and its note keeps what held before, which a bill for an earlier month needs.
 from typing import NamedTuple
 
 from intake.rules.definitions.constraints import accepted
-from intake.rules.members.coverage import NO_END, Coverage
+from intake.rules.members.coverage import NO_END, Coverage, span_key
 from intake.rules.members.spans import PAST, Notes, day_before
 from intake.rules.readers.records import Data, Incoming, Problem
 from intake.rules.schema import Field, Meaning, Schema
@@ -21,7 +21,7 @@ class Past(NamedTuple):
 
 def past_of(notes: Notes | None, plan: str, start: str) -> list[Past]:
     """Oldest first."""
-    return list(map(Past._make, (notes or {}).get(f"{plan} {start}", {}).get(PAST, ())))
+    return list(map(Past._make, (notes or {}).get(span_key(plan, start), {}).get(PAST, ())))
 
 
 def noted(
@@ -51,7 +51,7 @@ def noted(
                 warnings.append(Problem(0, changed[0].path, f"{message} For another day, give a new start.", True))
         elif stated or today <= start:  # It is corrected from the start.
             past = []
-        notes = _with_past(notes or {}, f"{plan} {start}", past)
+        notes = _with_past(notes or {}, span_key(plan, start), past)
     return notes, warnings
 
 

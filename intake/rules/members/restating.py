@@ -5,7 +5,7 @@ rules decide.
 """
 
 from intake.rules.definitions.constraints import accepted
-from intake.rules.members.coverage import NO_END, check_plans, check_spans
+from intake.rules.members.coverage import NO_END, check_plans, check_spans, span_key
 from intake.rules.members.data import NOTHING, key_of, stated_rows
 from intake.rules.members.families import Person
 from intake.rules.members.spans import INFERRED, STATING, FileFacts
@@ -61,7 +61,7 @@ def _restated_spans(schema: Schema, person: Person, spans: list[Data], maintenan
         if line := event.get("insurance_line"):  # As in `plan_names`, the code has the line in front, or a note has it.
             if f"{line} {code}".casefold() in by_plan:
                 code = accepted(plan.clean, f"{line} {code}")
-            elif (person.notes or NOTHING).get(f"{code} {day}", NOTHING).get("line") != line:
+            elif (person.notes or NOTHING).get(span_key(code, day), NOTHING).get("line") != line:
                 return None
         span = by_plan.get(code.casefold(), NOTHING)
         if (span.get(plan.name), span.get(start), span.get(end, "")) != (code, day, event["end"]):

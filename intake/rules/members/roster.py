@@ -6,7 +6,8 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from formats.values import Invalid
-from intake.rules.members.data import as_rows, value_of
+from intake.rules.members.covered import Meanings
+from intake.rules.members.data import as_rows
 from intake.rules.members.past_tiers import past_of
 from intake.rules.members.spans import Notes, day_before
 from intake.rules.readers.records import Data
@@ -38,23 +39,17 @@ SPAN_MEANINGS = (
 )
 
 
-class Roster:
-    """Reads members' data wherever any of a group customer's schemas (newest first) keeps a meaning."""
+class Roster(Meanings):
+    """Also reads what a bill needs: each span's line and tier, and who has no age limit."""
 
     def __init__(self, schemas: Sequence[Schema]) -> None:
-        self.fields = {
-            meaning: list({field.path: field for each in schemas if (field := each.by_meaning.get(meaning))}.values())
-            for meaning in Meaning
-        }
+        super().__init__(schemas)
         self._entities = list(dict.fromkeys(schema.coverage.name for schema in schemas if schema.coverage))
         self._adults = {word.casefold() for word in _ADULTS}
         for field in self.fields[Meaning.RELATIONSHIP]:
             for word in _ADULTS:
                 with suppress(Invalid):
                     self._adults.add(field.clean(word, []).casefold())
-
-    def value(self, meaning: Meaning, data: Data) -> str:
-        return next(filter(None, (value_of(data, field) for field in self.fields[meaning])), "")
 
     def spans(self, data: Data | None, notes: Notes | None = None) -> list[Span]:
         """With `notes`, a span is given in parts, one for each tier and COBRA status that it has had."""

@@ -14,7 +14,7 @@ from datetime import date, timedelta
 from functools import cached_property
 from typing import Any
 
-from intake.rules.members.coverage import NO_END, Coverage
+from intake.rules.members.coverage import NO_END, Coverage, span_key
 from intake.rules.members.data import NOTHING
 from intake.rules.members.families import Person
 from intake.rules.members.lines import line_in, line_named
@@ -73,9 +73,6 @@ class Spans(Coverage):
         self.notes = {key: dict(note) for key, note in (notes or {}).items()}
         self._ends_before = self._ends()
 
-    def key(self, span: Data) -> str:
-        return f"{span.get(self.plan, '')} {span.get(self.start, '')}"
-
     def _note(self, span: Data) -> dict[str, Any]:
         return self.notes.setdefault(self.key(span), {})
 
@@ -131,7 +128,7 @@ class Spans(Coverage):
             if event["action"] in STATING:
                 own = [] if event["start"] else self.of(event["plan"])
                 start = own[-1].get(self.start, "") if own else event["start"] or event["effective"]
-                yield f"{event['plan']} {start}", event["end"]
+                yield span_key(event["plan"], start), event["end"]
 
     def listed(self, incoming: Incoming) -> set[str]:
         """The keys of the spans that a record does not leave out, including those that it ends or reinstates."""
