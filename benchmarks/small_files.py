@@ -21,7 +21,7 @@ from benchmarks.postgres import postgres
 PATIENTS, MEMBERS_IN_A_FILE = 999, 5
 ONE_FILE_IN = 10  # Of so many in a queue, one is an enrollment file, one an 837, and the rest are payments.
 WORKERS, WARM_UP, IDLE_SECONDS = 2, 4, 30
-MOST_MS = {"claim": 195 / 2, "members": 113 / 2}  # Half of what version 1 took, on the machine of docs/performance.md.
+MOST_MS = {"claim": 97.5, "members": 56.5}  # For a machine like that of docs/performance.md.
 
 
 def write_claim(path: Path, number: int) -> None:
