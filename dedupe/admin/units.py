@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from django.contrib import admin, messages
 from django.core.paginator import Paginator
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
@@ -41,7 +41,7 @@ class UnitAdmin(MaskedPages[Unit]):
     change_list_template = f"{TEMPLATES}/list.html"
     company_path = "namespace__company"
     list_display_links = None
-    list_select_related = ["namespace__current"]
+    list_select_related = ()
     search_parameters = ("item", *COLUMNS)
 
     def get_list_display(self, request: HttpRequest) -> list[Any]:
@@ -55,6 +55,10 @@ class UnitAdmin(MaskedPages[Unit]):
         if request.user.is_superuser:
             return super().get_queryset(request)
         return Unit.objects.filter(namespace__in=list(namespaces_seen(request))).order_by(*self.ordering)
+
+    def prepare_rows(self, request: HttpRequest, rows: list[Unit]) -> None:
+        """With a join for these, SQLite would sort all the units of the user's namespaces to find the newest."""
+        prefetch_related_objects(rows, "namespace__current")
 
     def held(self, request: HttpRequest) -> QuerySet[Unit]:
         return Unit.objects.filter(namespace__in=review.namespaces_of(request.user))

@@ -4,11 +4,11 @@ from django.db.models import Q
 
 from engine.access.lacking import SUPERUSER
 from engine.admin.dashboard import Need, Part, Step, Work, add_needs, add_to_menu, add_work
+from enrichment.admin.events import BY_STREAM
 from enrichment.models import Event, Stream
 from enrichment.services.troubles import CHANGE_STREAM
 
-_BY_INDEX = Q(stream__in=Stream.objects.all())  # The events' index begins with the stream.
-_RETRYING = _BY_INDEX & Q(status=Event.Status.RETRYING)
+_RETRYING = BY_STREAM & Q(status=Event.Status.RETRYING)
 
 add_needs(
     Need("Paused streams", "caution", Stream, Q(paused=True), "?status=paused", CHANGE_STREAM),
@@ -20,7 +20,7 @@ add_work(
         Event,
         [
             Step("Add a stream, with its mappings", Stream, "enrichment.add_stream"),
-            Step("Give the stream its queues, so that the first event comes", Event, SUPERUSER, _BY_INDEX, "", Stream),
+            Step("Give the stream its queues, so that the first event comes", Event, SUPERUSER, BY_STREAM, "", Stream),
         ],
     )
 )

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.contrib import admin, messages
-from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
 from django.utils.html import format_html
@@ -28,6 +28,7 @@ from enrichment.services.receiving import UNSENT, replay
 
 LONG_TEXTS = ("body", "inputs", "output")
 OTHERS_SHOWN = 50
+BY_STREAM = Q(stream__in=Stream.objects.all())  # True of all events. Their index by status begins with the stream.
 
 
 class TypeFilter(admin.SimpleListFilter):
@@ -54,7 +55,7 @@ class EventAdmin(LedgerWithPages[Event]):
     company_path = "stream__company"
     list_display = ["event", "state", "kind", "change_request", "short_cause", "stream", "received_at"]
     list_filter = ["status", "stream", TypeFilter]
-    list_select_related = ["stream"]
+    list_select_related = ()
     search_fields = ["dcr"]
     search_help_text = "The whole id of a data change request (DCR) or of an SQS message, or an event's number."
 
@@ -62,7 +63,10 @@ class EventAdmin(LedgerWithPages[Event]):
         css = {"all": ["enrichment/enrichment.css"]}
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Event]:
-        return super().get_queryset(request).defer(*LONG_TEXTS)
+        return super().get_queryset(request).filter(BY_STREAM).defer(*LONG_TEXTS)
+
+    def prepare_rows(self, request: HttpRequest, rows: list[Event]) -> None:
+        prefetch_related_objects(rows, "stream")
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Event], search_term: str

@@ -17,6 +17,7 @@ from claims.services.remittance import by_hand
 from engine.admin.access.refusals import require_to
 from engine.admin.access.scoping import company_ids
 from engine.admin.files.downloads import attachment
+from engine.admin.ledgers import rare_rows
 from engine.admin.pages import link, render_page
 from formats.money import amount
 
@@ -28,7 +29,7 @@ class SendingFilter(admin.SimpleListFilter):
         return [("waits", "Waits to be sent")]
 
     def queryset(self, request: HttpRequest, remittances: QuerySet[Remittance]) -> QuerySet[Remittance]:
-        return by_hand.unsent(remittances) if self.value() else remittances
+        return remittances.filter(rare_rows(Remittance, by_hand.UNSENT)) if self.value() else remittances
 
 
 @admin.register(Remittance)
