@@ -76,7 +76,7 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000  # A saved format may have 1,000 codes, eac
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [ASSETS / "templates"],
+        "DIRS": [] if ASSETS == PACKAGE else [ASSETS / "templates"],  # Found twice, a template would extend itself.
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [

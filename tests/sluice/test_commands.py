@@ -87,7 +87,7 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(newcomer, tmp_path):
     demo = newcomer.start("demo", "--port", "0", cwd=tmp_path / "site")
     said = said_until_ready(demo)
     assert re.search(r"Password: \S{12}", said)
-    assert b"sluice.css" in urlopen(address_in(said)).read()
+    assert urlopen(address_in(said)).read().count(b"sluice.css") == 1
     assert urlopen(f"{address_in(said)}/static/engine/sluice.css").status == 200
     demo.terminate()
     loaded = demo.communicate()[1]
