@@ -40,14 +40,14 @@ class RemittanceAdmin(PagesWith835s[Remittance]):
     list_select_related = ["company", "group"]
     lookups = ("payment_run",)
     search_fields = ["payee_name", "npi"]
-    search_help_text = "A whole payment number, or part of a payee's name or NPI."
+    search_help_text = "A whole payment number or NPI, or part of a payee's name."
 
     def get_search_results(
         self, request: HttpRequest, remittances: QuerySet[Remittance], term: str
     ) -> tuple[QuerySet[Remittance], bool]:
         if not (term := term.strip()):
             return remittances, False
-        return remittances.filter(numbered(term) | Q(payee_name__icontains=term) | Q(npi__contains=term)), False
+        return remittances.filter(numbered(term) | Q(payee_name__icontains=term) | Q(npi=term)), False
 
     @admin.display(description="payment")
     def numbered(self, remittance: Remittance) -> str:

@@ -96,6 +96,8 @@ def test_finance_previews_approves_and_traces_a_payment(send, finance, prepare):
     assert url_of(remittance) in finance.get(url_of(payment_run)).text
     assert url_of(first) in finance.get(url_of(remittance)).text
     assert url_of(remittance) in finance.get(f"/admin/claims/remittance/?q={remittance.number}").text
+    assert url_of(remittance) in finance.get(f"/admin/claims/remittance/?q={remittance.npi}").text
+    assert url_of(remittance) not in finance.get(f"/admin/claims/remittance/?q={remittance.npi[2:6]}").text
 
 
 def test_an_examiner_prepares_but_cannot_approve_send_or_set_up(world, send, pay):
