@@ -15,6 +15,7 @@ from intake.admin.coverage import CoveragePages
 from intake.admin.identity import IdentityPages
 from intake.admin.member_coverage import coverage_panel, plans_in_words, standing_today
 from intake.admin.member_data import described, sections
+from intake.admin.member_records import RecordPages
 from intake.models import GroupCustomer, Member, MemberChange
 from intake.rules.loading.entries import REVERSAL
 from intake.rules.schema import Meaning
@@ -45,7 +46,7 @@ class StateFilter(admin.SimpleListFilter):
 
 
 @admin.register(Member)
-class MemberAdmin(IdentityPages, CoveragePages):
+class MemberAdmin(IdentityPages, CoveragePages, RecordPages):
     company_path = "group__company"
     list_display = ["name", "status", "plan", "born", "member_id", "relationship", "group_customer"]
     list_filter = [StateFilter, "group"]

@@ -20,7 +20,7 @@ from engine import bulk
 from engine.bulk import as_json
 from engine.models import Run
 from engine.runs import guards
-from intake.models import IntakeFile, IntakeRecord, PlainRecords, RecordBlock
+from intake.models import IntakeFile, IntakeRecord, Member, PlainRecords, RecordBlock
 from intake.rules.loading import write_backs
 from intake.rules.loading.blocks import Kept, entry_of
 from intake.rules.loading.entries import ADDED, REJECTED, Entry
@@ -98,6 +98,12 @@ def about(members: Collection[int], files: Iterable[IntakeFile]) -> list[IntakeR
         found += file.records.filter(member__in=wanted)
         found += _without_rows(file, _outcomes(file.plain_records.all(), 1, wanted))
     return sorted(found, key=attrgetter("pk"))
+
+
+def naming(member: Member, file: IntakeFile) -> list[IntakeRecord]:
+    """The member's records in a file, with those that state the member's id but were rejected."""
+    rejected = file.records.filter(outcome=REJECTED, member_number=member.number) if member.number else ()
+    return sorted({*about([member.pk], [file]), *rejected}, key=attrgetter("number"))
 
 
 def numbered(file: IntakeFile, numbers: Collection[int]) -> list[IntakeRecord]:

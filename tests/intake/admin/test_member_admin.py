@@ -131,6 +131,23 @@ def test_a_typed_date_does_not_give_masked_dates_away(admin_client, load, second
     assert ("Covered today." in response.text, "<rect x=" in response.text) == (True, False)
 
 
+def test_a_members_records_are_found_in_every_file_even_if_they_changed_nothing(company, load):
+    first = load(xml_file(subscriber(1), subscriber(2)))
+    again = load(xml_file(subscriber(3), subscriber(2), subscriber(1)))
+    load(xml_file(subscriber(2, LastName="Roy")))
+    faulty = load(xml_file(subscriber(1, BirthDate="soon")))
+    address = url_of(Member.objects.get(number=tax_id(1)), "records")
+
+    rows = staff("view_member", "view_intakerecord", of=[company]).get(address).context["rows"]
+
+    assert [strip_tags(row.get("outcome", "")) for row in rows] == ["Rejected", "", "Unchanged", "Added"]
+    expected = [records_in(faulty)[0], records_in(again)[2], records_in(first)[0]]
+    for row, record in zip([row for row in rows if "record" in row], expected, strict=True):
+        assert url_of(record) in row["record"] and row["line"] == record.line
+    assert staff("view_member", of=[company]).get(address).status_code == 403
+    assert staff("*").get(address).status_code == 404
+
+
 @pytest.mark.database
 def test_a_search_for_an_unknown_id_says_so(admin_client, profile):
     response = admin_client.post(MEMBERS, {"q": "900999999"}, follow=True)
