@@ -8,7 +8,7 @@ from enrichment.admin.events import BY_STREAM
 from enrichment.models import Event, Stream
 from enrichment.services.troubles import CHANGE_STREAM
 
-_RETRYING = BY_STREAM & Q(status=Event.Status.RETRYING)
+_RETRYING = Q(status=Event.Status.RETRYING)
 
 add_needs(
     Need("Paused streams", "caution", Stream, Q(paused=True), "?status=paused", CHANGE_STREAM),

@@ -55,7 +55,7 @@ class EventAdmin(LedgerWithPages[Event]):
     company_path = "stream__company"
     list_display = ["event", "state", "kind", "change_request", "short_cause", "stream", "received_at"]
     list_filter = ["status", "stream", TypeFilter]
-    list_select_related = ()
+    list_select_related = ()  # With a join, SQLite would sort all the streams' events to show the newest.
     search_fields = ["dcr"]
     search_help_text = "The whole id of a data change request (DCR) or of an SQS message, or an event's number."
 
