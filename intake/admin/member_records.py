@@ -9,9 +9,10 @@ from django.urls import URLPattern
 from engine.admin.access.refusals import require_to
 from engine.admin.access.revealing import MaskedPages
 from engine.admin.pages import badge, link, render_page
-from engine.files.registry import status_of
+from engine.files.statuses import statuses_by_id
 from intake.models import IntakeFile, IntakeRecord, Member
 from intake.services import records
+from intake.services.file_type import ENROLLMENT_FILES
 
 FILES_PER_PAGE = 10  # Finding a member's record takes reading whom all the file's records are about.
 
@@ -24,13 +25,14 @@ class RecordPages(MaskedPages[Member]):
         require_to(request, "view", IntakeRecord)
         files = IntakeFile.objects.filter(profile__group=member.group_id).select_related("run").order_by("-pk")
         page = Paginator(files, FILES_PER_PAGE).get_page(request.GET.get("page"))
-        rows = [row for file in page for row in _rows(request, member, file)]
+        statuses = statuses_by_id(files.filter(pk__in=[file.pk for file in page]), ENROLLMENT_FILES.statuses)
+        rows = [row for file in page for row in _rows(request, member, file, statuses[file.pk].shown)]
         return render_page(request, "admin/intake/member/records.html", member, title="Records", page=page, rows=rows)
 
 
-def _rows(request: HttpRequest, member: Member, file: IntakeFile) -> list[dict[str, Any]]:
+def _rows(request: HttpRequest, member: Member, file: IntakeFile, status: str) -> list[dict[str, Any]]:
     """One row for each of the member's records in the file, or one that says that there is none."""
-    of_file = {"file": link(request, file), "received": file.run.started_at, "status": badge(status_of(file))}
+    of_file = {"file": link(request, file), "received": file.run.started_at, "status": badge(status)}
     found = [
         {"record": link(request, record), "line": record.line, "outcome": badge(record.outcome)}
         for record in records.naming(member, file)

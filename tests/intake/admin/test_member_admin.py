@@ -12,6 +12,7 @@ from intake.models import IntakeFile, IntakeProfileDefinition, Member, RecordEdi
 from intake.rules.definitions import read_schema
 from intake.services.definitions.profiles import create_profile
 from intake.services.definitions.versions import define
+from intake.services.fixing import resolutions
 from intake.services.loading import reversal
 from intake.services.masking import Mask
 from tests.builders import EXAMPLES, change, insured, records_in, subscriber, tax_id, x12_file, xml_file
@@ -146,6 +147,14 @@ def test_a_members_records_are_found_in_every_file_even_if_they_changed_nothing(
         assert url_of(record) in row["record"] and row["line"] == record.line
     assert staff("view_member", of=[company]).get(address).status_code == 403
     assert staff("*").get(address).status_code == 404
+
+
+def test_a_members_records_show_a_file_as_completed_once_nothing_is_left_to_fix(admin_client, load):
+    file = load(xml_file(subscriber(1), subscriber(2, BirthDate="soon")))
+    address = url_of(Member.objects.get(), "records")
+    assert "Completed with errors" in admin_client.get(address).text
+    resolutions.dismiss(records_in(file)[1], "tester")
+    assert [strip_tags(row["status"]) for row in admin_client.get(address).context["rows"]] == ["Completed"]
 
 
 @pytest.mark.database
